@@ -1,0 +1,1 @@
+"""The mathematics behind `verify`. Internal: the public API is the `verify` package."""

@@ -1,0 +1,1 @@
+"""What the theory says will happen. Never imports the simulator."""

@@ -1,0 +1,1 @@
+"""What a question is made of: a loss, a dataset and a way to train."""

@@ -1,0 +1,59 @@
+"""High-precision numbers, and the ways in and out of them.
+
+Inside the library a high-precision real is a FLINT `arb`: a midpoint and a radius, with an
+unbounded exponent. FLINT's precision is process-wide, so it is only ever set by `precision`, which
+puts it back. An array of reals is a NumPy array, of float64 or of `arb` objects.
+"""
+
+import math
+from contextlib import AbstractContextManager
+from decimal import Decimal
+from fractions import Fraction
+from typing import Any, TypeAlias
+
+import mpmath
+import numpy as np
+from flint import arb, ctx, fmpq
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+Floats: TypeAlias = NDArray[np.float64]
+
+BITS_PER_DIGIT = math.log2(10)
+
+
+def precision(bits: float) -> AbstractContextManager[None]:
+    """Work with this many bits inside a `with` block."""
+    return ctx.workprec(math.ceil(bits))
+
+
+def ball(x: Any) -> arb:
+    """An int, float, Fraction, Decimal, `fmpq` or `arb` as an `arb` at the current precision."""
+    if isinstance(x, Fraction):
+        return arb(fmpq(x.numerator, x.denominator))
+    return arb(str(x)) if isinstance(x, Decimal) else arb(x)
+
+
+def balls(values: Any) -> Array:
+    """An array of anything that `ball` takes, as an array of `arb`."""
+    array = np.asarray(values)
+    return np.fromiter(map(ball, array.ravel().tolist()), object, array.size).reshape(array.shape)
+
+
+def log2_size(x: arb) -> float:
+    """log2 of the midpoint's size, to within one, whatever its exponent; -inf for zero."""
+    mantissa, exponent = x.mid().man_exp()
+    return float(int(exponent) + mantissa.bit_length()) if mantissa else -math.inf
+
+
+def to_mpf(x: arb) -> mpmath.mpf:
+    """The midpoint as an mpmath number, exactly, whatever mpmath's precision is."""
+    mantissa, exponent = x.mid().man_exp()
+    return mpmath.mp.make_mpf(mpmath.libmp.from_man_exp(int(mantissa), int(exponent)))
+
+
+def decimal(x: Any, digits: int) -> str:
+    """A finite real as a decimal string with at most this many significant digits."""
+    with precision(digits * BITS_PER_DIGIT + 32):
+        text = mpmath.nstr(to_mpf(ball(x)), max(digits, 1), min_fixed=-5, max_fixed=min(digits, 6))
+    return text.replace(".0e", "e").replace("e+", "e").removesuffix(".0")

@@ -1,0 +1,1 @@
+"""Check the margin asymptotics of gradient descent by simulation."""
