@@ -1,0 +1,74 @@
+"""What a claim is: hypotheses, a source, and clauses that each compare two quantities."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import TypeAlias
+
+from flint import arb
+
+from asymptotics.predict.sample import Sample
+
+Quantity: TypeAlias = Callable[[Sample], arb]
+"""Called at the sample's own precision. May return nan where it is not defined."""
+
+
+class Kind(StrEnum):
+    """How the measured quantity m is said to compare with the predicted one, p."""
+
+    LIMIT = "limit"
+    """m tends to the constant p, which may be zero."""
+    EQUIVALENT = "equivalence"
+    THETA = "Theta"
+    BIG_O = "O"
+    LITTLE_O = "o"
+    OMEGA = "Omega"
+    EVERY_STEP = "inequality"
+    """m <= p at every sample. m is a monitor's extreme over all steps so far, as a ball whose
+    radius allows for rounding; the clause fails only if m > p for certain."""
+
+
+class Origin(StrEnum):
+    PAPER = "paper"
+    """Proved in the paper (as restated), or in another that the claim cites."""
+    SHARP_LAW = "sharp law"
+    """Formal asymptotics, not a proof."""
+    USER = "user"
+
+
+@dataclass(frozen=True)
+class Hypothesis:
+    text: str
+    holds: bool | None
+    """None if undecided."""
+    detail: str = ""
+
+
+@dataclass(frozen=True)
+class Clause:
+    """One comparison, such as margin_gap = O(1/log(t))."""
+
+    kind: Kind
+    observable: str
+    statement: str
+    latex: str
+    measured: Quantity
+    predicted: Quantity
+
+
+@dataclass(frozen=True)
+class Claim:
+    """A theorem, a law or a conjecture. It holds if all its clauses do.
+
+    Clauses are evaluated only if no hypothesis fails.
+    """
+
+    id: str
+    origin: Origin
+    source: str
+    hypotheses: Sequence[Hypothesis]
+    clauses: Sequence[Clause]
+    tight: bool | None = None
+    """Whether the order stated is the true one in this setting, where that is known."""
+    note: str = ""
+    """Anything else that a reader of the verdict needs."""

@@ -1,0 +1,32 @@
+"""The verdicts, and the exit status that each gives."""
+
+from collections.abc import Iterable
+from enum import StrEnum
+
+BAD_INPUT = 2
+"""The exit status for an `InputError`."""
+
+
+class Verdict(StrEnum):
+    """Worst first."""
+
+    REFUTED = "refuted"
+    INCONCLUSIVE = "inconclusive"
+    CONFIRMED = "confirmed"
+    OBSERVED = "observed"
+    OUTSIDE_THEORY = "outside-theory"
+    NOT_APPLICABLE = "not-applicable"
+    NOT_RUN = "not-run"
+
+    @property
+    def exit_code(self) -> int:
+        codes = {Verdict.REFUTED: 1, Verdict.INCONCLUSIVE: 3, Verdict.OUTSIDE_THEORY: 4}
+        return codes.get(self, 0)
+
+
+def worst(verdicts: Iterable[Verdict]) -> Verdict:
+    """The verdict on a run from those on its claims, or on several runs from theirs.
+
+    If nothing applies and nothing was observed, the run is outside the theory.
+    """
+    return min([*verdicts, Verdict.OUTSIDE_THEORY], key=list(Verdict).index)
