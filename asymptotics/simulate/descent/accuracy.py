@@ -1,0 +1,101 @@
+"""The precision that a stretch needs, and the size of its error."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from asymptotics.problem.precision import BITS_PER_DIGIT, Array, log2_size
+from asymptotics.simulate.descent.arithmetic import FLOAT64, Arithmetic, Balls, Float64, floats
+from asymptotics.simulate.descent.frame import Span
+from asymptotics.simulate.descent.objective import FLOAT_RANGE, Objective, Rows
+from asymptotics.simulate.descent.state import LARGEST_RANGE, Outlook, State, across
+
+STIFF = 33
+"""log2 of the stiffness past which float64 cannot solve Newton's linear system."""
+COMMON_SHIFT = 1e-6
+"""The error allowed in all log-weights alike. It moves the loss, but not the direction of w."""
+
+
+@dataclass(frozen=True)
+class Needs:
+    number: Arithmetic
+    tolerance: float
+    """The relative error allowed in one stretch."""
+    resolution: float
+    """The error allowed in P, so that the finest detail of θ is within the tolerance."""
+    noise: float
+    """The rounding error in a log-weight."""
+    stiff: bool
+    solver_noise: float
+    """The least factor by which one Newton iteration can shrink an error."""
+
+
+def stages_for(digits: int) -> int:
+    return max(3, round(0.62 * digits) + 1)
+
+
+def float64_serves(digits: int, range_bits: float) -> bool:
+    return digits * BITS_PER_DIGIT + max(range_bits, 5) + 4 <= FLOAT64.bits
+
+
+def needs_of(span: Span, state: State, outlook: Outlook, digits: int) -> Needs:
+    interval = span.interval
+    stiffness = outlook.stiffness + 1.5 * float(interval)
+    detail = stiffness
+    reach = log2_size(span.norm + span.growth.reach(interval))
+    if outlook.range > outlook.stiffness:
+        detail = max(stiffness, min(outlook.range + reach - log2_size(span.norm), LARGEST_RANGE))
+    clock = max(log2_size(abs((span.end + span.clock.unit).log()) + abs(span.clock.unit.log())), 0)
+    number = state.number
+    roomy = abs(reach) * span.depth < FLOAT_RANGE
+    if not (isinstance(number, Float64) and roomy and float64_serves(digits, max(detail, clock))):
+        bits = (digits + 10) * BITS_PER_DIGIT + detail + clock
+        number = Balls(max(64 * math.ceil(bits / 64), number.bits))
+    tolerance = 10.0 ** -(digits + 2)
+    stiff = stiffness > STIFF
+    return Needs(
+        number,
+        tolerance,
+        max(0.1 * tolerance * 2.0**-detail, 1e-307),
+        2.0 ** (max(stiffness, clock, 3) - number.bits),
+        stiff,
+        1e-13 if stiff else 2.0 ** (stiffness - 46),
+    )
+
+
+@dataclass(frozen=True)
+class Ending:
+    """The end of a stretch, as its higher order found it."""
+
+    theta: Array
+    velocity: Array
+    log_weights: Array
+
+
+def local_error(
+    objective: Objective, rows: Rows, needs: Needs, start: Array, end: Ending, rough: Array
+) -> float:
+    """How far the lower order's end, `rough`, is from `end`; 1 is as far as is allowed.
+
+    Three things must each be right: every entry of θ; the part of θ across its motion, which carries
+    the angle; and the differences between the heavy rows' f(u), which carry the margin gap.
+    """
+    number, network = needs.number, objective.network
+    error = number.exact(rough - end.theta)
+    small = 1e-3 * objective.unit
+    rounding = number.exact(np.abs(end.theta - start)).max() * 2.0 ** (8 - min(number.bits, 1000))
+    sizes = np.maximum(number.exact(np.abs(start)), number.exact(np.abs(end.theta))) + small
+    entries = floats(error / (needs.tolerance * sizes + rounding))
+    width = number.scalar(across(end.theta, end.velocity)) + small
+    sideways = number.scalar(across(error, end.velocity)) / (needs.tolerance * width + 4 * rounding)
+
+    margins = rows.margins(network.predictor(np.array([end.theta, rough])))
+    _, slope = objective.tail.evaluate(margins[0])
+    log_weights = floats(end.log_weights)
+    shares = np.exp(log_weights - log_weights.max())
+    shifts = np.where(shares > 0, floats(slope * (margins[1] - margins[0])), 0)
+    common = shares @ shifts / shares.sum()
+    balance = np.minimum(100 * shares, 1) * (shifts - common) / (needs.tolerance + 8 * needs.noise)
+    overall = common / (COMMON_SHIFT + 8 * needs.noise)
+    return float(np.abs(np.concatenate([entries, balance, floats([sideways, overall])])).max())

@@ -1,0 +1,81 @@
+"""The two number types that the one algorithm runs on."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from flint import arb, arb_mat
+
+from asymptotics.problem.precision import Array, Floats, balls
+
+_midpoints = np.frompyfunc(arb.mid, 1, 1)
+
+
+def floats(values: Any) -> Floats:
+    return np.asarray(values, dtype=np.float64)
+
+
+def length(vector: Array) -> arb:
+    """The Euclidean norm of an array of either type."""
+    return arb(vector @ vector).mid().sqrt().mid()
+
+
+@dataclass(frozen=True)
+class Float64:
+    bits: int = 52
+
+    def array(self, values: Any) -> Array:
+        return floats(values)
+
+    def scalar(self, value: arb) -> Any:
+        return float(value)
+
+    def exact(self, values: Array) -> Array:
+        return values
+
+    def matmul(self, left: Array, right: Array) -> Array:
+        return left @ right
+
+    def solve(self, matrix: Array, vector: Array) -> Array:
+        return np.linalg.solve(matrix, vector)
+
+
+@dataclass(frozen=True)
+class Balls:
+    """`arb` used as floating point, inside `precision(bits)`: `exact` drops the radii."""
+
+    bits: int
+
+    def array(self, values: Any) -> Array:
+        array = np.asarray(values)
+        return array if array.dtype == object else balls(array)
+
+    def scalar(self, value: arb) -> Any:
+        return value
+
+    def exact(self, values: Array) -> Array:
+        return _midpoints(values)
+
+    def matmul(self, left: Array, right: Array) -> Array:
+        (rows, inner), columns = left.shape, right.shape[1]
+        if rows * inner * columns < 1.5 * (left.size + right.size + rows * columns):
+            return left @ right  # too small to repay the conversions
+        return _entries(_matrix(left) * _matrix(right)).reshape(rows, columns)
+
+    def solve(self, matrix: Array, vector: Array) -> Array:
+        try:
+            return _entries(_matrix(matrix).solve(_matrix(vector[:, None]), algorithm="approx"))
+        except ZeroDivisionError as error:
+            raise np.linalg.LinAlgError(str(error)) from error
+
+
+def _matrix(array: Array) -> arb_mat:
+    return arb_mat(*array.shape, array.ravel().tolist())
+
+
+def _entries(matrix: arb_mat) -> Array:
+    return np.fromiter(matrix.entries(), object)
+
+
+Arithmetic = Float64 | Balls
+FLOAT64 = Float64()

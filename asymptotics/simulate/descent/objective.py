@@ -1,0 +1,123 @@
+"""The training loss: which rows matter at a given time, and their margins and pull."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from flint import arb, arb_mat
+
+from asymptotics.problem.dataset import Dataset
+from asymptotics.problem.numeric_tail import NumericTail
+from asymptotics.problem.precision import Array, Floats, log2_size
+from asymptotics.simulate.descent.arithmetic import (
+    FLOAT64,
+    Arithmetic,
+    Balls,
+    Float64,
+    floats,
+    length,
+)
+from asymptotics.simulate.descent.network import Network
+
+FLOAT_RANGE = 300
+"""Quantities within 2**±this are safe in float64, squares included."""
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Some of the rows, in one number type."""
+
+    indices: Array
+    values: Array
+    rough: Floats
+    number: Arithmetic
+
+    @cached_property
+    def lengths(self) -> Floats:
+        return np.sqrt(np.einsum("nd,nd->n", self.rough, self.rough))
+
+    @cached_property
+    def telling(self) -> float:
+        """The log of the weight at which the longest row pulls with unit force."""
+        return -float(np.log(self.lengths.max()))
+
+    def margins(self, predictors: Array) -> Array:
+        return self.number.exact(self.number.matmul(predictors, self.values.T))
+
+    def combine(self, weights: Array) -> Array:
+        return self.number.matmul(weights, self.values)
+
+
+class Objective:
+    def __init__(
+        self, tail: NumericTail, dataset: Dataset, network: Network, start: Floats
+    ) -> None:
+        self.tail, self.dataset, self.network, self._start = tail, dataset, network, start
+        self._magnitudes = np.abs(dataset.floats)
+        self._rows: Rows | None = None
+
+    @cached_property
+    def unit(self) -> float:
+        """The size of weights that give margins of order one."""
+        return float(np.linalg.norm(self.dataset.floats, axis=1).max()) ** (-1 / self.network.depth)
+
+    def rows(self, number: Arithmetic, indices: Array | None = None) -> Rows:
+        """The last answer is kept: the rows that matter change seldom."""
+        indices = np.arange(self.dataset.n) if indices is None else indices
+        last = self._rows
+        if last is None or last.number != number or not np.array_equal(last.indices, indices):
+            values = rough = self.dataset.floats[indices]
+            if isinstance(number, Balls):
+                entries = arb_mat(self.dataset.exact(indices.tolist())).mid().entries()
+                values = np.fromiter(entries, object).reshape(rough.shape)
+            last = self._rows = Rows(indices, values, rough, number)
+        return last
+
+    def pull(self, thetas: Array, rows: Rows, log_scale: arb) -> Array:
+        """−∇L at each θ, times exp(log_scale)."""
+        f, _ = self.tail.evaluate(rows.margins(self.network.predictor(thetas)))
+        weights = np.exp(rows.number.scalar(log_scale) - f)
+        return self.network.pull_back(thetas, rows.combine(weights))
+
+    def leaves_frozen(self, heavy: Floats) -> bool:
+        """Whether θ can have a part that these rows do not move, which then stays small."""
+        return self.network.depth > 1 or _rank(heavy) < self._reachable
+
+    @cached_property
+    def _reachable(self) -> int:
+        return _rank(np.vstack([self.dataset.floats, self._start]))
+
+    def screen(self, theta: Array, level: arb, number: Arithmetic) -> Floats:
+        """An upper bound on level − f(uₙ) for every row, from margins formed in float64."""
+        w = self.network.predictor(theta)
+        scale = length(w) or arb(1)
+        direction = floats(w / number.scalar(scale))
+        roomy = abs(log2_size(scale)) < FLOAT_RANGE and log2_size(level) < 40
+        cheap = FLOAT64 if roomy or isinstance(number, Float64) else number
+        margins = cheap.array(self.dataset.floats @ direction) * cheap.scalar(scale)
+        doubt = 1e-15 * len(direction) * (self._magnitudes @ np.abs(direction))
+        f, slope = self.tail.evaluate(cheap.exact(margins))
+        bound = floats(cheap.scalar(level) - f + abs(slope) * cheap.scalar(scale) * doubt)
+        return np.nan_to_num(bound, nan=-np.inf, neginf=-np.inf)  # nan: f has overflowed
+
+    def sharpness(self, theta: Array, rows: Rows, f: Array, slope: Array, step: arb) -> float:
+        """An upper bound on η times the Hessian's largest eigenvalue, sharp when it is near 2."""
+        number, depth = rows.number, self.network.depth
+        norm = length(theta) or arb(1)
+        shape = floats(theta / number.scalar(norm))[None]
+        pull = np.exp(number.scalar(step.log()) - f)
+        bends = np.maximum(floats(pull * slope * number.scalar(norm ** (2 * depth - 2))), 0)
+        factor = np.sqrt(bends)[:, None] * self.network.margin_gradients(shape, rows.rough)[0]
+        bound = float(np.sum(factor**2))
+        if 1 < bound < np.inf:
+            gram = factor.T @ factor if len(factor) > len(theta) else factor @ factor.T
+            bound = float(np.linalg.eigvalsh(gram)[-1])
+        if depth > 1:
+            gradient = floats(pull * number.scalar(norm ** (depth - 2))) @ rows.rough
+            bound += float(np.linalg.norm(self.network.curvature(shape, gradient[None])))
+        return bound
+
+
+def _rank(rows: Floats) -> int:
+    sizes = np.abs(rows).max(axis=0)
+    return int(np.linalg.matrix_rank(rows / np.where(sizes > 0, sizes, 1)))

@@ -1,0 +1,15 @@
+"""Gradient descent with a fixed step: w ← w − η∇L."""
+
+from functools import partial
+
+from asymptotics.simulate.base import Optimizer
+from asymptotics.simulate.descent.driver import DEFAULT_HORIZON, FURTHEST_HORIZON, Descent
+
+OPTIMIZER = Optimizer(
+    name="gd",
+    summary="gradient descent with a fixed step",
+    begin=partial(Descent, discrete=True),
+    horizon=DEFAULT_HORIZON,
+    limit=FURTHEST_HORIZON,
+    deep=True,
+)
