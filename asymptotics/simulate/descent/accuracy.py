@@ -4,12 +4,20 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+from flint import arb
 
 from asymptotics.problem.precision import BITS_PER_DIGIT, Array, log2_size
-from asymptotics.simulate.descent.arithmetic import FLOAT64, Arithmetic, Balls, Float64, floats
+from asymptotics.simulate.descent.arithmetic import (
+    FLOAT64,
+    Arithmetic,
+    Balls,
+    Float64,
+    floats,
+    length,
+)
 from asymptotics.simulate.descent.frame import Span
 from asymptotics.simulate.descent.objective import FLOAT_RANGE, Objective, Rows
-from asymptotics.simulate.descent.state import LARGEST_RANGE, Outlook, State, across
+from asymptotics.simulate.descent.state import LARGEST_RANGE, Outlook, State
 
 STIFF = 33
 """log2 of the stiffness past which float64 cannot solve Newton's linear system."""
@@ -22,6 +30,8 @@ class Needs:
     number: Arithmetic
     tolerance: float
     """The relative error allowed in one stretch."""
+    leeway: float
+    """How much larger the error may be in the balance between rows, which is soon forgotten."""
     resolution: float
     """The error allowed in P, so that the finest detail of θ is within the tolerance."""
     noise: float
@@ -31,15 +41,17 @@ class Needs:
     """The least factor by which one Newton iteration can shrink an error."""
 
 
-def stages_for(digits: int) -> int:
-    return max(3, round(0.62 * digits) + 1)
+def stages_for(digits: int, growth_rate: arb) -> int:
+    """The nodes of the lower order. More of them pay while the norm races ahead of log t."""
+    return max(3, round((1 if growth_rate > 3 else 0.62) * digits) + 1)
 
 
 def float64_serves(digits: int, range_bits: float) -> bool:
     return digits * BITS_PER_DIGIT + max(range_bits, 5) + 4 <= FLOAT64.bits
 
 
-def needs_of(span: Span, state: State, outlook: Outlook, digits: int) -> Needs:
+def needs_of(span: Span, state: State, outlook: Outlook, digits: int, left: float = 0) -> Needs:
+    """`left` is the σ that remains between the span's end and the horizon."""
     interval = span.interval
     stiffness = outlook.stiffness + 1.5 * float(interval)
     detail = stiffness
@@ -57,6 +69,7 @@ def needs_of(span: Span, state: State, outlook: Outlook, digits: int) -> Needs:
     return Needs(
         number,
         tolerance,
+        max(1, min(10.0 ** min(2 * left, 9), 1e-4 / tolerance)) if digits <= 8 else 1,
         max(0.1 * tolerance * 2.0**-detail, 1e-307),
         2.0 ** (max(stiffness, clock, 3) - number.bits),
         stiff,
@@ -84,11 +97,14 @@ def local_error(
     number, network = needs.number, objective.network
     error = number.exact(rough - end.theta)
     small = 1e-3 * objective.unit
-    rounding = number.exact(np.abs(end.theta - start)).max() * 2.0 ** (8 - min(number.bits, 1000))
+    stride = number.exact(np.abs(end.theta - start)).max()
+    rounding = stride * max(2.0 ** (8 - number.bits), needs.resolution)
     sizes = np.maximum(number.exact(np.abs(start)), number.exact(np.abs(end.theta))) + small
     entries = floats(error / (needs.tolerance * sizes + rounding))
-    width = number.scalar(across(end.theta, end.velocity)) + small
-    sideways = number.scalar(across(error, end.velocity)) / (needs.tolerance * width + 4 * rounding)
+    width = number.scalar(_across(end.theta, end.velocity)) + small
+    sideways = number.scalar(_across(error, end.velocity)) / (
+        needs.tolerance * width + 4 * rounding
+    )
 
     margins = rows.margins(network.predictor(np.array([end.theta, rough])))
     _, slope = objective.tail.evaluate(margins[0])
@@ -96,6 +112,16 @@ def local_error(
     shares = np.exp(log_weights - log_weights.max())
     shifts = np.where(shares > 0, floats(slope * (margins[1] - margins[0])), 0)
     common = shares @ shifts / shares.sum()
-    balance = np.minimum(100 * shares, 1) * (shifts - common) / (needs.tolerance + 8 * needs.noise)
+    balance = (
+        np.minimum(100 * shares, 1)
+        * (shifts - common)
+        / (needs.tolerance * needs.leeway + 8 * needs.noise)
+    )
     overall = common / (COMMON_SHIFT + 8 * needs.noise)
     return float(np.abs(np.concatenate([entries, balance, floats([sideways, overall])])).max())
+
+
+def _across(vector: Array, direction: Array) -> arb:
+    """The length of the part of `vector` that is orthogonal to `direction`."""
+    square = direction @ direction
+    return length(vector - direction * (vector @ direction / square) if square > 0 else vector)

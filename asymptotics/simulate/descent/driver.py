@@ -53,7 +53,7 @@ class Descent:
             training = replace(training, step=default_step(tail, dataset, network, floats(start)))
         self.training = training
         self._objective = Objective(tail, dataset, network, floats(start))
-        self._stages = stages_for(training.digits)
+        self._stages = stages_for(training.digits, arb(0))
         self._generator = np.random.default_rng(0)
         self._interval, self._batch, self._failures = 0.25, 1, 0
         self._work: Counter[str] = Counter()
@@ -89,7 +89,7 @@ class Descent:
             notes.append(f"From log t = {at['flow']} GD and its flow agree to working precision.")
         if work["stretches"]:
             notes.append(
-                f"Collocation at {self._stages} and {self._stages + 1} nodes crossed "
+                f"Radau collocation crossed "
                 f"{work['stretches']} stretches of log time; {work['rejected']} more were "
                 f"rejected, and {work['kinks']} were cut short at a kink of the loss."
             )
@@ -131,9 +131,16 @@ class Descent:
         outlook = look(self._objective, self._clock, self._step, state)
         if not (outlook.norm.is_finite() and outlook.f.min() > self._calm - DIVERGED):
             raise InputError(self._divergence())
+        self._stages = stages_for(self.training.digits, state.rate)
         span = self._span(outlook, end, max_norm)
         while self._worth_bridging(span, outlook):
-            needs = needs_of(span, state, outlook, self.training.digits)
+            needs = needs_of(
+                span,
+                state,
+                outlook,
+                self.training.digits,
+                float(self._clock.between(span.end, end)),
+            )
             with precision(max(needs.number.bits, self._bits)):
                 attempt = Stretch(self._objective, state, outlook, span, needs).cross(self._stages)
             if attempt.kink is None:
@@ -169,10 +176,12 @@ class Descent:
     def _conclude(self, span: Span, state: State | None, error: float) -> None:
         """Take the new state, if there is one, and choose the next interval."""
         interval = float(span.interval)
-        factor = float(np.clip(0.85 * max(error, 1e-30) ** (-1 / (self._stages + 3)), 0.3, 3))
+        factor = float(np.clip(0.85 * max(error, 1e-30) ** (-1 / (self._stages + 3)), 0.3, 5))
         if state is None:
             self._work["rejected"] += 1
-            self._interval, self._failures = interval * factor, self._failures + 1
+            # An error that shrinking does not cure is a thin layer, as after a kink: dive for it.
+            self._interval = interval * (min(factor, 0.2) if self._failures else factor)
+            self._failures += 1
             if self._failures == 16 and self._state.number is FLOAT64:
                 self._enter(self._state.held_in(Balls(self._bits)))
             if self._failures > 500:

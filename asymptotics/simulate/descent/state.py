@@ -78,19 +78,12 @@ def look(objective: Objective, clock: Clock, step: arb | None, state: State) -> 
     log_weights = floats(number.scalar(level) - f)
     heavy = np.flatnonzero(~(log_weights < log_weights.max() - 14))
     stiffness = _stiffness(rows.rough[heavy], slope[heavy], w, number) + np.log2(network.depth)
-    detail = stiffness
-    if grown > stiffness and objective.leaves_frozen(rows.rough[heavy]):
-        detail = max(stiffness, min(log2_size(norm) - log2_size(across(theta, velocity)), grown))
+    frozen = grown > stiffness and objective.leaves_frozen(rows.rough[heavy])
+    detail = grown if frozen else stiffness
     growth = Growth(speed, state.rate, state.bend)
     return Outlook(
         rows, margins, f, slope, log_weights, norm, velocity, growth, stiffness, detail, cutoff
     )
-
-
-def across(vector: Array, direction: Array) -> arb:
-    """The length of the part of `vector` that is orthogonal to `direction`."""
-    square = direction @ direction
-    return length(vector - direction * (vector @ direction / square) if square > 0 else vector)
 
 
 def _velocity(objective: Objective, state: State, log_pace: arb) -> Array:
