@@ -1,4 +1,4 @@
-"""Readers, a file a format. Each gives a `Table` of text cells, so all share one idea of a number."""
+"""Readers, a file a format. Each gives a `Table` of text, so all share one idea of a number."""
 
 from pathlib import Path
 
