@@ -5,7 +5,7 @@ minimiser of Σ (x_n·w)^(1-q)/(q-1) + (c/2)‖w‖², for any c > 0: a strictly
 ŵ is a feasible start.
 
 Write w = r(v + δ) with δ ⊥ v. To first order dδ/d log r = -(1 + qM/A)δ, where
-M = Σ (x_n·v)^(-q-1) x_n x_nᵀ and A = Σ (x_n·v)^(1-q). So the direction's error decays like ‖w‖^(-λ),
+M = Σ (x_n·v)^(-q-1) x_n x_nᵀ and A = Σ (x_n·v)^(1-q). So the error in v decays like ‖w‖^(-λ),
 with λ the least eigenvalue of 1 + qM/A across v: 1 if the data does not span the space.
 """
 

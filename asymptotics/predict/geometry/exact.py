@@ -1,4 +1,4 @@
-"""Exact linear algebra on a dataset's rows, with floats used only where a bound proves them right."""
+"""Exact linear algebra on rows, with floats used only where a bound proves them right."""
 
 import math
 from collections.abc import Iterable

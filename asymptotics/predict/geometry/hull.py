@@ -3,7 +3,7 @@
 Minimise ‖Xᵀu‖² + (1 - Σu)² over u ≥ 0 and let ρ = 1 - Σu. If ρ = 0, u is a convex combination of
 the rows that vanishes: no w separates them. Otherwise α = u/ρ is a dual and ŵ = Xᵀα.
 
-The method is Lawson and Hanson's for non-negative least squares (Wolfe's, for this problem): add the
+The method is Lawson and Hanson's for non-negative least squares (here it is Wolfe's): add the
 row of least margin, solve (XXᵀ + 11ᵀ)u = 1 on the active rows, and drop those whose weight would
 turn negative. In exact arithmetic the active rows stay affinely independent and Σu grows at every
 step, so it ends, ties or not. Exact steps are dear on large data, so there it starts from a guess

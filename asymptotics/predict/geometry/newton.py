@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from flint import arb, arb_mat
+from flint import arb, arb_mat, ctx
 
 from asymptotics.problem.precision import Array, Floats, balls
 
@@ -96,7 +96,7 @@ class Convex:
     def _solve(self, curvature: Array, gradient: Array) -> Array:
         factor = self._factor(curvature.astype(float))
         if factor is not None:
-            size = max(abs(entry) for entry in gradient) or arb(1)
+            size = max(arb(2) ** (-4 * ctx.prec), *map(abs, gradient))
             return midpoints(balls(_solve_factored(factor, (gradient / size).astype(float))) * size)
         hessian = weighted_gram(self.x, curvature)
         for j in range(len(gradient)):
