@@ -1,0 +1,116 @@
+"""The operations of a compiled formula, on balls. Each encloses its true value, or gives nan.
+
+A condition is a ball too: 1, 0, or one that holds both where it cannot be decided.
+"""
+
+import operator
+from collections.abc import Callable
+
+import sympy as sp
+from flint import arb
+
+
+class expm1_ratio(sp.Function):
+    """(exp(x) − 1)/x"""
+
+
+class log1p_ratio(sp.Function):
+    """log(1 + x)/x"""
+
+
+class atan_ratio(sp.Function):
+    """atan(x)/x"""
+
+
+class erfcx(sp.Function):
+    """exp(x²) erfc(x)"""
+
+
+class if_positive(sp.Function):
+    """x where it is positive, and undefined elsewhere: it guards an identity that needs a sign."""
+
+
+def _ratio(function: Callable[[arb], arb]) -> Callable[[arb], arb]:
+    def ratio(x: arb) -> arb:
+        if x.contains(0) and abs(x) < 0.25:
+            return arb(1, x.abs_upper())  # each of the three is within |x| of 1 there
+        return function(x) / x
+
+    return ratio
+
+
+def _erfcx(x: arb) -> arb:
+    if x > 8:  # DLMF 13.6.7
+        return (x * x).hypgeom_u(0.5, 0.5) / arb.const_sqrt_pi()
+    return (x * x).exp() * x.erfc()
+
+
+def _exp(x: arb) -> arb:
+    value = x.exp()
+    return value if value.is_finite() or not x < -1e9 else arb(0, arb(2) ** -(10**9))
+
+
+def _power(x: arb, p: arb) -> arb:
+    return arb(0) if x.is_zero() and p > 0 else x**p
+
+
+def _polygamma(order: arb, x: arb) -> arb:
+    if order.is_zero():
+        return x.digamma()
+    return (-1) ** int(order.unique_fmpz() + 1) * (order + 1).gamma() * (order + 1).zeta(x)
+
+
+def _truth(holds: bool, fails: bool) -> arb:
+    return arb(1) if holds else arb(0) if fails else arb(0.5, 0.5)
+
+
+def _select(condition: arb, then: arb, otherwise: arb) -> arb:
+    return then if condition > 0.75 else otherwise if condition < 0.25 else then.union(otherwise)
+
+
+_METHODS = "log sqrt sin cos tan atan sinh cosh tanh asinh acosh atanh erf erfc gamma"
+BALL_OPERATIONS: dict[str, Callable[..., arb]] = {
+    **{name: getattr(arb, name) for name in _METHODS.split()},
+    "add": operator.add,
+    "subtract": operator.sub,
+    "multiply": operator.mul,
+    "divide": operator.truediv,
+    "negate": operator.neg,
+    "power": _power,
+    "exp": _exp,
+    "log1p": arb.log1p,
+    "expm1": arb.expm1,
+    "loggamma": arb.lgamma,
+    "polygamma": _polygamma,
+    "cot": arb.cot,
+    "coth": arb.coth,
+    "Abs": abs,
+    "Max": arb.max,
+    "Min": arb.min,
+    "sign": arb.sgn,
+    "re": operator.pos,  # SymPy writes these where it cannot tell that a value is real
+    "im": lambda x: 0 * x,
+    "arg": lambda x: _select(_truth(x > 0, x < 0), arb(0), arb.pi()),
+    "atan2": arb.atan2,
+    "Heaviside": lambda x, at_zero: at_zero if x.is_zero() else (x.sgn() + 1) / 2,
+    "DiracDelta": lambda x, *_: arb.nan() if x.contains(0) else arb(0),
+    "<": lambda x, y: _truth(x < y, x >= y),
+    "<=": lambda x, y: _truth(x <= y, x > y),
+    ">": lambda x, y: _truth(x > y, x <= y),
+    ">=": lambda x, y: _truth(x >= y, x < y),
+    "==": lambda x, y: _truth(x == y, x != y),
+    "!=": lambda x, y: _truth(x != y, x == y),
+    "And": arb.min,
+    "Or": arb.max,
+    "Not": lambda x: 1 - x,
+    "ITE": _select,
+    "expm1_ratio": _ratio(arb.expm1),
+    "log1p_ratio": _ratio(arb.log1p),
+    "atan_ratio": _ratio(arb.atan),
+    "erfcx": _erfcx,
+    "if_positive": lambda x: x if x > 0 else arb.nan(),
+    "pi": arb.pi,
+    "E": arb.const_e,
+    "EulerGamma": arb.const_euler,
+    "nan": arb.nan,
+}

@@ -1,0 +1,60 @@
+"""Where a tail takes over from a constant gradient.
+
+A tail that is real, smooth and increasing on the whole line has no junction. Otherwise the junction
+is the first of 1, 2, 4, ... from which it is real, smooth and, if it ever is, non-decreasing.
+"""
+
+from collections.abc import Iterator
+from fractions import Fraction
+from itertools import pairwise
+
+import sympy as sp
+from flint import arb
+
+from asymptotics.problem.errors import InputError
+from asymptotics.problem.formula import U
+from asymptotics.problem.precision import ball
+from asymptotics.problem.zeros import signs
+
+_LAST_POWER = 60
+
+
+def find_junction(f: sp.Expr, last_break: Fraction | None) -> Fraction | None:
+    """The junction of a tail whose formula is `f` past its last breakpoint."""
+    rough = [x for guard, signed in _guards(f) for x in _violations(guard, signed)]
+    falling = [x for x, sign in signs(f.diff(U), U) if sign < 0]
+    if not rough and not falling and last_break is None:
+        return None
+    if falling and falling[-1] > 2 ** (_LAST_POWER - 20):
+        falling = []  # it never settles into rising
+    faults = rough + falling
+    for power in range(_LAST_POWER):
+        start = Fraction(2**power)
+        if start >= (last_break or 0) and all(x < ball(start) for x in faults):
+            return start
+    raise InputError(f"f(u) = {f} is not real and smooth for large u")
+
+
+def _guards(f: sp.Expr) -> Iterator[tuple[sp.Expr, bool]]:
+    """Expressions that must not vanish for f to be smooth, and whether they must be positive."""
+    for node in f.atoms(sp.Pow, sp.Function):
+        x = node.args[0]
+        if node.is_Pow and not (node.exp.is_Integer and node.exp > 0):
+            yield x, not node.exp.is_Integer
+        elif isinstance(node, sp.log | sp.loggamma | sp.gamma):
+            yield x, True
+        elif isinstance(node, sp.tan):
+            yield sp.cos(x), False
+        elif isinstance(node, sp.acosh):
+            yield x - 1, True
+        elif isinstance(node, sp.atanh):
+            yield 1 - x**2, True
+
+
+def _violations(guard: sp.Expr, must_be_positive: bool) -> list[arb]:
+    """Grid points at which the guard fails, or just after which it does."""
+    points = signs(guard, U)
+    if must_be_positive:
+        return [x for x, sign in points if sign <= 0]
+    crossed = [x for (x, before), (_, after) in pairwise(points) if before * after < 0]
+    return crossed + [x for x, sign in points if sign == 0]

@@ -1,0 +1,83 @@
+"""f and f′ on one smooth piece of a tail, for arrays of balls or of floats.
+
+The weights exp(−f) need f to an absolute accuracy, so errors in f are measured against |f| + 1.
+f′ is measured against its own size plus 1/(1 + max(u, 0)), the least slope that moves a weight.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+import sympy as sp
+from flint import arb, ctx
+
+from asymptotics.problem.evaluate import SLACK, Formulas
+from asymptotics.problem.evaluate_floats import run_floats
+from asymptotics.problem.evaluate_program import Program
+from asymptotics.problem.formula import U
+from asymptotics.problem.precision import Array, Floats, precision
+
+_ROUNDINGS = 48  # the running bound is pessimistic: true errors are a few units
+_SLOPE_ROUNDINGS = 2**16
+
+
+class NumericPiece:
+    def __init__(self, f: sp.Expr, slope: sp.Expr) -> None:
+        self._formulas = Formulas([f, slope], U)
+
+    def evaluate(self, u: Array) -> tuple[Array, Array]:
+        """f and f′ on a flat array; nan where they are not real."""
+        if u.dtype != object:
+            with np.errstate(all="ignore"):
+                return self._floats(u.astype(np.float64, copy=False))
+        f, slope = self._balls(u.tolist())
+        return np.fromiter(f, object, len(f)), np.fromiter(slope, object, len(f))
+
+    def _balls(self, points: list[arb]) -> tuple[list[arb], list[arb]]:
+        f, slope = (list(column) for column in self._formulas.plain.run(points))
+        bits = ctx.prec
+        wanted = bits - SLACK
+        for k, (value, rate) in enumerate(zip(f, slope, strict=True)):
+            if value.rel_one_accuracy_bits() >= wanted and rate.rel_accuracy_bits() >= wanted:
+                continue
+            x = points[k]
+            if not _accurate(x, (value, rate), bits):
+                (f[k], slope[k]), met = self._formulas.refine(x, (value, rate), _accurate)
+                if not met and x.is_exact():  # callers read midpoints, so a wide ball would mislead
+                    f[k] = f[k] if f[k].rel_one_accuracy_bits() >= wanted else arb.nan()
+                    slope[k] = slope[k] if _slope_accurate(x, slope[k], wanted) else arb.nan()
+        return f, slope
+
+    def _floats(self, u: Floats) -> tuple[Floats, Floats]:
+        f, slope, trusted = _attempt(self._formulas.plain, u, u)
+        if trusted.all():
+            return f, slope
+        for side in (1, -1):
+            redo = np.flatnonzero(~trusted & (side * u > 1))
+            if redo.size and (program := self._formulas.sided(side)):
+                f[redo], slope[redo], trusted[redo] = _attempt(program, side * u[redo], u[redo])
+        with precision(64):
+            overflowed = np.flatnonzero(~trusted & (f == np.inf) & (slope == np.inf) & (u > 1))
+            if overflowed.size:  # f rises there, so the least of them speaks for all
+                least = self._balls([arb(u[overflowed].min())])
+                trusted[overflowed] = all(float(column[0]) == np.inf for column in least)
+            redo = np.flatnonzero(~trusted)
+            exact = self._balls([arb(x) for x in u[redo].tolist()])
+        f[redo], slope[redo] = ([float(value) for value in column] for column in exact)
+        return f, slope
+
+
+def _attempt(program: Program, points: Floats, u: Floats) -> tuple[Floats, Floats, Array]:
+    (f, f_error), (slope, slope_error) = run_floats(program, points)
+    # Strict comparisons, so that an infinite value with its infinite error is not trusted.
+    trusted = f_error < _ROUNDINGS * (np.abs(f) + 1)
+    trusted &= slope_error < _SLOPE_ROUNDINGS * (np.abs(slope) + 1 / (1 + np.maximum(u, 0)))
+    return f, slope, trusted
+
+
+def _accurate(x: arb, values: Sequence[arb], bits: int) -> bool:
+    wanted = min(bits, x.rel_one_accuracy_bits()) - SLACK
+    return values[0].rel_one_accuracy_bits() >= wanted and _slope_accurate(x, values[1], wanted)
+
+
+def _slope_accurate(x: arb, slope: arb, wanted: int) -> bool:
+    return (slope * x if x > 1 else slope).rel_one_accuracy_bits() >= wanted

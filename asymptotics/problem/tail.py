@@ -1,0 +1,130 @@
+"""The tail f of a loss ℓ, defined by −ℓ′(u) = exp(−f(u))."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import sympy as sp
+
+from asymptotics.problem.errors import InputError
+from asymptotics.problem.evaluate import compile_expr
+from asymptotics.problem.formula import U, bounded, parse_formula, quoted
+from asymptotics.problem.formula_functions import rebuild
+from asymptotics.problem.formula_tokens import plain_letters
+from asymptotics.problem.losses import LOSSES, closest_loss, find_loss
+from asymptotics.problem.pieces import last_piece
+from asymptotics.problem.precision import ball, precision
+
+_SYNONYMS = {"eps": "epsilon", "epsilon": "eps"}
+
+
+@dataclass(frozen=True)
+class Tail:
+    """`f` holds for all large u, and is None if the loss has stopped falling by then."""
+
+    f: sp.Expr | None
+    loss: sp.Expr | None = None
+    name: str | None = None
+
+    @property
+    def parameters(self) -> tuple[sp.Symbol, ...]:
+        """The parameters that have no value, by name."""
+        return tuple(sorted(self._given.free_symbols - {U}, key=str))
+
+    @property
+    def understood(self) -> str:
+        """The formula as it was read."""
+        if self.loss is None:
+            return f"f(u) = {self.f}"
+        return f"ℓ(u) = {self.loss}" + (f" ({self.name})" if self.name else "")
+
+    @property
+    def _given(self) -> sp.Expr:
+        return self.f if self.loss is None else self.loss
+
+
+def read_tail(text: str | sp.Expr, values: Mapping[str, Any] | None = None) -> Tail:
+    """The tail with this formula; `values` gives parameters their values, by name."""
+    if isinstance(text, str) and (named := find_loss(text)):
+        raise InputError(f"{named.name} is the name of a loss, not a formula for a tail")
+    return Tail(_read(text, values or {}, {}))
+
+
+def read_loss(text: str | sp.Expr, values: Mapping[str, Any] | None = None) -> Tail:
+    """The tail of the loss with this name, or this formula in the margin."""
+    named = find_loss(text) if isinstance(text, str) else None
+    if named:
+        loss = _read(named.formula, values or {}, dict(named.defaults))
+    else:
+        _refuse_unknown_name(text)
+        loss = _read(text, values or {}, {})
+    return Tail(bounded(_tail_of, loss), loss, named.name if named else None)
+
+
+def minus_log(expr: sp.Expr) -> sp.Expr:
+    """−log(expr), with the factors that are positive for every real u taken out of the log."""
+    terms, rest = [], []
+    coefficient, product = sp.factor_terms(expr).as_coeff_Mul()
+    for factor in sp.Mul.make_args(product):
+        base, exponent = factor.as_base_exp()
+        if base.is_positive and exponent.is_real:
+            terms.append(exponent * sp.log(base))
+        else:
+            rest.append(factor)
+    return -sp.Add(*terms) - sp.log(coefficient * sp.Mul(*rest))
+
+
+def _refuse_unknown_name(text: str | sp.Expr) -> None:
+    if not isinstance(text, str) or not re.fullmatch(r"[A-Za-z][\w -]{2,40}", text.strip()):
+        return
+    if {"u", "z", "x"} & set(re.findall(r"[a-z]+", text)):
+        return
+    close = closest_loss(text)
+    names = ", ".join(loss.name for loss in LOSSES)
+    hint = f"did you mean {close.name}?" if close else f"give a formula in u, or one of {names}"
+    raise InputError(f"unknown loss {quoted(text)}; {hint}")
+
+
+def _read(text: str | sp.Expr, values: Mapping[str, Any], defaults: dict[str, Any]) -> sp.Expr:
+    expr = parse_formula(text)
+    names = {symbol.name for symbol in expr.free_symbols - {U}}
+    given = defaults | {_parameter(str(name), names): value for name, value in values.items()}
+    if given:
+        numbers = {name: _value(name, value) for name, value in given.items()}
+        try:
+            expr = bounded(rebuild, expr, numbers)
+        except InputError as error:
+            settings = ", ".join(f"{name} = {value}" for name, value in numbers.items())
+            raise InputError(f"cannot use the formula with {settings}: {error}") from None
+    if not expr.has(U):
+        raise InputError(f"the formula {quoted(str(expr))} does not depend on the margin u")
+    return expr
+
+
+def _parameter(typed: str, names: set[str]) -> str:
+    name = plain_letters(typed).strip().removeprefix("\\")
+    for candidate in (name, _SYNONYMS.get(name)):
+        if candidate in names:
+            return candidate
+    known = f"its parameters are {', '.join(sorted(names))}" if names else "it has none"
+    raise InputError(f"the formula has no parameter {quoted(typed)}: {known}")
+
+
+def _value(name: str, value: Any) -> sp.Expr:
+    number = parse_formula(value if isinstance(value, sp.Expr) else str(value))
+    if number.free_symbols:
+        raise InputError(f"the value of {name} must be a number, not {quoted(str(value))}")
+    return number
+
+
+def _tail_of(loss: sp.Expr) -> sp.Expr | None:
+    pull = -last_piece(loss, U).diff(U)
+    if pull.is_zero:
+        return None
+    if pull.free_symbols <= {U}:
+        with precision(64):
+            at = compile_expr(pull, U)
+            if all(at(ball(3**k)) < 0 for k in (20, 41, 83, 167)):
+                return None
+    return minus_log(pull)
