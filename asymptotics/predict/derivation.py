@@ -1,0 +1,52 @@
+"""From a tail to its class, its assumptions and its rates, with no data and no simulation."""
+
+import time
+from collections.abc import Iterable, Sequence
+
+import sympy
+
+from asymptotics.predict.symbolic.analysis import Request, analyse
+from asymptotics.predict.symbolic.cases import derive_cases, read_assumptions
+from asymptotics.predict.symbolic.result import GAMMA, Case, Derivation, Fact, S
+from asymptotics.problem.errors import InputError
+from asymptotics.problem.stoppable import OutOfTime, run_stoppable
+from asymptotics.problem.tail import Tail
+from asymptotics.series.cells import Point
+
+__all__ = ["GAMMA", "MAX_PARAMETERS", "MAX_TERMS", "Case", "Derivation", "Fact", "S", "derive"]
+
+MAX_TERMS = 12
+MAX_PARAMETERS = 3
+# The series work stops itself here, which leaves time to hand back what it has established.
+_SHARE_OF_TIME = 0.75
+
+
+def derive(
+    tail: Tail, *, assume: Iterable[str] = (), terms: int = 1, depth: int = 1, seconds: float = 20
+) -> Derivation:
+    """Everything that follows from the tail alone, within this many seconds.
+
+    `assume` holds inequalities on the parameters, such as "0<a<1"; `terms` is the number of terms
+    of g wanted, and `depth` the number of layers.
+    """
+    if not 1 <= terms <= MAX_TERMS:
+        raise InputError(f"the number of terms must be between 1 and {MAX_TERMS}, not {terms}")
+    if depth < 1:
+        raise InputError(f"the depth must be at least 1, not {depth}")
+    parameters = sorted(tail.parameters, key=str)
+    if len(parameters) > MAX_PARAMETERS:
+        raise InputError(f"at most {MAX_PARAMETERS} parameters can be left without a value")
+    constraints = read_assumptions([assume] if isinstance(assume, str) else assume, parameters)
+    request = Request(tail, terms, depth, time.monotonic() + _SHARE_OF_TIME * seconds)
+    try:
+        return run_stoppable(_derive, request, parameters, constraints, seconds=seconds)
+    except OutOfTime:
+        return Derivation(tail, depth, reason=f"the symbolic work took more than {seconds:g} s")
+
+
+def _derive(
+    request: Request, parameters: Sequence[sympy.Symbol], constraints: Sequence[sympy.Rel]
+) -> Derivation:
+    if parameters:
+        return derive_cases(request, parameters, constraints)
+    return analyse(request, Point(), {})

@@ -1,0 +1,134 @@
+"""One derivation, for a tail with no parameters or with its parameters at one point.
+
+The class comes first and each rate after it stands alone: one that cannot be derived, fails its
+check or runs out of time is left out with a note, and the rest is kept.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import sympy
+
+from asymptotics.predict.symbolic import rates
+from asymptotics.predict.symbolic.assumptions import (
+    classify,
+    collect_facts,
+    tail_findings,
+    tight_exponent,
+)
+from asymptotics.predict.symbolic.check import Check
+from asymptotics.predict.symbolic.germ import Germ, Level, order
+from asymptotics.predict.symbolic.result import Derivation, Expansion
+from asymptotics.predict.symbolic.steps import steps
+from asymptotics.predict.symbolic.theorems import conclusions
+from asymptotics.predict.symbolic.whole_line import WholeLine, examine_loss
+from asymptotics.problem.tail import Tail
+from asymptotics.series.cells import Point
+from asymptotics.series.constants import ONE, Decisions, sign
+from asymptotics.series.errors import NotReal, Undecidable
+from asymptotics.series.monomial import X
+from asymptotics.series.series import Series
+
+
+@dataclass(frozen=True)
+class Request:
+    tail: Tail
+    terms: int
+    depth: int
+    deadline: float
+
+
+def analyse(request: Request, point: Point, decisions: Decisions) -> Derivation:
+    """`decisions` receives the parameters' expressions on whose signs the result rests."""
+    result = Derivation(request.tail, request.depth)
+    try:
+        result = _analyse(request, point, decisions, result)
+    except NotReal as error:
+        result = replace(result, kind="outside", reason=f"not real for large u: {error}")
+    except Undecidable as error:
+        result = replace(result, reason=str(error))
+    return narrate(result)
+
+
+def narrate(result: Derivation) -> Derivation:
+    """The derivation with its conclusions and steps filled in."""
+    if not result.cases:
+        result = replace(result, conclusions=conclusions(result))
+    return replace(result, steps=steps(result))
+
+
+def _analyse(request: Request, point: Point, decisions: Decisions, blank: Derivation) -> Derivation:
+    def germ_of(formula: sympy.Expr) -> Germ:
+        return Germ(formula, point, decisions, request.deadline)
+
+    tail = request.tail
+    line = WholeLine() if tail.loss is None else examine_loss(tail.loss, germ_of)
+    if tail.f is None or line.findings["decreasing"][0] is False:
+        reason = line.findings["decreasing"][1]
+        return replace(blank, kind="outside", reason=reason, facts=collect_facts(line.findings))
+    germ = germ_of(tail.f)
+    germ.ask(lambda level: level.f)
+    facts = collect_facts(tail_findings(germ) | dict(line.findings))
+    kind, reason, q = classify(germ, facts)
+    check = Check(germ, request.depth)
+    result = replace(
+        blank,
+        kind=kind,
+        reason=reason,
+        q=q,
+        facts=facts,
+        conditions=line.conditions,
+        f_leading=_checked(germ, lambda level: level.f, check.f),
+        slope=_checked(germ, Level.derivative, check.slope),
+    )
+    if kind in ("outside", "undecided"):
+        return result
+    return _with_rates(_with_regime(result, germ), germ, check, request.terms)
+
+
+def _checked(
+    germ: Germ, pick: Callable[[Level], Series], check: Callable[[Series], sympy.Expr]
+) -> sympy.Expr:
+    def question(level: Level) -> Series:
+        if not pick(level).terms:
+            pick(level).sign()
+        return pick(level)
+
+    series = germ.ask(question)
+    return check(series) if series.terms else sympy.S.Zero
+
+
+def _with_regime(result: Derivation, germ: Germ) -> Derivation:
+    if result.kind != "super-polynomial":
+        return result
+    curvature = germ.ask(lambda level: order(level.derivative().times(ONE, X**-ONE)))
+    if result.facts["tight-exponential"].holds is None or (nu := germ.ask(tight_exponent)) is None:
+        return replace(result, curvature_order=curvature)
+    in_range = germ.ask(lambda level: sign(level.f.lead.monomial.powers[0] - ONE / 4) > 0)
+    return replace(result, curvature_order=curvature, nu=nu, in_theorem_11=in_range)
+
+
+def _with_rates(result: Derivation, germ: Germ, check: Check, terms: int) -> Derivation:
+    g = rates.growth(germ, result.depth)
+
+    def expansion() -> Expansion:
+        shown, series = rates.expansion(g, terms)
+        check.expansion(series, shown.terms[-1])
+        return shown
+
+    jobs: dict[str, tuple[str, Callable[[], Any]]] = {
+        "log_g": ("log g", lambda: check.log_g(g.logarithm()))
+    }
+    if result.kind == "super-polynomial":
+        jobs["margin_scale"] = ("1/(g f′(g))", lambda: check.margin_scale(rates.margin_scale(g)))
+    jobs["g"] = ("g", lambda: check.g(g.value()))
+    jobs["inverse_f"] = ("f⁻¹", lambda: check.inverse_f(rates.inverse_of_f(germ).value()))
+    if terms > 1:
+        jobs["g_expansion"] = ("the expansion of g", expansion)
+    for name, (label, job) in jobs.items():
+        try:
+            result = replace(result, **{name: job()})
+        except Undecidable as error:
+            result = replace(result, notes=(*result.notes, f"no formula for {label}: {error}"))
+    return result

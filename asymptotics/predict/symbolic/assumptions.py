@@ -1,0 +1,225 @@
+"""The class of a tail, and the clauses of the paper's assumptions that concern large u.
+
+Each clause is a question about a leading term. Two need a word.
+
+Assumption 2 is about every derivative. An exp-log function that lies between two powers of u loses
+a factor of u or more with each derivative, so without waves the clause for f″ implies all the rest.
+With waves, the first few are tried, and the assumption fails or is left undecided.
+
+ℓ is bounded below when exp(−f) is integrable, which is read off the scale
+1/(u·log u·log log u···): the first logarithm whose coefficient in f is not 1 decides.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import TypeAlias
+
+import sympy
+
+from asymptotics.predict.symbolic.germ import Germ, Level, order
+from asymptotics.predict.symbolic.result import STATEMENTS, Fact, Kind
+from asymptotics.problem.formula import U
+from asymptotics.series.constants import ONE, oscillates, sign, to_sympy
+from asymptotics.series.elementary import power
+from asymptotics.series.errors import ChangesSign, Undecidable
+from asymptotics.series.monomial import UNIT, Monomial, X, compare, iterated_log
+from asymptotics.series.series import Series
+
+Finding: TypeAlias = tuple[bool | None, str]
+_WAVE_DERIVATIVES = 4
+
+
+def _lead(series: Series) -> sympy.Expr:
+    if series.size is not None and not series.terms:
+        series.sign()
+    return series.terms[0].to_sympy(U) if series.terms else sympy.S.Zero
+
+
+def _like(name: str, series: Series) -> str:
+    if series.error is not None and not series.terms:
+        return f"{name} = O({series.error.to_sympy(U)})"
+    return f"{name} ~ {_lead(series)}" if series.terms else f"{name} = 0"
+
+
+def _waves(series: Series) -> bool:
+    return bool(series.terms) and oscillates(series.terms[0].coefficient)
+
+
+def _increasing(level: Level) -> Finding:
+    try:
+        return level.derivative().sign() > 0, _like("f′", level.derivative())
+    except ChangesSign:
+        return False, _like("f′", level.derivative()) + ", which changes sign for ever"
+
+
+def _super_polynomial(level: Level) -> Finding:
+    return order(level.rate) > 0 and _increasing(level)[0], _like("u f′", level.rate)
+
+
+def _non_oscillatory(level: Level) -> Finding:
+    size, detail = order(level.rate), _like("u f′", level.rate)
+    if size < 0 or not _waves(level.rate):
+        return True, detail
+    try:
+        return size > 0 and level.rate.sign() != 0, detail
+    except ChangesSign:
+        return False, detail
+
+
+def _vanishes(level: Level) -> Finding:
+    if level.f.is_bounded() or level.f.sign() < 0:
+        grows = "grows" if not level.f.is_bounded() else "does not tend to 0"
+        return False, f"the gradient {grows}, so the loss is unbounded below"
+    rest, k = level.f, 1
+    while True:
+        excess = rest.times(ONE, iterated_log(k) ** -ONE).plus(-ONE)
+        if not excess.is_small():
+            integrable = excess.sign() > 0
+            return integrable, "" if integrable else "the loss is unbounded below"
+        rest, k = rest - level.effort.term(ONE, iterated_log(k)), k + 1
+
+
+def _assumption_2(level: Level) -> Finding:
+    inverse = power(level.derivative(), -ONE)
+    for k in range(1, _WAVE_DERIVATIVES if level.germ.has_waves else 2):
+        ratio = (level.derivative(k + 1) * inverse).times(ONE, X ** (ONE * k))
+        if not ratio.is_bounded():
+            return False, _like("u f″/f′" if k == 1 else f"u^{k} f^({k + 1})/f′", ratio)
+    if level.germ.has_waves:
+        return None, f"f oscillates; the bound holds for k < {_WAVE_DERIVATIVES}"
+    return True, ""
+
+
+def _slope_condition(level: Level) -> Finding:
+    detail = _like("u f′", level.rate)
+    if not _super_polynomial(level)[0]:
+        return False, detail
+    logarithm = level.effort.series(level.rate.lead.monomial.log())
+    excess = logarithm.times(ONE, iterated_log(2) ** -ONE).plus(-ONE)
+    return not excess.is_small() and excess.sign() > 0, detail
+
+
+def _slope(size: int, steady: bool = False) -> Callable[[Level], Finding]:
+    def question(level: Level) -> Finding:
+        slope = level.derivative()
+        holds = order(slope) == size and (size < 0 or _increasing(level)[0])
+        return holds and not (steady and _waves(slope)), _like("f′", slope)
+
+    return question
+
+
+def _concave(level: Level) -> Finding:
+    try:
+        return level.derivative(2).sign() <= 0, _like("f″", level.derivative(2))
+    except ChangesSign:
+        return False, "f″ changes sign for ever"
+
+
+def _sharp_laws(level: Level) -> Finding:
+    if not _super_polynomial(level)[0]:
+        return False, _like("u f′", level.rate)
+    ratio = level.derivative(2) * power(level.derivative(), -2 * ONE)
+    return ratio.is_small(), _like("f″/f′²", ratio)
+
+
+def tight_exponent(level: Level) -> sympy.Expr | None:
+    """ν, if f is u^ν plus a constant, give or take exp(−μ·u^ν) for some μ > 0."""
+    if order(level.f) <= 0 or _waves(level.f):
+        return None
+    c, monomial = level.f.lead
+    logarithm = monomial.log()
+    if len(logarithm) > 1 or compare(logarithm[0].monomial, iterated_log(1)) or sign(c - ONE):
+        return None
+    for c, m in level.f.terms[1:]:
+        if (oscillates(c) or compare(m, UNIT)) and not _is_tiny(m, monomial):
+            return None
+    if level.f.error is not None and not _is_tiny(level.f.error, monomial):
+        level.effort.series(error=level.f.error).sign()
+    return to_sympy(monomial.powers[0])
+
+
+def _is_tiny(m: Monomial, scale: Monomial) -> bool:
+    return m.growth() < 0 and compare(m.log()[0].monomial, scale) >= 0
+
+
+def _rosset(level: Level) -> Finding:
+    if not _vanishes(level)[0]:
+        return False, "the loss does not tend to 0"
+    if _super_polynomial(level)[0]:
+        return True, "it follows from u f′ → ∞"
+    if level.rate.is_bounded():
+        return False, "the ratio stays bounded, as u f′ does"
+    return None, "u f′ oscillates"
+
+
+_QUESTIONS: dict[str, Callable[[Level], Finding]] = {
+    "vanishes": _vanishes,
+    "super-polynomial": _super_polynomial,
+    "increasing": _increasing,
+    "non-oscillatory": _non_oscillatory,
+    "analytic": lambda level: (level.f is not None, ""),
+    "assumption-2": _assumption_2,
+    "slope-condition": _slope_condition,
+    "slope-to-infinity": _slope(1),
+    "slope-to-zero": _slope(-1),
+    "slope-to-constant": _slope(0, steady=True),
+    "slope-bounded": _slope(0),
+    "concave": _concave,
+    "sharp-laws": _sharp_laws,
+    "tight-exponential": lambda level: (tight_exponent(level) == 1, ""),
+    "rosset": _rosset,
+}
+_PARTS = {
+    "definition-1": ("decreasing", "vanishes", "gradient-at-minus-infinity"),
+    "assumption-1": ("definition-1", "super-polynomial", "increasing", "non-oscillatory"),
+}
+
+
+def tail_findings(germ: Germ) -> dict[str, Finding]:
+    """Every clause about large u. One that the series cannot settle is undecided, with the reason."""
+    findings: dict[str, Finding] = {}
+    for key, question in _QUESTIONS.items():
+        try:
+            findings[key] = germ.ask(question, most=13)
+        except Undecidable as error:
+            findings[key] = (None, str(error))
+    return findings
+
+
+def all_hold(facts: Mapping[str, Fact], keys: tuple[str, ...]) -> Finding:
+    """The conjunction of some facts, with the ones that spoil it."""
+    for value, word in ((False, "fails"), (None, "undecided")):
+        if spoilers := [facts[key].statement for key in keys if facts[key].holds is value]:
+            return value, f"{word}: " + "; ".join(spoilers)
+    return True, ""
+
+
+def collect_facts(findings: Mapping[str, Finding]) -> dict[str, Fact]:
+    facts = {key: Fact(text, *findings.get(key, (None, ""))) for key, text in STATEMENTS.items()}
+    for key, parts in _PARTS.items():
+        holds, detail = all_hold(facts, parts)
+        facts[key] = replace(facts[key], holds=holds, detail=detail.partition(": ")[2])
+    return facts
+
+
+def classify(germ: Germ, facts: Mapping[str, Fact]) -> tuple[Kind, str | None, sympy.Expr | None]:
+    """The class, the reason if no law applies, and q for a polynomial tail."""
+    needed = [facts[key] for key in ("decreasing", "vanishes", "increasing", "non-oscillatory")]
+    for fact in needed:
+        if fact.holds is False:
+            is_loss = fact in needed[:2]
+            return (
+                "outside",
+                fact.detail if is_loss else f"the tail oscillates: {fact.detail}",
+                None,
+            )
+    for fact in (*needed, facts["super-polynomial"]):
+        if fact.holds is None:
+            return "undecided", f"could not decide whether {fact.statement}: {fact.detail}", None
+    if facts["super-polynomial"].holds:
+        return "super-polynomial", None, None
+    q = germ.ask(lambda level: level.rate.lead.coefficient)
+    if sign(q - ONE) > 0:
+        return "polynomial", None, to_sympy(q)
+    reason = "u f′ → 1: the loss tends to 0 more slowly than any power, which no law here covers"
+    return "outside", reason, None

@@ -1,0 +1,151 @@
+"""A tail with parameters: the user's assumptions, and one derivation for each case."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+
+import sympy
+
+from asymptotics.predict.symbolic.analysis import Request, analyse, narrate
+from asymptotics.predict.symbolic.printing import formula_text, latex
+from asymptotics.predict.symbolic.result import Case, Derivation, Fact
+from asymptotics.problem.errors import InputError
+from asymptotics.problem.formula import U, parse_formula
+from asymptotics.series.cells import Cell, Decomposition, Point, Span
+from asymptotics.series.constants import Decisions
+from asymptotics.series.errors import Undecidable
+
+_RELATIONS = {
+    **{sign: sign for sign in ("<=", ">=", "==", "!=", "<", ">")},
+    **{"≤": "<=", "≥": ">=", "≠": "!=", "=": "=="},
+}
+_FORMULAS = ("q", "nu", "g", "log_g", "margin_scale", "inverse_f", "f_leading", "slope")
+
+
+def read_assumptions(texts: Iterable[str], parameters: Sequence[sympy.Symbol]) -> list[sympy.Rel]:
+    """Inequalities such as "nu>0", "0<a<1" or "a>0, b>a"."""
+    clauses = (clause for text in texts for clause in re.split(r",|;|&+|\band\b", text))
+    return [relation for clause in clauses for relation in _read_chain(clause, parameters)]
+
+
+def _read_chain(text: str, parameters: Sequence[sympy.Symbol]) -> Iterator[sympy.Rel]:
+    parts = [part.strip() for part in re.split(f"({'|'.join(_RELATIONS)})", text)]
+    if len(parts) < 3 or not all(parts):
+        raise InputError(
+            f"cannot read the assumption {text.strip()!r}: write it like nu>0 or 0<a<1"
+        )
+    # With u beside it, a lone x or z is read as a parameter and not as the variable.
+    sides = [parse_formula(f"u + ({side})") - U for side in parts[::2]]
+    for symbol in sympy.ordered(set().union(*(side.free_symbols for side in sides))):
+        if symbol not in parameters:
+            known = ", ".join(map(str, parameters)) or "none"
+            raise InputError(f"{symbol} is not a free parameter of the formula (it has: {known})")
+    for left, sign, right in zip(sides, parts[1::2], sides[1:], strict=False):
+        relation = sympy.Rel(left, right, _RELATIONS[sign])
+        if relation is sympy.false:
+            raise InputError(f"the assumption {text.strip()!r} is never true")
+        if relation is not sympy.true:
+            yield relation
+
+
+def derive_cases(
+    request: Request, parameters: Sequence[sympy.Symbol], constraints: Sequence[sympy.Rel]
+) -> Derivation:
+    def at(point: Point) -> tuple[Derivation, list[sympy.Expr]]:
+        decisions: Decisions = {}
+        derivation = analyse(request, point, decisions)
+        formulas = [constant.formula for constant in decisions.values()]
+        if any(formula.has(U) for formula in formulas):
+            raise Undecidable("the answer depends on the size of an oscillation: give it a value")
+        return derivation, formulas
+
+    blank = Derivation(request.tail, request.depth)
+    try:
+        cells = Decomposition(parameters, constraints, at, _covers).cells()
+    except Undecidable as error:
+        return narrate(replace(blank, reason=str(error)))
+    if not cells:
+        raise InputError("no value of the parameters meets all the assumptions")
+    cases = tuple(map(_case, cells))
+    if len(cells) == 1:
+        return replace(cells[0].answer, cases=cases)
+    return narrate(replace(_shared(blank, cells), cases=cases))
+
+
+def _covers(general: Derivation, cell: Cell[Derivation]) -> bool:
+    special = cell.answer
+    if general.kind != special.kind:
+        return False
+    if general.kind in ("outside", "undecided"):
+        return general.reason == special.reason
+    return _regime(general) == _regime(special) and all(
+        cell.point.agree(a, b) for a, b in zip(_formulas(general), _formulas(special), strict=True)
+    )
+
+
+def _regime(d: Derivation) -> tuple[object, ...]:
+    return (
+        [(c.id, c.applies) for c in d.conclusions],
+        d.curvature_order,
+        d.conditions,
+        *(fact.holds for key, fact in d.facts.items() if key != "concave"),
+    )
+
+
+def _formulas(d: Derivation) -> list[sympy.Expr | None]:
+    expansion = d.g_expansion and [sympy.Add(*d.g_expansion.terms), d.g_expansion.error]
+    return [getattr(d, name) for name in _FORMULAS] + (expansion or [None, None])
+
+
+def _shared(blank: Derivation, cells: Sequence[Cell[Derivation]]) -> Derivation:
+    """What all the cases have in common."""
+    answers = [cell.answer for cell in cells]
+    formulas = {name: _common_formula(name, cells) for name in _FORMULAS}
+    facts = {key: _common_fact([a.facts[key] for a in answers]) for key in blank.facts}
+    conditions = tuple(c for c in answers[0].conditions if all(c in a.conditions for a in answers))
+    shared = replace(blank, facts=facts, conditions=conditions, **formulas)  # type: ignore[arg-type]
+    if len({a.kind for a in answers}) > 1:
+        return replace(shared, reason="the class depends on the parameters: see the cases")
+    reasons = dict.fromkeys(a.reason for a in answers if a.reason)
+    return replace(shared, kind=answers[0].kind, reason="; or ".join(reasons) or None)
+
+
+def _common_formula(name: str, cells: Sequence[Cell[Derivation]]) -> sympy.Expr | None:
+    for candidate in dict.fromkeys(getattr(cell.answer, name) for cell in cells):
+        if all(cell.point.agree(candidate, getattr(cell.answer, name)) for cell in cells):
+            return candidate
+    return None
+
+
+def _common_fact(facts: Sequence[Fact]) -> Fact:
+    if len({fact.holds for fact in facts}) > 1:
+        return replace(facts[0], holds=None, detail="it depends on the parameters")
+    return facts[0] if len(set(facts)) == 1 else replace(facts[0], detail="")
+
+
+def _case(cell: Cell[Derivation]) -> Case:
+    chains = [chain for span in cell.spans if (chain := _chain(span))]
+    relations = [
+        sympy.Rel(chain[k - 1], chain[k + 1], chain[k], evaluate=False)
+        for chain in chains
+        for k in range(1, len(chain), 2)
+    ]
+    signs = {"<=": r"\le", ">=": r"\ge", "==": "=", "<": "<", ">": ">"}
+    text = " and ".join(" ".join(map(str, chain)).replace("==", "=") for chain in chains)
+    tex = r", \quad ".join(
+        " ".join(signs[x] if isinstance(x, str) else latex(x) for x in chain) for chain in chains
+    )
+    condition = " & ".join(f"({formula_text(relation)})" for relation in relations)
+    if len(relations) == 1:
+        condition = condition[1:-1]
+    return Case(text or "always", condition or "True", tex or r"\text{always}", cell.answer)
+
+
+def _chain(span: Span) -> list[sympy.Expr | str]:
+    """A span as it is written: 0 < a <= 1 is [0, "<", a, "<=", 1]."""
+    low, high = ("<=" if closed else "<" for closed in span.closed)
+    if span.is_wall:
+        return [span.parameter, "==", span.low]
+    if span.high is None:
+        return [] if span.low is None else [span.parameter, low.replace("<", ">"), span.low]
+    return ([] if span.low is None else [span.low, low]) + [span.parameter, high, span.high]

@@ -1,0 +1,132 @@
+"""The numerical check of every symbolic result, in ball arithmetic, from the formula of f itself.
+
+Pick a huge g, compute s, and compare. "Huge" is the farthest rung of a ladder, up to
+g = exp(1e300), at which the balls are narrow enough to tell: corrections like 1/log(log(g)) need it.
+
+For a leading term, s = φ(g) + log g − log(1 + g·φ′(g)) + o(1) is close enough. Further terms need
+s = log ∫ exp(φ) to many digits, which is done by Gauss–Legendre panels in log u, laid back from g.
+"""
+
+from collections.abc import Callable
+from functools import cached_property
+
+import sympy
+from flint import arb
+
+from asymptotics.predict.symbolic.germ import Germ
+from asymptotics.predict.symbolic.rates import SAMPLE_GAMMA
+from asymptotics.predict.symbolic.result import GAMMA, S
+from asymptotics.problem.evaluate_program import compile_program
+from asymptotics.problem.formula import U
+from asymptotics.problem.precision import precision
+from asymptotics.series.errors import Undecidable
+from asymptotics.series.series import Series
+
+Function = Callable[[arb], arb]
+
+_LOG_G = (1e300, 1e100, 1e30, 1e12, 1e6, 1e4, 1500, 400, 150, 50, 15, 7, 5, 3, 2)
+_BITS = 2400
+_TOLERANCE = 0.01
+_LAST_TERM_TOLERANCE = 0.1
+_NODES, _QUADRATURE_BITS = 96, 330
+
+
+class Check:
+    """Each method returns the leading term that it was given, or raises `Undecidable`."""
+
+    def __init__(self, germ: Germ, depth: int) -> None:
+        self._germ = germ
+        self._shift = (2 - sympy.Rational(2, depth)) * sympy.log(U / GAMMA) + sympy.log(depth)
+        self._f = self._compile(germ.formula, U)
+        self._slope = self._compile(germ.formula.diff(U), U)
+        self._phi = self._compile(germ.formula - self._shift, U)
+        self._power = 2 - 2 / depth
+
+    def _compile(self, formula: sympy.Expr, variable: sympy.Symbol) -> Function:
+        numeric = self._germ.point.evaluate(formula).xreplace({GAMMA: SAMPLE_GAMMA})
+        program = compile_program([numeric], variable)
+        return lambda x: program.at(x)[0]
+
+    def f(self, series: Series) -> sympy.Expr:
+        return self._leading(series, U, lambda u: u, self._f)
+
+    def slope(self, series: Series) -> sympy.Expr:
+        return self._leading(series, U, lambda u: u, self._slope)
+
+    def g(self, series: Series) -> sympy.Expr:
+        return self._leading(series, S, self._log_time, lambda g: g)
+
+    def log_g(self, series: Series) -> sympy.Expr:
+        return self._leading(series, S, self._log_time, arb.log)
+
+    def margin_scale(self, series: Series) -> sympy.Expr:
+        return self._leading(series, S, self._log_time, lambda g: 1 / (g * self._slope(g)))
+
+    def inverse_f(self, series: Series) -> sympy.Expr:
+        return self._leading(series, S, self._f, lambda g: g)
+
+    def _leading(
+        self, series: Series, x: sympy.Symbol, at: Function, truth: Function
+    ) -> sympy.Expr:
+        """The leading term must match, alone or with the terms that say why it does not yet."""
+        lead = series.terms[0].to_sympy(x)
+
+        def matches(formula: sympy.Expr) -> bool:
+            predicted = self._compile(formula, x)
+            return _is_small(lambda g: predicted(at(g)) / truth(g) - 1, _TOLERANCE)
+
+        if matches(lead) or matches(series.to_sympy(x)):
+            return lead
+        raise Undecidable(f"the term {lead} did not pass its numerical check")
+
+    def expansion(self, series: Series, last: sympy.Expr) -> None:
+        """What the series of g leaves out must be well below the last term shown."""
+        predicted, size = self._compile(series.to_sympy(S), S), self._compile(last, S)
+
+        def error(g: arb) -> arb:
+            in_s = size(self._log_time(g)) / g * self._rate(g)
+            if not abs(in_s) > arb(2) ** (20 - _QUADRATURE_BITS):
+                return arb.nan()
+            s = self._log_time(g) + self._log_time_correction(g)
+            return (predicted(s) - g) / size(s)
+
+        if not _is_small(error, _LAST_TERM_TOLERANCE):
+            raise Undecidable("its terms did not pass their numerical check")
+
+    def _rate(self, g: arb) -> arb:
+        return 1 + g * self._slope(g) - self._power
+
+    def _log_time(self, g: arb) -> arb:
+        # A slope that oscillates can be far from its mean, which only moves s by O(log g).
+        return self._phi(g) + g.log() - abs(self._rate(g)).log()
+
+    def _log_time_correction(self, g: arb) -> arb:
+        """log ∫ exp(φ(u) − φ(g))·u/g dx, where u = g·exp(−x/rate), from x = 0 down to u = 1."""
+        rate, top, floor = self._rate(g).mid(), self._phi(g), arb(2) ** -_QUADRATURE_BITS
+
+        def integrand(x: arb) -> arb:
+            return (self._phi(g * (-x / rate).exp()) - top - x / rate).exp()
+
+        total, low, end = arb(0), arb(0), (rate * g.log()).mid()
+        while low < end and not integrand(low) < floor:
+            high = (2 * low).max(arb(8)).min(end).mid()
+            half = (high - low) / 2
+            panel = half * sum(w * integrand(low + half * (1 + x)) for x, w in self._rule)
+            if not panel.is_finite():
+                break  # f is not real this far back; what is left is a constant of integration
+            total, low = total + panel, high
+        return (total + arb(0, floor)).log()
+
+    @cached_property
+    def _rule(self) -> list[tuple[arb, arb]]:
+        return [arb.legendre_p_root(_NODES, k, weight=True) for k in range(_NODES)]
+
+
+def _is_small(error: Function, tolerance: float) -> bool:
+    """Whether the error is within the tolerance at the farthest g that can tell."""
+    with precision(_BITS):
+        for log_g in _LOG_G:
+            value = error(arb(log_g).exp().mid())
+            if value.is_finite() and (abs(value) < tolerance or abs(value) > tolerance):
+                return bool(abs(value) < tolerance)
+    return False

@@ -1,0 +1,100 @@
+"""A tail at infinity: the series of f and of its derivatives, as deep as a question needs."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import TypeVar
+
+import sympy
+from flint import arb, fmpq
+
+from asymptotics.problem.formula import U
+from asymptotics.problem.precision import precision
+from asymptotics.series import constants
+from asymptotics.series.calculus import derivative
+from asymptotics.series.cells import Point
+from asymptotics.series.constants import ONE, Const, Decisions
+from asymptotics.series.errors import Shallow
+from asymptotics.series.expansion import Expander
+from asymptotics.series.monomial import X
+from asymptotics.series.series import Effort, Series
+
+T = TypeVar("T")
+
+_DEPTHS = (4, 8, 13, 20, 32, 48)
+# With parameters, each further term brings further cases, and near log(u)**1 they never end.
+_DEPTHS_WITH_PARAMETERS = (3, 6, 13)
+
+
+class Germ:
+    """A formula in u near +∞, with its parameters at a point."""
+
+    def __init__(self, formula: sympy.Expr, point: Point, decisions: Decisions, deadline: float):
+        self.point = point
+        self._deadline = deadline
+        self._given = point.restrict(formula)
+        self._levels: dict[int, Level] = {}
+        with precision(constants.BITS):
+            self._parameters: dict[sympy.Symbol, Const] = {
+                symbol: constants.named(symbol, arb(fmpq(value.p, value.q)), decisions)
+                for symbol, value in point.sample.items()
+            }
+
+    @cached_property
+    def formula(self) -> sympy.Expr:
+        """The formula that holds for all large u, with no Abs, Max, Min or Piecewise."""
+        return self.ask(lambda level: level.expand.eventual(self._given))
+
+    @cached_property
+    def has_waves(self) -> bool:
+        """Whether it holds a sine or the like of something that does not converge."""
+        phases = [wave.args[0] for wave in self.formula.atoms(sympy.sin, sympy.cos, sympy.tan)]
+        return not self.ask(lambda level: all(level.expand(p).is_bounded() for p in phases))
+
+    def ask(self, question: Callable[["Level"], T], most: int = 20) -> T:
+        """The answer from the shortest series that gives one, of at most this many terms."""
+        depths = [
+            d for d in (_DEPTHS_WITH_PARAMETERS if self._parameters else _DEPTHS) if d <= most
+        ]
+        for depth in depths[:-1]:
+            try:
+                return question(self._level(depth))
+            except Shallow:
+                continue
+        return question(self._level(depths[-1]))
+
+    def _level(self, depth: int) -> "Level":
+        if depth not in self._levels:
+            effort = Effort(depth, self._deadline)
+            self._levels[depth] = Level(self, effort, Expander(U, effort, self._parameters))
+        return self._levels[depth]
+
+
+class Level:
+    """The series of a germ, kept to a given number of terms."""
+
+    def __init__(self, germ: Germ, effort: Effort, expand: Expander) -> None:
+        self.germ, self.effort, self.expand = germ, effort, expand
+        self.u = effort.term(ONE, X)
+        self._derivatives: dict[int, Series] = {}
+
+    @property
+    def f(self) -> Series:
+        return self.expand(self.germ.formula)
+
+    def derivative(self, k: int = 1) -> Series:
+        if k not in self._derivatives:
+            if self.germ.has_waves:  # an O-term that oscillates cannot be differentiated
+                self._derivatives[k] = self.expand(self.germ.formula.diff(U, k))
+            else:
+                self._derivatives[k] = derivative(self.derivative(k - 1) if k > 1 else self.f)
+        return self._derivatives[k]
+
+    @property
+    def rate(self) -> Series:
+        """u f′(u)."""
+        return self.derivative().times(ONE, X)
+
+
+def order(series: Series) -> int:
+    """-1 if it tends to 0; else 0 if it is bounded, and 1 if it is not."""
+    return -1 if series.is_small() else 0 if series.is_bounded() else 1

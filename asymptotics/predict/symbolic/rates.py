@@ -1,0 +1,149 @@
+"""g and the rates that follow from it, as series in s = log t.
+
+At depth L, g′ = L·γ^(2/L−2)·g^(2−2/L)·exp(−f(g)), so s = log ∫ exp(φ) dg with
+φ = f − (2 − 2/L)·log(g/γ) − log L. The integral is expanded and inverted. Waves in f are moved into
+its O-term first, which moves s by no more than their size.
+"""
+
+from collections.abc import Callable
+from itertools import groupby
+
+import sympy
+from flint import arb, fmpq
+
+from asymptotics.predict.symbolic.germ import Germ, Level
+from asymptotics.predict.symbolic.result import GAMMA, Expansion, S
+from asymptotics.series import constants
+from asymptotics.series.calculus import log_integral_of_exp
+from asymptotics.series.constants import ONE, ZERO, oscillates, to_sympy
+from asymptotics.series.elementary import log, reciprocal
+from asymptotics.series.errors import Shallow, Undecidable
+from asymptotics.series.inversion import Inverse, invert
+from asymptotics.series.monomial import Monomial, Term, compare
+from asymptotics.series.series import Series
+
+SAMPLE_GAMMA = sympy.Rational(47, 64)
+"""The margin at which formulas that hold γ are computed and checked."""
+_TOWER = 4
+
+
+class Root:
+    """The solution x of h(x) = s."""
+
+    def __init__(self, germ: Germ, h: Callable[[Level], Series]) -> None:
+        self.germ, self._h = germ, h
+        self._inverses: dict[Level, Inverse] = {}
+
+    def of(self, level: Level, series: Series) -> Series:
+        """A function of x, as a series in s with at least one term."""
+        if level not in self._inverses:
+            self._inverses[level] = invert(self._h(level))
+        result = self._inverses[level].of(series)
+        result.sign()
+        return result
+
+    def logarithm(self) -> Series:
+        return self.germ.ask(lambda level: self.of(level, log(level.u)))
+
+    def value(self) -> Series:
+        """x itself, which needs log x to within o(1)."""
+        errors: list[Monomial] = []
+
+        def question(level: Level) -> Series:
+            error = self.of(level, log(level.u)).error
+            if error is not None and error.growth() > 0:
+                if errors and _same_scale(errors[-1], error):
+                    raise Undecidable("the series of its logarithm does not get down to o(1)")
+                errors.append(error)
+            return self.of(level, level.u)
+
+        return self.germ.ask(question, most=3 if self.germ.point.sample else 48)
+
+
+def _same_scale(a: Monomial, b: Monomial) -> bool:
+    """Whether log a ~ log b: more terms then only gain factors of a slower scale."""
+    (c, m), (d, n) = a.log()[0], b.log()[0]
+    return compare(m, n) == 0 and constants.is_zero(c - d)
+
+
+def growth(germ: Germ, depth: int) -> Root:
+    gamma = constants.named(GAMMA, arb(fmpq(SAMPLE_GAMMA.p, SAMPLE_GAMMA.q)))
+    power = fmpq(2 * depth - 2, depth)
+    shift = constants.log(gamma) * power - constants.log(fmpq(depth))
+
+    def log_time(level: Level) -> Series:
+        phi = level.f.steady() - log(level.u).times(power)
+        return log_integral_of_exp(phi.plus(shift))
+
+    return Root(germ, log_time)
+
+
+def inverse_of_f(germ: Germ) -> Root:
+    return Root(germ, lambda level: level.f.steady())
+
+
+def margin_scale(g: Root) -> Series:
+    """1/(g f′(g)), for a super-polynomial tail.
+
+    A fast f cannot be evaluated at a truncated g, but f(g) ~ s is known, and so are its logarithms:
+    as many of them as need be are divided out first.
+    """
+
+    def question(level: Level) -> Series:
+        rate = level.rate.steady()
+        if oscillates(level.rate.lead.coefficient):
+            raise Undecidable("f′ oscillates, so there is no constant")
+        f, s, known = level.f.steady(), level.u, level.effort.term()
+        for _ in range(_TOWER):
+            try:
+                return reciprocal(g.of(level, rate) * known)
+            except Shallow:
+                rate, known = (rate * reciprocal(f)).head(1), known * s
+                f, s = log(f), log(s)
+        raise Shallow("g is not known closely enough to evaluate f′ there")
+
+    return g.germ.ask(question)
+
+
+def expansion(g: Root, count: int) -> tuple[Expansion, Series]:
+    """`count` terms of g, or all there are above the constant of integration; and their series."""
+
+    def question(level: Level) -> tuple[Expansion, Series]:
+        series = g.of(level, level.u)
+        groups = _groups(series)
+        if len(groups) > count:
+            error = groups[count][0].monomial
+        elif series.error is not None and _is_last(series, g, level):
+            error = series.error
+        else:
+            raise Shallow(f"only {len(groups)} terms of g could be found")
+        return Expansion(tuple(map(_group_formula, groups[:count])), error.to_sympy(S)), series
+
+    return g.germ.ask(question, most=48)
+
+
+def _is_last(series: Series, g: Root, level: Level) -> bool:
+    """Whether the O-term is set by the start of the run or by waves, and not by the depth."""
+    assert series.error is not None
+    relative = (series.error / series.lead.monomial).log()
+    reached_start = bool(relative) and compare(relative[0].monomial, level.u.lead.monomial) >= 0
+    return reached_start or (level.f.steady() is not level.f and level.effort.terms > 8)
+
+
+def _groups(series: Series) -> list[list[Term]]:
+    """After the first, terms that differ by whole powers of log s count as one: (a·log s + b)/√s."""
+    rest = groupby(series.terms[1:], key=lambda term: _without_log(term.monomial).to_sympy(S))
+    return [[series.lead], *(list(terms) for _, terms in rest)]
+
+
+def _without_log(monomial: Monomial) -> Monomial:
+    powers = list(monomial.powers)
+    if len(powers) > 1 and to_sympy(powers[1]).is_Integer and to_sympy(powers[1]) > 0:
+        powers[1] = ZERO
+    return Monomial(tuple(powers), monomial.exponent)
+
+
+def _group_formula(terms: list[Term]) -> sympy.Expr:
+    common = _without_log(terms[0].monomial)
+    factor = sympy.Add(*(Term(c, m / common).to_sympy(S) for c, m in terms))
+    return factor * Term(ONE, common).to_sympy(S)

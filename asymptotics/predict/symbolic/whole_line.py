@@ -1,0 +1,136 @@
+"""The clauses of Definition 1 that a tail does not settle: ℓ′ < 0 everywhere, and ℓ′ at −∞.
+
+The two ends are decided by series. In between, the sign of ℓ′ is searched for on a grid, piece by
+piece, which is evidence and not proof; a loss with parameters is searched at each case's sample.
+"""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from fractions import Fraction
+from itertools import pairwise
+from typing import TypeAlias
+
+import sympy
+from flint import arb
+
+from asymptotics.predict.symbolic.assumptions import Finding
+from asymptotics.predict.symbolic.germ import Germ, Level
+from asymptotics.problem.evaluate_program import compile_program
+from asymptotics.problem.formula import U
+from asymptotics.problem.pieces import split
+from asymptotics.problem.precision import ball, decimal, precision
+from asymptotics.problem.zeros import GRID, crossings, signs
+from asymptotics.series.constants import is_zero, to_sympy
+from asymptotics.series.errors import ChangesSign, NotReal, Undecidable
+
+Defect: TypeAlias = tuple[str, Fraction | arb]
+"""What is wrong with the loss, and where."""
+
+_BITS = 512
+_NEAR = [x for x in GRID if abs(x) <= 8]  # farther out, a value may overflow and yet be real
+_OF_A_TAIL: Mapping[str, Finding] = {
+    "decreasing": (True, "ℓ′ = −exp(−f)"),
+    "gradient-at-minus-infinity": (
+        True,
+        "a tail is continued with a gradient that does not shrink",
+    ),
+}
+_DYING_GRADIENT = (
+    "the gradient vanishes at −∞, against Definition 1: the laws hold once the data is separated"
+)
+
+
+@dataclass(frozen=True)
+class WholeLine:
+    """The defaults are those of a loss that is given by its tail."""
+
+    findings: Mapping[str, Finding] = field(default_factory=lambda: _OF_A_TAIL)
+    conditions: tuple[str, ...] = ()
+
+
+def examine_loss(loss: sympy.Expr, germ_of: Callable[[sympy.Expr], Germ]) -> WholeLine:
+    right, left = germ_of(loss), germ_of(loss.xreplace({U: -U}))
+    at_ends = _defect_at_end(right, "large u", -1) or _defect_at_end(left, "very negative u", 1)
+    with precision(_BITS):
+        defect = next(_defects(*split(right.point.evaluate(loss), U)), None)
+    if defect is not None and not (at_ends and right.point.sample):
+        place = "" if right.point.sample else f" at u = {decimal(defect[1], 4)}"
+        return WholeLine({"decreasing": (False, f"the loss {defect[0]}{place}")})
+    if at_ends:
+        return WholeLine({"decreasing": (False, f"the loss {at_ends}")})
+    pull = _pull_at_minus_infinity(left)
+    conditions = [_DYING_GRADIENT] * (pull[0] is False) + list(_shift(right))
+    if right.point.sample:
+        conditions.append("ℓ′ < 0 at moderate u was checked for sample values of the parameters")
+    findings = {"decreasing": (True, ""), "gradient-at-minus-infinity": pull}
+    return WholeLine(findings, tuple(conditions))
+
+
+def _defect_at_end(germ: Germ, where: str, wanted: int) -> str | None:
+    try:
+        slope = germ.ask(lambda level: level.derivative().sign())
+    except NotReal:
+        return f"is not real for {where}"
+    except ChangesSign:
+        return f"rises and falls for {where}"
+    except Undecidable:
+        return None  # the grid reaches far out as well
+    return None if slope == wanted else f"{'rises' if slope else 'is flat'} for {where}"
+
+
+def _pull_at_minus_infinity(mirrored: Germ) -> Finding:
+    try:
+        dies = mirrored.ask(lambda level: level.derivative().is_small())
+    except Undecidable as error:
+        return None, str(error)
+    return not dies, "the gradient dies on badly misclassified points" if dies else ""
+
+
+def _shift(germ: Germ) -> Iterator[str]:
+    def limit(level: Level) -> sympy.Expr | None:
+        constant = level.f.split()[1] if level.f.is_bounded() else None
+        return None if constant is None or is_zero(constant) else to_sympy(constant)
+
+    try:
+        if (value := germ.ask(limit)) is not None:
+            yield f"the loss tends to {value}, which is subtracted: that changes no gradient"
+    except Undecidable:
+        return
+
+
+def _defects(breaks: Sequence[Fraction], pieces: Sequence[sympy.Expr]) -> Iterator[Defect]:
+    """What keeps the loss from being smooth and strictly decreasing, the most telling first."""
+    if breaks and not pieces[-1].has(U):
+        yield "reaches zero" if pieces[-1] == 0 else "stops falling", breaks[-1]
+    ends = [-arb.pos_inf(), *map(ball, breaks), arb.pos_inf()]
+    for piece, (low, high) in zip(pieces, pairwise(ends), strict=True):
+        yield from _piece_defects(piece, low, high)
+    for x, pair in zip(breaks, pairwise(pieces), strict=True):
+        before, after = (compile_program([p, p.diff(U)], U).at(x) for p in pair)
+        if before[1] < 0 < after[1]:
+            yield "has a minimum", x
+        for a, b, what in zip(before, after, ("jumps", "is not differentiable"), strict=True):
+            if not abs(a - b) <= (abs(a) + 1) * 2.0**-100:
+                yield what, x
+        if after[1].contains(0):
+            yield "is flat", x
+
+
+def _piece_defects(piece: sympy.Expr, low: arb, high: arb) -> Iterator[Defect]:
+    slope = piece.diff(U)
+    near = [x for x in _NEAR if low < x < high]
+    values, slopes = compile_program([piece, slope], U).run(near)
+    unreal = [x for x, v, d in zip(near, values, slopes, strict=True) if not (v + d).is_finite()]
+    if unreal:
+        yield "is not a smooth real function", unreal[-1]
+    marks = [(x, sign) for x, sign in signs(slope, U) if low < x < high]
+    for (a, before), (b, after) in pairwise(mark for mark in marks if mark[1]):
+        if before < 0 < after:
+            roots = (x for x in crossings(slope, U, len(GRID)) or () if a <= ball(x) <= b)
+            yield "has a minimum", next(roots, b)
+    if rising := [mark for mark in marks if mark[1] >= 0]:
+        x, sign = min(rising, key=lambda mark: abs(mark[0]))
+        yield "rises" if sign else "is flat", x
+    for x, (before, after) in zip(near, pairwise(values), strict=False):
+        if after > before:
+            yield "has a pole", x

@@ -1,0 +1,1 @@
+"""Asymptotic series in powers, logarithms and exponentials, and their inversion."""

@@ -1,0 +1,218 @@
+"""Cutting the range of some parameters into cells, on each of which one formula is the answer.
+
+A computation is run at one sample point and reports the expressions whose signs it used. It would
+take the same path wherever those signs are the same, so their roots are the cell's walls. Cells
+that the new walls cut off are sampled in turn, until none is left; then neighbours with the same
+answer are joined. With several parameters the cells are cylindrical: the walls of each parameter
+are formulas in those before it.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
+from typing import Generic, TypeVar
+
+import sympy
+
+from asymptotics.series.errors import Undecidable
+
+Answer = TypeVar("Answer")
+_DIGITS = 40
+
+
+@dataclass(frozen=True)
+class Point:
+    """Parameters on a wall are `fixed` to a formula in the others, which have a `sample` value."""
+
+    fixed: Mapping[sympy.Symbol, sympy.Expr] = field(default_factory=dict)
+    sample: Mapping[sympy.Symbol, sympy.Rational] = field(default_factory=dict)
+
+    def restrict(self, formula: sympy.Basic) -> sympy.Basic:
+        return formula.subs(self.fixed) if self.fixed else formula
+
+    def evaluate(self, formula: sympy.Basic) -> sympy.Basic:
+        return self.restrict(formula).subs(self.sample) if self.sample else self.restrict(formula)
+
+    def agree(self, a: sympy.Expr | None, b: sympy.Expr | None) -> bool:
+        """Whether two formulas are the same on this point's cell, the sample being generic."""
+        if a is None or b is None or a == b:
+            return a == b
+        x, y = self.evaluate(a), self.evaluate(b)
+        others = dict.fromkeys(x.free_symbols | y.free_symbols, sympy.Float("29.3", _DIGITS))
+        x, y = x.xreplace(others).evalf(_DIGITS), y.xreplace(others).evalf(_DIGITS)
+        return bool(x.is_real and y.is_real and abs(x - y) <= abs(y) * 1e-25)
+
+
+@dataclass(frozen=True)
+class Span:
+    """A range of one parameter. An end that is None is infinite."""
+
+    parameter: sympy.Symbol
+    low: sympy.Expr | None
+    high: sympy.Expr | None
+    closed: tuple[bool, bool] = (False, False)
+
+    @property
+    def is_wall(self) -> bool:
+        return self.low is not None and self.low == self.high
+
+
+@dataclass(frozen=True)
+class Cell(Generic[Answer]):
+    spans: tuple[Span, ...]
+    point: Point
+    answer: Answer
+
+
+@dataclass(frozen=True)
+class Decomposition(Generic[Answer]):
+    """`analyse` gives the answer at a point, and the expressions whose signs it used.
+
+    `covers(a, cell)` says whether the answer a is right for that cell too.
+    """
+
+    parameters: Sequence[sympy.Symbol]
+    constraints: Sequence[sympy.Rel]
+    analyse: Callable[[Point], tuple[Answer, Iterable[sympy.Expr]]]
+    covers: Callable[[Answer, Cell[Answer]], bool]
+
+    def cells(self) -> list[Cell[Answer]]:
+        return self._explore(0, Point())[0]
+
+    def _explore(self, k: int, point: Point) -> tuple[list[Cell[Answer]], set[sympy.Expr]]:
+        """The cells above a point of the first k parameters, and the signs used of those k."""
+        if k == len(self.parameters):
+            answer, decisions = self.analyse(point)
+            return [Cell((), point, answer)], set(decisions)
+        parameter = self.parameters[k]
+        known = set(self.parameters[: k + 1])
+        rules = [c for c in self.constraints if parameter in c.free_symbols <= known]
+        walls = _Walls(parameter, point)
+        walls.add(point.restrict(rule.lhs - rule.rhs) for rule in rules)
+        explored: list[tuple[Point, list[Cell[Answer]]]] = []
+        while True:
+            rows = [(span, walls.find(span, explored)) for span in walls.spans()]
+            missing = next((span for span, cells in rows if cells is None), None)
+            if missing is None:
+                return self._join([(s, cells or []) for s, cells in rows]), walls.outer_signs()
+            inner = walls.point_in(missing, 89 + 8 * k)
+            admitted = all(inner.evaluate(rule) for rule in rules)
+            cells, decisions = self._explore(k + 1, inner) if admitted else ([], set())
+            explored.append((inner, cells))
+            walls.add(decisions)
+
+    def _join(self, rows: list[tuple[Span, list[Cell[Answer]]]]) -> list[Cell[Answer]]:
+        joined = rows[:1]
+        for span, cells in rows[1:]:
+            last, previous = joined[-1]
+            general, special = (cells, previous) if last.is_wall else (previous, cells)
+            if self._alike(general, special):
+                union = replace(last, high=span.high, closed=(last.closed[0], span.closed[1]))
+                joined[-1] = (union, general)
+            else:
+                joined.append((span, cells))
+        return [replace(c, spans=(span, *c.spans)) for span, cells in joined for c in cells]
+
+    def _alike(self, general: list[Cell[Answer]], special: list[Cell[Answer]]) -> bool:
+        return len(general) == len(special) and all(
+            self.covers(a.answer, b)
+            and all(
+                x.closed == y.closed
+                and b.point.agree(x.low, y.low)
+                and b.point.agree(x.high, y.high)
+                for x, y in zip(a.spans, b.spans, strict=True)
+            )
+            for a, b in zip(general, special, strict=True)
+        )
+
+
+class _Walls:
+    """The walls of one parameter, above a point of the parameters before it."""
+
+    def __init__(self, parameter: sympy.Symbol, point: Point) -> None:
+        self._parameter, self._point = parameter, point
+        self._walls: dict[float, sympy.Expr] = {}
+        self._seen: set[sympy.Expr] = set()
+        self._outer: set[sympy.Expr] = set()
+
+    def add(self, decisions: Iterable[sympy.Expr]) -> None:
+        fresh = set(decisions) - self._seen
+        factors = {factor for decision in fresh for factor in _factors(decision)} - self._seen
+        self._seen |= fresh | factors
+        for factor in sorted(factors, key=sympy.default_sort_key):
+            if not factor.has(self._parameter):
+                self._outer.add(factor)
+                continue
+            roots, signs = _roots(factor, self._parameter)
+            self._outer.update(signs)
+            for root in roots:
+                if self._point.evaluate(root).evalf().is_real:
+                    self._walls.setdefault(self._position(root), root)
+
+    def _position(self, wall: sympy.Expr) -> float:
+        return float(self._point.evaluate(wall).evalf(_DIGITS))
+
+    def _sorted(self) -> list[sympy.Expr]:
+        return [wall for _, wall in sorted(self._walls.items())]
+
+    def outer_signs(self) -> set[sympy.Expr]:
+        """What must keep its sign for these walls to stay, and to stay in order."""
+        return self._outer | {high - low for low, high in pairwise(self._sorted())}
+
+    def spans(self) -> Iterator[Span]:
+        for low, high in pairwise([None, *self._sorted(), None]):
+            yield Span(self._parameter, low, high)
+            if high is not None:
+                yield Span(self._parameter, high, high, (True, True))
+
+    def _ends(self, span: Span) -> tuple[float, float]:
+        low = -float("inf") if span.low is None else self._position(span.low)
+        return low, float("inf") if span.high is None else self._position(span.high)
+
+    def find(self, span: Span, explored: list[tuple[Point, Answer]]) -> Answer | None:
+        """What was found at a point of this span, if one has been tried."""
+        low, high = self._ends(span)
+        for point, found in explored:
+            if span.is_wall:
+                if point.fixed.get(self._parameter) == span.low:
+                    return found
+            elif self._parameter in point.sample and low < point.sample[self._parameter] < high:
+                return found
+        return None
+
+    def point_in(self, span: Span, prime: int) -> Point:
+        """A point of the span. The prime in its denominator keeps it off walls not yet known."""
+        if span.is_wall:
+            return replace(self._point, fixed={**self._point.fixed, self._parameter: span.low})
+        low, high = self._ends(span)
+        if span.low is None:
+            low = 2.0 if span.high is None else high - 2
+        if span.high is None:
+            high = low + 2
+        denominator = prime * (1 + int(1 / (high - low)))
+        numerator = round((low + 0.57 * (high - low)) * denominator)
+        value = sympy.Rational(numerator + (numerator % prime == 0), denominator)
+        return replace(self._point, sample={**self._point.sample, self._parameter: value})
+
+
+def _factors(expression: sympy.Expr) -> Iterator[sympy.Expr]:
+    """The factors, above and below the line, that can change sign."""
+    for factor in sympy.Mul.make_args(sympy.factor(expression)):
+        base = factor.as_base_exp()[0]
+        if base.free_symbols:
+            yield from _factors(base) if base.is_Mul or base.is_Pow else [base]
+
+
+def _roots(factor: sympy.Expr, x: sympy.Symbol) -> tuple[list[sympy.Expr], list[sympy.Expr]]:
+    """The roots in x, and the expressions on whose signs their number depends."""
+    polynomial = factor.as_poly(x)
+    if polynomial is not None and polynomial.degree() == 1:
+        return [sympy.factor(-polynomial.TC() / polynomial.LC())], [polynomial.LC()]
+    if polynomial is not None and factor.free_symbols == {x} and polynomial.domain.is_Numerical:
+        return polynomial.real_roots(), []
+    if polynomial is not None and polynomial.degree() == 2:
+        return list(sympy.roots(polynomial)), [polynomial.LC(), polynomial.discriminant()]
+    roots = sympy.solveset(factor, x, sympy.S.Reals) if factor.free_symbols == {x} else None
+    if roots is sympy.S.EmptySet or isinstance(roots, sympy.FiniteSet):
+        return list(roots), []
+    raise Undecidable(f"the answer depends on the sign of {factor}, whose roots are not known")

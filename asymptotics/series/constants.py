@@ -1,0 +1,204 @@
+"""The coefficients and exponents of a series.
+
+A constant is an exact rational or a `Symbolic`: a ball of about 1,200 digits together with the
+recipe that made it. Arithmetic and signs use the ball; the formula is built only when shown. A sum
+whose ball holds zero is taken to be zero, the one step that is not a proof (no algorithm is known
+to decide whether an exp-log constant vanishes).
+
+A parameter is a `Symbolic` whose ball is a sample value. It notes every sign that was asked of it,
+so the caller learns for which other values the same computation, and so the same formula, is valid.
+
+An angle stands for a phase that grows without bound, like u in sin(u). A constant that depends on
+angles has a sign only if it has that sign at every angle.
+"""
+
+import itertools
+import operator
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, TypeAlias
+
+import sympy
+from flint import arb, fmpq
+
+from asymptotics.problem.precision import precision
+from asymptotics.series.errors import ChangesSign, NotReal, Undecidable
+
+BITS = 4096
+ZERO, ONE = fmpq(0), fmpq(1)
+_ANGLE_BOXES = 4096
+_LARGEST_EXACT_POWER = 64
+
+Const: TypeAlias = "fmpq | Symbolic"
+Decisions: TypeAlias = "dict[str, Symbolic]"
+
+
+@dataclass(eq=False)
+class Angle:
+    """An unbounded phase. Everything built on it repeats after `turns` full turns."""
+
+    turns: int = 1
+
+
+@dataclass(frozen=True, eq=False)
+class Symbolic:
+    """A real constant that is not known to be rational."""
+
+    value: arb
+    build: Callable[..., sympy.Expr]
+    compute: Callable[..., arb] | None = None
+    operands: tuple[Const, ...] = ()
+    decisions: "Decisions | None" = None
+    angles: frozenset[Angle] = frozenset()
+
+    @cached_property
+    def formula(self) -> sympy.Expr:
+        return self.build(*map(_formula, self.operands))
+
+    def at(self, angles: Mapping[Angle, arb], known: dict[int, arb]) -> arb:
+        """An enclosure with the angles in these balls."""
+        if not self.angles:
+            return self.value
+        if self.compute is None:
+            return angles[next(iter(self.angles))]
+        if id(self) not in known:
+            values = (
+                c.at(angles, known) if isinstance(c, Symbolic) else arb(c) for c in self.operands
+            )
+            known[id(self)] = self.compute(*values)
+        return known[id(self)]
+
+    def __add__(self, other: Const) -> Const:
+        return self if is_zero(other) else apply(operator.add, operator.add, self, other)
+
+    def __mul__(self, other: Const) -> Const:
+        if isinstance(other, Symbolic) or other not in (0, 1):
+            return apply(operator.mul, operator.mul, self, other)
+        return self if other else ZERO
+
+    def __neg__(self) -> Const:
+        return self * -ONE
+
+    def __sub__(self, other: Const) -> Const:
+        if other is self:
+            return ZERO
+        return self if is_zero(other) else apply(operator.sub, operator.sub, self, other)
+
+    def __rsub__(self, other: Const) -> Const:
+        return -self + other
+
+    def __truediv__(self, other: Const) -> Const:
+        return self * (ONE / other)
+
+    def __rtruediv__(self, other: Const) -> Const:
+        sign(self)
+        return apply(operator.truediv, operator.truediv, other, self)
+
+    __radd__ = __add__
+    __rmul__ = __mul__
+
+
+def apply(build: Callable[..., Any], compute: Callable[..., arb], *operands: Const) -> Const:
+    """A function of constants, given as its SymPy form and its ball form."""
+    symbolic = [c for c in operands if isinstance(c, Symbolic)]
+    with precision(BITS):
+        value = compute(*(c.value if isinstance(c, Symbolic) else arb(c) for c in operands))
+    if not value.is_finite():
+        raise Undecidable("a constant is too large or is not a real number")
+    if value.contains(0):
+        if value.rad() > 2.0**-1000:
+            raise Undecidable("a constant cannot be told from zero")
+        return ZERO
+    decisions = next((c.decisions for c in symbolic if c.decisions is not None), None)
+    angles = frozenset().union(*(c.angles for c in symbolic))
+    return Symbolic(value, build, compute, operands, decisions, angles)
+
+
+def named(
+    formula: sympy.Expr,
+    value: arb,
+    decisions: "Decisions | None" = None,
+    angle: Angle | None = None,
+) -> Symbolic:
+    """A constant with no recipe: a number like pi, a parameter at its sample value, or an angle."""
+    angles = frozenset([angle] if angle else [])
+    return Symbolic(value, lambda: formula, decisions=decisions, angles=angles)
+
+
+def is_zero(c: Const) -> bool:
+    return not isinstance(c, Symbolic) and not c
+
+
+def oscillates(c: Const) -> bool:
+    return isinstance(c, Symbolic) and bool(c.angles)
+
+
+def sign(c: Const) -> int:
+    """-1, 0 or 1. A sign that depends on parameters is noted in their `decisions`."""
+    if not isinstance(c, Symbolic):
+        return (c > 0) - (c < 0)
+    if c.decisions is not None:
+        c.decisions.setdefault(abs(c.value).str(12, radius=False), c)
+    if c.angles:
+        return _sign_at_all_angles(c)
+    return 1 if c.value > 0 else -1
+
+
+def _sign_at_all_angles(c: Symbolic) -> int:
+    with precision(64):
+        for boxes in (1, 64, _ANGLE_BOXES):
+            values = [c.at(box, {}) for box in _cover(c.angles, boxes)]
+            if all(v > 0 for v in values) or all(v < 0 for v in values):
+                return 1 if values[0] > 0 else -1
+            if any(v > 0 for v in values) and any(v < 0 for v in values):
+                raise ChangesSign(f"{to_sympy(c)} changes sign for ever")
+    raise Undecidable(f"{to_sympy(c)} cannot be bounded away from zero")
+
+
+def _cover(angles: frozenset[Angle], boxes: int) -> Iterator[dict[Angle, arb]]:
+    """About this many boxes that together hold every value of the angles."""
+    cuts = round(boxes ** (1 / len(angles)))
+    for corner in itertools.product(range(cuts), repeat=len(angles)):
+        yield {
+            angle: arb(2 * k + 1, 1) * arb.pi() * angle.turns / cuts
+            for angle, k in zip(angles, corner, strict=True)
+        }
+
+
+def exp(c: Const) -> Const:
+    return ONE if is_zero(c) else apply(sympy.exp, arb.exp, c)
+
+
+def log(c: Const) -> Const:
+    if sign(c) <= 0:
+        raise NotReal("it takes the logarithm of a negative number")
+    return apply(sympy.log, arb.log, c)
+
+
+def power(base: Const, exponent: Const) -> Const:
+    """base**exponent for a base that is not zero."""
+    whole = not isinstance(exponent, Symbolic) and exponent.q == 1
+    if sign(base) < 0 and not whole:
+        raise NotReal("it takes a fractional power of a negative number")
+    if not isinstance(base, Symbolic):
+        if base == 1:
+            return ONE
+        if whole and abs(exponent) <= _LARGEST_EXACT_POWER:  # type: ignore[arg-type]
+            return base ** int(exponent.p)  # type: ignore[union-attr]
+    return apply(operator.pow, operator.pow, base, exponent)
+
+
+def _formula(c: Const) -> sympy.Expr:
+    return c.formula if isinstance(c, Symbolic) else sympy.Rational(int(c.p), int(c.q))
+
+
+def to_sympy(c: Const) -> sympy.Expr:
+    """The constant as a formula, in the shortest of a few equal forms."""
+    formula = _formula(c)
+    if formula.is_Atom:
+        return formula
+    forms = [formula, sympy.expand(formula, power_exp=False, power_base=False)]
+    if isinstance(c, Symbolic) and c.decisions is not None:
+        forms.insert(0, sympy.factor(formula))
+    return min(forms, key=sympy.count_ops)

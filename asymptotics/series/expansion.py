@@ -1,0 +1,111 @@
+"""From a SymPy formula to its series at infinity, by evaluating the tree in series arithmetic."""
+
+import math
+import operator
+from collections.abc import Mapping
+from functools import reduce
+
+import sympy
+from flint import arb, fmpq
+
+from asymptotics.problem.precision import precision
+from asymptotics.series import constants, special
+from asymptotics.series.constants import ONE, Angle, Const, oscillates
+from asymptotics.series.elementary import exp, log, power, reciprocal
+from asymptotics.series.errors import NotReal, Undecidable
+from asymptotics.series.monomial import Term, X, compare
+from asymptotics.series.series import Effort, Series
+
+_NUMBERS = {sympy.pi: arb.pi, sympy.E: arb.const_e, sympy.EulerGamma: arb.const_euler}
+
+
+class Expander:
+    """Expands formulas in one variable, sharing the work on their common parts."""
+
+    def __init__(
+        self, variable: sympy.Symbol, effort: Effort, parameters: Mapping[sympy.Symbol, Const]
+    ) -> None:
+        self._variable, self._effort = variable, effort
+        self._known = {symbol: effort.term(value) for symbol, value in parameters.items()}
+        self._known[variable] = effort.term(ONE, X)
+        self._phases: list[tuple[Term, Angle, Const]] = []
+
+    def __call__(self, formula: sympy.Expr) -> Series:
+        if formula not in self._known:
+            self._known[formula] = self._expand(formula)
+        return self._known[formula]
+
+    def eventual(self, formula: sympy.Expr) -> sympy.Expr:
+        """The formula with each Abs, Max, Min and Piecewise replaced by its last branch."""
+        if isinstance(formula, sympy.Piecewise):
+            for branch, condition in formula.args:
+                if self._holds(condition):
+                    return self.eventual(branch)
+            raise NotReal("no branch covers large arguments")
+        parts = [self.eventual(part) for part in formula.args]
+        if isinstance(formula, sympy.Abs):
+            return self(parts[0]).sign() * parts[0]
+        if isinstance(formula, sympy.sign):
+            return sympy.Integer(self(parts[0]).sign())
+        if isinstance(formula, sympy.Heaviside):
+            return sympy.Heaviside(self(parts[0]).sign(), *parts[1:])
+        if isinstance(formula, sympy.Max | sympy.Min):
+            wanted = 1 if isinstance(formula, sympy.Max) else -1
+            return reduce(lambda a, b: a if self(a - b).sign() == wanted else b, parts)
+        return formula if tuple(parts) == formula.args else formula.func(*parts)
+
+    def _holds(self, condition: sympy.Basic) -> bool:
+        if condition.is_Relational:
+            difference = self(self.eventual(condition.lhs - condition.rhs))
+            return bool(condition.func(difference.sign(), 0))
+        if condition.is_Atom:
+            return bool(condition)
+        return bool(condition.func(*map(self._holds, condition.args)))
+
+    def _expand(self, formula: sympy.Expr) -> Series:
+        if formula.is_Rational:
+            return self._effort.term(fmpq(formula.p, formula.q))
+        if formula in _NUMBERS:
+            return self._effort.term(constants.apply(lambda: formula, _NUMBERS[formula]))
+        if formula.is_Add or formula.is_Mul:
+            return reduce(operator.add if formula.is_Add else operator.mul, map(self, formula.args))
+        if formula.is_Pow:
+            return self._power(*formula.args)
+        if formula.func in special.RULES:
+            return special.RULES[formula.func](self(formula.args[0]))
+        if isinstance(formula, sympy.polygamma) and formula.args[0].is_Integer:
+            return special.polygamma(int(formula.args[0]), self(formula.args[1]))
+        if isinstance(formula, sympy.sin | sympy.cos | sympy.tan):
+            large, constant, small = self(formula.args[0]).split()
+            angle = sum(map(self._angle, large), constant)
+            sine, cosine = special.sine_and_cosine(angle, small)
+            if isinstance(formula, sympy.tan):
+                return sine * reciprocal(cosine)
+            return sine if isinstance(formula, sympy.sin) else cosine
+        if formula is sympy.I:
+            raise NotReal("it holds the imaginary unit")
+        raise Undecidable(
+            f"there is no series rule for {formula.func if formula.args else formula}"
+        )
+
+    def _power(self, base: sympy.Expr, exponent: sympy.Expr) -> Series:
+        if exponent.has(self._variable):
+            return exp(self(exponent) * log(self(base)))
+        return power(self(base), self(exponent).split()[1])
+
+    def _angle(self, phase: Term) -> Const:
+        """An unbounded phase as a constant. Rational multiples of one phase share an angle."""
+        if oscillates(phase.coefficient):
+            raise Undecidable("a phase oscillates without bound")
+        for known, angle, value in self._phases:
+            if compare(known.monomial, phase.monomial) == 0:
+                ratio = constants.to_sympy(phase.coefficient / known.coefficient)
+                if ratio.is_Rational:
+                    angle.turns = math.lcm(angle.turns, ratio.q)
+                    return value * fmpq(ratio.p, ratio.q)
+        angle = Angle()
+        with precision(constants.BITS):
+            sample = arb(len(self._phases) + 2).zeta().log()  # any value free of coincidences
+        value = constants.named(phase.to_sympy(self._variable), sample, angle=angle)
+        self._phases.append((phase, angle, value))
+        return value
