@@ -7,7 +7,7 @@ import operator
 from collections.abc import Callable
 
 import sympy as sp
-from flint import arb
+from flint import arb, ctx
 
 
 class expm1_ratio(sp.Function):
@@ -32,7 +32,7 @@ class if_positive(sp.Function):
 
 def _ratio(function: Callable[[arb], arb]) -> Callable[[arb], arb]:
     def ratio(x: arb) -> arb:
-        if x.contains(0) and abs(x) < 0.25:
+        if abs(x) < (0.25 if x.contains(0) else arb((1, -ctx.prec))):
             return arb(1, x.abs_upper())  # each of the three is within |x| of 1 there
         return function(x) / x
 

@@ -95,8 +95,8 @@ def _function(head: type, x: sp.Expr) -> Scaled:
         return _whole(inner.body * atan_ratio(inner.value), inner.scale)
     if head is sp.atan and size > 0 and side:
         inverse = 1 / if_positive(side * inner.body)
-        small = -side * inverse * atan_ratio(inverse * sp.exp(-inner.scale))
-        return _sum([_whole(side * sp.pi / 2), _whole(small, -inner.scale)])
+        gap = -side * inverse * atan_ratio(inverse * sp.exp(-inner.scale))
+        return _sum([_whole(side * sp.pi / 2), _whole(gap, -inner.scale)])
     if head in (sp.erf, sp.erfc) and size >= 0 and side:
         constant, weight = (side, -side) if head is sp.erf else (1 - side, side)
         small = _product(_exp(sp.expand_mul(-(x**2))), _whole(weight * erfcx(side * inner.value)))

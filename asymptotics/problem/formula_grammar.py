@@ -41,7 +41,10 @@ _GREEK = re.compile(
     re.IGNORECASE,
 )
 _NAMES = "|".join(sorted(FUNCTIONS, key=len, reverse=True))
-_RUN_TOGETHER = re.compile(rf"[a-z]?(?:(?:{_NAMES})\d*[a-z]?)+|[A-Za-z]u|u[a-z]|[uzx]\d+")
+# Words such as logu, ulogu, au, betau and u2, which are not meant as parameters.
+_RUN_TOGETHER = re.compile(
+    rf"[a-z]?(?:(?:{_NAMES})\d*[a-z]?){{1,3}}|(?:[A-Za-z]|{_GREEK.pattern})u|u[a-z]|[zx]e|[uzx]\d+"
+)
 
 
 def exact_decimal(text: str) -> Fraction:
@@ -62,7 +65,7 @@ class Parser:
         self._open_ended = False  # the last factor ended in an exponent or root with no brackets
 
     def formula(self) -> sp.Expr:
-        expr = self._sum()
+        expr = self._condition()
         self._expect("")
         return build(sp.Add, expr)
 
@@ -276,7 +279,7 @@ class Parser:
 
     def _check_parameter(self, name: str) -> None:
         greek = _GREEK.fullmatch(name)
-        if name in ("ue", "ze", "xe") or (not greek and _RUN_TOGETHER.fullmatch(name)):
+        if not greek and _RUN_TOGETHER.fullmatch(name):
             raise InputError(f"{name!r} is ambiguous: separate its parts with *, ^ or brackets")
         letter = len(name.partition("_")[0].rstrip("0123456789")) == 1 or greek
         if letter:

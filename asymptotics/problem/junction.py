@@ -2,6 +2,7 @@
 
 A tail that is real, smooth and increasing on the whole line has no junction. Otherwise the junction
 is the first of 1, 2, 4, ... from which it is real, smooth and, if it ever is, non-decreasing.
+A loss has none either, unless it is undefined or rises somewhere, as 1/u and exp(−u²) do.
 """
 
 from collections.abc import Iterator
@@ -12,8 +13,9 @@ import sympy as sp
 from flint import arb
 
 from asymptotics.problem.errors import InputError
+from asymptotics.problem.evaluate_program import compile_program
 from asymptotics.problem.formula import U
-from asymptotics.problem.precision import ball
+from asymptotics.problem.precision import ball, precision
 from asymptotics.problem.zeros import signs
 
 _LAST_POWER = 60
@@ -21,18 +23,35 @@ _LAST_POWER = 60
 
 def find_junction(f: sp.Expr, last_break: Fraction | None) -> Fraction | None:
     """The junction of a tail whose formula is `f` past its last breakpoint."""
-    rough = [x for guard, signed in _guards(f) for x in _violations(guard, signed)]
+    rough = _rough_points(f)
     falling = [x for x, sign in signs(f.diff(U), U) if sign < 0]
     if not rough and not falling and last_break is None:
         return None
     if falling and falling[-1] > 2 ** (_LAST_POWER - 20):
         falling = []  # it never settles into rising
     faults = rough + falling
+    guards = compile_program([guard for guard, _ in _guards(f)], U)
     for power in range(_LAST_POWER):
         start = Fraction(2**power)
-        if start >= (last_break or 0) and all(x < ball(start) for x in faults):
-            return start
+        clear = start >= (last_break or 0) and all(x < ball(start) for x in faults)
+        with precision(128):  # a guard that is zero only up to rounding shows here
+            if clear and not any(
+                value.is_finite() and value.contains(0) for value in guards.at(start)
+            ):
+                return start
     raise InputError(f"f(u) = {f} is not real and smooth for large u")
+
+
+def falls_throughout(loss: sp.Expr, low: Fraction | None, high: Fraction | None) -> bool:
+    """Whether a loss is real, smooth and non-increasing between two breaks; None is infinity."""
+    faults = _rough_points(loss) + [x for x, sign in signs(loss.diff(U), U) if sign > 0]
+    return not any(
+        (low is None or x > ball(low)) and (high is None or x < ball(high)) for x in faults
+    )
+
+
+def _rough_points(f: sp.Expr) -> list[arb]:
+    return [x for guard, signed in _guards(f) for x in _violations(guard, signed)]
 
 
 def _guards(f: sp.Expr) -> Iterator[tuple[sp.Expr, bool]]:

@@ -62,7 +62,7 @@ def _least_margin(evaluate: Evaluate, breaks: Sequence[Fraction], margins: Float
         return u
     sizes = np.add.reduceat(counts, firsts).tolist()
     shares = sum(size * (log - logs[0]).exp() for size, log in zip(sizes, logs, strict=True))
-    target, here = logs[0] + shares.log(), logs[0]
+    target, here = logs[0] + arb(shares).log(), logs[0]
     for _ in range(60):  # Newton's method on log ℓ, with its steps limited
         (f,), _slope = evaluate(balls([u]))
         reach = abs(u) + 1

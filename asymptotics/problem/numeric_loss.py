@@ -63,8 +63,10 @@ class _Integral:
         for low, high in self._panels(marks, width):
             before, part = part, self._panel(low, high, total)
             total += part
-            if not total.is_finite() or (part > before * 2**1000 > 0 and low > 64):
-                return arb.pos_inf() if before > 0 and low > 4 else arb.nan()
+            if low > 32 and part.mid() > before.mid() * 2**1000 > 0:
+                return arb.pos_inf()
+            if not total.is_finite():
+                return arb.pos_inf() if self._overflows(high) else arb.nan()
             if part < total * _TOLERANCE and not (marks and high < marks[-1]):
                 return total * arb(1, 10 * _TOLERANCE)
         ratio = (part / before).mid()  # what is left is close to a geometric series
@@ -75,6 +77,9 @@ class _Integral:
     def _f(self, points: list[arb]) -> list[arb]:
         margins = np.fromiter((v.sinh().mid() for v in points), object, len(points))
         return self._evaluate(margins)[0].tolist()
+
+    def _overflows(self, v: arb) -> bool:
+        return self._f([v])[0] < self.level - 2**60
 
     def _panels(self, marks: list[arb], width: arb) -> Iterator[tuple[arb, arb]]:
         while self._f([self._start + width])[0] - self.level > 4:  # f′ may vanish at the start

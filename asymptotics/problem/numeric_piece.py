@@ -5,6 +5,8 @@ f′ is measured against its own size plus 1/(1 + max(u, 0)), the least slope th
 """
 
 from collections.abc import Sequence
+from fractions import Fraction
+from typing import Any
 
 import numpy as np
 import sympy as sp
@@ -14,7 +16,7 @@ from asymptotics.problem.evaluate import SLACK, Formulas
 from asymptotics.problem.evaluate_floats import run_floats
 from asymptotics.problem.evaluate_program import Program
 from asymptotics.problem.formula import U
-from asymptotics.problem.precision import Array, Floats, precision
+from asymptotics.problem.precision import Array, Floats, balls, precision
 
 _ROUNDINGS = 48  # the running bound is pessimistic: true errors are a few units
 _SLOPE_ROUNDINGS = 2**16
@@ -36,16 +38,33 @@ class NumericPiece:
         f, slope = (list(column) for column in self._formulas.plain.run(points))
         bits = ctx.prec
         wanted = bits - SLACK
-        for k, (value, rate) in enumerate(zip(f, slope, strict=True)):
-            if value.rel_one_accuracy_bits() >= wanted and rate.rel_accuracy_bits() >= wanted:
-                continue
-            x = points[k]
-            if not _accurate(x, (value, rate), bits):
-                (f[k], slope[k]), met = self._formulas.refine(x, (value, rate), _accurate)
-                if not met and x.is_exact():  # callers read midpoints, so a wide ball would mislead
-                    f[k] = f[k] if f[k].rel_one_accuracy_bits() >= wanted else arb.nan()
-                    slope[k] = slope[k] if _slope_accurate(x, slope[k], wanted) else arb.nan()
+        wide = [
+            k
+            for k, (value, rate) in enumerate(zip(f, slope, strict=True))
+            if (value.rel_one_accuracy_bits() < wanted or rate.rel_accuracy_bits() < wanted)
+            and not _accurate(points[k], (value, rate), bits)
+        ]
+        if not wide:
+            return f, slope
+        for side in (1, -1):
+            redo = [k for k in wide if side * points[k] > 1]
+            if redo and (program := self._formulas.sided(side)):
+                sizes = [points[k] if side > 0 else points[k].neg(exact=True) for k in redo]
+                for k, value, rate in zip(redo, *program.run(sizes), strict=True):
+                    f[k], slope[k] = value, rate
+        for k in wide:
+            if not _accurate(points[k], (f[k], slope[k]), bits):
+                f[k], slope[k] = self._refined(points[k], f[k], slope[k], wanted)
         return f, slope
+
+    def _refined(self, x: arb, f: arb, slope: arb, wanted: int) -> tuple[arb, arb]:
+        (f, slope), met = self._formulas.refine(x, (f, slope), _accurate)
+        if met or not x.is_exact():
+            return f, slope
+        return (  # callers read midpoints, so a wide ball would mislead
+            f if f.rel_one_accuracy_bits() >= wanted else arb.nan(),
+            slope if _slope_accurate(x, slope, wanted) else arb.nan(),
+        )
 
     def _floats(self, u: Floats) -> tuple[Floats, Floats]:
         f, slope, trusted = _attempt(self._formulas.plain, u, u)
@@ -64,6 +83,37 @@ class NumericPiece:
             exact = self._balls([arb(x) for x in u[redo].tolist()])
         f[redo], slope[redo] = ([float(value) for value in column] for column in exact)
         return f, slope
+
+
+class LevelPiece:
+    """Below a junction: f keeps the value that the next piece has there."""
+
+    def __init__(self, above: NumericPiece, junction: Fraction) -> None:
+        self._above = above
+        self._junction = junction
+        self._levels: dict[int, arb] = {}
+
+    def evaluate(self, u: Array) -> tuple[Array, Array]:
+        bits = ctx.prec if u.dtype == object else 64
+        if bits not in self._levels:
+            with precision(bits):
+                self._levels[bits] = self._above.evaluate(balls([self._junction]))[0][0]
+        return _constant(self._levels[bits], u)
+
+
+class FlatPiece:
+    """Where a loss is constant, and so pulls with the weight exp(−∞)."""
+
+    def evaluate(self, u: Array) -> tuple[Array, Array]:
+        return _constant(arb.pos_inf(), u)
+
+
+Piece = NumericPiece | LevelPiece | FlatPiece
+
+
+def _constant(f: arb, u: Array) -> tuple[Array, Array]:
+    number: Any = arb if u.dtype == object else float
+    return np.full(u.shape, number(f)), np.full(u.shape, number(0))
 
 
 def _attempt(program: Program, points: Floats, u: Floats) -> tuple[Floats, Floats, Array]:

@@ -9,10 +9,10 @@ from flint import arb
 
 from asymptotics.problem.errors import InputError
 from asymptotics.problem.formula import U, bounded
-from asymptotics.problem.junction import find_junction
+from asymptotics.problem.junction import falls_throughout, find_junction
 from asymptotics.problem.numeric_curvature import largest_curvature
 from asymptotics.problem.numeric_loss import log_loss
-from asymptotics.problem.numeric_piece import NumericPiece
+from asymptotics.problem.numeric_piece import FlatPiece, LevelPiece, NumericPiece, Piece
 from asymptotics.problem.pieces import split
 from asymptotics.problem.precision import Array, Floats, ball
 from asymptotics.problem.tail import Tail, minus_log
@@ -74,21 +74,22 @@ class NumericTail:
         return f, slope
 
 
-def _lay_out(tail: Tail) -> tuple[Fraction | None, tuple[Fraction, ...], list[NumericPiece]]:
-    if tail.loss is not None:
-        breaks, losses = split(tail.loss, U)
-        return None, tuple(breaks), [_loss_piece(-loss.diff(U)) for loss in losses]
-    breaks, formulas = split(tail.f, U)
-    f = formulas[-1]
+def _lay_out(tail: Tail) -> tuple[Fraction | None, tuple[Fraction, ...], list[Piece]]:
+    breaks, formulas = split(tail.f if tail.loss is None else tail.loss, U)
+    if tail.loss is not None and all(
+        map(falls_throughout, formulas, [None, *breaks], [*breaks, None])
+    ):
+        return None, tuple(breaks), [_loss_piece(-loss.diff(U)) for loss in formulas]
+    f = formulas[-1] if tail.loss is None else tail.f
     junction = find_junction(f, breaks[-1] if breaks else None)
     piece = NumericPiece(f, f.diff(U))
     if junction is None:
         return None, (), [piece]
-    with sp.evaluate(False):  # evaluated, u**u at a far junction would be a vast integer
-        level = f.xreplace({U: sp.Integer(junction.numerator)})
-    return junction, (junction,), [NumericPiece(level, sp.S.Zero), piece]
+    return junction, (junction,), [LevelPiece(piece, junction), piece]
 
 
-def _loss_piece(pull: sp.Expr) -> NumericPiece:
+def _loss_piece(pull: sp.Expr) -> Piece:
+    if pull == 0:
+        return FlatPiece()
     f = minus_log(pull)
     return NumericPiece(f, f.diff(U))
