@@ -80,7 +80,7 @@ def _lay_out(tail: Tail) -> tuple[Fraction | None, tuple[Fraction, ...], list[Pi
         map(falls_throughout, formulas, [None, *breaks], [*breaks, None])
     ):
         return None, tuple(breaks), [_loss_piece(-loss.diff(U)) for loss in formulas]
-    f = formulas[-1] if tail.loss is None else tail.f
+    f = formulas[-1] if tail.loss is None else minus_log(-formulas[-1].diff(U))
     junction = find_junction(f, breaks[-1] if breaks else None)
     piece = NumericPiece(f, f.diff(U))
     if junction is None:
