@@ -8,6 +8,16 @@ from flint import arb
 from asymptotics.problem.precision import Array
 
 
+@dataclass(frozen=True)
+class Balance:
+    """How the gradient is shared among the rows."""
+
+    strays: float
+    """The share of the rows that are not supports."""
+    starved: float
+    """The least ratio of a support's share to its share in the dual."""
+
+
 @dataclass(frozen=True, eq=False)
 class Sample:
     """What was measured at one time. Each ball's radius is its error estimate."""
@@ -22,6 +32,18 @@ class Sample:
     margin_gap: arb
     angle: arb
     log_loss: arb
-    separated: bool
-    """Whether every margin is positive."""
+    least_margin: arb
+    """The least xₙ·w."""
+    along: arb
+    """The multiple of ŵ in w."""
+    across: arb
+    """The length of the part of w that lies in the supports' span and is orthogonal to ŵ."""
+    off_span: arb
+    """The length of the part of w that is orthogonal to the supports' span."""
+    balance: Balance
+    layers: tuple[Array, ...]
     monitors: Mapping[str, float]
+
+    @property
+    def separated(self) -> bool:
+        return bool(self.least_margin > 0)

@@ -1,9 +1,11 @@
 """Everything that a claim may depend on, short of the run itself."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 from asymptotics.predict.derivation import Derivation
 from asymptotics.predict.geometry import Geometry
+from asymptotics.predict.growth import Growth
 from asymptotics.problem.dataset import Dataset
 from asymptotics.problem.numeric_tail import NumericTail
 from asymptotics.problem.precision import Array
@@ -26,3 +28,7 @@ class Setting:
     def fixed_step(self) -> bool:
         """Whether the run follows the gradient flow in the long run."""
         return self.training.optimizer in ("gd", "flow")
+
+    @cached_property
+    def growth(self) -> Growth:
+        return Growth(self.tail, self.training.depth)

@@ -54,6 +54,8 @@ class Finding:
     needs_digits: bool = False
     """If inconclusive: whether more digits would help."""
     points: tuple[Point, ...] = ()
+    parts: tuple["Finding", ...] = ()
+    """A finding for each clause, if there are several."""
 
     def to_json(self) -> dict[str, Any]:
         figures = ("ratio", "limit", "limit_error", "onset_log_t", "onset_10_log_t", "needs_log_t")
@@ -73,6 +75,7 @@ class Finding:
             **{name: _text(getattr(self, name)) for name in figures},
             "needs_digits": self.needs_digits,
             "points": [point.to_json() for point in self.points],
+            "parts": [part.to_json() for part in self.parts],
         }
 
 

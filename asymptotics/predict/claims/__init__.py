@@ -6,6 +6,7 @@ that theory leaves open, which are read early in the run and tested late.
 """
 
 import re
+import sys
 from collections.abc import Sequence
 from importlib import import_module
 from pkgutil import iter_modules
@@ -13,6 +14,8 @@ from pkgutil import iter_modules
 from asymptotics.predict.claims.base import Claim, Origin
 from asymptotics.predict.sample import Sample
 from asymptotics.predict.setting import Setting
+
+LAWS = ("max-margin", "limit-direction", "growth", "margin-law", "angle-law", "loss-law")
 
 
 def claims_for(setting: Setting, samples: Sequence[Sample]) -> list[Claim]:
@@ -28,5 +31,7 @@ def claims_for(setting: Setting, samples: Sequence[Sample]) -> list[Claim]:
 
 
 def _place(claim: Claim) -> tuple[bool, int]:
+    if claim.origin is not Origin.PAPER:
+        return False, LAWS.index(claim.id) if claim.id in LAWS else len(LAWS)
     number = re.fullmatch(r"theorem-(\d+)", claim.id)
-    return claim.origin is Origin.PAPER, int(number[1]) if number else 0
+    return True, int(number[1]) if number else sys.maxsize

@@ -54,6 +54,10 @@ class Clause:
     latex: str
     measured: Quantity
     predicted: Quantity
+    uncertainty: float = 0.0
+    """The relative error of a prediction whose constant had to be read from the run."""
+    pending: Callable[[Sample], str] | None = None
+    """Names a transient of this clause's own that has not died out at a sample, or gives ""."""
 
 
 @dataclass(frozen=True)

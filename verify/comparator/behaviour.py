@@ -1,0 +1,189 @@
+"""What a ratio does in the long run, as far as a finite stretch of it can show.
+
+Let y be the log of the ratio, x the log of the law's variable, and D = x·dy/dx the drift.
+
+* A wrong exponent makes dy/dx tend to a constant, and a stray logarithm makes D do so. The ratio is
+  said to *vanish* or *grow* only when one such local exponent has itself become steady.
+* Any correction that dies at least as fast as 1/x has less than |D| left to go. The ratio is said to
+  *settle* only when D is small and fading, and then 3|D| is the error of its limit.
+
+A correction that dies slowly, such as 1/x, log(x)/x or exp(−x/10), meets neither test until the
+run is long enough to tell, and the answer until then is "unknown".
+
+No finite stretch can rule out a term that is still too small to see. Those that the geometry
+foretells are dealt with in `onset`.
+"""
+
+import math
+from dataclasses import dataclass
+from enum import Enum
+
+import numpy as np
+
+from asymptotics.problem.precision import Floats
+from verify.comparator.curve import Curve
+
+SAFETY = 3
+"""The error of a limit, in units of the drift."""
+FADING = 0.6
+"""The drift must fall at least like x to this power; log(x)/x does from x = 35 on."""
+CALM, STRAIGHT, STILL = 0.03, 0.1, 1e-4
+"""The most drift, and drift of the drift, of a settled ratio; and a drift too small to fade."""
+LEAST_DECAY, LONGEST_REACH = 0.25, 0.05
+"""A correction exp(−kx) is extrapolated away only for k above the first and a size below the last."""
+STEEP = 0.3
+"""An exponent this large that is still growing need not become steady."""
+
+
+class Fate(Enum):
+    SETTLES = "settles"
+    SWINGS = "swings within a band"
+    VANISHES = "tends to zero"
+    GROWS = "grows without bound"
+    FALLS = "falls with no sign of turning"
+    RISES = "rises with no sign of turning"
+    UNKNOWN = "has not settled"
+
+
+@dataclass(frozen=True)
+class Behaviour:
+    fate: Fate
+    limit: float = math.nan
+    """Of y, if it settles; the middle of the band, if it swings."""
+    error: float = math.nan
+    """Of the limit; half the band's width."""
+    power: float = math.nan
+    """The local exponent of a ratio that vanishes or grows, in `clock`."""
+    clock: int = 0
+    """0 for the law's variable, 1 for its logarithm, 2 for the norm."""
+
+
+def behaviour_of(curve: Curve) -> Behaviour:
+    with np.errstate(all="ignore"):
+        found = _settled(curve) or _swinging(curve) or _runaway(curve) or _one_sided(curve)
+    return found or Behaviour(Fate.UNKNOWN)
+
+
+def _settled(curve: Curve) -> Behaviour | None:
+    found = [_plateau(curve.window(5)), _plateau(_extrapolated(curve.window(7)))]
+    return min(filter(None, found), key=lambda behaviour: behaviour.error, default=None)
+
+
+def _plateau(window: Curve | None) -> Behaviour | None:
+    if window is None:
+        return None
+    drift = window.drift()
+    late = drift.most[-2:].max()
+    fading = drift.least[1:] <= drift.most[:-1] * (drift.x[:-1] / drift.x[1:]) ** FADING
+    waking = (drift.least[1:] > drift.most[:-1])[-2:].all()
+    steady = fading[-2:].all() or (late < STILL and not waking)
+    if steady and late <= CALM and drift.drift().least[-1] <= STRAIGHT:
+        return Behaviour(Fate.SETTLES, window.y[-1], SAFETY * late + window.noise[-1])
+    return None
+
+
+def _extrapolated(window: Curve | None) -> Curve | None:
+    """Aitken's process: the limit that each three points give if y = limit + c·exp(−kx)."""
+    if window is None:
+        return None
+    rises, steps = np.diff(window.y), np.diff(window.x)
+    decay = _decay(rises[:-1] / rises[1:], steps[:-1], steps[1:])
+    if not (decay > LEAST_DECAY).all():
+        return None
+    gain = 1 / np.expm1(decay * steps[1:])
+    if abs(rises[-1] * gain[-1]) > LONGEST_REACH:
+        return None
+    noise = np.max([window.noise[2:], window.noise[1:-1], window.noise[:-2]], axis=0)
+    limits = window.y[2:] + rises[1:] * gain
+    return Curve(window.x[2:], limits, noise * (1 + 2 * gain) ** 2, window.log_norm[2:])
+
+
+def _decay(ratio: Floats, first: Floats, second: Floats) -> Floats:
+    """The k in (0, 8) at which exp(−kx) falls `ratio` times as far in one step as in the next."""
+    rates = np.geomspace(LEAST_DECAY / 2, 8, 400)[:, None]
+    tables = np.log(np.expm1(rates * first) / -np.expm1(-rates * second)).T
+    pairs = zip(np.log(ratio), tables, strict=True)
+    return np.array([np.interp(wanted, table, rates[:, 0]) for wanted, table in pairs])
+
+
+def _runaway(curve: Curve) -> Behaviour | None:
+    narrow, wide = curve.window(5), curve.window(5, parts=6.5)
+    if narrow is None:
+        return None
+    for number, clock in enumerate(_clocks(narrow)):
+        power = narrow.slopes(clock)
+        size = narrow.drift().least[-1]
+        steady = _steady(power, 40) or (size > 0.6 and _homing(power))
+        if not steady and wide is not None and size > 0.85:
+            steady = _steady(wide.slopes(_clocks(wide)[number]), 6)
+        if size > 10 * STILL and (steady or (number == 0 and _steep(power))):
+            fate = Fate.GROWS if power.y[-1] > 0 else Fate.VANISHES
+            return Behaviour(fate, power=power.y[-1], clock=number)
+    return None
+
+
+def _clocks(window: Curve) -> list[Floats]:
+    rising = (np.diff(window.log_norm) > 0).all()
+    return [window.x, np.log(window.x), window.log_norm if rising else window.x]
+
+
+def _steady(power: Curve, margin: float) -> bool:
+    """Whether an exponent is `margin` times its own drift, and not speeding up towards zero."""
+    drift = power.drift()
+    inward = drift.y[-1] * power.y[-1] < 0
+    slipping = inward and drift.least[-1] > drift.most[-2]
+    return bool(power.least[-1] > margin * drift.most.max() and not slipping)
+
+
+def _homing(power: Curve) -> bool:
+    """Whether an exponent is closing in geometrically on a value far from zero."""
+    drift = power.drift()
+    shrinks = drift.y[1:] / drift.y[:-1]
+    decay = -np.log(shrinks) / np.diff(drift.x)
+    geometric = (decay * drift.x[-1] > 2).all() and decay[-1] < 1.3 * decay[-2]
+    return bool(geometric and power.least[-1] > 6 * drift.most[-1])
+
+
+def _steep(power: Curve) -> bool:
+    outward = np.sign(power.y[-1]) * power.y
+    slack = power.noise[1:] + power.noise[:-1]
+    return bool((outward - power.noise > STEEP).all() and (np.diff(outward) >= -slack).all())
+
+
+def _one_sided(curve: Curve) -> Behaviour | None:
+    """A ratio that moves one way ever faster is bounded on the other side."""
+    window = curve.window(6)
+    if window is None:
+        return None
+    power = window.slopes(window.x)
+    outward = np.sign(power.y[-1]) * power.y
+    gaining = np.diff(outward) > power.noise[1:] + power.noise[:-1]
+    if (outward > power.noise).all() and gaining.all():
+        return Behaviour(Fate.RISES if power.y[-1] > 0 else Fate.FALLS)
+    return None
+
+
+def _swinging(curve: Curve) -> Behaviour | None:
+    """A ratio that keeps turning back is judged by straight lines fitted through its swings."""
+    late = curve[curve.x > curve.x[-1] / 3] if len(curve) else curve
+    rises = np.diff(late.y)
+    rises = rises[np.abs(rises) > 3 * (late.noise[1:] + late.noise[:-1]) + STILL]
+    turns = int((rises[1:] * rises[:-1] < 0).sum())
+    if turns < 6:
+        return None
+    freedom = min(len(late) - 2, 2 * turns)
+    power, power_error = _fit(late.x, late.y, freedom)
+    drift, drift_error = _fit(np.log(late.x), late.y, freedom)
+    if abs(power) - 5 * power_error > 0.15:
+        return Behaviour(Fate.GROWS if power > 0 else Fate.VANISHES, power=power)
+    if abs(power) + 3 * power_error < 0.035 and abs(drift) + 3 * drift_error < 0.6:
+        low, high = late.y.min(), late.y.max()
+        return Behaviour(Fate.SWINGS, (low + high) / 2, (high - low) / 2)
+    return Behaviour(Fate.UNKNOWN)
+
+
+def _fit(x: Floats, y: Floats, freedom: int) -> tuple[float, float]:
+    """The least-squares slope and its standard error."""
+    x, y = x - x.mean(), y - y.mean()
+    slope = x @ y / (x @ x)
+    return slope, math.sqrt(((y - slope * x) ** 2).sum() / freedom / (x @ x))

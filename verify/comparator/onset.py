@@ -1,0 +1,116 @@
+"""When a run has become asymptotic.
+
+A ratio can lie flat for ages at the wrong value: while a row just off the margin still acts as a
+support, while a slow mode relaxes, or while a large start waits for the rest to catch up. No test of
+the ratio can see that, so the geometry and the gradient say from when it may be believed.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from decimal import Context
+
+import numpy as np
+from flint import arb
+
+from asymptotics.predict.sample import Sample
+from asymptotics.predict.setting import Setting
+from asymptotics.problem.precision import Floats, ball, decimal, precision
+
+DECAYED = 7
+"""A transient is over once it has fallen by this many factors of e."""
+STRAY, STARVED, STALLED = 1e-3, 1e-2, 0.1
+OUTGROWN = 100
+"""The factor by which the norm must have grown, if the tail is polynomial."""
+
+
+@dataclass(frozen=True)
+class Wait:
+    """Why a sample is not yet asymptotic, and how many times larger log t must be, if known."""
+
+    reason: str
+    factor: float = 1.0
+
+
+class Timeline:
+    """The samples after t = e, on the axis in which the run's laws are powers."""
+
+    def __init__(self, setting: Setting, samples: Sequence[Sample]):
+        self._setting, self._first = setting, samples[0]
+        self.samples = [s for s in samples if s.log_t > 1 and s.norm > 0]
+        self.log_t: Floats = np.array([float(sample.log_t) for sample in self.samples])
+        self.log_norm: Floats = np.array([float(sample.norm.log()) for sample in self.samples])
+        # Normalized steps drive the loss down far faster than 1/t, and their laws are powers of t.
+        self.fast = not setting.fixed_step and bool(samples[-1].log_loss < -3 * samples[-1].log_t)
+        self.x: Floats = self.log_t if self.fast else np.log(self.log_t)
+        self._waits: dict[int, Wait | None] = {}
+
+    def wait_at(self, index: int) -> Wait | None:
+        if index not in self._waits:
+            with precision(self.samples[index].bits):
+                self._waits[index] = self._wait(index)
+        return self._waits[index]
+
+    def later(self, factor: float = 1.0) -> float:
+        """The log t to try next, given that something needs `factor` times the present one."""
+        now = float(self.log_t[-1]) if len(self.log_t) else 1.0
+        if self.fast:
+            return now + math.log(10)
+        return min(max(now**1.6, 100 * now * factor), 1e300)
+
+    def _wait(self, index: int) -> Wait | None:
+        sample, kind = self.samples[index], self._setting.derivation.kind
+        if kind == "outside":
+            return None
+        if not sample.separated:
+            return Wait("the run has not yet separated the data")
+        if self._stalled(index):
+            return Wait("the least margin is still resting where the start left it")
+        if kind == "polynomial":
+            grown = sample.norm > OUTGROWN * self._first.norm
+            return None if grown else Wait("the iterate has not yet outgrown its start")
+        if self._setting.training.norm != "l2":
+            return None
+        return self._near_tie(sample) or self._slow_mode(sample) or _imbalance(sample)
+
+    def _f(self, margin: arb) -> arb:
+        return self._setting.tail.evaluate(np.array([margin.mid()]))[0][0]
+
+    def _stalled(self, index: int) -> bool:
+        """In the long run f of the least margin keeps pace with log t."""
+        earlier = max(int(np.searchsorted(self.x, self.x[index] - 0.4)) - 1, 0)
+        now, then = self.samples[index], self.samples[earlier]
+        rise = self._f(now.least_margin) - self._f(then.least_margin)
+        return not rise > STALLED * (now.log_t - then.log_t)
+
+    def _near_tie(self, sample: Sample) -> Wait | None:
+        theta = self._setting.geometry.theta
+        if theta is None:
+            return None
+        lead = self._f(ball(theta) * sample.least_margin.mid()) - self._f(sample.least_margin)
+        if lead > DECAYED:
+            return None
+        excess = Context(prec=2).divide(*(theta - 1).as_integer_ratio())
+        reason = f"a row only {excess:g} beyond the margin still acts as a support"
+        return Wait(reason, _factor(lead))
+
+    def _slow_mode(self, sample: Sample) -> Wait | None:
+        rate = (self._setting.geometry.slowest or 1) / self._setting.training.depth
+        start = self._f(self._first.least_margin.max(1)).max(0)
+        decayed = rate * (self._f(sample.least_margin) - start)
+        if decayed > DECAYED:
+            return None
+        reason = f"the slowest transient, of rate {decimal(rate, 2)}, has not died out"
+        return Wait(reason, _factor(decayed))
+
+
+def _factor(decayed: arb) -> float:
+    return min(float(DECAYED / decayed), 1e200) if decayed > 0 else 1.0
+
+
+def _imbalance(sample: Sample) -> Wait | None:
+    if not sample.balance.strays < STRAY:
+        return Wait("rows beyond the margin still carry part of the gradient")
+    if not sample.balance.starved > STARVED:
+        return Wait("a support does not yet carry its part of the gradient")
+    return None
