@@ -1,0 +1,13 @@
+"""Steps of a set length, the paper's equation 10: w ← w − η∇L/(‖∇L‖·√(t+1))."""
+
+import numpy as np
+
+from asymptotics.simulate.stepwise.driver import stepwise_optimizer
+from asymptotics.simulate.stepwise.rule import Real, Rule
+
+
+def length(step: Real, t: Real, slope: Real, log_loss: Real) -> Real:
+    return step / np.sqrt(t + 1)
+
+
+OPTIMIZER = stepwise_optimizer("ngd-unit", "the unit gradient, step 1/√(t+1)", Rule(length))

@@ -1,0 +1,34 @@
+"""Steepest descent with a fixed step, as in the paper's Theorem 7: steps of length η‖∇L‖_*."""
+
+from decimal import ROUND_DOWN, Context
+from fractions import Fraction
+
+import numpy as np
+
+from asymptotics.problem.dataset import Dataset
+from asymptotics.problem.errors import InputError
+from asymptotics.problem.exponential import exponential_loss
+from asymptotics.problem.numeric_tail import NumericTail
+from asymptotics.problem.precision import Floats, decimal, precision
+from asymptotics.simulate.stepwise.driver import stepwise_optimizer
+from asymptotics.simulate.stepwise.rule import NORMS, Real, Rule
+
+
+def length(step: Real, t: Real, slope: Real, log_loss: Real) -> Real:
+    return slope * (step * np.exp(log_loss))
+
+
+def default_step(tail: NumericTail, dataset: Dataset, start: Floats) -> Fraction:
+    """Just under 1/β. On rows of dual norm at most 1, β ≤ Σℓ″, which is L(w₀) for exp(−u)."""
+    with precision(64):
+        beta = exponential_loss(tail, dataset.floats, start)
+        if beta is None:
+            beta = dataset.n * tail.curvature(dataset.floats @ start)
+        if not abs(beta.log()) < 600:
+            raise InputError("this loss has no usable smoothness constant here; give --step")
+        return Fraction(Context(prec=3, rounding=ROUND_DOWN).create_decimal(decimal(0.99 / beta, 9)))
+
+
+OPTIMIZER = stepwise_optimizer(
+    "steepest", "steepest descent with a fixed step", Rule(length, default_step=default_step), NORMS
+)

@@ -1,0 +1,1 @@
+"""Methods whose every step is really taken. Importing this package does not import Numba."""
