@@ -10,4 +10,5 @@ def length(step: Real, t: Real, slope: Real, log_loss: Real) -> Real:
     return step / np.sqrt(t + 1)
 
 
-OPTIMIZER = stepwise_optimizer("ngd-unit", "the unit gradient, step 1/√(t+1)", Rule(length))
+RULE = Rule(length, divides_by_loss=False)
+OPTIMIZER = stepwise_optimizer("ngd-unit", "the unit gradient, step 1/√(t+1)", RULE)

@@ -26,9 +26,10 @@ def default_step(tail: NumericTail, dataset: Dataset, start: Floats) -> Fraction
             beta = dataset.n * tail.curvature(dataset.floats @ start)
         if not abs(beta.log()) < 600:
             raise InputError("this loss has no usable smoothness constant here; give --step")
-        return Fraction(Context(prec=3, rounding=ROUND_DOWN).create_decimal(decimal(0.99 / beta, 9)))
+        return Fraction(
+            Context(prec=3, rounding=ROUND_DOWN).create_decimal(decimal(0.99 / beta, 9))
+        )
 
 
-OPTIMIZER = stepwise_optimizer(
-    "steepest", "steepest descent with a fixed step", Rule(length, default_step=default_step), NORMS
-)
+RULE = Rule(length, default_step=default_step, divides_by_loss=False)
+OPTIMIZER = stepwise_optimizer("steepest", "steepest descent with a fixed step", RULE, NORMS)

@@ -6,8 +6,9 @@ trajectory's own error, which `SAFETY` enlarges against an unlucky draw.
 """
 
 import math
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -24,13 +25,13 @@ from asymptotics.simulate.stepwise import kernel
 from asymptotics.simulate.stepwise.monitors import new_ledger, read_ledger
 from asymptotics.simulate.stepwise.rule import NORMS, Rule
 from asymptotics.simulate.stepwise.table import EPSILON, NO_PANELS, LossTable
-from asymptotics.simulate.stepwise.weights import RADIUS, Rows, workspace
+from asymptotics.simulate.stepwise.weights import RADIUS, Rows, Work, aligned, workspace
 
 SAFETY = 4
 LARGEST_MARGIN = 1e15
 """Of an exponential loss. Past it float64 cannot tell which rows matter."""
 LARGEST_NORM = 1e150
-SLICE = 1e8
+SLICE = 5e7
 """Multiplications between signs of life."""
 DUAL_ORDER = {"l1": np.inf, "l2": 2, "linf": 1}
 
@@ -40,6 +41,7 @@ class Path:
     constants: kernel.Constants
     rows: Rows
     w: kernel.Iterate
+    work: Work
     ledger: Array
     t: int = 0
 
@@ -49,7 +51,7 @@ class Path:
 
 class CompiledWalker:
     def __init__(self, rule: Rule, tail: NumericTail, dataset: Dataset, training: Training):
-        self._formulas, self._work = _compiled(rule), workspace(dataset.n, dataset.d)
+        self._formulas = _compiled(rule)
         with precision(128):
             form = exponential_form(tail)
             # exp(−a·u − c)/a on rows x is a constant times exp(−u) on rows a·x.
@@ -60,10 +62,16 @@ class CompiledWalker:
         self._table = None if form else LossTable(tail, start[0] @ high)
         longest = float(np.linalg.norm(high, DUAL_ORDER[training.norm], axis=0).max())
         step, norm = float(training.step or 1), NORMS.index(training.norm)
-        constants = kernel.Constants(step, norm, longest, RADIUS, log_factor, bool(form and rate == 1))
+        constants = kernel.Constants(
+            step, norm, longest, RADIUS, log_factor, bool(form and rate == 1)
+        )
         self._main = _path(constants, Rows(high, low, high), start)
-        rough = constants._replace(step=step * (1 + 8 * EPSILON), radius=0.9 * RADIUS, watched=False)
-        self._shadow = _path(rough, Rows(high, low, jittered(high, np.random.default_rng(0))), start)
+        rough = constants._replace(
+            step=step * (1 + 8 * EPSILON), radius=0.9 * RADIUS, watched=False
+        )
+        self._shadow = _path(
+            rough, Rows(high, low, jittered(high, np.random.default_rng(0))), start
+        )
         self._slice = max(1, int(SLICE / (dataset.n * (dataset.d + (8 if form else 60)) + 200)))
         self._limit = LARGEST_MARGIN / longest if form else LARGEST_NORM
         if not np.linalg.norm(start[0]) < self._limit:
@@ -74,12 +82,21 @@ class CompiledWalker:
         return self._shadow.t
 
     def walk(self, goal: int, max_norm: float) -> bool:
-        main, shadow = self._main, self._shadow
-        if shadow.t == main.t:
-            self._run(main, min(goal, main.t + self._slice), min(max_norm, self._limit))
-        if shadow.t < main.t and self._run(shadow, main.t, 100 * self._limit) == kernel.TOO_LONG:
-            shadow.t = main.t
-            shadow.w.high[:] = -main.w.high  # it has gone its own way, so no digit is known
+        """The shadow follows one slice behind, so that it can have a thread of its own."""
+        main, shadow, lead = self._main, self._shadow, self._main.t
+        ahead = partial(self._run, main, min(goal, lead + self._slice), min(max_norm, self._limit))
+        behind = partial(self._run, shadow, lead, 100 * self._limit)
+        if lead - shadow.t < self._slice:
+            statuses = ahead(), behind()
+        else:
+            with ThreadPoolExecutor(1) as pool:
+                later = pool.submit(behind)
+                statuses = ahead(), later.result()
+        for path, status in zip((main, shadow), statuses, strict=True):
+            if self._table is not None and status == kernel.OFF_TABLE:
+                self._table.grow(path.work.margins)
+        if statuses[1] == kernel.TOO_LONG:  # it has gone its own way, so no digit is known
+            shadow.t, shadow.w.high[:] = main.t, -main.w.high
         norm = math.hypot(*main.w.high)
         if not norm < (LARGEST_NORM if max_norm <= self._limit else self._limit):
             raise InputError(
@@ -98,16 +115,18 @@ class CompiledWalker:
     def notes(self) -> list[str]:
         notes = ["The error estimate is from a second float64 run with other rounding."]
         if self._table is not None:
-            notes.append(f"The loss was interpolated on {len(self._table.panels.edges) - 1} panels.")
+            notes.append(
+                f"The loss was interpolated on {len(self._table.panels.edges) - 1} panels."
+            )
         return notes
 
     def _run(self, path: Path, goal: int, max_norm: float) -> int:
         table = self._table
-        panels = NO_PANELS if table is None else table.panels if path is self._main else table.shadow
-        state = path.constants, path.rows, panels, self._work, path.w, path.ledger
+        panels = (
+            NO_PANELS if table is None else table.panels if path is self._main else table.shadow
+        )
+        state = path.constants, path.rows, panels, path.work, path.w, path.ledger
         path.t, status = kernel.take_steps(*self._formulas, *state, path.t, goal, max_norm)
-        if table is not None and status == kernel.OFF_TABLE:
-            table.grow(self._work.margins)
         return status
 
 
@@ -118,8 +137,9 @@ def jittered(values: Floats, random: np.random.Generator) -> Floats:
 
 def _path(constants: kernel.Constants, rows: Rows, start: tuple[Floats, Floats]) -> Path:
     d, n = rows.high.shape
-    w = kernel.Iterate(*np.vstack([*start, np.zeros((3, d))]))
-    return Path(constants, rows, w, new_ledger(n, d))
+    w = kernel.Iterate(*aligned(5, d))
+    w.high[:], w.low[:] = start
+    return Path(constants, rows, w, workspace(n, d), new_ledger(n, d))
 
 
 def _split(values: Array) -> tuple[Floats, Floats]:

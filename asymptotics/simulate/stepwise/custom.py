@@ -107,7 +107,9 @@ class CustomWalker:
         return ["The error estimate is from running the rule again with other rounding."]
 
     def _start(self) -> Path:
-        return Path(np.array(self._training.start, float), np.random.default_rng(self._training.seed))
+        return Path(
+            np.array(self._training.start, float), np.random.default_rng(self._training.seed)
+        )
 
     def _jitter(self) -> Floats:
         # The bias stands for errors that repeat at every step, such as the data's own rounding.

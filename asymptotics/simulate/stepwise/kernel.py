@@ -4,9 +4,8 @@ import math
 from collections.abc import Callable
 from typing import NamedTuple
 
-from numba import njit
-
 from asymptotics.problem.precision import Array, Floats
+from asymptotics.simulate.stepwise.jit import compiled
 from asymptotics.simulate.stepwise.monitors import watch
 from asymptotics.simulate.stepwise.rule import NORMS
 from asymptotics.simulate.stepwise.table import Panels
@@ -15,6 +14,7 @@ from asymptotics.simulate.stepwise.weights import (
     Work,
     anchor,
     fill_margins,
+    least_excess,
     sum_rows,
     two_sum,
     weigh_from_table,
@@ -47,7 +47,7 @@ class Constants(NamedTuple):
     watched: bool
 
 
-@njit(cache=True, error_model="numpy")
+@compiled()
 def take_steps(
     length_of: Callable[[float, float, float, float], float],
     inertia_of: Callable[[float], float],
@@ -63,7 +63,7 @@ def take_steps(
 ) -> tuple[int, int]:
     """Go from step t towards `goal`; returns the step reached and why it stopped there."""
     book, norm, tabled = ledger[0], constants.norm, len(panels.coefficients) > 0
-    moved, count, shift, least = math.inf, len(work.margins), 0.0, 0.0
+    moved, count, shift = math.inf, len(work.margins), 0.0
     speed = _norm(w.momentum, w.drift, norm)
     while True:
         if tabled or t == goal or not moved <= constants.radius:
@@ -81,15 +81,18 @@ def take_steps(
                 return t, OFF_TABLE
             sum_rows(rows.pull, work.weights, count, w.direction)
         else:
-            total, least = weigh_near_anchor(work, count, w.drift)
+            total = weigh_near_anchor(work, count, w.drift)
             sum_rows(work.pull, work.weights, count, w.direction)
         size, scale = _steepest(w.direction, norm)
         slope, log_total = size / total, math.log(total)
         if constants.watched:
-            watch(book, t, slope, shift, log_total, shift + least, _norm(w.high, w.drift, norm))
+            least = shift + least_excess(work, count)
+            watch(book, t, slope, shift, log_total, least, _norm(w.high, w.drift, norm))
         if t == goal:
             return t, DONE
-        length = length_of(constants.step, float(t), slope, constants.log_factor + log_total - shift)
+        length = length_of(
+            constants.step, float(t), slope, constants.log_factor + log_total - shift
+        )
         inertia = inertia_of(float(t))
         _move(w, length * scale, inertia)
         speed = inertia * (speed + abs(length))
@@ -98,7 +101,7 @@ def take_steps(
         t += 1
 
 
-@njit(cache=True)
+@compiled()
 def _settle(w: Iterate) -> None:
     for j in range(len(w.high)):
         total, lost = two_sum(w.high[j], w.drift[j])
@@ -106,7 +109,7 @@ def _settle(w: Iterate) -> None:
         w.drift[j] = 0.0
 
 
-@njit(cache=True)
+@compiled()
 def _move(w: Iterate, length: float, inertia: float) -> None:
     for j in range(len(w.high)):
         move = length * w.direction[j]
@@ -118,7 +121,7 @@ def _move(w: Iterate, length: float, inertia: float) -> None:
         w.drift[j] += move
 
 
-@njit(cache=True)
+@compiled()
 def _norm(a: Floats, b: Floats, norm: int) -> float:
     """‖a + b‖."""
     total = 0.0
@@ -128,7 +131,7 @@ def _norm(a: Floats, b: Floats, norm: int) -> float:
     return math.sqrt(total) if norm == L2 else total
 
 
-@njit(cache=True, error_model="numpy")
+@compiled()
 def _steepest(v: Floats, norm: int) -> tuple[float, float]:
     """Turn v into the steepest direction; returns ‖v‖_* and the factor that makes it a unit."""
     size, best = 0.0, 0

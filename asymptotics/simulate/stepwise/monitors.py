@@ -12,16 +12,17 @@ With the exponential loss, rows of dual norm at most 1, and steps of length η_k
 Rounding. A weight is off by at most about d + 8 roundings, and a sum of n weights or a norm by n or
 d more; the logarithm of a sum adds its own size, below 42 + log n. The `rounding` monitor,
 (n + 2d + 64)·2⁻⁵², covers these for the slopes and the excess. The sums in 3 add a rounding a step,
-and the ceiling is raised by that much before its minimum is taken.
+and the ceiling is raised by that much before its minimum is taken. No weight enters μ: its error,
+`margin_rounding`, is that of one norm and of a margin that was anchored to twice the precision.
 """
 
 import math
 from typing import Any
 
 import numpy as np
-from numba import njit
 
 from asymptotics.problem.precision import Array
+from asymptotics.simulate.stepwise.jit import compiled
 from asymptotics.simulate.stepwise.table import EPSILON
 
 REPORTED = {
@@ -29,9 +30,12 @@ REPORTED = {
     "greatest_slope": 0.0,
     "descent_excess": -math.inf,
     "margin_ceiling": math.inf,
+    "margin": 0.0,  # μ now
     "margin_floor": math.inf,  # the least μ since the last checkpoint
+    "floor_step": 0.0,  # where that was
     "half_squares": 0.0,  # ½Ση_k²γ_k²
     "rounding": 0.0,
+    "margin_rounding": 0.0,
 }
 PRIVATE = ("distance", "start_norm", "start_log_loss", "shift", "log_total", "length", "slope")
 LEDGER = np.dtype([(name, float) for name in (*REPORTED, *PRIVATE)])
@@ -41,6 +45,7 @@ def new_ledger(n: int, d: int) -> Array:
     """An array of one record."""
     ledger = np.array([(*REPORTED.values(), *[0.0] * len(PRIVATE))], LEDGER)
     ledger["rounding"] = (n + 2 * d + 64) * EPSILON
+    ledger["margin_rounding"] = (d + 8) * EPSILON / 2
     return ledger
 
 
@@ -51,15 +56,16 @@ def read_ledger(ledger: Array) -> dict[str, float]:
     return monitors
 
 
-@njit(cache=True, error_model="numpy")
+@compiled()
 def watch(
     book: Any, t: int, slope: float, shift: float, log_total: float, least: float, norm: float
 ) -> None:
     """Enter iterate t, where log L = log_total − shift, reached by a step of `book.length`."""
-    margin = least / norm if norm > 0 else 0.0
+    book.margin = margin = least / norm if norm > 0 else 0.0
     book.least_slope = min(book.least_slope, slope)
     book.greatest_slope = max(book.greatest_slope, slope)
-    book.margin_floor = min(book.margin_floor, margin)
+    if margin < book.margin_floor:
+        book.margin_floor, book.floor_step = margin, t
     length = book.length
     if t == 0:
         book.start_norm, book.start_log_loss = norm, log_total - shift

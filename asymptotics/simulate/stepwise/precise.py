@@ -20,7 +20,7 @@ SHADOW_LOSES = 24
 """The shadow has this many bits fewer, so its error is far larger than the trajectory's."""
 BUDGET = 3e6
 """Of work for a whole run; one unit is about one row of an exponential loss for one step."""
-GENERAL_ROW = 40
+GENERAL_ROW = 10
 
 
 class Path:
@@ -51,7 +51,7 @@ class Path:
         margins = (self._rows * self.w).mid()
         if self._form is None:
             weights = list(np.exp(-self._tail.evaluate(np.array(margins.entries(), object))[0]))
-            loss = sum(self._tail.log_loss(u).exp() for u in margins.entries())
+            loss = sum(weights)  # any divisor will do, for a rule in which it cancels
         else:
             rate, offset = self._form
             weights = [(u - offset).exp() for u in (margins * -rate).entries()]
@@ -80,14 +80,14 @@ class PreciseWalker:
     def if_needed(
         cls, rule: Rule, tail: NumericTail, dataset: Dataset, training: Training
     ) -> Self | None:
-        """None if float64 will do, or if ℓ itself is not known to the digits asked for."""
+        """None if float64 will do, or if the rule needs an ℓ that is known to 12 digits only."""
         if training.digits <= FLOAT_DIGITS:
             return None
         bits = round(training.digits * BITS_PER_DIGIT) + GUARD_BITS
         with precision(bits):
             exponential = exponential_form(tail) is not None
-            if not (exponential or tail.log_loss(arb(1)).rad() < arb(2) ** (SHADOW_LOSES - bits)):
-                return None
+        if rule.divides_by_loss and not exponential:
+            return None
         n, d = dataset.n, dataset.d
         cost = n * (1 if exponential else GENERAL_ROW) + n * d / 20 + d + 20
         paths = [Path(rule, tail, dataset, training, b) for b in (bits, bits - SHADOW_LOSES)]

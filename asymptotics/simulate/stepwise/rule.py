@@ -37,3 +37,5 @@ class Rule:
     """Of (step, t, slope, log_loss)."""
     inertia: Callable[[Real], Real] = no_inertia
     default_step: Callable[[NumericTail, Dataset, Floats], Fraction] = unit_step
+    divides_by_loss: bool = True
+    """False if the step does not depend on the value of L, only on its gradient."""

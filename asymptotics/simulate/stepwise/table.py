@@ -45,8 +45,9 @@ class LossTable:
 
     def grow(self, margins: Floats) -> None:
         """Add a panel on the side where the margins are farther out."""
-        edges = self.panels.edges
-        self._add(-1 if edges[0] - margins.min() > margins.max() - edges[-1] else +1)
+        below, above = self.panels.edges[0] - margins.min(), margins.max() - self.panels.edges[-1]
+        if not (below <= 0 and above <= 0):
+            self._add(-1 if below > above else +1)
 
     def _add(self, side: int) -> None:
         edges = self.panels.edges[::side]

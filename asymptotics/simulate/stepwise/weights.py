@@ -13,9 +13,9 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from asymptotics.problem.precision import Floats
+from asymptotics.simulate.stepwise.jit import compiled
 from asymptotics.simulate.stepwise.table import EPSILON, Panels
 
 RADIUS = 0.125
@@ -41,17 +41,25 @@ class Work(NamedTuple):
     pull: Floats
     excess: Floats
     """Margins at the anchor, less the shift."""
+    drifts: Floats
     base: Floats
     weights: Floats
     margins: Floats
 
 
+def aligned(rows: int, columns: int) -> Floats:
+    """Zeros that start on a cache line and share none with another array, or another thread."""
+    room = np.zeros(rows * columns + 32)
+    first = 8 + (-room.ctypes.data % 64) // 8
+    return room[first : first + rows * columns].reshape(rows, columns)
+
+
 def workspace(n: int, d: int) -> Work:
     padded = -(-n // LANES) * LANES
-    return Work(np.zeros((d, padded)), *np.zeros((3, padded)), np.zeros(n))
+    return Work(aligned(d, padded), *aligned(4, padded), aligned(1, n)[0])
 
 
-@njit(cache=True, fastmath=False)
+@compiled()
 def two_sum(a: float, b: float) -> tuple[float, float]:
     """The rounded sum and its rounding error (Knuth)."""
     total = a + b
@@ -59,7 +67,7 @@ def two_sum(a: float, b: float) -> tuple[float, float]:
     return total, (a - (total - part)) + (b - part)
 
 
-@njit(cache=True, fastmath=False)
+@compiled()
 def two_product(a: float, b: float) -> tuple[float, float]:
     """The rounded product and its rounding error (Dekker)."""
     big_a, big_b = a * (2.0**27 + 1), b * (2.0**27 + 1)
@@ -68,7 +76,7 @@ def two_product(a: float, b: float) -> tuple[float, float]:
     return a * b, ((a1 * b1 - a * b) + a1 * b2 + a2 * b1) + a2 * b2
 
 
-@njit(cache=True, fastmath=True)
+@compiled(fastmath=True)
 def fill_margins(columns: Floats, w: Floats, margins: Floats) -> float:
     """Returns the least."""
     for n in range(len(margins)):
@@ -83,9 +91,9 @@ def fill_margins(columns: Floats, w: Floats, margins: Floats) -> float:
     return least
 
 
-@njit(cache=True, fastmath=False)
+@compiled()
 def anchor(rows: Rows, high: Floats, low: Floats, reach: float, work: Work) -> tuple[int, float]:
-    """Pack the rows that matter at w = high + low; returns how many places they fill, and the shift.
+    """Pack the rows that matter at w = high + low; returns the places filled and the shift.
 
     `reach` bounds Σ_j |x_j w_j|, and so the rounding in the margins by which rows are chosen.
     """
@@ -108,31 +116,39 @@ def anchor(rows: Rows, high: Floats, low: Floats, reach: float, work: Work) -> t
     return count, shift
 
 
-@njit(cache=True, fastmath=True)
-def weigh_near_anchor(work: Work, count: int, drift: Floats) -> tuple[float, float]:
-    """Fill in exp(shift − margin); returns their sum, and the least margin less the shift."""
-    weights, c = work.weights, TAYLOR
+@compiled(fastmath=True)
+def weigh_near_anchor(work: Work, count: int, drift: Floats) -> float:
+    """Fill in exp(shift − margin); returns their sum."""
+    weights, drifts, c = work.weights, work.drifts, TAYLOR
     entry = drift[0]
     for n in range(count):
-        weights[n] = work.pull[0, n] * entry
+        drifts[n] = work.pull[0, n] * entry
     for j in range(1, len(drift)):
         entry = drift[j]
         for n in range(count):
-            weights[n] += work.pull[j, n] * entry
-    total, least = 0.0, 1e300
+            drifts[n] += work.pull[j, n] * entry
+    total = 0.0
     for n in range(count):
-        z = weights[n]
-        least = min(least, work.excess[n] + z)
+        z = drifts[n]
         z2 = z * z
         z4 = z2 * z2
         upper = (c[5] + c[6] * z) + z2 * (c[7] + c[8] * z) + z4 * (c[9] + c[10] * z)
         series = (c[1] + c[2] * z) + z2 * (c[3] + c[4] * z) + z4 * upper
         weights[n] = work.base[n] + work.base[n] * z * series
         total += weights[n]
-    return total, least
+    return total
 
 
-@njit(cache=True, fastmath=False)
+@compiled(fastmath=True)
+def least_excess(work: Work, count: int) -> float:
+    """The least margin, less the shift. In the loop above, a minimum would stop vectorisation."""
+    least = 1e300
+    for n in range(count):
+        least = min(least, work.excess[n] + work.drifts[n])
+    return least
+
+
+@compiled()
 def weigh_from_table(panels: Panels, margins: Floats, work: Work) -> tuple[float, float]:
     """Fill in −ℓ′·exp(shift); returns L·exp(shift), which is 0 off the table, and the shift."""
     edges, shift, k = panels.edges, math.inf, 0
@@ -152,7 +168,7 @@ def weigh_from_table(panels: Panels, margins: Floats, work: Work) -> tuple[float
     return total, shift
 
 
-@njit(cache=True)
+@compiled()
 def _panel_of(edges: Floats, u: float) -> int:
     first, last = 0, len(edges) - 1
     while last - first > 1:
@@ -161,7 +177,7 @@ def _panel_of(edges: Floats, u: float) -> int:
     return first
 
 
-@njit(cache=True, fastmath={"contract"})
+@compiled(fastmath={"contract"})
 def _clenshaw(coefficients: Floats, k: int, x: float) -> tuple[float, float]:
     f = f_before = r = r_before = 0.0
     for degree in range(coefficients.shape[1] - 1, 0, -1):
@@ -170,7 +186,7 @@ def _clenshaw(coefficients: Floats, k: int, x: float) -> tuple[float, float]:
     return x * f - f_before + coefficients[k, 0, 0], x * r - r_before + coefficients[k, 0, 1]
 
 
-@njit(cache=True, fastmath=True)
+@compiled(fastmath=True)
 def sum_rows(columns: Floats, weights: Floats, count: int, out: Floats) -> None:
     for j in range(len(out)):
         total = 0.0

@@ -1,0 +1,99 @@
+"""The claims about normalized and steepest steps, from the run to the verdict."""
+
+from dataclasses import replace
+from fractions import Fraction
+from functools import cache
+
+import pytest
+
+from asymptotics.predict.derivation import derive
+from asymptotics.problem.dataset import Dataset
+from asymptotics.problem.loading import load_dataset
+from asymptotics.problem.numeric_tail import NumericTail
+from asymptotics.problem.tail import read_tail
+from asymptotics.simulate.optimizers import find_optimizer, optimizer_names
+from verify.comparator import judge
+from verify.experiment import Experiment
+from verify.plan import make_plan
+
+TWO_POINT = load_dataset("two-point")
+STEPWISE = [name for name in optimizer_names() if not find_optimizer(name).bridged]
+
+
+@cache
+def prepared(formula):
+    tail = read_tail(formula)
+    return NumericTail(tail), derive(tail)
+
+
+def check(optimizer, data=TWO_POINT, formula="u", **options):
+    plan = make_plan({"optimizer": optimizer, "digits": 6, **options})
+    return Experiment(*prepared(formula), data, plan).check()
+
+
+def verdicts(findings):
+    return {finding.id: finding.verdict for finding in findings}
+
+
+@pytest.mark.parametrize(
+    ("name", "norm"), [(name, norm) for name in STEPWISE for norm in find_optimizer(name).norms]
+)
+def test_every_optimizer_is_confirmed_by_default(name, norm):
+    outcome = check(name, load_dataset("generic"), norm=norm)
+    assert outcome.verdict == "confirmed"
+    assert verdicts(outcome.findings)["max-margin"] == "confirmed"
+
+
+@pytest.mark.parametrize("name", ["ngd", "ngd-unit", "ngd-constant"])
+def test_the_sharp_law_follows_the_step_and_ignores_a_constant_factor(name):
+    outcome = check(name, formula="u + 3", step="0.6")
+    assert verdicts(outcome.findings)["margin-law"] == "confirmed"
+    track = outcome.track
+    wrong = replace(track.setting.training, step=Fraction("0.63"))
+    mistaken = judge(replace(track.setting, training=wrong), track.samples)
+    assert verdicts(mistaken)["margin-law"] == "refuted"
+
+
+def test_rows_that_are_too_long_break_the_first_two_inequalities():
+    plan = make_plan({"optimizer": "ngd", "until": 100, "digits": 6})
+    plan = replace(plan, optimizer=replace(plan.optimizer, unit_rows=False))
+    data = Dataset.from_rows([[9, 1], [-7, 1]])
+    found = verdicts(Experiment(*prepared("u"), data, plan).check().findings)
+    assert found["gradient-inequality"] == found["descent-inequality"] == "refuted"
+
+
+@pytest.mark.parametrize(("name", "theorem"), [("ngd", "theorem-5"), ("steepest", "theorem-7")])
+def test_a_margin_out_of_the_runs_reach_breaks_the_bounds(name, theorem):
+    track = check(name, w0="0,0").track
+    easier = Dataset.from_rows([["0.9", "0"], ["0.9", "0.1"]])
+    found = verdicts(judge(replace(track.setting, dataset=easier), track.samples))
+    for claim in ("gradient-inequality", "gap-inequality", theorem, "max-margin"):
+        assert found[claim] == "refuted"
+
+
+def test_a_bound_that_is_not_yet_in_force_decides_nothing():
+    iris = load_dataset("iris", classes="setosa,versicolor")
+    found = verdicts(check("ngd", iris, until=100).findings)
+    assert found["theorem-5"] == found["margin-law"] == "inconclusive"
+    assert found["descent-inequality"] == "confirmed"
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "claim", "verdict"),
+    [
+        ("ngd", {"data": load_dataset("one-point")}, "margin-law", "not-applicable"),
+        ("ngd", {"step": 2, "until": 1000}, "theorem-5", "not-applicable"),
+        ("ngd", {"norm": "l1", "until": 1000}, "theorem-8", "confirmed"),
+        ("steepest", {"step": 2, "until": 1000}, "theorem-7", "not-applicable"),
+        ("ngd-constant", {"step": 20, "until": 1000}, "margin-law", "not-applicable"),
+        ("gd", {"step": "0.49"}, "theorem-6", "confirmed"),  # L(w₀)·max‖x‖² = 2.013
+        ("gd", {"step": "0.5"}, "theorem-6", "not-applicable"),
+    ],
+)
+def test_hypotheses_decide_what_applies(name, options, claim, verdict):
+    assert verdicts(check(name, **options).findings)[claim] == verdict
+
+
+@pytest.mark.parametrize("formula", ["sqrt(u)", "2*u"])
+def test_other_losses_are_only_observed(formula):
+    assert check("ngd", formula=formula, until=1000).verdict == "observed"
