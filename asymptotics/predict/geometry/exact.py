@@ -59,6 +59,10 @@ def independent_rows(array: Array) -> list[int]:
     array = array[:, array.any(axis=0)]
     if not array.size:
         return []
+    width = array.shape[1]
+    # The first rows of a tall matrix usually have full rank already.
+    if len(array) > 4 * width and len(rows := independent_rows(array[: 2 * width])) == width:
+        return rows
     matrix = integer_matrix(array)
     transposed = matrix.transpose()
     rows = _pivots(*nmod_mat(transposed, _PRIME).rref())

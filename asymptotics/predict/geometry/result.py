@@ -55,8 +55,8 @@ class Geometry:
         return self.span.rank
 
     @property
-    def slowest(self) -> float | None:
-        """The least λ. Along ŵ, λ is 1; it is the only one if the supports have rank 1."""
+    def slowest(self) -> float:
+        """The least λ. It is 1 if the supports have rank 1."""
         return float(self.transients[0])
 
     @cached_property
@@ -119,9 +119,9 @@ class Geometry:
             }
 
     @cached_property
-    def _norm_squared(self) -> Fraction:
+    def _norm_squared(self) -> fmpq:
         """‖ŵ‖² = Σα."""
-        return sum(self.multipliers.values(), Fraction(0))
+        return sum(map(rational, self.multipliers.values()), fmpq())
 
     @cached_property
     def _gaps(self) -> list[tuple[fmpq, fmpq]]:

@@ -29,8 +29,9 @@ class Span:
     def coordinates(self, indices: Indices) -> fmpq_mat:
         """C with X = C·B, for rows X that lie in the span of the basis B."""
         integers = self.rows.dataset.integers[:, self._pivots]
-        square = fmpq_mat(integer_matrix(integers[list(self.basis)].T))
-        return square.solve(fmpq_mat(integer_matrix(integers[list(indices)].T))).transpose()
+        square = fmpq_mat(integer_matrix(integers[list(self.basis)]))
+        inverse, below = square.inv().numer_denom()
+        return fmpq_mat(integer_matrix(integers[list(indices)]) * inverse) / below
 
     def residues(self, indices: Indices) -> Array:
         """Integer images of these rows under a linear map whose kernel is the span."""

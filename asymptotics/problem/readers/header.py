@@ -52,7 +52,8 @@ def split_header(top: list[Row], folded: bool) -> tuple[Row | None, int, int]:
     below = [row for row in typical if row.number > top[first].number]
     if _numbers_the_columns(top[first], below, folded) and not _header(top[:first], width):
         return top[first].fitted(width), first + 1, width
-    header = _header(top[:first], width)
+    # A last column may have a name and no values.
+    header = _header(top[:first], width) or _header(top[:first], len(typical[0].cells))
     return header, first, len(header.cells) if header else width
 
 

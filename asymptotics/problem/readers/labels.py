@@ -1,6 +1,7 @@
 """From a label column to signs."""
 
 import csv
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from decimal import Decimal
@@ -43,7 +44,9 @@ def read_labels(
 def _class(cell: str) -> Class:
     """Numbers are compared by value, so that 1, +1 and 1.0 are one class."""
     values = (number(cell, mark) for mark in ".,")
-    return next((value for value in values if value is not None), cell)
+    return next(
+        (value for value in values if value is not None), unicodedata.normalize("NFC", cell)
+    )
 
 
 def _name(cell: str, key: Class) -> str:
