@@ -42,7 +42,7 @@ def limit_direction(dataset: Dataset, q: arb | Fraction, w_hat: Array | None = N
             w = times(frame.transpose(), y)
         else:
             w = _minimiser(x, rough, start, ball(q), bits)
-        return midpoints(w / (w @ w).sqrt())
+        return midpoints(w / arb(w @ w).sqrt())
 
 
 def relaxation_exponent(dataset: Dataset, q: arb | Fraction, direction: Array) -> float:

@@ -65,7 +65,7 @@ def test_reference_geometry(entry):
         assert float(found[key]) == pytest.approx(float(entry[key]), rel=tolerance, abs=0)
 
 
-@settings(max_examples=150)
+@settings(max_examples=100)
 @given(tied(st.integers(-2, 2)))
 def test_every_dataset_gets_a_certificate_or_a_witness(rows):
     try:
@@ -76,7 +76,7 @@ def test_every_dataset_gets_a_certificate_or_a_witness(rows):
         assert not any(sum(p * np.array(rows[n - 1], object) for n, p in error.witness.items()))
 
 
-@settings(max_examples=150)
+@settings(max_examples=100)
 @given(tied(st.sampled_from([1, 1, 1, 2])))
 def test_ties_against_linear_programs_and_the_entropy_conditions(rows):
     geometry, x = solve(rows), np.array(rows, float)

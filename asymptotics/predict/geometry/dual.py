@@ -69,7 +69,7 @@ def _carrying(rows: Rows, supports: list[int], carrying: list[int]) -> list[int]
         return sorted(carrying)
     while rest := sorted(set(supports) - set(carrying)):
         residues = Span(rows, tuple(rows.basis(carrying))).residues(rest)
-        inside = ~residues.astype(bool).any(axis=1)
+        inside = np.count_nonzero(residues, axis=1) == 0
         carrying = carrying + [n for n, zero in zip(rest, inside, strict=True) if zero]
         outside = [n for n, zero in zip(rest, inside, strict=True) if not zero]
         if not outside:

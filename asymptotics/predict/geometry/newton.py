@@ -60,7 +60,7 @@ class Convex:
                 step = -self._solve(curvature, midpoints(gradient))
                 du = midpoints(times(self.x, step))
                 settled = all(abs(share).mid() < tolerance for share in du * curvature / slope)
-                if settled and (step @ step).mid() <= (tolerance**2 * (1 + y @ y)).mid():
+                if settled and step @ step < tolerance**2 * (1 + y @ y):
                     return midpoints(y + step)
                 y = midpoints(y + step * self._length(y, step, u, du, self.linear))
         raise ArithmeticError("Newton's method did not converge")
@@ -90,7 +90,7 @@ class Convex:
         root /= scales
         if not np.isfinite(root).all():
             return None
-        r = np.linalg.qr(root, mode="r")
+        r = np.asarray(np.linalg.qr(root, mode="r"))
         return (r, scales) if np.linalg.cond(r) < _FLOAT_CONDITION else None
 
     def _solve(self, curvature: Array, gradient: Array) -> Array:

@@ -71,7 +71,7 @@ class Span:
         with precision(bits):
             middle = midpoints(w)
             part = middle - transposed_times(basis, times(inverse, middle))
-        error = arb(0, sum(entry.rad() ** 2 for entry in w).upper().sqrt())
+        error = arb(0, sum((entry.rad() ** 2 for entry in w), arb(0)).upper().sqrt())
         touched = self.rows.dataset.floats[list(self.basis)].any(axis=0)
         return np.where(touched, part + error, w)
 

@@ -99,14 +99,18 @@ def _header(above: list[Row], width: int) -> Row | None:
 
 def _numbers_the_columns(row: Row, below: list[Row], folded: bool) -> bool:
     """Whether this is the header 0, 1, 2, ... that pandas gives to columns without names."""
-    indexed = not row.cells[0]
+    indexed = len(list(takewhile(re.compile(r"|Unnamed: .*").fullmatch, row.cells)))
     cells = row.cells[indexed : row.length]
     count = len(list(takewhile(lambda item: item[1] == str(item[0]), enumerate(cells))))
     if not count or not below or any(map(is_number, cells[count:])):
         return False
-    if indexed or count > 3:
-        return True
     last = [other.cells[row.length - 1] for other in below if len(other.cells) >= row.length]
+    if len(cells) > count and cells[-1] in last:
+        return False  # it ends in one of the classes
+    if indexed:
+        return not any(re.search(r"\d[.,]\d", other.cells[0]) for other in below)
+    if count > 3:
+        return True
     if not folded and cells[-1] not in last and 1 < len(set(last)) < len(last):
         return True
     # pandas writes every float with a decimal mark, which these cells lack.

@@ -23,7 +23,7 @@ class Table:
     notes: tuple[str, ...] = ()
 
     def name(self, j: int) -> str:
-        return (self.names and self.names[j]) or f"column {j + 1}"
+        return self.names[j] if self.names and self.names[j] else f"column {j + 1}"
 
     def column(self, j: int) -> str:
         """The column as a message names it."""
