@@ -1,1 +1,43 @@
-"""Check the margin asymptotics of gradient descent by simulation."""
+"""Does gradient descent with this loss reach the max margin, how fast, and with what constant?
+
+The names in `__all__` are the public API. Every module, here and in `asymptotics`, is internal.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from asymptotics.problem.errors import InputError
+    from verify.api import check_loss, check_tail, derive, describe_data, simulate
+    from verify.result import Result, load_result
+    from verify.verdicts import Verdict
+
+__all__ = [
+    "InputError",
+    "Result",
+    "Verdict",
+    "check_loss",
+    "check_tail",
+    "derive",
+    "describe_data",
+    "load_result",
+    "simulate",
+]
+
+_HOMES = {
+    "InputError": "asymptotics.problem.errors",
+    "Result": "verify.result",
+    "load_result": "verify.result",
+    "Verdict": "verify.verdicts",
+}
+
+
+def __getattr__(name: str) -> Any:
+    """Import on first use, so that `verify --help` does not wait for SymPy."""
+    if name not in __all__:
+        raise AttributeError(f"module 'verify' has no attribute {name!r}")
+    return getattr(import_module(_HOMES.get(name, "verify.api")), name)
+
+
+def __dir__() -> list[str]:
+    return list(__all__)

@@ -3,3 +3,7 @@
 
 class InputError(ValueError):
     """Bad input. The message is one line that names the cause."""
+
+
+class DivergenceError(InputError):
+    """Training blew up, as it does when the step is too large."""

@@ -22,12 +22,7 @@ class NumericTail:
     """f and f′ everywhere. Piece k of f lies between `breaks[k - 1]` and `breaks[k]`."""
 
     def __init__(self, tail: Tail) -> None:
-        if tail.parameters:
-            names = ", ".join(map(str, tail.parameters))
-            raise InputError(
-                f"no value for {names} in {tail.understood}: give one with --set"
-                f" {tail.parameters[0]}=VALUE"
-            )
+        tail.require_values()
         if tail.f is None:
             raise InputError(f"{tail.understood} has no tail: it is not falling for large u")
         self.tail = tail

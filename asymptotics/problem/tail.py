@@ -39,6 +39,14 @@ class Tail:
             return f"f(u) = {self.f}"
         return f"ℓ(u) = {self.loss}" + (f" ({self.name})" if self.name else "")
 
+    def require_values(self) -> None:
+        if self.parameters:
+            names = ", ".join(map(str, self.parameters))
+            raise InputError(
+                f"no value for {names} in {self.understood}: give one with --set"
+                f" {self.parameters[0]}=VALUE"
+            )
+
     @property
     def _given(self) -> sp.Expr:
         return self.f if self.loss is None else self.loss

@@ -41,3 +41,6 @@ class Optimizer:
     """Whether the caller must first rescale the data so that no row's dual norm exceeds 1."""
     norms: tuple[str, ...] = ("l2",)
     deep: bool = False
+    bridged: bool = False
+    """Whether it skips steps: then more digits can be had at any horizon, and `copy.copy` of a
+    simulation goes on independently of the original."""

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from copy import deepcopy
 from dataclasses import replace
 from decimal import Decimal
 
@@ -9,7 +10,7 @@ import numpy as np
 from flint import arb
 
 from asymptotics.problem.dataset import Dataset
-from asymptotics.problem.errors import InputError
+from asymptotics.problem.errors import DivergenceError, InputError
 from asymptotics.problem.numeric_tail import NumericTail
 from asymptotics.problem.precision import (
     BITS_PER_DIGIT,
@@ -78,6 +79,12 @@ class Descent:
                 checkpoint = self._checkpoint() if due else None
             yield checkpoint
 
+    def __copy__(self) -> "Descent":
+        twin = object.__new__(Descent)
+        twin.__dict__ = {**vars(self), "_generator": deepcopy(self._generator)}
+        twin._work, twin._milestones = self._work.copy(), self._milestones.copy()
+        return twin
+
     def notes(self) -> list[str]:
         work, at = self._work, {key: decimal(t, 12) for key, t in self._milestones.items()}
         notes = []
@@ -130,7 +137,7 @@ class Descent:
         state = self._state
         outlook = look(self._objective, self._clock, self._step, state)
         if not (outlook.norm.is_finite() and outlook.f.min() > self._calm - DIVERGED):
-            raise InputError(self._divergence())
+            raise DivergenceError(self._divergence())
         self._stages = stages_for(self.training.digits, state.rate)
         span = self._span(outlook, end, max_norm)
         while self._worth_bridging(span, outlook):
@@ -185,7 +192,7 @@ class Descent:
             if self._failures == 16 and self._state.number is FLOAT64:
                 self._enter(self._state.held_in(Balls(self._bits)))
             if self._failures > 500:
-                raise InputError(self._divergence())
+                raise DivergenceError(self._divergence())
             return
         if factor < 1 or interval > 0.4 * self._interval:  # else something other than error cut it
             self._interval = interval * (min(factor, 1) if self._failures else factor)
@@ -215,7 +222,7 @@ class Descent:
             for _ in range(count):
                 thetas = state.number.exact(thetas + self._objective.pull(thetas, rows, log_step))
             if not length(thetas[0]).is_finite():
-                raise InputError(self._divergence())
+                raise DivergenceError(self._divergence())
             self._enter(self._rounded(State(state.number, short.end, *thetas), count))
         self._work["steps"] += count
         cost = rows.rough.size * (1 if isinstance(state.number, Float64) else 1000)

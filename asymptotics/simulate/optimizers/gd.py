@@ -12,4 +12,5 @@ OPTIMIZER = Optimizer(
     horizon=DEFAULT_HORIZON,
     limit=FURTHEST_HORIZON,
     deep=True,
+    bridged=True,
 )

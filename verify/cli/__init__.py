@@ -1,0 +1,34 @@
+"""The `verify` command: the only part of the product that prints."""
+
+import sys
+from collections.abc import Sequence
+
+import typer
+
+from asymptotics.problem.errors import InputError
+from verify.cli.commands import app
+from verify.verdicts import BAD_INPUT
+
+INTERRUPTED = 130
+CRASHED = 70
+"""Python's own status for a crash is 1, which would read as `refuted`."""
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    arguments = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
+    try:
+        return app(arguments, prog_name="verify", standalone_mode=False, obj=arguments) or 0
+    except InputError as error:
+        return _refuse(str(error))
+    except (KeyboardInterrupt, typer.Abort):
+        return INTERRUPTED
+    except typer.TyperException as error:
+        return _refuse(getattr(error, "format_message", error.__str__)())
+    except Exception as error:
+        sys.excepthook(type(error), error, error.__traceback__)
+        return CRASHED
+
+
+def _refuse(cause: str) -> int:
+    print("verify:", *cause.split(), file=sys.stderr)
+    return BAD_INPUT

@@ -1,0 +1,97 @@
+"""The options, each declared once, and the means to give a command a group of them."""
+
+import inspect
+from collections.abc import Callable
+from typing import Annotated, Any
+
+import typer
+
+from asymptotics.problem.errors import InputError
+
+Flag = inspect.Parameter
+
+
+def flag(name: str, kind: Any, metavar: str | None, help: str, spelling: str = "") -> Flag:
+    """An option that reaches the command as the keyword `name`, and only if it was given."""
+    option = typer.Option(spelling or f"--{name.replace('_', '-')}", metavar=metavar, help=help)
+    annotation = Annotated[bool, option] if kind is bool else Annotated[kind | None, option]
+    default = False if kind is bool else None
+    return Flag(name, Flag.KEYWORD_ONLY, default=default, annotation=annotation)
+
+
+def with_flags(*flags: Flag) -> Callable[[Callable[..., int]], Callable[..., int]]:
+    """Show Typer these options in place of the command's `**options`."""
+
+    def decorate(function: Callable[..., int]) -> Callable[..., int]:
+        def command(**options: Any) -> int:
+            given = {k: v for k, v in options.items() if v is not None and v is not False}
+            if "values" in given:
+                given["values"] = assignments(given["values"], "--set")
+            return function(**given)
+
+        own = [
+            p for p in inspect.signature(function).parameters.values() if p.kind != p.VAR_KEYWORD
+        ]
+        parameters = [*own, *flags]
+        command.__name__, command.__doc__ = function.__name__, function.__doc__
+        command.__annotations__ = {p.name: p.annotation for p in parameters}
+        vars(command)["__signature__"] = inspect.Signature(parameters)
+        return command
+
+    return decorate
+
+
+def assignments(texts: list[str], option: str) -> dict[str, str]:
+    """From NAME=VALUE, any number of times."""
+    values: dict[str, str] = {}
+    for text in texts:
+        name, _, value = (part.strip() for part in text.partition("="))
+        if not (name and value):
+            raise InputError(f"{option} takes NAME=VALUE, not {text!r}")
+        if values.setdefault(name, value) != value:
+            raise InputError(f"{option} gives {name} two values")
+    return values
+
+
+DATA = flag(
+    "data", list[str], "NAME_OR_FILE", "Repeatable. Default: two-point, one-point, generic."
+)
+READING = (
+    flag("label", str, "COLUMN", "The label column's name or number. Default: the last."),
+    flag("classes", str, "A,B", "The two classes to keep, A as +1."),
+    flag("bias", bool, None, "Append a column of ones."),
+    flag("standardize", bool, None, "Centre and scale the columns first."),
+    flag("folded", bool, None, "Rows carry their label's sign; there is no label column."),
+)
+LOSS = flag("loss", str, "LOSS", "A loss's formula or name, in place of a tail.")
+VALUES = flag("values", list[str], "NAME=VALUE", "Give a parameter a value. Repeatable.", "--set")
+ASSUME = flag("assume", list[str], "RANGE", 'Give a parameter a range, as "nu>1". Repeatable.')
+DEPTH = flag("depth", int, "L", "The number of layers of a linear network. Default 1.")
+OPTIMIZER = flag("optimizer", str, "NAME", "gd (default), flow, ngd, steepest, momentum, ...")
+TIMEOUT = flag("timeout", float, "SECONDS", "For each run. Default 300.")
+TRAINING = (
+    flag("step", str, "ETA", "The step size. Default 1/beta."),
+    flag("w0", str, "A,B,...", "The start. Default: zero, or a built-in dataset's own."),
+    DEPTH,
+    flag("width", int, "N", "The width of hidden layers. Default 3."),
+    flag("seed", int, "N", "For whatever is random. Default 0."),
+    flag("norm", str, "l1|l2|linf", "The norm of steepest descent. Default l2."),
+    flag("until", str, "T", "Stop at this t; 1e1000 is fine."),
+    flag("log_until", str, "S", "Stop at this log t. Default 1e6, and later if undecided."),
+    flag("digits", int, "N", "Correct digits wanted. Default 15; on large data 6."),
+    TIMEOUT,
+)
+MEASURING = (
+    flag("target_gap", str, "GAP", "Say when the margin gap falls below this for good."),
+    flag("discover", bool, None, "Fit a law to the trajectory alone."),
+)
+JUDGING = (
+    flag("claims", list[str], "TEXT", 'As "margin_gap ~ 0.124/log(t)". Repeatable.', "--claim"),
+    flag("tolerance", float, "FRACTION", "Within which ~ must hold. Default 0.01."),
+)
+OUTPUT = (
+    flag("out", str, "DIR", "Where the report goes."),
+    flag("as_json", bool, None, "Print JSON, and write files only if --out is given.", "--json"),
+    flag("latex", bool, None, "Print LaTeX, and write files only if --out is given."),
+    flag("plot_format", str, "png|svg|pdf", "The plots' format. Default png."),
+)

@@ -1,0 +1,109 @@
+"""Running a command's work behind a progress bar, then showing and storing its result."""
+
+import hashlib
+import json
+import re
+import shlex
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from asymptotics.problem.errors import InputError
+from verify.options import Progress
+from verify.report.pages import page_for
+from verify.report.pictures import check_plot_format
+from verify.report.storage import check_writable
+from verify.result import Result
+
+_WORDS = {"**": " pow ", "^": " pow ", "+": " plus ", "/": " over "}
+_PRESENTATION = re.compile(r"--(json|latex|plot-format(=.*)?)|png|svg|pdf")
+
+
+@dataclass(frozen=True)
+class Output:
+    """What the user asked to have done with the result."""
+
+    arguments: list[str]
+    folder: Path | None
+    as_json: bool
+    latex: bool
+    plot_format: str
+
+    @classmethod
+    def take(cls, arguments: list[str], options: dict[str, Any], home: str | None) -> "Output":
+        """Remove the output options from `options`. `home` is the folder to use without --out."""
+        as_json, latex = options.pop("as_json", False), options.pop("latex", False)
+        if as_json and latex:
+            raise InputError("give --json or --latex, not both")
+        out = options.pop("out", None if as_json or latex else home)
+        folder = None if out is None else Path(out).expanduser()
+        if folder is not None:
+            check_writable(folder)
+        plot_format = check_plot_format(options.pop("plot_format", "png").lower())
+        return cls(arguments, folder, as_json, latex, plot_format)
+
+    def deliver(self, work: Callable[[Progress], Result]) -> int:
+        """Do the work, store and show the result, and give the exit status."""
+        with _progress_bar() as progress:
+            document = work(progress).to_json()
+            document["command"] = document["command"] or shlex.join(["verify", *self.arguments])
+            result = Result(document)
+            progress("writing the report", 1)
+            report = self.folder and result.save(self.folder, plot_format=self.plot_format)
+        if self.as_json:
+            print(json.dumps(document, indent=1))
+        elif self.latex:
+            print(result.latex(), end="")
+        else:
+            _show(document, report)
+        return result.verdict.exit_code if result.verdict else 0
+
+
+def default_folder(arguments: list[str], subject: str) -> str:
+    """reports/<slug>: readable words, then a hash that tells different questions apart."""
+    for symbol, word in _WORDS.items():
+        subject = subject.replace(symbol, word)
+    words = "-".join(re.findall("[a-z0-9]+", f"{arguments[0]} {subject}".lower()))[:60].strip("-")
+    question = repr([word for word in arguments if not _PRESENTATION.fullmatch(word)])
+    return f"reports/{words}-{hashlib.sha256(question.encode()).hexdigest()[:6]}"
+
+
+def _show(document: dict[str, Any], report: Path | None) -> None:
+    from rich.console import Console
+
+    from verify.report.blocks import Paragraph
+    from verify.report.terminal import renderables
+
+    blocks = page_for(document["kind"]).summary(document)
+    console = Console(width=None if sys.stdout.isatty() else 120)
+    for renderable in renderables(blocks):
+        console.print(renderable)
+    if report is not None:
+        console.print(
+            *renderables([Paragraph(f"Report: {report}")]), soft_wrap=True, new_line_start=False
+        )
+
+
+@contextmanager
+def _progress_bar() -> Iterator[Progress]:
+    if not sys.stderr.isatty():
+        yield lambda label, share: None
+        return
+    from rich import progress
+    from rich.console import Console
+
+    from verify.report.blocks import one_line
+
+    label = progress.TextColumn("{task.description}", markup=False)
+    columns = label, progress.BarColumn(), progress.TimeElapsedColumn()
+    # Redrawn by hand: a refreshing thread would make forking the symbolic work unsafe.
+    with progress.Progress(
+        *columns, console=Console(stderr=True), transient=True, auto_refresh=False
+    ) as bar:
+        task = bar.add_task("", total=1.001)
+        yield lambda text, share: bar.update(
+            task, description=one_line(text), completed=share, refresh=True
+        )

@@ -1,0 +1,80 @@
+"""Axes for numbers that outgrow floats: the logarithm is plotted, and the ticks say 10ⁿ."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from asymptotics.problem.precision import Floats
+from verify.report.blocks import one_line
+from verify.report.numbers import log10s
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.axis import Axis
+    from matplotlib.figure import Figure
+
+_SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
+
+
+def panels(figure: "Figure", count: int) -> list["Axes"]:
+    """A row of axes, laid out by fixed margins: a layout engine would draw everything twice."""
+    width = 4.6 * count + 0.4
+    figure.set_size_inches(width, 3.9)
+    margins = {"left": 0.75 / width, "right": 1 - 0.2 / width, "bottom": 0.14, "top": 0.9}
+    row = figure.subplots(1, count, squeeze=False, gridspec_kw={**margins, "wspace": 0.24})[0]
+    for axes in row:
+        axes.grid(alpha=0.25)
+        axes.spines[["top", "right"]].set_visible(False)
+    return list(row)
+
+
+def title(axes: "Axes", text: str) -> None:
+    """A title that is literal text, even with dollar signs in it."""
+    axes.set_title(one_line(text)[:60], y=1.0, fontsize=11, parse_math=False)
+
+
+def legend(axes: "Axes", place: str = "lower left") -> None:
+    lines = [line for line in axes.get_lines() if not str(line.get_label()).startswith("_child")]
+    if lines:
+        box = axes.legend(lines, [" "] * len(lines), loc=place, fontsize=8, framealpha=0.7)
+        for text, line in zip(box.get_texts(), lines, strict=True):
+            text.set(text=one_line(str(line.get_label()))[:60], parse_math=False)
+
+
+def powers_of_ten(axis: "Axis") -> None:
+    """Label an axis that holds log10 of the values."""
+    from matplotlib.ticker import MaxNLocator
+
+    axis.set_major_locator(MaxNLocator(6, integer=True))
+    axis.set_major_formatter(lambda power, _: _power_text(power))
+
+
+def _power_text(power: float) -> str:
+    if abs(power) >= 1e6:
+        return f"10^{power:.2g}"
+    if abs(power - round(power)) > 1e-9 and abs(power) < 300:
+        return f"{10**power:.3g}"
+    return {0: "1", 1: "10"}.get(round(power), "10" + str(round(power)).translate(_SUPERSCRIPTS))
+
+
+@dataclass(frozen=True)
+class TimeAxis:
+    """t on a logarithmic scale for a short run, and log t on one for a long run."""
+
+    long: bool
+
+    @classmethod
+    def reaching(cls, log_times: Sequence[str]) -> "TimeAxis":
+        return cls(max(map(float, log_times), default=0) > 50)
+
+    def positions(self, log_times: Sequence[str]) -> Floats:
+        values = np.array(log_times, float)
+        return (
+            np.where(values >= 1, log10s(log_times), np.nan) if self.long else values / np.log(10)
+        )
+
+    def label(self, axes: "Axes") -> None:
+        axes.set_xlabel("log t" if self.long else "t")
+        powers_of_ten(axes.xaxis)

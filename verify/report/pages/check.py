@@ -1,0 +1,56 @@
+"""`verify tail` and `verify loss`."""
+
+from verify.report.blocks import Block, Heading, Json, Paragraph, Strong, Table
+from verify.report.sections import claims, dataset, runs, theory
+from verify.report.sections.origin import provenance
+
+
+def summary(document: Json) -> list[Block]:
+    blocks: list[Block] = [_title(document, 3), *theory.answer(document)]
+    for run in document["runs"]:
+        data = run["data"]
+        blocks += [Heading([data["name"], ": ", Strong(run["verdict"])], 4)]
+        blocks += [Paragraph(dataset.what_was_read(data))] if data["format"] != "built-in" else []
+        blocks += [Paragraph(f"{dataset.in_brief(data)} {runs.ending(run)}")]
+        blocks += [*claims.in_brief(run), *runs.provisos(run), *runs.fits(run, brief=True)]
+    return blocks
+
+
+def report(document: Json) -> list[Block]:
+    blocks: list[Block] = [_title(document, 1), *theory.answer(document)]
+    if document["runs"]:
+        rows = [
+            [dataset.title(r["data"]), Strong(r["verdict"]), runs.ending(r)]
+            for r in document["runs"]
+        ]
+        blocks += [Table(["Dataset", "Verdict", "Measured"], rows)]
+    blocks += [Paragraph(f"{claims.EVIDENCE} {theory.RESTATED}")]
+    for number, run in enumerate(document["runs"], start=1):
+        blocks += [
+            Heading(["Measured on ", dataset.title(run["data"]), ": ", Strong(run["verdict"])])
+        ]
+        blocks += run_in_full(run, f"run-{number}")
+    return [*blocks, *theory.details(document), *provenance(document)]
+
+
+def latex(document: Json) -> list[Block]:
+    parts = ((Heading(dataset.title(run["data"])), claims.table(run)) for run in document["runs"])
+    return [block for part in parts for block in part] or theory.answer(document)
+
+
+def run_in_full(run: Json, picture_name: str) -> list[Block]:
+    return [
+        Paragraph(dataset.what_was_read(run["data"])),
+        *runs.provisos(run),
+        claims.table(run),
+        *runs.picture(run, picture_name),
+        claims.reasons(run),
+        *runs.fits(run),
+        *runs.final_table(run),
+        dataset.geometry(run["data"]),
+        runs.how(run),
+    ]
+
+
+def _title(document: Json, level: int) -> Heading:
+    return Heading([theory.subject(document), ": ", Strong(document["verdict"])], level)

@@ -1,0 +1,84 @@
+"""The verdicts on one run's claims."""
+
+from verify.report.blocks import Block, Bullets, Code, Inline, Json, Math, Paragraph, Strong, Table
+from verify.report.numbers import MISSING, short
+
+EVIDENCE = "A confirmation is numerical evidence up to the run's horizon, not a proof."
+_ORIGINS = {"paper": "proved", "sharp law": "sharp law", "user": "yours", None: ""}
+
+
+def table(run: Json) -> Table:
+    header = [
+        "Claim",
+        "Status",
+        "Statement",
+        "Verdict",
+        "Ratio",
+        "Its limit",
+        "10% from log t",
+        "1% from log t",
+    ]
+    rows = [
+        [
+            claim["id"],
+            _ORIGINS[claim["origin"]],
+            statement(claim),
+            Strong(claim["verdict"]),
+            short(claim["ratio"], 8),
+            _limit(claim),
+            short(claim["onset_10_log_t"], 2),
+            short(claim["onset_log_t"], 2),
+        ]
+        for claim in run["claims"]
+        if claim["verdict"] != "not-applicable" or claim["origin"] == "user"
+    ]
+    return Table(header, rows)
+
+
+def reasons(run: Json) -> Bullets:
+    return Bullets([_reason(claim) for claim in run["claims"]])
+
+
+def in_brief(run: Json) -> list[Block]:
+    """The gap's law, the user's claims and all that was not confirmed in full; the rest by name."""
+    spelt_out = [claim for claim in run["claims"] if _notable(claim)]
+    rows: list[list[Inline]] = [[Strong(c["verdict"]), c["id"], _brief(c)] for c in spelt_out]
+    others = [c["id"] for c in run["claims"] if c["verdict"] == "confirmed" and c not in spelt_out]
+    if others:
+        rows.append([Strong("confirmed"), "also" if rows else "", ", ".join(others)])
+    return [Table(["", "", ""], rows)] if rows else [Paragraph("No claim applies.")]
+
+
+def statement(claim: Json) -> Inline:
+    if claim["latex"]:
+        return Math(claim["latex"], claim["statement"])
+    return Code(claim["statement"]) if claim["statement"] else MISSING
+
+
+def _notable(claim: Json) -> bool:
+    if claim["verdict"] == "confirmed":
+        limit_above_zero = claim["id"] == "max-margin" and claim["ratio"]
+        return bool(claim["origin"] == "user" or claim["id"] == "margin-law" or limit_above_zero)
+    return claim["verdict"] != "not-applicable" or claim["origin"] == "user"
+
+
+def _brief(claim: Json) -> str:
+    if claim["verdict"] != "confirmed" or not claim["onset_log_t"]:
+        return ": ".join(filter(None, [claim["statement"], claim["reason"]]))
+    onset = short(claim["onset_log_t"], 2)
+    return f"{claim['statement']}; ratio {short(claim['ratio'], 8)}, within 1% from log t = {onset}"
+
+
+def _limit(claim: Json) -> str:
+    if claim["limit"] is None:
+        return MISSING
+    return f"{short(claim['limit'], 8)} ± {short(claim['limit_error'], 2)}"
+
+
+def _reason(claim: Json) -> Inline:
+    source = f" ({claim['source']})" if claim["source"] else ""
+    note = f" {claim['note']}" if claim["note"] and claim["verdict"] != "not-applicable" else ""
+    return [
+        Strong(claim["id"]),
+        f"{source}, {claim['verdict']}: {claim['reason'].rstrip('.')}.{note}",
+    ]

@@ -1,0 +1,93 @@
+"""What the symbolic layer says of a tail."""
+
+from verify.report.blocks import (
+    Block,
+    Bullets,
+    Code,
+    Equation,
+    Heading,
+    Inline,
+    Json,
+    Math,
+    Paragraph,
+    Table,
+)
+
+RESTATED = (
+    "Theorems are those of Nacson et al., Convergence of Gradient Descent on Separable Data "
+    "(AISTATS 2019), as restated from its prose and not compared with the typeset paper. "
+    "Sharp laws are formal asymptotics, not proofs."
+)
+_RATES = {"g": "g", "log_g": "log g", "margin_scale": "1/(g f′(g))"}
+_APPLIES = {True: "applies", False: "does not apply", None: "undecided"}
+
+
+def subject(document: Json) -> Code:
+    """The formula as it was understood."""
+    return Code(document["tail"]["understood"])
+
+
+def answer(document: Json) -> list[Block]:
+    """Whether the max margin is reached, how fast, and on what conditions."""
+    tail, rates = document["tail"], document["rates"]
+    blocks: list[Block] = [Paragraph(_outcome(tail))]
+    if tail.get("loss") and tail.get("f_leading"):
+        blocks.append(Paragraph(["The loss has the tail f(u) ~ ", Code(tail["f_leading"]), "."]))
+    shown = [name for name in _RATES if rates.get(name) and not (name == "log_g" and rates["g"])]
+    if shown:
+        terms = [[f", {_RATES[name]} ~ ", Code(rates[name])] for name in shown]
+        blocks.append(Paragraph(["With s = log t in flow time", terms, "."]))
+    if len(rates.get("g_terms", ())) > 1:
+        error = f" + O({rates['g_error']})" if rates["g_error"] not in (None, "0") else ""
+        blocks.append(Paragraph(["g = ", Code(rates["g_expansion"] + error)]))
+    provisos = [
+        *(f"Condition: {text}" for text in tail.get("conditions", ())),
+        *rates.get("notes", ()),
+    ]
+    return [*blocks, Bullets(provisos)] if provisos else blocks
+
+
+def assumptions(document: Json) -> Table:
+    rows = [[fact["statement"], fact["status"], fact["detail"]] for fact in document["assumptions"]]
+    return Table(["Clause", "Status", "Because"], rows)
+
+
+def theorems(document: Json) -> Table:
+    rows = [
+        [each["title"], _APPLIES[each["applies"]], statement(each)] for each in document["theorems"]
+    ]
+    return Table(["Result", "Status", "Statement"], rows)
+
+
+def statement(conclusion: Json) -> Inline:
+    return (
+        Math(conclusion["latex"], conclusion["text"]) if conclusion["latex"] else conclusion["text"]
+    )
+
+
+def steps(document: Json) -> list[Block]:
+    pairs = ((Paragraph(step["text"]), Equation(step["latex"])) for step in document["derivation"])
+    return [block for pair in pairs for block in pair]
+
+
+def details(document: Json, level: int = 2) -> list[Block]:
+    blocks: list[Block] = [Heading("Assumptions", level), assumptions(document)]
+    if document["theorems"]:
+        blocks += [Heading("Theorems and laws", level), theorems(document)]
+    if document["derivation"]:
+        blocks += [Heading("Derivation", level), *steps(document)]
+    return blocks
+
+
+def _outcome(tail: Json) -> str:
+    match tail["class"]:
+        case "super-polynomial":
+            return "The tail is super-polynomial: gradient descent reaches the max margin."
+        case "polynomial":
+            return (
+                f"The tail is polynomial, u f′(u) → {tail['q']}: on most data gradient descent "
+                "does not reach the max margin."
+            )
+        case "outside":
+            return f"Outside the theory: {tail.get('reason')}."
+    return f"The class of the tail is undecided: {tail.get('reason')}."

@@ -1,0 +1,46 @@
+"""Blocks as Rich renderables."""
+
+from collections.abc import Iterator, Sequence
+
+from rich.console import RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from verify.report import blocks as b
+
+_COLOURS = {"confirmed": "green", "refuted": "red", "inconclusive": "yellow"}
+
+
+def renderables(blocks: Sequence[b.Block]) -> Iterator[RenderableType]:
+    for index, block in enumerate(blocks):
+        match block:
+            case b.Heading(content):
+                if index:
+                    yield ""
+                yield Text.assemble(_inline(content), style="bold")
+            case b.Paragraph(content):
+                yield _inline(content)
+            case b.Bullets(items):
+                yield _grid([], [["-", item] for item in items])
+            case b.Table(header, rows):
+                yield _grid(header, rows)
+
+
+def _grid(header: Sequence[b.Inline], rows: Sequence[Sequence[b.Inline]]) -> Table:
+    table = Table(box=None, show_header=any(header), header_style="underline", pad_edge=False)
+    for title in header or ("", ""):
+        table.add_column(_inline(title), overflow="fold")
+    for row in rows:
+        table.add_row(*map(_inline, row))
+    return table
+
+
+def _inline(content: b.Inline) -> Text:
+    match content:
+        case str():
+            return Text(b.one_line(content))
+        case b.Strong(text):
+            return Text(b.one_line(text), style=f"bold {_COLOURS.get(text, '')}")
+        case b.Code() | b.Math() | b.Link():
+            return _inline(content.text)
+    return Text.assemble(*map(_inline, content))
