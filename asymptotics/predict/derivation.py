@@ -33,9 +33,11 @@ def derive(
         raise InputError(f"the number of terms must be between 1 and {MAX_TERMS}, not {terms}")
     if depth < 1:
         raise InputError(f"the depth must be at least 1, not {depth}")
-    parameters = sorted(tail.parameters, key=str)
+    parameters = tail.parameters
     if len(parameters) > MAX_PARAMETERS:
         raise InputError(f"at most {MAX_PARAMETERS} parameters can be left without a value")
+    if any(parameter.name == S.name for parameter in parameters):
+        raise InputError("s stands for log t in the results: rename that parameter, or --set it")
     constraints = read_assumptions([assume] if isinstance(assume, str) else assume, parameters)
     request = Request(tail, terms, depth, time.monotonic() + _SHARE_OF_TIME * seconds)
     try:

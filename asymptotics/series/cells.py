@@ -9,7 +9,8 @@ are formulas in those before it.
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import pairwise
+from functools import cache, lru_cache
+from itertools import chain, pairwise
 from typing import Generic, TypeVar
 
 import sympy
@@ -28,10 +29,14 @@ class Point:
     sample: Mapping[sympy.Symbol, sympy.Rational] = field(default_factory=dict)
 
     def restrict(self, formula: sympy.Basic) -> sympy.Basic:
-        return formula.subs(self.fixed) if self.fixed else formula
+        return formula.xreplace(self.fixed)
 
     def evaluate(self, formula: sympy.Basic) -> sympy.Basic:
-        return self.restrict(formula).subs(self.sample) if self.sample else self.restrict(formula)
+        return self.restrict(formula).xreplace(self.sample)
+
+    def sign(self, formula: sympy.Expr) -> sympy.Expr:
+        value = self.evaluate(formula)
+        return (value.p > 0) - (value.p < 0) if value.is_Rational else sympy.sign(value)
 
     def agree(self, a: sympy.Expr | None, b: sympy.Expr | None) -> bool:
         """Whether two formulas are the same on this point's cell, the sample being generic."""
@@ -65,6 +70,13 @@ class Cell(Generic[Answer]):
 
 
 @dataclass(frozen=True)
+class _Run(Generic[Answer]):
+    point: Point
+    signs: Mapping[sympy.Expr, sympy.Expr]
+    answer: Answer
+
+
+@dataclass(frozen=True)
 class Decomposition(Generic[Answer]):
     """`analyse` gives the answer at a point, and the expressions whose signs it used.
 
@@ -75,6 +87,7 @@ class Decomposition(Generic[Answer]):
     constraints: Sequence[sympy.Rel]
     analyse: Callable[[Point], tuple[Answer, Iterable[sympy.Expr]]]
     covers: Callable[[Answer, Cell[Answer]], bool]
+    _runs: list[_Run[Answer]] = field(default_factory=list)
 
     def cells(self) -> list[Cell[Answer]]:
         return self._explore(0, Point())[0]
@@ -82,8 +95,8 @@ class Decomposition(Generic[Answer]):
     def _explore(self, k: int, point: Point) -> tuple[list[Cell[Answer]], set[sympy.Expr]]:
         """The cells above a point of the first k parameters, and the signs used of those k."""
         if k == len(self.parameters):
-            answer, decisions = self.analyse(point)
-            return [Cell((), point, answer)], set(decisions)
+            run = self._run_at(point)
+            return [Cell((), point, run.answer)], set(map(point.restrict, run.signs))
         parameter = self.parameters[k]
         known = set(self.parameters[: k + 1])
         rules = [c for c in self.constraints if parameter in c.free_symbols <= known]
@@ -100,6 +113,18 @@ class Decomposition(Generic[Answer]):
             cells, decisions = self._explore(k + 1, inner) if admitted else ([], set())
             explored.append((inner, cells))
             walls.add(decisions)
+
+    def _run_at(self, point: Point) -> _Run[Answer]:
+        """An earlier run that would take the same path at this point, or else a new one."""
+        sign = cache(point.sign)
+        for run in self._runs:
+            on_walls = all(sign(x - wall) == 0 for x, wall in run.point.fixed.items())
+            if on_walls and all(sign(e) == value for e, value in run.signs.items()):
+                return run
+        answer, decisions = self.analyse(point)
+        signs = {e: sign(e) for decision in set(decisions) for e in factors(decision)}
+        self._runs.append(_Run(point, signs, answer))
+        return self._runs[-1]
 
     def _join(self, rows: list[tuple[Span, list[Cell[Answer]]]]) -> list[Cell[Answer]]:
         joined = rows[:1]
@@ -132,14 +157,15 @@ class _Walls:
     def __init__(self, parameter: sympy.Symbol, point: Point) -> None:
         self._parameter, self._point = parameter, point
         self._walls: dict[float, sympy.Expr] = {}
+        self._positions: dict[sympy.Expr, float] = {}
         self._seen: set[sympy.Expr] = set()
         self._outer: set[sympy.Expr] = set()
 
     def add(self, decisions: Iterable[sympy.Expr]) -> None:
         fresh = set(decisions) - self._seen
-        factors = {factor for decision in fresh for factor in _factors(decision)} - self._seen
-        self._seen |= fresh | factors
-        for factor in sorted(factors, key=sympy.default_sort_key):
+        found = {factor for decision in fresh for factor in factors(decision)} - self._seen
+        self._seen |= fresh | found
+        for factor in sorted(found, key=sympy.default_sort_key):
             if not factor.has(self._parameter):
                 self._outer.add(factor)
                 continue
@@ -150,7 +176,9 @@ class _Walls:
                     self._walls.setdefault(self._position(root), root)
 
     def _position(self, wall: sympy.Expr) -> float:
-        return float(self._point.evaluate(wall).evalf(_DIGITS))
+        if wall not in self._positions:
+            self._positions[wall] = float(self._point.evaluate(wall).evalf(_DIGITS))
+        return self._positions[wall]
 
     def _sorted(self) -> list[sympy.Expr]:
         return [wall for _, wall in sorted(self._walls.items())]
@@ -176,7 +204,10 @@ class _Walls:
             if span.is_wall:
                 if point.fixed.get(self._parameter) == span.low:
                     return found
-            elif self._parameter in point.sample and low < point.sample[self._parameter] < high:
+            elif (
+                self._parameter in point.sample
+                and low < self._position(point.sample[self._parameter]) < high
+            ):
                 return found
         return None
 
@@ -195,12 +226,12 @@ class _Walls:
         return replace(self._point, sample={**self._point.sample, self._parameter: value})
 
 
-def _factors(expression: sympy.Expr) -> Iterator[sympy.Expr]:
+@lru_cache(maxsize=4096)
+def factors(expression: sympy.Expr) -> tuple[sympy.Expr, ...]:
     """The factors, above and below the line, that can change sign."""
-    for factor in sympy.Mul.make_args(sympy.factor(expression)):
-        base = factor.as_base_exp()[0]
-        if base.free_symbols:
-            yield from _factors(base) if base.is_Mul or base.is_Pow else [base]
+    bases = (factor.as_base_exp()[0] for factor in sympy.Mul.make_args(sympy.factor(expression)))
+    nested = (factors(b) if b.is_Mul or b.is_Pow else (b,) for b in bases if b.free_symbols)
+    return tuple(chain.from_iterable(nested))
 
 
 def _roots(factor: sympy.Expr, x: sympy.Symbol) -> tuple[list[sympy.Expr], list[sympy.Expr]]:

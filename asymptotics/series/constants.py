@@ -200,5 +200,26 @@ def to_sympy(c: Const) -> sympy.Expr:
         return formula
     forms = [formula, sympy.expand(formula, power_exp=False, power_base=False)]
     if isinstance(c, Symbolic) and c.decisions is not None:
-        forms.insert(0, sympy.factor(formula))
+        forms = [sympy.factor(formula), *forms, *_denested(c)]
     return min(forms, key=sympy.count_ops)
+
+
+def _denested(c: Symbolic) -> Iterator[sympy.Expr]:
+    """Powers of powers multiplied out, if that is right at the sample, and so on its whole cell."""
+    powers = c.formula.atoms(sympy.Pow, sympy.exp)
+    if c.angles or all(p.exp.is_Integer for p in powers):
+        return
+    form = sympy.powdenest(sympy.expand_log(c.formula, force=True), force=True)
+    form = sympy.powsimp(sympy.expand_power_base(form, force=True), combine="exp")
+    value = (form / c.formula).xreplace(dict(_samples(c, set()))).evalf(30)
+    if value.is_real and abs(value - 1) < 1e-20:
+        yield form
+
+
+def _samples(c: Const, seen: set[Symbolic]) -> Iterator[tuple[sympy.Expr, sympy.Float]]:
+    if isinstance(c, Symbolic) and c not in seen:
+        seen.add(c)
+        if c.compute is None:
+            yield c.formula, sympy.Float(c.value.str(40, radius=False), 40)
+        for operand in c.operands:
+            yield from _samples(operand, seen)

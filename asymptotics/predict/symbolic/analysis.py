@@ -26,7 +26,7 @@ from asymptotics.predict.symbolic.whole_line import WholeLine, examine_loss
 from asymptotics.problem.tail import Tail
 from asymptotics.series.cells import Point
 from asymptotics.series.constants import ONE, Decisions, sign
-from asymptotics.series.errors import NotReal, Undecidable
+from asymptotics.series.errors import NotReal, Shallow, Undecidable
 from asymptotics.series.monomial import X
 from asymptotics.series.series import Series
 
@@ -48,6 +48,8 @@ def analyse(request: Request, point: Point, decisions: Decisions) -> Derivation:
         result = replace(result, kind="outside", reason=f"not real for large u: {error}")
     except Undecidable as error:
         result = replace(result, reason=str(error))
+    except RecursionError:
+        result = replace(result, reason="its constants are nested too deeply")
     return narrate(result)
 
 
@@ -91,9 +93,10 @@ def _checked(
     germ: Germ, pick: Callable[[Level], Series], check: Callable[[Series], sympy.Expr]
 ) -> sympy.Expr:
     def question(level: Level) -> Series:
-        if not pick(level).terms:
-            pick(level).sign()
-        return pick(level)
+        series = pick(level)
+        if not series.terms and series.error is not None:
+            raise Shallow("all the terms that were computed cancel")
+        return series
 
     series = germ.ask(question)
     return check(series) if series.terms else sympy.S.Zero
@@ -131,4 +134,7 @@ def _with_rates(result: Derivation, germ: Germ, check: Check, terms: int) -> Der
             result = replace(result, **{name: job()})
         except Undecidable as error:
             result = replace(result, notes=(*result.notes, f"no formula for {label}: {error}"))
+    if result.g_expansion is not None and len(result.g_expansion.terms) < terms:
+        note = "g has no further terms: the rest depends on the start of the run, or oscillates"
+        result = replace(result, notes=(*result.notes, note))
     return result

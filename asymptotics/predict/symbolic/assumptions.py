@@ -21,7 +21,7 @@ from asymptotics.predict.symbolic.result import STATEMENTS, Fact, Kind
 from asymptotics.problem.formula import U
 from asymptotics.series.constants import ONE, oscillates, sign, to_sympy
 from asymptotics.series.elementary import power
-from asymptotics.series.errors import ChangesSign, Undecidable
+from asymptotics.series.errors import ChangesSign, Shallow, Undecidable
 from asymptotics.series.monomial import UNIT, Monomial, X, compare, iterated_log
 from asymptotics.series.series import Series
 
@@ -29,16 +29,10 @@ Finding: TypeAlias = tuple[bool | None, str]
 _WAVE_DERIVATIVES = 4
 
 
-def _lead(series: Series) -> sympy.Expr:
-    if series.size is not None and not series.terms:
-        series.sign()
-    return series.terms[0].to_sympy(U) if series.terms else sympy.S.Zero
-
-
 def _like(name: str, series: Series) -> str:
     if series.error is not None and not series.terms:
         return f"{name} = O({series.error.to_sympy(U)})"
-    return f"{name} ~ {_lead(series)}" if series.terms else f"{name} = 0"
+    return f"{name} ~ {series.terms[0].to_sympy(U)}" if series.terms else f"{name} = 0"
 
 
 def _waves(series: Series) -> bool:
@@ -134,7 +128,7 @@ def tight_exponent(level: Level) -> sympy.Expr | None:
         if (oscillates(c) or compare(m, UNIT)) and not _is_tiny(m, monomial):
             return None
     if level.f.error is not None and not _is_tiny(level.f.error, monomial):
-        level.effort.series(error=level.f.error).sign()
+        raise Shallow("the terms that were computed are all exponentially small")
     return to_sympy(monomial.powers[0])
 
 
@@ -176,7 +170,7 @@ _PARTS = {
 
 
 def tail_findings(germ: Germ) -> dict[str, Finding]:
-    """Every clause about large u. One that the series cannot settle is undecided, with the reason."""
+    """Every clause about large u. One that cannot be settled is undecided, with the reason."""
     findings: dict[str, Finding] = {}
     for key, question in _QUESTIONS.items():
         try:

@@ -11,7 +11,7 @@ from asymptotics.predict.symbolic.printing import formula_text, latex
 from asymptotics.predict.symbolic.result import Case, Derivation, Fact
 from asymptotics.problem.errors import InputError
 from asymptotics.problem.formula import U, parse_formula
-from asymptotics.series.cells import Cell, Decomposition, Point, Span
+from asymptotics.series.cells import Cell, Decomposition, Point, Span, factors
 from asymptotics.series.constants import Decisions
 from asymptotics.series.errors import Undecidable
 
@@ -54,10 +54,7 @@ def derive_cases(
     def at(point: Point) -> tuple[Derivation, list[sympy.Expr]]:
         decisions: Decisions = {}
         derivation = analyse(request, point, decisions)
-        formulas = [constant.formula for constant in decisions.values()]
-        if any(formula.has(U) for formula in formulas):
-            raise Undecidable("the answer depends on the size of an oscillation: give it a value")
-        return derivation, formulas
+        return derivation, [e for c in decisions.values() for e in _extremes(c.formula)]
 
     blank = Derivation(request.tail, request.depth)
     try:
@@ -70,6 +67,19 @@ def derive_cases(
     if len(cells) == 1:
         return replace(cells[0].answer, cases=cases)
     return narrate(replace(_shared(blank, cells), cases=cases))
+
+
+def _extremes(decision: sympy.Expr) -> Iterator[sympy.Expr]:
+    """Expressions without waves that settle this one's sign: a + b·sin(u) gives a ± b."""
+    for factor in factors(decision) if decision.has(U) else [decision]:
+        waves, height = factor.atoms(sympy.sin, sympy.cos), sympy.Dummy()
+        line = factor.xreplace(dict.fromkeys(waves, height))
+        if not factor.has(U):
+            yield factor
+        elif len(waves) == 1 and not line.diff(height).has(height):
+            yield from (line.subs(height, peak) for peak in (-1, 1))
+        elif factor.free_symbols != {U}:
+            raise Undecidable("the answer depends on the size of an oscillation: give it a value")
 
 
 def _covers(general: Derivation, cell: Cell[Derivation]) -> bool:

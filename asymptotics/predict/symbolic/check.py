@@ -1,7 +1,7 @@
 """The numerical check of every symbolic result, in ball arithmetic, from the formula of f itself.
 
 Pick a huge g, compute s, and compare. "Huge" is the farthest rung of a ladder, up to
-g = exp(1e300), at which the balls are narrow enough to tell: corrections like 1/log(log(g)) need it.
+g = exp(1e300), at which the balls are narrow enough to tell: errors like 1/log(log(g)) need it.
 
 For a leading term, s = φ(g) + log g − log(1 + g·φ′(g)) + o(1) is close enough. Further terms need
 s = log ∫ exp(φ) to many digits, which is done by Gauss–Legendre panels in log u, laid back from g.
@@ -32,7 +32,7 @@ _NODES, _QUADRATURE_BITS = 96, 330
 
 
 class Check:
-    """Each method returns the leading term that it was given, or raises `Undecidable`."""
+    """Each method takes a series and returns its leading term, or raises `Undecidable`."""
 
     def __init__(self, germ: Germ, depth: int) -> None:
         self._germ = germ
@@ -84,10 +84,15 @@ class Check:
         predicted, size = self._compile(series.to_sympy(S), S), self._compile(last, S)
 
         def error(g: arb) -> arb:
-            in_s = size(self._log_time(g)) / g * self._rate(g)
-            if not abs(in_s) > arb(2) ** (20 - _QUADRATURE_BITS):
+            s, slack = self._log_time(g), g.log()
+            shift = abs(size(s) / g * self._rate(g))  # what the last term is worth in s
+            floor = arb(2) ** (20 - _QUADRATURE_BITS)
+            if shift > 1000 * slack:
+                s += arb(0, slack.upper())
+            elif shift > floor and self._phi(g.log().exp()).rad() < floor**2:
+                s += self._log_time_correction(g)
+            else:
                 return arb.nan()
-            s = self._log_time(g) + self._log_time_correction(g)
             return (predicted(s) - g) / size(s)
 
         if not _is_small(error, _LAST_TERM_TOLERANCE):
@@ -109,7 +114,7 @@ class Check:
 
         total, low, end = arb(0), arb(0), (rate * g.log()).mid()
         while low < end and not integrand(low) < floor:
-            high = (2 * low).max(arb(8)).min(end).mid()
+            high = min(max(2 * low, arb(8)), end)
             half = (high - low) / 2
             panel = half * sum(w * integrand(low + half * (1 + x)) for x, w in self._rule)
             if not panel.is_finite():

@@ -12,16 +12,17 @@ from asymptotics.problem.precision import precision
 from asymptotics.series import constants
 from asymptotics.series.calculus import derivative
 from asymptotics.series.cells import Point
-from asymptotics.series.constants import ONE, Const, Decisions
-from asymptotics.series.errors import Shallow
+from asymptotics.series.constants import ONE, Const, Decisions, oscillates
+from asymptotics.series.errors import Shallow, Undecidable
 from asymptotics.series.expansion import Expander
 from asymptotics.series.monomial import X
 from asymptotics.series.series import Effort, Series
 
 T = TypeVar("T")
 
-_DEPTHS = (4, 8, 13, 20, 32, 48)
-# With parameters, each further term brings further cases, and near log(u)**1 they never end.
+MOST_TERMS = 48
+_DEPTHS = (4, 8, 13, 20, 32, MOST_TERMS)
+# With parameters, each further term brings further comparisons, and so cells to explore.
 _DEPTHS_WITH_PARAMETERS = (3, 6, 13)
 
 
@@ -80,6 +81,13 @@ class Level:
     @property
     def f(self) -> Series:
         return self.expand(self.germ.formula)
+
+    @property
+    def steady_f(self) -> Series:
+        """f with its waves moved into the O-term."""
+        if oscillates(self.f.lead.coefficient):
+            raise Undecidable("f itself oscillates at leading order")
+        return self.f.steady()
 
     def derivative(self, k: int = 1) -> Series:
         if k not in self._derivatives:

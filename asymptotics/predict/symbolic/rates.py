@@ -11,7 +11,7 @@ from itertools import groupby
 import sympy
 from flint import arb, fmpq
 
-from asymptotics.predict.symbolic.germ import Germ, Level
+from asymptotics.predict.symbolic.germ import MOST_TERMS, Germ, Level
 from asymptotics.predict.symbolic.result import GAMMA, Expansion, S
 from asymptotics.series import constants
 from asymptotics.series.calculus import log_integral_of_exp
@@ -57,7 +57,8 @@ class Root:
                 errors.append(error)
             return self.of(level, level.u)
 
-        return self.germ.ask(question, most=3 if self.germ.point.sample else 48)
+        # With parameters, each further term of the exponent is a further case, without end.
+        return self.germ.ask(question, most=3 if self.germ.point.sample else MOST_TERMS)
 
 
 def _same_scale(a: Monomial, b: Monomial) -> bool:
@@ -72,14 +73,14 @@ def growth(germ: Germ, depth: int) -> Root:
     shift = constants.log(gamma) * power - constants.log(fmpq(depth))
 
     def log_time(level: Level) -> Series:
-        phi = level.f.steady() - log(level.u).times(power)
+        phi = level.steady_f - log(level.u).times(power)
         return log_integral_of_exp(phi.plus(shift))
 
     return Root(germ, log_time)
 
 
 def inverse_of_f(germ: Germ) -> Root:
-    return Root(germ, lambda level: level.f.steady())
+    return Root(germ, lambda level: level.steady_f)
 
 
 def margin_scale(g: Root) -> Series:
@@ -93,7 +94,7 @@ def margin_scale(g: Root) -> Series:
         rate = level.rate.steady()
         if oscillates(level.rate.lead.coefficient):
             raise Undecidable("f′ oscillates, so there is no constant")
-        f, s, known = level.f.steady(), level.u, level.effort.term()
+        f, s, known = level.steady_f, level.u, level.effort.term()
         for _ in range(_TOWER):
             try:
                 return reciprocal(g.of(level, rate) * known)
@@ -106,32 +107,27 @@ def margin_scale(g: Root) -> Series:
 
 
 def expansion(g: Root, count: int) -> tuple[Expansion, Series]:
-    """`count` terms of g, or all there are above the constant of integration; and their series."""
+    """`count` terms of g, and their series. The start of the run, or waves, may leave fewer."""
+    errors: list[Monomial] = []
 
     def question(level: Level) -> tuple[Expansion, Series]:
         series = g.of(level, level.u)
         groups = _groups(series)
         if len(groups) > count:
             error = groups[count][0].monomial
-        elif series.error is not None and _is_last(series, g, level):
-            error = series.error
         else:
-            raise Shallow(f"only {len(groups)} terms of g could be found")
+            assert series.error is not None  # there is always the constant of integration
+            error = series.error
+            errors.append(error)
+            if len(errors) < 2 or compare(errors[-2], error):
+                raise Shallow(f"only {len(groups)} terms of g could be found")
         return Expansion(tuple(map(_group_formula, groups[:count])), error.to_sympy(S)), series
 
-    return g.germ.ask(question, most=48)
-
-
-def _is_last(series: Series, g: Root, level: Level) -> bool:
-    """Whether the O-term is set by the start of the run or by waves, and not by the depth."""
-    assert series.error is not None
-    relative = (series.error / series.lead.monomial).log()
-    reached_start = bool(relative) and compare(relative[0].monomial, level.u.lead.monomial) >= 0
-    return reached_start or (level.f.steady() is not level.f and level.effort.terms > 8)
+    return g.germ.ask(question, most=MOST_TERMS)
 
 
 def _groups(series: Series) -> list[list[Term]]:
-    """After the first, terms that differ by whole powers of log s count as one: (a·log s + b)/√s."""
+    """After the first term, a polynomial in log s counts as one: (a·log s + b)/√s."""
     rest = groupby(series.terms[1:], key=lambda term: _without_log(term.monomial).to_sympy(S))
     return [[series.lead], *(list(terms) for _, terms in rest)]
 

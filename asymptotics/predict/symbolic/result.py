@@ -87,7 +87,7 @@ class Case:
 
 @dataclass(frozen=True)
 class Derivation:
-    """What follows from the tail alone. Rates are leading terms in `S`, None where none is known."""
+    """What follows from the tail alone. Rates are leading terms in `S`, or None."""
 
     tail: Tail
     depth: int = 1
@@ -104,7 +104,7 @@ class Derivation:
     in_theorem_11: bool = False
     """Whether ν > 1/4."""
     curvature_order: int | None = None
-    """-1, 0 or 1 as f′/u tends to 0, stays bounded or tends to ∞: it ranks the margin law's terms."""
+    """-1, 0 or 1 as f′/u tends to 0, is bounded or is not: this ranks the margin law's terms."""
     g: sympy.Expr | None = None
     log_g: sympy.Expr | None = None
     margin_scale: sympy.Expr | None = None

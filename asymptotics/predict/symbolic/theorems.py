@@ -16,6 +16,7 @@ W_TILDE = sympy.Symbol("w_tilde", positive=True)
 _G = sympy.Symbol("g", positive=True)
 _SLOPE = sympy.Symbol("f_prime", positive=True)
 _INVERSE = sympy.Symbol("f_inverse", positive=True)
+_OPEN = (_G, _SLOPE, _INVERSE)
 _NAMES = {
     GAMMA: ("γ", r"\gamma"),
     KAPPA: ("κ", r"\kappa"),
@@ -58,6 +59,8 @@ class _Writer:
             return Conclusion(name, title, applies, f"a hypothesis {why.replace('un', 'is un', 1)}")
         text, tex = left
         if rate is not None:
+            if kind != "~":
+                rate = rate.as_independent(S, *_OPEN, as_Add=False)[1]
             plain, typeset = _render(rate)
             command = {"Ω": r"\Omega", "Θ": r"\Theta"}.get(kind, kind)
             text += f" ~ {plain}" if kind == "~" else f" = {kind}({plain})"
@@ -66,7 +69,7 @@ class _Writer:
         if name.startswith("theorem") and not self.holds("gradient-at-minus-infinity"):
             text += "; but Definition 1's clause at −∞ is not met, so this is not proved"
             applies = self.derivation.facts["gradient-at-minus-infinity"].holds
-        closed = rate is not None and not rate.has(_G, _SLOPE, _INVERSE)
+        closed = rate is not None and not rate.has(*_OPEN)
         return Conclusion(name, title, applies, text, tex, rate if closed else None)
 
 

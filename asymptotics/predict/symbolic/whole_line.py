@@ -28,6 +28,7 @@ Defect: TypeAlias = tuple[str, Fraction | arb]
 
 _BITS = 512
 _NEAR = [x for x in GRID if abs(x) <= 8]  # farther out, a value may overflow and yet be real
+_TURNS = {1: "has a minimum", -1: "has a maximum"}
 _OF_A_TAIL: Mapping[str, Finding] = {
     "decreasing": (True, "ℓ′ = −exp(−f)"),
     "gradient-at-minus-infinity": (
@@ -53,14 +54,15 @@ def examine_loss(loss: sympy.Expr, germ_of: Callable[[sympy.Expr], Germ]) -> Who
     at_ends = _defect_at_end(right, "large u", -1) or _defect_at_end(left, "very negative u", 1)
     with precision(_BITS):
         defect = next(_defects(*split(right.point.evaluate(loss), U)), None)
-    if defect is not None and not (at_ends and right.point.sample):
-        place = "" if right.point.sample else f" at u = {decimal(defect[1], 4)}"
+    has_parameters = loss.free_symbols != {U}
+    if defect is not None and not (at_ends and has_parameters):
+        place = "" if has_parameters else f" at u = {decimal(defect[1], 4)}"
         return WholeLine({"decreasing": (False, f"the loss {defect[0]}{place}")})
     if at_ends:
         return WholeLine({"decreasing": (False, f"the loss {at_ends}")})
     pull = _pull_at_minus_infinity(left)
     conditions = [_DYING_GRADIENT] * (pull[0] is False) + list(_shift(right))
-    if right.point.sample:
+    if has_parameters:
         conditions.append("ℓ′ < 0 at moderate u was checked for sample values of the parameters")
     findings = {"decreasing": (True, ""), "gradient-at-minus-infinity": pull}
     return WholeLine(findings, tuple(conditions))
@@ -102,13 +104,17 @@ def _defects(breaks: Sequence[Fraction], pieces: Sequence[sympy.Expr]) -> Iterat
     """What keeps the loss from being smooth and strictly decreasing, the most telling first."""
     if breaks and not pieces[-1].has(U):
         yield "reaches zero" if pieces[-1] == 0 else "stops falling", breaks[-1]
+    joints = [
+        (x, *(compile_program([piece, piece.diff(U)], U).at(x) for piece in pair))
+        for x, pair in zip(breaks, pairwise(pieces), strict=True)
+    ]
+    for x, before, after in joints:
+        if before[1] * after[1] < 0:
+            yield _TURNS[1 if after[1] > 0 else -1], x
     ends = [-arb.pos_inf(), *map(ball, breaks), arb.pos_inf()]
     for piece, (low, high) in zip(pieces, pairwise(ends), strict=True):
         yield from _piece_defects(piece, low, high)
-    for x, pair in zip(breaks, pairwise(pieces), strict=True):
-        before, after = (compile_program([p, p.diff(U)], U).at(x) for p in pair)
-        if before[1] < 0 < after[1]:
-            yield "has a minimum", x
+    for x, before, after in joints:
         for a, b, what in zip(before, after, ("jumps", "is not differentiable"), strict=True):
             if not abs(a - b) <= (abs(a) + 1) * 2.0**-100:
                 yield what, x
@@ -124,10 +130,11 @@ def _piece_defects(piece: sympy.Expr, low: arb, high: arb) -> Iterator[Defect]:
     if unreal:
         yield "is not a smooth real function", unreal[-1]
     marks = [(x, sign) for x, sign in signs(slope, U) if low < x < high]
-    for (a, before), (b, after) in pairwise(mark for mark in marks if mark[1]):
-        if before < 0 < after:
-            roots = (x for x in crossings(slope, U, len(GRID)) or () if a <= ball(x) <= b)
-            yield "has a minimum", next(roots, b)
+    turns = [(a, b) for a, b in pairwise(mark for mark in marks if mark[1]) if a[1] != b[1]]
+    if turns:
+        (a, _), (b, sign) = min(turns, key=lambda turn: (turn[0][1], abs(turn[0][0])))
+        roots = (x for x in crossings(slope, U, len(GRID)) or () if a <= ball(x) <= b)
+        yield _TURNS[sign], next(roots, b)
     if rising := [mark for mark in marks if mark[1] >= 0]:
         x, sign = min(rising, key=lambda mark: abs(mark[0]))
         yield "rises" if sign else "is flat", x
