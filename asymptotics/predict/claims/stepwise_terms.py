@@ -9,6 +9,7 @@ from flint import arb, ctx
 from asymptotics.predict.claims.base import Clause, Hypothesis, Kind
 from asymptotics.predict.claims.terms import GAP, Term
 from asymptotics.predict.geometry.norms import MaxMargin, max_margin
+from asymptotics.predict.quantities import length
 from asymptotics.predict.sample import Sample
 from asymptotics.predict.setting import Setting
 from asymptotics.problem.exponential import exponential_loss
@@ -33,7 +34,7 @@ def gamma(setting: Setting) -> arb:
 def norm_of(setting: Setting, w: Array) -> arb:
     sizes = [abs(entry) for entry in w]
     if setting.training.norm == "l2":
-        return sum(size * size for size in sizes).nonnegative_part().sqrt()
+        return length(w)
     return sum(sizes) if setting.training.norm == "l1" else max(sizes, key=arb.mid)
 
 

@@ -67,7 +67,10 @@ class CompiledWalker:
         )
         self._main = _path(constants, Rows(high, low, high), start)
         rough = constants._replace(
-            step=step * (1 + 8 * EPSILON), radius=0.9 * RADIUS, watched=False
+            step=step * (1 + 8 * EPSILON),
+            radius=0.9 * RADIUS,
+            watched=False,
+            inertia_factor=1 + EPSILON,
         )
         self._shadow = _path(
             rough, Rows(high, low, jittered(high, np.random.default_rng(0))), start

@@ -23,6 +23,8 @@ from asymptotics.simulate.stepwise.weights import (
 
 L2, L1, LINF = (NORMS.index(name) for name in ("l2", "l1", "linf"))
 DONE, OFF_TABLE, TOO_LONG = range(3)
+LONGEST_DRIFT = 1024
+"""In steps: tiny steps added to a long drift would lose their last digits."""
 
 
 class Iterate(NamedTuple):
@@ -45,6 +47,8 @@ class Constants(NamedTuple):
     log_factor: float
     """log L, less log Σ exp(−margin), for an exponential loss."""
     watched: bool
+    inertia_factor: float = 1.0
+    """Above 1 in the shadow, to stand for the roundings that pile up in the momentum."""
 
 
 @compiled()
@@ -66,7 +70,7 @@ def take_steps(
     moved, count, shift = math.inf, len(work.margins), 0.0
     speed = _norm(w.momentum, w.drift, norm)
     while True:
-        if tabled or t == goal or not moved <= constants.radius:
+        if tabled or t == goal or t % LONGEST_DRIFT == 0 or not moved <= constants.radius:
             _settle(w)
             if not _norm(w.high, w.drift, L2) < max_norm:
                 return t, TOO_LONG
@@ -93,7 +97,7 @@ def take_steps(
         length = length_of(
             constants.step, float(t), slope, constants.log_factor + log_total - shift
         )
-        inertia = inertia_of(float(t))
+        inertia = inertia_of(float(t)) * constants.inertia_factor
         _move(w, length * scale, inertia)
         speed = inertia * (speed + abs(length))
         moved += (abs(length) + speed) * constants.longest_row

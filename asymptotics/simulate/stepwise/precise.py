@@ -51,11 +51,11 @@ class Path:
         margins = (self._rows * self.w).mid()
         if self._form is None:
             weights = list(np.exp(-self._tail.evaluate(np.array(margins.entries(), object))[0]))
-            loss = sum(weights)  # any divisor will do, for a rule in which it cancels
+            loss = sum(weights, arb(0))  # any divisor will do, for a rule in which it cancels
         else:
             rate, offset = self._form
             weights = [(u - offset).exp() for u in (margins * -rate).entries()]
-            loss = sum(weights) / rate
+            loss = sum(weights, arb(0)) / rate
         v = arb_mat(1, len(weights), weights) * self._rows / loss
         return v.mid().entries(), loss.log()
 
@@ -64,7 +64,7 @@ def _steepest(v: list[arb], norm: str) -> tuple[arb, list[arb]]:
     """‖v‖_*, and a unit vector along which v attains it; the first coordinate wins a tie."""
     sizes = [abs(x) for x in v]
     if norm == "l2":
-        slope = sum(x * x for x in v).sqrt()
+        slope = sum((x * x for x in v), arb(0)).sqrt()
         return slope, [x / slope for x in v]
     if norm == "linf":
         return sum(sizes), [x.sgn() for x in v]

@@ -95,5 +95,6 @@ class LossTable:
 
 
 def _joined(panels: Panels, side: int, edge: float, fitted: Floats) -> Panels:
-    edges = np.concatenate([panels.edges, [edge]][::side])
-    return Panels(edges, np.concatenate([panels.coefficients, [fitted]][::side]))
+    place = len(panels.edges) if side > 0 else 0
+    coefficients = np.insert(panels.coefficients, max(place - 1, 0), fitted, axis=0)
+    return Panels(np.insert(panels.edges, place, edge), coefficients)

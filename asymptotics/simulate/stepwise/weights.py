@@ -56,7 +56,8 @@ def aligned(rows: int, columns: int) -> Floats:
 
 def workspace(n: int, d: int) -> Work:
     padded = -(-n // LANES) * LANES
-    return Work(aligned(d, padded), *aligned(4, padded), aligned(1, n)[0])
+    excess, drifts, base, weights = aligned(4, padded)
+    return Work(aligned(d, padded), excess, drifts, base, weights, aligned(1, n)[0])
 
 
 @compiled()
