@@ -6,22 +6,23 @@ and the factor is interpolated between them.
 """
 
 from dataclasses import dataclass
+from fractions import Fraction
 from functools import lru_cache
 
 import numpy as np
 from flint import arb
 
+from asymptotics.predict.quadrature import ACCURACY, Exponent, last_break
 from asymptotics.predict.sample import Balance
 from asymptotics.predict.setting import Setting
+from asymptotics.problem.numeric_tail import NumericTail
 from asymptotics.problem.precision import Array, Floats, balls, precision
 
 SHARP = 1e9
 """Past this f′·|x|·|w| float64 cannot weigh a row, and only the nearest rows weigh anything."""
 NEGLIGIBLE = 30
 """A row this far below the heaviest, in log-weight, adds nothing to the loss."""
-NODES = 9
-CLOSE = 1e-4
-"""Over this relative range of margins, the factor's logarithm is straight to nine digits."""
+NODES = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +50,8 @@ def weigh(setting: Setting, margins: Margins) -> tuple[arb, Balance]:
     excess[near] = (f - base).astype(float)
     if not np.isfinite(excess.min()):
         return arb.nan(), Balance(np.nan, np.nan)
-    log_loss = _log_loss(setting, margins, excess, base)
+    unbounded = setting.derivation.facts["vanishes"].holds is False
+    log_loss = arb.nan() if unbounded else _log_loss(setting, margins, excess, base)
     return log_loss + arb(0, (slope * margins.error).upper()), _balance(setting, excess)
 
 
@@ -66,14 +68,11 @@ def _log_loss(setting: Setting, margins: Margins, excess: Floats, base: arb) -> 
     heavy = heavy[np.argsort(margins.rough[heavy])]
     rough = margins.rough[heavy]
     places = np.log(rough) if rough[0] > 0 else rough
-    if places[-1] - places[0] < CLOSE and rough[0] > 0:
-        nodes = np.unique([0, places.argmax()])
-    elif len(heavy) > NODES:
+    nodes = np.arange(len(heavy))
+    if len(heavy) > NODES:
         nodes = np.unique(np.searchsorted(places, np.linspace(places[0], places[-1], NODES)))
-    else:
-        nodes = np.arange(len(heavy))
     u = np.array([_margin(margins, row) for row in heavy[nodes]])
-    factors = np.array(list(map(setting.tail.log_loss, u))) + setting.tail.evaluate(u)[0]
+    factors = np.array([_log_l(setting.tail, x) for x in u]) + setting.tail.evaluate(u)[0]
     offsets = (factors - factors[0].mid()).astype(float)
 
     def total(chosen: Array) -> float:
@@ -81,10 +80,20 @@ def _log_loss(setting: Setting, margins: Margins, excess: Floats, base: arb) -> 
         return float(np.logaddexp.reduce(log_factor - excess[heavy]))
 
     every = np.arange(len(nodes))
-    value, error = total(every), 1e-9
+    value, error = total(every), ACCURACY
     if len(heavy) > len(nodes) > 2:
         error += abs(total(np.union1d(every[::2], every[-1:])) - value)
     return factors[0] - base + arb(value, error)
+
+
+def _log_l(tail: NumericTail, u: arb) -> arb:
+    """log ℓ(u). On the tail's last piece nine digits can be had at a tenth of the usual cost."""
+    x = u.log().mid()
+    if x > last_break(tail):
+        found = Exponent(tail, -1, Fraction(1)).log_integral(x, arb.pos_inf())
+        if found.error < 100 * ACCURACY:
+            return found.value + arb(0, found.error)
+    return tail.log_loss(u)
 
 
 def _margin(margins: Margins, row: int) -> arb:

@@ -53,7 +53,7 @@ class Behaviour:
     error: float = math.nan
     """Of the limit; half the band's width."""
     power: float = math.nan
-    """The local exponent of a ratio that vanishes or grows, in `clock`."""
+    """The local exponent of a ratio that vanishes or grows, in `clock`; infinite if it has no steady one."""
     clock: int = 0
     """0 for the law's variable, 1 for its logarithm, 2 for the norm."""
 
@@ -65,7 +65,8 @@ def behaviour_of(curve: Curve) -> Behaviour:
 
 
 def _settled(curve: Curve) -> Behaviour | None:
-    found = [_plateau(curve.window(5)), _plateau(_extrapolated(curve.window(7)))]
+    once, twice = _extrapolated(curve.window(7)), _extrapolated(_extrapolated(curve.window(9, 16)))
+    found = [_plateau(window) for window in (curve.window(5), once, twice)]
     return min(filter(None, found), key=lambda behaviour: behaviour.error, default=None)
 
 
@@ -77,7 +78,8 @@ def _plateau(window: Curve | None) -> Behaviour | None:
     fading = drift.least[1:] <= drift.most[:-1] * (drift.x[:-1] / drift.x[1:]) ** FADING
     waking = (drift.least[1:] > drift.most[:-1])[-2:].all()
     steady = fading[-2:].all() or (late < STILL and not waking)
-    if steady and late <= CALM and drift.drift().least[-1] <= STRAIGHT:
+    straight = STRAIGHT * min(window.x[-1] / 12, 1) ** 2  # a short run turns more slowly
+    if steady and late <= CALM and drift.drift().least[-1] <= straight:
         return Behaviour(Fate.SETTLES, window.y[-1], SAFETY * late + window.noise[-1])
     return None
 
@@ -115,10 +117,10 @@ def _runaway(curve: Curve) -> Behaviour | None:
         size = narrow.drift().least[-1]
         steady = _steady(power, 40) or (size > 0.6 and _homing(power))
         if not steady and wide is not None and size > 0.85:
-            steady = _steady(wide.slopes(_clocks(wide)[number]), 6)
+            steady = _steady(wide.slopes(_clocks(wide)[number]), 6 if size < 2 else 3)
         if size > 10 * STILL and (steady or (number == 0 and _steep(power))):
             fate = Fate.GROWS if power.y[-1] > 0 else Fate.VANISHES
-            return Behaviour(fate, power=power.y[-1], clock=number)
+            return Behaviour(fate, power=power.y[-1] if steady else math.inf, clock=number)
     return None
 
 

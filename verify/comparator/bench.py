@@ -5,10 +5,11 @@ from dataclasses import replace
 
 from asymptotics.predict.claims import claims_for
 from asymptotics.predict.claims.base import Claim, Clause, Hypothesis, Kind, Origin
+from asymptotics.predict.quantities import Quantity
 from asymptotics.predict.sample import Sample
 from asymptotics.predict.setting import Setting
 from asymptotics.problem.precision import decimal, precision
-from verify.comparator.crossover import guard
+from verify.comparator.crossover import by_parts
 from verify.comparator.decision import RESOLUTIONS, Trial
 from verify.comparator.finding import Finding
 from verify.comparator.onset import Timeline
@@ -76,11 +77,12 @@ class Bench:
         ratios = Ratios.of(self._timeline, [side.ratio for side in sides])
         with precision(64):
             decision = trial.decide(ratios)
-            if self._may_cross_over(claim, clause):
-                decision = guard(trial, ratios, decision)
+            if self._may_cross_over(claim, trial):
+                parts = [self._part(part, trial, sides) for part in clause.parts]
+                decision = by_parts(trial, ratios, parts, decision)
         found = Finding(claim.id, **vars(decision))
         resolved = ratios.resolved(RESOLUTIONS[0])
-        if not resolved or trial.subject == clause.observable:
+        if not resolved or trial.to_zero:
             return found
         found = replace(found, ratio=ratios.values[resolved[-1]])
         if trial.kind is not Kind.EQUIVALENT or decision.verdict is Verdict.REFUTED:
@@ -90,17 +92,24 @@ class Bench:
         return replace(found, onset_log_t=onset, onset_10_log_t=onset_10)
 
     def _trial(self, clause: Clause, last: Sides) -> Trial:
-        if clause.kind is Kind.LIMIT and last.predicted.is_zero():
-            return Trial(clause, Kind.LITTLE_O, clause.observable, self._tolerance)
-        kind = Kind.EQUIVALENT if clause.kind is Kind.LIMIT else clause.kind
-        return Trial(clause, kind, "measured/predicted", self._tolerance)
+        kind = clause.kind
+        if kind is Kind.LIMIT:
+            kind = Kind.LITTLE_O if last.predicted.is_zero() else Kind.EQUIVALENT
+        return Trial(clause, kind, self._tolerance)
 
-    def _may_cross_over(self, claim: Claim, clause: Clause) -> bool:
-        """The sharp laws have a term for each part, and a limit does not care which is larger."""
+    def _part(self, part: Quantity, trial: Trial, sides: Sequence[Sides]) -> Ratios:
+        values = []
+        for sample, side in zip(self._timeline.samples, sides, strict=True):
+            with precision(sample.bits):
+                values.append(part(sample) / (1 if trial.to_zero else side.predicted))
+        return Ratios.of(self._timeline, values)
+
+    def _may_cross_over(self, claim: Claim, trial: Trial) -> bool:
+        """A sharp equivalence has a term for each part already."""
         setting = self._setting
         return (
-            claim.origin is not Origin.SHARP_LAW
-            and clause.kind is not Kind.LIMIT
+            bool(trial.clause.parts and self._timeline.samples)
+            and not (claim.origin is Origin.SHARP_LAW and trial.kind is Kind.EQUIVALENT)
             and setting.derivation.kind == "super-polynomial"
             and setting.training.norm == "l2"
             and setting.geometry.support_rank < setting.dataset.d

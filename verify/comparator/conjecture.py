@@ -1,5 +1,6 @@
 """The user's own claims: `margin_gap ~ 0.124/log(t)`, `angle = O(...)`, `margin_gap -> 0.111`."""
 
+import math
 import re
 from collections.abc import Mapping
 from typing import Any
@@ -112,19 +113,25 @@ def _formula(text: str, values: Mapping[str, Any]) -> sympy.Expr:
 
 
 def _term(formula: sympy.Expr) -> Term:
-    """Evaluated from log t, so that log(t) costs nothing and loses nothing."""
-    in_log_t, text, latex = bounded(_prepared, formula)
-    evaluate = compile_expr(in_log_t, LOG_T)
+    """Evaluated from log t, and a power at a time, so that exp(-t) may underflow at no cost."""
+    factors, text, latex = bounded(_prepared, formula)
+    powers = [[compile_expr(part, LOG_T) for part in factor] for factor in factors]
+
+    def evaluate(log_t: arb) -> arb:
+        return math.prod((base(log_t) ** power(log_t) for base, power in powers), start=arb(1))
+
     with precision(64):
         if not any(evaluate(arb(probe)).is_finite() for probe in PROBES):
             raise InputError("the right side is not a real number for large t")
     return Term(text, latex, lambda sample: evaluate(sample.log_t))
 
 
-def _prepared(formula: sympy.Expr) -> tuple[sympy.Expr, str, str]:
+def _prepared(formula: sympy.Expr) -> tuple[list[tuple[sympy.Expr, sympy.Expr]], str, str]:
+    """The base and exponent of each factor, in log t; then the text and the LaTeX."""
+    factors = sympy.Mul.make_args(formula.xreplace({T: sympy.exp(LOG_T)}))
     shown = formula.xreplace({r: _as_typed(r) for r in formula.atoms(sympy.Rational)})
     text = sympy.sstr(shown, full_prec=False)
-    return formula.xreplace({T: sympy.exp(LOG_T)}), text, sympy.latex(shown)
+    return [factor.as_base_exp() for factor in factors], text, sympy.latex(shown)
 
 
 def _as_typed(value: sympy.Rational) -> sympy.Expr:

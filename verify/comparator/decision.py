@@ -51,9 +51,15 @@ class Trial:
 
     clause: Clause
     kind: Kind
-    subject: str
-    """What the ratio is called in a reason."""
     tolerance: float
+
+    @property
+    def to_zero(self) -> bool:
+        return self.clause.kind is Kind.LIMIT and self.kind is Kind.LITTLE_O
+
+    @property
+    def subject(self) -> str:
+        return self.clause.observable if self.to_zero else "measured/predicted"
 
     def decide(self, ratios: Ratios) -> Decision:
         """By the resolved samples if they suffice, or else by the bound that the last ones give."""
@@ -124,8 +130,9 @@ class Trial:
         upper = ratios.upper[last:].max()
         bound = BOUNDED_BY if self.kind is Kind.BIG_O else ZERO_BELOW
         if upper < math.log(bound) and ratios.noise[-1] > RESOLUTIONS[0]:
-            size = "zero" if upper == -math.inf else f"below {decimal(arb(upper).exp(), 1)}"
-            reason = f"{self.subject} is {size}, and zero as far as the simulator resolves it"
+            reason = f"{self.subject} is zero as far as the simulator resolves it"
+            if upper > -math.inf:
+                reason += f", and below {decimal(arb(upper).exp(), 1)}"
             return Decision(VERDICTS[Fate.VANISHES][self.kind], reason)
         if not ratios.values[-1].is_finite():
             reason = f"{self.subject} cannot be evaluated at the horizon; try an earlier one"
@@ -153,8 +160,8 @@ def _describe(behaviour: Behaviour, ratios: Ratios, chosen: list[int]) -> str:
         return f"swings between {decimal(low, 3)} and {decimal(high, 3)}, with no trend or limit"
     if math.isnan(behaviour.power):
         return f"is {decimal(ratios.values[chosen[-1]], 6)} and {words}"
-    if abs(behaviour.power) > 50:
-        return f"{words} faster than any power"
+    if math.isinf(behaviour.power):
+        return f"{words}, ever more steeply"
     clocks = ("t", "log(t)") if ratios.timeline.fast else ("log(t)", "log(log(t))")
     return f"{words}, locally like {(*clocks, 'norm')[behaviour.clock]}**{behaviour.power:.3g}"
 

@@ -84,7 +84,7 @@ def _logs(value: arb) -> tuple[float, float, float]:
     if not value.is_finite():
         return math.nan, math.inf, math.inf
     upper = -math.inf if value.is_zero() else _log(value.abs_upper())
-    if value.contains(0):
+    if value.contains(0) or abs(upper) == LARGEST:
         return math.nan, math.inf, upper
     size = abs(value.mid())
     return _log(size), max(float(value.rad() / size), 1e-16), upper

@@ -3,14 +3,9 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import TypeAlias
 
-from flint import arb
-
+from asymptotics.predict.quantities import Quantity
 from asymptotics.predict.sample import Sample
-
-Quantity: TypeAlias = Callable[[Sample], arb]
-"""Called at the sample's own precision. May return nan where it is not defined."""
 
 
 class Kind(StrEnum):
@@ -54,6 +49,8 @@ class Clause:
     latex: str
     measured: Quantity
     predicted: Quantity
+    parts: tuple[Quantity, ...] = ()
+    """Those of the measured quantity, as in `Term`."""
     uncertainty: float = 0.0
     """The relative error of a prediction whose constant had to be read from the run."""
     pending: Callable[[Sample], str] | None = None

@@ -60,7 +60,7 @@ def uneven_dual(setting: Setting) -> Hypothesis:
 
 def non_degenerate(setting: Setting) -> Hypothesis:
     count = len(setting.geometry.degenerate)
-    detail = f"{count} of them with α = 0 in every dual" if count else ""
+    detail = f"{count} with α = 0 in every dual, which can add a factor log log t" if count else ""
     return Hypothesis("non-degenerate supports", not count, detail)
 
 

@@ -12,8 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 from flint import arb
 
-from asymptotics.predict.claims.base import Quantity
-from asymptotics.predict.quantities import length
+from asymptotics.predict.quantities import Quantity, length
 from asymptotics.predict.sample import Sample
 from asymptotics.predict.setting import Setting
 from asymptotics.problem.precision import ball, balls, decimal, precision

@@ -1,13 +1,11 @@
 """The expressions of which the claims are made."""
 
-from dataclasses import dataclass
-
 import sympy
 from flint import arb, ctx
 
-from asymptotics.predict.claims.base import Clause, Kind, Quantity
+from asymptotics.predict.claims.base import Clause, Kind
 from asymptotics.predict.growth import Level
-from asymptotics.predict.quantities import OBSERVABLES, length
+from asymptotics.predict.quantities import OBSERVABLES, Term, length
 from asymptotics.predict.sample import Sample
 from asymptotics.predict.setting import Setting
 from asymptotics.problem.evaluate import compile_expr
@@ -24,25 +22,14 @@ _FORMS = {
 }
 
 
-@dataclass(frozen=True)
-class Term:
-    """One side of a clause, as text, as LaTeX and as a number."""
-
-    text: str
-    latex: str
-    of: Quantity
-
-
 def compare(left: Term, kind: Kind, right: Term) -> Clause:
     text, latex = _FORMS[kind]
-    statement = text.format(left.text, right.text)
-    return Clause(
-        kind, left.text, statement, latex.format(left.latex, right.latex), left.of, right.of
-    )
+    text, latex = text.format(left.text, right.text), latex.format(left.latex, right.latex)
+    return Clause(kind, left.text, text, latex, left.of, right.of, left.parts)
 
 
 def observable(name: str) -> Term:
-    return Term(name, OBSERVABLES[name].latex, OBSERVABLES[name].of)
+    return OBSERVABLES[name]
 
 
 def number(value: arb | int) -> Term:
@@ -92,6 +79,7 @@ def residual(setting: Setting, g: Term) -> Term:
         f"|w - {g.text} w_hat|",
         rf"\lVert w - {g.latex}\,\hat w \rVert",
         lambda sample: length([inside.of(sample), sample.off_span]),
+        (lambda sample: sample.off_span, inside.of),
     )
 
 
