@@ -113,7 +113,7 @@ class CustomWalker:
 
     def _jitter(self) -> Floats:
         # The bias stands for errors that repeat at every step, such as the data's own rounding.
-        return 1 + EPSILON * (self._noise.uniform(-3, 5, self._rows.shape[1]))
+        return np.add(1, EPSILON * self._noise.uniform(-3, 5, self._rows.shape[1]))
 
     def _state(self, path: Path) -> StepState | None:
         """None if the loss's table had to grow instead."""

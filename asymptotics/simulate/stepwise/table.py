@@ -47,6 +47,7 @@ class LossTable:
         """Add a panel on the side where the margins are farther out."""
         below, above = self.panels.edges[0] - margins.min(), margins.max() - self.panels.edges[-1]
         if not (below <= 0 and above <= 0):
+            self._f(np.array([margins.min(), margins.max()]))  # refuse before a long way there
             self._add(-1 if below > above else +1)
 
     def _add(self, side: int) -> None:
@@ -77,15 +78,19 @@ class LossTable:
         resolved = tail[0] <= F_TOLERANCE * size[0] and tail[1] <= R_TOLERANCE + 4 * radius
         return fitted, tail + EPSILON * size + [0, radius], resolved
 
-    def _values(self, nodes: Floats) -> tuple[Floats, float]:
-        """f and r at the nodes, and the largest uncertainty in r."""
+    def _f(self, nodes: Floats) -> Floats:
         with precision(96):
             f = self._tail.evaluate(balls(nodes))[0].astype(float)
         if not np.abs(f).max() < 1e300:
             raise InputError(
-                f"the run reaches margins near {nodes[0]:.3g}, where log(−ℓ′) is past the range "
+                f"the run reaches margins near {nodes[np.abs(f).argmax()]:.3g}, where log(−ℓ′) is past the range "
                 "of float64; ask for an earlier horizon or a smaller --step"
             )
+        return f
+
+    def _values(self, nodes: Floats) -> tuple[Floats, float]:
+        """f and r at the nodes, and the largest uncertainty in r."""
+        f = self._f(nodes)
         with precision(96 + np.log2(1 + np.abs(f).max())):
             points = balls(nodes)
             r = self._tail.evaluate(points)[0] + [self._tail.log_loss(u) for u in points]
