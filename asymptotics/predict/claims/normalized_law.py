@@ -8,6 +8,7 @@ The iterates end up on the path of gradient flow, where gap ~ κ/‖w‖, and on
 
 On that path gap = κ/‖w‖ + γ(1 − cos angle), up to exponentially small terms. The second term is of
 lower order but fades slowly, so the prediction includes it, as measured, once it is a small part.
+Likewise ‖w‖ runs ahead of its law by a constant, which is read early and tested late.
 
 A step that does not decay stays on that path only if η·λ_max(Cov_p x) < 2.
 """
@@ -29,6 +30,8 @@ from asymptotics.predict.setting import Setting
 from asymptotics.problem.precision import ball, decimal
 
 SMALL_PART = 0.2
+EARLY = 4.5
+"""How far before the horizon, in log t, the constant is read."""
 
 
 def claims(setting: Setting, samples: Sequence[Sample]) -> Iterator[Claim]:
@@ -42,11 +45,16 @@ def claims(setting: Setting, samples: Sequence[Sample]) -> Iterator[Claim]:
         power, text, latex = Fraction(1), "t", "t"
         hypotheses.append(stable_step(setting))
     pace = step_of(setting) * (1 if name == "ngd-unit" else geometry.gamma()) / ball(power)
-    constant = geometry.kappa() / pace
-    digits = decimal(constant, 7)
+    digits = decimal(geometry.kappa() / pace, 7)
+
+    def reach(sample: Sample) -> arb:
+        return pace * (ball(power) * sample.log_t).exp()
+
+    early = [sample for sample in samples if sample.log_t < samples[-1].log_t - EARLY]
+    lead = (early[-1].norm - reach(early[-1])).mid() if early else arb(0)
 
     def leading(sample: Sample) -> arb:
-        return constant * (-ball(power) * sample.log_t).exp()
+        return geometry.kappa() / (reach(sample) + lead)
 
     def second(sample: Sample) -> arb:
         return geometry.gamma() * OBSERVABLES["1-cos"].of(sample)
@@ -61,7 +69,8 @@ def claims(setting: Setting, samples: Sequence[Sample]) -> Iterator[Claim]:
         lambda sample: leading(sample) + second(sample),
     )
     clauses = [replace(compare(GAP, Kind.EQUIVALENT, law), pending=pending)]
-    yield Claim("margin-law", Origin.SHARP_LAW, "Sharp margin law", hypotheses, clauses, True)
+    note = f"The prediction lets ‖w‖ lead its law by {decimal(lead, 3)}, as read early in the run."
+    yield Claim("margin-law", Origin.SHARP_LAW, "Sharp margin law", hypotheses, clauses, True, note)
 
 
 def stable_step(setting: Setting) -> Hypothesis:

@@ -83,8 +83,8 @@ class LossTable:
             f = self._tail.evaluate(balls(nodes))[0].astype(float)
         if not np.abs(f).max() < 1e300:
             raise InputError(
-                f"the run reaches margins near {nodes[np.abs(f).argmax()]:.3g}, where log(−ℓ′) is past the range "
-                "of float64; ask for an earlier horizon or a smaller --step"
+                f"the run reaches margins near {nodes[np.abs(f).argmax()]:.3g}, where log(−ℓ′) "
+                "is past the range of float64; ask for an earlier horizon or a smaller --step"
             )
         return f
 
