@@ -73,9 +73,10 @@ def worst_error(result: Derivation) -> float:
     f = function(result.tail.f, U)
     for log_g in ("1e1000", "1e300", "1e60", "2400", "800"):
         try:
-            g, step = mpmath.exp(mpmath.mpf(log_g)), mpmath.mpf("1e-1150")
-            rate = (f(g * (1 + step)) - f(g)) / step
-            s = f(g) + mpmath.log(g / (1 + rate))
+            g, step = mpmath.exp(mpmath.mpf(log_g)), mpmath.mpf("1e-30")
+            height = f(g)
+            rate = height * mpmath.log(f(g * (1 + step)) / height) / step
+            s = height + mpmath.log(g / (1 + rate))
         except OverflowError:
             continue
         pairs = [(result.g, g), (result.log_g, mpmath.log(g)), (result.margin_scale, 1 / rate)]
@@ -108,7 +109,7 @@ def main(count: int = 200, seed: int = 0) -> int:
         tail, start = read_tail(text), time.perf_counter()
         result = derive(tail)
         seconds.append(time.perf_counter() - start)
-        with mpmath.workdps(2600):
+        with mpmath.workdps(1150):
             outcome = judge(result)
         outcomes[outcome] += 1
         if outcome in ("wrong", "undecided"):

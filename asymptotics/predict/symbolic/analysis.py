@@ -67,8 +67,8 @@ def _analyse(request: Request, point: Point, decisions: Decisions, blank: Deriva
     tail = request.tail
     line = WholeLine() if tail.loss is None else examine_loss(tail.loss, germ_of)
     if tail.f is None or line.findings["decreasing"][0] is False:
-        reason = line.findings["decreasing"][1]
-        return replace(blank, kind="outside", reason=reason, facts=collect_facts(line.findings))
+        defect = line.findings["decreasing"][1]
+        return replace(blank, kind="outside", reason=defect, facts=collect_facts(line.findings))
     germ = germ_of(tail.f)
     germ.ask(lambda level: level.f)
     facts = collect_facts(tail_findings(germ) | dict(line.findings))

@@ -115,7 +115,7 @@ def _shared(blank: Derivation, cells: Sequence[Cell[Derivation]]) -> Derivation:
     conditions = tuple(c for c in answers[0].conditions if all(c in a.conditions for a in answers))
     shared = replace(blank, facts=facts, conditions=conditions, **formulas)  # type: ignore[arg-type]
     if len({a.kind for a in answers}) > 1:
-        return replace(shared, reason="the class depends on the parameters: see the cases")
+        return replace(shared, reason="it depends on the parameters (see the cases)")
     reasons = dict.fromkeys(a.reason for a in answers if a.reason)
     return replace(shared, kind=answers[0].kind, reason="; or ".join(reasons) or None)
 

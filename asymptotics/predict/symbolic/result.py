@@ -1,6 +1,6 @@
 """What a derivation holds, and its JSON."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeAlias
 
@@ -163,12 +163,21 @@ def _fact_json(key: str, fact: Fact) -> dict[str, Any]:
     return {"id": key, **vars(fact), "status": status, "text": text}
 
 
+def _case_summary(d: Derivation) -> Iterator[str]:
+    """Enough to tell a case from its neighbours."""
+    yield f"{d.kind}: {d.reason}" if d.reason else d.kind
+    growth = {"log g": d.log_g} if d.g is None else {"g": d.g}
+    for name, rate in (growth | {"1/(g f′(g))": d.margin_scale}).items():
+        if rate is not None:
+            yield f"{name} ~ {rate}"
+    found = {c.id: c.text for c in d.conclusions if c.applies}
+    if numbers := [name.removeprefix("theorem-") for name in found if "theorem" in name]:
+        yield "theorems that apply: " + ", ".join(numbers)
+    yield from (found[name] for name in ("margin-law", "angle-law") if name in found)
+
+
 def _case_json(case: Case) -> dict[str, Any]:
     inner = case.derivation
-    rates = {"g": inner.g, "1/(g f′(g))": inner.margin_scale}
-    summary = "; ".join(f"{name} ~ {rate}" for name, rate in rates.items() if rate is not None)
-    law = next((c.text for c in inner.conclusions if c.id == "margin-law" and c.applies), None)
-    parts = [inner.kind, inner.reason, summary, law]
-    text = f"{case.text}: " + "; ".join(part for part in parts if part)
+    text = f"{case.text}: " + ". ".join(_case_summary(inner))
     head = {"condition": case.condition, "when": case.text, "latex": case.latex, "text": text}
     return head | {key: value for key, value in inner.to_json().items() if key != "cases"}

@@ -16,6 +16,7 @@ W_TILDE = sympy.Symbol("w_tilde", positive=True)
 _G = sympy.Symbol("g", positive=True)
 _SLOPE = sympy.Symbol("f_prime", positive=True)
 _INVERSE = sympy.Symbol("f_inverse", positive=True)
+_LONGEST_G = 6  # operations
 _OPEN = (_G, _SLOPE, _INVERSE)
 _NAMES = {
     GAMMA: ("γ", r"\gamma"),
@@ -32,11 +33,12 @@ _THEOREM_3 = (*_ASSUMPTION_1, "assumption-2", "slope-condition")
 
 
 class _Writer:
-    """Conclusions about one derivation. A rate with no closed form is left in terms of g."""
+    """Conclusions about one derivation. Their text says g where its formula is long or unknown."""
 
     def __init__(self, derivation: Derivation) -> None:
         self.derivation = derivation
-        self.g = _G if derivation.g is None else derivation.g
+        is_short = derivation.g is not None and sympy.count_ops(derivation.g) <= _LONGEST_G
+        self.g: sympy.Expr = derivation.g if is_short else _G
         scale = derivation.margin_scale
         self.scale = 1 / (_G * _SLOPE) if scale is None else scale
 
@@ -69,6 +71,8 @@ class _Writer:
         if name.startswith("theorem") and not self.holds("gradient-at-minus-infinity"):
             text += "; but Definition 1's clause at −∞ is not met, so this is not proved"
             applies = self.derivation.facts["gradient-at-minus-infinity"].holds
+        if rate is not None and self.derivation.g is not None:
+            rate = rate.xreplace({_G: self.derivation.g})
         closed = rate is not None and not rate.has(*_OPEN)
         return Conclusion(name, title, applies, text, tex, rate if closed else None)
 
@@ -80,8 +84,8 @@ def _render(rate: sympy.Expr) -> tuple[str, str]:
 
 def conclusions(derivation: Derivation) -> tuple[Conclusion, ...]:
     w = _Writer(derivation)
-    if derivation.kind == "polynomial":
-        return (_theorem_2(w), _limit_direction(derivation))
+    if derivation.q is not None:
+        return (_theorem_2(w), _limit_direction(derivation.q))
     if derivation.kind != "super-polynomial":
         return ()
     return tuple(_one_layer(w) if derivation.depth == 1 else _deep(w))
@@ -177,8 +181,8 @@ def _ranking(order: int | None, first: str) -> str:
     return f"the term in {first if order < 0 else 'ρ⊥'} leads unless it is zero"
 
 
-def _limit_direction(derivation: Derivation) -> Conclusion:
-    power = 1 - derivation.q
+def _limit_direction(q: sympy.Expr) -> Conclusion:
+    power = 1 - q
     text = f"w/‖w‖ tends to the unit v that minimises Σ (x·v)^({power}), in general not ŵ/‖ŵ‖"
     tex = (
         r"\frac{w}{\Vert w\Vert} \to \arg\min_{\Vert v\Vert = 1} "

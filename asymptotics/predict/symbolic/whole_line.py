@@ -27,6 +27,7 @@ Defect: TypeAlias = tuple[str, Fraction | arb]
 """What is wrong with the loss, and where."""
 
 _BITS = 512
+_MOST_TURNS = 4  # past this, it is enough to say where the loss rises
 _NEAR = [x for x in GRID if abs(x) <= 8]  # farther out, a value may overflow and yet be real
 _TURNS = {1: "has a minimum", -1: "has a maximum"}
 _OF_A_TAIL: Mapping[str, Finding] = {
@@ -104,10 +105,8 @@ def _defects(breaks: Sequence[Fraction], pieces: Sequence[sympy.Expr]) -> Iterat
     """What keeps the loss from being smooth and strictly decreasing, the most telling first."""
     if breaks and not pieces[-1].has(U):
         yield "reaches zero" if pieces[-1] == 0 else "stops falling", breaks[-1]
-    joints = [
-        (x, *(compile_program([piece, piece.diff(U)], U).at(x) for piece in pair))
-        for x, pair in zip(breaks, pairwise(pieces), strict=True)
-    ]
+    programs = [compile_program([piece, piece.diff(U)], U) for piece in pieces]
+    joints = [(x, a.at(x), b.at(x)) for x, (a, b) in zip(breaks, pairwise(programs), strict=True)]
     for x, before, after in joints:
         if before[1] * after[1] < 0:
             yield _TURNS[1 if after[1] > 0 else -1], x
@@ -133,8 +132,8 @@ def _piece_defects(piece: sympy.Expr, low: arb, high: arb) -> Iterator[Defect]:
     turns = [(a, b) for a, b in pairwise(mark for mark in marks if mark[1]) if a[1] != b[1]]
     if turns:
         (a, _), (b, sign) = min(turns, key=lambda turn: (turn[0][1], abs(turn[0][0])))
-        roots = (x for x in crossings(slope, U, len(GRID)) or () if a <= ball(x) <= b)
-        yield _TURNS[sign], next(roots, b)
+        roots = crossings(slope, U, _MOST_TURNS) or ()
+        yield from ((_TURNS[sign], x) for x in roots if a <= ball(x) <= b)
     if rising := [mark for mark in marks if mark[1] >= 0]:
         x, sign = min(rising, key=lambda mark: abs(mark[0]))
         yield "rises" if sign else "is flat", x
