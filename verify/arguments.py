@@ -73,9 +73,9 @@ def horizon_of(until: Number | None, log_until: Number | None, steps: bool) -> H
 def _time(option: str, value: Number) -> Decimal:
     """Times such as 1e1000000 and 10^(10^6) are too large to hold as fractions."""
     text = str(Decimal(value) if isinstance(value, int) else value).strip()
-    if power := re.fullmatch(r"10\s*(?:\^|\*\*)\s*(.+)", text):
-        exponent = _number(option, power[1].strip("{}"))
-        text = f"1e{exponent}" if exponent.denominator == 1 else text
+    if power := re.fullmatch(r"10\s*(?:\^|\*\*)\s*[({]?(.+?)[)}]?", text):
+        exponent = _time(option, power[1])
+        text = f"1e{exponent:f}" if exponent.adjusted() < 18 else text
     try:
         if (time := Decimal(text)).is_finite():
             return time

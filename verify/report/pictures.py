@@ -50,4 +50,4 @@ def _write_small_png(figure: "Figure", file: io.BytesIO) -> None:
 
     pixels, size = FigureCanvasAgg(figure).print_to_buffer()
     image = Image.frombuffer("RGBA", size, pixels).convert("RGB")
-    image.quantize(128, Image.Quantize.MAXCOVERAGE).save(file, "png")
+    image.quantize(256, Image.Quantize.FASTOCTREE).save(file, "png")

@@ -24,7 +24,7 @@ def draw_run(run: Json, figure: "Figure") -> None:
 
 def _has_ratio(claim: Json) -> bool:
     sharp = claim["kind"] in ("equivalence", "limit") or claim["origin"] == "user"
-    return sharp and any(point["ratio"] for point in claim["points"])
+    return sharp and claim["ratio"] is not None
 
 
 def _column(claim: Json, name: str) -> list[str]:

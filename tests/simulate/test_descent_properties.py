@@ -1,0 +1,175 @@
+"""Invariances and independent oracles, over generated tails and datasets."""
+
+from decimal import Decimal
+from fractions import Fraction
+
+import mpmath
+import numpy as np
+import pytest
+from flint import arb
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy.integrate import solve_ivp
+
+import verify
+from asymptotics.problem.dataset import Dataset
+from asymptotics.problem.loading import load_dataset
+from asymptotics.problem.numeric_tail import NumericTail
+from asymptotics.problem.precision import precision
+from asymptotics.problem.tail import read_loss, read_tail
+from asymptotics.problem.training import Horizon, Training
+from asymptotics.simulate.descent.arithmetic import Balls
+from asymptotics.simulate.descent.clock import Clock
+from asymptotics.simulate.descent.defaults import random_start
+from asymptotics.simulate.descent.frame import Growth, Span, frame
+from asymptotics.simulate.descent.radau import radau
+from asymptotics.simulate.optimizers import find_optimizer
+
+mp = mpmath.mp.clone()
+mp.dps = 40
+few = settings(max_examples=6)
+
+ROTATION = np.array([[2, -2, 1], [2, 1, -2], [1, 2, 2]], object) / Fraction(3)
+# f = a·u^ν + b·log(u), which the junction at 1 holds at a.
+tails = st.tuples(*(st.sampled_from(values) for values in ([0.5, 1, 2], [0.5, 1.5, 2], [1, 2])))
+# A positive first column makes the rows separable.
+rows = st.lists(st.tuples(st.integers(1, 3), *[st.integers(-3, 3)] * 2), min_size=2, max_size=4)
+
+
+def formula(tail):
+    return "{}*u**{} + {}*log(u)".format(*tail)
+
+
+def value(tail, u, log=np.log):
+    return tail[0] * u ** tail[1] + tail[2] * log(u)
+
+
+def iterate(f, data, **options):
+    result = verify.simulate(f, data=Dataset.from_rows(data), **options)
+    return np.array([mp.mpf(entry) for entry in result["runs"][0]["final"]["w"]])
+
+
+def assert_close(got, truth, tolerance):
+    assert max(abs(got - truth)) <= tolerance * max(abs(truth))
+
+
+@few
+@given(tails, st.lists(st.integers(1, 3), min_size=3, max_size=3), st.integers(4, 30))
+def test_orthogonal_rows_obey_the_quadrature(tail, lengths, log_t):
+    data = ROTATION * np.array(lengths)[:, None]
+    w = iterate(formula(tail), data, optimizer="flow", log_until=log_t, digits=20)
+    for row, length in zip(data, lengths, strict=True):
+        margin = sum(x * entry.numerator / entry.denominator for entry, x in zip(row, w, strict=True))
+        climb = mp.quad(lambda u: mp.exp(value(tail, u, mp.log)), mp.linspace(1, margin, 30))
+        assert mp.almosteq(mp.exp(tail[0]) + climb, length**2 * mp.exp(log_t), 1e-17)
+
+
+@few
+@given(tails, rows)
+def test_rotating_and_permuting_the_rows_rotates_the_iterate(tail, data):
+    options = {"step": "0.01", "log_until": 1000}
+    turned = (np.array(data, object) @ ROTATION)[::-1]
+    expected = iterate(formula(tail), data, **options) @ (3 * ROTATION).astype(int) / 3
+    assert_close(iterate(formula(tail), turned, **options), expected, 1e-14)
+
+
+@few
+@given(tails, rows, st.integers(-5, 5))
+def test_a_constant_added_to_f_rescales_time(tail, data, constant):
+    shifted = iterate(f"{formula(tail)} + {constant}", data, optimizer="flow", log_until=20 + constant)
+    assert_close(shifted, iterate(formula(tail), data, optimizer="flow", log_until=20), 1e-14)
+
+
+@few
+@given(tails, rows, st.sampled_from([0.002, 0.05]))
+def test_the_bridge_agrees_with_brute_force(tail, data, step):
+    x, w = np.array(data, float), np.zeros(3)
+    for _ in range(12_000):
+        w += step * np.exp(-value(tail, np.maximum(x @ w, 1))) @ x
+    result = verify.simulate(formula(tail), data=x, folded=True, step=step, until=12_000)
+    assert any("modified equation" in note for note in result["runs"][0]["simulator"])
+    assert_close(result.trajectory()["w"][-1], w, 1e-12)
+
+
+def test_large_steps_are_taken_one_by_one_until_they_settle():
+    x, w = np.array([[1, 0.2], [-2, 0.3]]), np.zeros(2)
+    for _ in range(20_000):
+        w += 30 * (1 / (1 + np.exp(x @ w))) @ x
+    result = verify.simulate(loss="logistic", data=x, folded=True, step=30, until=20_000)
+    assert_close(result.trajectory()["w"][-1], w, 1e-9)
+
+
+@pytest.mark.parametrize("stages", [2, 3, 4])
+def test_the_order_of_convergence(stages):
+    """One stretch of θ′ = θ errs by h to the power 2·stages."""
+
+    def error(h):
+        clock, number = Clock(arb(1)), Balls(200)
+        growth = Growth(arb(1), arb("0.5"), arb(1))
+        made = frame(Span(clock, arb(0), clock.after(arb(0), h), None, growth, arb(1), 1), radau(stages, number))
+        slopes = np.array([growth.slope(h * node) for node in radau(stages, number).nodes])
+        velocity = number.solve(slopes[:, None] * made.derivative - np.diag(made.reach), number.array([1] * stages))
+        return abs(1 + made.ending @ velocity - h.exp())
+
+    with precision(200):
+        order = (error(arb(1) / 256) / error(arb(1) / 512)).log() / arb(2).log()
+    assert float(order) == pytest.approx(2 * stages, abs=0.05)
+
+
+def last_checkpoint(tail, dataset, training, horizon):
+    *_, last = find_optimizer(training.optimizer).begin(NumericTail(tail), dataset, training).advance(horizon)
+    return last
+
+
+def split(theta, inputs, depth, width):
+    shapes = [(width, inputs), *[(width, width)] * (depth - 2), (1, width)]
+    parts = np.split(theta, np.cumsum([a * b for a, b in shapes])[:-1])
+    return [part.reshape(shape) for part, shape in zip(parts, shapes, strict=True)]
+
+
+@pytest.mark.parametrize("depth", [2, 3, 6])
+def test_deep_gd_agrees_with_backpropagation(depth):
+    dataset = load_dataset("generic")
+    training = Training("gd", Fraction(1, 100), depth=depth, width=2, seed=3, digits=10)
+    layers = split(random_start(dataset, training), 3, depth, 2)
+    for _ in range(5000):
+        activations = [dataset.floats.T]
+        for layer in layers:
+            activations.append(layer @ activations[-1])
+        signal = np.exp(-activations.pop())
+        for k in reversed(range(depth)):
+            layers[k], signal = layers[k] + 0.01 * signal @ activations[k].T, layers[k].T @ signal
+    got = last_checkpoint(read_tail("u"), dataset, training, Horizon(Decimal(5000)))
+    for mine, theirs in zip(got.layers, layers, strict=True):
+        np.testing.assert_allclose(mine.astype(float), theirs, rtol=1e-9, atol=1e-11)
+
+
+@pytest.mark.parametrize(("depth", "log_t"), [(2, "1e30"), (4, "1e6")])
+def test_the_deep_flow_conserves_the_differences_between_layers(depth, log_t):
+    dataset, training = load_dataset("generic"), Training("flow", depth=depth, width=2, digits=12)
+    start = split(random_start(dataset, training), 3, depth, 2)
+    end = last_checkpoint(read_tail("u**2"), dataset, training, Horizon(Decimal(log_t), True)).layers
+    with precision(400):
+        for k in range(depth - 1):
+            before, after = (w[k] @ w[k].T - w[k + 1].T @ w[k + 1] for w in (start, end))
+            np.testing.assert_allclose(after.astype(float), before, atol=1e-8)
+
+
+def test_wide_data_in_float64_agrees_with_scipy():
+    x = np.random.default_rng(1).normal(size=(8, 60)).round(3)
+    truth = solve_ivp(
+        lambda _, w: (1 / (1 + np.exp(x @ w))) @ x, (0, 1e4), np.zeros(60), "DOP853", rtol=1e-12, atol=1e-14
+    ).y[:, -1]
+    training = Training("flow", digits=6)
+    got = last_checkpoint(read_loss("logistic"), Dataset.from_rows(x), training, Horizon(Decimal(10_000)))
+    assert got.w.dtype == float
+    np.testing.assert_allclose(got.w, truth, rtol=1e-7)
+
+
+def test_float64_gives_way_to_balls_without_changing_the_answer():
+    options = {"data": "iris", "classes": "setosa,versicolor", "log_until": "1e12"}
+    rough, fine = (verify.simulate("u**2", digits=digits, **options)["runs"][0] for digits in (6, 13))
+    assert "float64 until" in rough["simulator"][-1]
+    assert "float64" not in fine["simulator"][-1]
+    for name in ("margin_gap", "angle"):
+        assert float(rough["final"][name]) == pytest.approx(float(fine["final"][name]), rel=1e-6, abs=0)
