@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterable, Sequence
 
 import sympy
+import sympy.tensor.tensor  # the first sum would import it, again in every forked child
 
 from asymptotics.predict.symbolic.analysis import Request, analyse
 from asymptotics.predict.symbolic.cases import derive_cases, read_assumptions
