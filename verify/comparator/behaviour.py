@@ -65,8 +65,8 @@ def behaviour_of(curve: Curve) -> Behaviour:
 
 
 def _settled(curve: Curve) -> Behaviour | None:
-    once, twice = _extrapolated(curve.window(7)), _extrapolated(_extrapolated(curve.window(9, 16)))
-    found = [_plateau(window) for window in (curve.window(5), once, twice)]
+    once = [_extrapolated(curve.window(6, parts)) for parts in (12, 16)]
+    found = [_plateau(window) for window in (curve.window(4), *once)]
     return min(filter(None, found), key=lambda behaviour: behaviour.error, default=None)
 
 
@@ -76,8 +76,8 @@ def _plateau(window: Curve | None) -> Behaviour | None:
     drift = window.drift()
     late = drift.most[-2:].max()
     fading = drift.least[1:] <= drift.most[:-1] * (drift.x[:-1] / drift.x[1:]) ** FADING
-    waking = (drift.least[1:] > drift.most[:-1])[-2:].all()
-    steady = fading[-2:].all() or (late < STILL and not waking)
+    waking = (drift.least[1:] > drift.most[:-1]).all()
+    steady = fading.all() or (late < STILL and not waking)
     straight = STRAIGHT * min(window.x[-1] / 12, 1) ** 2  # a short run turns more slowly
     if steady and late <= CALM and drift.drift().least[-1] <= straight:
         return Behaviour(Fate.SETTLES, window.y[-1], SAFETY * late + window.noise[-1])
@@ -115,7 +115,7 @@ def _runaway(curve: Curve) -> Behaviour | None:
     for number, clock in enumerate(_clocks(narrow)):
         power = narrow.slopes(clock)
         size = narrow.drift().least[-1]
-        steady = _steady(power, 40) or (size > 0.6 and _homing(power))
+        steady = _steady(power, 40 if size < 2 else 8) or (size > 0.6 and _homing(power))
         if not steady and wide is not None and size > 0.85:
             steady = _steady(wide.slopes(_clocks(wide)[number]), 6 if size < 2 else 3)
         if size > 10 * STILL and (steady or (number == 0 and _steep(power))):
@@ -171,21 +171,38 @@ def _swinging(curve: Curve) -> Behaviour | None:
     rises = np.diff(late.y)
     rises = rises[np.abs(rises) > 3 * (late.noise[1:] + late.noise[:-1]) + STILL]
     turns = int((rises[1:] * rises[:-1] < 0).sum())
-    if turns < 6:
+    if turns < max(6, len(late) / 5):
         return None
-    freedom = min(len(late) - 2, 2 * turns)
-    power, power_error = _fit(late.x, late.y, freedom)
-    drift, drift_error = _fit(np.log(late.x), late.y, freedom)
-    if abs(power) - 5 * power_error > 0.15:
+    power, power_error = _fit(late.x, late.y)
+    if abs(power) - 5 * power_error > max(0.15, 1.5 / late.x.mean()):  # more than a log gives
         return Behaviour(Fate.GROWS if power > 0 else Fate.VANISHES, power=power)
-    if abs(power) + 3 * power_error < 0.035 and abs(drift) + 3 * drift_error < 0.6:
-        low, high = late.y.min(), late.y.max()
-        return Behaviour(Fate.SWINGS, (low + high) / 2, (high - low) / 2)
+    first, second = late[: len(late) // 2], late[len(late) // 2 :]
+    if np.ptp(second.y) < 0.5 * np.ptp(first.y):
+        return _dying_away(second[len(second) // 2 :])
+    drift, drift_error = _fit(np.log(late.x), late.y)
+    flat = abs(power) + 3 * power_error < 0.035 and abs(drift) + 3 * drift_error < 0.6
+    if flat or _same_band(first, second):
+        return Behaviour(Fate.SWINGS, (late.y.min() + late.y.max()) / 2, np.ptp(late.y) / 2)
     return Behaviour(Fate.UNKNOWN)
 
 
-def _fit(x: Floats, y: Floats, freedom: int) -> tuple[float, float]:
+def _dying_away(last: Curve) -> Behaviour:
+    drift, error = _fit(np.log(last.x), last.y) if len(last) > 5 else (math.inf, 0)
+    if (most := abs(drift) + error) > CALM:
+        return Behaviour(Fate.UNKNOWN)
+    return Behaviour(Fate.SETTLES, last.y.mean(), SAFETY * most + np.ptp(last.y) + last.noise.max())
+
+
+def _same_band(first: Curve, second: Curve) -> bool:
+    """Whether the extremes moved by under a third of what an exponent of 0.05 or a log would give."""
+    early, late = first.x.mean(), second.x.mean()
+    allowed = min(0.05 * (late - early), math.log(late / early)) / 3
+    moved = max(abs(second.y.max() - first.y.max()), abs(second.y.min() - first.y.min()))
+    return len(first) >= 12 and moved < allowed
+
+
+def _fit(x: Floats, y: Floats) -> tuple[float, float]:
     """The least-squares slope and its standard error."""
     x, y = x - x.mean(), y - y.mean()
     slope = x @ y / (x @ x)
-    return slope, math.sqrt(((y - slope * x) ** 2).sum() / freedom / (x @ x))
+    return slope, math.sqrt(((y - slope * x) ** 2).sum() / (len(x) - 2) / (x @ x))

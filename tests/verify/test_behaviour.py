@@ -1,0 +1,99 @@
+"""The reading of a ratio, on curves whose fate is known from their formula."""
+
+import math
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from verify.comparator.behaviour import Fate, behaviour_of
+from verify.comparator.curve import Curve
+
+FAST = {"1/s": lambda x: np.exp(-x), "log(s)/s": lambda x: x * np.exp(-x)}
+SLOW = {
+    "1/log(s)": lambda x: 1 / x,
+    "loglog(s)/log(s)": lambda x: np.log(x) / x,
+    "s**-0.1": lambda x: np.exp(-0.1 * x),
+}
+TRENDS = {"exponent": lambda x: 0.05 * x, "logarithm": np.log}
+HORIZON = math.log(1e6)
+
+
+def read(y, end=HORIZON, noise=1e-12, spacing=0.58):
+    x = [end]
+    while x[-1] > 2.6:
+        x.append(x[-1] - max(spacing, (x[-1] - 12) / 5))
+    x = np.array(x[::-1])
+    return behaviour_of(Curve(x, y(x), np.full(len(x), noise), x / 2))
+
+
+@pytest.mark.parametrize("correction", FAST.values(), ids=FAST)
+def test_a_fast_correction_settles_on_the_true_limit(correction):
+    found = read(lambda x: np.log(2 + 3 * correction(x)))
+    assert found.fate is Fate.SETTLES
+    assert abs(found.limit - math.log(2)) <= found.error < 0.005
+
+
+def test_a_power_correction_is_extrapolated_away():
+    found = read(lambda x: np.log1p(2 * np.exp(-x / 3)))
+    assert found.fate is Fate.SETTLES
+    assert abs(found.limit) < 1e-3 < 2 * math.exp(-HORIZON / 3)
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+@pytest.mark.parametrize(("name", "clock", "power"), [("exponent", 0, 0.05), ("logarithm", 1, 1)])
+def test_a_small_trend_is_seen_and_measured(name, clock, power, sign):
+    found = read(lambda x: sign * TRENDS[name](x) + np.log1p(x * np.exp(-x)))
+    assert found.fate is (Fate.GROWS if sign > 0 else Fate.VANISHES)
+    assert (found.clock, found.power) == (clock, pytest.approx(sign * power, rel=0.01))
+
+
+@pytest.mark.parametrize("size", [1, 3, 10])
+@pytest.mark.parametrize("correction", SLOW.values(), ids=SLOW)
+def test_a_slow_correction_is_neither_a_limit_nor_a_trend(correction, size):
+    assert read(lambda x: np.log1p(size * correction(x))).fate is Fate.UNKNOWN
+
+
+@settings(max_examples=300)
+@given(
+    correction=st.sampled_from([*FAST.values(), *SLOW.values()]),
+    size=st.floats(0.01, 5),
+    side=st.sampled_from([1, -1]),
+    trend=st.sampled_from(list(TRENDS.values())),
+    sign=st.sampled_from([1, 0, -1]),
+    end=st.floats(8, 230),
+)
+def test_no_curve_is_misread(correction, size, side, trend, sign, end):
+    found = read(lambda x: sign * trend(x) + side * np.log1p(size * correction(x)), end)
+    allowed = {
+        1: {Fate.GROWS, Fate.RISES},
+        0: {Fate.SETTLES, Fate.RISES, Fate.FALLS},
+        -1: {Fate.VANISHES, Fate.FALLS},
+    }
+    assert found.fate in {Fate.UNKNOWN, *allowed[sign]}
+    assert found.fate is not Fate.SETTLES or abs(found.limit) <= found.error + 1e-12
+
+
+def test_noise_hides_both_a_limit_and_a_trend():
+    assert read(np.zeros_like, noise=0.01).fate is Fate.UNKNOWN
+    assert read(TRENDS["exponent"], noise=0.01).fate is Fate.UNKNOWN
+
+
+def test_a_drift_that_is_waking_is_not_a_limit():
+    assert read(lambda x: 1e-9 * np.exp(x / 3)).fate is not Fate.SETTLES
+
+
+def test_swings():
+    def wave(x):
+        return np.log1p(np.cos(np.exp(x)) / 4)
+
+    band = read(wave, 10, spacing=0.05)
+    assert band.fate is Fate.SWINGS
+    assert math.exp(band.limit + band.error) == pytest.approx(1.25, abs=0.01)
+    for trend in TRENDS.values():
+        assert read(lambda x, t=trend: wave(x) + t(x), 10, spacing=0.05).fate is not Fate.SWINGS
+    assert read(lambda x: wave(x) - x, 10, spacing=0.05).fate is Fate.VANISHES
+    dying = read(lambda x: wave(x) * np.exp(3 - x), 10, spacing=0.05)
+    assert dying.fate is Fate.SETTLES
+    assert abs(dying.limit) < dying.error

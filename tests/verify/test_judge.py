@@ -1,0 +1,224 @@
+"""Verdicts on real runs. The true laws are those of the closed forms on orthogonal rows."""
+
+import json
+import math
+from dataclasses import replace
+from functools import cache
+
+import pytest
+
+from asymptotics.predict.derivation import Derivation, derive
+from asymptotics.problem.dataset import Dataset
+from asymptotics.problem.numeric_tail import NumericTail
+from asymptotics.problem.tail import read_loss, read_tail
+from benchmarks.calibration import run_case
+from verify.comparator import Bench, judge, parse_claim
+from verify.experiment import Experiment
+from verify.plan import make_plan
+from verify.verdicts import Verdict, worst
+
+YES, NO, OPEN = Verdict.CONFIRMED, Verdict.REFUTED, Verdict.INCONCLUSIVE
+VOID = Verdict.NOT_APPLICABLE
+LAWS = ("max-margin", "limit-direction", "growth", "margin-law", "angle-law", "loss-law")
+TWO_POINT, ONE_POINT = ((1, 0), (0, 2)), ((1, 0),)
+IN_SPACE = ((1, 0, 0), (0, 2, 0))
+GENERIC = ((1, "0.2", 0), ("0.1", "1.5", 0), (2, "1.5", "0.7"), ("1.5", "0.9", "-0.3"))
+NEAR_TIE = (*TWO_POINT, ("1.0000001", 0))
+
+
+class Run:
+    def __init__(self, formula, rows, **options):
+        tail = read_loss(formula) if formula == "sigmoid" else read_tail(formula)
+        derivation = derive(tail, depth=options.get("depth", 1))
+        dataset = Dataset.from_rows(rows, name="rows")
+        outcome = Experiment(NumericTail(tail), derivation, dataset, make_plan(options)).check()
+        self.setting, self.samples = outcome.track.setting, outcome.track.samples
+        self.verdict, self.findings = outcome.verdict, {f.id: f for f in outcome.findings}
+
+    def verdicts(self, *ids):
+        return [self.findings[name].verdict for name in ids]
+
+    def claim(self, text, tolerance=0.01):
+        return Bench(self.setting, self.samples, tolerance).finding(parse_claim(text, 1))
+
+
+run = cache(Run)
+
+
+def square():
+    return run("u**2", TWO_POINT, w0="1,1")
+
+
+@pytest.mark.parametrize(
+    ("text", "verdict"),
+    [
+        ("margin_gap ~ 0.124/log(t)", YES),
+        ("margin_gap ~ 0.1302/log(t)", NO),
+        ("margin_gap ~ 0.1178/log(t)", NO),
+        ("margin_gap ~ -0.124/log(t)", NO),
+        ("margin_gap ~ 0.124/log(t)**1.05", NO),
+        ("margin_gap ~ 0.124/log(t)**0.95", NO),
+        ("margin_gap ~ 0.124*log(log(t))/log(t)", NO),
+        ("margin_gap = Theta(7/log(t))", YES),
+        ("margin_gap = Theta(log(log(t))/log(t))", NO),
+        ("margin_gap = O(1/log(t))", YES),
+        ("margin_gap = O(1/log(t)**0.95)", YES),
+        ("margin_gap = O(1/log(t)**1.05)", NO),
+        ("margin_gap = O(1/(log(t)*log(log(t))))", NO),
+        ("margin_gap = O(exp(-t))", NO),
+        ("margin_gap = o(1/log(t))", NO),
+        ("margin_gap = o(log(log(t))/log(t))", YES),
+        ("margin_gap = Omega(1/log(t))", YES),
+        ("margin_gap = Omega(1/log(t)**0.95)", NO),
+        ("margin_gap -> 0", YES),
+        ("margin_gap -> 1e-7", NO),
+        ("1-cos = Theta(1/log(t)**2)", YES),
+        ("norm ~ sqrt(5*log(t)/4)", YES),
+        ("norm -> oo", YES),
+        ("loss = O(1/t)", YES),
+        ("loss = Theta(1/t)", NO),
+    ],
+)
+def test_claims_on_two_points(text, verdict):
+    assert square().claim(text).verdict is verdict
+
+
+def test_the_tolerance_is_the_users():
+    assert square().claim("margin_gap ~ 0.1302/log(t)", tolerance=0.1).verdict is YES
+
+
+def test_a_finding_carries_its_evidence():
+    found = json.loads(json.dumps(square().claim("margin_gap ~ 0.124/log(t)").to_json()))
+    truth = 0.8**0.5 * 0.2 * math.log(4) / 2 / 0.124
+    assert abs(float(found["limit"]) - truth) <= float(found["limit_error"]) < 1e-3
+    assert float(found["ratio"]) == pytest.approx(truth, rel=1e-4)
+    for key, band in (("onset_log_t", 0.01), ("onset_10_log_t", 0.1)):
+        outside = [p for p in found["points"] if abs(float(p["ratio"]) - 1) > band]
+        assert float(outside[-1]["log_t"]) <= float(found[key]) < 2 * float(outside[-1]["log_t"])
+
+
+def test_a_hundred_steps_decide_nothing():
+    short = run("u**2", TWO_POINT, w0="1,1", until="100")
+    found = short.claim("margin_gap ~ 0.124/log(t)")
+    assert (found.verdict, short.verdict) == (OPEN, OPEN)
+    assert found.needs_log_t > 100
+    assert run("u**2", TWO_POINT, w0="1,1", until="1").verdict is OPEN
+
+
+@pytest.mark.parametrize("formula", ["u**2", "sqrt(u)", "log(u)**3", "exp(u)"])
+def test_the_sharp_laws_hold(formula):
+    found = run(formula, GENERIC, w0="1,1,0.5")
+    assert (found.verdict, found.verdicts(*LAWS)) == (YES, [YES] * 6)
+    assert "was read at" in found.findings["angle-law"].note
+
+
+def test_theorems_follow_their_hypotheses():
+    theorems = [f"theorem-{k}" for k in (1, 2, 3, 4, 9, 10, 11)]
+    assert square().verdicts(*theorems) == [VOID, YES, YES, YES, YES, VOID, YES]
+    assert run("u", GENERIC).verdicts(*theorems) == [YES, YES, YES, VOID, YES, YES, YES]
+    fast = run("exp(u)", GENERIC, w0="1,1,0.5")
+    assert fast.verdicts(*theorems) == [VOID, YES, *[VOID] * 5]
+
+
+def test_a_large_step_voids_a_theorem_but_not_a_law():
+    found = run("u", TWO_POINT, step="0.6")
+    assert found.verdicts("theorem-1", "margin-law") == [VOID, YES]
+    assert "2/β" in found.findings["theorem-1"].reason
+
+
+def test_polynomial_tails_stall_or_not_as_the_data_has_it():
+    stalled = run("2*log(u)", TWO_POINT, w0="1,1")
+    assert stalled.verdicts(*LAWS) == [YES, YES, YES, VOID, VOID, YES]
+    assert "0.111157256408" in stalled.findings["max-margin"].statement
+    assert stalled.claim("margin_gap -> 0.111").verdict is YES
+    assert stalled.claim("margin_gap -> 0").verdict is NO
+    single = run("2*log(u)", ONE_POINT, w0="1,1").findings["max-margin"]
+    assert (single.verdict, single.statement) == (YES, "margin_gap -> 0")
+
+
+def test_a_near_tie_is_waited_out():
+    plateau = run("u", NEAR_TIE, log_until="1e4")
+    gap = float(plateau.samples[-1].margin_gap) * 1e4
+    assert abs(gap / 0.248 - 1) > 0.3
+    for constant in (gap, 0.248):
+        found = plateau.claim(f"margin_gap ~ {constant}/log(t)")
+        assert found.verdict is OPEN
+        assert found.needs_log_t > 1e7
+    assert run("u", NEAR_TIE).claim("margin_gap ~ 0.248/log(t)").verdict is YES
+
+
+@pytest.mark.parametrize("start", ["1000,1", "1000,500"])
+def test_a_far_start_is_waited_out(start):
+    assert run("u**2", TWO_POINT, w0=start, log_until="1e5").verdicts(*LAWS) == [OPEN] * 6
+
+
+def test_a_small_term_that_will_take_over_withholds_the_verdict():
+    found = run("u**3", IN_SPACE, w0="1,1,1e-5", log_until="1e6")
+    plateau = found.claim("margin_gap ~ 0.08266/log(t)")
+    assert abs(plateau.ratio - 1) < 1e-3
+    assert (plateau.verdict, found.verdict) == (OPEN, YES)
+
+
+def test_one_support():
+    found = run("sqrt(u)", ONE_POINT, w0="1,1")
+    assert found.verdicts("margin-law", "theorem-3", "corollary-1") == [YES, VOID, VOID]
+    assert found.claim("margin_gap = Omega(1/log(t))").verdict is NO
+    assert found.claim("margin_gap ~ 0.5/log(t)**4").verdict is YES
+
+
+@pytest.mark.parametrize("rows", [ONE_POINT, (("0.5", "1.5"), ("1.5", "0.5"), (3, 2))])
+def test_a_gap_below_resolution_gives_upper_bounds(rows):
+    found = run("u", rows, log_until="1e6")
+    assert (found.verdict, found.verdicts("margin-law", "angle-law")) == (YES, [VOID, VOID])
+    assert found.claim("margin_gap = o(1/log(t))").verdict is YES
+    assert found.claim("margin_gap = Theta(1/log(t))").verdict is NO
+
+
+def test_degenerate_supports():
+    found = run("u", ((1, 0), (1, 1)))
+    assert (found.verdict, found.verdicts("angle-law", "theorem-1")) == (YES, [VOID, VOID])
+    assert found.claim("angle = Theta(log(log(t))/log(t))").verdict is YES
+    assert found.claim("angle = O(1/log(t))").verdict is NO
+    assert run("u", (*IN_SPACE, (1, 0, 1))).verdicts("margin-law") == [YES]
+
+
+def test_ties_take_the_maximum_entropy_dual():
+    assert run("u", ((1, 0), (1, 1), (1, -3))).verdicts(*LAWS) == [YES] * 6
+
+
+def test_depth_refutes_theorem_4_only_if_the_data_leaves_room():
+    assert run("u", TWO_POINT, depth=2).verdicts(*LAWS, "theorem-4") == [YES] * 7
+    assert run("u", IN_SPACE, depth=3).verdicts(*LAWS, "theorem-4") == [*[YES] * 6, NO]
+
+
+def test_a_run_that_never_separates_is_outside_the_theory():
+    lost = run("sigmoid", ((1, 0), (1, 0), (-5, 1), (1, "-0.1")), w0="30,0")
+    assert not lost.samples[-1].separated
+    assert lost.verdict is Verdict.OUTSIDE_THEORY
+    assert run("sigmoid", TWO_POINT).verdicts("margin-law", "theorem-2") == [YES, VOID]
+
+
+def test_the_laws_are_tested_when_the_derivation_is_undecided():
+    known = square()
+    setting = replace(known.setting, derivation=Derivation(known.setting.derivation.tail))
+    found = {finding.id: finding.verdict for finding in judge(setting, known.samples)}
+    assert [found[name] for name in LAWS] == [YES] * 6
+    assert [found["theorem-2"], found["theorem-11"]] == [OPEN, OPEN]
+
+
+def test_a_law_is_refuted_by_the_run_of_another_tail():
+    samples = run("u", GENERIC).samples
+    found = judge(run("u**2", GENERIC, w0="1,1,0.5").setting, samples)
+    assert [f.verdict for f in found if f.id in ("growth", "margin-law")] == [NO, NO]
+
+
+def test_the_worst_verdict_and_its_exit_status():
+    cases = [[YES, VOID], [OPEN, NO, YES], [YES, OPEN], [VOID], [VOID, Verdict.OBSERVED]]
+    assert [worst(case).exit_code for case in cases] == [0, 1, 3, 4, 0]
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_a_slice_of_the_calibration(seed):
+    trials = run_case(seed)
+    assert not [trial for trial in trials if trial.wrong]
+    assert trials[0].short or all(trial.verdict is not OPEN for trial in trials)
