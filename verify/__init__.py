@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from asymptotics.problem.errors import InputError
     from verify.api import check_loss, check_tail, derive, describe_data, simulate
+    from verify.paper import check_paper
     from verify.result import Result, load_result
     from verify.verdicts import Verdict
 
@@ -17,6 +18,7 @@ __all__ = [
     "Result",
     "Verdict",
     "check_loss",
+    "check_paper",
     "check_tail",
     "derive",
     "describe_data",
@@ -27,6 +29,7 @@ __all__ = [
 _HOMES = {
     "InputError": "asymptotics.problem.errors",
     "Result": "verify.result",
+    "check_paper": "verify.paper",
     "load_result": "verify.result",
     "Verdict": "verify.verdicts",
 }

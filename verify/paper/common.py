@@ -1,0 +1,29 @@
+"""The runs and the wording that several items share."""
+
+from asymptotics.predict.geometry import solve_geometry
+from asymptotics.problem.loading import load_dataset
+from asymptotics.problem.precision import decimal, precision
+from verify.paper.run import Run
+
+PROVED = "proved in the paper"
+ASSUMPTION_1 = (
+    "Assumption 1: ℓ is strictly monotone (Definition 1), u f′(u) → ∞, f′ > 0 for large u, and "
+    "u f′ has a limit."
+)
+ASSUMPTION_2 = "Assumption 2: f is analytic for large u, and f⁽ᵏ⁺¹⁾/f′ = O(u⁻ᵏ) for every k."
+SLOPE = "f′ = Ω(log(u)^(1+ε)/u) for some ε > 0."
+SMALL_STEP = "One layer, and a fixed step η < 2/β."
+NON_DEGENERATE = "Non-degenerate data: every support has a positive dual weight."
+UNEVEN = "For a lower bound, κ > 0: the paper sets aside data whose dual weights are all equal."
+
+EXPONENTIAL = Run("u", "two-point")
+LOGISTIC_ON_IRIS = Run("logistic", "iris", is_loss=True)
+SQUARE, ROOT, LOG_CUBED = (Run(f, "generic") for f in ("u**2", "sqrt(u)", "log(u)**3"))
+POLYNOMIAL = Run("2*log(u)", "two-point")
+
+
+def gamma_kappa(data: str) -> str:
+    """The constant of the exponential loss's margin law on a built-in dataset."""
+    geometry = solve_geometry(load_dataset(data))
+    with precision(64):
+        return decimal(geometry.gamma() * geometry.kappa(), 7)

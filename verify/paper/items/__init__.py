@@ -1,0 +1,1 @@
+"""The items, a file for each or for a family. Their statements are restated, not quoted."""

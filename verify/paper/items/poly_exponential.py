@@ -1,0 +1,52 @@
+"""Theorem 11 and Table 1: the tails f = u^ν."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from verify.paper import common
+from verify.paper.examine import claim
+from verify.paper.item import Item
+from verify.paper.run import Run
+
+EXPONENTS = ("0.3", "0.5", "1", "1.5", "2", "3")
+HYPOTHESES = ("f = u^ν with ν > 1/4.", common.NON_DEGENERATE, common.SMALL_STEP)
+DATA = "generic"
+
+
+def items() -> Iterator[Item]:
+    runs = [_run(nu) for nu in EXPONENTS]
+    yield Item(
+        "theorem-11",
+        "The iterate for f = u^ν",
+        "J",
+        common.PROVED,
+        "w = g ŵ + ρ, where s = log t and g = s^(1/ν) + (1/ν)·log(ν s^(1−1/ν))·s^(1/ν−1). "
+        "ρ is O(1) for ν > 1, and otherwise O(g^(1−ν)).",
+        HYPOTHESES,
+        [claim(run, "theorem-11") for run in runs],
+    )
+    yield Item(
+        "table-1",
+        "Rates of distance, angle and margin for f = u^ν",
+        "J",
+        common.PROVED,
+        "The distance ‖w/‖w‖ − ŵ/‖ŵ‖‖ and the margin gap are O(log(t)^(−1/ν)) for ν > 1, and "
+        "C/(ν log t) for ν ≤ 1, where C does not depend on ν. The angle, 1 − cos, has the squares.",
+        [*HYPOTHESES, common.UNEVEN],
+        [
+            *(claim(run, "table-1") for run in runs),
+            *(claim(run, "claim-1", drawn=False) for run in runs if run.claims),
+        ],
+        [
+            "The gap's constant is tested for ν ≤ 1 with the C of the sharp law, γκ.",
+            "For ν > 1 the distance and the angle attain their bounds here, as w has a part "
+            "outside the supports' span. The margin gap falls faster than its bound.",
+        ],
+        rank=1,
+    )
+
+
+def _run(nu: str) -> Run:
+    run = Run("u**nu", DATA, values=(("nu", nu),))
+    constant = f"margin_gap ~ {common.gamma_kappa(DATA)}/(nu*log(t))"
+    return replace(run, claims=(constant,)) if float(nu) <= 1 else run

@@ -1,0 +1,198 @@
+"""`verify paper`: an index in the paper's order, and a page for each item."""
+
+import re
+from collections import Counter
+from functools import partial
+
+from verify.report.blocks import (
+    Block,
+    Bullets,
+    Code,
+    Heading,
+    Inline,
+    Json,
+    Link,
+    Math,
+    Page,
+    Paragraph,
+    Picture,
+    Strong,
+    Table,
+)
+from verify.report.numbers import MISSING, short
+from verify.report.panels import draw_panels
+from verify.report.sections import claims, runs, theory
+from verify.report.sections.origin import provenance
+from verify.verdicts import Verdict
+
+MOST_SPELT_OUT = 3
+"""A summary shows the checks of up to this many items."""
+STATUSES = {
+    "proved": "the paper proves it, as restated.",
+    "closed form": "an exact solution, or what follows from it.",
+    "predicted": "a sharp law: formal asymptotics, not a proof.",
+    "reading": "a way to take the paper that a counterexample puts to the test.",
+    "measured": "no claim covers it, so it is only observed.",
+}
+NOTATION = (
+    "Rows xₙ carry their label's sign, L(w) = Σ ℓ(xₙ·w) and −ℓ′(u) = exp(−f(u)). ŵ is the shortest "
+    "vector with every xₙ·ŵ ≥ 1, the supports are the rows with equality, and γ = 1/‖ŵ‖. The margin "
+    "gap is γ − min xₙ·w/‖w‖. With p the dual weights scaled to sum to 1, κ = H(p) + log max p. "
+    "For one layer, g solves dg/dt = exp(−f(g))."
+)
+DEPARTURES = (
+    "These concern the statements as restated, and may not touch the typeset paper. Here "
+    "confirmed means that the departure was measured."
+)
+
+
+def summary(document: Json) -> list[Block]:
+    items = document["items"]
+    blocks: list[Block] = [_title(document, 3), Paragraph(_tally(items))]
+    if len(items) > MOST_SPELT_OUT:
+        rows = [[Strong(item["verdict"]), item["id"], item["title"]] for item in items]
+        blocks.append(Table(["", "", ""], rows))
+        items = [item for item in items if Verdict(item["verdict"]).exit_code]
+    for item in items:
+        blocks += [_heading(item, 4), Paragraph(item["statement"])]
+        rows = [
+            [_outcome(check), check["label"], f"{check['statement']}: {check['reason']}"]
+            for check in item["checks"]
+        ]
+        blocks.append(Table(["", "", ""], rows) if rows else Bullets(item["notes"]))
+    return blocks
+
+
+def report(document: Json) -> list[Block]:
+    items = document["items"]
+    blocks: list[Block] = [
+        _title(document, 1),
+        Paragraph(f"{_tally(items)} {claims.EVIDENCE} {theory.RESTATED}"),
+    ]
+    if inside := [item for item in items if item["section"]]:
+        blocks += [Heading("In the paper's order"), _index(inside)]
+    if beside := [item for item in items if not item["section"]]:
+        blocks += [Heading("Where the measurements depart"), Paragraph(DEPARTURES), _index(beside)]
+    blocks += [
+        Heading("How to read an item"),
+        Paragraph(NOTATION),
+        Paragraph("Each check says where its statement comes from:"),
+        Bullets([[Strong(name), f": {meaning}"] for name, meaning in STATUSES.items()]),
+    ]
+    return [
+        *blocks,
+        *provenance(document),
+        *(Page(_file(item["id"]), _page(item)) for item in items),
+    ]
+
+
+def latex(document: Json) -> list[Block]:
+    rows = [[item["id"], item["title"], Strong(item["verdict"])] for item in document["items"]]
+    return [Table(["Item", "As restated", "Verdict"], rows)]
+
+
+def attachments(document: Json) -> dict[str, bytes]:
+    return {_file(name): text.encode() for name, text in document["datasets"].items()}
+
+
+def _file(name: str) -> str:
+    """A stored result may have been edited, and its names must stay inside the folder."""
+    return re.sub(r"[^\w.-]|^\.", "-", name)
+
+
+def _title(document: Json, level: int) -> Heading:
+    return Heading(["The paper, as restated: ", Strong(document["verdict"])], level)
+
+
+def _heading(item: Json, level: int) -> Heading:
+    return Heading([f"{item['id']}. {item['title']}: ", Strong(item["verdict"])], level)
+
+
+def _tally(items: list[Json]) -> str:
+    counts = Counter(item["verdict"] for item in items)
+    return f"Items: {', '.join(f'{counts[v]} {v}' for v in Verdict if counts[v])}."
+
+
+def _index(items: list[Json]) -> Table:
+    rows = [
+        [
+            item["section"] or MISSING,
+            Link(item["id"], _file(item["id"])),
+            item["title"],
+            item["status"],
+            str(len(item["checks"])),
+            Strong(item["verdict"]),
+        ]
+        for item in items
+    ]
+    return Table(["Section", "Item", "As restated", "What it is", "Checks", "Verdict"], rows)
+
+
+def _page(item: Json) -> list[Block]:
+    section = item["section"]
+    place = f"{'Section' if section[:1].isdigit() else 'Appendix'} {section}: " if section else ""
+    what = f"{place}{item['status']}. "
+    blocks: list[Block] = [
+        _heading(item, 1),
+        Paragraph([what[0].upper() + what[1:], Link("Index and notation", "report"), "."]),
+        Heading("Statement, as restated" if section else "The departure"),
+        Paragraph(item["statement"]),
+    ]
+    blocks += [Paragraph("Hypotheses:"), Bullets(item["hypotheses"])] if item["hypotheses"] else []
+    if not item["checks"]:
+        return [*blocks, Heading("Why it is not run"), *map(Paragraph, item["notes"])]
+    blocks += [Heading("Measured"), _checks(item["checks"]), *_pictures(item)]
+    blocks += [Bullets(item["notes"]), Heading("Runs")]
+    blocks.append(Paragraph(["This page alone: ", Code(item["command"]), "."]))
+    return [*blocks, *_runs(item["runs"])]
+
+
+def _checks(checks: list[Json]) -> Table:
+    rows: list[list[Inline]] = [
+        [
+            check["label"] if check["run"] is None else f"{check['run'] + 1}. {check['label']}",
+            Math(check["latex"], check["statement"]) if check["latex"] else check["statement"],
+            check["status"],
+            _measured(check),
+            _outcome(check),
+        ]
+        for check in checks
+    ]
+    return Table(["Run", "Statement", "Status", "Measurement", "Verdict"], rows)
+
+
+def _measured(check: Json) -> str:
+    onset = check["figures"].get("onset_log_t")
+    return check["reason"] + (f", from log t = {short(onset, 2)}" if onset else "")
+
+
+def _outcome(check: Json) -> Inline:
+    if check["expected"] != Verdict.REFUTED:
+        return Strong(check["found"])
+    if check["found"] == Verdict.REFUTED:
+        return "refuted: the departure"
+    return [Strong(check["found"]), ", so no departure is shown"]
+
+
+def _pictures(item: Json) -> list[Block]:
+    pictures: dict[str, list[Json]] = {}
+    for panel in item["panels"]:
+        pictures.setdefault(panel["picture"], []).append(panel)
+    blocks: list[Block] = []
+    for name, shown in pictures.items():
+        caption = "; ".join(panel["title"] for panel in shown)
+        blocks += [Heading(name.replace("-", " ").capitalize(), 3)] if name else []
+        file = f"{item['id']}-{name}" if name else item["id"]
+        blocks.append(Picture(_file(file), caption, partial(draw_panels, shown)))
+    return blocks
+
+
+def _runs(stored: list[Json]) -> list[Block]:
+    rows: list[list[Inline]] = [
+        [str(number), Code(run["command"]), runs.method(run), runs.ending(run)]
+        for number, run in enumerate(stored, start=1)
+    ]
+    note = "Give these commands in this folder, which holds the data files."
+    if any(run["verdict"] == Verdict.REFUTED for run in stored):
+        note += " A command that refutes a claim exits with status 1."
+    return [Paragraph(note), Table(["Run", "Command", "Method", "End"], rows)] if rows else []

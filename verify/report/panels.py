@@ -1,0 +1,42 @@
+"""A picture whose panels and curves are stored in the result itself."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from verify.report.axes import TimeAxis, legend, panels, powers_of_ten, title
+from verify.report.blocks import Json
+from verify.report.numbers import log10s
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+
+def draw_panels(stored: Sequence[Json], figure: "Figure") -> None:
+    for panel, axes in zip(stored, panels(figure, len(stored)), strict=True):
+        draw = _plane if panel["axes"] == "plane" else _against_time
+        draw(axes, panel["curves"])
+        title(axes, panel["title"])
+        legend(axes, "best")
+
+
+def _plane(axes: "Axes", curves: Sequence[Json]) -> None:
+    for curve in curves:
+        x, y = (np.array(curve[name], float) for name in "xy")
+        axes.plot(x, y, curve["style"], markersize=5, label=curve["label"])
+    axes.set_aspect("equal", adjustable="datalim")
+
+
+def _against_time(axes: "Axes", curves: Sequence[Json]) -> None:
+    """Curves with one label share a colour and an entry of the legend."""
+    time = TimeAxis.reaching([x for curve in curves for x in curve["x"]])
+    colours: dict[str, str] = {}
+    for curve in curves:
+        label = None if curve["label"] in colours else curve["label"]
+        colour = colours.setdefault(curve["label"], f"C{len(colours)}")
+        x, y = time.positions(curve["x"]), log10s(curve["y"])
+        axes.plot(x, y, curve["style"], color=colour, linewidth=1.3, label=label)
+    time.label(axes)
+    powers_of_ten(axes.yaxis)
