@@ -9,8 +9,10 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from asymptotics.problem.errors import InputError
     from verify.api import check_loss, check_tail, derive, describe_data, simulate
+    from verify.comparison import compare
     from verify.paper import check_paper
     from verify.result import Result, load_result
+    from verify.sweeping import sweep
     from verify.verdicts import Verdict
 
 __all__ = [
@@ -20,16 +22,20 @@ __all__ = [
     "check_loss",
     "check_paper",
     "check_tail",
+    "compare",
     "derive",
     "describe_data",
     "load_result",
     "simulate",
+    "sweep",
 ]
 
 _HOMES = {
     "InputError": "asymptotics.problem.errors",
     "Result": "verify.result",
     "check_paper": "verify.paper",
+    "compare": "verify.comparison",
+    "sweep": "verify.sweeping",
     "load_result": "verify.result",
     "Verdict": "verify.verdicts",
 }

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import typer
 
 from asymptotics.problem.errors import InputError
-from verify.cli import paper  # noqa: F401  (registers the command)
+from verify.cli import compare, paper, sweep  # noqa: F401  (registers the commands)
 from verify.cli.commands import app
 from verify.verdicts import BAD_INPUT
 

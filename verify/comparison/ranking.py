@@ -1,0 +1,160 @@
+"""Which of two runs is faster, from how each stands to the same yardsticks.
+
+A run is *below* a yardstick r if it is o(r), *above* it if it is not O(r), and *level* with it if it
+is Θ(r). The comparator that judges claims decides each of these, with its usual care about onsets
+and crossovers. One run is faster in order than another if some yardstick parts them. They have the
+same order if both are level with one, and then the limits of their ratios to it are the constants.
+If two yardsticks disagree, or none decides, the pair is undecided.
+"""
+
+from dataclasses import dataclass
+from enum import IntEnum
+from functools import cached_property
+
+from flint import arb
+
+from asymptotics.predict.claims.base import Claim, Kind, Origin
+from asymptotics.predict.claims.terms import compare
+from asymptotics.predict.quantities import OBSERVABLES, Quantity, Term
+from asymptotics.problem.precision import decimal, precision
+from verify.comparator import Bench, Finding
+from verify.comparison.yardsticks import DIVIDERS, Yardstick, yardsticks_for
+from verify.experiment import Track
+from verify.verdicts import Verdict
+
+
+class Side(IntEnum):
+    BELOW = -1
+    LEVEL = 0
+    ABOVE = 1
+
+
+@dataclass(frozen=True)
+class Standing:
+    """The sides of a yardstick that a run may be on."""
+
+    lowest: Side
+    highest: Side
+    constant: arb | None
+    """The limit of the ratio, with its error as the radius."""
+    wants_time: bool
+    reason: str
+
+
+@dataclass(frozen=True)
+class Relation:
+    outcome: str
+    """One of "order", "constant", "tie", "same-order" (constants undecided) and "undecided"."""
+    reason: str
+    first_is_faster: bool | None = None
+    factor: arb | None = None
+    """The larger constant over the smaller."""
+
+    @property
+    def decided(self) -> bool:
+        return self.outcome not in ("same-order", "undecided")
+
+
+class Pace:
+    """One run's gap over γ, or its angle. Rescaling the data changes neither's meaning."""
+
+    def __init__(self, track: Track, observable: str):
+        self.track, self._observable = track, observable
+        self.candidates = yardsticks_for(track.setting, observable)
+        self._bench = Bench(track.setting, track.samples)
+        self._standings: dict[Yardstick, Standing] = {}
+
+    @cached_property
+    def order(self) -> Yardstick | None:
+        """The yardstick with which the run is level, if one is known."""
+        level = (
+            r
+            for r in self.candidates
+            if self.standing(r).lowest == self.standing(r).highest == Side.LEVEL
+        )
+        return next(level, None)
+
+    @property
+    def always_zero(self) -> bool:
+        return all(getattr(s, self._observable).contains(0) for s in self.track.samples)
+
+    def standing(self, yardstick: Yardstick) -> Standing:
+        if yardstick not in self._standings:
+            upper, lower = (self._bench.finding(claim) for claim in self.bounds(yardstick))
+            self._standings[yardstick] = _standing(upper, lower)
+        return self._standings[yardstick]
+
+    def bounds(self, yardstick: Yardstick) -> list[Claim]:
+        """That the run is O of the yardstick, and that it is Ω of it."""
+        right = Term(str(yardstick.form), "", yardstick.of)
+        return [
+            Claim("yardstick", Origin.USER, "", (), [compare(self._measured, kind, right)])
+            for kind in (Kind.BIG_O, Kind.OMEGA)
+        ]
+
+    @cached_property
+    def _measured(self) -> Term:
+        term, geometry = OBSERVABLES[self._observable], self.track.setting.geometry
+        if self._observable == "angle":
+            return term
+
+        def relative(quantity: Quantity) -> Quantity:
+            return lambda sample: quantity(sample) / geometry.gamma()
+
+        return Term(term.text, term.latex, relative(term.of), tuple(map(relative, term.parts)))
+
+
+def relate(first: Pace, second: Pace, tolerance: float) -> Relation:
+    if first.always_zero and second.always_zero:
+        return Relation("tie", "both are zero at every checkpoint, to the digits measured")
+    own = [r for r in dict.fromkeys((first.order, second.order)) if r is not None]
+    for yardsticks in (own, DIVIDERS):
+        found = [_by(r, first.standing(r), second.standing(r), tolerance) for r in yardsticks]
+        if relations := [relation for relation in found if relation is not None]:
+            return _agreed(relations)
+    return Relation("undecided", "no yardstick parts them or fits both")
+
+
+def _standing(upper: Finding, lower: Finding) -> Standing:
+    lowest, highest, constant = Side.BELOW, Side.ABOVE, None
+    if upper.verdict is Verdict.CONFIRMED:
+        highest = Side.BELOW if lower.verdict is Verdict.REFUTED else Side.LEVEL
+    if lower.verdict is Verdict.CONFIRMED:
+        lowest = Side.ABOVE if upper.verdict is Verdict.REFUTED else Side.LEVEL
+    if lowest == highest == Side.LEVEL and upper.limit is not None:
+        constant = arb(upper.limit, upper.limit_error)
+    open_ = [found for found in (upper, lower) if found.verdict is Verdict.INCONCLUSIVE]
+    wants_time = any(found.needs_log_t or found.needs_digits for found in open_)
+    return Standing(lowest, highest, constant, wants_time, (open_ or [upper])[0].reason)
+
+
+def _by(yardstick: Yardstick, a: Standing, b: Standing, tolerance: float) -> Relation | None:
+    form = yardstick.form
+    if a.highest < b.lowest or b.highest < a.lowest:
+        fast, slow = (a, b) if a.highest < b.lowest else (b, a)
+        below = f"o({form})" if fast.highest is Side.BELOW else f"O({form})"
+        return Relation("order", f"the faster is {below} and the slower is not", fast is a)
+    if not a.lowest == a.highest == b.lowest == b.highest == Side.LEVEL:
+        return None
+    both = f"both are Θ({form})"
+    if a.constant is None or b.constant is None:
+        return Relation("same-order", f"{both}, but one has no limiting constant")
+    with precision(64):
+        first_is_faster = a.constant.mid() < b.constant.mid()
+        factor = b.constant / a.constant if first_is_faster else a.constant / b.constant
+        ratio = f"their ratio is {decimal(factor.mid(), 6)} ± {decimal(factor.rad(), 1)}"
+        if abs(factor - 1) < tolerance:
+            return Relation(
+                "tie", f"{both}, and {ratio}: within {100 * tolerance:g}%", None, factor
+            )
+        if factor > 1 + tolerance:
+            return Relation("constant", f"{both}, and {ratio}", first_is_faster, factor)
+    return Relation("same-order", f"{both}, and {ratio}: perhaps a tie", None, factor)
+
+
+def _agreed(relations: list[Relation]) -> Relation:
+    in_order = {relation.outcome == "order" for relation in relations}
+    answers = {(r.outcome, r.first_is_faster) for r in relations if r.decided}
+    if len(in_order) > 1 or len(answers) > 1:
+        return Relation("undecided", "two yardsticks give different answers")
+    return max(relations, key=lambda relation: relation.decided)

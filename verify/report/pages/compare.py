@@ -1,0 +1,161 @@
+"""`verify compare`."""
+
+from functools import partial
+from itertools import pairwise
+from typing import TYPE_CHECKING
+
+from verify.report import blocks as b
+from verify.report.axes import TimeAxis, legend, panels, powers_of_ten, title
+from verify.report.blocks import Block, Code, Heading, Inline, Json, Paragraph, Strong, Table
+from verify.report.numbers import MISSING, log10s, short
+from verify.report.pages.check import run_in_full
+from verify.report.sections import claims, dataset, theory
+from verify.report.sections.origin import provenance
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+NAMES = {"margin_gap": "Margin gap", "angle": "Angle"}
+METHOD = (
+    "Each run is measured up to its own horizon against common functions of t, which counts steps "
+    "(or time, for the flow). The gap is divided by γ, since normalized methods rescale the data. "
+    "A ranking is about the limit, so the curves may cross before they obey it."
+)
+
+
+def summary(document: Json) -> list[Block]:
+    return [_title(document, 3), *_answer(document)]
+
+
+def report(document: Json) -> list[Block]:
+    blocks: list[Block] = [_title(document, 1), *_answer(document)]
+    if document["runs"]:
+        caption = "Margin gap over γ, and angle, against time"
+        blocks += [b.Picture("comparison", caption, partial(_draw, document))]
+        blocks += [Paragraph(f"{METHOD} {claims.EVIDENCE}")]
+    if document["pairs"]:
+        blocks += [Heading("Every pair"), _pairs(document)]
+    blocks += [Heading("The runs"), Paragraph(dataset.what_was_read(document["data"]))]
+    pages = [_page(run, f"run-{k}") for k, run in enumerate(document["runs"], start=1)]
+    links = [b.Link(r["label"], p.name) for r, p in zip(document["runs"], pages, strict=True)]
+    return [*blocks, b.Bullets(links), *pages, *provenance(document)]
+
+
+def latex(document: Json) -> list[Block]:
+    return [_table(document)]
+
+
+def _title(document: Json, level: int) -> Heading:
+    subject = dataset.title(document["data"])
+    return Heading(["Comparison on ", subject, ": ", Strong(document["verdict"])], level)
+
+
+def _answer(document: Json) -> list[Block]:
+    blocks: list[Block] = [_table(document)]
+    if document["pairs"]:
+        tie = f"{100 * float(document['tolerance']):g}%"
+        blocks += [
+            Paragraph(f"Rank 1 is fastest; = marks a tie within {tie}, ? an undecided place.")
+        ]
+        blocks += [b.Bullets([_in_words(document, name) for name in NAMES])]
+    remarks = [remark for entry in document["entries"] for remark in _remarks(document, entry)]
+    return [*blocks, b.Bullets(remarks)] if remarks else blocks
+
+
+def _table(document: Json) -> Table:
+    rows: list[list[Inline]] = []
+    for entry in sorted(document["entries"], key=_standing):
+        cells: list[Inline] = [MISSING] * 5
+        if entry["run"] is not None:
+            final = document["runs"][entry["run"]]["final"]
+            cells = [cell for name in NAMES for cell in (_rank(entry[name]), _law(entry[name]))]
+            cells += [
+                f"t = {short(final['t'], 3)}"
+                if final["t"]
+                else f"log t = {short(final['log_t'], 3)}"
+            ]
+        rows.append([Code(entry["label"]), *cells, Strong(entry["verdict"])])
+    return Table(["Entry", "Rank", "Margin gap/γ", "Rank", "Angle", "Run to", "Its claims"], rows)
+
+
+def _standing(entry: Json) -> list[int]:
+    return [1] if entry["run"] is None else [0, *(entry[name]["rank"] for name in NAMES)]
+
+
+def _rank(place: Json) -> str:
+    return f"{place['rank']}{'=' * bool(place['tied_with'])}{'?' * bool(place['undecided_with'])}"
+
+
+def _law(place: Json) -> Inline:
+    if place["law"] is None:
+        return "zero" if place["always_zero"] else "no rate found"
+    if place["constant"] is None:
+        return b.Math(rf"\Theta\left({place['latex']}\right)", f"Θ({place['law']})")
+    return ["stalls at " if place["stalls"] else "", b.Math(place["latex"], place["law"])]
+
+
+def _in_words(document: Json, name: str) -> Inline:
+    """Each entry against the next in rank, and then any other pair that is undecided."""
+    entries = document["entries"]
+    ranked = [k for k, entry in enumerate(entries) if entry["run"] is not None]
+    ranked.sort(key=lambda k: entries[k][name]["rank"])
+    pairs = {frozenset(p["entries"]): p for p in document["pairs"] if p["observable"] == name}
+    told = [pairs.pop(frozenset(neighbours)) for neighbours in pairwise(ranked)]
+    told += [pair for pair in pairs.values() if pair["outcome"] in ("same-order", "undecided")]
+    sentences = [["; " if k else "", _sentence(entries, pair)] for k, pair in enumerate(told)]
+    return [Strong(NAMES[name]), ": ", sentences, "."]
+
+
+def _sentence(entries: list[Json], pair: Json) -> Inline:
+    indices = sorted(pair["entries"], key=lambda k: k != pair["faster"])
+    first, second = (Code(entries[k]["label"]) for k in indices)
+    match pair["outcome"]:
+        case "order":
+            return [first, " beats ", second, " in order"]
+        case "constant":
+            return [first, " beats ", second, f" by a factor of {short(pair['factor'], 4)}"]
+        case "tie":
+            return [first, " ties with ", second]
+        case "same-order":
+            return [first, " and ", second, " have the same order, with the constant undecided"]
+    return [first, " against ", second, " is undecided"]
+
+
+def _remarks(document: Json, entry: Json) -> list[Inline]:
+    if entry["run"] is None:
+        return [[Code(entry["label"]), f" is not ranked: {entry['reason'].rstrip('.')}."]]
+    run = document["runs"][entry["run"]]
+    notes = ["out of time; a longer --timeout would go further"] * run["timed_out"]
+    for verdict in ("refuted", "inconclusive"):
+        if ids := [claim["id"] for claim in run["claims"] if claim["verdict"] == verdict]:
+            notes.append(f"{verdict}: {', '.join(ids)}")
+    return [[Code(entry["label"]), f", {'; '.join(notes)}."]] if notes else []
+
+
+def _pairs(document: Json) -> Table:
+    rows: list[list[Inline]] = [
+        [NAMES[pair["observable"]], _sentence(document["entries"], pair), pair["reason"]]
+        for pair in document["pairs"]
+    ]
+    return Table(["Quantity", "Outcome", "Because"], rows)
+
+
+def _page(run: Json, name: str) -> b.Page:
+    heading = Heading([Code(run["label"]), ": ", Strong(run["verdict"])], 1)
+    body = [block for block in run_in_full(run, name) if not isinstance(block, b.Picture)]
+    return b.Page(name, [heading, *body, Paragraph(theory.RESTATED)])
+
+
+def _draw(document: Json, figure: "Figure") -> None:
+    runs = document["runs"]
+    time = TimeAxis.reaching([run["final"]["log_t"] for run in runs])
+    for name, axes in zip(NAMES, panels(figure, 2), strict=True):
+        for k, run in enumerate(runs):
+            unit = log10s([run["data"]["gamma"]]) if name == "margin_gap" else 0
+            where, values = time.positions(run["trajectory"]["log_t"]), run["trajectory"][name]
+            dashes = ("-", "--", "-.", ":")[(k + k // 10) % 4]  # tied curves coincide
+            axes.plot(where, log10s(values) - unit, dashes, linewidth=1.5, label=run["label"])
+        time.label(axes)
+        powers_of_ten(axes.yaxis)
+        title(axes, "margin gap / γ" if name == "margin_gap" else "angle")
+        legend(axes, "best")
