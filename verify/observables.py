@@ -1,7 +1,8 @@
 """From a checkpoint to the quantities that claims are about, each with its error estimate.
 
 Everything is computed twice, from the iterate and from the simulator's shadow of it. The distance
-between the two results, and the effect of rounding each entry of w, make up the radius.
+between the two results, and the effect of rounding each entry of w, make up the radius. The
+margin gap is in the run's own norm; all else is Euclidean.
 """
 
 import math
@@ -11,6 +12,7 @@ from functools import lru_cache
 import numpy as np
 from flint import arb, arb_mat
 
+from asymptotics.predict.claims import stepwise_terms
 from asymptotics.predict.quantities import length
 from asymptotics.predict.sample import Sample
 from asymptotics.predict.setting import Setting
@@ -65,6 +67,8 @@ def observe(checkpoint: Checkpoint, setting: Setting) -> Sample:
         sideways = ulp * (np.abs(w) @ frame.sines)
         # Rounding that only rescales w leaves the gap alone.
         tilt = (sideways / norm + ulp * ours.angle.min(1)) * _longest_row(setting)
+        rounding = ulp * 2 * size
+        rounding = tilt.min(rounding) if setting.training.norm == "l2" else rounding * len(w)
         spread = max(abs(a - b).upper() for a, b in zip(ours.margins, theirs.margins, strict=True))
         margins = Margins(near, ours.margins, rough, norm, size, spread + ulp * size * norm)
         log_loss, balance = weigh(setting, margins)
@@ -74,7 +78,7 @@ def observe(checkpoint: Checkpoint, setting: Setting) -> Sample:
             bits=bits,
             w=np.array([_widen(a, b, ulp * a) for a, b in zip(w, shadow, strict=True)]),
             norm=_widen(ours.norm, theirs.norm, ulp * norm),
-            margin_gap=_widen(ours.gap, theirs.gap, tilt.min(ulp * 2 * size)),
+            margin_gap=_widen(ours.gap, theirs.gap, rounding),
             angle=_widen(ours.angle, theirs.angle, sideways / norm),
             log_loss=log_loss,
             least_margin=_widen(ours.least, theirs.least, ulp * size * norm),
@@ -131,18 +135,23 @@ def _shape(setting: Setting, frame: _Frame, rows: arb_mat, w: Array) -> _Shape:
     margins = np.array((rows * arb_mat(len(w), 1, w.tolist())).entries())
     norm, least, along = length(w), min(margins, key=arb.mid), w @ frame.unit
     aside = w - along * frame.unit
+    euclidean = setting.training.norm == "l2"
     spanning = setting.geometry.support_rank == len(w)
     off_span = 0 * w if spanning else setting.geometry.off_span(w)
     return _Shape(
         margins=margins,
         norm=norm,
         least=least,
-        gap=frame.gamma - least / norm,
+        gap=frame.gamma - least / norm if euclidean else _gap_in_norm(setting, least, w),
         angle=arb.atan2(length(aside), along),
         along=along * frame.gamma,
         across=length(aside - off_span),
         off_span=length(off_span),
     )
+
+
+def _gap_in_norm(setting: Setting, least: arb, w: Array) -> arb:
+    return stepwise_terms.gamma(setting) - least / stepwise_terms.norm_of(setting, w)
 
 
 def _widen(value: arb, shadow: arb, rounding: arb) -> arb:

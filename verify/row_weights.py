@@ -1,8 +1,8 @@
 """The loss at one iterate, and the rows' shares of its gradient.
 
 Row n pulls with the weight exp(−f(uₙ)), and its loss is that weight times a factor ℓ/(−ℓ′) that
-varies slowly with the margin. So ℓ, which may need a quadrature, is evaluated at a few margins only,
-and the factor is interpolated between them.
+varies slowly with the margin. So ℓ, which may need a quadrature, is evaluated at a few margins
+only, and the factor is interpolated between them.
 """
 
 from dataclasses import dataclass
@@ -41,8 +41,8 @@ class Margins:
 def weigh(setting: Setting, margins: Margins) -> tuple[arb, Balance]:
     """The log of the loss, nan where it is not defined, and the balance of the gradient."""
     f, slopes = setting.tail.evaluate(np.array([u.mid() for u in margins.exact]))
-    heaviest = min(range(len(f)), key=lambda k: f[k].mid())
-    base, slope = f[heaviest].mid(), abs(slopes[heaviest])
+    least, steepness = min(zip(f, slopes, strict=True), key=lambda pair: pair[0].mid())
+    base, slope = least.mid(), abs(steepness)
     near = list(margins.near)
     excess = np.full(len(margins.rough), np.inf)
     if len(near) < len(excess) and slope * margins.norm * margins.size < SHARP:

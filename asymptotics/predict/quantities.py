@@ -42,7 +42,7 @@ def _distance(sample: Sample) -> arb:
 
 
 def _gap_from_outside(sample: Sample) -> arb:
-    """The margin lost to the part of w outside the span, which adds to the norm and nothing else."""
+    """The margin lost to the part of w outside the span, which only adds to the norm."""
     norm, outside = sample.norm, sample.off_span * sample.off_span
     inside = (norm * norm - outside).sqrt()
     return sample.least_margin * outside / (norm * inside * (norm + inside))

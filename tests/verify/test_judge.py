@@ -152,6 +152,11 @@ def test_a_far_start_is_waited_out(start):
     assert run("u**2", TWO_POINT, w0=start, log_until="1e5").verdicts(*LAWS) == [OPEN] * 6
 
 
+@pytest.mark.parametrize("formula", ["2*log(u)+u/10**200", "20*log(u)**(1001/1000)"])
+def test_a_tail_that_still_looks_polynomial_is_waited_out(formula):
+    assert run(formula, TWO_POINT, w0="1,1", log_until="200").verdicts(*LAWS) == [OPEN] * 6
+
+
 def test_a_small_term_that_will_take_over_withholds_the_verdict():
     found = run("u**3", IN_SPACE, w0="1,1,1e-5", log_until="1e6")
     plateau = found.claim("margin_gap ~ 0.08266/log(t)")

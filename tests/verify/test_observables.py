@@ -1,5 +1,6 @@
 """Samples against direct computation, on iterates made by hand."""
 
+from dataclasses import replace
 from fractions import Fraction
 
 import mpmath
@@ -49,6 +50,13 @@ def test_each_quantity(setting):
     assert {name: float(getattr(sample, name)) for name in expected} == pytest.approx(expected)
     assert sample.balance.strays == pytest.approx(np.exp(-19) / (1 + np.exp(-5)), rel=1e-6)
     assert sample.balance.starved == pytest.approx(5 / (1 + np.exp(5)))
+
+
+def test_the_gap_is_in_the_norm_of_the_run(setting):
+    w = np.array([3.0, 4.0, 12.0])
+    in_l1 = replace(setting, training=Training("steepest", norm="l1"))
+    gap = observe(Checkpoint(arb(5), w, w, 52), in_l1).margin_gap
+    assert float(gap) == pytest.approx(2 / 3 - 3 / 19)
 
 
 def test_the_radius_reaches_the_shadow(setting):

@@ -4,8 +4,8 @@ Let y be the log of the ratio, x the log of the law's variable, and D = x·dy/dx
 
 * A wrong exponent makes dy/dx tend to a constant, and a stray logarithm makes D do so. The ratio is
   said to *vanish* or *grow* only when one such local exponent has itself become steady.
-* Any correction that dies at least as fast as 1/x has less than |D| left to go. The ratio is said to
-  *settle* only when D is small and fading, and then 3|D| is the error of its limit.
+* Any correction that dies at least as fast as 1/x has at most |D| left to go. The ratio is said
+  to *settle* only when D is small and fading, and then 3|D| is the error of its limit.
 
 A correction that dies slowly, such as 1/x, log(x)/x or exp(−x/10), meets neither test until the
 run is long enough to tell, and the answer until then is "unknown".
@@ -30,7 +30,7 @@ FADING = 0.6
 CALM, STRAIGHT, STILL = 0.03, 0.1, 1e-4
 """The most drift, and drift of the drift, of a settled ratio; and a drift too small to fade."""
 LEAST_DECAY, LONGEST_REACH = 0.25, 0.05
-"""A correction exp(−kx) is extrapolated away only for k above the first and a size below the last."""
+"""The least k, and the largest size, of a correction exp(−kx) that is extrapolated away."""
 STEEP = 0.3
 """An exponent this large that is still growing need not become steady."""
 
@@ -53,7 +53,7 @@ class Behaviour:
     error: float = math.nan
     """Of the limit; half the band's width."""
     power: float = math.nan
-    """The local exponent of a ratio that vanishes or grows, in `clock`; infinite if it has no steady one."""
+    """The exponent in `clock` of a ratio that vanishes or grows; infinite if none is steady."""
     clock: int = 0
     """0 for the law's variable, 1 for its logarithm, 2 for the norm."""
 
@@ -194,7 +194,7 @@ def _dying_away(last: Curve) -> Behaviour:
 
 
 def _same_band(first: Curve, second: Curve) -> bool:
-    """Whether the extremes moved by under a third of what an exponent of 0.05 or a log would give."""
+    """Whether the extremes moved under a third as far as a log or a power of 0.05 would."""
     early, late = first.x.mean(), second.x.mean()
     allowed = min(0.05 * (late - early), math.log(late / early)) / 3
     moved = max(abs(second.y.max() - first.y.max()), abs(second.y.min() - first.y.min()))

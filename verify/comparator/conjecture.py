@@ -43,7 +43,7 @@ _FORMS = "write it like margin_gap ~ 0.12/log(t), angle = O(1/log(t)) or margin_
 
 
 def parse_claim(text: str, number: int, values: Mapping[str, Any] | None = None) -> Claim:
-    """The claim `claim-<number>`. Its t counts steps, or time for a flow; `values` set parameters."""
+    """The claim `claim-<number>`. Its t counts steps, or time for a flow."""
     try:
         clause = _clause(text, values or {})
     except InputError as error:

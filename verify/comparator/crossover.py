@@ -2,8 +2,8 @@
 
 The gap and the angle each have a part from inside the supports' span and a part from outside. The
 two decay at different rates, and both are measured. While the smaller is gaining, a verdict stands
-only if that part alone would get the same one. And while one is taking over from the other, an upper
-bound holds if it holds for each.
+only if that part alone would get the same one. And while one is taking over from the other, an
+upper bound holds if it holds for each.
 """
 
 from collections.abc import Sequence

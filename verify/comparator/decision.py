@@ -32,7 +32,7 @@ VERDICTS: Mapping[Fate, Mapping[Kind, Verdict]] = {
     Fate.RISES: {Kind.OMEGA: _YES},
     Fate.UNKNOWN: {},
 }
-"""What is not listed is inconclusive, except that an equivalence that settles is judged by where."""
+"""What is not listed is inconclusive, but an equivalence that settles is judged by its limit."""
 
 
 @dataclass(frozen=True)

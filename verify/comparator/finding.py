@@ -14,7 +14,7 @@ DIGITS = 10
 
 @dataclass(frozen=True)
 class Point:
-    """A clause's two sides at one sample. `None` stands for a value that is not defined."""
+    """A clause's two sides at one sample. `None` stands for a value with no known digit."""
 
     log_t: arb
     measured: arb | None

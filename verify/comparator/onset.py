@@ -1,8 +1,9 @@
 """When a run has become asymptotic.
 
 A ratio can lie flat for ages at the wrong value: while a row just off the margin still acts as a
-support, while a slow mode relaxes, or while a large start waits for the rest to catch up. No test of
-the ratio can see that, so the geometry and the gradient say from when it may be believed.
+support, while a slow mode relaxes, while a large start waits for the rest to catch up, or while a
+lesser term of the tail still rules. No test of the ratio can see that, so the geometry, the
+gradient and the tail say from when it may be believed.
 """
 
 import math
@@ -15,11 +16,18 @@ from flint import arb
 
 from asymptotics.predict.sample import Sample
 from asymptotics.predict.setting import Setting
+from asymptotics.problem.evaluate import compile_expr
+from asymptotics.problem.formula import U
 from asymptotics.problem.precision import Floats, ball, decimal, precision
+from verify.comparator.curve import LEAST_STEP
 
 DECAYED = 7
 """A transient is over once it has fallen by this many factors of e."""
-STRAY, STARVED, STALLED = 1e-3, 1e-2, 0.1
+STRAY, STARVED = 1e-3, 1e-2
+"""The largest share of the gradient for other rows, and the least of its due for a support."""
+STALLED = 0.1
+STEEP, STEEPENING = 3, 0.1
+"""The least f(u) − f(u/2) of a faster than polynomial tail, and its least exponent in log t."""
 OUTGROWN = 100
 """The factor by which the norm must have grown, if the tail is polynomial."""
 
@@ -43,6 +51,8 @@ class Timeline:
         # Normalized steps drive the loss down far faster than 1/t, and their laws are powers of t.
         self.fast = not setting.fixed_step and bool(samples[-1].log_loss < -3 * samples[-1].log_t)
         self.x: Floats = self.log_t if self.fast else np.log(self.log_t)
+        leading = setting.derivation.f_leading
+        self._leading = None if leading is None else compile_expr(leading, U)
         self._waits: dict[int, Wait | None] = {}
 
     def wait_at(self, index: int) -> Wait | None:
@@ -64,11 +74,16 @@ class Timeline:
             return None
         if not sample.separated:
             return Wait("the run has not yet separated the data")
-        if self._stalled(index):
+        earlier = max(int(np.searchsorted(self.x, self.x[index] - LEAST_STEP)) - 1, 0)
+        if self._stalled(sample, self.samples[earlier]):
             return Wait("the least margin is still resting where the start left it")
+        if not self._led(sample):
+            return Wait("the tail's leading term does not yet lead")
         if kind == "polynomial":
             grown = sample.norm > OUTGROWN * self._first.norm
             return None if grown else Wait("the iterate has not yet outgrown its start")
+        if kind == "super-polynomial" and not self._steepening(index, earlier):
+            return Wait("at these margins the tail can hardly be told from a polynomial one")
         if self._setting.training.norm != "l2":
             return None
         return self._near_tie(sample) or self._slow_mode(sample) or _imbalance(sample)
@@ -76,12 +91,26 @@ class Timeline:
     def _f(self, margin: arb) -> arb:
         return self._setting.tail.evaluate(np.array([margin.mid()]))[0][0]
 
-    def _stalled(self, index: int) -> bool:
+    def _stalled(self, now: Sample, then: Sample) -> bool:
         """In the long run f of the least margin keeps pace with log t."""
-        earlier = max(int(np.searchsorted(self.x, self.x[index] - 0.4)) - 1, 0)
-        now, then = self.samples[index], self.samples[earlier]
         rise = self._f(now.least_margin) - self._f(then.least_margin)
         return not rise > STALLED * (now.log_t - then.log_t)
+
+    def _octave(self, sample: Sample) -> arb:
+        """f(u) − f(u/2) at the least margin: about u f′, with any waves averaged out."""
+        return self._f(sample.least_margin) - self._f(sample.least_margin / 2)
+
+    def _led(self, sample: Sample) -> bool:
+        if self._leading is None:
+            return True
+        u = sample.least_margin.mid()
+        return bool(0.5 < self._octave(sample) / (self._leading(u) - self._leading(u / 2)) < 2)
+
+    def _steepening(self, index: int, earlier: int) -> bool:
+        """The laws are expansions in 1/(u f′), which must be small and seen to shrink."""
+        now, then = self._octave(self.samples[index]), self._octave(self.samples[earlier])
+        growth = math.exp(STEEPENING * (self.x[index] - self.x[earlier]))
+        return bool(now > STEEP and now > then * growth)
 
     def _near_tie(self, sample: Sample) -> Wait | None:
         theta = self._setting.geometry.theta

@@ -27,8 +27,9 @@ class Sides:
     """Against a limit of zero, the measured value itself."""
 
     def point(self) -> Point:
-        known = (x if x.is_finite() else None for x in (self.measured, self.predicted))
-        return Point(self.log_t, *known, self.ratio if self.ratio.rel_accuracy_bits() > 3 else None)
+        values = (self.measured, self.predicted, self.ratio)
+        measured, predicted, ratio = (x if x.rel_accuracy_bits() > 3 else None for x in values)
+        return Point(self.log_t, measured, predicted, ratio)
 
 
 def sides_of(clause: Clause, sample: Sample) -> Sides:

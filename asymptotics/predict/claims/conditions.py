@@ -28,7 +28,7 @@ def tail_class(setting: Setting, *kinds: str) -> Hypothesis:
 
 
 def separation(setting: Setting, samples: Sequence[Sample]) -> list[Hypothesis]:
-    """What takes the place of Definition 1's clause at −∞ in the sharp laws, if that is in doubt."""
+    """What the sharp laws need in place of Definition 1's clause at −∞, if that is in doubt."""
     if setting.derivation.facts["gradient-at-minus-infinity"].holds:
         return []
     text, last = "a run that separates the data, as the gradient may die at −∞", samples[-1]

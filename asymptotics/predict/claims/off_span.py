@@ -96,7 +96,7 @@ def log_tilt(setting: Setting, margin: arb) -> arb:
 
 
 def dies_out(setting: Setting, transient: Callable[[Setting, arb], arb]) -> bool:
-    """Only a tail as slow as a power of log u can keep one alive; a faster one is not tried far out."""
+    """Margins are tried in ascending order, so that a fast tail is never evaluated far out."""
     with precision(128):
         margins = (arb(2 ** (k / 2)).exp().mid() for k in range(2 * FAR.bit_length()))
         return any(transient(setting, margin) < -10 - margin.log() / 100 for margin in margins)

@@ -1,8 +1,10 @@
-"""Theorem 11 and Table 1, as restated. For one layer and f = u^ν with ν > 1/4, on non-degenerate data,
+"""Theorem 11 and Table 1, as restated.
+
+For one layer and f = u^ν with ν > 1/4, on non-degenerate data,
 
     w = g·ŵ + ρ,    g = s^(1/ν) + (1/ν)·log(ν·s^(1−1/ν))·s^(1/ν−1),    s = log t,
 
-with ρ = O(1) for ν > 1 and O(g^(1−ν)) otherwise. The table draws the rates from it: the distance and
+with ρ = O(1) for ν > 1 and O(g^(1−ν)) otherwise. The table's rates follow: the distance and
 the gap are O(s^(−1/ν)) for ν > 1, and of order 1/s otherwise, and 1 − cos has the squares. With
 κ = 0 the order 1/s is only an upper bound.
 """
