@@ -12,7 +12,7 @@ from asymptotics.simulate.optimizers import find_optimizer
 from verify.arguments import MOST_DEPTH, MOST_DIGITS, horizon_of, positive, start_of, whole
 from verify.options import CheckOptions, Progress
 
-SMALL_DATA = 2000
+SMALL_DATA = 1000
 """Rows times columns times depth cubed, up to which a run gets 15 digits rather than 6."""
 
 

@@ -59,7 +59,9 @@ def test_orthogonal_rows_obey_the_quadrature(tail, lengths, log_t):
     data = ROTATION * np.array(lengths)[:, None]
     w = iterate(formula(tail), data, optimizer="flow", log_until=log_t, digits=20)
     for row, length in zip(data, lengths, strict=True):
-        margin = sum(x * entry.numerator / entry.denominator for entry, x in zip(row, w, strict=True))
+        margin = sum(
+            x * entry.numerator / entry.denominator for entry, x in zip(row, w, strict=True)
+        )
         climb = mp.quad(lambda u: mp.exp(value(tail, u, mp.log)), mp.linspace(1, margin, 30))
         assert mp.almosteq(mp.exp(tail[0]) + climb, length**2 * mp.exp(log_t), 1e-17)
 
@@ -76,7 +78,9 @@ def test_rotating_and_permuting_the_rows_rotates_the_iterate(tail, data):
 @few
 @given(tails, rows, st.integers(-5, 5))
 def test_a_constant_added_to_f_rescales_time(tail, data, constant):
-    shifted = iterate(f"{formula(tail)} + {constant}", data, optimizer="flow", log_until=20 + constant)
+    shifted = iterate(
+        f"{formula(tail)} + {constant}", data, optimizer="flow", log_until=20 + constant
+    )
     assert_close(shifted, iterate(formula(tail), data, optimizer="flow", log_until=20), 1e-14)
 
 
@@ -106,9 +110,14 @@ def test_the_order_of_convergence(stages):
     def error(h):
         clock, number = Clock(arb(1)), Balls(200)
         growth = Growth(arb(1), arb("0.5"), arb(1))
-        made = frame(Span(clock, arb(0), clock.after(arb(0), h), None, growth, arb(1), 1), radau(stages, number))
+        made = frame(
+            Span(clock, arb(0), clock.after(arb(0), h), None, growth, arb(1), 1),
+            radau(stages, number),
+        )
         slopes = np.array([growth.slope(h * node) for node in radau(stages, number).nodes])
-        velocity = number.solve(slopes[:, None] * made.derivative - np.diag(made.reach), number.array([1] * stages))
+        velocity = number.factorised(slopes[:, None] * made.derivative - np.diag(made.reach))(
+            number.array([1] * stages)
+        )
         return abs(1 + made.ending @ velocity - h.exp())
 
     with precision(200):
@@ -117,7 +126,11 @@ def test_the_order_of_convergence(stages):
 
 
 def last_checkpoint(tail, dataset, training, horizon):
-    *_, last = find_optimizer(training.optimizer).begin(NumericTail(tail), dataset, training).advance(horizon)
+    *_, last = (
+        find_optimizer(training.optimizer)
+        .begin(NumericTail(tail), dataset, training)
+        .advance(horizon)
+    )
     return last
 
 
@@ -148,7 +161,9 @@ def test_deep_gd_agrees_with_backpropagation(depth):
 def test_the_deep_flow_conserves_the_differences_between_layers(depth, log_t):
     dataset, training = load_dataset("generic"), Training("flow", depth=depth, width=2, digits=12)
     start = split(random_start(dataset, training), 3, depth, 2)
-    end = last_checkpoint(read_tail("u**2"), dataset, training, Horizon(Decimal(log_t), True)).layers
+    end = last_checkpoint(
+        read_tail("u**2"), dataset, training, Horizon(Decimal(log_t), True)
+    ).layers
     with precision(400):
         for k in range(depth - 1):
             before, after = (w[k] @ w[k].T - w[k + 1].T @ w[k + 1] for w in (start, end))
@@ -158,18 +173,29 @@ def test_the_deep_flow_conserves_the_differences_between_layers(depth, log_t):
 def test_wide_data_in_float64_agrees_with_scipy():
     x = np.random.default_rng(1).normal(size=(8, 60)).round(3)
     truth = solve_ivp(
-        lambda _, w: (1 / (1 + np.exp(x @ w))) @ x, (0, 1e4), np.zeros(60), "DOP853", rtol=1e-12, atol=1e-14
+        lambda _, w: (1 / (1 + np.exp(x @ w))) @ x,
+        (0, 1e4),
+        np.zeros(60),
+        "DOP853",
+        rtol=1e-12,
+        atol=1e-14,
     ).y[:, -1]
     training = Training("flow", digits=6)
-    got = last_checkpoint(read_loss("logistic"), Dataset.from_rows(x), training, Horizon(Decimal(10_000)))
+    got = last_checkpoint(
+        read_loss("logistic"), Dataset.from_rows(x), training, Horizon(Decimal(10_000))
+    )
     assert got.w.dtype == float
     np.testing.assert_allclose(got.w, truth, rtol=1e-7)
 
 
 def test_float64_gives_way_to_balls_without_changing_the_answer():
     options = {"data": "iris", "classes": "setosa,versicolor", "log_until": "1e12"}
-    rough, fine = (verify.simulate("u**2", digits=digits, **options)["runs"][0] for digits in (6, 13))
+    rough, fine = (
+        verify.simulate("u**2", digits=digits, **options)["runs"][0] for digits in (6, 13)
+    )
     assert "float64 until" in rough["simulator"][-1]
     assert "float64" not in fine["simulator"][-1]
     for name in ("margin_gap", "angle"):
-        assert float(rough["final"][name]) == pytest.approx(float(fine["final"][name]), rel=1e-6, abs=0)
+        assert float(rough["final"][name]) == pytest.approx(
+            float(fine["final"][name]), rel=1e-6, abs=0
+        )

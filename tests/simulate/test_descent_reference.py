@@ -36,7 +36,9 @@ def test_reference_trajectory(case):
     )
     slack = 100 if case.get("t") == "1e8" else 1
     for name in ("w", "margin_gap", "angle"):
-        pairs = zip(got[name], case[name], strict=True) if name == "w" else [(got[name], case[name])]
+        pairs = (
+            zip(got[name], case[name], strict=True) if name == "w" else [(got[name], case[name])]
+        )
         for value, truth in pairs:
             last_place = mp.mpf(10) ** Decimal(truth).as_tuple().exponent
             assert abs(mp.mpf(value) - mp.mpf(truth)) <= slack * last_place

@@ -21,7 +21,7 @@ from asymptotics.simulate.descent.state import LARGEST_RANGE, Outlook, State
 
 STIFF = 33
 """log2 of the stiffness past which float64 cannot solve Newton's linear system."""
-COMMON_SHIFT = 1e-6
+COMMON_SHIFT = 1e-5
 """The error allowed in all log-weights alike. It moves the loss, but not the direction of w."""
 
 
@@ -31,7 +31,8 @@ class Needs:
     tolerance: float
     """The relative error allowed in one stretch."""
     leeway: float
-    """How much larger the error may be in the balance between rows, which is soon forgotten."""
+    """How far a run of few digits relaxes the tolerance while the horizon is distant. Most early
+    error is forgotten, above all in the balance between rows; the shadow shows what is not."""
     resolution: float
     """The error allowed in P, so that the finest detail of θ is within the tolerance."""
     noise: float
@@ -100,11 +101,10 @@ def local_error(
     stride = number.exact(np.abs(end.theta - start)).max()
     rounding = stride * max(2.0 ** (8 - number.bits), needs.resolution)
     sizes = np.maximum(number.exact(np.abs(start)), number.exact(np.abs(end.theta))) + small
-    entries = floats(error / (needs.tolerance * sizes + rounding))
+    tolerance = needs.tolerance * min(needs.leeway, 100)
+    entries = floats(error / (tolerance * sizes + rounding))
     width = number.scalar(_across(end.theta, end.velocity)) + small
-    sideways = number.scalar(_across(error, end.velocity)) / (
-        needs.tolerance * width + 4 * rounding
-    )
+    sideways = number.scalar(_across(error, end.velocity)) / (tolerance * width + 4 * rounding)
 
     margins = rows.margins(network.predictor(np.array([end.theta, rough])))
     _, slope = objective.tail.evaluate(margins[0])

@@ -1,12 +1,17 @@
 """The two number types that the one algorithm runs on."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 from flint import arb, arb_mat
 
 from asymptotics.problem.precision import Array, Floats, balls
+
+WORTH_KEEPING = 100
+"""The size from which an LU factorisation is worth keeping, and SciPy worth importing for it."""
 
 _midpoints = np.frompyfunc(arb.mid, 1, 1)
 
@@ -36,8 +41,14 @@ class Float64:
     def matmul(self, left: Array, right: Array) -> Array:
         return left @ right
 
-    def solve(self, matrix: Array, vector: Array) -> Array:
-        return np.linalg.solve(matrix, vector)
+    def factorised(self, matrix: Array) -> Callable[[Array], Array]:
+        """A solver for this matrix, which it may overwrite."""
+        if len(matrix) < WORTH_KEEPING:
+            return partial(np.linalg.solve, matrix)
+        from scipy.linalg.lapack import dgetrf, dgetrs
+
+        factors, pivots, _ = dgetrf(matrix.T, overwrite_a=True)  # the transpose needs no copy
+        return lambda right: dgetrs(factors, pivots, right, trans=1)[0]
 
 
 @dataclass(frozen=True)
@@ -62,11 +73,15 @@ class Balls:
             return left @ right  # too small to repay the conversions
         return _entries(_matrix(left) * _matrix(right)).reshape(rows, columns)
 
-    def solve(self, matrix: Array, vector: Array) -> Array:
-        try:
-            return _entries(_matrix(matrix).solve(_matrix(vector[:, None]), algorithm="approx"))
-        except ZeroDivisionError as error:
-            raise np.linalg.LinAlgError(str(error)) from error
+    def factorised(self, matrix: Array) -> Callable[[Array], Array]:
+        return partial(_solve, _matrix(matrix))
+
+
+def _solve(matrix: arb_mat, right: Array) -> Array:
+    try:
+        return _entries(matrix.solve(_matrix(right[:, None]), algorithm="approx"))
+    except ZeroDivisionError as error:
+        raise np.linalg.LinAlgError(str(error)) from error
 
 
 def _matrix(array: Array) -> arb_mat:

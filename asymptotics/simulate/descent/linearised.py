@@ -10,6 +10,7 @@ is lost beside k·BᵀqB, and the system in the rows, few by then, is solved at 
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import TypeAlias
 
 import numpy as np
 
@@ -17,6 +18,26 @@ from asymptotics.problem.precision import Array, Floats
 from asymptotics.simulate.descent.arithmetic import FLOAT64, Arithmetic, floats
 from asymptotics.simulate.descent.network import Network
 from asymptotics.simulate.descent.objective import Rows
+
+Solver: TypeAlias = Callable[[Array, Array], tuple[Array, Floats]]
+"""From the residual and the mismatch to δP and δz."""
+
+SLIGHT = 1e-7
+"""Rows whose q·k·‖B‖² is below this are left out of the matrix, which only slows the iteration."""
+
+
+@dataclass(frozen=True)
+class _Response:
+    """The first equation, solved for δP. Its inverse may be rough, but B is applied to it exactly."""
+
+    coupling: Array
+    """Takes δz to its share of B·δP."""
+    drift: Callable[[Floats], Array]
+    """Takes the residual to its share of δP."""
+    margins: Callable[[Array], Array]
+    """Applies B."""
+    lift: Callable[[Array], Array]
+    """Takes δz to its share of δP."""
 
 
 @dataclass(frozen=True)
@@ -30,64 +51,78 @@ class Linearised:
     weights: Floats
     stiffness: Array
 
-    def solve(self, residual: Array, mismatch: Array, stiff: bool) -> tuple[Array, Floats]:
-        """δP and δz."""
+    def factorised(self, stiff: bool) -> Solver:
         if stiff:
-            return self._in_rows(residual, mismatch, self.rows.number)
-        if self.network.depth == 1 and 2 * len(self.rows.rough) < self.network.size:
-            return self._in_rows(floats(residual), _bounded(mismatch), FLOAT64)
-        return self._in_weights(floats(residual), _bounded(mismatch))
+            return self._in_rows(self.rows.number)
+        if self.network.depth == 1 and len(self.rows.rough) < self.rows.used.sum():
+            return self._in_rows(FLOAT64)
+        return self._in_weights()
 
-    def _in_weights(self, residual: Floats, mismatch: Floats) -> tuple[Array, Floats]:
+    def _in_weights(self) -> Solver:
         gradients = self.network.margin_gradients(floats(self.shapes), self.rows.rough)
-        transposed, stiffness = gradients.swapaxes(1, 2), _bounded(self.stiffness)
-        blocks = (transposed * (self.weights * stiffness)[:, None]) @ gradients
-        right = residual + (transposed @ (self.weights * mismatch)[..., None])[..., 0]
-        change = np.linalg.solve(self._matrix(blocks), right.ravel()).reshape(residual.shape)
-        return change, mismatch - stiffness * (gradients @ change[..., None])[..., 0]
+        stiffness = bounded(self.stiffness)
+        grip = self.weights * stiffness
+        gripping = np.abs(grip).max(axis=0) * self.rows.lengths**2 > SLIGHT
+        if self.network.depth == 1:
+            held = self.rows.rough[gripping]
+            moved = held.any(axis=0)
+            held = held.compress(moved, axis=1)
+            blocks = np.array([(held.T * each) @ held for each in grip[:, gripping]])
+        else:
+            held, moved = gradients[:, gripping], np.ones(self.network.size, bool)
+            blocks = (held.swapaxes(1, 2) * grip[:, None, gripping]) @ held
+        solve = FLOAT64.factorised(self._matrix(blocks))
+        inverse = np.linalg.inv(self.derivative)
 
-    def _in_rows(
-        self, residual: Array, mismatch: Array, number: Arithmetic
-    ) -> tuple[Array, Floats]:
-        response = self._plain_response if self.network.depth == 1 else self._deep_response
-        coupling, free, lift = response(floats(residual), number)
-        stiffness = _bounded(self.stiffness) if number is FLOAT64 else self.stiffness
-        matrix = stiffness.reshape(-1, 1) * coupling
+        def solver(residual: Array, mismatch: Array) -> tuple[Array, Floats]:
+            mismatch = bounded(mismatch)
+            right = floats(residual) + ((self.weights * mismatch)[:, None] @ gradients)[:, 0]
+            change = inverse @ right
+            change[:, moved] = solve(right[:, moved].ravel()).reshape(len(right), -1)
+            return change, mismatch - stiffness * (gradients @ change[..., None])[..., 0]
+
+        return solver
+
+    def _in_rows(self, number: Arithmetic) -> Solver:
+        plain = self.network.depth == 1
+        response = self._plain_response(number) if plain else self._deep_response(number)
+        held = bounded if number is FLOAT64 else number.array
+        stiffness = held(self.stiffness)
+        matrix = stiffness.reshape(-1, 1) * response.coupling
         matrix[np.diag_indices(len(matrix))] += 1
-        shift = number.solve(matrix, (mismatch - stiffness * free).ravel()).reshape(mismatch.shape)
-        return lift(shift), _bounded(shift)
+        solve = number.factorised(matrix)
 
-    # A response solves the first equation for δP. It gives B·δP as `coupling`·δz + `free`, and δP
-    # as `lift`(δz). Its inverse may be rough, but B must be applied to it exactly.
+        def solver(residual: Array, mismatch: Array) -> tuple[Array, Floats]:
+            drift = number.array(response.drift(floats(residual)))
+            right = held(mismatch) - stiffness * response.margins(drift)
+            shift = solve(right.ravel()).reshape(right.shape)
+            return drift + response.lift(shift), bounded(shift)
 
-    def _plain_response(
-        self, residual: Floats, number: Arithmetic
-    ) -> tuple[Array, Array, Callable[[Array], Array]]:
+        return solver
+
+    def _plain_response(self, number: Arithmetic) -> _Response:
         rows = self.rows.rough if number is FLOAT64 else self.rows.values
         inverse = np.linalg.inv(self.derivative)
         spread = number.array(inverse[:, :, None] * self.weights)
-        drift = number.array(inverse @ residual)
         coupling = spread[:, None] * number.matmul(rows, rows.T)[None, :, None]
-        return (
+        return _Response(
             coupling.reshape(self.weights.size, -1),
-            number.matmul(drift, rows.T),
-            lambda shift: drift + number.matmul((spread * shift).sum(axis=1), rows),
+            lambda residual: inverse @ residual,
+            lambda change: number.matmul(change, rows.T),
+            lambda shift: number.matmul((spread * shift).sum(axis=1), rows),
         )
 
-    def _deep_response(
-        self, residual: Floats, number: Arithmetic
-    ) -> tuple[Array, Array, Callable[[Array], Array]]:
+    def _deep_response(self, number: Arithmetic) -> _Response:
         gradients = self.network.margin_gradients(self.shapes, self.rows.values)
-        stages, count, size = gradients.shape
+        stages, _, size = gradients.shape
+        solve = FLOAT64.factorised(self._matrix(np.zeros((stages, size, size))))
         pushes = np.einsum("ij,in,inm->imjn", np.eye(stages), self.weights, floats(gradients))
-        right = np.column_stack([pushes.reshape(stages * size, -1), residual.ravel()])
-        spread = number.array(np.linalg.solve(self._matrix(np.zeros((stages, size, size))), right))
-        parts = spread.reshape(stages, size, -1)
-        seen = np.vstack([number.matmul(*pair) for pair in zip(gradients, parts, strict=True)])
-        return (
-            seen[:, :-1],
-            seen[:, -1].reshape(stages, count),
-            lambda shift: (spread[:, :-1] @ shift.ravel() + spread[:, -1]).reshape(stages, size),
+        spread = number.array(solve(pushes.reshape(stages * size, -1))).reshape(stages, size, -1)
+        return _Response(
+            np.vstack([number.matmul(*pair) for pair in zip(gradients, spread, strict=True)]),
+            lambda residual: solve(residual.ravel()).reshape(residual.shape),
+            lambda change: (gradients @ change[..., None])[..., 0],
+            lambda shift: spread @ shift.ravel(),
         )
 
     def _matrix(self, blocks: Floats) -> Floats:
@@ -97,12 +132,11 @@ class Linearised:
             curvature = self.network.curvature(floats(self.shapes), self.weights @ self.rows.rough)
             blocks = blocks - self.strides[:, None, None] * curvature
         matrix = np.zeros((stages, size, stages, size))
-        nodes, entries = np.arange(stages), np.arange(size)
-        matrix[nodes, :, nodes, :] = blocks
-        matrix[:, entries, :, entries] += self.derivative
-        return matrix.reshape(stages * size, -1)
+        np.einsum("imin->imn", matrix)[...] = blocks
+        np.einsum("imjm->ijm", matrix)[...] += self.derivative[..., None]
+        return matrix.reshape(stages * size, stages * size)
 
 
-def _bounded(values: Array) -> Floats:
+def bounded(values: Array) -> Floats:
     """As floats that a vanished weight can multiply."""
     return np.minimum(np.maximum(floats(values), -1e150), 1e150)

@@ -12,9 +12,9 @@ import numpy as np
 
 from asymptotics.problem.precision import Array, Floats
 from asymptotics.simulate.descent.accuracy import Needs
-from asymptotics.simulate.descent.arithmetic import floats
+from asymptotics.simulate.descent.arithmetic import Float64, floats
 from asymptotics.simulate.descent.frame import Frame
-from asymptotics.simulate.descent.linearised import Linearised
+from asymptotics.simulate.descent.linearised import Linearised, Solver, bounded
 from asymptotics.simulate.descent.objective import Objective, Rows
 
 MOST_ITERATIONS = 14
@@ -30,14 +30,26 @@ class Unknowns:
     log_weights: Array
 
 
-@dataclass(frozen=True)
+@dataclass
+class _Jacobian:
+    solver: Solver
+    threshold: Floats
+    staleness: float = 0
+    """How far the unknowns have moved since it was formed, which bounds the rate of convergence."""
+
+
 class Equations:
-    objective: Objective
-    rows: Rows
-    pieces: Array | None
-    """The piece of f that each row keeps throughout, or None for wherever its margin is."""
-    frame: Frame
-    needs: Needs
+    def __init__(
+        self, objective: Objective, rows: Rows, pieces: Array | None, frame: Frame, needs: Needs
+    ) -> None:
+        """`pieces` holds each row to one piece of f; with None it uses the piece it is in."""
+        self.objective, self.rows, self.frame, self.needs = objective, rows, frame, needs
+        shape = len(frame.offsets), len(rows.indices)
+        self._pieces = None if pieces is None else np.broadcast_to(pieces, shape)
+        self._jacobian: _Jacobian | None = None
+        self._in_floats = isinstance(rows.number, Float64)
+        # In float64 the factorisation is the main cost; in balls the residual is.
+        self._patience = 0.03 if self._in_floats else 1e-9
 
     def weights_at_nodes(self, start: Array, velocity: Array) -> Array:
         return start + self.frame.reach[:, None] * velocity
@@ -45,64 +57,88 @@ class Equations:
     def end(self, start: Array, unknowns: Unknowns) -> Array:
         return self.rows.number.exact(start + self.frame.ending @ unknowns.velocity)
 
-    def solve(self, start: Array, guess: Unknowns) -> Unknowns | None:
-        """The solution from θ₀ = `start`, or None if the iteration does not find it."""
+    def solve(self, start: Array, guess: Unknowns, fresh: bool = False) -> Unknowns | None:
+        """The solution from θ₀ = `start`, or None if the iteration does not find it.
+
+        `fresh` says that the guess has the weights of an earlier time.
+        """
         smallest, budget = np.inf, MOST_ITERATIONS
         while budget:
-            system, residual, mismatch = self._linearise(start, guess)
             try:
-                change, shift = system.solve(residual, mismatch, self.needs.stiff)
+                guess, size, settled = self._iterate(start, guess, fresh and not self.needs.stiff)
             except np.linalg.LinAlgError:
                 return None
-            old = floats(guess.log_weights)
-            taken = _restrained(old, shift, self._threshold(system, old))
-            guess = Unknowns(guess.velocity + change, guess.log_weights + taken)
-            size = np.abs(floats(change)).max() / max(1, np.abs(floats(guess.velocity)).max())
             if not np.isfinite(size):
                 return None
-            if self._settled(size, np.maximum(old, old + taken), shift, taken):
+            # On ill-conditioned data the corrections stop shrinking early, at float64's own noise.
+            if settled or (self._in_floats and 0.3 * smallest < size < 0.1 * self.needs.tolerance):
                 return guess
             budget -= not size < 1e-4 * smallest  # refining a hundred digits takes its time
-            smallest = min(smallest, size)
+            smallest, fresh = min(smallest, size), False
         return None
 
-    def _linearise(self, start: Array, guess: Unknowns) -> tuple[Linearised, Array, Array]:
+    def _iterate(self, start: Array, guess: Unknowns, fresh: bool) -> tuple[Unknowns, float, bool]:
+        """The next iterate, the size of the change in P, and whether it is the last one needed."""
         network, frame, number = self.objective.network, self.frame, self.rows.number
         shapes = self.weights_at_nodes(start, guess.velocity)
         margins = self.rows.margins(network.predictor(shapes))
-        pieces = None if self.pieces is None else np.broadcast_to(self.pieces, margins.shape)
-        f, slope = self.objective.tail.evaluate(margins, pieces)
-        stride = frame.reach
+        f, slope = self.objective.tail.evaluate(margins, self._pieces)
+        wanted, log_weights = frame.level[:, None] - f, guess.log_weights
+        if fresh:
+            log_weights = log_weights + _fading(floats(log_weights), bounded(wanted))
         if network.depth > 1:
             shapes = shapes / frame.size[:, None]
-            stride = stride * frame.size ** (network.depth - 1)
-        weights = np.exp(guess.log_weights)
-        pull = network.pull_back(shapes, self.rows.combine(weights))
-        system = Linearised(
-            network,
-            self.rows,
-            frame.rough_derivative,
-            shapes,
-            frame.strides,
-            floats(weights),
-            slope * stride[:, None],
+        weights, old = np.exp(log_weights), floats(log_weights)
+        residual = network.pull_back(shapes, self.rows.combine(weights))
+        residual = residual - number.matmul(frame.derivative, guess.velocity)
+        if self._jacobian is None or self._jacobian.staleness > self._patience:
+            self._jacobian = self._linearise(shapes, floats(weights), slope, old.max())
+        change, shift = self._jacobian.solver(residual, wanted - log_weights)
+        taken = _restrained(old, shift, self._jacobian.threshold)
+        new = Unknowns(guess.velocity + change, log_weights + taken)
+        size = np.abs(floats(change)).max() / max(1, np.abs(floats(new.velocity)).max())
+        return new, size, self._settled(self._jacobian, size, old, shift, taken)
+
+    def _linearise(self, shapes: Array, weights: Floats, slope: Array, top: float) -> _Jacobian:
+        network, frame = self.objective.network, self.frame
+        stride = (
+            frame.reach if network.depth == 1 else frame.reach * frame.size ** (network.depth - 1)
         )
-        residual = pull - number.matmul(frame.derivative, guess.velocity)
-        return system, residual, frame.level[:, None] - f - guess.log_weights
+        stiffness = slope * stride[:, None]
+        system = Linearised(
+            network, self.rows, frame.rough_derivative, shapes, frame.strides, weights, stiffness
+        )
+        # Above this z a row holds its own margin, or would outweigh the others.
+        holding = -np.log(np.abs(floats(stiffness)) * self.rows.lengths**2)
+        threshold = np.minimum(holding, max(top, self.rows.telling) + 2)
+        return _Jacobian(system.factorised(self.needs.stiff), threshold)
 
-    def _threshold(self, system: Linearised, log_weights: Floats) -> Floats:
-        """The z above which a row holds its own margin, or would outweigh the others."""
-        holding = -np.log(np.abs(floats(system.stiffness)) * self.rows.lengths**2)
-        return np.minimum(holding, max(log_weights.max(), self.rows.telling) + 2)
+    def _settled(
+        self, jacobian: _Jacobian, size: float, old: Floats, shift: Floats, taken: Floats
+    ) -> bool:
+        """Whether the error that this correction leaves is small enough. It ages the Jacobian."""
+        heavier = np.maximum(old, old + taken)
+        shares = np.exp(heavier - max(heavier.max(), self.rows.telling))
+        moves = np.minimum(np.abs(shift), 1)
+        reweighed = (shares * moves).max()
+        jacobian.staleness += size + reweighed
+        rate = min(3 * jacobian.staleness + self.needs.solver_noise, 1)
+        omitted = (shares * moves**2).max() + reweighed * rate
+        return bool(
+            (shift - taken).max() < 0.1
+            and omitted <= 0.1 * self.needs.tolerance + self.needs.noise
+            and size * rate <= self.needs.resolution
+        )
 
-    def _settled(self, size: float, log_weights: Floats, shift: Floats, taken: Floats) -> bool:
-        """Whether the error left by a correction of this size, quadratic in it, is small enough."""
-        if (shift - taken).max() > 0.1:
-            return False
-        shares = np.exp(log_weights - max(log_weights.max(), self.rows.telling))
-        omitted = (shares * np.minimum(shift**2, 1)).max()
-        rate = min(10 * (size + np.sqrt(omitted)) + self.needs.solver_noise, 1)
-        return omitted <= 0.1 * self.needs.tolerance and size * rate <= self.needs.resolution
+
+def _fading(old: Floats, wanted: Floats) -> Floats:
+    """A first change in z: light rows fade as the guess for θ says, relative to the heavy ones."""
+    shares = np.exp(old - old.max())
+    change = wanted - old
+    change -= (shares * change).sum(axis=1, keepdims=True) / shares.sum(axis=1, keepdims=True)
+    return np.maximum(
+        np.minimum(np.nan_to_num(change), 0), np.maximum(np.log(shares), VANISHED - old)
+    )
 
 
 def _restrained(old: Floats, shift: Floats, threshold: Floats) -> Floats:

@@ -37,6 +37,11 @@ class Rows:
         return np.sqrt(np.einsum("nd,nd->n", self.rough, self.rough))
 
     @cached_property
+    def used(self) -> Array:
+        """Which columns are not zero throughout."""
+        return self.rough.any(axis=0)
+
+    @cached_property
     def telling(self) -> float:
         """The log of the weight at which the longest row pulls with unit force."""
         return -float(np.log(self.lengths.max()))

@@ -47,7 +47,7 @@ class Stretch:
     def cross(self, stages: int) -> Attempt:
         theta = self.state.theta
         low, high = self._equations(stages), self._equations(stages + 1)
-        rough = low.solve(theta, self._guess(low))
+        rough = low.solve(theta, self._guess(low), fresh=True)
         if rough is None:
             return Attempt()
         if (kink := self._kink(low, rough)) is not None:
