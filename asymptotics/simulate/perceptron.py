@@ -1,6 +1,6 @@
 """Small linear and ReLU networks on the mean logistic loss, a step at a time in float64.
 
-This is for experiments that no theorem covers. It has no error estimate, so nothing is judged by it.
+This is for experiments that no theorem covers. It has no error estimate, so it yields no verdict.
 Normalized steps take the loss below the range of floats, so it is kept as a logarithm, and the
 gradient as a direction and the logarithm of its scale.
 """
@@ -81,7 +81,7 @@ def train(
     steps: int,
     normalized: bool,
 ) -> Iterator[State]:
-    """The states at t = 0 to `steps`. A normalized step has length `step` over all layers together."""
+    """The states at t = 0 to `steps`. A normalized step has length `step`, over all layers."""
     for t in range(steps + 1):
         *inputs, output = network.activations(layers, points)
         margins = labels * output[0]

@@ -31,5 +31,5 @@ def select(names: Sequence[str]) -> list[Item]:
 
 
 def _key(name: str) -> str:
-    """ "Theorem 3" is theorem-3 and "h3" is H.3, but "theorem 1.1" is not theorem-11."""
+    """Words and numbers: `Theorem 3` is theorem-3, but `theorem 1.1` is not theorem-11."""
     return "-".join(re.findall(r"[^\W\d_]+|\d+", name.lower()))

@@ -1,4 +1,4 @@
-"""A closed-form solution of the flow: SymPy puts it into the ODE, and the simulator must match it."""
+"""A closed form of the flow: SymPy puts it into the ODE, and the simulator must match it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -55,7 +55,7 @@ class ClosedForm:
             (check,) = judged.examine(outcome).checks
             error = self._agreement(run, outcome.track.setting).measured
             largest = decimal(max(_at(error, sample) for sample in outcome.track.samples), 2)
-            reason = f"the largest is {largest}; {check.reason.replace('step', 'checkpoint')}"
+            reason = f"at most {largest} over {len(outcome.track.samples)} checkpoints"
             return Evidence([replace(check, reason=reason, figures={"largest_error": largest})])
 
         return Examination(run, examine)
@@ -87,11 +87,11 @@ class ClosedForm:
             reason = f"SymPy reduces dw/dt + ∇L(w) only to {residuals}"
         statement = ", ".join(f"w{j} = {entry}" for j, entry in enumerate(self.w, start=1))
         latex = r",\; ".join(f"w_{j} = {sympy.latex(w)}" for j, w in enumerate(self.w, start=1))
-        label = f"{self.tail}, {self.data}"
+        label = f"f = {self.tail}"
         return Check(label, "closed form", statement, found, reason, latex=latex)
 
     def _residuals(self) -> list[sympy.Expr]:
-        """For all positive parameters and constants, once t > 1, where each log(t + C) is positive."""
+        """For all positive parameters and constants, and t > 1, so that log(t + C) is positive."""
         f = sympy.S(read_tail(self.tail).f)
         f = f.xreplace({symbol: _positive(symbol.name) for symbol in f.free_symbols - {U}})
         rows = sympy.Matrix(load_dataset(self.data).exact().tolist())

@@ -1,8 +1,10 @@
 """The runs and the wording that several items share."""
 
+from fractions import Fraction
+
 from asymptotics.predict.geometry import solve_geometry
 from asymptotics.problem.loading import load_dataset
-from asymptotics.problem.precision import decimal, precision
+from asymptotics.problem.precision import ball, decimal, precision
 from verify.paper.run import Run
 
 PROVED = "proved in the paper"
@@ -22,8 +24,9 @@ SQUARE, ROOT, LOG_CUBED = (Run(f, "generic") for f in ("u**2", "sqrt(u)", "log(u
 POLYNOMIAL = Run("2*log(u)", "two-point")
 
 
-def gamma_kappa(data: str) -> str:
-    """The constant of the exponential loss's margin law on a built-in dataset."""
+def gap_law(data: str, nu: str = "1") -> str:
+    """gap ~ γκ/(ν log t) on a built-in dataset, as `--claim` takes it."""
     geometry = solve_geometry(load_dataset(data))
     with precision(64):
-        return decimal(geometry.gamma() * geometry.kappa(), 7)
+        constant = geometry.gamma() * geometry.kappa() / ball(Fraction(nu))
+    return f"margin_gap ~ {decimal(constant, 7)}/log(t)"

@@ -45,8 +45,14 @@ class DataFile:
 
     def scatter(self, panel: Panel) -> list[Curve]:
         """The two classes of a planar dataset."""
-        points, labels = np.array(self.points), np.array(self.labels)
+        (x, y), labels = np.array(self.points).T, np.array(self.labels)
         return [
-            Curve(panel, f"class {sign:+d}", *points[labels == sign].T.tolist(), marker)
+            Curve(
+                panel,
+                f"class {sign:+d}",
+                x[labels == sign].tolist(),
+                y[labels == sign].tolist(),
+                marker,
+            )
             for sign, marker in ((1, "+"), (-1, "x"))
         ]

@@ -57,7 +57,7 @@ class Panel:
 
     title: str
     axes: Literal["time", "plane"] = "time"
-    """Against time, x is log t, and y is drawn on a logarithmic scale."""
+    """Against time, x is log t and y is positive."""
     picture: str = ""
 
 

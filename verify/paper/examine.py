@@ -6,11 +6,15 @@ from dataclasses import replace
 from asymptotics.predict.claims.base import Claim, Clause, Hypothesis, Kind, Origin
 from asymptotics.predict.setting import Setting
 from verify.comparator import Bench, Finding
+from verify.digits import written
 from verify.experiment import Outcome
 from verify.paper.evidence import Check, Curve, Evidence, Panel, Status, curve
 from verify.paper.item import Examination
 from verify.paper.run import Run
 from verify.verdicts import Verdict
+
+Conjecture = tuple[str, Status, Verdict]
+"""A statement, where it comes from, and the verdict that the item needs."""
 
 _STATUS: dict[Origin | None, Status] = {Origin.PAPER: "proved"}
 _FIGURES = ("ratio", "limit", "limit_error", "onset_log_t")
@@ -31,8 +35,8 @@ def claim(
     return Examination(run, examine)
 
 
-def conjectures(run: Run, *texts: tuple[str, Status, Verdict]) -> Iterator[Examination]:
-    """Statements given to the run with `--claim`, each with the verdict that the item needs."""
+def conjectures(run: Run, *texts: Conjecture) -> Iterator[Examination]:
+    """Statements given to the run with `--claim`."""
     run = replace(run, claims=tuple(text for text, _, _ in texts))
     for number, (_, status, expected) in enumerate(texts, start=1):
         yield _conjecture(claim(run, f"claim-{number}", expected), status)
@@ -83,11 +87,20 @@ def _check(finding: Finding, label: str, status: Status) -> Check:
         status,
         finding.statement,
         finding.verdict,
-        finding.reason,
+        finding.reason + _last_sides(finding),
         latex=finding.latex,
         observable=finding.observable,
         figures={name: stored[name] for name in _FIGURES if stored[name] is not None},
     )
+
+
+def _last_sides(finding: Finding) -> str:
+    """An inequality has no ratio to report, so its two sides show how much room there is."""
+    last = finding.points[-1] if finding.kind is Kind.EVERY_STEP and finding.points else None
+    if last is None or last.measured is None or last.predicted is None:
+        return ""
+    left, right = (written(side, 3) for side in (last.measured, last.predicted))
+    return f"; at the end, {left} against {right}"
 
 
 def _curve(finding: Finding, label: str) -> Curve:
@@ -95,5 +108,5 @@ def _curve(finding: Finding, label: str) -> Curve:
     if finding.kind is Kind.LIMIT:
         points = [(point.log_t, point.measured) for point in finding.points]
         return curve(Panel(finding.observable), label, points)
-    panel = Panel(f"{finding.observable}, over the right side")
+    panel = Panel(f"{finding.observable}: measured/predicted")
     return curve(panel, label, [(point.log_t, point.ratio) for point in finding.points])

@@ -45,8 +45,8 @@ class Run:
         subject = " ".join(f"{name} = {value}" for name, value in self.values) or self.formula
         data = self.data if isinstance(self.data, str) else self.data.name
         method = self.optimizer if self.optimizer != "flow" else None
-        words = [subject, data, self.depth and f"depth {self.depth}", self.norm or method]
-        return ", ".join(filter(None, words))
+        depth = f"depth {self.depth}" if self.depth else None
+        return ", ".join(filter(None, [subject, data, depth, self.norm or method]))
 
     def command(self) -> str:
         """To be run in the report's folder, where the data files are."""

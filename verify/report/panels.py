@@ -32,11 +32,16 @@ def _plane(axes: "Axes", curves: Sequence[Json]) -> None:
 def _against_time(axes: "Axes", curves: Sequence[Json]) -> None:
     """Curves with one label share a colour and an entry of the legend."""
     time = TimeAxis.reaching([x for curve in curves for x in curve["x"]])
+    logs = log10s(y for curve in curves for y in curve["y"])
+    linear = np.ptp(logs) < 1 and abs(logs.max()) < 3
     colours: dict[str, str] = {}
     for curve in curves:
         label = None if curve["label"] in colours else curve["label"]
         colour = colours.setdefault(curve["label"], f"C{len(colours)}")
         x, y = time.positions(curve["x"]), log10s(curve["y"])
-        axes.plot(x, y, curve["style"], color=colour, linewidth=1.3, label=label)
+        axes.plot(
+            x, 10**y if linear else y, curve["style"], color=colour, linewidth=1.3, label=label
+        )
     time.label(axes)
-    powers_of_ten(axes.yaxis)
+    if not linear:
+        powers_of_ten(axes.yaxis)

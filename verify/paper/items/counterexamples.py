@@ -16,14 +16,14 @@ from asymptotics.problem.precision import Floats
 from verify.paper import common
 from verify.paper.datasets import DataFile
 from verify.paper.evidence import Evidence, observation
-from verify.paper.examine import claim, conjectures
+from verify.paper.examine import Conjecture, claim, conjectures
 from verify.paper.item import Item, Study
 from verify.paper.run import Run
 from verify.verdicts import Verdict
 
 DEPARTURE = "a departure from the restated paper"
 YES, NO = Verdict.CONFIRMED, Verdict.REFUTED
-SAMPLES, POINTS, MEAN = 1000, 20, (4, 0)
+SAMPLES, POINTS, MEAN = 400, 20, (4, 0)
 
 
 def items() -> Iterator[Item]:
@@ -53,10 +53,11 @@ def _bound_not_attained() -> Item:
 
 
 def _one_support() -> Item:
-    texts = (
+    texts: tuple[Conjecture, ...] = (
         ("margin_gap = Omega(1/log(t))", "reading", NO),
         ("margin_gap = Theta(1/log(t)**4)", "predicted", YES),
     )
+    smallest = list(conjectures(Run("sqrt(u)", "one-point"), *texts))
     points = next(points for points in _samples() if supports_of(points) == 1)
     signs = np.resize([1, -1], POINTS)
     sample = DataFile.of("one-support", points * signs[:, None], signs)
@@ -70,15 +71,16 @@ def _one_support() -> Item:
         "form an open set. On them f = √u gives gap = Θ(1/log(t)⁴).",
         ["f = √u, which is concave with f′ → 0.", "One support, and a part of w across it."],
         [
-            *conjectures(Run("sqrt(u)", "one-point"), *texts),
+            *smallest,
+            claim(smallest[0].run, "theorem-3", Verdict.NOT_APPLICABLE),
             *conjectures(Run("sqrt(u)", sample), *texts),
             Study(_share_with_one_support),
         ],
         [
             "One point is the smallest such dataset. The file is the first of the random samples "
             "that has one support, with alternate rows negated and labelled −1.",
-            "With the footnote taken as a hypothesis the theorem stands, and a run reports it as "
-            "not applicable. What fails is the reading that it covers almost all datasets.",
+            "With the footnote taken as a hypothesis the theorem stands, and does not apply to "
+            "such data. What fails is the reading that it covers almost all datasets.",
         ],
         rank=1,
     )
@@ -107,8 +109,7 @@ def _share_with_one_support() -> Evidence:
 
 
 def _better_constant() -> Item:
-    constant = common.gamma_kappa("two-point")
-    exponential = f"margin_gap ~ {constant}/log(t)"
+    exponential = common.gap_law("two-point")
     return Item(
         "counterexample-3",
         "A lighter tail can beat the exponential's constant",
@@ -123,7 +124,7 @@ def _better_constant() -> Item:
             *conjectures(
                 Run("u**(3/2)", "two-point"),
                 (exponential, "reading", NO),
-                (f"margin_gap ~ {constant}/(1.5*log(t))", "predicted", YES),
+                (common.gap_law("two-point", "3/2"), "predicted", YES),
                 ("angle = Theta(1/log(t))", "predicted", YES),
             ),
             *conjectures(
@@ -138,9 +139,9 @@ def _better_constant() -> Item:
 def _data_in_a_subspace() -> Item:
     plane = DataFile.of("two-point-in-space", [[1, 0, 0], [0, -2, 0]], [1, -1])
     rates = [
-        (Run("u**2", "one-point", depth=3, digits=8), "-1/3"),
-        (Run("u", plane, depth=3, digits=8), "-2/3"),
-        (Run("u", plane, depth=4, digits=8), "-1/2"),
+        (Run("u**2", "one-point", depth=3), "-1/3"),
+        (Run("u", plane, depth=3), "-2/3"),
+        (Run("u", plane, depth=4), "-1/2"),
     ]
     truths = [
         part

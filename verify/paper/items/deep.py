@@ -10,9 +10,8 @@ from verify.paper.item import Item
 from verify.paper.run import IRIS_CLASSES, Run
 from verify.verdicts import Verdict
 
-DIGITS = 8
 ON_TWO_POINTS = [
-    Run(f, "two-point", depth=depth, digits=DIGITS)
+    Run(f, "two-point", depth=depth)
     for depth, f in ((2, "sqrt(u)"), (3, "u**2"), (4, "u"), (5, "u"), (6, "u"))
 ]
 ON_IRIS = [Run("logistic", "iris", is_loss=True, depth=depth) for depth in (2, 4)]

@@ -17,8 +17,8 @@ LOSSES, EXCESS = Panel("loss, and the best at that norm (dashed)"), Panel("loss/
 
 def items() -> Iterator[Item]:
     runs = [
-        Run("u", "generic", judged=False, optimizer="ngd", w0="0,0,0", until="10000"),
-        Run("u", "iris", judged=False, optimizer="ngd", until="10000"),
+        Run("u", "generic", judged=False, optimizer="ngd", w0="0,0,0", until="10000", digits=8),
+        Run("u", "iris", judged=False, optimizer="ngd", until="10000", digits=8),
     ]
     yield Item(
         "equation-12",

@@ -18,7 +18,7 @@ from verify.paper.run import Run
 
 EXAMPLE = "solved in the paper"
 TWO_POINTS = "Gradient flow on x₁ = (1, 0) and x₂ = (0, 2), where ŵ = (1, ½)."
-EPS, NU = sympy.symbols("eps nu", positive=True)
+EPS, NU = sympy.symbols("epsilon nu", positive=True)
 RATIO = Term("w1/w2", "w_1/w_2", lambda sample: sample.w[0] / sample.w[1])
 
 
@@ -35,7 +35,7 @@ CUBE_ROOTS = ClosedForm(
 )
 LOGARITHMS = _decoupled("u", lambda u: u, lambda s: s)
 LOG_POWERS = _decoupled(
-    "log(u)**eps + log(eps*log(u)**(eps-1)/u)",
+    "log(u)**epsilon + log(epsilon*log(u)**(epsilon-1)/u)",
     lambda u: log(u) ** EPS,
     lambda s: exp(s ** (1 / EPS)),
 )
@@ -75,9 +75,9 @@ def _polynomial() -> Item:
 
 
 def _log_powers() -> Item:
-    cases = [("2", "1e4", Rational(2)), ("1", "1000", Rational(1, 2)), ("1/2", "30", Rational(0))]
+    cases = [("2", "1e4", Rational(2)), ("1", "1000", Rational(1, 2)), ("1/2", "10", Rational(0))]
     runs = [
-        (replace(LOG_POWERS.run(eps=eps), judged=False, w0="4,2", log_until=horizon), limit)
+        (replace(LOG_POWERS.run(epsilon=eps), judged=False, w0="4,2", log_until=horizon), limit)
         for eps, horizon, limit in cases
     ]
     return Item(
@@ -101,8 +101,8 @@ def _log_powers() -> Item:
 
 
 def _powers() -> Item:
-    constant = f"margin_gap ~ {common.gamma_kappa('two-point')}/(nu*log(t))"
-    runs = [replace(POWERS.run(nu=nu), claims=(constant,)) for nu in ("3/2", "2", "3")]
+    laws = {nu: common.gap_law("two-point", nu) for nu in ("3/2", "2", "3")}
+    runs = [replace(POWERS.run(nu=nu), claims=(text,)) for nu, text in laws.items()]
     return Item(
         "H.3",
         "Theorem 3's upper bound is not always attained",

@@ -20,7 +20,7 @@ NEGATIVE = [*SUPPORTS, (2.8, 1.1), (1.7, 2.4), (3.9, 2.2), (0.9, 4.1), (3.2, 2.7
 """Before they are negated."""
 POINTS = np.vstack([POSITIVE, np.negative(NEGATIVE)])
 DATA = DataFile.of("figure-1", POINTS / np.linalg.norm(POINTS, axis=1).max(), [1] * 8 + [-1] * 8)
-STEPS, START = "10000", "1,-1"
+STEPS, START = "100000", "1,-1"
 PLANE, NORM, LOSS = Panel("the data", "plane"), Panel("‖w‖"), Panel("loss")
 ANGLE, GAP = Panel("angle", picture="rates"), Panel("margin gap", picture="rates")
 

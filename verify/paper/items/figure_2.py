@@ -16,6 +16,7 @@ from verify.paper.item import Item, Study
 
 POINTS, MEAN, DEVIATION = 600, (2.0, 1.0), 0.5
 WIDTH, STEP, STEPS, SEED = 10, 0.05, 5000, 0
+LEAST_DRAWN = 1e-12
 FIGURES = {1: "figure-5", 2: "figure-6", 3: "figure-7"}
 
 
@@ -36,7 +37,7 @@ def items() -> Iterator[Item]:
             *(
                 Study(partial(_trained, data, network, normalized))
                 for network in networks
-                for normalized in (False, True)
+                for normalized in (True, False)
             ),
         ],
         [
@@ -46,7 +47,11 @@ def items() -> Iterator[Item]:
             f"variance 1/(2·inputs), with seed {SEED}; and {STEPS} steps with a fixed η = {STEP} "
             "for both methods.",
             "As in the paper, the angle and the margin are those of the product of the layers, "
-            "even with ReLU, where that product is not the network's predictor.",
+            "even with ReLU, where that product is not the network's predictor. Each class then has "
+            "hidden units of its own, so the product need not tend to ŵ, and its gap can be "
+            "larger under normalized GD even though the loss is far lower.",
+            "A dip in the angle is the direction swinging past ŵ. The loss is drawn down to "
+            f"{LEAST_DRAWN:g}.",
             "No theorem covers ReLU, or normalized steps of fixed length, so there is no verdict.",
         ],
         rank=1,
@@ -85,9 +90,10 @@ def _evidence(
 ) -> Evidence:
     kind, style = "ReLU" if network.relu else "linear", "-" if normalized else "--"
     methods = " (dashed: GD; solid: normalized)"
+    drawn = {**series, "loss": [point for point in series["loss"] if point[1] > LEAST_DRAWN]}
     curves = [
         curve(Panel(name + methods, picture=FIGURES[network.depth]), kind, points, style)
-        for name, points in series.items()
+        for name, points in drawn.items()
     ]
     if not network.relu:
         panel = Panel("margin gap" + methods)

@@ -31,14 +31,16 @@ def items() -> Iterator[Item]:
         "J",
         common.PROVED,
         "The distance ‖w/‖w‖ − ŵ/‖ŵ‖‖ and the margin gap are O(log(t)^(−1/ν)) for ν > 1, and "
-        "C/(ν log t) for ν ≤ 1, where C does not depend on ν. The angle, 1 − cos, has the squares.",
+        "C/(ν log t) for ν ≤ 1. The angle, 1 − cos, has the squares.",
         [*HYPOTHESES, common.UNEVEN],
         [
             *(claim(run, "table-1") for run in runs),
             *(claim(run, "claim-1", drawn=False) for run in runs if run.claims),
+            *(claim(run, "angle-law", drawn=False) for run in runs),
         ],
         [
-            "The gap's constant is tested for ν ≤ 1 with the C of the sharp law, γκ.",
+            "The paper's constants were not recovered. For ν ≤ 1 the gap's is tested with the sharp "
+            "law's C = γκ, and the distance's follows from the sharp law of the angle.",
             "For ν > 1 the distance and the angle attain their bounds here, as w has a part "
             "outside the supports' span. The margin gap falls faster than its bound.",
         ],
@@ -48,5 +50,4 @@ def items() -> Iterator[Item]:
 
 def _run(nu: str) -> Run:
     run = Run("u**nu", DATA, values=(("nu", nu),))
-    constant = f"margin_gap ~ {common.gamma_kappa(DATA)}/(nu*log(t))"
-    return replace(run, claims=(constant,)) if float(nu) <= 1 else run
+    return replace(run, claims=(common.gap_law(DATA, nu),)) if float(nu) <= 1 else run

@@ -65,7 +65,7 @@ def _in_any_norm(
             *(claim(run, f"theorem-{number}") for run in (*runs, *on_iris)),
             *(part for run in runs for part in _inequalities(run)),
         ],
-        [EXPLICIT, INEQUALITIES, "The gaps under Runs are Euclidean, whatever the run's norm."],
+        [EXPLICIT, INEQUALITIES, "Each gap is in its run's norm."],
     )
 
 

@@ -19,7 +19,7 @@ from verify.report.blocks import (
     Strong,
     Table,
 )
-from verify.report.numbers import MISSING, short
+from verify.report.numbers import short
 from verify.report.panels import draw_panels
 from verify.report.sections import claims, runs, theory
 from verify.report.sections.origin import provenance
@@ -28,17 +28,17 @@ from verify.verdicts import Verdict
 MOST_SPELT_OUT = 3
 """A summary shows the checks of up to this many items."""
 STATUSES = {
-    "proved": "the paper proves it, as restated.",
+    "proved": "the paper, as restated, proves it or relies on its proof.",
     "closed form": "an exact solution, or what follows from it.",
     "predicted": "a sharp law: formal asymptotics, not a proof.",
     "reading": "a way to take the paper that a counterexample puts to the test.",
     "measured": "no claim covers it, so it is only observed.",
 }
 NOTATION = (
-    "Rows xₙ carry their label's sign, L(w) = Σ ℓ(xₙ·w) and −ℓ′(u) = exp(−f(u)). ŵ is the shortest "
-    "vector with every xₙ·ŵ ≥ 1, the supports are the rows with equality, and γ = 1/‖ŵ‖. The margin "
-    "gap is γ − min xₙ·w/‖w‖. With p the dual weights scaled to sum to 1, κ = H(p) + log max p. "
-    "For one layer, g solves dg/dt = exp(−f(g))."
+    "Rows xₙ carry their labels, L(w) = Σ ℓ(xₙ·w) and −ℓ′(u) = exp(−f(u)). ŵ is the shortest "
+    "vector with every xₙ·ŵ ≥ 1, the supports are the rows with equality, and γ = 1/‖ŵ‖. The "
+    "margin gap is γ − min xₙ·w/‖w‖. With p the dual weights scaled to sum to 1, "
+    "κ = H(p) + log max p. For one layer, g solves dg/dt = exp(−f(g))."
 )
 DEPARTURES = (
     "These concern the statements as restated, and may not touch the typeset paper. Here "
@@ -114,18 +114,20 @@ def _tally(items: list[Json]) -> str:
 
 
 def _index(items: list[Json]) -> Table:
-    rows = [
+    header = ["Item", "In brief", "Checks", "Verdict", "Section", "What it is"]
+    rows: list[list[Inline]] = [
         [
-            item["section"] or MISSING,
             Link(item["id"], _file(item["id"])),
             item["title"],
-            item["status"],
             str(len(item["checks"])),
             Strong(item["verdict"]),
+            item["section"],
+            item["status"],
         ]
         for item in items
     ]
-    return Table(["Section", "Item", "As restated", "What it is", "Checks", "Verdict"], rows)
+    width = len(header) if items[0]["section"] else header.index("Section")
+    return Table(header[:width], [row[:width] for row in rows])
 
 
 def _page(item: Json) -> list[Block]:
