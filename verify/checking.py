@@ -9,7 +9,7 @@ import numpy as np
 from asymptotics.predict.claims.base import Claim
 from asymptotics.predict.derivation import Derivation, derive
 from asymptotics.problem.dataset import Dataset
-from asymptotics.problem.errors import DivergenceError, InputError
+from asymptotics.problem.errors import InputError
 from asymptotics.problem.loading import DEFAULT_DATASETS, load_dataset
 from asymptotics.problem.numeric_tail import NumericTail
 from asymptotics.problem.tail import Tail
@@ -17,6 +17,7 @@ from verify.arguments import as_list
 from verify.comparator import parse_claim
 from verify.discover import discover
 from verify.experiment import Experiment, Outcome
+from verify.headline import leading_law
 from verify.options import CheckOptions, DataOptions, SimulationOptions
 from verify.plan import Plan, make_plan
 from verify.record import record
@@ -95,6 +96,7 @@ def judged(outcome: Outcome, plan: Plan) -> Json:
     return {
         "verdict": outcome.verdict.value,
         **_measured(outcome, plan, plan.discover or not lawful),
+        "leading_law": leading_law(outcome),
         "claims": [finding.to_json() for finding in outcome.findings],
     }
 
@@ -141,7 +143,7 @@ def _outside(
         for experiment in [Experiment(numeric, derivation, dataset, plan) for dataset in datasets]:
             try:
                 runs.append(judged(experiment.check(claims), plan))
-            except DivergenceError:
+            except InputError:  # it blows up, or has no usable step
                 break
     body = _body(derivation, runs)
     return body if claims else {**body, "verdict": Verdict.OUTSIDE_THEORY.value}

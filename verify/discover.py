@@ -52,7 +52,7 @@ def _fit(points: list[_Point]) -> Json:
     if len(points) < FEWEST:
         reason = f"only {len(points)} checkpoints past log t = 3 resolve it; a fit needs {FEWEST}"
         return {"formula": None, "reason": reason}
-    size = max(6, len(points) // 3)
+    size = max(6, len(points) // 5)
     windows = points[-size:], points[-size - size // 2 : -(size // 2)]
     names, zeroed = ["log_C", *FACTORS], {}
     while True:

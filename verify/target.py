@@ -42,15 +42,22 @@ def time_to_gap(outcome: Outcome, target: Fraction) -> Json:
 
 
 def _answer(track: Track, method: str, log_t: arb, digits: int, reason: str) -> Json:
-    training = track.setting.training
-    exact = log_t < (digits - 1) * math.log(10) or training.optimizer == "flow"
+    """`t` has the digits of log t that follow its point, or is the very step if those suffice."""
+    left = digits - 1 - max(math.floor(float(abs(log_t).max(1).log()) / math.log(10)), 0)
+    time = decimal(log_t.mid().exp(), left) if left > 0 else None
+    if _counts_single_steps(track, log_t, digits):
+        time = time_text(log_t, track.setting.training, digits)
     return {
         "method": method,
         "log_t": decimal(log_t.mid(), digits),
         "log10_t": decimal((log_t / arb(10).log()).mid(), digits),
-        "t": time_text(log_t, training, max(digits - 2, 1)) if exact else None,
+        "t": time,
         "reason": reason,
     }
+
+
+def _counts_single_steps(track: Track, log_t: arb, digits: int) -> bool:
+    return track.setting.training.optimizer != "flow" and log_t < (digits - 1) * math.log(10)
 
 
 def _unknown(reason: str, method: str = "unknown") -> Json:
@@ -79,13 +86,12 @@ def _crossing(
     track: Track, fork: Simulation, before: Sample, after: Sample, goal: arb, digits: int
 ) -> arb:
     """The first time below the target, by the Illinois method on copies of the simulation."""
-    steps = track.setting.training.optimizer != "flow"
     high, low, side = before.margin_gap.mid() - goal, after.margin_gap.mid() - goal, 0
     for _ in range(MOST_TRIALS):
         width = after.log_t - before.log_t
         guess = before.log_t + width * (high / (high - low)).min(0.999).max(0.001)
         horizon = Horizon(Decimal(decimal(guess, 2 * DIGITS)), logarithmic=True)
-        if steps and after.log_t < (digits - 1) * math.log(10):
+        if _counts_single_steps(track, after.log_t, digits):
             first, last = (round(float(sample.log_t.exp())) for sample in (before, after))
             if last - first <= 1:
                 break

@@ -39,7 +39,7 @@ def derive(
         raise InputError(f"at most {MAX_PARAMETERS} parameters can be left without a value")
     if any(parameter.name == S.name for parameter in parameters):
         raise InputError("s stands for log t in the results: rename that parameter, or --set it")
-    constraints = read_assumptions([assume] if isinstance(assume, str) else assume, parameters)
+    constraints = read_assumptions([assume] if isinstance(assume, str) else assume, tail)
     request = Request(tail, terms, depth, time.monotonic() + _SHARE_OF_TIME * seconds)
     try:
         return run_stoppable(_derive, request, parameters, constraints, seconds=seconds)

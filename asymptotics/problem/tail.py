@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import sympy as sp
@@ -26,6 +26,8 @@ class Tail:
     f: sp.Expr | None
     loss: sp.Expr | None = None
     name: str | None = None
+    values: tuple[tuple[str, sp.Expr], ...] = field(default=(), compare=False)
+    """The parameters that were given a value."""
 
     @property
     def parameters(self) -> tuple[sp.Symbol, ...]:
@@ -56,18 +58,19 @@ def read_tail(text: str | sp.Expr, values: Mapping[str, Any] | None = None) -> T
     """The tail with this formula; `values` gives parameters their values, by name."""
     if isinstance(text, str) and (named := find_loss(text)):
         raise InputError(f"{named.name} is the name of a loss, not a formula for a tail")
-    return Tail(_read(text, values or {}, {}))
+    f, numbers = _read(text, values or {}, {})
+    return Tail(f, values=numbers)
 
 
 def read_loss(text: str | sp.Expr, values: Mapping[str, Any] | None = None) -> Tail:
     """The tail of the loss with this name, or this formula in the margin."""
     named = find_loss(text) if isinstance(text, str) else None
     if named:
-        loss = _read(named.formula, values or {}, dict(named.defaults))
+        loss, numbers = _read(named.formula, values or {}, dict(named.defaults))
     else:
         _refuse_unknown_name(text)
-        loss = _read(text, values or {}, {})
-    return Tail(bounded(_tail_of, loss), loss, named.name if named else None)
+        loss, numbers = _read(text, values or {}, {})
+    return Tail(bounded(_tail_of, loss), loss, named.name if named else None, numbers)
 
 
 def minus_log(expr: sp.Expr) -> sp.Expr:
@@ -94,12 +97,14 @@ def _refuse_unknown_name(text: str | sp.Expr) -> None:
     raise InputError(f"unknown loss {quoted(text)}; {hint}")
 
 
-def _read(text: str | sp.Expr, values: Mapping[str, Any], defaults: dict[str, Any]) -> sp.Expr:
+def _read(
+    text: str | sp.Expr, values: Mapping[str, Any], defaults: dict[str, Any]
+) -> tuple[sp.Expr, tuple[tuple[str, sp.Expr], ...]]:
     expr = parse_formula(text)
     names = {symbol.name for symbol in expr.free_symbols - {U}}
     given = defaults | {_parameter(str(name), names): value for name, value in values.items()}
-    if given:
-        numbers = {name: _value(name, value) for name, value in given.items()}
+    numbers = {name: _value(name, value) for name, value in given.items()}
+    if numbers:
         try:
             expr = bounded(rebuild, expr, numbers)
         except InputError as error:
@@ -107,7 +112,7 @@ def _read(text: str | sp.Expr, values: Mapping[str, Any], defaults: dict[str, An
             raise InputError(f"cannot use the formula with {settings}: {error}") from None
     if not expr.has(U):
         raise InputError(f"the formula {quoted(str(expr))} does not depend on the margin u")
-    return expr
+    return expr, tuple(numbers.items())
 
 
 def _parameter(typed: str, names: set[str]) -> str:

@@ -11,6 +11,8 @@ from asymptotics.predict.symbolic.printing import formula_text, latex
 from asymptotics.predict.symbolic.result import Case, Derivation, Fact
 from asymptotics.problem.errors import InputError
 from asymptotics.problem.formula import U, parse_formula
+from asymptotics.problem.formula_functions import rebuild
+from asymptotics.problem.tail import Tail
 from asymptotics.series.cells import Cell, Decomposition, Point, Span, factors
 from asymptotics.series.constants import Decisions
 from asymptotics.series.errors import Undecidable
@@ -22,13 +24,13 @@ _RELATIONS = {
 _FORMULAS = ("q", "nu", "g", "log_g", "margin_scale", "inverse_f", "f_leading", "slope")
 
 
-def read_assumptions(texts: Iterable[str], parameters: Sequence[sympy.Symbol]) -> list[sympy.Rel]:
+def read_assumptions(texts: Iterable[str], tail: Tail) -> list[sympy.Rel]:
     """Inequalities such as "nu>0", "0<a<1" or "a>0, b>a"."""
     clauses = (clause for text in texts for clause in re.split(r",|;|&+|\band\b", text))
-    return [relation for clause in clauses for relation in _read_chain(clause, parameters)]
+    return [relation for clause in clauses for relation in _read_chain(clause, tail)]
 
 
-def _read_chain(text: str, parameters: Sequence[sympy.Symbol]) -> Iterator[sympy.Rel]:
+def _read_chain(text: str, tail: Tail) -> Iterator[sympy.Rel]:
     parts = [part.strip() for part in re.split(f"({'|'.join(_RELATIONS)})", text)]
     if len(parts) < 3 or not all(parts):
         raise InputError(
@@ -36,6 +38,9 @@ def _read_chain(text: str, parameters: Sequence[sympy.Symbol]) -> Iterator[sympy
         )
     # With u beside it, a lone x or z is read as a parameter and not as the variable.
     sides = [parse_formula(f"u + ({side})") - U for side in parts[::2]]
+    values = {sympy.Symbol(name, real=True): value for name, value in tail.values}
+    given = [f" with {name} = {values[name]}" for name in values if any(s.has(name) for s in sides)]
+    sides, parameters = [rebuild(side, dict(tail.values)) for side in sides], tail.parameters
     for symbol in sympy.ordered(set().union(*(side.free_symbols for side in sides))):
         if symbol not in parameters:
             known = ", ".join(map(str, parameters)) or "none"
@@ -43,7 +48,7 @@ def _read_chain(text: str, parameters: Sequence[sympy.Symbol]) -> Iterator[sympy
     for left, sign, right in zip(sides, parts[1::2], sides[1:], strict=False):
         relation = sympy.Rel(left, right, _RELATIONS[sign])
         if relation is sympy.false:
-            raise InputError(f"the assumption {text.strip()!r} is never true")
+            raise InputError(f"the assumption {text.strip()!r} is never true{''.join(given)}")
         if relation is not sympy.true:
             yield relation
 

@@ -1,6 +1,6 @@
 """`verify tail` and `verify loss`."""
 
-from verify.report.blocks import Block, Heading, Json, Paragraph, Strong, Table
+from verify.report.blocks import Block, Heading, Inline, Json, Paragraph, Strong, Table
 from verify.report.sections import claims, dataset, runs, theory
 from verify.report.sections.origin import provenance
 
@@ -9,7 +9,7 @@ def summary(document: Json) -> list[Block]:
     blocks: list[Block] = [_title(document, 3), *theory.answer(document)]
     for run in document["runs"]:
         data = run["data"]
-        blocks += [Heading([data["name"], ": ", Strong(run["verdict"])], 4)]
+        blocks += [Heading([data["name"], ": ", _verdict(run)], 4)]
         blocks += [Paragraph(dataset.what_was_read(data))] if data["format"] != "built-in" else []
         blocks += [Paragraph(f"{dataset.in_brief(data)} {runs.ending(run)}")]
         blocks += [*claims.in_brief(run), *runs.provisos(run), *runs.fits(run, brief=True)]
@@ -19,10 +19,7 @@ def summary(document: Json) -> list[Block]:
 def report(document: Json) -> list[Block]:
     blocks: list[Block] = [_title(document, 1), *theory.answer(document)]
     if document["runs"]:
-        rows = [
-            [dataset.title(r["data"]), Strong(r["verdict"]), runs.ending(r)]
-            for r in document["runs"]
-        ]
+        rows = [[dataset.title(r["data"]), _verdict(r), runs.ending(r)] for r in document["runs"]]
         blocks += [Table(["Dataset", "Verdict", "Measured"], rows)]
     blocks += [Paragraph(f"{claims.EVIDENCE} {theory.RESTATED}")]
     for number, run in enumerate(document["runs"], start=1):
@@ -54,3 +51,7 @@ def run_in_full(run: Json, picture_name: str) -> list[Block]:
 
 def _title(document: Json, level: int) -> Heading:
     return Heading([theory.subject(document), ": ", Strong(document["verdict"])], level)
+
+
+def _verdict(run: Json) -> Inline:
+    return [Strong(run["verdict"]), *([", ", law] for law in claims.headline(run))]

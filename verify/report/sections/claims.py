@@ -42,11 +42,29 @@ def reasons(run: Json) -> Bullets:
 def in_brief(run: Json) -> list[Block]:
     """The gap's law, the user's claims and all that was not confirmed in full; the rest by name."""
     spelt_out = [claim for claim in run["claims"] if _notable(claim)]
-    rows: list[list[Inline]] = [[Strong(c["verdict"]), c["id"], _brief(c)] for c in spelt_out]
+    # Claims that wait on the same onset share a line, so that the summary stays a screenful.
+    alike: dict[str, list[Json]] = {}
+    for claim in spelt_out:
+        waiting = claim["verdict"] == "inconclusive" and claim["origin"] != "user"
+        alike.setdefault(claim["reason"] if waiting else claim["id"], []).append(claim)
+    rows: list[list[Inline]] = [
+        [Strong(first["verdict"]), first["id"], _brief(first)]
+        if not rest
+        else [Strong(first["verdict"]), f"{len(rest) + 1} claims", first["reason"]]
+        for first, *rest in alike.values()
+    ]
     others = [c["id"] for c in run["claims"] if c["verdict"] == "confirmed" and c not in spelt_out]
     if others:
         rows.append([Strong("confirmed"), "also" if rows else "", ", ".join(others)])
     return [Table(["", "", ""], rows)] if rows else [Paragraph("No claim applies.")]
+
+
+def headline(run: Json) -> list[Inline]:
+    """The confirmed margin law in terms of t, if it has that simple a form."""
+    law = run["leading_law"]
+    return (
+        [Math(rf"\mathrm{{gap}} \sim {law['latex']}", f"gap ~ {law['margin_gap']}")] if law else []
+    )
 
 
 def statement(claim: Json) -> Inline:
@@ -62,11 +80,13 @@ def _notable(claim: Json) -> bool:
     return claim["verdict"] != "not-applicable" or claim["origin"] == "user"
 
 
-def _brief(claim: Json) -> str:
+def _brief(claim: Json) -> Inline:
+    if not claim["statement"]:
+        return claim["reason"]
     if claim["verdict"] != "confirmed" or not claim["onset_log_t"]:
-        return ": ".join(filter(None, [claim["statement"], claim["reason"]]))
-    onset = short(claim["onset_log_t"], 2)
-    return f"{claim['statement']}; ratio {short(claim['ratio'], 8)}, within 1% from log t = {onset}"
+        return [statement(claim), f": {claim['reason']}"]
+    ratio, onset = short(claim["ratio"], 8), short(claim["onset_log_t"], 2)
+    return [statement(claim), f"; ratio {ratio}, within 1% from log t = {onset}"]
 
 
 def _limit(claim: Json) -> str:

@@ -40,6 +40,8 @@ def answer(document: Json) -> list[Block]:
     if len(rates.get("g_terms", ())) > 1:
         error = f" + O({rates['g_error']})" if rates["g_error"] not in (None, "0") else ""
         blocks.append(Paragraph(["g = ", Code(rates["g_expansion"] + error)]))
+    laws = [each for each in document["theorems"] if each["id"] == "margin-law" and each["applies"]]
+    blocks += [Paragraph(["Predicted: ", statement(law), "."]) for law in laws]
     provisos = [
         *(f"Condition: {text}" for text in tail.get("conditions", ())),
         *rates.get("notes", ()),
