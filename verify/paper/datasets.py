@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from asymptotics.predict.geometry import solve_geometry
 from asymptotics.problem.dataset import Dataset
 from asymptotics.problem.loading import load_dataset
 from asymptotics.problem.precision import Floats
@@ -44,15 +45,16 @@ class DataFile:
         return replace(load_dataset((self.floats, np.array(self.labels))), name=self.name)
 
     def scatter(self, panel: Panel) -> list[Curve]:
-        """The two classes of a planar dataset."""
-        (x, y), labels = np.array(self.points).T, np.array(self.labels)
+        """The two classes of a planar dataset, and the max-margin boundary."""
+        points, labels = np.array(self.points), np.array(self.labels)
+        a, b = map(float, solve_geometry(self.dataset()).w_exact)
+        ends = np.outer([-1, 1], [b, -a]) * np.abs(self.floats).max() / np.hypot(a, b)
+        drawn = [
+            ("class +1", points[labels == 1], "+"),
+            ("class −1", points[labels == -1], "x"),
+            ("max margin", np.char.mod("%.4g", ends), ":"),
+        ]
         return [
-            Curve(
-                panel,
-                f"class {sign:+d}",
-                x[labels == sign].tolist(),
-                y[labels == sign].tolist(),
-                marker,
-            )
-            for sign, marker in ((1, "+"), (-1, "x"))
+            Curve(panel, label, xy[:, 0].tolist(), xy[:, 1].tolist(), style)
+            for label, xy, style in drawn
         ]

@@ -16,41 +16,35 @@ from verify.verdicts import Verdict
 Conjecture = tuple[str, Status, Verdict]
 """A statement, where it comes from, and the verdict that the item needs."""
 
-_STATUS: dict[Origin | None, Status] = {Origin.PAPER: "proved"}
 _FIGURES = ("ratio", "limit", "limit_error", "onset_log_t")
 
 
 def claim(
-    run: Run, claim_id: str, expected: Verdict = Verdict.CONFIRMED, *, drawn: bool = True
+    run: Run,
+    claim_id: str,
+    expected: Verdict = Verdict.CONFIRMED,
+    *,
+    status: Status | None = None,
+    drawn: bool = True,
 ) -> Examination:
-    """One of the claims that `verify tail` judges on this run."""
+    """One of the claims that `verify tail` judges on this run. Its origin gives the status."""
 
     def examine(outcome: Outcome) -> Evidence:
         absent = Finding(claim_id, Verdict.NOT_APPLICABLE, f"the run has no claim {claim_id}")
         finding = next((f for f in outcome.findings if f.id == claim_id), absent)
-        evidence = evidence_of(finding, run.label, _STATUS.get(finding.origin, "predicted"))
+        source: Status = "proved" if finding.origin is Origin.PAPER else "predicted"
+        evidence = _evidence(finding, run.label, status or source)
         checks = [replace(check, expected=expected) for check in evidence.checks]
         return Evidence(checks, evidence.curves if drawn else ())
 
     return Examination(run, examine)
 
 
-def conjectures(run: Run, *texts: Conjecture) -> Iterator[Examination]:
+def conjectures(run: Run, *texts: Conjecture, drawn: bool = True) -> Iterator[Examination]:
     """Statements given to the run with `--claim`."""
     run = replace(run, claims=tuple(text for text, _, _ in texts))
     for number, (_, status, expected) in enumerate(texts, start=1):
-        yield _conjecture(claim(run, f"claim-{number}", expected), status)
-
-
-def _conjecture(plain: Examination, status: Status) -> Examination:
-    def examine(outcome: Outcome) -> Evidence:
-        evidence = plain.examine(outcome)
-        (check,) = evidence.checks
-        label = f"{check.label}: {check.statement.removeprefix(check.observable).lstrip(' =')}"
-        curves = [replace(drawn, label=label) for drawn in evidence.curves]
-        return Evidence([replace(check, status=status)], curves)
-
-    return Examination(plain.run, examine)
+        yield claim(run, f"claim-{number}", expected, status=status, drawn=drawn)
 
 
 def law(
@@ -66,13 +60,13 @@ def law(
     def examine(outcome: Outcome) -> Evidence:
         setting, samples = outcome.track.setting, outcome.track.samples
         stated = Claim("", Origin.PAPER, "", hypotheses(setting), [clause(setting)])
-        evidence = evidence_of(Bench(setting, samples).finding(stated), run.label, status)
+        evidence = _evidence(Bench(setting, samples).finding(stated), run.label, status)
         return evidence if drawn else Evidence(evidence.checks)
 
     return Examination(run, examine)
 
 
-def evidence_of(finding: Finding, label: str, status: Status) -> Evidence:
+def _evidence(finding: Finding, label: str, status: Status) -> Evidence:
     """A check and a curve for each clause, unless a hypothesis overrules the clauses."""
     overruled = not all(hypothesis.holds for hypothesis in finding.hypotheses)
     clauses = finding.parts if finding.parts and not overruled else [finding]
@@ -95,8 +89,9 @@ def _check(finding: Finding, label: str, status: Status) -> Check:
 
 
 def _last_sides(finding: Finding) -> str:
-    """An inequality has no ratio to report, so its two sides show how much room there is."""
-    last = finding.points[-1] if finding.kind is Kind.EVERY_STEP and finding.points else None
+    """An explicit bound on the gap has no limit to report, so its two sides show the room."""
+    bound = finding.kind is Kind.EVERY_STEP and finding.observable == "margin_gap"
+    last = finding.points[-1] if bound and finding.points else None
     if last is None or last.measured is None or last.predicted is None:
         return ""
     left, right = (written(side, 3) for side in (last.measured, last.predicted))
@@ -105,6 +100,8 @@ def _last_sides(finding: Finding) -> str:
 
 def _curve(finding: Finding, label: str) -> Curve:
     """The ratio of the two sides; for a limit, the quantity itself."""
+    if finding.origin is Origin.USER:  # one run may have several, about one quantity
+        label += f": {finding.statement.removeprefix(finding.observable).lstrip(' =')}"
     if finding.kind is Kind.LIMIT:
         points = [(point.log_t, point.measured) for point in finding.points]
         return curve(Panel(finding.observable), label, points)

@@ -33,7 +33,7 @@ def _against_time(axes: "Axes", curves: Sequence[Json]) -> None:
     """Curves with one label share a colour and an entry of the legend."""
     time = TimeAxis.reaching([x for curve in curves for x in curve["x"]])
     logs = log10s(y for curve in curves for y in curve["y"])
-    linear = np.ptp(logs) < 1 and abs(logs.max()) < 3
+    linear = np.ptp(logs) < 1.7 and abs(logs.max()) < 3
     colours: dict[str, str] = {}
     for curve in curves:
         label = None if curve["label"] in colours else curve["label"]

@@ -143,11 +143,11 @@ def _data_in_a_subspace() -> Item:
         (Run("u", plane, depth=3), "-2/3"),
         (Run("u", plane, depth=4), "-1/2"),
     ]
-    truths = [
-        part
-        for run, power in rates
-        for part in conjectures(run, (f"margin_gap = Theta(log(t)**({power}))", "predicted", YES))
-    ]
+    parts = []
+    for run, power in rates:
+        text = f"margin_gap = Theta(log(t)**({power}))"
+        (truth,) = conjectures(run, (text, "predicted", YES), drawn=False)
+        parts += [claim(truth.run, "theorem-4", NO, status="reading"), truth]
     return Item(
         "counterexample-4",
         "Theorem 4 needs the data to span the space",
@@ -157,7 +157,7 @@ def _data_in_a_subspace() -> Item:
         "the space, a generic start leaves a gap of order g^(−2/L), which for L > 2 is slower than "
         "the theorem allows.",
         ["Depth 3 or 4, from an unbalanced Gaussian start.", "Fewer rows than columns."],
-        [part for truth in truths for part in (claim(truth.run, "theorem-4", NO), truth)],
+        parts,
         [
             "One point shows it for f = u², where g ~ √(log t). For f = u the theorem needs κ > 0, "
             "and so two points.",

@@ -47,8 +47,8 @@ def items() -> Iterator[Item]:
             f"variance 1/(2·inputs), with seed {SEED}; and {STEPS} steps with a fixed η = {STEP} "
             "for both methods.",
             "As in the paper, the angle and the margin are those of the product of the layers, "
-            "even with ReLU, where that product is not the network's predictor. Each class then has "
-            "hidden units of its own, so the product need not tend to ŵ, and its gap can be "
+            "even with ReLU, where that product is not the network's predictor. Each class then "
+            "has hidden units of its own, so the product need not tend to ŵ, and its gap can be "
             "larger under normalized GD even though the loss is far lower.",
             "A dip in the angle is the direction swinging past ŵ. The loss is drawn down to "
             f"{LEAST_DRAWN:g}.",

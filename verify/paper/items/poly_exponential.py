@@ -39,8 +39,8 @@ def items() -> Iterator[Item]:
             *(claim(run, "angle-law", drawn=False) for run in runs),
         ],
         [
-            "The paper's constants were not recovered. For ν ≤ 1 the gap's is tested with the sharp "
-            "law's C = γκ, and the distance's follows from the sharp law of the angle.",
+            "The paper's constants were not recovered. For ν ≤ 1 the gap's is tested with the "
+            "sharp law's C = γκ, and the distance's is that of the angle's sharp law.",
             "For ν > 1 the distance and the angle attain their bounds here, as w has a part "
             "outside the supports' span. The margin gap falls faster than its bound.",
         ],

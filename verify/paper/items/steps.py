@@ -14,6 +14,7 @@ EXPLICIT = (
     "The gap is not monotone, and a run that takes every step is short, so what is tested is the "
     "bound with the constants that the proof gives."
 )
+ANY_NORM = "Each gap is in its run's norm. A gap that is zero to rounding has no curve."
 INEQUALITIES = "The three inequalities on which the proof rests are checked at every step."
 
 
@@ -65,7 +66,7 @@ def _in_any_norm(
             *(claim(run, f"theorem-{number}") for run in (*runs, *on_iris)),
             *(part for run in runs for part in _inequalities(run)),
         ],
-        [EXPLICIT, INEQUALITIES, "Each gap is in its run's norm."],
+        [EXPLICIT, INEQUALITIES, ANY_NORM],
     )
 
 
