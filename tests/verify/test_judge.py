@@ -152,7 +152,7 @@ def test_a_far_start_is_waited_out(start):
     assert run("u**2", TWO_POINT, w0=start, log_until="1e5").verdicts(*LAWS) == [OPEN] * 6
 
 
-@pytest.mark.parametrize("formula", ["2*log(u)+u/10**200", "20*log(u)**(1001/1000)"])
+@pytest.mark.parametrize("formula", ["2*log(u)+u/10**200", "20*log(u)**(16/15)"])
 def test_a_tail_that_still_looks_polynomial_is_waited_out(formula):
     assert run(formula, TWO_POINT, w0="1,1", log_until="200").verdicts(*LAWS) == [OPEN] * 6
 
