@@ -2,10 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import combinations
+from itertools import chain, combinations
 
 import sympy
-from flint import arb
 
 from asymptotics.predict.claims.base import Claim, Origin
 from asymptotics.problem.errors import DivergenceError, InputError
@@ -14,7 +13,7 @@ from asymptotics.problem.precision import decimal
 from verify.checking import judged, tail_echo
 from verify.comparison.entries import Entry
 from verify.comparison.ranking import Pace, Relation, relate
-from verify.comparison.yardsticks import CONSTANT
+from verify.comparison.yardsticks import CONSTANT, Yardstick
 from verify.digits import correct_digits
 from verify.experiment import Experiment, Outcome
 from verify.report.blocks import Json
@@ -108,18 +107,18 @@ def _wishes(
     runners: Mapping[int, Runner], relations: Mapping[str, Relations]
 ) -> dict[int, list[Claim]]:
     """For each run that can cheaply go further, the bounds that would settle an open pair."""
-    wishes: dict[int, list[Claim]] = {}
+    wishes: dict[int, dict[tuple[str, Yardstick], list[Claim]]] = {}
     for name in OBSERVABLES:
         open_ = [pair for pair, relation in relations[name].items() if not relation.decided]
         for j, k in [*open_, *(pair[::-1] for pair in open_)]:
-            runner, pace, theirs = runners[j], runners[j].paces[name], runners[k].paces[name].order
-            plan = runner.entry.plan
+            runner, plan = runners[j], runners[j].entry.plan
             if not plan.optimizer.bridged or plan.horizon or runner.outcome.timed_out:
                 continue
-            for yardstick in filter(None, [theirs, *([] if pace.order else pace.candidates)]):
+            pace, theirs = runner.paces[name], runners[k].paces[name].yardstick
+            for yardstick in filter(None, [theirs, *([] if pace.yardstick else pace.candidates)]):
                 if pace.standing(yardstick).wants_time:
-                    wishes.setdefault(j, []).extend(pace.bounds(yardstick))
-    return wishes
+                    wishes.setdefault(j, {})[name, yardstick] = pace.bounds(yardstick)
+    return {j: list(chain(*bounds.values())) for j, bounds in wishes.items()}
 
 
 def _echo(entry: Entry) -> Json:
@@ -140,35 +139,33 @@ def _placed(k: int, runners: Mapping[int, Runner], relations: Mapping[str, Relat
 
 
 def _place(k: int, relations: Relations) -> Json:
-    """The rank counts the entries that are known to be faster."""
+    """`rank` counts the entries that are known to be faster, and `worst_rank` those that may be."""
     mine = {pair: relation for pair, relation in relations.items() if k in pair}
     rivals = {sum(pair) - k: relation for pair, relation in mine.items()}
+    rank = 1 + sum(_faster(*each) not in (None, k) for each in mine.items())
     return {
-        "rank": 1 + sum(_faster(*each) not in (None, k) for each in mine.items()),
+        "rank": rank,
+        "worst_rank": rank + sum(not relation.decided for relation in mine.values()),
         "tied_with": [j for j, relation in rivals.items() if relation.outcome == "tie"],
-        "undecided_with": [j for j, relation in rivals.items() if not relation.decided],
     }
 
 
 def _law(pace: Pace) -> Json:
-    """`law` is the order, times the measured constant if there is one."""
-    if pace.order is None:
+    """What is known of the rate: `kind` says how the quantity stands to `law`."""
+    if pace.always_zero or (yardstick := pace.yardstick or pace.bound) is None:
         blank = dict.fromkeys(("order", "law", "latex", "constant", "constant_error"))
-        return {**blank, "stalls": False, "always_zero": pace.always_zero}
-    coefficient, order = pace.order.form.as_independent(*pace.order.form.free_symbols, as_Add=False)
-    law, constant = order, pace.standing(pace.order).constant
-    if constant is not None:
-        constant *= arb(str(sympy.N(coefficient, 20)))
-        digits = min(correct_digits(constant) + 1, 5)
-        law = sympy.Float(decimal(constant, digits), 15) * order
+        return {"kind": "zero" if pace.always_zero else "unknown", **blank}
+    kind, law = "Theta" if pace.yardstick else "O", yardstick.order
+    if (constant := pace.constant) is not None:
+        kind = "limit" if yardstick is CONSTANT else "equivalence"
+        law *= sympy.Float(decimal(constant, min(correct_digits(constant) + 1, 5)), 15)
     return {
-        "order": str(order),
+        "kind": kind,
+        "order": str(yardstick.order),
         "law": sympy.sstr(law, full_prec=False),
         "latex": sympy.latex(law),
         "constant": None if constant is None else decimal(constant, 10),
         "constant_error": None if constant is None else decimal(constant.rad(), 2),
-        "stalls": pace.order is CONSTANT,
-        "always_zero": False,
     }
 
 

@@ -78,13 +78,9 @@ def read_entries(subjects: Sequence[Subject], options: CompareOptions) -> list[E
 
 def _plans(optimizers: Sequence[Any], options: CompareOptions) -> list[Plan]:
     """Beside another optimizer, the step is not meant for the flow."""
-    plans = []
-    for optimizer in optimizers:
-        own: Any = {**options, "optimizer": optimizer}
-        plans.append(
-            make_plan(own | {"step": None} if optimizers != [optimizer] == ["flow"] else own)
-        )
-    return plans
+    shared: Any = options
+    stepless = shared | {"step": None} if len(optimizers) > 1 else shared
+    return [make_plan((stepless if o == "flow" else shared) | {"optimizer": o}) for o in optimizers]
 
 
 def _dataset(options: CompareOptions) -> Dataset:

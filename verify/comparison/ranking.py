@@ -1,15 +1,16 @@
 """Which of two runs is faster, from how each stands to the same yardsticks.
 
-A run is *below* a yardstick r if it is o(r), *above* it if it is not O(r), and *level* with it if it
-is Θ(r). The comparator that judges claims decides each of these, with its usual care about onsets
-and crossovers. One run is faster in order than another if some yardstick parts them. They have the
-same order if both are level with one, and then the limits of their ratios to it are the constants.
-If two yardsticks disagree, or none decides, the pair is undecided.
+A run is *below* a yardstick r if it is O(r) and not Ω(r), *above* it if it is Ω(r) and not O(r),
+and *level* with it if it is Θ(r). The comparator that judges claims decides each bound, with its
+usual care about onsets and crossovers. One run is faster in order than another if some yardstick
+parts them. They have the same order if both are level with one, and then the limits of their ratios
+to it are the constants. If two yardsticks disagree, or none decides, the pair is undecided.
 """
 
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
+from itertools import product
 
 from flint import arb
 
@@ -18,7 +19,7 @@ from asymptotics.predict.claims.terms import compare
 from asymptotics.predict.quantities import OBSERVABLES, Quantity, Term
 from asymptotics.problem.precision import decimal, precision
 from verify.comparator import Bench, Finding
-from verify.comparison.yardsticks import DIVIDERS, Yardstick, yardsticks_for
+from verify.comparison.yardsticks import DIVIDERS, T, Yardstick, yardsticks_for
 from verify.experiment import Track
 from verify.verdicts import Verdict
 
@@ -38,7 +39,12 @@ class Standing:
     constant: arb | None
     """The limit of the ratio, with its error as the radius."""
     wants_time: bool
-    reason: str
+    doubt: str
+    """Why the side is not known, if it is not."""
+
+    @property
+    def level(self) -> bool:
+        return self.lowest == self.highest == Side.LEVEL
 
 
 @dataclass(frozen=True)
@@ -65,14 +71,21 @@ class Pace:
         self._standings: dict[Yardstick, Standing] = {}
 
     @cached_property
-    def order(self) -> Yardstick | None:
+    def yardstick(self) -> Yardstick | None:
         """The yardstick with which the run is level, if one is known."""
-        level = (
-            r
-            for r in self.candidates
-            if self.standing(r).lowest == self.standing(r).highest == Side.LEVEL
-        )
-        return next(level, None)
+        return next((r for r in self.candidates if self.standing(r).level), None)
+
+    @property
+    def bound(self) -> Yardstick | None:
+        """The smallest divider that is known to bound the run."""
+        return next((r for r in DIVIDERS if self.standing(r).highest <= Side.LEVEL), None)
+
+    @property
+    def constant(self) -> arb | None:
+        """C, where the run is equivalent to C times its yardstick's order."""
+        if self.yardstick is None or (limit := self.standing(self.yardstick).constant) is None:
+            return None
+        return limit * self.yardstick.coefficient
 
     @property
     def always_zero(self) -> bool:
@@ -107,11 +120,18 @@ class Pace:
 def relate(first: Pace, second: Pace, tolerance: float) -> Relation:
     if first.always_zero and second.always_zero:
         return Relation("tie", "both are zero at every checkpoint, to the digits measured")
-    own = [r for r in dict.fromkeys((first.order, second.order)) if r is not None]
-    for yardsticks in (own, DIVIDERS):
-        found = [_by(r, first.standing(r), second.standing(r), tolerance) for r in yardsticks]
-        if relations := [relation for relation in found if relation is not None]:
-            return _agreed(relations)
+    own = [r for r in dict.fromkeys((first.yardstick, second.yardstick)) if r is not None]
+    found = [_by(r, first.standing(r), second.standing(r), tolerance) for r in own]
+    # Two yardsticks with one leading term may approach each other too slowly to measure.
+    if len(own) == 2 and own[0].order == own[1].order and own[0].order.free_symbols <= {T}:
+        found.insert(0, _by_constants(own[0], first.constant, second.constant, tolerance))
+    if not any(found):
+        found = [_by(r, first.standing(r), second.standing(r), tolerance) for r in DIVIDERS]
+    if relations := list(filter(None, found)):
+        return _agreed(relations)
+    for yardstick, pace in product(own or first.candidates, (first, second)):
+        if doubt := pace.standing(yardstick).doubt:
+            return Relation("undecided", f"against {yardstick.form}, {doubt}")
     return Relation("undecided", "no yardstick parts them or fits both")
 
 
@@ -125,31 +145,32 @@ def _standing(upper: Finding, lower: Finding) -> Standing:
         constant = arb(upper.limit, upper.limit_error)
     open_ = [found for found in (upper, lower) if found.verdict is Verdict.INCONCLUSIVE]
     wants_time = any(found.needs_log_t or found.needs_digits for found in open_)
-    return Standing(lowest, highest, constant, wants_time, (open_ or [upper])[0].reason)
+    return Standing(lowest, highest, constant, wants_time, open_[0].reason if open_ else "")
 
 
 def _by(yardstick: Yardstick, a: Standing, b: Standing, tolerance: float) -> Relation | None:
-    form = yardstick.form
     if a.highest < b.lowest or b.highest < a.lowest:
-        fast, slow = (a, b) if a.highest < b.lowest else (b, a)
-        below = f"o({form})" if fast.highest is Side.BELOW else f"O({form})"
-        return Relation("order", f"the faster is {below} and the slower is not", fast is a)
-    if not a.lowest == a.highest == b.lowest == b.highest == Side.LEVEL:
-        return None
-    both = f"both are Θ({form})"
-    if a.constant is None or b.constant is None:
+        fast = a if a.highest < b.lowest else b
+        bound = f"{'o' if fast.highest is Side.BELOW else 'O'}({yardstick.order})"
+        return Relation("order", f"the faster is {bound} and the slower is not", fast is a)
+    if a.level and b.level:
+        return _by_constants(yardstick, a.constant, b.constant, tolerance)
+    return None
+
+
+def _by_constants(yardstick: Yardstick, a: arb | None, b: arb | None, tolerance: float) -> Relation:
+    both = f"both are Θ({yardstick.order})"
+    if a is None or b is None:
         return Relation("same-order", f"{both}, but one has no limiting constant")
     with precision(64):
-        first_is_faster = a.constant.mid() < b.constant.mid()
-        factor = b.constant / a.constant if first_is_faster else a.constant / b.constant
-        ratio = f"their ratio is {decimal(factor.mid(), 6)} ± {decimal(factor.rad(), 1)}"
+        first_is_faster = a.mid() < b.mid()
+        factor = b / a if first_is_faster else a / b
+        said = f"{both}, and their ratio is {decimal(factor.mid(), 6)} ± {decimal(factor.rad(), 1)}"
         if abs(factor - 1) < tolerance:
-            return Relation(
-                "tie", f"{both}, and {ratio}: within {100 * tolerance:g}%", None, factor
-            )
+            return Relation("tie", f"{said}, within {100 * tolerance:g}% of 1", None, factor)
         if factor > 1 + tolerance:
-            return Relation("constant", f"{both}, and {ratio}", first_is_faster, factor)
-    return Relation("same-order", f"{both}, and {ratio}: perhaps a tie", None, factor)
+            return Relation("constant", said, first_is_faster, factor)
+    return Relation("same-order", f"{said}; a later horizon may tell if it is a tie", None, factor)
 
 
 def _agreed(relations: list[Relation]) -> Relation:

@@ -26,6 +26,15 @@ class Yardstick:
     """Its leading term in t; or in g and f′(g), if that has no closed form."""
     of: Callable[[Sample], arb]
 
+    @property
+    def order(self) -> sympy.Expr:
+        """The form without its constant factor."""
+        return self.form.as_independent(*self.form.free_symbols, as_Add=False)[1]
+
+    @property
+    def coefficient(self) -> arb:
+        return arb(str(sympy.N(self.form / self.order, 20)))
+
 
 def _power(of_t: str, of_log_t: int = 0, of_log_log_t: int = 0) -> Yardstick:
     a, s = sympy.Rational(of_t), sympy.log(T)
@@ -40,8 +49,8 @@ def _power(of_t: str, of_log_t: int = 0, of_log_log_t: int = 0) -> Yardstick:
 CONSTANT = _power("0")
 OVER_LOG_T = _power("0", -1)
 POWERS_OF_T = (_power("-1/2"), _power("-1"), _power("-2"))
-DIVIDERS = (CONSTANT, _power("-1/8"), _power("-3/4"), _power("-3/2"), OVER_LOG_T)
-"""These lie between the usual orders, and so can part two runs whose own orders are unknown."""
+DIVIDERS = (_power("-3/2"), _power("-3/4"), _power("-1/8"), OVER_LOG_T, CONSTANT)
+"""Smallest first. They can part two runs whose own orders are unknown."""
 
 
 def yardsticks_for(setting: Setting, observable: str) -> list[Yardstick]:

@@ -41,7 +41,8 @@ def counterexample(
         statuses.append(trial["status"])
         return claim in trial["claims"]
 
-    for rows in reversed(shrink(draw.rows(), refutes, keep_columns="w0" in point.options)):
+    path = shrink(draw.rows(), refutes, keep_columns="w0" in point.options)
+    for rows in dict.fromkeys([*reversed(path[-2:]), path[0]]):
         progress("checking the counterexample", 1)
         if (run := _refuting_run(point, rows, claim["id"])) is not None:
             found = {

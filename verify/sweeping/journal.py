@@ -1,7 +1,7 @@
 """Finished jobs, kept so that no job is done twice.
 
-The file has a line of JSON for each job, appended as the job ends. A job's key is a hash of all that
-decides its result, this program's source included, so a line is either right or never looked up.
+The file has a line of JSON for each job, appended as the job ends. A job's key is a hash of all
+that decides its result, this program's source included, so a stale line is never looked up.
 """
 
 import hashlib

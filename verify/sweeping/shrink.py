@@ -99,7 +99,7 @@ def _fewer_columns(rows: Rows) -> Iterator[Rows]:
 
 def _rotated(rows: Rows) -> Rows:
     """The same lengths and angles in a triangle, which has no more columns than rows."""
-    triangle = np.linalg.qr(np.array(rows, float).T, mode="r").T
+    triangle = np.linalg.qr(np.array(rows, float).T).R.T
     triangle *= np.where(triangle.diagonal() < 0, -1, 1)
     return tuple(tuple(Fraction(round(x * GRAIN), GRAIN) for x in row) for row in triangle)
 

@@ -113,32 +113,40 @@ def hired(
         yield Crew(journal, size)
 
 
-def _dask_client(stack: ExitStack, scheduler: str | None, size: int) -> Any:
-    """Of this scheduler; or else the user's own; or else of a cluster inside this process.
+def local_cluster(threads: int) -> Any:
+    """A Dask cluster inside this process, on loopback alone, with no dashboard.
 
-    Threads are enough for that one, since each job forks, and they need no `__main__` guard.
+    Threads are enough, since each job forks, and they need no `__main__` guard.
     """
-    import distributed
+    from distributed import LocalCluster
+
+    return LocalCluster(
+        n_workers=1,
+        threads_per_worker=threads,
+        processes=False,
+        host="127.0.0.1",
+        protocol="tcp",
+        dashboard_address=None,
+        # The scheduler serves its health check even without a dashboard.
+        scheduler_kwargs={"dashboard_address": "127.0.0.1:0", "dashboard": False},
+        silence_logs=logging.ERROR,
+    )
+
+
+def _dask_client(stack: ExitStack, scheduler: str | None, size: int) -> Any:
+    """Of this scheduler; or else the user's own; or else of a local cluster."""
+    from distributed import Client, get_client
 
     if scheduler is not None:
         try:
-            return stack.enter_context(distributed.Client(scheduler, timeout=CONNECT_SECONDS))
+            return stack.enter_context(Client(scheduler, timeout=CONNECT_SECONDS))
         except (OSError, ValueError) as error:
             raise InputError(f"cannot use the Dask scheduler at {scheduler}: {error}") from None
     try:
-        return distributed.get_client()
+        return get_client()
     except ValueError:
-        cluster = distributed.LocalCluster(
-            n_workers=1,
-            threads_per_worker=size if size > 0 else max(joblib.cpu_count() + 1 + size, 1),
-            processes=False,
-            host="127.0.0.1",
-            protocol="tcp",
-            dashboard_address=None,
-            scheduler_kwargs={"dashboard_address": "127.0.0.1:0", "dashboard": False},
-            silence_logs=logging.ERROR,
-        )
-        return stack.enter_context(distributed.Client(stack.enter_context(cluster)))
+        threads = size if size > 0 else max(joblib.cpu_count() + 1 + size, 1)
+        return stack.enter_context(Client(stack.enter_context(local_cluster(threads))))
 
 
 def _numbered(number: int, job: Job) -> tuple[int, Json]:

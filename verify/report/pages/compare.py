@@ -1,7 +1,6 @@
 """`verify compare`."""
 
 from functools import partial
-from itertools import pairwise
 from typing import TYPE_CHECKING
 
 from verify.report import blocks as b
@@ -16,6 +15,8 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 NAMES = {"margin_gap": "Margin gap", "angle": "Angle"}
+UNDECIDED = ("same-order", "undecided")
+MOST_UNDECIDED = 2
 METHOD = (
     "Each run is measured up to its own horizon against common functions of t, which counts steps "
     "(or time, for the flow). The gap is divided by γ, since normalized methods rescale the data. "
@@ -55,9 +56,11 @@ def _answer(document: Json) -> list[Block]:
     if document["pairs"]:
         tie = f"{100 * float(document['tolerance']):g}%"
         blocks += [
-            Paragraph(f"Rank 1 is fastest; = marks a tie within {tie}, ? an undecided place.")
+            Paragraph(f"Rank 1 is fastest; = marks a tie within {tie}, and a range is undecided.")
         ]
         blocks += [b.Bullets([_in_words(document, name) for name in NAMES])]
+    if reasons := [pair["reason"] for pair in document["pairs"] if pair["outcome"] in UNDECIDED]:
+        blocks += [Paragraph(f"Why the first such pair is undecided: {reasons[0]}.")]
     remarks = [remark for entry in document["entries"] for remark in _remarks(document, entry)]
     return [*blocks, b.Bullets(remarks)] if remarks else blocks
 
@@ -79,31 +82,44 @@ def _table(document: Json) -> Table:
 
 
 def _standing(entry: Json) -> list[int]:
-    return [1] if entry["run"] is None else [0, *(entry[name]["rank"] for name in NAMES)]
+    return [1] if entry["run"] is None else [0, *(_middle(entry[name]) for name in NAMES)]
+
+
+def _middle(place: Json) -> int:
+    return place["rank"] + place["worst_rank"]
 
 
 def _rank(place: Json) -> str:
-    return f"{place['rank']}{'=' * bool(place['tied_with'])}{'?' * bool(place['undecided_with'])}"
+    ends = dict.fromkeys(str(place[end]) for end in ("rank", "worst_rank"))
+    return "–".join(ends) + "=" * bool(place["tied_with"])
 
 
 def _law(place: Json) -> Inline:
-    if place["law"] is None:
-        return "zero" if place["always_zero"] else "no rate found"
-    if place["constant"] is None:
-        return b.Math(rf"\Theta\left({place['latex']}\right)", f"Θ({place['law']})")
-    return ["stalls at " if place["stalls"] else "", b.Math(place["latex"], place["law"])]
+    match place["kind"]:
+        case "zero" | "unknown" as word:
+            return word
+        case "Theta":
+            return b.Math(rf"\Theta\left({place['latex']}\right)", f"Θ({place['law']})")
+        case "O":
+            return b.Math(rf"O\left({place['latex']}\right)", f"O({place['law']})")
+    return ["stalls at " * (place["kind"] == "limit"), b.Math(place["latex"], place["law"])]
 
 
 def _in_words(document: Json, name: str) -> Inline:
-    """Each entry against the next in rank, and then any other pair that is undecided."""
+    """Each entry against the next in rank with which it is decided; then what is undecided."""
     entries = document["entries"]
     ranked = [k for k, entry in enumerate(entries) if entry["run"] is not None]
-    ranked.sort(key=lambda k: entries[k][name]["rank"])
+    ranked.sort(key=lambda k: _middle(entries[k][name]))
     pairs = {frozenset(p["entries"]): p for p in document["pairs"] if p["observable"] == name}
-    told = [pairs.pop(frozenset(neighbours)) for neighbours in pairwise(ranked)]
-    told += [pair for pair in pairs.values() if pair["outcome"] in ("same-order", "undecided")]
-    sentences = [["; " if k else "", _sentence(entries, pair)] for k, pair in enumerate(told)]
-    return [Strong(NAMES[name]), ": ", sentences, "."]
+    open_ = [pair for pair in pairs.values() if pair["outcome"] in UNDECIDED]
+    told = []
+    for place, k in enumerate(ranked):
+        later = (pairs[frozenset((k, j))] for j in ranked[place + 1 :])
+        told += [pair for pair in later if pair["outcome"] not in UNDECIDED][:1]
+    sentences = [_sentence(entries, pair) for pair in told + open_[:MOST_UNDECIDED]]
+    if (more := len(open_) - MOST_UNDECIDED) > 0:
+        sentences.append(f"so {'is' if more == 1 else 'are'} {more} more")
+    return [Strong(NAMES[name]), [["; " if k else ": ", s] for k, s in enumerate(sentences)], "."]
 
 
 def _sentence(entries: list[Json], pair: Json) -> Inline:

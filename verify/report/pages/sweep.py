@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from verify.report import blocks as b
-from verify.report.axes import panels, title
+from verify.report.axes import title
 from verify.report.blocks import Block, Code, Heading, Inline, Json, Paragraph, Strong, Table
 from verify.report.pages.check import run_in_full
 from verify.report.sections import claims, dataset, theory
@@ -182,7 +182,9 @@ def _counterexample(document: Json, level: int) -> list[Block]:
     rows = ", ".join(f"({', '.join(row)})" for row in found["rows"][:MOST_LISTED])
     more = ", …" * (len(found["rows"]) > MOST_LISTED)
     where = f" with {_values(found['values'])}" * bool(found["values"])
-    origin = f"Shrunk from a {job['rows']} × {job['columns']} dataset; labels folded in: "
+    origin = (
+        f"Shrunk from {job['rows']} × {job['columns']} to these rows, with their labels folded in: "
+    )
     return [
         heading,
         Paragraph([origin, Code(rows + more), f". {dataset.in_brief(run['data'])}"]),
@@ -203,13 +205,13 @@ def _counterexample(document: Json, level: int) -> list[Block]:
 def _draw(document: Json, figure: "Figure") -> None:
     cells = [(", ".join(_place(document, cell)), cell["counts"]) for cell in document["cells"]]
     supports = [(f"{n[0]}", counts) for n, counts in _geometries(document)["Supports"]]
-    left, right = panels(figure, 2)
+    height = 1.4 + 0.3 * min(max(len(cells), len(supports), 4), MOST_LABELS)
+    figure.set_size_inches(9.6, height)
+    indent = 0.03 + 0.0075 * max(len(name[:40]) for name, _ in cells)
+    layout = {"left": indent, "right": 0.96, "bottom": 0.75 / height, "top": 1 - 0.4 / height}
+    left, right = figure.subplots(1, 2, gridspec_kw=layout)
     _bars(left, cells, "by parameters and size", document)
     _bars(right, supports, "by number of supports", document)
-    longest = max(len(name[:40]) for name, _ in cells)
-    tallest = min(max(len(cells), len(supports), 4), MOST_LABELS)
-    figure.set_figheight(height := 1.4 + 0.3 * tallest)
-    figure.subplots_adjust(left=0.03 + 0.0075 * longest, bottom=0.85 / height, top=1 - 0.4 / height)
     handles, labels = left.get_legend_handles_labels()
     figure.legend(handles, labels, loc="lower center", ncols=len(labels), frameon=False)
 
