@@ -6,9 +6,9 @@ import os
 import signal
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import BrokenExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from importlib.util import find_spec
 from typing import Any
@@ -40,17 +40,20 @@ class Crew:
         found = {k: record for k, job in enumerate(jobs) if (record := self.journal.find(job))}
         so_far = list(found.values())
         report(so_far)
-        for k, record in self._results({k: job for k, job in enumerate(jobs) if k not in found}):
-            self.journal.add(jobs[k], record)
-            found[k] = record
-            so_far.append(record)
-            report(so_far)
+        pending = {k: job for k, job in enumerate(jobs) if k not in found}
+        # A notebook keeps an interrupt's traceback, and with it an open generator's workers.
+        with closing(self._results(pending)) as results:
+            for k, record in results:
+                self.journal.add(jobs[k], record)
+                found[k] = record
+                so_far.append(record)
+                report(so_far)
         return [found[k] for k in range(len(jobs))]
 
     def record(self, job: Job) -> Json:
         return self.records([job], lambda _: None)[0]
 
-    def _results(self, pending: dict[int, Job]) -> Iterator[tuple[int, Json]]:
+    def _results(self, pending: dict[int, Job]) -> Generator[tuple[int, Json], None, None]:
         """When a worker dies, the jobs that were under way are tried alone, to find the culprit."""
         suspects = 0
         while pending:

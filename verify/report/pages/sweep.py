@@ -38,7 +38,7 @@ def summary(document: Json) -> list[Block]:
         blocks.append(_by_cell(document))
     split = [c for c in document["claims"] if c["counts"]["refuted"] or c["counts"]["undecided"]]
     if split and len(document["claims"]) > 1:
-        blocks += [Heading("Claims not always confirmed", 4), _by_claim(document, split)]
+        blocks += [Heading("Claims not always confirmed", 4), _by_claim(split)]
     return [*blocks, *_troubles(document, 3, 4), *_counterexample(document, 4)]
 
 
@@ -46,9 +46,9 @@ def report(document: Json) -> list[Block]:
     picture = b.Picture("shares", "The share of each outcome", partial(_draw, document))
     blocks = [*_opening(document, 1), _by_cell(document), picture, *_counterexample(document, 2)]
     if len(document["claims"]) > 1:
-        blocks += [Heading("By claim"), _by_claim(document, document["claims"])]
+        blocks += [Heading("By claim"), _by_claim(document["claims"])]
     blocks += [Heading("By geometry")]
-    blocks += [_table(document, [name], groups) for name, groups in _geometries(document).items()]
+    blocks += [_table([name], groups) for name, groups in _geometries(document).items()]
     blocks += _troubles(document, MOST_LISTED, 2)
     blocks += [Paragraph(f"Every job is listed in jobs.csv. {claims.EVIDENCE} {theory.RESTATED}")]
     for run in document["runs"]:
@@ -83,7 +83,7 @@ def _opening(document: Json, level: int) -> list[Block]:
     scope = f" under {document['optimizer']}, on {datasets:,} random dataset{'s' * (datasets > 1)}"
     scope += f" at each of {len(points)} grid points" if len(points) > 1 else ""
     counts, total = document["counts"], document["total"]
-    shares = ", ".join(f"{status} {_share(counts[status], total)}" for status in _shown(document))
+    shares = ", ".join(f"{status} {_share(counts[status], total)}" for status in _shown(counts))
     resumed = f" {document['resumed']:,} of the jobs came from the journal." * bool(
         document["resumed"]
     )
@@ -98,9 +98,8 @@ def _opening(document: Json, level: int) -> list[Block]:
     ]
 
 
-def _shown(document: Json) -> list[str]:
-    tallies = [document, *document["claims"]]
-    return [s for s in COLOURS if s in ALWAYS_SHOWN or any(t["counts"][s] for t in tallies)]
+def _shown(*tallies: Json) -> list[str]:
+    return [s for s in COLOURS if s in ALWAYS_SHOWN or any(counts.get(s) for counts in tallies)]
 
 
 def _share(count: int, total: int) -> str:
@@ -110,8 +109,8 @@ def _share(count: int, total: int) -> str:
     return f"{count:,} ({min(max(100 * count / total, 0.001), 99.9):.3g}%)"
 
 
-def _table(document: Json, header: list[str], groups: list[tuple[list[Inline], Json]]) -> Table:
-    shown = [s for s in _shown(document) if s in ALWAYS_SHOWN or any(c.get(s) for _, c in groups)]
+def _table(header: list[str], groups: list[tuple[list[Inline], Json]]) -> Table:
+    shown = _shown(*(counts for _, counts in groups))
     rows = [
         [*names, *(_share(counts.get(status, 0), sum(counts.values())) for status in shown)]
         for names, counts in groups
@@ -131,16 +130,12 @@ def _place(document: Json, item: Json) -> list[str]:
 
 def _by_cell(document: Json) -> Table:
     header = [*["Parameters"] * bool(document["points"][0]["values"]), "Rows × columns"]
-    return _table(
-        document, header, [([*_place(document, c)], c["counts"]) for c in document["cells"]]
-    )
+    return _table(header, [([*_place(document, c)], c["counts"]) for c in document["cells"]])
 
 
-def _by_claim(document: Json, chosen: list[Json]) -> Table:
+def _by_claim(chosen: list[Json]) -> Table:
     names = [Code(claim["statement"]) if claim["statement"] else claim["id"] for claim in chosen]
-    return _table(
-        document, ["Claim"], [([n], c["counts"]) for n, c in zip(names, chosen, strict=True)]
-    )
+    return _table(["Claim"], [([n], c["counts"]) for n, c in zip(names, chosen, strict=True)])
 
 
 def _geometries(document: Json) -> dict[str, list[tuple[list[Inline], Json]]]:
@@ -210,15 +205,15 @@ def _draw(document: Json, figure: "Figure") -> None:
     indent = 0.03 + 0.0075 * max(len(name[:40]) for name, _ in cells)
     layout = {"left": indent, "right": 0.96, "bottom": 0.75 / height, "top": 1 - 0.4 / height}
     left, right = figure.subplots(1, 2, gridspec_kw=layout)
-    _bars(left, cells, "by parameters and size", document)
-    _bars(right, supports, "by number of supports", document)
+    _bars(left, cells, "by parameters and size")
+    _bars(right, supports, "by number of supports")
     handles, labels = left.get_legend_handles_labels()
     figure.legend(handles, labels, loc="lower center", ncols=len(labels), frameon=False)
 
 
-def _bars(axes: "Axes", groups: list[tuple[str, Json]], heading: str, document: Json) -> None:
+def _bars(axes: "Axes", groups: list[tuple[str, Json]], heading: str) -> None:
     start, places = np.zeros(len(groups)), range(len(groups))
-    for status in _shown(document):
+    for status in COLOURS:
         shares = [100 * counts[status] / sum(counts.values()) for _, counts in groups]
         if any(shares):
             axes.barh(places, shares, 0.7, start, color=COLOURS[status], label=status)
