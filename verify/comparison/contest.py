@@ -1,5 +1,6 @@
 """Run the entries, rank them, and write the body of the result."""
 
+import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, combinations
@@ -20,6 +21,7 @@ from verify.report.blocks import Json
 from verify.verdicts import Verdict, worst
 
 OBSERVABLES = ("margin_gap", "angle")
+EXTRA_SECONDS = 15
 Relations = Mapping[tuple[int, int], Relation]
 
 
@@ -30,6 +32,7 @@ class Runner:
     entry: Entry
     outcome: Outcome
     paces: Mapping[str, Pace]
+    seconds: float
 
 
 @dataclass(frozen=True)
@@ -48,8 +51,7 @@ def hold_contest(entries: Sequence[Entry]) -> Json:
         raise InputError(f"{entries[failed[0]].label}: {absent[failed[0]].reason}")
     tolerance = entries[0].plan.tolerance
     for k, claims in _wishes(runners, _relations(runners, tolerance)).items():
-        longer = _attempt(entries[k], claims)
-        runners[k] = longer if isinstance(longer, Runner) else runners[k]
+        runners[k] = _extended(runners[k], claims)
     relations = _relations(runners, tolerance)
     rows = [
         _echo(entry) | (_absent(absent[k]) if k in absent else _placed(k, runners, relations))
@@ -76,7 +78,7 @@ def hold_contest(entries: Sequence[Entry]) -> Json:
 
 def _attempt(entry: Entry, claims: Sequence[Claim] = ()) -> Runner | Absence:
     """The claims only make the run go on until they are decided; they are not reported."""
-    derivation = entry.derivation
+    derivation, began = entry.derivation, time.monotonic()
     if derivation.kind == "outside":
         return Absence(Verdict.OUTSIDE_THEORY, derivation.reason or "")
     try:
@@ -90,7 +92,15 @@ def _attempt(entry: Entry, claims: Sequence[Claim] = ()) -> Runner | Absence:
         return Absence(Verdict.INCONCLUSIVE, "out of time before the first checkpoint")
     findings = [finding for finding in outcome.findings if finding.origin is not Origin.USER]
     paces = {name: Pace(outcome.track, name) for name in OBSERVABLES}
-    return Runner(entry, replace(outcome, findings=findings), paces)
+    return Runner(entry, replace(outcome, findings=findings), paces, time.monotonic() - began)
+
+
+def _extended(runner: Runner, claims: Sequence[Claim]) -> Runner:
+    """Some pairs are open at any horizon, so the search for a later one is kept short."""
+    entry = runner.entry
+    seconds = min(entry.plan.timeout, 2 * runner.seconds + EXTRA_SECONDS)
+    longer = _attempt(replace(entry, plan=replace(entry.plan, timeout=seconds)), claims)
+    return longer if isinstance(longer, Runner) and not longer.outcome.timed_out else runner
 
 
 def _relations(runners: Mapping[int, Runner], tolerance: float) -> dict[str, Relations]:
