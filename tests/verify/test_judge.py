@@ -196,6 +196,10 @@ def test_depth_refutes_theorem_4_only_if_the_data_leaves_room():
     assert run("u", IN_SPACE, depth=3).verdicts(*LAWS, "theorem-4") == [*[YES] * 6, NO]
 
 
+def test_a_part_that_gained_early_and_then_vanished_withholds_nothing():
+    assert run("u**2", ONE_POINT, depth=3).verdicts("theorem-4") == [NO]
+
+
 def test_a_run_that_never_separates_is_outside_the_theory():
     lost = run("sigmoid", ((1, 0), (1, 0), (-5, 1), (1, "-0.1")), w0="30,0")
     assert not lost.samples[-1].separated

@@ -42,4 +42,6 @@ def _gaining(part: Ratios, whole: Ratios) -> bool:
     last = curve.window(2)
     if last is None or not last.y[1] - last.y[0] > last.noise.sum():
         return False
+    if part.upper[-1] - whole.y[-1] < last.y[1]:  # it has fallen since it was last resolved
+        return False
     return behaviour_of(curve).fate is not Fate.SETTLES
