@@ -19,7 +19,6 @@ def draw_panels(stored: Sequence[Json], figure: "Figure") -> None:
         draw = _plane if panel["axes"] == "plane" else _against_time
         draw(axes, panel["curves"])
         title(axes, panel["title"])
-        legend(axes, "best")
 
 
 def _plane(axes: "Axes", curves: Sequence[Json]) -> None:
@@ -27,6 +26,7 @@ def _plane(axes: "Axes", curves: Sequence[Json]) -> None:
         x, y = (np.array(curve[name], float) for name in "xy")
         axes.plot(x, y, curve["style"], markersize=5, label=curve["label"])
     axes.set_aspect("equal", adjustable="datalim")
+    legend(axes, "upper left")
 
 
 def _against_time(axes: "Axes", curves: Sequence[Json]) -> None:
@@ -45,3 +45,4 @@ def _against_time(axes: "Axes", curves: Sequence[Json]) -> None:
     time.label(axes)
     if not linear:
         powers_of_ten(axes.yaxis)
+    legend(axes, "best")
