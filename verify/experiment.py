@@ -1,4 +1,4 @@
-"""One run: simulate to the horizon, get the digits asked for, judge, and go on if that would help."""
+"""One run: simulate, get the digits asked for, judge, and go on if that would help."""
 
 import math
 import time
@@ -9,6 +9,7 @@ from decimal import Decimal
 from fractions import Fraction
 
 import numpy as np
+import sympy
 from flint import arb
 
 from asymptotics.predict.claims.base import Claim
@@ -17,20 +18,25 @@ from asymptotics.predict.geometry import solve_geometry
 from asymptotics.predict.sample import Sample
 from asymptotics.predict.setting import Setting
 from asymptotics.problem.dataset import Dataset
+from asymptotics.problem.evaluate import compile_expr
+from asymptotics.problem.formula import U
 from asymptotics.problem.numeric_tail import NumericTail
-from asymptotics.problem.precision import precision
+from asymptotics.problem.precision import Array, precision
 from asymptotics.problem.training import Horizon, Training
 from asymptotics.simulate.base import Simulation
 from asymptotics.simulate.descent.defaults import network_of, random_start
 from verify.comparator import Finding, judge
 from verify.digits import digits_of, is_resolved
 from verify.observables import observe
-from verify.plan import Plan
+from verify.plan import FEW_DIGITS, Plan
 from verify.verdicts import Verdict, worst
 
 MOST_RERUNS = 2
 SPARE_DIGITS = 12
 """Added for a rerun when there is no telling how many digits are missing."""
+WAVY_HORIZON = Horizon(Decimal("2e3"), logarithmic=True, max_norm=2e3)
+WAVY_LIMIT = Horizon(Decimal("1e4"), logarithmic=True, max_norm=1e4)
+"""The simulator has to follow each wave of a tail, so there the work grows with the norm."""
 DUAL_NORM = {"l1": np.inf, "l2": 2, "linf": 1}
 
 
@@ -72,19 +78,24 @@ class Experiment:
             _unit_scale(dataset, self.training) if plan.optimizer.unit_rows else Fraction(1)
         )
         dataset = dataset if self.scale == 1 else dataset.scaled(self.scale)
-        layers = ()
+        layers: tuple[Array, ...] = ()
         if self.training.depth > 1:
             start = random_start(dataset, self.training)
             layers = tuple(network_of(dataset, self.training).layers(start))
         geometry = solve_geometry(dataset)
         self.setting = Setting(tail, derivation, dataset, geometry, self.training, layers)
         self._deadline, self._reruns = math.inf, 0
+        wavy = self.setting.fixed_step and _has_waves(tail)
+        self._horizon = plan.horizon or (WAVY_HORIZON if wavy else plan.optimizer.horizon)
+        self._limit = WAVY_LIMIT if wavy else None
+        if wavy and plan.digits is None:
+            self.training = replace(self.training, digits=FEW_DIGITS)
 
     def simulate(self) -> Outcome:
         """Run to the horizon, and judge nothing."""
         self._deadline, self._reruns = time.monotonic() + self.plan.timeout, 0
         track = self._begin(self.training.digits)
-        if self._advance(track, self.plan.horizon or self.plan.optimizer.horizon):
+        if self._advance(track, self._horizon):
             track = self._sharpened(track)
         return Outcome(track, (), self.training.digits, self.scale, track.horizon is None)
 
@@ -159,26 +170,33 @@ class Experiment:
         if time.monotonic() > self._deadline:
             return None
         wishes = [finding.needs_log_t for finding in open_ if finding.needs_log_t is not None]
-        if wishes and (horizon := self._extended(track.samples[-1], min(wishes))) is not None:
+        if wishes and (horizon := self._extended(track, min(wishes))) is not None:
             self._advance(track, horizon)
             return track
         if any(finding.needs_digits for finding in open_):
             return self._rerun(track, SPARE_DIGITS)
         return None
 
-    def _extended(self, last: Sample, wish: float) -> Horizon | None:
-        limit, now = self.plan.optimizer.limit, float(last.log_t)
+    def _extended(self, track: Track, wish: float) -> Horizon | None:
+        limit, last = self._limit or track.simulation.limit, track.samples[-1]
         with precision(64):
-            furthest = float(limit.log_t())
+            now, furthest = float(last.log_t), float(limit.log_t())
         spent = now >= furthest * (1 - 1e-9) or last.norm.mid() >= (limit.max_norm or math.inf)
         if self.plan.horizon is not None or spent:
             return None
-        log_t = max(wish, 10 * now if self.plan.optimizer.bridged else now + 1)
+        # A simulation that can go very far gets there cheaply, so it takes long strides.
+        log_t = max(wish, 10 * now if limit.logarithmic else 3 * now if furthest > 50 else now + 1)
         if log_t >= furthest:
             return limit
-        if self.plan.optimizer.bridged:
-            return Horizon(Decimal(f"{log_t:.0e}"), logarithmic=True, max_norm=limit.max_norm)
-        return Horizon(Decimal(f"{math.exp(log_t):.0e}"))
+        value = Decimal(f"{log_t if limit.logarithmic else math.exp(log_t):.0e}")
+        return replace(limit, value=value)
+
+
+def _has_waves(tail: NumericTail) -> bool:
+    """Whether f has a sine or cosine whose argument grows faster than log u."""
+    waves = tail.tail.f.atoms(sympy.sin, sympy.cos) if tail.tail.f is not None else ()
+    with precision(64):
+        return any(abs(compile_expr(wave.args[0], U)(arb(10) ** 12)) > 1e3 for wave in waves)
 
 
 def _unit_scale(dataset: Dataset, training: Training) -> Fraction:

@@ -12,8 +12,9 @@ from asymptotics.simulate.optimizers import find_optimizer
 from verify.arguments import MOST_DEPTH, MOST_DIGITS, horizon_of, positive, start_of, whole
 from verify.options import CheckOptions, Progress
 
+MANY_DIGITS, FEW_DIGITS = 15, 6
 SMALL_DATA = 1000
-"""Rows times columns times depth cubed, up to which a run gets 15 digits rather than 6."""
+"""Rows times columns times depth cubed, up to which a run gets many digits rather than few."""
 
 
 def silent(label: str, share: float) -> None:
@@ -42,7 +43,7 @@ class Plan:
                 f"--w0 has {len(start)} entries, but {dataset.name} has {dataset.d} columns"
             )
         small = dataset.n * dataset.d * self.training.depth**3 <= SMALL_DATA
-        return replace(self.training, digits=self.digits or (15 if small else 6))
+        return replace(self.training, digits=self.digits or (MANY_DIGITS if small else FEW_DIGITS))
 
 
 def make_plan(options: CheckOptions) -> Plan:

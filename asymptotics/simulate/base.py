@@ -14,6 +14,8 @@ class Simulation(Protocol):
 
     training: Training
     """What was asked, with the step, the start and the width filled in."""
+    limit: Horizon
+    """How far it may be extended while a verdict is inconclusive."""
 
     def advance(self, horizon: Horizon) -> Iterator[Checkpoint | None]:
         """Go on to exactly the horizon, giving checkpoints on the way; the last is at the horizon.
@@ -35,8 +37,6 @@ class Optimizer:
     begin: Callable[[NumericTail, Dataset, Training], Simulation]
     horizon: Horizon
     """Where a run stops if the user does not say."""
-    limit: Horizon
-    """How far a run may be extended while a verdict is inconclusive."""
     unit_rows: bool = False
     """Whether the caller must first rescale the data so that no row's dual norm exceeds 1."""
     norms: tuple[str, ...] = ("l2",)

@@ -95,6 +95,36 @@ def test_the_bridge_agrees_with_brute_force(tail, data, step):
     assert_close(result.trajectory()["w"][-1], w, 1e-12)
 
 
+@pytest.mark.parametrize("optimizer", ["ngd", "ngd-constant"])
+def test_bridged_normalized_steps_agree_with_real_ones(monkeypatch, optimizer):
+    options = {"data": "generic", "optimizer": optimizer, "until": "5e6", "digits": 10}
+    bridged = verify.simulate("u", **options)
+    monkeypatch.setattr("asymptotics.simulate.stepwise.driver.BRIDGED_PAST", 10**7)
+    real = verify.simulate("u", **options)
+    assert real["runs"][0]["simulator"][0] == "Steps really taken: 5,000,000."
+    assert bridged["runs"][0]["simulator"][0] == "Steps really taken: 1,000,000."
+    for name in ("w", "margin_gap"):
+        np.testing.assert_allclose(
+            bridged.trajectory()[name][-1], real.trajectory()[name][-1], 1e-7
+        )
+
+
+@pytest.mark.parametrize(("optimizer", "power"), [("ngd", 0.5), ("ngd-constant", 1)])
+def test_bridged_normalized_steps_go_far(optimizer, power):
+    """On orthogonal rows of lengths 1/2 and 1, γ = 1/√5 and κ = log(4)/5."""
+    result = verify.simulate(
+        "u", data=[[0.5, 0], [0, 1]], folded=True, optimizer=optimizer, until="1e50"
+    )
+    gap = result.trajectory()["margin_gap"][-1]
+    assert gap * 1e50**power == pytest.approx(power * np.log(4) / 5**0.5, rel=1e-9)
+
+
+def test_a_degenerate_support_far_out():
+    """On these rows exp(w₂) = w₁ + O(log w₁), and w₁ = log t + o(1)."""
+    w = iterate("u", [[1, 0], [1, 1]], optimizer="flow", log_until="1e40")
+    assert mp.almosteq(w[1], 40 * mp.log(10), 1e-14)
+
+
 def test_large_steps_are_taken_one_by_one_until_they_settle():
     x, w = np.array([[1, 0.2], [-2, 0.3]]), np.zeros(2)
     for _ in range(20_000):

@@ -142,7 +142,11 @@ def test_a_run_can_be_continued_and_stops_at_the_step_asked():
 
 @pytest.mark.parametrize(
     ("steps", "choices", "cause"),
-    [("1e1000", {}, "every step"), (10, {"step": Fraction(10**30)}, "smaller --step")],
+    [
+        ("1e1000", {"norm": "l1"}, "every step"),
+        ("1e1000", {}, "log t = 250"),
+        (10, {"step": Fraction(10**30)}, "smaller --step"),
+    ],
 )
 def test_runs_out_of_reach_are_refused(steps, choices, cause):
     with pytest.raises(InputError, match=cause):

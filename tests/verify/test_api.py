@@ -50,8 +50,8 @@ def test_a_script_needs_no_guard_and_keeps_its_global_state(tmp_path):
     script = tmp_path / "script.py"
     script.write_text(
         "import flint, matplotlib, mpmath, numpy, sys\n"
-        "state = lambda: (mpmath.mp.prec, flint.ctx.prec, numpy.geterr(), list(dict.items(matplotlib.rcParams)),\n"
-        "                 numpy.random.get_state()[1].sum())\n"
+        "state = lambda: (mpmath.mp.prec, flint.ctx.prec, numpy.geterr(),\n"
+        "    list(dict.items(matplotlib.rcParams)), numpy.random.get_state()[1].sum())\n"
         "before = state()\n"
         "import verify\n"
         "verify.check_loss('logistic', data='two-point').save('out')\n"

@@ -14,7 +14,8 @@ if TYPE_CHECKING:
 
 app = typer.Typer(
     help="Does gradient descent with this loss reach the max margin, how fast, and with what "
-    "constant? Exit status: 0 confirmed, 1 refuted, 2 bad input, 3 inconclusive, 4 outside the theory.",
+    "constant? Exit status: 0 confirmed, 1 refuted, 2 bad input, 3 inconclusive, "
+    "4 outside the theory.",
     add_completion=False,
     rich_markup_mode=None,
     pretty_exceptions_enable=False,

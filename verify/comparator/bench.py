@@ -69,7 +69,12 @@ class Bench:
         every_step = clause.kind is Kind.EVERY_STEP
         samples = self._samples if every_step else self._timeline.samples
         sides = [sides_of(clause, sample) for sample in samples]
-        found = _inequality(claim, sides) if every_step else self._asymptotic(claim, clause, sides)
+        steps = self._samples[-1].monitors.get("steps_checked")
+        found = (
+            _inequality(claim, sides, steps)
+            if every_step
+            else self._asymptotic(claim, clause, sides)
+        )
         return replace(_stated(found, clause), points=tuple(side.point() for side in sides))
 
     def _asymptotic(self, claim: Claim, clause: Clause, sides: Sequence[Sides]) -> Finding:
@@ -116,7 +121,7 @@ class Bench:
         )
 
 
-def _inequality(claim: Claim, sides: Sequence[Sides]) -> Finding:
+def _inequality(claim: Claim, sides: Sequence[Sides], steps: float | None) -> Finding:
     for side in sides:
         if side.measured > side.predicted:
             excess = f"{decimal(side.measured, 6)} > {decimal(side.predicted, 6)}"
@@ -125,6 +130,8 @@ def _inequality(claim: Claim, sides: Sequence[Sides]) -> Finding:
     if sides[-1].measured.is_nan() or sides[-1].predicted.is_nan():
         return Finding(claim.id, Verdict.INCONCLUSIVE, "the run did not record this inequality")
     reason = f"holds at every step checked, up to log t = {decimal(sides[-1].log_t, 4)}"
+    if steps is not None:
+        reason = f"holds over the {steps:,.0f} steps really taken; later ones were bridged"
     return Finding(claim.id, Verdict.CONFIRMED, reason)
 
 

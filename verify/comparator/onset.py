@@ -49,7 +49,9 @@ class Timeline:
         self.log_t: Floats = np.array([float(sample.log_t) for sample in self.samples])
         self.log_norm: Floats = np.array([float(sample.norm.log()) for sample in self.samples])
         # Normalized steps drive the loss down far faster than 1/t, and their laws are powers of t.
-        self.fast = not setting.fixed_step and bool(samples[-1].log_loss < -3 * samples[-1].log_t)
+        name = setting.training.optimizer
+        plunges = bool(samples[-1].log_loss < -3 * samples[-1].log_t)
+        self.fast = plunges if name == "custom" else not setting.fixed_step and name != "steepest"
         self.x: Floats = self.log_t if self.fast else np.log(self.log_t)
         leading = setting.derivation.f_leading
         self._leading = None if leading is None else compile_expr(leading, U)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -35,7 +35,7 @@ def title(axes: "Axes", text: str) -> None:
     axes.set_title(one_line(text)[:60], y=1.0, fontsize=11, parse_math=False)
 
 
-def legend(axes: "Axes", place: str = "lower left") -> None:
+def legend(axes: "Axes", place: Any = "lower left") -> None:
     lines = [line for line in axes.get_lines() if not str(line.get_label()).startswith("_child")]
     if lines:
         box = axes.legend(lines, [" "] * len(lines), loc=place, fontsize=8, framealpha=0.7)

@@ -88,7 +88,8 @@ def _boundary(axes: "Axes", run: Json) -> None:
         axes.scatter(*points[labels == sign].T, marker=marker, color=colour, zorder=3)
     axes.set(xlim=(-reach, reach), ylim=(-reach, reach), aspect="equal")
     title(axes, "the boundary turning")
-    legend(axes)
+    corners = {"lower left": (-1, -1), "upper left": (-1, 1), "lower right": (1, -1)}
+    legend(axes, min(corners, key=lambda name: (points * corners[name] > 0).all(axis=1).sum()))
 
 
 def _direction(w: list[str]) -> np.ndarray:

@@ -35,6 +35,8 @@ class Needs:
     error is forgotten, above all in the balance between rows; the shadow shows what is not."""
     resolution: float
     """The error allowed in P, so that the finest detail of θ is within the tolerance."""
+    weight_resolution: float
+    """The same for a log-weight."""
     noise: float
     """The rounding error in a log-weight."""
     stiff: bool
@@ -54,12 +56,15 @@ def float64_serves(digits: int, range_bits: float) -> bool:
 def needs_of(span: Span, state: State, outlook: Outlook, digits: int, left: float = 0) -> Needs:
     """`left` is the σ that remains between the span's end and the horizon."""
     interval = span.interval
-    stiffness = outlook.stiffness + 1.5 * float(interval)
-    detail = stiffness
     reach = log2_size(span.norm + span.growth.reach(interval))
+    # The stiffness grows like log t under a fixed step, and like the norm under normalized ones.
+    rise = reach - log2_size(span.norm) + 1 if span.normalized else 1.5 * float(interval)
+    detail = stiffness = outlook.stiffness + rise
     if outlook.range > outlook.stiffness:
         detail = max(stiffness, min(outlook.range + reach - log2_size(span.norm), LARGEST_RANGE))
     clock = max(log2_size(abs((span.end + span.clock.unit).log()) + abs(span.clock.unit.log())), 0)
+    if span.normalized:  # the f that is subtracted out is as large as the stiffness, not as log t
+        clock = max(clock, stiffness)
     number = state.number
     roomy = abs(reach) * span.depth < FLOAT_RANGE
     if not (isinstance(number, Float64) and roomy and float64_serves(digits, max(detail, clock))):
@@ -72,6 +77,7 @@ def needs_of(span: Span, state: State, outlook: Outlook, digits: int, left: floa
         tolerance,
         max(1, min(10.0 ** min(2 * left, 9), 1e-4 / tolerance)) if digits <= 8 else 1,
         max(0.1 * tolerance * 2.0**-detail, 1e-307),
+        0.1 * tolerance * 2.0 ** (stiffness - detail),
         2.0 ** (max(stiffness, clock, 3) - number.bits),
         stiff,
         1e-13 if stiff else 2.0 ** (stiffness - 46),
@@ -92,8 +98,8 @@ def local_error(
 ) -> float:
     """How far the lower order's end, `rough`, is from `end`; 1 is as far as is allowed.
 
-    Three things must each be right: every entry of θ; the part of θ across its motion, which carries
-    the angle; and the differences between the heavy rows' f(u), which carry the margin gap.
+    Three things must each be right: every entry of θ; the part of θ across its motion, which
+    carries the angle; and the differences between the heavy rows' f(u), which carry the margin gap.
     """
     number, network = needs.number, objective.network
     error = number.exact(rough - end.theta)
@@ -110,14 +116,13 @@ def local_error(
     _, slope = objective.tail.evaluate(margins[0])
     log_weights = floats(end.log_weights)
     shares = np.exp(log_weights - log_weights.max())
-    shifts = np.where(shares > 0, floats(slope * (margins[1] - margins[0])), 0)
-    common = shares @ shifts / shares.sum()
+    moved = slope * (margins[1] - margins[0])
+    common = moved[shares.argmax()]
+    shifts = np.where(shares > 0, floats(moved - common), 0)
     balance = (
-        np.minimum(100 * shares, 1)
-        * (shifts - common)
-        / (needs.tolerance * needs.leeway + 8 * needs.noise)
+        np.minimum(100 * shares, 1) * shifts / (needs.tolerance * needs.leeway + 8 * needs.noise)
     )
-    overall = common / (COMMON_SHIFT + 8 * needs.noise)
+    overall = 0 if objective.normalized else common / (COMMON_SHIFT + 8 * needs.noise)
     return float(np.abs(np.concatenate([entries, balance, floats([sideways, overall])])).max())
 
 

@@ -8,8 +8,10 @@ in which P, 𝒟 and B, the gradient of margin n at θᵢ/sizeᵢ, are all of or
 θ are. Since φ vanishes at the start, a direction in which no gradient points stays exactly put.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TypeAlias
 
 import numpy as np
 from flint import arb
@@ -18,6 +20,9 @@ from asymptotics.problem.precision import Array, Floats
 from asymptotics.simulate.descent.arithmetic import floats
 from asymptotics.simulate.descent.clock import Clock
 from asymptotics.simulate.descent.radau import Radau
+
+Schedule: TypeAlias = Callable[[arb], arb]
+"""The step size η, as a function of the number of steps taken."""
 
 
 def _ramp(rate: arb, x: arb) -> arb:
@@ -61,11 +66,12 @@ class Span:
     clock: Clock
     start: arb
     end: arb
-    step: arb | None
-    """η, or None for the flow."""
+    step: Schedule | None
+    """None for the flow."""
     growth: Growth
     norm: arb
     depth: int
+    normalized: bool = False
 
     @property
     def interval(self) -> arb:
@@ -108,9 +114,10 @@ def frame(span: Span, rule: Radau) -> Frame:
     width = interval + late - early
     offsets = [(early + width * node).mid() for node in rule.nodes]
     reach = [growth.reach(x) for x in offsets]
+    times = [] if span.step is None else [clock.after(span.start, x) for x in offsets]
     ending = number.array(np.eye(len(offsets))[-1])
     if discrete:
-        shifts = [clock.across(clock.after(span.start, x), arb(1)) for x in offsets]
+        shifts = [clock.across(time, arb(1)) for time in times]
         slopes = [growth.slope(x, shift) for x, shift in zip(offsets, shifts, strict=True)]
         ahead = [r + slope * shift for r, slope, shift in zip(reach, slopes, shifts, strict=True)]
         paces = [-shift.log() for shift in shifts]
@@ -124,15 +131,18 @@ def frame(span: Span, rule: Radau) -> Frame:
     derivative = scales[:, None] * change
     derivative[np.diag_indices(len(offsets))] += 1
     sizes = [span.norm + abs(r) for r in reach]
-    log_step = 0 if span.step is None else span.step.log()
+    if span.step is not None:
+        paces = [pace + span.step(time).log() for pace, time in zip(paces, times, strict=True)]
     levels = [
-        pace + log_step - (slope / size ** (span.depth - 1)).log()
+        pace - (slope / size ** (span.depth - 1)).log()
         for pace, slope, size in zip(paces, slopes, sizes, strict=True)
     ]
     return Frame(
-        floats(offsets),
-        *(number.array(values) for values in (reach, sizes, levels)),
-        derivative,
-        ending * number.scalar(growth.reach(interval)),
-        slopes[-1],
+        offsets=floats(offsets),
+        reach=number.array(reach),
+        size=number.array(sizes),
+        level=number.array(levels),
+        derivative=derivative,
+        ending=ending * number.scalar(growth.reach(interval)),
+        end_slope=slopes[-1],
     )

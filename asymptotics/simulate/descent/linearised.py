@@ -28,7 +28,7 @@ SLIGHT = 1e-7
 
 @dataclass(frozen=True)
 class _Response:
-    """The first equation, solved for δP. Its inverse may be rough, but B is applied to it exactly."""
+    """The first equation, solved for δP. Its inverse may be rough, but B is applied exactly."""
 
     coupling: Array
     """Takes δz to its share of B·δP."""
@@ -135,6 +135,24 @@ class Linearised:
         np.einsum("imin->imn", matrix)[...] = blocks
         np.einsum("imjm->ijm", matrix)[...] += self.derivative[..., None]
         return matrix.reshape(stages * size, stages * size)
+
+
+def holding_totals(
+    solver: Solver, weights: Floats, shape: tuple[int, ...], number: Arithmetic
+) -> Solver:
+    """The solver for normalized steps, where δP cannot change a node's total weight.
+
+    The mismatch then has a free constant at each node, found from the responses to unit constants.
+    """
+    rest, units = np.zeros(shape), np.eye(len(weights))[:, :, None] * np.ones(weights.shape[1])
+    responses = np.array([(weights * solver(rest, unit)[1]).sum(axis=1) for unit in units]).T
+
+    def held(residual: Array, mismatch: Array) -> tuple[Array, Floats]:
+        excess = (weights * (solver(residual, mismatch)[1] - bounded(mismatch))).sum(axis=1)
+        constants = number.array(np.linalg.solve(responses, -excess))
+        return solver(residual, mismatch + constants[:, None])
+
+    return held
 
 
 def bounded(values: Array) -> Floats:

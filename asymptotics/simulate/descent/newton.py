@@ -12,9 +12,9 @@ import numpy as np
 
 from asymptotics.problem.precision import Array, Floats
 from asymptotics.simulate.descent.accuracy import Needs
-from asymptotics.simulate.descent.arithmetic import Float64, floats
+from asymptotics.simulate.descent.arithmetic import Arithmetic, Float64, floats
 from asymptotics.simulate.descent.frame import Frame
-from asymptotics.simulate.descent.linearised import Linearised, Solver, bounded
+from asymptotics.simulate.descent.linearised import Linearised, Solver, bounded, holding_totals
 from asymptotics.simulate.descent.objective import Objective, Rows
 
 MOST_ITERATIONS = 14
@@ -46,6 +46,8 @@ class Equations:
         self.objective, self.rows, self.frame, self.needs = objective, rows, frame, needs
         shape = len(frame.offsets), len(rows.indices)
         self._pieces = None if pieces is None else np.broadcast_to(pieces, shape)
+        self.drowned = False
+        """Whether a solve came close and then failed, which means float64 is too noisy."""
         self._jacobian: _Jacobian | None = None
         self._in_floats = isinstance(rows.number, Float64)
         # In float64 the factorisation is the main cost; in balls the residual is.
@@ -71,10 +73,12 @@ class Equations:
             if not np.isfinite(size):
                 return None
             # On ill-conditioned data the corrections stop shrinking early, at float64's own noise.
-            if settled or (self._in_floats and 0.3 * smallest < size < 0.1 * self.needs.tolerance):
+            floor = 0.1 * self.needs.tolerance + 4 * self.needs.noise
+            if settled or (self._in_floats and 0.3 * smallest < size < floor):
                 return guess
             budget -= not size < 1e-4 * smallest  # refining a hundred digits takes its time
             smallest, fresh = min(smallest, size), False
+        self.drowned = self._in_floats and smallest < 1e-7
         return None
 
     def _iterate(self, start: Array, guess: Unknowns, fresh: bool) -> tuple[Unknowns, float, bool]:
@@ -84,6 +88,8 @@ class Equations:
         margins = self.rows.margins(network.predictor(shapes))
         f, slope = self.objective.tail.evaluate(margins, self._pieces)
         wanted, log_weights = frame.level[:, None] - f, guess.log_weights
+        if self.objective.normalized:
+            wanted = _with_total(wanted, log_weights, frame.level, number)
         if fresh:
             log_weights = log_weights + _fading(floats(log_weights), bounded(wanted))
         if network.depth > 1:
@@ -111,14 +117,18 @@ class Equations:
         # Above this z a row holds its own margin, or would outweigh the others.
         holding = -np.log(np.abs(floats(stiffness)) * self.rows.lengths**2)
         threshold = np.minimum(holding, max(top, self.rows.telling) + 2)
-        return _Jacobian(system.factorised(self.needs.stiff), threshold)
+        solver = system.factorised(self.needs.stiff)
+        if self.objective.normalized:
+            solver = holding_totals(solver, weights, shapes.shape, self.rows.number)
+        return _Jacobian(solver, threshold)
 
     def _settled(
         self, jacobian: _Jacobian, size: float, old: Floats, shift: Floats, taken: Floats
     ) -> bool:
         """Whether the error that this correction leaves is small enough. It ages the Jacobian."""
         heavier = np.maximum(old, old + taken)
-        shares = np.exp(heavier - max(heavier.max(), self.rows.telling))
+        telling = np.minimum(jacobian.threshold, max(heavier.max(), self.rows.telling))
+        shares = np.exp(np.minimum(heavier - telling, 0))
         moves = np.minimum(np.abs(shift), 1)
         reweighed = (shares * moves).max()
         jacobian.staleness += size + reweighed
@@ -126,9 +136,17 @@ class Equations:
         omitted = (shares * moves**2).max() + reweighed * rate
         return bool(
             (shift - taken).max() < 0.1
-            and omitted <= 0.1 * self.needs.tolerance + self.needs.noise
+            and omitted <= self.needs.weight_resolution + self.needs.noise
             and size * rate <= self.needs.resolution
         )
+
+
+def _with_total(wanted: Array, log_weights: Array, level: Array, number: Arithmetic) -> Array:
+    """`wanted`, shifted at each node so that to first order the weights add up to exp(level)."""
+    weights = number.exact(np.exp(log_weights))
+    totals = weights.sum(axis=1)
+    shift = level - np.log(totals) - (weights * (wanted - log_weights)).sum(axis=1) / totals
+    return wanted + shift[:, None]
 
 
 def _fading(old: Floats, wanted: Floats) -> Floats:

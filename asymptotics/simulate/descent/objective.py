@@ -39,7 +39,7 @@ class Rows:
     @cached_property
     def used(self) -> Array:
         """Which columns are not zero throughout."""
-        return self.rough.any(axis=0)
+        return np.abs(self.rough).max(axis=0) > 0
 
     @cached_property
     def telling(self) -> float:
@@ -54,12 +54,20 @@ class Rows:
 
 
 class Objective:
+    """With `normalized`, the gradient is divided by the rows' total weight, Σ exp(−f(uₙ))."""
+
     def __init__(
-        self, tail: NumericTail, dataset: Dataset, network: Network, start: Floats
+        self,
+        tail: NumericTail,
+        dataset: Dataset,
+        network: Network,
+        start: Floats,
+        normalized: bool = False,
     ) -> None:
         self.tail, self.dataset, self.network, self._start = tail, dataset, network, start
+        self.normalized = normalized
         self._magnitudes = np.abs(dataset.floats)
-        self._rows: Rows | None = None
+        self._rows: dict[bool, Rows] = {}
 
     @cached_property
     def unit(self) -> float:
@@ -67,22 +75,32 @@ class Objective:
         return float(np.linalg.norm(self.dataset.floats, axis=1).max()) ** (-1 / self.network.depth)
 
     def rows(self, number: Arithmetic, indices: Array | None = None) -> Rows:
-        """The last answer is kept: the rows that matter change seldom."""
+        """The whole and the last part asked for are kept: the rows that matter change seldom."""
         indices = np.arange(self.dataset.n) if indices is None else indices
-        last = self._rows
+        whole = len(indices) == self.dataset.n
+        last = self._rows.get(whole)
         if last is None or last.number != number or not np.array_equal(last.indices, indices):
             values = rough = self.dataset.floats[indices]
             if isinstance(number, Balls):
                 entries = arb_mat(self.dataset.exact(indices.tolist())).mid().entries()
                 values = np.fromiter(entries, object).reshape(rough.shape)
-            last = self._rows = Rows(indices, values, rough, number)
+            last = self._rows[whole] = Rows(indices, values, rough, number)
         return last
 
     def pull(self, thetas: Array, rows: Rows, log_scale: arb) -> Array:
         """−∇L at each θ, times exp(log_scale)."""
         f, _ = self.tail.evaluate(rows.margins(self.network.predictor(thetas)))
+        if self.normalized:
+            f = f + np.array([[rows.number.scalar(_log_total(each, rows.number))] for each in f])
         weights = np.exp(rows.number.scalar(log_scale) - f)
         return self.network.pull_back(thetas, rows.combine(weights))
+
+    def log_divisor(self, theta: Array, number: Arithmetic) -> arb:
+        """The log of what the gradient is divided by."""
+        if not self.normalized:
+            return arb(0)
+        f, _ = self.tail.evaluate(self.rows(number).margins(self.network.predictor(theta[None])))
+        return _log_total(f[0], number)
 
     def leaves_frozen(self, heavy: Floats) -> bool:
         """Whether θ can have a part that these rows do not move, which then stays small."""
@@ -94,7 +112,7 @@ class Objective:
 
     def screen(self, theta: Array, level: arb, number: Arithmetic) -> Floats:
         """An upper bound on level − f(uₙ) for every row, from margins formed in float64."""
-        w = self.network.predictor(theta)
+        w, level = self.network.predictor(theta), level - self.log_divisor(theta, number)
         scale = length(w) or arb(1)
         direction = floats(w / number.scalar(scale))
         roomy = abs(log2_size(scale)) < FLOAT_RANGE and log2_size(level) < 40
@@ -110,7 +128,7 @@ class Objective:
         number, depth = rows.number, self.network.depth
         norm = length(theta) or arb(1)
         shape = floats(theta / number.scalar(norm))[None]
-        pull = np.exp(number.scalar(step.log()) - f)
+        pull = np.exp(number.scalar(step.log() - self.log_divisor(theta, number)) - f)
         bends = np.maximum(floats(pull * slope * number.scalar(norm ** (2 * depth - 2))), 0)
         factor = np.sqrt(bends)[:, None] * self.network.margin_gradients(shape, rows.rough)[0]
         bound = float(np.sum(factor**2))
@@ -121,6 +139,11 @@ class Objective:
             gradient = floats(pull * number.scalar(norm ** (depth - 2))) @ rows.rough
             bound += float(np.linalg.norm(self.network.curvature(shape, gradient[None])))
         return bound
+
+
+def _log_total(f: Array, number: Arithmetic) -> arb:
+    least = number.exact(f).min()
+    return (arb(np.exp(least - f).sum()).log() - least).mid()
 
 
 def _rank(rows: Floats) -> int:

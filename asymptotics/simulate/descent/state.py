@@ -8,7 +8,7 @@ from flint import arb
 from asymptotics.problem.precision import Array, Floats, log2_size
 from asymptotics.simulate.descent.arithmetic import Arithmetic, floats, length
 from asymptotics.simulate.descent.clock import Clock
-from asymptotics.simulate.descent.frame import Growth
+from asymptotics.simulate.descent.frame import Growth, Schedule
 from asymptotics.simulate.descent.objective import Objective, Rows
 
 ZERO = arb(0)
@@ -61,9 +61,10 @@ class Outlook:
     """The log-weight that no row left out may reach."""
 
 
-def look(objective: Objective, clock: Clock, step: arb | None, state: State) -> Outlook:
+def look(objective: Objective, clock: Clock, step: Schedule | None, state: State) -> Outlook:
     number, theta, network = state.number, state.theta, objective.network
-    log_pace = clock.log_pace(state.time, [arb(0)])[0] + (step or arb(1)).log()
+    log_pace = clock.log_pace(state.time, [arb(0)])[0]
+    log_pace += 0 if step is None else step(state.time).log()
     velocity = _velocity(objective, state, log_pace) if state.velocity is None else state.velocity
     norm = length(theta)
     speed = length(velocity).max(1e-6 * norm.max(objective.unit)).mid()
@@ -75,7 +76,7 @@ def look(objective: Objective, clock: Clock, step: arb | None, state: State) -> 
     w = network.predictor(theta)
     margins = rows.margins(w[None])[0]
     f, slope = objective.tail.evaluate(margins)
-    log_weights = floats(number.scalar(level) - f)
+    log_weights = floats(number.scalar(level - objective.log_divisor(theta, number)) - f)
     heavy = np.flatnonzero(~(log_weights < log_weights.max() - 14))
     stiffness = _stiffness(rows.rough[heavy], slope[heavy], w, number) + np.log2(network.depth)
     frozen = grown > stiffness and objective.leaves_frozen(rows.rough[heavy])

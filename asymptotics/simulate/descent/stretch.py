@@ -30,6 +30,7 @@ class Attempt:
     """In units of the tolerance; infinite if the equations were not solved."""
     kink: float | None = None
     """The σ to stop at instead."""
+    drowned: bool = False
 
 
 class Stretch:
@@ -49,12 +50,12 @@ class Stretch:
         low, high = self._equations(stages), self._equations(stages + 1)
         rough = low.solve(theta, self._guess(low), fresh=True)
         if rough is None:
-            return Attempt()
+            return Attempt(drowned=low.drowned)
         if (kink := self._kink(low, rough)) is not None:
             return Attempt(kink=kink)
         fine = high.solve(theta, self._raised(rough, stages + 1))
         if fine is None:
-            return Attempt()
+            return Attempt(drowned=high.drowned)
         motion = (high.frame.derivative[-1] @ fine.velocity) * self.number.scalar(
             high.frame.end_slope
         )
@@ -132,7 +133,7 @@ class Stretch:
         rate = (arb(end.theta @ end.velocity) / norm**2).mid()
         earlier = (arb(self.state.theta @ self.outlook.velocity) / self.span.norm**2).mid()
         bend = ((rate / earlier).log() / interval).mid()
-        steady = self.span.clock.reading(self.span.end) > 1.5 and rate > 0 and abs(bend) < 1.5
+        steady = self.span.clock.reading(self.span.end) > 1 and rate > 0 and -1.5 < bend < 8
         return State(
             self.number,
             self.span.end,

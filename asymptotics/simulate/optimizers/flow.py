@@ -3,14 +3,13 @@
 from functools import partial
 
 from asymptotics.simulate.base import Optimizer
-from asymptotics.simulate.descent.driver import DEFAULT_HORIZON, FURTHEST_HORIZON, Descent
+from asymptotics.simulate.descent.driver import DEFAULT_HORIZON, begin
 
 OPTIMIZER = Optimizer(
     name="flow",
     summary="gradient flow",
-    begin=partial(Descent, discrete=False),
+    begin=partial(begin, discrete=False),
     horizon=DEFAULT_HORIZON,
-    limit=FURTHEST_HORIZON,
     deep=True,
     bridged=True,
 )

@@ -3,14 +3,13 @@
 from functools import partial
 
 from asymptotics.simulate.base import Optimizer
-from asymptotics.simulate.descent.driver import DEFAULT_HORIZON, FURTHEST_HORIZON, Descent
+from asymptotics.simulate.descent.driver import DEFAULT_HORIZON, begin
 
 OPTIMIZER = Optimizer(
     name="gd",
     summary="gradient descent with a fixed step",
-    begin=partial(Descent, discrete=True),
+    begin=partial(begin, discrete=True),
     horizon=DEFAULT_HORIZON,
-    limit=FURTHEST_HORIZON,
     deep=True,
     bridged=True,
 )

@@ -10,5 +10,5 @@ def length(step: Real, t: Real, slope: Real, log_loss: Real) -> Real:
     return slope * (step / np.sqrt(t + 1))
 
 
-RULE = Rule(length)
+RULE = Rule(length, scheduled=True)
 OPTIMIZER = stepwise_optimizer("ngd", "the gradient over the loss, step 1/√(t+1)", RULE, NORMS)

@@ -9,5 +9,5 @@ def length(step: Real, t: Real, slope: Real, log_loss: Real) -> Real:
 
 
 OPTIMIZER = stepwise_optimizer(
-    "ngd-constant", "the gradient over the loss, fixed step", Rule(length)
+    "ngd-constant", "the gradient over the loss, fixed step", Rule(length, scheduled=True)
 )

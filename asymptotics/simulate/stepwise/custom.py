@@ -164,17 +164,19 @@ class CustomWalker:
 
 def custom_optimizer(rule: UpdateRule) -> Optimizer:
     """An optimizer whose next w is `rule(state)`. The data is not rescaled."""
-    horizon = Horizon(Decimal(10**5), max_norm=LONGEST_W)
     return Optimizer(
         name="custom",
         summary=f"the update rule {getattr(rule, '__name__', type(rule).__name__)}",
         begin=partial(_begin, rule),
-        horizon=horizon,
-        limit=replace(horizon, value=Decimal(10**7)),
+        horizon=Horizon(Decimal(10**5), max_norm=LONGEST_W),
         norms=NORMS,
     )
 
 
 def _begin(rule: UpdateRule, tail: NumericTail, dataset: Dataset, training: Training) -> Stepwise:
     training = replace(with_start(dataset, training), step=training.step or Fraction(1))
-    return Stepwise(training, CustomWalker(rule, tail, dataset, training))
+    return Stepwise(
+        training,
+        CustomWalker(rule, tail, dataset, training),
+        Horizon(Decimal(10**7), max_norm=LONGEST_W),
+    )

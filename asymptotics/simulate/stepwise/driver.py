@@ -17,10 +17,16 @@ from asymptotics.problem.precision import BITS_PER_DIGIT, precision
 from asymptotics.problem.training import Checkpoint, Horizon, Training
 from asymptotics.simulate.base import Optimizer
 from asymptotics.simulate.descent.defaults import with_start
+from asymptotics.simulate.stepwise.bridge import Bridge
 from asymptotics.simulate.stepwise.precise import PreciseWalker
 from asymptotics.simulate.stepwise.rule import Rule
 
+DEFAULT_STEPS = 10**6
 MOST_STEPS = 10**10
+BRIDGED_PAST = 4 * 10**6
+"""A later horizon is reached, if the rule allows, by the bridge from step `DEFAULT_STEPS`."""
+FURTHEST_BRIDGED = 250
+"""In log t."""
 LONGEST_W = 1e14
 """Where a run with no horizon of the user's stops: under steep tails ‖w‖ explodes."""
 PER_DECADE = 8
@@ -46,10 +52,23 @@ class Stepwise:
 
     training: Training
     walker: Walker
+    limit: Horizon
     precise: PreciseWalker | None = None
+    bridge: Bridge | None = None
 
     def advance(self, horizon: Horizon) -> Iterator[Checkpoint | None]:
-        end, max_norm = last_step(horizon), horizon.max_norm or math.inf
+        with precision(64):
+            log_t = horizon.log_t()
+        if self.bridge is None or log_t < math.log(BRIDGED_PAST):
+            yield from self._walk(last_step(horizon), horizon.max_norm or math.inf)
+            return
+        if log_t > FURTHEST_BRIDGED:
+            raise InputError(f"the limit for this optimizer is log t = {FURTHEST_BRIDGED}")
+        if self.walker.t < DEFAULT_STEPS:
+            yield from self._walk(DEFAULT_STEPS, math.inf)
+        yield from self.bridge.advance(self.walker.t, self._checkpoint(), horizon)
+
+    def _walk(self, end: int, max_norm: float) -> Iterator[Checkpoint | None]:
         if self.precise is not None and not self.precise.affords(end):
             self.precise = None
         for goal in stops(self.walker.t, end):
@@ -68,6 +87,8 @@ class Stepwise:
         notes = [f"Steps really taken: {self.walker.t:,}.", *self.walker.notes()]
         if self.precise is not None:
             notes.append(f"The iterates shown are from a repeat with {self.precise.bits} bits.")
+        if self.bridge is not None and self.bridge.descent is not None:
+            notes += self.bridge.descent.notes()
         return notes
 
     def _checkpoint(self) -> Checkpoint:
@@ -95,14 +116,19 @@ def stops(start: int, end: int) -> list[int]:
     return [*sorted(t for t in grid if start < t <= 0.85 * end), end]
 
 
-def begin(rule: Rule, tail: NumericTail, dataset: Dataset, training: Training) -> Stepwise:
+def begin(
+    rule: Rule, limit: int, tail: NumericTail, dataset: Dataset, training: Training
+) -> Stepwise:
     from asymptotics.simulate.stepwise.compiled import CompiledWalker
 
     training = with_start(dataset, training)
     step = training.step or rule.default_step(tail, dataset, np.array(training.start, float))
     training = replace(training, step=step)
     walker = CompiledWalker(rule, tail, dataset, training)
-    return Stepwise(training, walker, PreciseWalker.if_needed(rule, tail, dataset, training))
+    problem = rule, tail, dataset, training
+    bridge = Bridge.if_possible(*problem)
+    furthest = Horizon(Decimal("1e100")) if bridge else Horizon(Decimal(limit), max_norm=LONGEST_W)
+    return Stepwise(training, walker, furthest, PreciseWalker.if_needed(*problem), bridge)
 
 
 def stepwise_optimizer(
@@ -111,9 +137,8 @@ def stepwise_optimizer(
     return Optimizer(
         name=name,
         summary=summary,
-        begin=partial(begin, rule),
-        horizon=Horizon(Decimal(10**6), max_norm=LONGEST_W),
-        limit=Horizon(Decimal(limit), max_norm=LONGEST_W),
+        begin=partial(begin, rule, limit),
+        horizon=Horizon(Decimal(DEFAULT_STEPS), max_norm=LONGEST_W),
         unit_rows=True,
         norms=norms,
     )

@@ -39,3 +39,5 @@ class Rule:
     default_step: Callable[[NumericTail, Dataset, Floats], Fraction] = unit_step
     divides_by_loss: bool = True
     """False if the step does not depend on the value of L, only on its gradient."""
+    scheduled: bool = False
+    """True if the length is the slope times a function of t, with no inertia: it can be bridged."""

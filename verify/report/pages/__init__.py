@@ -1,8 +1,8 @@
 """A page for each `kind` of result, in the module of that name.
 
 Each has `summary(document)`, a screenful for a terminal, and `report(document)`, the whole story.
-It may have `latex(document)`, the part that belongs in a paper, and `attachments(document)`, further
-files by name.
+It may have `latex(document)`, the part that belongs in a paper, and `attachments(document)`,
+further files by name.
 """
 
 from importlib import import_module

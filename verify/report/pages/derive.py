@@ -1,6 +1,6 @@
 """`verify derive`."""
 
-from verify.report.blocks import Block, Bullets, Heading, Json, Math, Paragraph, Table
+from verify.report.blocks import Block, Bullets, Heading, Inline, Json, Math, Paragraph, Table
 from verify.report.sections import theory
 from verify.report.sections.origin import provenance
 
@@ -28,7 +28,7 @@ def summary(document: Json) -> list[Block]:
     if document["theorems"]:
         ode = Math(r"\dot g = e^{-f(g)}", "g′ = exp(−f(g))")
         rows = [[each["title"], theory.statement(each)] for each in document["theorems"]]
-        lead = ["Rates, with ", ode] if "depth" not in document["tail"] else "Rates"
+        lead: Inline = ["Rates, with ", ode] if "depth" not in document["tail"] else "Rates"
         blocks += [Heading(lead, 4), Table(["", ""], rows)]
     return blocks
 

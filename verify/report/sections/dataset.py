@@ -16,7 +16,7 @@ def what_was_read(data: Json) -> list[Inline]:
     parts: list[Inline] = [f"{_counted(data['n'], 'row')}, {_counted(features, 'feature')}"]
     if data["classes"]:
         plus, minus = map(Code, data["classes"])
-        label = ["label ", Code(data["label"]), ", "] if data["label"] else ""
+        label: Inline = ["label ", Code(data["label"]), ", "] if data["label"] else ""
         parts.append(["; ", label, "classes ", plus, " (+1) and ", minus, " (−1)"])
     parts += [f"; {text}" for key, text in _TREATMENTS.items() if data[key]]
     return [*parts, ".", *(f" {note[:1].upper()}{note[1:].rstrip('.')}." for note in data["notes"])]
@@ -61,4 +61,5 @@ def _counted(count: int, noun: str) -> str:
 
 def _rows(numbers: list[int]) -> str:
     listed = ", ".join(map(str, numbers[:MOST_LISTED]))
-    return f"row{'s' if len(numbers) > 1 else ''} {listed}{', …' if len(numbers) > MOST_LISTED else ''}"
+    more = ", …" if len(numbers) > MOST_LISTED else ""
+    return f"{'rows' if len(numbers) > 1 else 'row'} {listed}{more}"

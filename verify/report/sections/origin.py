@@ -13,6 +13,7 @@ def provenance(document: Json) -> list[Block]:
         ["Command: ", Code(command)] if command else "Made through the Python API.",
         "Versions: " + ", ".join(" ".join(pair) for pair in document["versions"].items()),
         *(f"Seed: {seed}" for seed in seeds),
-        *([f"SHA-256 of {name}: ", Code(digest)] for digest, name in digests.items()),
     ]
+    for digest, name in digests.items():
+        items.append([f"SHA-256 of {name}: ", Code(digest)])
     return [Heading("Provenance"), Bullets(items)]

@@ -78,7 +78,7 @@ def picture(run: Json, name: str) -> list[Block]:
 def fits(run: Json, brief: bool = False) -> list[Block]:
     found = run.get("fits", [])
     if brief:
-        lines = [
+        lines: list[Inline] = [
             [f"Fit, not a verdict: {_NAMES[fit['observable']]} ≈ ", Code(fit["formula"])]
             for fit in found
             if fit["formula"]
@@ -114,6 +114,8 @@ def _value(final: Json, name: str, digits: int) -> str:
 def _target(target: Json, unit: str) -> str:
     lead = f"Target gap {target['gap']}"
     if target["log_t"] is None:
-        return f"{lead}: {'never reached' if target['method'] == 'never' else 'unknown'}; {target['reason']}."
-    when = target["t"] or f"10^({short(target['log10_t'])})"
-    return f"{lead}: reached for good at {unit} {when} (log t = {target['log_t']}); {target['reason']}."
+        answer = "never reached" if target["method"] == "never" else "unknown"
+    else:
+        when = target["t"] or f"10^({short(target['log10_t'])})"
+        answer = f"reached for good at {unit} {when} (log t = {target['log_t']})"
+    return f"{lead}: {answer}; {target['reason']}."

@@ -35,7 +35,7 @@ def answer(document: Json) -> list[Block]:
         blocks.append(Paragraph(["The loss has the tail f(u) ~ ", Code(tail["f_leading"]), "."]))
     shown = [name for name in _RATES if rates.get(name) and not (name == "log_g" and rates["g"])]
     if shown:
-        terms = [[f", {_RATES[name]} ~ ", Code(rates[name])] for name in shown]
+        terms: list[Inline] = [[f", {_RATES[name]} ~ ", Code(rates[name])] for name in shown]
         blocks.append(Paragraph(["With s = log t in flow time", terms, "."]))
     if len(rates.get("g_terms", ())) > 1:
         error = f" + O({rates['g_error']})" if rates["g_error"] not in (None, "0") else ""

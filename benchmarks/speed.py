@@ -1,0 +1,210 @@
+"""The product beside each peer, on the same problem to the same accuracy.
+
+    python benchmarks/speed.py [NAME ...]
+
+Each time is the best of a few alternating runs, after one that warms up imports and compilers. No
+result is cached. Ours includes reading the formula and estimating the error; like the peers', it
+leaves out reading the data and solving for the max margin.
+"""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from decimal import Decimal
+from fractions import Fraction
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import peers
+
+from asymptotics.predict.geometry import solve_geometry
+from asymptotics.problem.dataset import Dataset
+from asymptotics.problem.loading import load_dataset
+from asymptotics.problem.numeric_tail import NumericTail
+from asymptotics.problem.precision import Array, Floats, balls, precision
+from asymptotics.problem.tail import read_tail
+from asymptotics.problem.training import Horizon, Training
+from asymptotics.simulate.optimizers import find_optimizer
+
+GENERIC = load_dataset("generic")
+VERIFY = str(Path(sys.executable).with_name("verify"))
+
+
+@dataclass(frozen=True)
+class Row:
+    work: str
+    ours: float
+    peer: float
+    most: float
+    """The target for ours over the peer's."""
+    unit: str = "s"
+
+    def __str__(self) -> str:
+        ratio = self.ours / self.peer
+        cells = [self.work, f"{self.ours:.3g} {self.unit}", f"{self.peer:.3g} {self.unit}"]
+        cells += [f"{ratio:.3g}", f"{self.most:.3g}", "yes" if ratio <= self.most else "no"]
+        return f"| {' | '.join(cells)} |"
+
+
+def race(ours: Callable[[], Any], peer: Callable[[], Any], rounds: int) -> tuple[float, float]:
+    def timed(work: Callable[[], Any]) -> float:
+        start = time.perf_counter()
+        work()
+        return time.perf_counter() - start
+
+    times = np.array([(timed(ours), timed(peer)) for _ in range(rounds)])
+    return tuple(times.min(axis=0))
+
+
+def train(f: str, dataset: Dataset, horizon: Horizon, **training: Any) -> Array:
+    settings = Training(**training)
+    simulation = find_optimizer(settings.optimizer).begin(
+        NumericTail(read_tail(f)), dataset, settings
+    )
+    *_, last = simulation.advance(horizon)
+    return last.w
+
+
+def until(log_t: str) -> Horizon:
+    return Horizon(Decimal(log_t), logarithmic=True)
+
+
+def agree(ours: Any, theirs: Any, digits: int) -> bool:
+    with precision(200):
+        pairs = zip(balls(ours), balls([Decimal(str(entry)) for entry in theirs]), strict=True)
+        return all(abs(a - b) <= abs(a) * 10.0**-digits for a, b in pairs)
+
+
+def duel(
+    work: str,
+    ours: Callable[[], Any],
+    peer: Callable[[], Any],
+    digits: int,
+    most: float,
+    rounds: int = 2,
+) -> Row:
+    if not agree(ours(), peer(), digits):
+        raise SystemExit(f"{work}: the two answers differ within {digits} digits")
+    return Row(work, *race(ours, peer, rounds), most)
+
+
+def gd() -> Iterator[Row]:
+    start, horizon = np.array(GENERIC.start, float), Horizon(Decimal("1e8"))
+    yield duel(
+        "GD step 1e8, 12 digits; a Numba loop",
+        lambda: train("u**2", GENERIC, horizon, step=Fraction(1, 2), digits=12),
+        lambda: peers.compiled_gd(GENERIC.floats, start, 0.5, 10**8),
+        12,
+        1 / 20,
+    )
+
+
+def flow() -> Iterator[Row]:
+    rows = GENERIC.floats.astype(str).tolist()
+    yield duel(
+        "Flow to log t = 10, 25 digits; `mpmath.odefun`",
+        lambda: train("u**2", GENERIC, until("10"), optimizer="flow", digits=25),
+        lambda: peers.odefun_flow(rows, GENERIC.start, 10, 25),
+        25,
+        1 / 5,
+    )
+
+
+def digits() -> Iterator[Row]:
+    """Radau gets the loosest power of ten with which w, the gap and the angle have six digits."""
+    dataset = load_dataset(Path(__file__).parents[1] / "tests/data/digits.csv", classes="3,8")
+    x, w_hat = dataset.floats, solve_geometry(dataset).w_hat().astype(float)
+    unit = w_hat / np.linalg.norm(w_hat)
+
+    def figures(w: Floats) -> Floats:
+        direction = w / np.linalg.norm(w)
+        gap, distance = (x @ unit).min() - (x @ direction).min(), np.linalg.norm(direction - unit)
+        return np.append(w[x.any(axis=0)], [gap, distance])
+
+    truth = figures(train("u", dataset, until("1e6"), optimizer="flow", digits=9).astype(float))
+    tolerance = next(
+        tolerance
+        for tolerance in 10.0 ** -np.arange(4, 14)
+        if agree(truth, figures(peers.radau_flow(x, 1e6, tolerance)), 6)
+    )
+    yield duel(
+        f"Flow to log t = 1e6 on digits, 6 digits; SciPy's Radau at rtol {tolerance:g}",
+        lambda: figures(train("u", dataset, until("1e6"), optimizer="flow", digits=6)),
+        lambda: figures(peers.radau_flow(x, 1e6, tolerance)),
+        6,
+        1,
+        rounds=7,
+    )
+
+
+def far() -> Iterator[Row]:
+    def to(log_t: str) -> Callable[[], Array]:
+        return lambda: train("u**2", GENERIC, until(log_t), optimizer="flow")
+
+    yield Row(
+        "Flow to log t = 1e100, 15 digits; our own to 1e6", *race(to("1e100"), to("1e6"), 4), 12
+    )
+
+
+def ngd() -> Iterator[Row]:
+    iris = load_dataset("iris", classes="setosa,versicolor").scaled(Fraction(1, 10))
+    yield duel(
+        "1e6 steps of normalized GD on iris; a NumPy loop",
+        lambda: train("u", iris, Horizon(Decimal("1e6")), optimizer="ngd", digits=6),
+        lambda: peers.numpy_ngd(iris.floats, 10**6),
+        9,
+        1 / 10,
+    )
+
+
+def process(*command: str) -> float:
+    """Run a command in an empty folder, and give its peak memory in MB."""
+    with tempfile.TemporaryDirectory() as folder:
+        child = subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL)
+        _, status, usage = os.wait4(child.pid, 0)
+    if status:
+        raise SystemExit(f"{' '.join(command)} failed")
+    return usage.ru_maxrss / 1024
+
+
+def commands() -> Iterator[Row]:
+    for arguments, modules, most in (
+        (("tail", "u**2"), "sympy, scipy.integrate, matplotlib.pyplot", 3),
+        (("derive", "u**2"), "sympy", 2.5),
+        (("--help",), "sympy", 1),
+    ):
+        times = race(
+            lambda words=arguments: process(VERIFY, *words),
+            lambda names=modules: process(sys.executable, "-c", f"import {names}"),
+            7,
+        )
+        yield Row(f"`verify {' '.join(arguments)}`; `import {modules}`", *times, most)
+
+
+def rows() -> Iterator[Row]:
+    generator, costs = np.random.default_rng(0), []
+    with tempfile.TemporaryDirectory() as folder:
+        for count in (10_000, 1_000):
+            x, normal = generator.normal(size=(count, 100)), np.full(100, 0.1)
+            y = np.sign(x @ normal)
+            file = Path(folder, "planted.csv")
+            np.savetxt(file, np.column_stack([x + 0.1 * np.outer(y, normal), y]), "%.8g", ",")
+            start = time.perf_counter()
+            memory = process(VERIFY, "loss", "logistic", "--data", str(file))
+            costs.append((time.perf_counter() - start, memory))
+    for large, small, unit in zip(*costs, ("s", "MB"), strict=True):
+        yield Row("`verify loss logistic` on 10,000 × 100; on 1,000 × 100", large, small, 12, unit)
+
+
+BENCHMARKS = {each.__name__: each for each in (gd, flow, digits, far, ngd, commands, rows)}
+
+if __name__ == "__main__":
+    print("| Work; peer | Ours | Peer | Ratio | Target | Met |\n|---|---|---|---|---|---|")
+    for name in sys.argv[1:] or BENCHMARKS:
+        for row in BENCHMARKS[name]():
+            print(row, flush=True)

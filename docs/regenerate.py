@@ -1,0 +1,62 @@
+"""Write everything that the product generates: `reports/` and `docs/losses.md`."""
+
+import os
+import shlex
+from pathlib import Path
+
+import verify
+from asymptotics.problem.losses import LOSSES
+from verify.cli import main
+from verify.report.blocks import Code, Heading, Inline, Paragraph, Table
+from verify.report.markdown import Markdown
+from verify.report.sections.theory import statement
+
+REPORTS = {
+    "square": 'tail "u**2"',
+    "square-root": 'tail "sqrt(u)"',
+    "log-cubed": 'tail "log(u)**3"',
+    "polynomial": 'tail "2*log(u)"',
+    "iris": 'tail "u" --data iris --classes setosa,versicolor',
+    "paper": "paper",
+}
+
+
+def loss_row(name: str) -> list[Inline]:
+    result = verify.derive(loss=name)
+    tail = result["tail"]
+    law: Inline = tail.get("reason") or f"stalls, with q = {tail.get('q')}"
+    for conclusion in result["theorems"]:
+        if conclusion["id"] == "margin-law" and conclusion["applies"]:
+            law = statement(conclusion)
+    leading, g = (
+        Code(text) if text else "" for text in (tail.get("f_leading"), result["rates"]["g"])
+    )
+    condition = "once separated" if tail.get("conditions") else ""
+    return [Code(name), Code(tail["loss"]), tail["class"], leading, g, law, condition]
+
+
+def losses_page() -> str:
+    header = ["Name", "Loss", "Class", "f ~", "g ~", "Margin gap", "Holds"]
+    blocks = [
+        Heading("Named losses and their laws", 1),
+        Paragraph(
+            [
+                "Each row is the output of ",
+                Code("verify derive --loss NAME"),
+                ", written here by ",
+                Code("docs/regenerate.py"),
+                ". s is log t in flow time. “Once separated” marks a loss whose gradient vanishes "
+                "at −∞: its laws hold if the run separates the data.",
+            ]
+        ),
+        Table(header, [loss_row(loss.name) for loss in LOSSES]),
+    ]
+    return Markdown().render(blocks)
+
+
+if __name__ == "__main__":
+    os.chdir(Path(__file__).parents[1])
+    Path("docs/losses.md").write_text(losses_page(), encoding="utf-8")
+    for folder, command in REPORTS.items():
+        if status := main([*shlex.split(command), "--out", f"reports/{folder}"]):
+            raise SystemExit(status)
