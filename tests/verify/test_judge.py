@@ -23,6 +23,7 @@ LAWS = ("max-margin", "limit-direction", "growth", "margin-law", "angle-law", "l
 TWO_POINT, ONE_POINT = ((1, 0), (0, 2)), ((1, 0),)
 IN_SPACE = ((1, 0, 0), (0, 2, 0))
 GENERIC = ((1, "0.2", 0), ("0.1", "1.5", 0), (2, "1.5", "0.7"), ("1.5", "0.9", "-0.3"))
+DEGENERATE = ((1, 0), (1, 1))
 NEAR_TIE = (*TWO_POINT, ("1.0000001", 0))
 
 
@@ -180,11 +181,25 @@ def test_a_gap_below_resolution_gives_upper_bounds(rows):
 
 
 def test_degenerate_supports():
-    found = run("u", ((1, 0), (1, 1)))
+    found = run("u", DEGENERATE)
     assert (found.verdict, found.verdicts("angle-law", "theorem-1")) == (YES, [VOID, VOID])
     assert found.claim("angle = Theta(log(log(t))/log(t))").verdict is YES
     assert found.claim("angle = O(1/log(t))").verdict is NO
     assert run("u", (*IN_SPACE, (1, 0, 1))).verdicts("margin-law") == [YES]
+
+
+@pytest.mark.parametrize("formula", ["u", "sqrt(u)", "u**2"])
+def test_degenerate_supports_give_the_angle_its_order(formula):
+    assert run(formula, DEGENERATE).verdicts("angle-order") == [YES]
+    assert "angle-order" not in square().findings
+
+
+def test_a_start_that_idles_a_degenerate_support_is_waited_out():
+    """For f = u the second entry is log(log(t) + exp(20)), which stays near 20 for long."""
+    plateau = "angle = Theta(1/log(t))"
+    assert run("u", DEGENERATE, w0="0,20", log_until="1e4").claim(plateau).verdict is OPEN
+    assert run("u", DEGENERATE, w0="0,20", log_until="1e60", digits=6).claim(plateau).verdict is NO
+    assert run("u**2", DEGENERATE, w0="0,20").claim("angle ~ 20/sqrt(log(t))").verdict is YES
 
 
 def test_ties_take_the_maximum_entropy_dual():

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from decimal import Context
 
 import numpy as np
-from flint import arb
+from flint import arb, arb_mat
 
 from asymptotics.predict.sample import Sample
 from asymptotics.predict.setting import Setting
@@ -88,7 +88,8 @@ class Timeline:
             return Wait("at these margins the tail can hardly be told from a polynomial one")
         if self._setting.training.norm != "l2":
             return None
-        return self._near_tie(sample) or self._slow_mode(sample) or _imbalance(sample)
+        wait = self._near_tie(sample) or self._slow_mode(sample) or _imbalance(sample)
+        return wait or self._idle(sample, self.samples[earlier])
 
     def _f(self, margin: arb) -> arb:
         return self._setting.tail.evaluate(np.array([margin.mid()]))[0][0]
@@ -133,6 +134,27 @@ class Timeline:
             return None
         reason = f"the slowest transient, of rate {decimal(rate, 2)}, has not died out"
         return Wait(reason, _factor(decayed))
+
+    def _idle(self, now: Sample, then: Sample) -> Wait | None:
+        """A degenerate support is pushed to a lead of log(u f′)/f′, which may grow for ever.
+
+        A start that gives it a far greater lead freezes the angle's constant until that catches up.
+        """
+        setting = self._setting
+        if not setting.geometry.degenerate or setting.training.depth > 1:
+            return None
+        if not self._due_lead(now) > self._due_lead(then):
+            return None
+        rows = arb_mat(setting.dataset.exact(list(setting.geometry.degenerate)))
+        margins = (rows * arb_mat(len(now.w), 1, now.w.tolist())).entries()
+        lead = self._f(min(margins, key=arb.mid)) - self._f(now.least_margin)
+        if not lead > self._octave(now).log() + DECAYED:
+            return None
+        return Wait("a degenerate support still has the lead that the start gave it")
+
+    def _due_lead(self, sample: Sample) -> arb:
+        octave = self._octave(sample)
+        return sample.least_margin.mid() * octave.log() / octave
 
 
 def _factor(decayed: arb) -> float:
