@@ -2,7 +2,8 @@
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import sympy
@@ -11,17 +12,24 @@ from flint import arb
 from asymptotics.predict.claims.base import Claim, Clause, Kind, Origin
 from asymptotics.predict.claims.terms import Term, compare, number, observable
 from asymptotics.predict.quantities import OBSERVABLES
+from asymptotics.predict.sample import Sample
 from asymptotics.problem.errors import InputError
 from asymptotics.problem.evaluate import compile_expr
 from asymptotics.problem.formula import bounded, parse_formula, quoted
 from asymptotics.problem.formula_functions import rebuild
 from asymptotics.problem.formula_tokens import MAX_LENGTH
 from asymptotics.problem.precision import precision
+from asymptotics.series.constants import oscillates
+from asymptotics.series.errors import Undecidable
+from asymptotics.series.expansion import Expander
+from asymptotics.series.series import Effort
 
 T = sympy.Symbol("t", real=True)
 LOG_T = sympy.Symbol("s", positive=True)
 PROBES = (10, 10**6)
 """Values of log t, at one of which at least the right side must be a real number."""
+LED, SERIES_TERMS = 0.1, 6
+"""How near its leading term the right side must be, and the terms kept in looking for that."""
 
 _RELATION = re.compile(
     r"(-+>|→|⟶|\\to\b|\\rightarrow\b)|(~|∼|≍|\\sim\b)|(=|∈|\\in\b|\bis\b|\bin\b)"
@@ -70,7 +78,7 @@ def _clause(text: str, values: Mapping[str, Any]) -> Clause:
     rate = _formula(right, values)
     if rate.is_zero:
         raise InputError(f"nothing compares with 0; for a limit write {left.text} -> 0")
-    return compare(left, kind, _term(rate))
+    return replace(compare(left, kind, _term(rate)), pending=_lead_pending(rate))
 
 
 def _observable(text: str) -> Term:
@@ -110,6 +118,30 @@ def _formula(text: str, values: Mapping[str, Any]) -> sympy.Expr:
     if unknown := sorted(symbol.name for symbol in formula.free_symbols - {T}):
         raise InputError(f"the right side must be a formula in t, and {unknown[0]} has no value")
     return formula
+
+
+def _lead_pending(rate: sympy.Expr) -> Callable[[Sample], str] | None:
+    """A rate such as 1/log(t)**2 + 1e-15 has an onset of its own, which no run can foresee."""
+    mixed = rate.has(sympy.Add, sympy.Max, sympy.Min, sympy.Piecewise)
+    leading = bounded(_leading_term, rate) if mixed else None
+    if leading is None:
+        return None
+    whole, part = _term(rate), _term(leading)
+
+    def pending(sample: Sample) -> str:
+        far = abs(whole.of(sample) / part.of(sample) - 1) > LED
+        return f"the right side is not yet near its leading term, {part.text}" if far else ""
+
+    return pending
+
+
+def _leading_term(rate: sympy.Expr) -> sympy.Expr | None:
+    expand = Expander(LOG_T, Effort(SERIES_TERMS), {})
+    try:
+        lead = expand(expand.eventual(rate.xreplace({T: sympy.exp(LOG_T)}))).lead
+    except Undecidable:
+        return None
+    return None if oscillates(lead.coefficient) else lead.to_sympy(sympy.log(T))
 
 
 def _term(formula: sympy.Expr) -> Term:
