@@ -164,6 +164,12 @@ def test_a_tail_that_still_looks_polynomial_is_waited_out(formula):
     assert run(formula, TWO_POINT, w0="1,1", log_until="200").verdicts(*LAWS) == [OPEN] * 6
 
 
+def test_a_polynomial_tail_whose_power_has_yet_to_change_is_waited_out():
+    late = run("2*log(u)+log(1+u/10**200)", TWO_POINT, w0="1,1", log_until="600", digits=6)
+    assert late.verdicts("max-margin", "limit-direction") == [OPEN, OPEN]
+    assert run("2*log(u)+log(log(u))", TWO_POINT, digits=6).verdicts("max-margin") == [YES]
+
+
 def test_a_small_term_that_will_take_over_withholds_the_verdict():
     found = run("u**3", IN_SPACE, w0="1,1,1e-5", log_until="1e6")
     plateau = found.claim("margin_gap ~ 0.08266/log(t)")

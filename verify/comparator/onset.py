@@ -28,6 +28,8 @@ STRAY, STARVED = 1e-3, 1e-2
 STALLED = 0.1
 STEEP, STEEPENING = 3, 0.1
 """The least f(u) − f(u/2) of a faster than polynomial tail, and its least exponent in log t."""
+CLOSE, CLOSING = 1e-3, 0.97
+"""A polynomial tail's u f′ must be this near its limit, or have come nearer by this factor."""
 OUTGROWN = 100
 """The factor by which the norm must have grown, if the tail is polynomial."""
 
@@ -79,7 +81,7 @@ class Timeline:
         earlier = max(int(np.searchsorted(self.x, self.x[index] - LEAST_STEP)) - 1, 0)
         if self._stalled(sample, self.samples[earlier]):
             return Wait("the least margin is still resting where the start left it")
-        if not self._led(sample):
+        if not self._led(sample, self.samples[earlier]):
             return Wait("the tail's leading term does not yet lead")
         if kind == "polynomial":
             grown = sample.norm > OUTGROWN * self._first.norm
@@ -103,11 +105,16 @@ class Timeline:
         """f(u) − f(u/2) at the least margin: about u f′, with any waves averaged out."""
         return self._f(sample.least_margin) - self._f(sample.least_margin / 2)
 
-    def _led(self, sample: Sample) -> bool:
-        if self._leading is None:
+    def _led(self, now: Sample, then: Sample) -> bool:
+        """A polynomial tail's limit moves with u f′, so that must be right, or be closing in."""
+        if (leading := self._leading) is None:
             return True
-        u = sample.least_margin.mid()
-        return bool(0.5 < self._octave(sample) / (self._leading(u) - self._leading(u / 2)) < 2)
+        late, early = (
+            self._octave(s) / (leading(s.least_margin.mid()) - leading(s.least_margin.mid() / 2))
+            for s in (now, then)
+        )
+        closing = abs(late - 1) < CLOSE or abs(late - 1) < CLOSING * abs(early - 1)
+        return bool(0.5 < late < 2 and (closing or self._setting.derivation.kind != "polynomial"))
 
     def _steepening(self, index: int, earlier: int) -> bool:
         """The laws are expansions in 1/(u f′), which must be small and seen to shrink."""
