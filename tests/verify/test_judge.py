@@ -214,6 +214,10 @@ def test_a_start_that_idles_a_degenerate_support_is_waited_out():
     assert run("u**2", DEGENERATE, w0="0,20").claim("angle ~ 20/sqrt(log(t))").verdict is YES
 
 
+def test_momentum_may_give_a_degenerate_support_any_lead():
+    assert run("u", DEGENERATE, optimizer="momentum").verdicts("max-margin") == [YES]
+
+
 def test_ties_take_the_maximum_entropy_dual():
     assert run("u", ((1, 0), (1, 1), (1, -3))).verdicts(*LAWS) == [YES] * 6
 

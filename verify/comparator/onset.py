@@ -148,7 +148,8 @@ class Timeline:
         A start that gives it a far greater lead freezes the angle's constant until that catches up.
         """
         setting = self._setting
-        if not setting.geometry.degenerate or setting.training.depth > 1:
+        flow_like = setting.training.optimizer not in ("momentum", "custom")
+        if not (setting.geometry.degenerate and flow_like) or setting.training.depth > 1:
             return None
         if not self._due_lead(now) > self._due_lead(then):
             return None
