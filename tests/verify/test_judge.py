@@ -200,7 +200,7 @@ def test_degenerate_supports():
     assert run("u", (*IN_SPACE, (1, 0, 1))).verdicts("margin-law") == [YES]
 
 
-@pytest.mark.parametrize("formula", ["u", "sqrt(u)", "u**2"])
+@pytest.mark.parametrize("formula", ["u", "log(u)**3", "u**2"])
 def test_degenerate_supports_give_the_angle_its_order(formula):
     assert run(formula, DEGENERATE).verdicts("angle-order") == [YES]
     assert "angle-order" not in square().findings

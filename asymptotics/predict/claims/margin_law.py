@@ -9,6 +9,7 @@ margin law takes the measured angle for a. If f′ oscillates within bounds, onl
 
 A degenerate support lies outside the span of the others, and pushes w that way until its margin
 leads theirs by z, where dz/dg = exp(−f′z). So z is of order 1 + log(g f′)/f′, and the angle of z/g.
+If f′ → 0, Lambert's W in place of log gives the same order, and is reached much sooner.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -123,14 +124,18 @@ def _angle_law(claim: Claim, setting: Setting, off: OffSpan, last: Sample) -> Cl
 
 
 def _angle_order(setting: Setting, hypotheses: Sequence[Hypothesis]) -> Claim:
+    fading = setting.derivation.facts["slope-to-zero"].holds
+    text, latex, lead = ("W", "W", arb.lambertw) if fading else ("log", r"\log", arb.log)
+
     def order(sample: Sample) -> arb:
         here = level(setting, sample)
-        return (1 + (here.g * here.slope).log() / here.slope) / here.g
+        return (1 + lead(here.g * here.slope) / here.slope) / here.g
 
-    latex = r"\frac{1}{g} + \frac{\log(g f'(g))}{g f'(g)}"
-    clause = compare(ANGLE, Kind.THETA, Term("1/g + log(g f'(g))/(g f'(g))", latex, order))
-    hypotheses = [*hypotheses, one_layer(setting)]
-    return Claim("angle-order", Origin.SHARP_LAW, "Degenerate supports", hypotheses, [clause], True)
+    latex = rf"\frac{{1}}{{g}} + \frac{{{latex}(g f'(g))}}{{g f'(g)}}"
+    clause = compare(ANGLE, Kind.THETA, Term(f"1/g + {text}(g f'(g))/(g f'(g))", latex, order))
+    hypotheses, source = [*hypotheses, one_layer(setting)], "Degenerate supports"
+    note = "W is Lambert's function, which grows like log." if fading else ""
+    return Claim("angle-order", Origin.SHARP_LAW, source, hypotheses, [clause], True, note)
 
 
 def _outside_angle(setting: Setting, sample: Sample, constant: arb) -> arb:
