@@ -97,3 +97,13 @@ def test_swings():
     dying = read(lambda x: wave(x) * np.exp(3 - x), 10, spacing=0.05)
     assert dying.fate is Fate.SETTLES
     assert abs(dying.limit) < dying.error
+
+
+def test_a_ripple_settles_unless_it_rides_on_a_trend():
+    def rippled(trend):
+        return read(lambda x: 1e-5 * np.sin(np.exp(x)) + trend(x), end=9.2, spacing=0.05)
+
+    found = rippled(lambda x: 0.3 * np.exp(-x))
+    assert found.fate is Fate.SETTLES
+    assert abs(found.limit) <= found.error < 0.01
+    assert all(rippled(trend).fate is not Fate.SETTLES for trend in TRENDS.values())

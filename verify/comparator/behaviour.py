@@ -31,6 +31,8 @@ CALM, STRAIGHT, STILL = 0.03, 0.1, 1e-4
 """The most drift, and drift of the drift, of a settled ratio; and a drift too small to fade."""
 LEAST_DECAY, LONGEST_REACH = 0.25, 0.05
 """The least k, and the largest size, of a correction exp(−kx) that is extrapolated away."""
+RIPPLE = 1e-3
+"""The widest band in which a ratio that keeps turning back counts as settled."""
 STEEP = 0.3
 """An exponent this large that is still growing need not become steady."""
 
@@ -60,7 +62,8 @@ class Behaviour:
 
 def behaviour_of(curve: Curve) -> Behaviour:
     with np.errstate(all="ignore"):
-        found = _settled(curve) or _swinging(curve) or _runaway(curve) or _one_sided(curve)
+        found = _settled(curve) or _rippling(curve) or _swinging(curve)
+        found = found or _runaway(curve) or _one_sided(curve)
     return found or Behaviour(Fate.UNKNOWN)
 
 
@@ -165,13 +168,26 @@ def _one_sided(curve: Curve) -> Behaviour | None:
     return None
 
 
+def _rippling(curve: Curve) -> Behaviour | None:
+    """Small waves that have not died out hide a fading drift, but they cannot hide a large one."""
+    window = curve.window(4)
+    last = curve if window is None else curve[curve.x >= window.x[0]]
+    if window is None or _turns(last, 0) < 6 or np.ptp(last.y) > RIPPLE:
+        return None
+    return _dying_away(last)
+
+
+def _turns(curve: Curve, least: float) -> int:
+    """How often y turns back, by more than its errors and `least`."""
+    rises = np.diff(curve.y)
+    rises = rises[np.abs(rises) > 3 * (curve.noise[1:] + curve.noise[:-1]) + least]
+    return int((rises[1:] * rises[:-1] < 0).sum())
+
+
 def _swinging(curve: Curve) -> Behaviour | None:
     """A ratio that keeps turning back is judged by straight lines fitted through its swings."""
     late = curve[curve.x > curve.x[-1] / 3] if len(curve) else curve
-    rises = np.diff(late.y)
-    rises = rises[np.abs(rises) > 3 * (late.noise[1:] + late.noise[:-1]) + STILL]
-    turns = int((rises[1:] * rises[:-1] < 0).sum())
-    if turns < max(6, len(late) / 5):
+    if _turns(late, STILL) < max(6, len(late) / 5):
         return None
     power, power_error = _fit(late.x, late.y)
     if abs(power) - 5 * power_error > max(0.15, 1.5 / late.x.mean()):  # more than a log gives
