@@ -54,6 +54,8 @@ def to_mpf(x: arb) -> mpmath.mpf:
 
 def decimal(x: Any, digits: int) -> str:
     """A finite real as a decimal string with at most this many significant digits."""
-    with precision(digits * BITS_PER_DIGIT + 32):
-        text = mpmath.nstr(to_mpf(ball(x)), max(digits, 1), min_fixed=-5, max_fixed=min(digits, 6))
+    if not isinstance(x, arb):
+        with precision(digits * BITS_PER_DIGIT + 32):
+            x = ball(x)
+    text = mpmath.nstr(to_mpf(x), max(digits, 1), min_fixed=-5, max_fixed=min(digits, 6))
     return text.replace(".0e", "e").replace("e+", "e").removesuffix(".0")

@@ -1,5 +1,6 @@
 """The `verify` command: the only part of the product that prints."""
 
+import io
 import sys
 from collections.abc import Sequence
 
@@ -17,6 +18,8 @@ CRASHED = 70
 
 def main(arguments: Sequence[str] | None = None) -> int:
     arguments = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a console without Greek must not end the run
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         return app(arguments, prog_name="verify", standalone_mode=False, obj=arguments) or 0
     except InputError as error:

@@ -74,17 +74,15 @@ def default_folder(arguments: list[str], subject: str) -> str:
 def _show(document: dict[str, Any], report: Path | None) -> None:
     from rich.console import Console
 
-    from verify.report.blocks import Paragraph
+    from verify.report.blocks import one_line
     from verify.report.terminal import renderables
 
-    blocks = page_for(document["kind"]).summary(document)
     console = Console(width=None if sys.stdout.isatty() else 120)
-    for renderable in renderables(blocks):
-        console.print(renderable)
-    if report is not None:
-        console.print(
-            *renderables([Paragraph(f"Report: {report}")]), soft_wrap=True, new_line_start=False
-        )
+    with console.capture() as capture:
+        for renderable in renderables(page_for(document["kind"]).summary(document)):
+            console.print(renderable)
+    lines = [line.rstrip() for line in capture.get().splitlines()]
+    print(*lines, *(["", one_line(f"Report: {report}")] if report else []), sep="\n")
 
 
 @contextmanager

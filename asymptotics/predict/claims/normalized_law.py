@@ -30,8 +30,8 @@ from asymptotics.predict.setting import Setting
 from asymptotics.problem.precision import ball, decimal
 
 SMALL_PART = 0.2
-EARLY = 4.5
-"""How far before the horizon, in log t, the constant is read."""
+EARLY, LATEST = 4.5, 16
+"""In log t: how far before the horizon the constant is read, and the latest time to read it."""
 
 
 def claims(setting: Setting, samples: Sequence[Sample]) -> Iterator[Claim]:
@@ -50,7 +50,8 @@ def claims(setting: Setting, samples: Sequence[Sample]) -> Iterator[Claim]:
     def reach(sample: Sample) -> arb:
         return pace * (ball(power) * sample.log_t).exp()
 
-    early = [sample for sample in samples if sample.log_t < samples[-1].log_t - EARLY]
+    reading = (samples[-1].log_t - EARLY).min(LATEST)
+    early = [sample for sample in samples if sample.log_t < reading]
     lead = (early[-1].norm - reach(early[-1])).mid() if early else arb(0)
 
     def leading(sample: Sample) -> arb:

@@ -39,6 +39,8 @@ class Float64:
         return values
 
     def matmul(self, left: Array, right: Array) -> Array:
+        if len(left) == 2 and right.size > 50_000:  # BLAS would repack all of `right` for two rows
+            return np.array([row @ right for row in left])
         return left @ right
 
     def factorised(self, matrix: Array) -> Callable[[Array], Array]:

@@ -1,0 +1,48 @@
+"""The examples in the docs run, and their links lead somewhere."""
+
+import doctest
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+
+from verify.cli import main
+
+ROOT = Path(__file__).parents[1]
+
+
+def read(name):
+    return (ROOT / name).read_text(encoding="utf-8")
+
+
+@pytest.fixture(autouse=True)
+def elsewhere(monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+
+
+def test_the_tutorial():
+    outcome = doctest.testfile(str(ROOT / "docs/tutorial.md"), False, encoding="utf-8")
+    assert outcome.attempted > 10
+    assert not outcome.failed
+
+
+@pytest.mark.parametrize("line", re.findall("^verify (.*)", read("docs/commands.md"), re.M))
+def test_the_example_commands(line):
+    assert main(shlex.split(line)) == 0
+
+
+def test_the_readme_shows_a_real_run(capsys):
+    command, shown = re.search(
+        r"```console\n\$ verify (.*?)\n(.*?)```", read("README.md"), re.S
+    ).groups()
+    assert main(shlex.split(command)) == 0
+    assert capsys.readouterr().out.split() == shown.split()
+
+
+@pytest.mark.parametrize(
+    "page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda p: p.name
+)
+def test_links(page):
+    targets = re.findall(r"\]\(([\w./-]+)(?:#[\w-]+)?\)", read(page))
+    assert [target for target in targets if not (page.parent / target).exists()] == []
