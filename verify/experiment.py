@@ -7,6 +7,7 @@ from copy import copy
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from fractions import Fraction
+from functools import partial
 
 import numpy as np
 import sympy
@@ -25,7 +26,7 @@ from asymptotics.problem.precision import Array, precision
 from asymptotics.problem.training import Horizon, Training
 from asymptotics.simulate.base import Simulation
 from asymptotics.simulate.descent.defaults import network_of, random_start
-from verify.comparator import Finding, judge
+from verify.comparator import Bench, Finding, judge
 from verify.digits import digits_of, is_resolved
 from verify.observables import observe
 from verify.plan import FEW_DIGITS, Plan
@@ -99,22 +100,26 @@ class Experiment:
             track = self._sharpened(track)
         return Outcome(track, (), self.training.digits, self.scale, track.horizon is None)
 
-    def check(self, claims: Sequence[Claim] = ()) -> Outcome:
-        """Run, and judge every claim that applies, with these."""
+    def check(self, claims: Sequence[Claim] = (), *, alone: bool = False) -> Outcome:
+        """Run, and judge these claims, after every built-in one that applies unless `alone`."""
+        judged = partial(self._judge, claims=claims, alone=alone)
         outcome = self.simulate()
         track = outcome.track
-        findings = self._judge(track, claims)
+        findings = judged(track)
         while not outcome.timed_out and (better := self._improved(track, findings)) is not None:
             track = better
-            findings = self._judge(track, claims)
+            findings = judged(track)
         if track is not outcome.track or self.plan.horizon is None:
             sharp = track if outcome.timed_out else self._sharpened(track)
-            track, findings = sharp, findings if sharp is track else self._judge(sharp, claims)
+            track, findings = sharp, findings if sharp is track else judged(sharp)
         return replace(outcome, track=track, findings=findings)
 
-    def _judge(self, track: Track, claims: Sequence[Claim]) -> list[Finding]:
+    def _judge(self, track: Track, claims: Sequence[Claim], alone: bool) -> list[Finding]:
         if not track.samples:
             return []
+        if alone:
+            bench = Bench(track.setting, track.samples, self.plan.tolerance)
+            return [bench.finding(claim) for claim in claims]
         return judge(track.setting, track.samples, claims, self.plan.tolerance)
 
     def _begin(self, digits: int) -> Track:

@@ -133,6 +133,15 @@ def test_a_large_step_voids_a_theorem_but_not_a_law():
     assert "2/β" in found.findings["theorem-1"].reason
 
 
+def test_claims_judged_alone_are_not_held_up_by_the_built_in_ones():
+    tail, claims = read_tail("u*log(u)"), [parse_claim("margin_gap = O(1/sqrt(log(t)))", 1)]
+    problem = NumericTail(tail), derive(tail), Dataset.from_rows(TWO_POINT)
+    experiment = Experiment(*problem, make_plan({"digits": 6}))
+    alone, together = experiment.check(claims, alone=True), experiment.check(claims)
+    assert [(f.id, f.verdict) for f in alone.findings] == [("claim-1", YES)]
+    assert alone.track.samples[-1].log_t < 2e6 < together.track.samples[-1].log_t
+
+
 def test_polynomial_tails_stall_or_not_as_the_data_has_it():
     stalled = run("2*log(u)", TWO_POINT, w0="1,1")
     assert stalled.verdicts(*LAWS) == [YES, YES, YES, VOID, VOID, YES]

@@ -67,9 +67,14 @@ def blank_record(status: str, reason: str) -> Json:
     return {"status": status, "reason": one_line(reason), "geometry": None, "claims": []}
 
 
-def outcome_of(point: Point, dataset: Dataset, options: CheckOptions) -> Outcome:
+def outcome_of(
+    point: Point, dataset: Dataset, options: CheckOptions, alone: bool = False
+) -> Outcome:
+    """With `alone`, only the user's claims are judged, so only they can extend the run."""
     tail, plan = NumericTail(point.derivation.tail), make_plan(options)
-    return Experiment(tail, point.derivation, dataset, plan).check(user_claims(options))
+    return Experiment(tail, point.derivation, dataset, plan).check(
+        user_claims(options), alone=alone
+    )
 
 
 def status_of(verdicts: Iterable[Verdict]) -> str:
@@ -78,9 +83,10 @@ def status_of(verdicts: Iterable[Verdict]) -> str:
 
 def _record(job: Job) -> Json:
     rows = job.data.rows() if isinstance(job.data, Draw) else job.data
-    outcome = outcome_of(job.point, Dataset.from_rows(rows), job.options)
-    asked = len(job.options["claims"] or ())
-    findings = outcome.findings[-asked:] if asked else outcome.findings
+    outcome = outcome_of(
+        job.point, Dataset.from_rows(rows), job.options, bool(job.options["claims"])
+    )
+    findings = outcome.findings
     status = status_of(finding.verdict for finding in findings)
     telling = [f for f in findings if STATUSES.get(f.verdict) == status != "confirmed"]
     reason = f"{telling[0].id}: {telling[0].reason}" if telling else None
