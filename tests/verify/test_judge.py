@@ -109,6 +109,7 @@ def test_a_hundred_steps_decide_nothing():
     found = short.claim("margin_gap ~ 0.124/log(t)")
     assert (found.verdict, short.verdict) == (OPEN, OPEN)
     assert found.needs_log_t > 100
+    assert float(found.reason.split("--log-until")[1].split()[0]) > 100
     assert run("u**2", TWO_POINT, w0="1,1", until="1").verdict is OPEN
 
 

@@ -167,4 +167,4 @@ def _describe(behaviour: Behaviour, ratios: Ratios, chosen: list[int]) -> str:
 
 
 def _try(log_t: float) -> str:
-    return f"a run to log t = {decimal(log_t, 2)} may decide it"
+    return f"a run with --log-until {decimal(log_t, 2)} may decide it"
