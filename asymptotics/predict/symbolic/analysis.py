@@ -19,6 +19,7 @@ from asymptotics.predict.symbolic.assumptions import (
 )
 from asymptotics.predict.symbolic.check import Check
 from asymptotics.predict.symbolic.germ import Germ, Level, order
+from asymptotics.predict.symbolic.printing import formula_text
 from asymptotics.predict.symbolic.result import Derivation, Expansion
 from asymptotics.predict.symbolic.steps import steps
 from asymptotics.predict.symbolic.theorems import conclusions
@@ -68,6 +69,8 @@ def _analyse(request: Request, point: Point, decisions: Decisions, blank: Deriva
     line = WholeLine() if tail.loss is None else examine_loss(tail.loss, germ_of)
     if tail.f is None or line.findings["decreasing"][0] is False:
         defect = line.findings["decreasing"][1]
+        if tail.f is not None and line.falls_late:
+            defect += f"; to study large margins alone, give its tail, {formula_text(tail.f)}"
         return replace(blank, kind="outside", reason=defect, facts=collect_facts(line.findings))
     germ = germ_of(tail.f)
     germ.ask(lambda level: level.f)

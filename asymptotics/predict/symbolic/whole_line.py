@@ -48,19 +48,22 @@ class WholeLine:
 
     findings: Mapping[str, Finding] = field(default_factory=lambda: _OF_A_TAIL)
     conditions: tuple[str, ...] = ()
+    falls_late: bool = True
+    """Whether the loss may be decreasing for large u, whatever it does before."""
 
 
 def examine_loss(loss: sympy.Expr, germ_of: Callable[[sympy.Expr], Germ]) -> WholeLine:
     right, left = germ_of(loss), germ_of(loss.xreplace({U: -U}))
-    at_ends = _defect_at_end(right, "large u", -1) or _defect_at_end(left, "very negative u", 1)
+    late = _defect_at_end(right, "large u", -1)
+    at_ends = late or _defect_at_end(left, "very negative u", 1)
     with precision(_BITS):
         defect = next(_defects(*split(right.point.evaluate(loss), U)), None)
     has_parameters = loss.free_symbols != {U}
     if defect is not None and not (at_ends and has_parameters):
         place = "" if has_parameters else f" at u = {decimal(defect[1], 4)}"
-        return WholeLine({"decreasing": (False, f"the loss {defect[0]}{place}")})
+        return WholeLine({"decreasing": (False, f"the loss {defect[0]}{place}")}, (), not late)
     if at_ends:
-        return WholeLine({"decreasing": (False, f"the loss {at_ends}")})
+        return WholeLine({"decreasing": (False, f"the loss {at_ends}")}, (), not late)
     pull = _pull_at_minus_infinity(left)
     conditions = [_DYING_GRADIENT] * (pull[0] is False) + list(_shift(right))
     if has_parameters:
