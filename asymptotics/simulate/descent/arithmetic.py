@@ -1,8 +1,9 @@
 """The two number types that the one algorithm runs on."""
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,23 @@ WORTH_KEEPING = 100
 """The size from which an LU factorisation is worth keeping, and SciPy worth importing for it."""
 
 _midpoints = np.frompyfunc(arb.mid, 1, 1)
+
+
+def one_thread(unknowns: int) -> AbstractContextManager[Any]:
+    """Hold BLAS to one thread while systems of this size are solved.
+
+    NumPy and SciPy each bring a pool of threads, and on matrices this small the two pools spin
+    against each other: five times slower than one thread, on two cores.
+    """
+    return _pools().limit(limits=1, user_api="blas") if unknowns >= WORTH_KEEPING else nullcontext()
+
+
+@cache
+def _pools() -> Any:
+    import scipy.linalg  # noqa: F401 (its pool must be loaded to be found)
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
 
 
 def floats(values: Any) -> Floats:

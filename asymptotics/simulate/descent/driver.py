@@ -18,7 +18,7 @@ from asymptotics.problem.precision import (
 )
 from asymptotics.problem.training import Checkpoint, Horizon, Training
 from asymptotics.simulate.descent.accuracy import needs_of, stages_for
-from asymptotics.simulate.descent.arithmetic import FLOAT64, Balls, Float64, length
+from asymptotics.simulate.descent.arithmetic import FLOAT64, Balls, Float64, length, one_thread
 from asymptotics.simulate.descent.frame import Span
 from asymptotics.simulate.descent.logbook import Logbook
 from asymptotics.simulate.descent.outset import Outset, first_bits, from_the_start
@@ -63,7 +63,8 @@ class Descent:
         end = self._end(horizon)
         done = False
         while not done:
-            with precision(self._bits), np.errstate(all="ignore"):
+            threads = one_thread((self._stages + 1) * self._objective.network.size)
+            with precision(self._bits), np.errstate(all="ignore"), threads:
                 if self._state.time < end:
                     self._move(end, horizon.max_norm)
                 w = self._objective.network.predictor(self._state.theta)
