@@ -118,3 +118,9 @@ def test_a_gap_that_is_zero_by_symmetry_is_only_bounded():
 def test_stops_at_exactly_the_time_asked(horizon, log_t):
     got = final("u", data="two-point", **horizon)
     assert mp.almosteq(mp.mpf(got["log_t"]), log_t, 1e-15)
+
+
+def test_a_start_so_far_out_that_nothing_moves_for_ages():
+    got = final("u**2 + log(2*u)", data="two-point", w0=[1000, 1000], step=1, log_until="2e6")
+    assert_close(got["w"][0], mp.sqrt(2e6), 15)
+    assert got["w"][1] == "1000"

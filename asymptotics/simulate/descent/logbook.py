@@ -34,7 +34,7 @@ class Logbook:
             step = decimal(self.bridged_from, 12)
             notes.append(f"The modified equation took over at step {step}.")
         if self.flowing_from is not None:
-            log_t = decimal(self.flowing_from.log(), 4)
+            log_t = decimal(self.flowing_from.max(1).log(), 4)
             notes.append(f"From log t = {log_t} the steps match their flow to working precision.")
         if self.stretches:
             notes.append(
