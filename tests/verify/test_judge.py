@@ -210,10 +210,9 @@ def test_degenerate_supports():
     assert run("u", (*IN_SPACE, (1, 0, 1))).verdicts("margin-law") == [YES]
 
 
-@pytest.mark.parametrize("formula", ["u", "log(u)**3", "u**2"])
-def test_degenerate_supports_give_the_angle_its_order(formula):
-    assert run(formula, DEGENERATE).verdicts("angle-order") == [YES]
-    assert "angle-order" not in square().findings
+@pytest.mark.parametrize("reach", [100, "0.01"])
+def test_a_degenerate_support_of_any_length_delays_no_verdict(reach):
+    assert run("u", ((1, 0), (1, reach)), digits=6).verdict is YES
 
 
 def test_a_start_that_idles_a_degenerate_support_is_waited_out():

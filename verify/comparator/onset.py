@@ -153,10 +153,16 @@ class Timeline:
             return None
         if not self._due_lead(now) > self._due_lead(then):
             return None
-        rows = arb_mat(setting.dataset.exact(list(setting.geometry.degenerate)))
+        chosen = list(setting.geometry.degenerate)
+        rows = arb_mat(setting.dataset.exact(chosen))
         margins = (rows * arb_mat(len(now.w), 1, now.w.tolist())).entries()
         lead = self._f(min(margins, key=arb.mid)) - self._f(now.least_margin)
-        if not lead > self._octave(now).log() + DECAYED:
+        # A long row pulls harder, and so reaches a greater lead by itself.
+        length = float(np.linalg.norm(setting.dataset.floats[chosen], axis=1).max())
+        if (
+            not lead
+            > (self._octave(now) * (length / setting.geometry.gamma()) ** 2).log() + DECAYED
+        ):
             return None
         return Wait("a degenerate support still has the lead that the start gave it")
 

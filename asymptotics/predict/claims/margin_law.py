@@ -6,10 +6,6 @@
 Here a is the angle that the part of w outside the supports' span makes: γ‖ρ⊥‖/g for one layer, and
 c·(γ/g)^(1/L) at depth L. With κ = 0 both first terms vanish. At depth, and on degenerate data, the
 margin law takes the measured angle for a. If f′ oscillates within bounds, only the order is left.
-
-A degenerate support lies outside the span of the others, and pushes w that way until its margin
-leads theirs by z, where dz/dg = exp(−f′z). So z is of order 1 + log(g f′)/f′, and the angle of z/g.
-If f′ → 0, Lambert's W in place of log gives the same order, and is reached much sooner.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -66,8 +62,6 @@ def claims(setting: Setting, samples: Sequence[Sample]) -> Iterator[Claim]:
     )
     yield _margin_law(margin, setting, off, samples[-1]) if applies else margin
     yield _angle_law(angle, setting, off, samples[-1]) if applies else angle
-    if setting.geometry.degenerate:
-        yield _angle_order(setting, hypotheses)
     tail = setting.derivation.facts
     if tail["slope-bounded"].holds and not tail["slope-to-constant"].holds:
         hypotheses = [*laws_hold(setting, samples), *facts(setting, "slope-bounded")]
@@ -121,21 +115,6 @@ def _angle_law(claim: Claim, setting: Setting, off: OffSpan, last: Sample) -> Cl
     hypotheses = [*claim.hypotheses, non_degenerate(setting), *_some_term(setting, off)]
     clause = _clause(ANGLE, _joined(pieces), law, off, last)
     return replace(claim, hypotheses=hypotheses, clauses=[clause], note=off.note)
-
-
-def _angle_order(setting: Setting, hypotheses: Sequence[Hypothesis]) -> Claim:
-    fading = setting.derivation.facts["slope-to-zero"].holds
-    text, latex, lead = ("W", "W", arb.lambertw) if fading else ("log", r"\log", arb.log)
-
-    def order(sample: Sample) -> arb:
-        here = level(setting, sample)
-        return (1 + lead(here.g * here.slope) / here.slope) / here.g
-
-    latex = rf"\frac{{1}}{{g}} + \frac{{{latex}(g f'(g))}}{{g f'(g)}}"
-    clause = compare(ANGLE, Kind.THETA, Term(f"1/g + {text}(g f'(g))/(g f'(g))", latex, order))
-    hypotheses, source = [*hypotheses, one_layer(setting)], "Degenerate supports"
-    note = "W is Lambert's function, which grows like log." if fading else ""
-    return Claim("angle-order", Origin.SHARP_LAW, source, hypotheses, [clause], True, note)
 
 
 def _outside_angle(setting: Setting, sample: Sample, constant: arb) -> arb:
