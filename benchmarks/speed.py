@@ -190,16 +190,22 @@ def commands() -> Iterator[Row]:
         yield Row(f"`verify {' '.join(arguments)}`; `import {modules}`", *times, most)
 
 
+def planted(folder: str, count: int, columns: int) -> str:
+    """A CSV file of Gaussian rows, pushed 0.1 away from a hyperplane."""
+    x = np.random.default_rng(0).normal(size=(count, columns))
+    normal = np.full(columns, columns**-0.5)
+    y, file = np.sign(x @ normal), str(Path(folder, "planted.csv"))
+    np.savetxt(file, np.column_stack([x + 0.1 * np.outer(y, normal), y]), "%.8g", ",")
+    return file
+
+
 def rows() -> Iterator[Row]:
-    generator, costs = np.random.default_rng(0), []
+    costs = []
     with tempfile.TemporaryDirectory() as folder:
         for count in (10_000, 1_000):
-            x, normal = generator.normal(size=(count, 100)), np.full(100, 0.1)
-            y = np.sign(x @ normal)
-            file = Path(folder, "planted.csv")
-            np.savetxt(file, np.column_stack([x + 0.1 * np.outer(y, normal), y]), "%.8g", ",")
+            file = planted(folder, count, 100)
             start = time.perf_counter()
-            memory = process(VERIFY, "loss", "logistic", "--data", str(file))
+            memory = process(VERIFY, "loss", "logistic", "--data", file)
             costs.append((time.perf_counter() - start, memory))
     for large, small, unit in zip(*costs, ("s", "MB"), strict=True):
         yield Row("`verify loss logistic` on 10,000 × 100; on 1,000 × 100", large, small, 12, unit)

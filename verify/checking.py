@@ -76,7 +76,9 @@ def user_claims(options: CheckOptions) -> list[Claim]:
 def datasets_of(options: SimulationOptions) -> list[Dataset]:
     data = options.get("data")
     sources = list(DEFAULT_DATASETS if data is None else data if _is_several(data) else [data])
-    reading: dict[str, Any] = {k: v for k, v in options.items() if k in DataOptions.__annotations__}
+    reading: dict[str, Any] = {
+        k: v for k, v in options.items() if k in DataOptions.__optional_keys__
+    }
     examples = [isinstance(source, str) and source in DEFAULT_DATASETS for source in sources]
     if not sources:
         raise InputError("the list of datasets is empty")

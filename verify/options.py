@@ -22,8 +22,23 @@ class DataOptions(TypedDict, total=False):
     folded: bool
 
 
-class SimulationOptions(DataOptions, total=False):
-    """What to train on, how, and for how long."""
+class RunOptions(TypedDict, total=False):
+    """How to train, and for how long."""
+
+    step: Number | None
+    w0: str | Sequence[Number] | None
+    depth: int | None
+    width: int | None
+    seed: int | None
+    until: Number | None
+    log_until: Number | None
+    digits: int | None
+    timeout: float | None
+    progress: Progress | None
+
+
+class SimulationOptions(DataOptions, RunOptions, total=False):
+    """What to train on, with what, and what more to measure."""
 
     data: Any
     """A built-in name, a path, (X, y) or a data frame; or a list of these."""
@@ -31,19 +46,9 @@ class SimulationOptions(DataOptions, total=False):
     """The parameters' values, as `--set` gives them."""
     optimizer: str | Callable[..., Any] | None
     """A name, or an update rule of your own."""
-    step: Number | None
-    w0: str | Sequence[Number] | None
-    depth: int | None
-    width: int | None
-    seed: int | None
     norm: str | None
-    until: Number | None
-    log_until: Number | None
-    digits: int | None
-    timeout: float | None
     discover: bool
     target_gap: Number | None
-    progress: Progress | None
 
 
 class CheckOptions(SimulationOptions, total=False):

@@ -48,7 +48,7 @@ class Plan:
 
 def make_plan(options: CheckOptions) -> Plan:
     given: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
-    if unknown := options.keys() - CheckOptions.__annotations__.keys():
+    if unknown := options.keys() - CheckOptions.__optional_keys__:
         raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
     optimizer = _optimizer(given.get("optimizer", "gd"))
     tolerance = float(positive("tolerance", given.get("tolerance", Plan.tolerance)))

@@ -3,13 +3,8 @@
 It is the unit v with v ∝ Σ (x_n·v)^(-q) x_n and positive margins. That is the direction of the
 minimiser of Σ (x_n·w)^(1-q)/(q-1) + (c/2)‖w‖², for any c > 0: a strictly convex problem, for which
 ŵ is a feasible start.
-
-Write w = r(v + δ) with δ ⊥ v. To first order dδ/d log r = -(1 + qM/A)δ, where
-M = Σ (x_n·v)^(-q-1) x_n x_nᵀ and A = Σ (x_n·v)^(1-q). So the error in v decays like ‖w‖^(-λ),
-with λ the least eigenvalue of 1 + qM/A across v: 1 if the data does not span the space.
 """
 
-import math
 from fractions import Fraction
 from typing import Any
 
@@ -43,20 +38,6 @@ def limit_direction(dataset: Dataset, q: arb | Fraction, w_hat: Array | None = N
         else:
             w = _minimiser(x, rough, start, ball(q), bits)
         return midpoints(w / arb(w @ w).sqrt())
-
-
-def relaxation_exponent(dataset: Dataset, q: arb | Fraction, direction: Array) -> float:
-    """The least λ around the limit direction; infinite in one dimension, where nothing turns."""
-    if dataset.d == 1:
-        return math.inf
-    if dataset.d > dataset.n:
-        return 1.0
-    with precision(_LEAST_BITS + 2 * Rows(dataset).bits):
-        u, power = times(_balls(dataset), direction), ball(q)
-        roots = np.sqrt(u ** (-power - 1) / (u ** (1 - power)).sum()).astype(float)
-    across = np.linalg.svd(direction.astype(float)[None, :])[2][1:]
-    least = np.linalg.svd(roots[:, None] * dataset.floats @ across.T, compute_uv=False)[-1]
-    return 1 + float(power) * float(least) ** 2
 
 
 def _balls(dataset: Dataset) -> arb_mat:

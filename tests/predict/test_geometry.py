@@ -13,7 +13,7 @@ from scipy.optimize import linprog
 
 from asymptotics.predict.geometry import NotSeparableError, solve_geometry
 from asymptotics.predict.geometry.norms import max_margin
-from asymptotics.predict.limit_direction import limit_direction, relaxation_exponent
+from asymptotics.predict.limit_direction import limit_direction
 from asymptotics.problem.dataset import Dataset
 from asymptotics.problem.loading import load_dataset
 from asymptotics.problem.precision import balls, precision
@@ -140,8 +140,6 @@ def test_limit_direction_on_two_points_has_its_closed_form():
     v = limit_direction(dataset, Fraction(2))
     with precision(200):
         assert abs((v[0] / v[1]) ** 3 - 2) < 1e-30
-    # Each w_j is (c t + C)^(1/3), so the ratio's error falls like 1/t, or ‖w‖^-3.
-    assert relaxation_exponent(dataset, Fraction(2), v) == pytest.approx(3)
 
 
 @pytest.mark.parametrize("q", [Fraction(11, 10), Fraction(40)])

@@ -31,7 +31,9 @@ def test_every_form_of_input_gives_one_answer():
     assert len({str(run["final"]) for run in result["runs"]}) == 1
     assert result.claims(1)["margin-law"]["verdict"] == "confirmed"
     assert "$" in result._repr_markdown_()
-    assert all(isinstance(figure, Figure) for figure in result.figures().values())
+    figure = result.figures()["run-3"]
+    assert isinstance(figure, Figure)
+    assert figure._repr_png_().startswith(b"\x89PNG")
 
 
 def test_trajectories_outgrow_floats_only_if_asked():

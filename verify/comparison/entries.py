@@ -10,14 +10,14 @@ from asymptotics.problem.dataset import Dataset
 from asymptotics.problem.errors import InputError
 from asymptotics.problem.tail import Tail
 from verify.checking import datasets_of
-from verify.options import DataOptions, Number, Progress
+from verify.options import DataOptions, Number, RunOptions
 from verify.plan import Plan, make_plan
 from verify.subjects import Subject
 
 MOST_ENTRIES = 20
 
 
-class CompareOptions(DataOptions, total=False):
+class CompareOptions(DataOptions, RunOptions, total=False):
     """As for a single check, and shared by all the entries."""
 
     data: Any
@@ -25,18 +25,8 @@ class CompareOptions(DataOptions, total=False):
     optimizer: str | Callable[..., Any] | Sequence[str | Callable[..., Any]] | None
     values: Mapping[str, Number] | None
     """Each goes to the formulas that have a parameter of its name."""
-    step: Number | None
-    w0: str | Sequence[Number] | None
-    depth: int | None
-    width: int | None
-    seed: int | None
-    until: Number | None
-    log_until: Number | None
-    digits: int | None
-    timeout: float | None
     tolerance: float | None
     """Within which two constants are a tie."""
-    progress: Progress | None
 
 
 @dataclass(frozen=True)
@@ -53,7 +43,7 @@ def listed(value: Any) -> list[Any]:
 
 
 def read_entries(subjects: Sequence[Subject], options: CompareOptions) -> list[Entry]:
-    if unknown := options.keys() - CompareOptions.__annotations__.keys():
+    if unknown := options.keys() - CompareOptions.__optional_keys__:
         raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
     optimizers = list(dict.fromkeys(listed(options.get("optimizer") or "gd")))
     if not subjects:

@@ -20,9 +20,9 @@ def check_plot_format(name: str) -> str:
 
 
 def figure_of(picture: Picture) -> "Figure":
-    from matplotlib.figure import Figure
+    from verify.report.figure import NotebookFigure
 
-    figure = Figure(dpi=90)
+    figure = NotebookFigure(dpi=90)
     picture.draw(figure)
     return figure
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
-from typing import Any, TypedDict
+from typing import Any
 
 from asymptotics.predict.derivation import Derivation, derive
 from asymptotics.problem.errors import InputError
@@ -15,7 +15,7 @@ from asymptotics.problem.numeric_tail import NumericTail
 from asymptotics.problem.tail import Tail
 from verify.arguments import as_list, whole
 from verify.checking import user_claims
-from verify.options import CheckOptions, Number, Progress
+from verify.options import CheckOptions, Number, RunOptions
 from verify.plan import Plan, make_plan
 from verify.subjects import Subject
 from verify.sweeping.datasets import Draw
@@ -29,7 +29,7 @@ RUN_OPTIONS = (
 )
 
 
-class SweepOptions(TypedDict, total=False):
+class SweepOptions(RunOptions, total=False):
     """Lists may also be text with commas. The options of a run are as for a single check."""
 
     claims: str | Sequence[str] | None
@@ -37,7 +37,6 @@ class SweepOptions(TypedDict, total=False):
     """Datasets of each size."""
     rows: int | str | Sequence[int] | None
     columns: int | str | Sequence[int] | None
-    seed: int | None
     grid: Mapping[str, Number | Iterable[Number]] | None
     """The values of parameters of the formula or of the claims; every combination is run."""
     values: Mapping[str, Number | Iterable[Number]] | None
@@ -50,17 +49,8 @@ class SweepOptions(TypedDict, total=False):
     journal: str | os.PathLike[str] | None
     """A folder in which to record finished jobs, so that the sweep can be resumed."""
     optimizer: str | None
-    step: Number | None
-    w0: str | Sequence[Number] | None
-    depth: int | None
-    width: int | None
     norm: str | None
-    until: Number | None
-    log_until: Number | None
-    digits: int | None
-    timeout: float | None
     tolerance: float | None
-    progress: Progress | None
 
 
 @dataclass(frozen=True)
@@ -106,7 +96,7 @@ class Design:
 
 
 def read_design(subject: Subject, options: SweepOptions) -> Design:
-    if unknown := options.keys() - SweepOptions.__annotations__.keys():
+    if unknown := options.keys() - SweepOptions.__optional_keys__:
         raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
     given: Any = DEFAULTS | {name: value for name, value in options.items() if value is not None}
     if callable(given.get("optimizer")):
