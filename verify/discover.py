@@ -64,9 +64,11 @@ def _fit(points: list[_Point]) -> Json:
         weakest = "c" if "c" in weak else min(weak, key=strength.__getitem__)
         zeroed[weakest] = arb(0, fit[weakest].abs_upper())
         names.remove(weakest)
+    if fit["log_C"].rad() > 2:
+        return {"formula": None, "reason": "it is too irregular to fix even the size of C"}
     constant = fit["log_C"].mid().exp()
     values = {
-        "C": arb(constant, constant * fit.pop("log_C").rad().min(700).expm1()),
+        "C": arb(constant, constant * fit.pop("log_C").rad().expm1()),
         **fit,
         **zeroed,
     }

@@ -117,6 +117,7 @@ def test_known_constants(as_json):
         ("tail u**nu --set nu=1/2 --assume nu>1", "nu = 1/2"),
         (f"tail u {IRIS} --step 10", "diverges"),
         ("tail u --data generic --w0 1,2", "2 entries"),
+        ("simulate exp(u) --data two-point --w0 100,100", "too far out"),
         ("tail u --data nowhere.csv", "nowhere.csv"),
         ("tail u --data iris --classes versicolor,virginica", "not separable"),
         ("data iris --classes versicolor,virginica", "convex hull"),

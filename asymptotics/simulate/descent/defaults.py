@@ -56,5 +56,7 @@ def default_step(tail: NumericTail, dataset: Dataset, network: Network, start: F
             largest = max(float(np.linalg.norm(layer, 2)) for layer in network.layers(start))
             beta *= network.depth * (1.5 * largest) ** (2 * network.depth - 2)
         if not (beta.is_finite() and beta > 0 and abs(beta.log()) < 2000):
-            raise InputError("this loss has no usable smoothness constant here; give --step")
+            raise InputError(
+                "this loss has no usable smoothness constant at this start; give --step or --w0"
+            )
         return Fraction(Context(prec=6, rounding=ROUND_DOWN).create_decimal(decimal(1 / beta, 12)))

@@ -9,7 +9,7 @@ from flint import arb
 from asymptotics.problem.dataset import Dataset
 from asymptotics.problem.errors import InputError
 from asymptotics.problem.numeric_tail import NumericTail
-from asymptotics.problem.precision import BITS_PER_DIGIT, Array, ball, balls, precision
+from asymptotics.problem.precision import BITS_PER_DIGIT, Array, ball, balls, decimal, precision
 from asymptotics.problem.training import Checkpoint, Training
 from asymptotics.simulate.descent.accuracy import float64_serves
 from asymptotics.simulate.descent.arithmetic import FLOAT64, Balls, floats, length
@@ -19,6 +19,9 @@ from asymptotics.simulate.descent.frame import Schedule
 from asymptotics.simulate.descent.network import Network
 from asymptotics.simulate.descent.objective import FLOAT_RANGE, Objective
 from asymptotics.simulate.descent.state import State
+
+
+FURTHEST_START = 1e18
 
 
 @dataclass(frozen=True)
@@ -90,6 +93,11 @@ def _time_scale(objective: Objective, state: State) -> tuple[arb, arb]:
     least = state.number.exact(f).min()
     if not arb(least).is_finite():
         raise InputError("the loss has no gradient to follow at the start; give another --w0")
+    if abs(least) > FURTHEST_START:
+        raise InputError(
+            f"the start is too far out: f is {decimal(least, 3)} there, and the limit is 1e18; "
+            "give a smaller --w0"
+        )
     pace = arb((np.exp(least - f) * (1 + np.abs(slope)) * rows.lengths**2).sum())
     pace *= length(state.theta).max(objective.unit) ** (2 * network.depth - 2)
     return arb(least), arb(least).exp() / pace
