@@ -20,7 +20,6 @@ from asymptotics.simulate.descent.network import Network
 from asymptotics.simulate.descent.objective import FLOAT_RANGE, Objective
 from asymptotics.simulate.descent.state import State
 
-
 FURTHEST_START = 1e18
 
 
