@@ -7,7 +7,6 @@ result is cached. Ours includes the error estimate. Like the peers', it leaves o
 formula, reading the data and solving for the max margin.
 """
 
-import os
 import subprocess
 import sys
 import tempfile
@@ -34,6 +33,11 @@ from asymptotics.simulate.optimizers import find_optimizer
 
 GENERIC = load_dataset("generic")
 VERIFY = str(Path(sys.executable).with_name("verify"))
+# A process starts with its parent's peak memory on record, so a small parent stands in between.
+LAUNCHER = """import os, sys
+_, status, usage = os.wait4(os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ), 0)
+print(usage.ru_maxrss)
+sys.exit(status != 0)"""
 
 
 @dataclass(frozen=True)
@@ -169,11 +173,9 @@ def ngd() -> Iterator[Row]:
 def process(*command: str) -> float:
     """Run a command in an empty folder, and give its peak memory in MB."""
     with tempfile.TemporaryDirectory() as folder:
-        child = subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL)
-        _, status, usage = os.wait4(child.pid, 0)
-    if status:
-        raise SystemExit(f"{' '.join(command)} failed")
-    return usage.ru_maxrss / 1024
+        launch = [sys.executable, "-S", "-c", LAUNCHER, *command]
+        done = subprocess.run(launch, cwd=folder, stdout=subprocess.PIPE, check=True)
+    return int(done.stdout.split()[-1]) / 1024
 
 
 def commands() -> Iterator[Row]:

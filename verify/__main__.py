@@ -1,6 +1,6 @@
 """`python -m verify` is the `verify` command."""
 
-from verify.cli import main
+from verify.cli import command
 
 if __name__ == "__main__":
-    raise SystemExit(main())
+    raise SystemExit(command())

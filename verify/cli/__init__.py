@@ -1,5 +1,6 @@
 """The `verify` command: the only part of the product that prints."""
 
+import gc
 import io
 import sys
 from collections.abc import Sequence
@@ -14,6 +15,14 @@ from verify.verdicts import BAD_INPUT
 INTERRUPTED = 130
 CRASHED = 70
 """Python's own status for a crash is 1, which would read as `refuted`."""
+
+
+def command() -> int:
+    """`main`, for a process that does nothing else and so may tune the garbage collector."""
+    gc.set_threshold(100_000)  # importing SymPy makes many objects and no garbage
+    status = main()
+    gc.freeze()  # nor is any worth collecting on the way out
+    return status
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -47,7 +47,8 @@ def _rates(axes: "Axes", run: Json) -> None:
     time.label(axes)
     powers_of_ten(axes.yaxis)
     title(axes, f"{run['data']['name']}: gap and angle")
-    legend(axes)
+    gaps = log10s(trajectory["margin_gap"])
+    legend(axes, "center right" if gaps[-1] > gaps[0] - 1 else "lower left")
 
 
 def _ratios(axes: "Axes", run: Json) -> None:
