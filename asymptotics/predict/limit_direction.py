@@ -13,10 +13,10 @@ from flint import arb, arb_mat, ctx
 
 from asymptotics.predict.geometry import solve_geometry
 from asymptotics.predict.geometry.exact import Rows
-from asymptotics.predict.geometry.newton import Convex, midpoints, times, transposed_times
+from asymptotics.predict.geometry.newton import Convex, times, transposed_times
 from asymptotics.problem.dataset import Dataset
 from asymptotics.problem.errors import InputError
-from asymptotics.problem.precision import Array, ball, balls, precision
+from asymptotics.problem.precision import Array, ball, balls, midpoints, precision
 
 _LEAST_BITS = 112
 

@@ -40,6 +40,14 @@ def balls(values: Any) -> Array:
     return np.fromiter(map(ball, array.ravel().tolist()), object, array.size).reshape(array.shape)
 
 
+_mid = np.frompyfunc(arb.mid, 1, 1)
+
+
+def midpoints(values: Array) -> Array:
+    """An array of `arb` without the radii."""
+    return _mid(values)
+
+
 def log2_size(x: arb) -> float:
     """log2 of the midpoint's size, to within one, whatever its exponent; -inf for zero."""
     mantissa, exponent = x.mid().man_exp()

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from flint import arb, arb_mat, ctx
 
-from asymptotics.problem.precision import Array, Floats, balls
+from asymptotics.problem.precision import Array, Floats, balls, midpoints
 
 _FLOAT_STEPS = 200
 _PRECISE_STEPS = 2000
@@ -26,10 +26,6 @@ def times(matrix: arb_mat, vector: Array) -> Array:
 
 def transposed_times(matrix: arb_mat, vector: Array) -> Array:
     return np.array((arb_mat(1, len(vector), list(vector)) * matrix).entries(), object)
-
-
-def midpoints(vector: Array) -> Array:
-    return np.array([entry.mid() for entry in vector], object)
 
 
 def weighted_gram(x: arb_mat, weights: Array) -> arb_mat:

@@ -8,9 +8,9 @@ import numpy as np
 from flint import arb, arb_mat, ctx, fmpq_mat
 
 from asymptotics.predict.geometry.exact import Rows, independent_rows, integer_matrix
-from asymptotics.predict.geometry.newton import midpoints, times, transposed_times
+from asymptotics.predict.geometry.newton import times, transposed_times
 from asymptotics.problem.dataset import Indices
-from asymptotics.problem.precision import Array, balls, precision
+from asymptotics.problem.precision import Array, balls, midpoints, precision
 
 _BITS_STEP = 128
 

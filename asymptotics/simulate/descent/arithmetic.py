@@ -9,12 +9,10 @@ from typing import Any
 import numpy as np
 from flint import arb, arb_mat
 
-from asymptotics.problem.precision import Array, Floats, balls
+from asymptotics.problem.precision import Array, Floats, balls, midpoints
 
 WORTH_KEEPING = 100
 """The size from which an LU factorisation is worth keeping, and SciPy worth importing for it."""
-
-_midpoints = np.frompyfunc(arb.mid, 1, 1)
 
 
 def one_thread(unknowns: int) -> AbstractContextManager[Any]:
@@ -85,7 +83,7 @@ class Balls:
         return value
 
     def exact(self, values: Array) -> Array:
-        return _midpoints(values)
+        return midpoints(values)
 
     def matmul(self, left: Array, right: Array) -> Array:
         (rows, inner), columns = left.shape, right.shape[1]
