@@ -19,15 +19,15 @@ import numpy as np
 from flint import arb
 from joblib import Parallel, delayed
 
+from asymptotics.data.dataset import Dataset
 from asymptotics.predict.claims.base import Claim, Kind, Origin
 from asymptotics.predict.claims.terms import Term, compare, observable
 from asymptotics.predict.derivation import Derivation, derive
-from asymptotics.problem.dataset import Dataset
-from asymptotics.problem.numeric_tail import NumericTail
+from asymptotics.problem.numeric.tail import NumericTail
 from asymptotics.problem.tail import read_loss, read_tail
-from verify.experiment import Experiment
-from verify.plan import make_plan
-from verify.verdicts import Verdict
+from verify.run.execute import Experiment
+from verify.run.plan import make_plan
+from verify.schema.verdicts import Verdict
 
 
 @dataclass(frozen=True)

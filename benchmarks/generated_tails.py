@@ -18,8 +18,8 @@ from collections.abc import Callable
 import mpmath
 import sympy
 
+from asymptotics.formula.parser import U
 from asymptotics.predict.derivation import Derivation, S, derive
-from asymptotics.problem.formula import U
 from asymptotics.problem.tail import read_tail
 
 TOLERANCE = 0.02

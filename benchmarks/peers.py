@@ -8,7 +8,7 @@ import numba
 import numpy as np
 from scipy.integrate import solve_ivp
 
-from asymptotics.problem.precision import Floats
+from asymptotics.numerics.precision import Floats
 
 
 @numba.njit

@@ -22,14 +22,14 @@ from typing import Any
 import numpy as np
 import peers
 
-from asymptotics.predict.geometry import solve_geometry
-from asymptotics.problem.dataset import Dataset
-from asymptotics.problem.loading import load_dataset
-from asymptotics.problem.numeric_tail import NumericTail
-from asymptotics.problem.precision import Array, Floats, balls, precision
+from asymptotics.data.dataset import Dataset
+from asymptotics.data.loading import load_dataset
+from asymptotics.numerics.precision import Array, Floats, balls, precision
+from asymptotics.predict.references.geometry import solve_geometry
+from asymptotics.problem.numeric.tail import NumericTail
 from asymptotics.problem.tail import read_tail
 from asymptotics.problem.training import Horizon, Training
-from asymptotics.simulate.optimizers import find_optimizer
+from asymptotics.simulate.rules import find_optimizer
 
 GENERIC = load_dataset("generic")
 VERIFY = str(Path(sys.executable).with_name("verify"))

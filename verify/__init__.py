@@ -7,13 +7,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from asymptotics.problem.errors import InputError
+    from asymptotics.errors import InputError
     from verify.api import check_loss, check_tail, derive, describe_data, simulate
-    from verify.comparison import compare
-    from verify.paper import check_paper
     from verify.result import Result, load_result
-    from verify.sweeping import sweep
-    from verify.verdicts import Verdict
+    from verify.schema.verdicts import Verdict
+    from verify.studies.compare import compare
+    from verify.studies.paper import check_paper
+    from verify.studies.sweep import sweep
 
 __all__ = [
     "InputError",
@@ -31,13 +31,13 @@ __all__ = [
 ]
 
 _HOMES = {
-    "InputError": "asymptotics.problem.errors",
+    "InputError": "asymptotics.errors",
     "Result": "verify.result",
-    "check_paper": "verify.paper",
-    "compare": "verify.comparison",
-    "sweep": "verify.sweeping",
+    "check_paper": "verify.studies.paper",
+    "compare": "verify.studies.compare",
+    "sweep": "verify.studies.sweep",
     "load_result": "verify.result",
-    "Verdict": "verify.verdicts",
+    "Verdict": "verify.schema.verdicts",
 }
 
 

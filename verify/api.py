@@ -3,10 +3,10 @@
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias, Unpack
 
-from asymptotics.problem.errors import InputError
-from verify.options import CheckOptions, DataOptions, Number, SimulationOptions
+from asymptotics.errors import InputError
 from verify.provenance import result_of
 from verify.result import Result
+from verify.schema.options import CheckOptions, DataOptions, Number, SimulationOptions
 
 if TYPE_CHECKING:
     from sympy import Expr
@@ -20,14 +20,14 @@ Formula: TypeAlias = "str | Expr"
 
 def check_tail(f: Formula, **options: Unpack[CheckOptions]) -> Result:
     """Derive the laws of the tail f(u), where −ℓ′(u) = exp(−f(u)); simulate; compare."""
-    from verify import checking
+    from verify.studies import check as checking
 
     return result_of("check", checking.check(_tail(f, None, options.get("values")), options))
 
 
 def check_loss(loss: Formula, **options: Unpack[CheckOptions]) -> Result:
     """The same from a loss: a formula in the margin, or a name such as "logistic"."""
-    from verify import checking
+    from verify.studies import check as checking
 
     return result_of("check", checking.check(_tail(None, loss, options.get("values")), options))
 
@@ -39,7 +39,7 @@ def simulate(
     **options: Unpack[SimulationOptions],
 ) -> Result:
     """Train to exactly the time asked, and judge nothing."""
-    from verify import checking
+    from verify.studies import check as checking
 
     return result_of("simulate", checking.simulate(_tail(f, loss, options.get("values")), options))
 
@@ -56,7 +56,7 @@ def derive(
 ) -> Result:
     """The symbolic layer alone. Parameters may stay free, within the ranges that you assume."""
     from asymptotics.predict import derivation
-    from verify.arguments import MOST_DEPTH, as_list, positive, whole
+    from verify.run.arguments import MOST_DEPTH, as_list, positive, whole
 
     found = derivation.derive(
         _tail(f, loss, values),
@@ -72,8 +72,8 @@ def derive(
 
 def describe_data(data: Any, **options: Unpack[DataOptions]) -> Result:
     """A dataset's exact max-margin geometry. Data that is not separable raises, with a witness."""
-    from asymptotics.predict.geometry import solve_geometry
-    from asymptotics.problem.loading import load_dataset
+    from asymptotics.data.loading import load_dataset
+    from asymptotics.predict.references.geometry import solve_geometry
 
     dataset = load_dataset(data, **options)
     return result_of("data", {"data": {**dataset.to_json(), **solve_geometry(dataset).to_json()}})

@@ -2,12 +2,12 @@
 
 import sympy
 
+from asymptotics.numerics.precision import decimal, precision
 from asymptotics.predict.derivation import S
-from asymptotics.problem.precision import decimal, precision
-from verify.digits import is_resolved
-from verify.experiment import Outcome
+from verify.measure.digits import is_resolved
 from verify.report.blocks import Json
-from verify.verdicts import Verdict
+from verify.run.execute import Outcome
+from verify.schema.verdicts import Verdict
 
 DIGITS = 7
 

@@ -11,15 +11,15 @@ from typing import TYPE_CHECKING, Any
 import mpmath
 import numpy as np
 
-from asymptotics.problem.errors import InputError
-from asymptotics.problem.precision import Array
+from asymptotics.errors import InputError
+from asymptotics.numerics.precision import Array
 from verify.report.blocks import Block, Json, Picture, walk
 from verify.report.latex import render_latex
 from verify.report.markdown import Markdown
 from verify.report.pages import kinds, page_for
 from verify.report.pictures import check_plot_format, figure_of
 from verify.report.storage import RESULT, report_files, store, trajectory_csv
-from verify.verdicts import Verdict
+from verify.schema.verdicts import Verdict
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

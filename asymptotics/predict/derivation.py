@@ -6,13 +6,13 @@ from collections.abc import Iterable, Sequence
 import sympy
 import sympy.tensor.tensor  # the first sum would import it, again in every forked child
 
+from asymptotics.errors import InputError
+from asymptotics.numerics.worker import OutOfTime, run_stoppable
 from asymptotics.predict.symbolic.analysis import Request, analyse
 from asymptotics.predict.symbolic.cases import derive_cases, read_assumptions
 from asymptotics.predict.symbolic.result import GAMMA, Case, Derivation, Fact, S
-from asymptotics.problem.errors import InputError
-from asymptotics.problem.stoppable import OutOfTime, run_stoppable
 from asymptotics.problem.tail import Tail
-from asymptotics.series.cells import Point
+from asymptotics.series.cells import ParameterPoint
 
 __all__ = ["GAMMA", "MAX_PARAMETERS", "MAX_TERMS", "Case", "Derivation", "Fact", "S", "derive"]
 
@@ -52,4 +52,4 @@ def _derive(
 ) -> Derivation:
     if parameters:
         return derive_cases(request, parameters, constraints)
-    return analyse(request, Point(), {})
+    return analyse(request, ParameterPoint(), {})

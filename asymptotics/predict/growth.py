@@ -16,9 +16,9 @@ from fractions import Fraction
 import numpy as np
 from flint import arb
 
+from asymptotics.numerics.precision import log2_size, precision
 from asymptotics.predict.quadrature import ACCURACY, Exponent, Reading, last_break
-from asymptotics.problem.numeric_tail import NumericTail
-from asymptotics.problem.precision import log2_size, precision
+from asymptotics.problem.numeric.tail import NumericTail
 
 MOST_STEPS = 200
 

@@ -14,8 +14,8 @@ from functools import cache
 import numpy as np
 from flint import arb
 
-from asymptotics.problem.numeric_tail import NumericTail
-from asymptotics.problem.precision import Floats, ball, balls
+from asymptotics.numerics.precision import Floats, ball, balls
+from asymptotics.problem.numeric.tail import NumericTail
 
 ACCURACY = 1e-9
 NEGLIGIBLE = 28

@@ -6,8 +6,8 @@ from typing import TypeAlias
 
 from flint import arb
 
+from asymptotics.numerics.precision import Array
 from asymptotics.predict.sample import Sample
-from asymptotics.problem.precision import Array
 
 Quantity: TypeAlias = Callable[[Sample], arb]
 """Called at the sample's own precision. May return nan where it is not defined."""

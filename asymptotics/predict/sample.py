@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from flint import arb
 
-from asymptotics.problem.precision import Array
+from asymptotics.numerics.precision import Array
 
 
 @dataclass(frozen=True)

@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+from asymptotics.data.dataset import Dataset
+from asymptotics.numerics.precision import Array
 from asymptotics.predict.derivation import Derivation
-from asymptotics.predict.geometry import Geometry
 from asymptotics.predict.growth import Growth
-from asymptotics.problem.dataset import Dataset
-from asymptotics.problem.numeric_tail import NumericTail
-from asymptotics.problem.precision import Array
+from asymptotics.predict.references.geometry import Geometry
+from asymptotics.problem.numeric.tail import NumericTail
 from asymptotics.problem.training import Training
 
 

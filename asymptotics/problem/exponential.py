@@ -2,9 +2,9 @@
 
 from flint import arb
 
-from asymptotics.problem.formula import U
-from asymptotics.problem.numeric_tail import NumericTail
-from asymptotics.problem.precision import Array, balls
+from asymptotics.formula.parser import U
+from asymptotics.numerics.precision import Array, balls
+from asymptotics.problem.numeric.tail import NumericTail
 
 
 def exponential_form(tail: NumericTail) -> tuple[arb, arb] | None:

@@ -7,14 +7,14 @@ from typing import Any
 
 import sympy as sp
 
-from asymptotics.problem.errors import InputError
-from asymptotics.problem.evaluate import compile_expr
-from asymptotics.problem.formula import U, bounded, parse_formula, quoted
-from asymptotics.problem.formula_functions import rebuild
-from asymptotics.problem.formula_tokens import plain_letters
+from asymptotics.errors import InputError
+from asymptotics.formula.evaluate import compile_expr
+from asymptotics.formula.functions import rebuild
+from asymptotics.formula.parser import U, bounded, parse_formula, quoted
+from asymptotics.formula.pieces import last_piece
+from asymptotics.formula.tokens import plain_letters
+from asymptotics.numerics.precision import ball, precision
 from asymptotics.problem.losses import LOSSES, closest_loss, find_loss
-from asymptotics.problem.pieces import last_piece
-from asymptotics.problem.precision import ball, precision
 
 _SYNONYMS = {"eps": "epsilon", "epsilon": "eps"}
 

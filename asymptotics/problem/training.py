@@ -7,7 +7,7 @@ from fractions import Fraction
 
 from flint import arb
 
-from asymptotics.problem.precision import Array, ball
+from asymptotics.numerics.precision import Array, ball
 
 
 @dataclass(frozen=True)

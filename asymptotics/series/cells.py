@@ -22,7 +22,7 @@ _DIGITS = 40
 
 
 @dataclass(frozen=True)
-class Point:
+class ParameterPoint:
     """Parameters on a wall are `fixed` to a formula in the others, which have a `sample` value."""
 
     fixed: Mapping[sympy.Symbol, sympy.Expr] = field(default_factory=dict)
@@ -49,7 +49,7 @@ class Point:
 
 
 @dataclass(frozen=True)
-class Span:
+class ParameterRange:
     """A range of one parameter. An end that is None is infinite."""
 
     parameter: sympy.Symbol
@@ -64,14 +64,14 @@ class Span:
 
 @dataclass(frozen=True)
 class Cell(Generic[Answer]):
-    spans: tuple[Span, ...]
-    point: Point
+    spans: tuple[ParameterRange, ...]
+    point: ParameterPoint
     answer: Answer
 
 
 @dataclass(frozen=True)
 class _Run(Generic[Answer]):
-    point: Point
+    point: ParameterPoint
     signs: Mapping[sympy.Expr, sympy.Expr]
     answer: Answer
 
@@ -85,14 +85,14 @@ class Decomposition(Generic[Answer]):
 
     parameters: Sequence[sympy.Symbol]
     constraints: Sequence[sympy.Rel]
-    analyse: Callable[[Point], tuple[Answer, Iterable[sympy.Expr]]]
+    analyse: Callable[[ParameterPoint], tuple[Answer, Iterable[sympy.Expr]]]
     covers: Callable[[Answer, Cell[Answer]], bool]
     _runs: list[_Run[Answer]] = field(default_factory=list)
 
     def cells(self) -> list[Cell[Answer]]:
-        return self._explore(0, Point())[0]
+        return self._explore(0, ParameterPoint())[0]
 
-    def _explore(self, k: int, point: Point) -> tuple[list[Cell[Answer]], set[sympy.Expr]]:
+    def _explore(self, k: int, point: ParameterPoint) -> tuple[list[Cell[Answer]], set[sympy.Expr]]:
         """The cells above a point of the first k parameters, and the signs used of those k."""
         if k == len(self.parameters):
             run = self._run_at(point)
@@ -102,7 +102,7 @@ class Decomposition(Generic[Answer]):
         rules = [c for c in self.constraints if parameter in c.free_symbols <= known]
         walls = _Walls(parameter, point)
         walls.add(point.restrict(rule.lhs - rule.rhs) for rule in rules)
-        explored: list[tuple[Point, list[Cell[Answer]]]] = []
+        explored: list[tuple[ParameterPoint, list[Cell[Answer]]]] = []
         while True:
             rows = [(span, walls.find(span, explored)) for span in walls.spans()]
             missing = next((span for span, cells in rows if cells is None), None)
@@ -114,7 +114,7 @@ class Decomposition(Generic[Answer]):
             explored.append((inner, cells))
             walls.add(decisions)
 
-    def _run_at(self, point: Point) -> _Run[Answer]:
+    def _run_at(self, point: ParameterPoint) -> _Run[Answer]:
         """An earlier run that would take the same path at this point, or else a new one."""
         sign = cache(point.sign)
         for run in self._runs:
@@ -126,7 +126,7 @@ class Decomposition(Generic[Answer]):
         self._runs.append(_Run(point, signs, answer))
         return self._runs[-1]
 
-    def _join(self, rows: list[tuple[Span, list[Cell[Answer]]]]) -> list[Cell[Answer]]:
+    def _join(self, rows: list[tuple[ParameterRange, list[Cell[Answer]]]]) -> list[Cell[Answer]]:
         joined = rows[:1]
         for span, cells in rows[1:]:
             last, previous = joined[-1]
@@ -154,7 +154,7 @@ class Decomposition(Generic[Answer]):
 class _Walls:
     """The walls of one parameter, above a point of the parameters before it."""
 
-    def __init__(self, parameter: sympy.Symbol, point: Point) -> None:
+    def __init__(self, parameter: sympy.Symbol, point: ParameterPoint) -> None:
         self._parameter, self._point = parameter, point
         self._walls: dict[float, sympy.Expr] = {}
         self._positions: dict[sympy.Expr, float] = {}
@@ -187,17 +187,19 @@ class _Walls:
         """What must keep its sign for these walls to stay, and to stay in order."""
         return self._outer | {high - low for low, high in pairwise(self._sorted())}
 
-    def spans(self) -> Iterator[Span]:
+    def spans(self) -> Iterator[ParameterRange]:
         for low, high in pairwise([None, *self._sorted(), None]):
-            yield Span(self._parameter, low, high)
+            yield ParameterRange(self._parameter, low, high)
             if high is not None:
-                yield Span(self._parameter, high, high, (True, True))
+                yield ParameterRange(self._parameter, high, high, (True, True))
 
-    def _ends(self, span: Span) -> tuple[float, float]:
+    def _ends(self, span: ParameterRange) -> tuple[float, float]:
         low = -float("inf") if span.low is None else self._position(span.low)
         return low, float("inf") if span.high is None else self._position(span.high)
 
-    def find(self, span: Span, explored: list[tuple[Point, Answer]]) -> Answer | None:
+    def find(
+        self, span: ParameterRange, explored: list[tuple[ParameterPoint, Answer]]
+    ) -> Answer | None:
         """What was found at a point of this span, if one has been tried."""
         low, high = self._ends(span)
         for point, found in explored:
@@ -211,7 +213,7 @@ class _Walls:
                 return found
         return None
 
-    def point_in(self, span: Span, prime: int) -> Point:
+    def point_in(self, span: ParameterRange, prime: int) -> ParameterPoint:
         """A point of the span. The prime in its denominator keeps it off walls not yet known."""
         if span.is_wall:
             return replace(self._point, fixed={**self._point.fixed, self._parameter: span.low})

@@ -22,7 +22,7 @@ from typing import Any, TypeAlias
 import sympy
 from flint import arb, fmpq
 
-from asymptotics.problem.precision import precision
+from asymptotics.numerics.precision import precision
 from asymptotics.series.errors import ChangesSign, NotReal, Undecidable
 
 BITS = 4096

@@ -8,7 +8,7 @@ from functools import reduce
 import sympy
 from flint import arb, fmpq
 
-from asymptotics.problem.precision import precision
+from asymptotics.numerics.precision import precision
 from asymptotics.series import constants, special
 from asymptotics.series.constants import ONE, Angle, Const, oscillates
 from asymptotics.series.elementary import exp, log, power, reciprocal

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Protocol
 
-from asymptotics.problem.dataset import Dataset
-from asymptotics.problem.numeric_tail import NumericTail
+from asymptotics.data.dataset import Dataset
+from asymptotics.problem.numeric.tail import NumericTail
 from asymptotics.problem.training import Checkpoint, Horizon, Training
 
 

@@ -13,7 +13,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from asymptotics.problem.precision import Array, Floats
+from asymptotics.numerics.precision import Array, Floats
 
 _TAIL = 36
 """The margin past which log(1 + exp(−u)) is exp(−u) in float64."""

@@ -9,13 +9,13 @@ import pytest
 import sympy
 from sympy import exp, log, sqrt
 
+from asymptotics.errors import InputError
+from asymptotics.formula.parser import U
 from asymptotics.predict.derivation import GAMMA, S, derive
-from asymptotics.predict.symbolic.check import Check
+from asymptotics.predict.symbolic.check import NumericalCheck
 from asymptotics.predict.symbolic.germ import Germ
-from asymptotics.problem.errors import InputError
-from asymptotics.problem.formula import U
 from asymptotics.problem.tail import read_loss, read_tail
-from asymptotics.series.cells import Point
+from asymptotics.series.cells import ParameterPoint
 from asymptotics.series.errors import Undecidable
 from asymptotics.series.expansion import Expander
 from asymptotics.series.series import Effort
@@ -207,14 +207,20 @@ def test_the_sharp_laws_carry_their_constants():
     "wrong", [sqrt(S) * 21 / 20, sqrt(S) * log(log(S)), S ** (sympy.S(51) / 100)]
 )
 def test_the_check_rejects_a_wrong_leading_term(wrong):
-    check, expand = Check(Germ(U**2, Point(), {}, float("inf")), 1), Expander(S, Effort(4), {})
+    check, expand = (
+        NumericalCheck(Germ(U**2, ParameterPoint(), {}, float("inf")), 1),
+        Expander(S, Effort(4), {}),
+    )
     assert check.g(expand(sqrt(S))) == sqrt(S)
     with pytest.raises(Undecidable):
         check.g(expand(wrong))
 
 
 def test_the_check_rejects_a_wrong_later_term():
-    check, expand = Check(Germ(U**2, Point(), {}, float("inf")), 1), Expander(S, Effort(4), {})
+    check, expand = (
+        NumericalCheck(Germ(U**2, ParameterPoint(), {}, float("inf")), 1),
+        Expander(S, Effort(4), {}),
+    )
     check.expansion(expand(sqrt(S) + log(4 * S) / (4 * sqrt(S))), 1 / sqrt(S))
     with pytest.raises(Undecidable):
         check.expansion(expand(sqrt(S) + log(2 * S) / (4 * sqrt(S))), 1 / sqrt(S))

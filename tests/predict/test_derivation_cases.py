@@ -3,9 +3,9 @@
 import pytest
 import sympy
 
+from asymptotics.errors import InputError
+from asymptotics.formula.parser import U
 from asymptotics.predict.derivation import S, derive
-from asymptotics.problem.errors import InputError
-from asymptotics.problem.formula import U
 from asymptotics.problem.tail import read_loss, read_tail
 
 a, nu, q = sympy.symbols("a nu q", real=True)

@@ -11,12 +11,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.optimize import linprog
 
-from asymptotics.predict.geometry import NotSeparableError, solve_geometry
-from asymptotics.predict.geometry.norms import max_margin
-from asymptotics.predict.limit_direction import limit_direction
-from asymptotics.problem.dataset import Dataset
-from asymptotics.problem.loading import load_dataset
-from asymptotics.problem.precision import balls, precision
+from asymptotics.data.dataset import Dataset
+from asymptotics.data.loading import load_dataset
+from asymptotics.numerics.precision import balls, precision
+from asymptotics.predict.references.geometry import NotSeparableError, solve_geometry
+from asymptotics.predict.references.in_norm import max_margin
+from asymptotics.predict.references.polynomial import limit_direction
 
 TESTS = Path(__file__).parents[1]
 REFERENCE = json.loads((TESTS / "reference" / "geometry.json").read_text())

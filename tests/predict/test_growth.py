@@ -4,9 +4,9 @@ import mpmath
 import pytest
 from flint import arb
 
+from asymptotics.numerics.precision import precision, to_mpf
 from asymptotics.predict.growth import Growth
-from asymptotics.problem.numeric_tail import NumericTail
-from asymptotics.problem.precision import precision, to_mpf
+from asymptotics.problem.numeric.tail import NumericTail
 from asymptotics.problem.tail import read_tail
 
 

@@ -9,8 +9,8 @@ import sympy as sp
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from asymptotics.problem.errors import InputError
-from asymptotics.problem.formula import U, formula_text, parse_formula, parse_number
+from asymptotics.errors import InputError
+from asymptotics.formula.parser import U, formula_text, parse_formula, parse_number
 from asymptotics.problem.tail import read_loss, read_tail
 
 REFERENCE = json.loads((Path(__file__).parents[1] / "reference/tails.json").read_text("utf-8"))

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from asymptotics.problem.dataset import Dataset
-from asymptotics.problem.errors import InputError
-from asymptotics.problem.loading import load_dataset
+from asymptotics.data.dataset import Dataset
+from asymptotics.data.loading import load_dataset
+from asymptotics.errors import InputError
 
 X = np.array([[5.1, 0.3], [4.9, -3.0], [0.7, 1200.25], [-6.4, 0.0]])
 Y = np.array([1, 1, -1, -1])
@@ -145,8 +145,8 @@ def test_a_scaled_built_in_survives_pickling():
 def test_small_data_needs_neither_scipy_nor_pandas():
     code = (
         "import sys\n"
-        "from asymptotics.predict.geometry import solve_geometry\n"
-        "from asymptotics.problem.loading import load_dataset\n"
+        "from asymptotics.predict.references.geometry import solve_geometry\n"
+        "from asymptotics.data.loading import load_dataset\n"
         "solve_geometry(load_dataset('iris', classes='setosa,versicolor')).to_json()\n"
         "sys.exit(bool({'scipy', 'pandas'} & set(sys.modules)))"
     )

@@ -7,11 +7,11 @@ import pytest
 import sympy as sp
 from flint import arb
 
-from asymptotics.problem.errors import InputError
-from asymptotics.problem.evaluate import compile_expr
-from asymptotics.problem.formula import U, parse_formula
-from asymptotics.problem.numeric_tail import NumericTail
-from asymptotics.problem.precision import balls, precision, to_mpf
+from asymptotics.errors import InputError
+from asymptotics.formula.evaluate import compile_expr
+from asymptotics.formula.parser import U, parse_formula
+from asymptotics.numerics.precision import balls, precision, to_mpf
+from asymptotics.problem.numeric.tail import NumericTail
 from asymptotics.problem.tail import read_loss, read_tail
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from asymptotics.problem.stoppable import OutOfTime, run_stoppable
+from asymptotics.numerics.worker import OutOfTime, run_stoppable
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="the kernel enforces this")
 
@@ -32,7 +32,7 @@ def test_memory_is_capped():
 def test_the_child_ends_with_its_parent(ending):
     script = """
 import signal, time
-from asymptotics.problem.stoppable import run_stoppable
+from asymptotics.numerics.worker import run_stoppable
 signal.signal(signal.SIGINT, signal.default_int_handler)
 run_stoppable(lambda: (time.sleep(0.2), print(flush=True), time.sleep(60)), seconds=60)
 """

@@ -12,18 +12,18 @@ from hypothesis import strategies as st
 from scipy.integrate import solve_ivp
 
 import verify
-from asymptotics.problem.dataset import Dataset
-from asymptotics.problem.loading import load_dataset
-from asymptotics.problem.numeric_tail import NumericTail
-from asymptotics.problem.precision import precision
+from asymptotics.data.dataset import Dataset
+from asymptotics.data.loading import load_dataset
+from asymptotics.numerics.arithmetic import Balls
+from asymptotics.numerics.precision import precision
+from asymptotics.problem.numeric.tail import NumericTail
 from asymptotics.problem.tail import read_loss, read_tail
 from asymptotics.problem.training import Horizon, Training
-from asymptotics.simulate.descent.arithmetic import Balls
-from asymptotics.simulate.descent.clock import Clock
-from asymptotics.simulate.descent.defaults import random_start
-from asymptotics.simulate.descent.frame import Growth, Span, frame
-from asymptotics.simulate.descent.radau import radau
-from asymptotics.simulate.optimizers import find_optimizer
+from asymptotics.simulate.collocation.clock import Clock
+from asymptotics.simulate.collocation.defaults import random_start
+from asymptotics.simulate.collocation.frame import NormGrowth, TimeSpan, frame
+from asymptotics.simulate.collocation.radau import radau
+from asymptotics.simulate.rules import find_optimizer
 
 mp = mpmath.mp.clone()
 mp.dps = 40
@@ -99,7 +99,7 @@ def test_the_bridge_agrees_with_brute_force(tail, data, step):
 def test_bridged_normalized_steps_agree_with_real_ones(monkeypatch, optimizer):
     options = {"data": "generic", "optimizer": optimizer, "until": "5e6", "digits": 10}
     bridged = verify.simulate("u", **options)
-    monkeypatch.setattr("asymptotics.simulate.stepwise.driver.BRIDGED_PAST", 10**7)
+    monkeypatch.setattr("asymptotics.simulate.steps.driver.BRIDGED_PAST", 10**7)
     real = verify.simulate("u", **options)
     assert real["runs"][0]["simulator"][0] == "Steps really taken: 5,000,000."
     assert bridged["runs"][0]["simulator"][0] == "Steps really taken: 1,000,000."
@@ -139,9 +139,9 @@ def test_the_order_of_convergence(stages):
 
     def error(h):
         clock, number = Clock(arb(1)), Balls(200)
-        growth = Growth(arb(1), arb("0.5"), arb(1))
+        growth = NormGrowth(arb(1), arb("0.5"), arb(1))
         made = frame(
-            Span(clock, arb(0), clock.after(arb(0), h), None, growth, arb(1), 1),
+            TimeSpan(clock, arb(0), clock.after(arb(0), h), None, growth, arb(1), 1),
             radau(stages, number),
         )
         slopes = np.array([growth.slope(h * node) for node in radau(stages, number).nodes])

@@ -11,15 +11,15 @@ import mpmath
 import numpy as np
 import pytest
 
-from asymptotics.problem.dataset import Dataset
-from asymptotics.problem.errors import InputError
-from asymptotics.problem.numeric_tail import NumericTail
-from asymptotics.problem.precision import balls, precision, to_mpf
+from asymptotics.data.dataset import Dataset
+from asymptotics.errors import InputError
+from asymptotics.numerics.precision import balls, precision, to_mpf
+from asymptotics.problem.numeric.tail import NumericTail
 from asymptotics.problem.tail import read_loss, read_tail
 from asymptotics.problem.training import Horizon, Training
-from asymptotics.simulate.optimizers import find_optimizer, optimizer_names
-from asymptotics.simulate.stepwise.custom import custom_optimizer
-from asymptotics.simulate.stepwise.descent_lemma import descent_slacks
+from asymptotics.simulate.rules import find_optimizer, optimizer_names
+from asymptotics.simulate.steps.custom import custom_optimizer
+from asymptotics.simulate.steps.descent_lemma import descent_slacks
 
 mp = mpmath.mp.clone()
 mp.dps = 60

@@ -1,4 +1,4 @@
-"""The reading of a ratio, on curves whose fate is known from their formula."""
+"""The reading of a ratio, on curves whose trend is known from their formula."""
 
 import math
 
@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from verify.comparator.behaviour import Fate, behaviour_of
-from verify.comparator.curve import Curve
+from verify.judge.curve import Curve
+from verify.judge.trends import Trend, behaviour_of
 
 FAST = {"1/s": lambda x: np.exp(-x), "log(s)/s": lambda x: x * np.exp(-x)}
 SLOW = {
@@ -31,13 +31,13 @@ def read(y, end=HORIZON, noise=1e-12, spacing=0.58):
 @pytest.mark.parametrize("correction", FAST.values(), ids=FAST)
 def test_a_fast_correction_settles_on_the_true_limit(correction):
     found = read(lambda x: np.log(2 + 3 * correction(x)))
-    assert found.fate is Fate.SETTLES
+    assert found.trend is Trend.SETTLES
     assert abs(found.limit - math.log(2)) <= found.error < 0.005
 
 
 def test_a_power_correction_is_extrapolated_away():
     found = read(lambda x: np.log1p(2 * np.exp(-x / 3)))
-    assert found.fate is Fate.SETTLES
+    assert found.trend is Trend.SETTLES
     assert abs(found.limit) < 1e-3 < 2 * math.exp(-HORIZON / 3)
 
 
@@ -45,14 +45,14 @@ def test_a_power_correction_is_extrapolated_away():
 @pytest.mark.parametrize(("name", "clock", "power"), [("exponent", 0, 0.05), ("logarithm", 1, 1)])
 def test_a_small_trend_is_seen_and_measured(name, clock, power, sign):
     found = read(lambda x: sign * TRENDS[name](x) + np.log1p(x * np.exp(-x)))
-    assert found.fate is (Fate.GROWS if sign > 0 else Fate.VANISHES)
+    assert found.trend is (Trend.GROWS if sign > 0 else Trend.VANISHES)
     assert (found.clock, found.power) == (clock, pytest.approx(sign * power, rel=0.01))
 
 
 @pytest.mark.parametrize("size", [1, 3, 10])
 @pytest.mark.parametrize("correction", SLOW.values(), ids=SLOW)
 def test_a_slow_correction_is_neither_a_limit_nor_a_trend(correction, size):
-    assert read(lambda x: np.log1p(size * correction(x))).fate is Fate.UNKNOWN
+    assert read(lambda x: np.log1p(size * correction(x))).trend is Trend.UNKNOWN
 
 
 @settings(max_examples=300)
@@ -67,21 +67,21 @@ def test_a_slow_correction_is_neither_a_limit_nor_a_trend(correction, size):
 def test_no_curve_is_misread(correction, size, side, trend, sign, end):
     found = read(lambda x: sign * trend(x) + side * np.log1p(size * correction(x)), end)
     allowed = {
-        1: {Fate.GROWS, Fate.RISES},
-        0: {Fate.SETTLES, Fate.RISES, Fate.FALLS},
-        -1: {Fate.VANISHES, Fate.FALLS},
+        1: {Trend.GROWS, Trend.RISES},
+        0: {Trend.SETTLES, Trend.RISES, Trend.FALLS},
+        -1: {Trend.VANISHES, Trend.FALLS},
     }
-    assert found.fate in {Fate.UNKNOWN, *allowed[sign]}
-    assert found.fate is not Fate.SETTLES or abs(found.limit) <= found.error + 1e-12
+    assert found.trend in {Trend.UNKNOWN, *allowed[sign]}
+    assert found.trend is not Trend.SETTLES or abs(found.limit) <= found.error + 1e-12
 
 
 def test_noise_hides_both_a_limit_and_a_trend():
-    assert read(np.zeros_like, noise=0.01).fate is Fate.UNKNOWN
-    assert read(TRENDS["exponent"], noise=0.01).fate is Fate.UNKNOWN
+    assert read(np.zeros_like, noise=0.01).trend is Trend.UNKNOWN
+    assert read(TRENDS["exponent"], noise=0.01).trend is Trend.UNKNOWN
 
 
 def test_a_drift_that_is_waking_is_not_a_limit():
-    assert read(lambda x: 1e-9 * np.exp(x / 3)).fate is not Fate.SETTLES
+    assert read(lambda x: 1e-9 * np.exp(x / 3)).trend is not Trend.SETTLES
 
 
 def test_swings():
@@ -89,13 +89,13 @@ def test_swings():
         return np.log1p(np.cos(np.exp(x)) / 4)
 
     band = read(wave, 10, spacing=0.05)
-    assert band.fate is Fate.SWINGS
+    assert band.trend is Trend.SWINGS
     assert math.exp(band.limit + band.error) == pytest.approx(1.25, abs=0.01)
     for trend in TRENDS.values():
-        assert read(lambda x, t=trend: wave(x) + t(x), 10, spacing=0.05).fate is not Fate.SWINGS
-    assert read(lambda x: wave(x) - x, 10, spacing=0.05).fate is Fate.VANISHES
+        assert read(lambda x, t=trend: wave(x) + t(x), 10, spacing=0.05).trend is not Trend.SWINGS
+    assert read(lambda x: wave(x) - x, 10, spacing=0.05).trend is Trend.VANISHES
     dying = read(lambda x: wave(x) * np.exp(3 - x), 10, spacing=0.05)
-    assert dying.fate is Fate.SETTLES
+    assert dying.trend is Trend.SETTLES
     assert abs(dying.limit) < dying.error
 
 
@@ -104,6 +104,6 @@ def test_a_ripple_settles_unless_it_rides_on_a_trend():
         return read(lambda x: 1e-5 * np.sin(np.exp(x)) + trend(x), end=9.2, spacing=0.05)
 
     found = rippled(lambda x: 0.3 * np.exp(-x))
-    assert found.fate is Fate.SETTLES
+    assert found.trend is Trend.SETTLES
     assert abs(found.limit) <= found.error < 0.01
-    assert all(rippled(trend).fate is not Fate.SETTLES for trend in TRENDS.values())
+    assert all(rippled(trend).trend is not Trend.SETTLES for trend in TRENDS.values())

@@ -6,10 +6,10 @@ from types import SimpleNamespace
 import pytest
 from flint import arb
 
+from asymptotics.errors import InputError
+from asymptotics.numerics.precision import precision
 from asymptotics.predict.claims.base import Kind
-from asymptotics.problem.errors import InputError
-from asymptotics.problem.precision import precision
-from verify.comparator import parse_claim
+from verify.judge import parse_claim
 
 
 def predicted(text, log_t, values=None):

@@ -7,15 +7,15 @@ from functools import cache
 
 import pytest
 
+from asymptotics.data.dataset import Dataset
 from asymptotics.predict.derivation import Derivation, derive
-from asymptotics.problem.dataset import Dataset
-from asymptotics.problem.numeric_tail import NumericTail
+from asymptotics.problem.numeric.tail import NumericTail
 from asymptotics.problem.tail import read_loss, read_tail
 from benchmarks.calibration import run_case
-from verify.comparator import Bench, judge, parse_claim
-from verify.experiment import Experiment
-from verify.plan import make_plan
-from verify.verdicts import Verdict, worst
+from verify.judge import ClaimEvaluator, judge, parse_claim
+from verify.run.execute import Experiment
+from verify.run.plan import make_plan
+from verify.schema.verdicts import Verdict, worst
 
 YES, NO, OPEN = Verdict.CONFIRMED, Verdict.REFUTED, Verdict.INCONCLUSIVE
 VOID = Verdict.NOT_APPLICABLE
@@ -40,7 +40,7 @@ class Run:
         return [self.findings[name].verdict for name in ids]
 
     def claim(self, text, tolerance=0.01):
-        return Bench(self.setting, self.samples, tolerance).finding(parse_claim(text, 1))
+        return ClaimEvaluator(self.setting, self.samples, tolerance).finding(parse_claim(text, 1))
 
 
 run = cache(Run)

@@ -8,15 +8,15 @@ import numpy as np
 import pytest
 from flint import arb
 
+from asymptotics.data.dataset import Dataset
+from asymptotics.numerics.precision import balls, precision, to_mpf
 from asymptotics.predict.derivation import derive
-from asymptotics.predict.geometry import solve_geometry
+from asymptotics.predict.references.geometry import solve_geometry
 from asymptotics.predict.setting import Setting
-from asymptotics.problem.dataset import Dataset
-from asymptotics.problem.numeric_tail import NumericTail
-from asymptotics.problem.precision import balls, precision, to_mpf
+from asymptotics.problem.numeric.tail import NumericTail
 from asymptotics.problem.tail import read_loss
 from asymptotics.problem.training import Checkpoint, Training
-from verify.observables import observe
+from verify.measure.observables import observe
 
 ROWS = [[1, 0, 0], [0, 2, 0], [2, 1, 1]]
 """ŵ = (1, 1/2, 0), with the first two rows as supports."""

@@ -13,18 +13,18 @@ import sympy
 from joblib import parallel_config
 
 import verify
-from asymptotics.problem.loading import load_dataset
+from asymptotics.data.loading import load_dataset
 from verify.cli import main
-from verify.paper import common
-from verify.paper.catalogue import catalogue, select
-from verify.paper.closed_form import A1, A2, C1, T
-from verify.paper.examine import claim, conjectures
-from verify.paper.item import Examination, Item
-from verify.paper.items import counterexamples, descent_lemma, equation_12, examples, rosset
-from verify.paper.run import Run
-from verify.paper.runner import check_items
-from verify.plan import silent
-from verify.verdicts import Verdict
+from verify.run.plan import silent
+from verify.schema.verdicts import Verdict
+from verify.studies.paper import common
+from verify.studies.paper.catalogue import catalogue, select
+from verify.studies.paper.closed_form import A1, A2, C1, T
+from verify.studies.paper.examine import claim, conjectures
+from verify.studies.paper.item import Examination, Item
+from verify.studies.paper.items import counterexamples, descent_lemma, equation_12, examples, rosset
+from verify.studies.paper.run import Run
+from verify.studies.paper.study import check_items
 
 QUICK = ["counterexample-1", "H.1", "figure-1", "mnist"]
 performed = cache(Run.perform)

@@ -6,15 +6,15 @@ from functools import cache
 
 import pytest
 
+from asymptotics.data.dataset import Dataset
+from asymptotics.data.loading import load_dataset
 from asymptotics.predict.derivation import derive
-from asymptotics.problem.dataset import Dataset
-from asymptotics.problem.loading import load_dataset
-from asymptotics.problem.numeric_tail import NumericTail
+from asymptotics.problem.numeric.tail import NumericTail
 from asymptotics.problem.tail import read_tail
-from asymptotics.simulate.optimizers import find_optimizer, optimizer_names
-from verify.comparator import judge
-from verify.experiment import Experiment
-from verify.plan import make_plan
+from asymptotics.simulate.rules import find_optimizer, optimizer_names
+from verify.judge import judge
+from verify.run.execute import Experiment
+from verify.run.plan import make_plan
 
 TWO_POINT = load_dataset("two-point")
 STEPWISE = [name for name in optimizer_names() if not find_optimizer(name).bridged]

@@ -16,9 +16,10 @@ from scipy.optimize import linprog
 
 import verify
 from verify.cli import main
-from verify.sweeping import job, workers
-from verify.sweeping.datasets import Draw
-from verify.sweeping.shrink import shrink
+from verify.run import pool as workers
+from verify.studies.sweep import job
+from verify.studies.sweep.datasets import Draw
+from verify.studies.sweep.shrink import shrink
 
 LOWER_BOUND = "margin_gap = Omega(1/log(t))"
 QUICK = {"claims": "gap = O(1/log(t))", "count": 3, "rows": 3, "columns": 2, "log_until": "1e4"}

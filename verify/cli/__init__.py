@@ -7,10 +7,10 @@ from collections.abc import Sequence
 
 import typer
 
-from asymptotics.problem.errors import InputError
+from asymptotics.errors import InputError
 from verify.cli import compare, paper, sweep  # noqa: F401  (registers the commands)
 from verify.cli.commands import app
-from verify.verdicts import BAD_INPUT
+from verify.schema.verdicts import BAD_INPUT
 
 INTERRUPTED = 130
 CRASHED = 70

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 import typer
 
 import verify
-from asymptotics.problem.errors import InputError
+from asymptotics.errors import InputError
 from verify.cli import flags
 from verify.cli.commands import MAY_START_WITH_MINUS, app, output_of
 from verify.cli.flags import flag, with_flags

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from asymptotics.problem.errors import InputError
+from asymptotics.errors import InputError
 
 Flag = inspect.Parameter
 

@@ -11,12 +11,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from asymptotics.problem.errors import InputError
-from verify.options import Progress
+from asymptotics.errors import InputError
 from verify.report.pages import page_for
 from verify.report.pictures import check_plot_format
 from verify.report.storage import check_writable
 from verify.result import Result
+from verify.schema.options import Progress
 
 _WORDS = {"**": " pow ", "^": " pow ", "+": " plus ", "/": " over "}
 _PRESENTATION = re.compile(r"--(json|latex|plot-format(=.*)?)|png|svg|pdf")

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from asymptotics.problem.precision import Floats
+from asymptotics.numerics.precision import Floats
 from verify.report.blocks import one_line
 from verify.report.numbers import log10s
 

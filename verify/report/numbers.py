@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import numpy as np
 from mpmath import libmp
 
-from asymptotics.problem.precision import Floats
+from asymptotics.numerics.precision import Floats
 
 MISSING = "–"
 

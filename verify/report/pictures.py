@@ -4,7 +4,7 @@ import io
 import warnings
 from typing import TYPE_CHECKING
 
-from asymptotics.problem.errors import InputError
+from asymptotics.errors import InputError
 from verify.report.blocks import Picture
 
 if TYPE_CHECKING:

@@ -11,7 +11,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from asymptotics.problem.errors import InputError
+from asymptotics.errors import InputError
 from verify.report.blocks import Block, Json, Page, Picture, one_line, walk
 from verify.report.markdown import Markdown
 from verify.report.pictures import encoded

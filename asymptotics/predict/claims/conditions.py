@@ -5,10 +5,10 @@ from functools import lru_cache
 
 import numpy as np
 
+from asymptotics.numerics.precision import ball, decimal, precision
 from asymptotics.predict.claims.base import Hypothesis
 from asymptotics.predict.sample import Sample
 from asymptotics.predict.setting import Setting
-from asymptotics.problem.precision import ball, decimal, precision
 
 PATIENCE = 100
 """The log t by which a run whose gradient dies at −∞ is taken to have separated the data or not."""

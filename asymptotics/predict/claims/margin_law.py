@@ -14,6 +14,7 @@ from functools import partial
 
 from flint import arb
 
+from asymptotics.numerics.precision import decimal
 from asymptotics.predict.claims.base import Claim, Clause, Hypothesis, Kind, Origin
 from asymptotics.predict.claims.conditions import (
     facts,
@@ -44,7 +45,6 @@ from asymptotics.predict.claims.terms import (
 from asymptotics.predict.quantities import length
 from asymptotics.predict.sample import Sample
 from asymptotics.predict.setting import Setting
-from asymptotics.problem.precision import decimal
 
 Law = Callable[[Sample, arb], arb]
 """A prediction, given the constant of the part outside the span."""

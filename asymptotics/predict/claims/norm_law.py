@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Sequence
 from functools import partial
 
+from asymptotics.numerics.precision import decimal
 from asymptotics.predict.claims.base import Claim, Kind, Origin
 from asymptotics.predict.claims.conditions import laws_hold
 from asymptotics.predict.claims.polynomial import polynomial_limit, polynomial_norm
 from asymptotics.predict.claims.terms import Term, compare, level, observable
 from asymptotics.predict.sample import Sample
 from asymptotics.predict.setting import Setting
-from asymptotics.problem.precision import decimal
 
 
 def claims(setting: Setting, samples: Sequence[Sample]) -> Iterator[Claim]:

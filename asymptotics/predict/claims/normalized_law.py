@@ -20,6 +20,7 @@ from fractions import Fraction
 import numpy as np
 from flint import arb
 
+from asymptotics.numerics.precision import ball, decimal
 from asymptotics.predict.claims.base import Claim, Hypothesis, Kind, Origin
 from asymptotics.predict.claims.conditions import uneven_dual
 from asymptotics.predict.claims.stepwise_terms import DECAYING, exponential, step_of
@@ -27,7 +28,6 @@ from asymptotics.predict.claims.terms import GAP, Term, compare, latex_number
 from asymptotics.predict.quantities import OBSERVABLES
 from asymptotics.predict.sample import Sample
 from asymptotics.predict.setting import Setting
-from asymptotics.problem.precision import ball, decimal
 
 SMALL_PART = 0.2
 EARLY, LATEST = 4.5, 16

@@ -12,10 +12,10 @@ from dataclasses import dataclass
 import numpy as np
 from flint import arb
 
+from asymptotics.numerics.precision import ball, balls, decimal, precision
 from asymptotics.predict.quantities import Quantity, length
 from asymptotics.predict.sample import Sample
 from asymptotics.predict.setting import Setting
-from asymptotics.problem.precision import ball, balls, decimal, precision
 
 EARLY = 0.7
 """The constant is read no later than this power of the last log t."""

@@ -5,11 +5,11 @@ from functools import lru_cache
 
 from flint import arb, arb_mat
 
+from asymptotics.numerics.precision import Array, precision
 from asymptotics.predict.claims.terms import value_of
-from asymptotics.predict.limit_direction import limit_direction
+from asymptotics.predict.references.polynomial import limit_direction
 from asymptotics.predict.sample import Sample
 from asymptotics.predict.setting import Setting
-from asymptotics.problem.precision import Array, precision
 
 KNOWN_TO = 1e-30
 """The error of each entry of the limit direction."""

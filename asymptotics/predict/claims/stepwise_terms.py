@@ -6,14 +6,14 @@ from functools import lru_cache
 
 from flint import arb, ctx
 
+from asymptotics.numerics.precision import Array, ball, balls, precision
 from asymptotics.predict.claims.base import Clause, Hypothesis, Kind
 from asymptotics.predict.claims.terms import GAP, Term
-from asymptotics.predict.geometry.norms import MaxMargin, max_margin
 from asymptotics.predict.quantities import length
+from asymptotics.predict.references.in_norm import MaxMargin, max_margin
 from asymptotics.predict.sample import Sample
 from asymptotics.predict.setting import Setting
 from asymptotics.problem.exponential import exponential_loss
-from asymptotics.problem.precision import Array, ball, balls, precision
 
 DECAYING = ("ngd", "steepest-normalized")
 """The optimizers with steps of length ηγ_t/√(t+1)."""

@@ -3,14 +3,14 @@
 import sympy
 from flint import arb, ctx
 
+from asymptotics.formula.evaluate import compile_expr
+from asymptotics.formula.parser import U
+from asymptotics.numerics.precision import decimal, precision
 from asymptotics.predict.claims.base import Clause, Kind
 from asymptotics.predict.growth import Level
 from asymptotics.predict.quantities import OBSERVABLES, Term, length
 from asymptotics.predict.sample import Sample
 from asymptotics.predict.setting import Setting
-from asymptotics.problem.evaluate import compile_expr
-from asymptotics.problem.formula import U
-from asymptotics.problem.precision import decimal, precision
 
 _FORMS = {
     Kind.LIMIT: ("{} -> {}", r"{} \to {}"),

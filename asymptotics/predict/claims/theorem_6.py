@@ -16,6 +16,7 @@ from functools import partial
 import numpy as np
 from flint import arb
 
+from asymptotics.numerics.precision import decimal
 from asymptotics.predict.claims.base import Claim, Clause, Hypothesis, Kind, Origin
 from asymptotics.predict.claims.conditions import one_layer
 from asymptotics.predict.claims.stepwise_terms import (
@@ -30,7 +31,6 @@ from asymptotics.predict.claims.stepwise_terms import (
 from asymptotics.predict.claims.terms import GAP, OVER_LOG_T, Term, compare, paper
 from asymptotics.predict.sample import Sample
 from asymptotics.predict.setting import Setting
-from asymptotics.problem.precision import decimal
 
 
 def claims(setting: Setting, samples: Sequence[Sample]) -> Iterator[Claim]:

@@ -17,15 +17,15 @@ from asymptotics.predict.symbolic.assumptions import (
     tail_findings,
     tight_exponent,
 )
-from asymptotics.predict.symbolic.check import Check
-from asymptotics.predict.symbolic.germ import Germ, Level, order
+from asymptotics.predict.symbolic.check import NumericalCheck
+from asymptotics.predict.symbolic.germ import Germ, Truncation, order
 from asymptotics.predict.symbolic.printing import formula_text
 from asymptotics.predict.symbolic.result import Derivation, Expansion
 from asymptotics.predict.symbolic.steps import steps
 from asymptotics.predict.symbolic.theorems import conclusions
 from asymptotics.predict.symbolic.whole_line import WholeLine, examine_loss
 from asymptotics.problem.tail import Tail
-from asymptotics.series.cells import Point
+from asymptotics.series.cells import ParameterPoint
 from asymptotics.series.constants import ONE, Decisions, sign
 from asymptotics.series.errors import NotReal, Shallow, Undecidable
 from asymptotics.series.monomial import X
@@ -40,7 +40,7 @@ class Request:
     deadline: float
 
 
-def analyse(request: Request, point: Point, decisions: Decisions) -> Derivation:
+def analyse(request: Request, point: ParameterPoint, decisions: Decisions) -> Derivation:
     """`decisions` receives the parameters' expressions on whose signs the result rests."""
     result = Derivation(request.tail, request.depth)
     try:
@@ -61,7 +61,9 @@ def narrate(result: Derivation) -> Derivation:
     return replace(result, steps=steps(result))
 
 
-def _analyse(request: Request, point: Point, decisions: Decisions, blank: Derivation) -> Derivation:
+def _analyse(
+    request: Request, point: ParameterPoint, decisions: Decisions, blank: Derivation
+) -> Derivation:
     def germ_of(formula: sympy.Expr) -> Germ:
         return Germ(formula, point, decisions, request.deadline)
 
@@ -73,10 +75,10 @@ def _analyse(request: Request, point: Point, decisions: Decisions, blank: Deriva
             defect += f"; to study large margins alone, give its tail, {formula_text(tail.f)}"
         return replace(blank, kind="outside", reason=defect, facts=collect_facts(line.findings))
     germ = germ_of(tail.f)
-    germ.ask(lambda level: level.f)
+    germ.ask(lambda truncation: truncation.f)
     facts = collect_facts(tail_findings(germ) | dict(line.findings))
     kind, reason, q = classify(germ, facts)
-    check = Check(germ, request.depth)
+    check = NumericalCheck(germ, request.depth)
     result = replace(
         blank,
         kind=kind,
@@ -84,8 +86,8 @@ def _analyse(request: Request, point: Point, decisions: Decisions, blank: Deriva
         q=q,
         facts=facts,
         conditions=line.conditions,
-        f_leading=_checked(germ, lambda level: level.f, check.f),
-        slope=_checked(germ, Level.derivative, check.slope),
+        f_leading=_checked(germ, lambda truncation: truncation.f, check.f),
+        slope=_checked(germ, Truncation.derivative, check.slope),
     )
     if kind in ("outside", "undecided"):
         return result
@@ -93,10 +95,10 @@ def _analyse(request: Request, point: Point, decisions: Decisions, blank: Deriva
 
 
 def _checked(
-    germ: Germ, pick: Callable[[Level], Series], check: Callable[[Series], sympy.Expr]
+    germ: Germ, pick: Callable[[Truncation], Series], check: Callable[[Series], sympy.Expr]
 ) -> sympy.Expr:
-    def question(level: Level) -> Series:
-        series = pick(level)
+    def question(truncation: Truncation) -> Series:
+        series = pick(truncation)
         if not series.terms and series.error is not None:
             raise Shallow("all the terms that were computed cancel")
         return series
@@ -108,14 +110,14 @@ def _checked(
 def _with_regime(result: Derivation, germ: Germ) -> Derivation:
     if result.kind != "super-polynomial":
         return result
-    curvature = germ.ask(lambda level: order(level.derivative().times(ONE, X**-ONE)))
+    curvature = germ.ask(lambda truncation: order(truncation.derivative().times(ONE, X**-ONE)))
     if result.facts["tight-exponential"].holds is None or (nu := germ.ask(tight_exponent)) is None:
         return replace(result, curvature_order=curvature)
-    in_range = germ.ask(lambda level: sign(level.f.lead.monomial.powers[0] - ONE / 4) > 0)
+    in_range = germ.ask(lambda truncation: sign(truncation.f.lead.monomial.powers[0] - ONE / 4) > 0)
     return replace(result, curvature_order=curvature, nu=nu, in_theorem_11=in_range)
 
 
-def _with_rates(result: Derivation, germ: Germ, check: Check, terms: int) -> Derivation:
+def _with_rates(result: Derivation, germ: Germ, check: NumericalCheck, terms: int) -> Derivation:
     g = rates.growth(germ, result.depth)
 
     def expansion() -> Expansion:

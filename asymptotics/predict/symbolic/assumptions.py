@@ -16,9 +16,9 @@ from typing import TypeAlias
 
 import sympy
 
-from asymptotics.predict.symbolic.germ import Germ, Level, order
+from asymptotics.formula.parser import U
+from asymptotics.predict.symbolic.germ import Germ, Truncation, order
 from asymptotics.predict.symbolic.result import STATEMENTS, Fact, Kind
-from asymptotics.problem.formula import U
 from asymptotics.series.constants import ONE, oscillates, sign, to_sympy
 from asymptotics.series.elementary import power
 from asymptotics.series.errors import ChangesSign, Shallow, Undecidable
@@ -26,7 +26,7 @@ from asymptotics.series.monomial import UNIT, Monomial, X, compare, iterated_log
 from asymptotics.series.series import Series
 
 Finding: TypeAlias = tuple[bool | None, str]
-_WAVE_DERIVATIVES = 4
+_DERIVATIVES_TRIED = 4
 
 
 def _like(name: str, series: Series) -> str:
@@ -35,99 +35,99 @@ def _like(name: str, series: Series) -> str:
     return f"{name} ~ {series.terms[0].to_sympy(U)}" if series.terms else f"{name} = 0"
 
 
-def _waves(series: Series) -> bool:
+def _oscillates(series: Series) -> bool:
     return bool(series.terms) and oscillates(series.terms[0].coefficient)
 
 
-def _increasing(level: Level) -> Finding:
+def _increasing(truncation: Truncation) -> Finding:
     try:
-        return level.derivative().sign() > 0, _like("f′", level.derivative())
+        return truncation.derivative().sign() > 0, _like("f′", truncation.derivative())
     except ChangesSign:
-        return False, _like("f′", level.derivative()) + ", which changes sign for ever"
+        return False, _like("f′", truncation.derivative()) + ", which changes sign for ever"
 
 
-def _super_polynomial(level: Level) -> Finding:
-    return order(level.rate) > 0 and _increasing(level)[0], _like("u f′", level.rate)
+def _super_polynomial(truncation: Truncation) -> Finding:
+    return order(truncation.rate) > 0 and _increasing(truncation)[0], _like("u f′", truncation.rate)
 
 
-def _non_oscillatory(level: Level) -> Finding:
-    size, detail = order(level.rate), _like("u f′", level.rate)
-    if size < 0 or not _waves(level.rate):
+def _non_oscillatory(truncation: Truncation) -> Finding:
+    size, detail = order(truncation.rate), _like("u f′", truncation.rate)
+    if size < 0 or not _oscillates(truncation.rate):
         return True, detail
     try:
-        return size > 0 and level.rate.sign() != 0, detail
+        return size > 0 and truncation.rate.sign() != 0, detail
     except ChangesSign:
         return False, detail
 
 
-def _vanishes(level: Level) -> Finding:
-    if level.f.is_bounded() or level.f.sign() < 0:
-        grows = "grows" if not level.f.is_bounded() else "does not tend to 0"
+def _vanishes(truncation: Truncation) -> Finding:
+    if truncation.f.is_bounded() or truncation.f.sign() < 0:
+        grows = "grows" if not truncation.f.is_bounded() else "does not tend to 0"
         return False, f"the gradient {grows}, so the loss is unbounded below"
-    rest, k = level.f, 1
+    rest, k = truncation.f, 1
     while True:
         excess = rest.times(ONE, iterated_log(k) ** -ONE).plus(-ONE)
         if not excess.is_small():
             integrable = excess.sign() > 0
             return integrable, "" if integrable else "the loss is unbounded below"
-        rest, k = rest - level.effort.term(ONE, iterated_log(k)), k + 1
+        rest, k = rest - truncation.effort.term(ONE, iterated_log(k)), k + 1
 
 
-def _assumption_2(level: Level) -> Finding:
-    inverse = power(level.derivative(), -ONE)
-    for k in range(1, _WAVE_DERIVATIVES if level.germ.has_waves else 2):
-        ratio = (level.derivative(k + 1) * inverse).times(ONE, X ** (ONE * k))
+def _assumption_2(truncation: Truncation) -> Finding:
+    inverse = power(truncation.derivative(), -ONE)
+    for k in range(1, _DERIVATIVES_TRIED if truncation.germ.has_oscillation else 2):
+        ratio = (truncation.derivative(k + 1) * inverse).times(ONE, X ** (ONE * k))
         if not ratio.is_bounded():
             return False, _like("u f″/f′" if k == 1 else f"u^{k} f^({k + 1})/f′", ratio)
-    if level.germ.has_waves:
-        return None, f"f oscillates; the bound holds for k < {_WAVE_DERIVATIVES}"
+    if truncation.germ.has_oscillation:
+        return None, f"f oscillates; the bound holds for k < {_DERIVATIVES_TRIED}"
     return True, ""
 
 
-def _slope_condition(level: Level) -> Finding:
-    detail = _like("u f′", level.rate)
-    if not _super_polynomial(level)[0]:
+def _slope_condition(truncation: Truncation) -> Finding:
+    detail = _like("u f′", truncation.rate)
+    if not _super_polynomial(truncation)[0]:
         return False, detail
-    logarithm = level.effort.series(level.rate.lead.monomial.log())
+    logarithm = truncation.effort.series(truncation.rate.lead.monomial.log())
     excess = logarithm.times(ONE, iterated_log(2) ** -ONE).plus(-ONE)
     return not excess.is_small() and excess.sign() > 0, detail
 
 
-def _slope(size: int, steady: bool = False) -> Callable[[Level], Finding]:
-    def question(level: Level) -> Finding:
-        slope = level.derivative()
-        holds = order(slope) == size and (size < 0 or _increasing(level)[0])
-        return holds and not (steady and _waves(slope)), _like("f′", slope)
+def _slope(size: int, steady: bool = False) -> Callable[[Truncation], Finding]:
+    def question(truncation: Truncation) -> Finding:
+        slope = truncation.derivative()
+        holds = order(slope) == size and (size < 0 or _increasing(truncation)[0])
+        return holds and not (steady and _oscillates(slope)), _like("f′", slope)
 
     return question
 
 
-def _concave(level: Level) -> Finding:
+def _concave(truncation: Truncation) -> Finding:
     try:
-        return level.derivative(2).sign() <= 0, _like("f″", level.derivative(2))
+        return truncation.derivative(2).sign() <= 0, _like("f″", truncation.derivative(2))
     except ChangesSign:
         return False, "f″ changes sign for ever"
 
 
-def _sharp_laws(level: Level) -> Finding:
-    if not _super_polynomial(level)[0]:
-        return False, _like("u f′", level.rate)
-    ratio = level.derivative(2) * power(level.derivative(), -2 * ONE)
+def _sharp_laws(truncation: Truncation) -> Finding:
+    if not _super_polynomial(truncation)[0]:
+        return False, _like("u f′", truncation.rate)
+    ratio = truncation.derivative(2) * power(truncation.derivative(), -2 * ONE)
     return ratio.is_small(), _like("f″/f′²", ratio)
 
 
-def tight_exponent(level: Level) -> sympy.Expr | None:
+def tight_exponent(truncation: Truncation) -> sympy.Expr | None:
     """ν, if f is u^ν plus a constant, give or take exp(−μ·u^ν) for some μ > 0."""
-    if order(level.f) <= 0 or _waves(level.f):
+    if order(truncation.f) <= 0 or _oscillates(truncation.f):
         return None
-    c, monomial = level.f.lead
+    c, monomial = truncation.f.lead
     logarithm = monomial.log()
     if len(logarithm) > 1 or compare(logarithm[0].monomial, iterated_log(1)) or sign(c - ONE):
         return None
-    for c, m in level.f.terms[1:]:
+    for c, m in truncation.f.terms[1:]:
         if (oscillates(c) or compare(m, UNIT)) and not _is_tiny(m, monomial):
             return None
-    if level.f.error is not None and not _is_tiny(level.f.error, monomial):
+    if truncation.f.error is not None and not _is_tiny(truncation.f.error, monomial):
         raise Shallow("the terms that were computed are all exponentially small")
     return to_sympy(monomial.powers[0])
 
@@ -136,22 +136,22 @@ def _is_tiny(m: Monomial, scale: Monomial) -> bool:
     return m.growth() < 0 and compare(m.log()[0].monomial, scale) >= 0
 
 
-def _rosset(level: Level) -> Finding:
-    if not _vanishes(level)[0]:
+def _rosset(truncation: Truncation) -> Finding:
+    if not _vanishes(truncation)[0]:
         return False, "the loss does not tend to 0"
-    if _super_polynomial(level)[0]:
+    if _super_polynomial(truncation)[0]:
         return True, "it follows from u f′ → ∞"
-    if level.rate.is_bounded():
+    if truncation.rate.is_bounded():
         return False, "the ratio stays bounded, as u f′ does"
     return None, "u f′ oscillates"
 
 
-_QUESTIONS: dict[str, Callable[[Level], Finding]] = {
+_QUESTIONS: dict[str, Callable[[Truncation], Finding]] = {
     "vanishes": _vanishes,
     "super-polynomial": _super_polynomial,
     "increasing": _increasing,
     "non-oscillatory": _non_oscillatory,
-    "analytic": lambda level: (level.f is not None, ""),
+    "analytic": lambda truncation: (truncation.f is not None, ""),
     "assumption-2": _assumption_2,
     "slope-condition": _slope_condition,
     "slope-to-infinity": _slope(1),
@@ -160,7 +160,7 @@ _QUESTIONS: dict[str, Callable[[Level], Finding]] = {
     "slope-bounded": _slope(0),
     "concave": _concave,
     "sharp-laws": _sharp_laws,
-    "tight-exponential": lambda level: (tight_exponent(level) == 1, ""),
+    "tight-exponential": lambda truncation: (tight_exponent(truncation) == 1, ""),
     "rosset": _rosset,
 }
 _PARTS = {
@@ -212,7 +212,7 @@ def classify(germ: Germ, facts: Mapping[str, Fact]) -> tuple[Kind, str | None, s
             return "undecided", f"could not decide whether {fact.statement}: {fact.detail}", None
     if facts["super-polynomial"].holds:
         return "super-polynomial", None, None
-    q = germ.ask(lambda level: level.rate.lead.coefficient)
+    q = germ.ask(lambda truncation: truncation.rate.lead.coefficient)
     if sign(q - ONE) > 0:
         return "polynomial", None, to_sympy(q)
     reason = "u f′ → 1: the loss tends to 0 more slowly than any power, which no law here covers"

@@ -6,14 +6,14 @@ from dataclasses import replace
 
 import sympy
 
+from asymptotics.errors import InputError
+from asymptotics.formula.functions import rebuild
+from asymptotics.formula.parser import U, parse_formula
 from asymptotics.predict.symbolic.analysis import Request, analyse, narrate
 from asymptotics.predict.symbolic.printing import formula_text, latex
 from asymptotics.predict.symbolic.result import Case, Derivation, Fact
-from asymptotics.problem.errors import InputError
-from asymptotics.problem.formula import U, parse_formula
-from asymptotics.problem.formula_functions import rebuild
 from asymptotics.problem.tail import Tail
-from asymptotics.series.cells import Cell, Decomposition, Point, Span, factors
+from asymptotics.series.cells import Cell, Decomposition, ParameterPoint, ParameterRange, factors
 from asymptotics.series.constants import Decisions
 from asymptotics.series.errors import Undecidable
 
@@ -56,7 +56,7 @@ def _read_chain(text: str, tail: Tail) -> Iterator[sympy.Rel]:
 def derive_cases(
     request: Request, parameters: Sequence[sympy.Symbol], constraints: Sequence[sympy.Rel]
 ) -> Derivation:
-    def at(point: Point) -> tuple[Derivation, list[sympy.Expr]]:
+    def at(point: ParameterPoint) -> tuple[Derivation, list[sympy.Expr]]:
         decisions: Decisions = {}
         derivation = analyse(request, point, decisions)
         return derivation, [e for c in decisions.values() for e in _extremes(c.formula)]
@@ -156,7 +156,7 @@ def _case(cell: Cell[Derivation]) -> Case:
     return Case(text or "always", condition or "True", tex or r"\text{always}", cell.answer)
 
 
-def _chain(span: Span) -> list[sympy.Expr | str]:
+def _chain(span: ParameterRange) -> list[sympy.Expr | str]:
     """A span as it is written: 0 < a <= 1 is [0, "<", a, "<=", 1]."""
     low, high = ("<=" if closed else "<" for closed in span.closed)
     if span.is_wall:

@@ -13,12 +13,12 @@ from functools import cached_property
 import sympy
 from flint import arb
 
+from asymptotics.formula.parser import U
+from asymptotics.formula.program import compile_program
+from asymptotics.numerics.precision import precision
 from asymptotics.predict.symbolic.germ import Germ
 from asymptotics.predict.symbolic.rates import SAMPLE_GAMMA
 from asymptotics.predict.symbolic.result import GAMMA, S
-from asymptotics.problem.evaluate_program import compile_program
-from asymptotics.problem.formula import U
-from asymptotics.problem.precision import precision
 from asymptotics.series.errors import Undecidable
 from asymptotics.series.series import Series
 
@@ -31,7 +31,7 @@ _LAST_TERM_TOLERANCE = 0.1
 _NODES, _QUADRATURE_BITS = 96, 330
 
 
-class Check:
+class NumericalCheck:
     """Each method takes a series and returns its leading term, or raises `Undecidable`."""
 
     def __init__(self, germ: Germ, depth: int) -> None:

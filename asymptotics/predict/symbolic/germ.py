@@ -7,11 +7,11 @@ from typing import TypeVar
 import sympy
 from flint import arb, fmpq
 
-from asymptotics.problem.formula import U
-from asymptotics.problem.precision import precision
+from asymptotics.formula.parser import U
+from asymptotics.numerics.precision import precision
 from asymptotics.series import constants
 from asymptotics.series.calculus import derivative
-from asymptotics.series.cells import Point
+from asymptotics.series.cells import ParameterPoint
 from asymptotics.series.constants import ONE, Const, Decisions, oscillates
 from asymptotics.series.errors import Shallow, Undecidable
 from asymptotics.series.expansion import Expander
@@ -29,11 +29,13 @@ _DEPTHS_WITH_PARAMETERS = (3, 6, 13)
 class Germ:
     """A formula in u near +∞, with its parameters at a point."""
 
-    def __init__(self, formula: sympy.Expr, point: Point, decisions: Decisions, deadline: float):
+    def __init__(
+        self, formula: sympy.Expr, point: ParameterPoint, decisions: Decisions, deadline: float
+    ):
         self.point = point
         self._deadline = deadline
         self._given = point.restrict(formula)
-        self._levels: dict[int, Level] = {}
+        self._truncations: dict[int, Truncation] = {}
         with precision(constants.BITS):
             self._parameters: dict[sympy.Symbol, Const] = {
                 symbol: constants.named(symbol, arb(fmpq(value.p, value.q)), decisions)
@@ -43,34 +45,38 @@ class Germ:
     @cached_property
     def formula(self) -> sympy.Expr:
         """The formula that holds for all large u, with no Abs, Max, Min or Piecewise."""
-        return self.ask(lambda level: level.expand.eventual(self._given))
+        return self.ask(lambda truncation: truncation.expand.eventual(self._given))
 
     @cached_property
-    def has_waves(self) -> bool:
+    def has_oscillation(self) -> bool:
         """Whether it holds a sine or the like of something that does not converge."""
         phases = [wave.args[0] for wave in self.formula.atoms(sympy.sin, sympy.cos, sympy.tan)]
-        return not self.ask(lambda level: all(level.expand(p).is_bounded() for p in phases))
+        return not self.ask(
+            lambda truncation: all(truncation.expand(p).is_bounded() for p in phases)
+        )
 
-    def ask(self, question: Callable[["Level"], T], most: int = 20) -> T:
+    def ask(self, question: Callable[["Truncation"], T], most: int = 20) -> T:
         """The answer from the shortest series that gives one, of at most this many terms."""
         depths = [
             d for d in (_DEPTHS_WITH_PARAMETERS if self._parameters else _DEPTHS) if d <= most
         ]
         for depth in depths[:-1]:
             try:
-                return question(self._level(depth))
+                return question(self._truncation(depth))
             except Shallow:
                 continue
-        return question(self._level(depths[-1]))
+        return question(self._truncation(depths[-1]))
 
-    def _level(self, depth: int) -> "Level":
-        if depth not in self._levels:
+    def _truncation(self, depth: int) -> "Truncation":
+        if depth not in self._truncations:
             effort = Effort(depth, self._deadline)
-            self._levels[depth] = Level(self, effort, Expander(U, effort, self._parameters))
-        return self._levels[depth]
+            self._truncations[depth] = Truncation(
+                self, effort, Expander(U, effort, self._parameters)
+            )
+        return self._truncations[depth]
 
 
-class Level:
+class Truncation:
     """The series of a germ, kept to a given number of terms."""
 
     def __init__(self, germ: Germ, effort: Effort, expand: Expander) -> None:
@@ -91,7 +97,7 @@ class Level:
 
     def derivative(self, k: int = 1) -> Series:
         if k not in self._derivatives:
-            if self.germ.has_waves:  # an O-term that oscillates cannot be differentiated
+            if self.germ.has_oscillation:  # an O-term that oscillates cannot be differentiated
                 self._derivatives[k] = self.expand(self.germ.formula.diff(U, k))
             else:
                 self._derivatives[k] = derivative(self.derivative(k - 1) if k > 1 else self.f)

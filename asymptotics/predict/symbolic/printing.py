@@ -2,7 +2,7 @@
 
 import sympy
 
-from asymptotics.problem.formula import formula_text as readable_text
+from asymptotics.formula.parser import formula_text as readable_text
 
 
 def _distinct(formula: sympy.Basic) -> sympy.Basic:

@@ -11,7 +11,7 @@ from itertools import groupby
 import sympy
 from flint import arb, fmpq
 
-from asymptotics.predict.symbolic.germ import MOST_TERMS, Germ, Level
+from asymptotics.predict.symbolic.germ import MOST_TERMS, Germ, Truncation
 from asymptotics.predict.symbolic.result import GAMMA, Expansion, S
 from asymptotics.series import constants
 from asymptotics.series.calculus import log_integral_of_exp
@@ -30,32 +30,32 @@ _TOWER = 4
 class Root:
     """The solution x of h(x) = s."""
 
-    def __init__(self, germ: Germ, h: Callable[[Level], Series]) -> None:
+    def __init__(self, germ: Germ, h: Callable[[Truncation], Series]) -> None:
         self.germ, self._h = germ, h
-        self._inverses: dict[Level, Inverse] = {}
+        self._inverses: dict[Truncation, Inverse] = {}
 
-    def of(self, level: Level, series: Series) -> Series:
+    def of(self, truncation: Truncation, series: Series) -> Series:
         """A function of x, as a series in s with at least one term."""
-        if level not in self._inverses:
-            self._inverses[level] = invert(self._h(level))
-        result = self._inverses[level].of(series)
+        if truncation not in self._inverses:
+            self._inverses[truncation] = invert(self._h(truncation))
+        result = self._inverses[truncation].of(series)
         result.sign()
         return result
 
     def logarithm(self) -> Series:
-        return self.germ.ask(lambda level: self.of(level, log(level.u)))
+        return self.germ.ask(lambda truncation: self.of(truncation, log(truncation.u)))
 
     def value(self) -> Series:
         """x itself, which needs log x to within o(1)."""
         errors: list[Monomial] = []
 
-        def question(level: Level) -> Series:
-            error = self.of(level, log(level.u)).error
+        def question(truncation: Truncation) -> Series:
+            error = self.of(truncation, log(truncation.u)).error
             if error is not None and error.growth() > 0:
                 if errors and _same_scale(errors[-1], error):
                     raise Undecidable("the series of its logarithm does not get down to o(1)")
                 errors.append(error)
-            return self.of(level, level.u)
+            return self.of(truncation, truncation.u)
 
         # With parameters, each further term of the exponent is a further case, without end.
         return self.germ.ask(question, most=3 if self.germ.point.sample else MOST_TERMS)
@@ -72,15 +72,15 @@ def growth(germ: Germ, depth: int) -> Root:
     power = fmpq(2 * depth - 2, depth)
     shift = constants.log(gamma) * power - constants.log(fmpq(depth))
 
-    def log_time(level: Level) -> Series:
-        phi = level.steady_f - log(level.u).times(power)
+    def log_time(truncation: Truncation) -> Series:
+        phi = truncation.steady_f - log(truncation.u).times(power)
         return log_integral_of_exp(phi.plus(shift))
 
     return Root(germ, log_time)
 
 
 def inverse_of_f(germ: Germ) -> Root:
-    return Root(germ, lambda level: level.steady_f)
+    return Root(germ, lambda truncation: truncation.steady_f)
 
 
 def margin_scale(g: Root) -> Series:
@@ -90,14 +90,14 @@ def margin_scale(g: Root) -> Series:
     as many of them as need be are divided out first.
     """
 
-    def question(level: Level) -> Series:
-        rate = level.rate.steady()
-        if oscillates(level.rate.lead.coefficient):
+    def question(truncation: Truncation) -> Series:
+        rate = truncation.rate.steady()
+        if oscillates(truncation.rate.lead.coefficient):
             raise Undecidable("f′ oscillates, so there is no constant")
-        f, s, known = level.steady_f, level.u, level.effort.term()
+        f, s, known = truncation.steady_f, truncation.u, truncation.effort.term()
         for _ in range(_TOWER):
             try:
-                return reciprocal(g.of(level, rate) * known)
+                return reciprocal(g.of(truncation, rate) * known)
             except Shallow:
                 rate, known = (rate * reciprocal(f)).head(1), known * s
                 f, s = log(f), log(s)
@@ -110,8 +110,8 @@ def expansion(g: Root, count: int) -> tuple[Expansion, Series]:
     """`count` terms of g, and their series. The start of the run, or waves, may leave fewer."""
     errors: list[Monomial] = []
 
-    def question(level: Level) -> tuple[Expansion, Series]:
-        series = g.of(level, level.u)
+    def question(truncation: Truncation) -> tuple[Expansion, Series]:
+        series = g.of(truncation, truncation.u)
         groups = _groups(series)
         if len(groups) > count:
             error = groups[count][0].monomial

@@ -13,13 +13,13 @@ from typing import TypeAlias
 import sympy
 from flint import arb
 
+from asymptotics.formula.parser import U
+from asymptotics.formula.pieces import split
+from asymptotics.formula.program import compile_program
+from asymptotics.formula.zeros import GRID, crossings, signs
+from asymptotics.numerics.precision import ball, decimal, precision
 from asymptotics.predict.symbolic.assumptions import Finding
-from asymptotics.predict.symbolic.germ import Germ, Level
-from asymptotics.problem.evaluate_program import compile_program
-from asymptotics.problem.formula import U
-from asymptotics.problem.pieces import split
-from asymptotics.problem.precision import ball, decimal, precision
-from asymptotics.problem.zeros import GRID, crossings, signs
+from asymptotics.predict.symbolic.germ import Germ, Truncation
 from asymptotics.series.constants import is_zero, to_sympy
 from asymptotics.series.errors import ChangesSign, NotReal, Undecidable
 
@@ -74,7 +74,7 @@ def examine_loss(loss: sympy.Expr, germ_of: Callable[[sympy.Expr], Germ]) -> Who
 
 def _defect_at_end(germ: Germ, where: str, wanted: int) -> str | None:
     try:
-        slope = germ.ask(lambda level: level.derivative().sign())
+        slope = germ.ask(lambda truncation: truncation.derivative().sign())
     except NotReal:
         return f"is not real for {where}"
     except ChangesSign:
@@ -86,15 +86,15 @@ def _defect_at_end(germ: Germ, where: str, wanted: int) -> str | None:
 
 def _pull_at_minus_infinity(mirrored: Germ) -> Finding:
     try:
-        dies = mirrored.ask(lambda level: level.derivative().is_small())
+        dies = mirrored.ask(lambda truncation: truncation.derivative().is_small())
     except Undecidable as error:
         return None, str(error)
     return not dies, "the gradient dies on badly misclassified points" if dies else ""
 
 
 def _shift(germ: Germ) -> Iterator[str]:
-    def limit(level: Level) -> sympy.Expr | None:
-        constant = level.f.split()[1] if level.f.is_bounded() else None
+    def limit(truncation: Truncation) -> sympy.Expr | None:
+        constant = truncation.f.split()[1] if truncation.f.is_bounded() else None
         return None if constant is None or is_zero(constant) else to_sympy(constant)
 
     try:

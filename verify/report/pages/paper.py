@@ -23,7 +23,7 @@ from verify.report.numbers import short
 from verify.report.panels import draw_panels
 from verify.report.sections import claims, runs, theory
 from verify.report.sections.origin import provenance
-from verify.verdicts import Verdict
+from verify.schema.verdicts import Verdict
 
 MOST_SPELT_OUT = 3
 """A summary shows the checks of up to this many items."""

@@ -1,0 +1,1 @@
+"""Datasets, held exactly, and the readers of files and arrays."""

@@ -1,0 +1,121 @@
+"""From a built-in name, a path, arrays or a data frame to a `Dataset`."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from asymptotics.data.dataset import Dataset, Reading
+from asymptotics.data.readers import read_file
+from asymptotics.data.readers.arrays import read_arrays, read_frame
+from asymptotics.data.readers.cells import decimal_mark, read_column
+from asymptotics.data.readers.columns import feature_columns, label_column
+from asymptotics.data.readers.labels import read_labels
+from asymptotics.data.readers.table import Table
+from asymptotics.errors import InputError
+
+# name: (folded rows, start)
+_EXAMPLES: dict[str, tuple[list[list[float]], list[float]]] = {
+    "two-point": ([[1, 0], [0, 2]], [1, 1]),
+    "one-point": ([[1, 0]], [1, 1]),
+    "generic": ([[1, 0.2, 0], [0.1, 1.5, 0], [2, 1.5, 0.7], [1.5, 0.9, -0.3]], [1, 1, 0.5]),
+}
+DEFAULT_DATASETS = tuple(_EXAMPLES)
+BUILT_IN = (*DEFAULT_DATASETS, "iris")
+
+
+def load_dataset(
+    source: Any,
+    *,
+    label: str | int | None = None,
+    classes: str | Sequence[Any] | None = None,
+    bias: bool = False,
+    standardize: bool = False,
+    folded: bool = False,
+) -> Dataset:
+    """Load a built-in name, a path, a pair (X, y), one array, a data frame or a `Dataset`.
+
+    `label` is a column's name, or its number from 1. `classes` is "A,B" or a pair, A as +1.
+    """
+    if isinstance(source, str) and source in _EXAMPLES:
+        rows, start = _EXAMPLES[source]
+        source = replace(
+            Dataset.from_rows(rows, source, start), reading=Reading(source, "built-in")
+        )
+    if (folded or isinstance(source, Dataset)) and (label is not None or classes is not None):
+        subject = source.name if isinstance(source, Dataset) else "--folded data"
+        raise InputError(f"{subject} has no label column, so --label and --classes do not apply")
+    dataset = source if isinstance(source, Dataset) else _read(source, label, classes, folded)
+    if standardize:
+        dataset = dataset.standardized()
+    return dataset.with_bias() if bias else dataset
+
+
+def _read(
+    source: Any, label: str | int | None, classes: str | Sequence[Any] | None, folded: bool
+) -> Dataset:
+    on_disk = isinstance(source, str | os.PathLike)
+    origin = os.fspath(source) if on_disk else "data"
+    try:
+        table = _file(source, folded) if on_disk else _in_memory(source)
+        dataset = _assemble(table, Path(origin).stem, label, classes, folded)
+    except InputError as error:
+        shown = origin if origin.isprintable() and origin else repr(origin)
+        raise InputError(f"{shown}: {error}") from None
+    return replace(dataset, reading=replace(dataset.reading, source=origin if on_disk else None))
+
+
+def _file(source: str | os.PathLike[str], folded: bool) -> Table:
+    if source == "iris":
+        return read_file(Path(__file__).parent / "files" / "iris.csv", folded)
+    path = os.path.expanduser(source)
+    if not os.path.exists(path):
+        raise InputError(f"no such file (the built-in datasets are {', '.join(BUILT_IN)})")
+    return read_file(Path(path), folded)
+
+
+def _in_memory(source: Any) -> Table:
+    if hasattr(source, "columns"):
+        return read_frame(source)
+    # A pair of rows is not (X, y): X is the one whose own entries are rows.
+    if isinstance(source, tuple | list) and len(source) == 2:
+        first = source[0]
+        if len(getattr(first, "shape", ())) == 2 or (
+            isinstance(first, tuple | list) and first and np.iterable(first[0])
+        ):
+            return read_arrays(*source)
+    return read_arrays(source, None)
+
+
+def _assemble(
+    table: Table,
+    name: str,
+    label: str | int | None,
+    classes: str | Sequence[Any] | None,
+    folded: bool,
+) -> Dataset:
+    if folded and table.label is not None:
+        raise InputError("it has labels, so --folded does not apply")
+    target = None if folded else label_column(table, label)
+    features, dropped, notes = feature_columns(table, target)
+    signs, pair = None, None
+    if target is not None:
+        signs, pair = read_labels(table, target, classes)
+        table, signs = table.rows(np.flatnonzero(signs).tolist()), signs[signs != 0]
+    mark, mark_notes = decimal_mark(table, features)
+    dataset = Dataset.from_columns((read_column(table, j, mark) for j in features), name)
+    reading = Reading(
+        format=table.format,
+        features=tuple(map(table.name, features)),
+        label=None if target is None else table.name(target),
+        classes=pair,
+        dropped_columns=tuple(map(table.name, dropped)),
+        notes=(*table.notes, *notes, *mark_notes),
+    )
+    integers = dataset.integers if signs is None else dataset.integers * signs[:, None]
+    return replace(
+        dataset, integers=integers, labels=signs, row_numbers=table.row_numbers, reading=reading
+    )

@@ -1,0 +1,55 @@
+"""LIBSVM and SVMlight: `label index:value ...`, where a feature left out is zero."""
+
+import re
+from collections.abc import Iterator
+from itertools import islice
+
+from asymptotics.data.readers.table import Table, check_size, lines, quoted
+from asymptotics.errors import InputError
+
+_PAIR = re.compile(r"(\d{1,18}):([^:]*)")
+
+
+def is_libsvm(text: str) -> bool:
+    """Whether one of the first rows is a label and then nothing but pairs."""
+    return any(
+        pairs and not re.search("[,;]", label) and all(map(_PAIR.fullmatch, pairs))
+        for _, label, pairs in islice(_rows(text), 20)
+    )
+
+
+def read_libsvm(text: str) -> Table:
+    rows, labels, numbers = [], [], []
+    lowest, highest = 1, 0  # scikit-learn counts the features from 0, LIBSVM from 1
+    for number, label, pairs in _rows(text):
+        if ":" in label:
+            raise InputError(f"row {number}: missing label before {quoted(label)}")
+        row = _features(number, pairs)
+        lowest, highest = min([lowest, *row]), max([highest, *row])
+        rows.append(row)
+        labels.append(label)
+        numbers.append(number)
+        check_size(len(rows), highest - lowest + 2)
+    indices = range(lowest, highest + 1)
+    columns = [[row.get(index, "0") for row in rows] for index in indices]
+    names = [f"feature {index}" for index in indices]
+    return Table("LIBSVM", [*columns, labels], numbers, [*names, "label"], label=len(columns))
+
+
+def _rows(text: str) -> Iterator[tuple[int, str, list[str]]]:
+    for number, line in enumerate(lines(text), 1):
+        if tokens := line.partition("#")[0].split():
+            yield number, tokens[0], [pair for pair in tokens[1:] if not pair.startswith("qid:")]
+
+
+def _features(number: int, pairs: list[str]) -> dict[int, str]:
+    row = {}
+    for pair in pairs:
+        match = _PAIR.fullmatch(pair)
+        if not match:
+            raise InputError(f"row {number}: {quoted(pair)} is not of the form index:value")
+        index = int(match[1])
+        if index in row:
+            raise InputError(f"row {number}: feature {index} is given twice")
+        row[index] = match[2]
+    return row

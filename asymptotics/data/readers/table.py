@@ -1,0 +1,71 @@
+"""What every reader gives, and the limits on its size."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from asymptotics.errors import InputError
+
+MAX_CELLS = 2_500_000
+MAX_COLUMNS = 50_000
+MAX_BYTES = 80_000_000
+
+
+@dataclass(frozen=True)
+class Table:
+    """Columns of stripped text. `label` is set where the format itself says which column it is."""
+
+    format: str
+    columns: Sequence[Sequence[str]]
+    row_numbers: Sequence[int]
+    names: Sequence[str] | None = None
+    label: int | None = None
+    notes: tuple[str, ...] = ()
+
+    def name(self, j: int) -> str:
+        return self.names[j] if self.names and self.names[j] else f"column {j + 1}"
+
+    def column(self, j: int) -> str:
+        """The column as a message names it."""
+        if self.names and self.names[j]:
+            number = "" if j == self.label else f" {j + 1}"
+            return f"column{number} ({quoted(self.names[j])})"
+        return f"column {j + 1}"
+
+    def place(self, i: int, j: int) -> str:
+        return f"row {self.row_numbers[i]}, {self.column(j)}"
+
+    def rows(self, kept: Sequence[int]) -> "Table":
+        if len(kept) == len(self.row_numbers):
+            return self
+        return replace(
+            self,
+            columns=[[column[i] for i in kept] for column in self.columns],
+            row_numbers=[self.row_numbers[i] for i in kept],
+        )
+
+
+def lines(text: str) -> Iterator[str]:
+    """The lines with their ends, lazily: a reader may stop early."""
+    return (match.group() for match in re.finditer(r".*\n|.+", text))
+
+
+def quoted(text: str) -> str:
+    """A user's text, fit for a one-line message."""
+    return repr(text if len(text) <= 40 else text[:37] + "...")
+
+
+def listed(texts: Sequence[str], most: int = 10) -> str:
+    return ", ".join(map(quoted, texts[:most])) + (", ..." if len(texts) > most else "")
+
+
+def too_large(size: str) -> InputError:
+    return InputError(
+        f"too large at {size}; the limits are {MAX_CELLS:,} cells (rows times columns), "
+        f"{MAX_COLUMNS:,} columns and {MAX_BYTES // 10**6} MB"
+    )
+
+
+def check_size(rows: int, columns: int) -> None:
+    if rows * columns > MAX_CELLS or columns > MAX_COLUMNS:
+        raise too_large(f"{rows:,} rows of {columns:,} columns")

@@ -1,0 +1,1 @@
+"""Formulas: read from text, compiled, and evaluated with error bounds."""

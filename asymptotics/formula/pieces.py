@@ -1,0 +1,69 @@
+"""A formula with Piecewise, Abs, Max or Min, cut into smooth pieces."""
+
+from fractions import Fraction
+from itertools import combinations, pairwise
+
+import sympy as sp
+from sympy.core.relational import Relational
+
+from asymptotics.errors import InputError
+from asymptotics.formula.program import compile_program
+from asymptotics.formula.zeros import crossings
+from asymptotics.numerics.precision import precision
+
+MAX_BREAKS = 16
+BRANCHING = (sp.Piecewise, sp.Abs, sp.Max, sp.Min)
+
+
+def split(expr: sp.Expr, variable: sp.Symbol) -> tuple[list[Fraction], list[sp.Expr]]:
+    """The ascending breakpoints, and the formula before, between and after them."""
+    points: set[Fraction] = set()
+    for switch in _switches(expr):
+        roots = crossings(switch, variable, MAX_BREAKS)
+        points.update(roots or ())
+        if roots is None or len(points) > MAX_BREAKS:
+            raise InputError(f"the formula changes branch at more than {MAX_BREAKS} points")
+    if not points:
+        return [], [_branch_at(expr, variable, Fraction(9, 7))]
+    ends = sorted(points)
+    edges = [ends[0] - abs(ends[0]) - 1, *ends, ends[-1] + abs(ends[-1]) + 1]
+    pieces = [_branch_at(expr, variable, (3 * a + 4 * b) / 7) for a, b in pairwise(edges)]
+    kept = [k for k in range(len(ends)) if pieces[k] != pieces[k + 1]]
+    return [ends[k] for k in kept], [pieces[0], *(pieces[k + 1] for k in kept)]
+
+
+def last_piece(expr: sp.Expr, variable: sp.Symbol) -> sp.Expr:
+    """The formula for all large values. Branches stay if a parameter could decide among them."""
+    if all(switch.free_symbols <= {variable} for switch in _switches(expr)):
+        return split(expr, variable)[1][-1]
+    expr = expr.rewrite(sp.Piecewise)
+    slopes = {test: (test.lhs - test.rhs).diff(variable) for test in expr.atoms(Relational)}
+    return expr.xreplace(
+        {test: test.func(slope, 0) for test, slope in slopes.items() if slope.is_number and slope}
+    )
+
+
+def _switches(expr: sp.Expr) -> set[sp.Expr]:
+    """The expressions whose signs choose the branches."""
+    found = {node.args[0] for node in expr.atoms(sp.Abs)}
+    found |= {test.lhs - test.rhs for test in expr.atoms(Relational)}
+    return found | {a - b for n in expr.atoms(sp.Max, sp.Min) for a, b in combinations(n.args, 2)}
+
+
+def _branch_at(expr: sp.Expr, variable: sp.Symbol, point: Fraction) -> sp.Expr:
+    def positive(test: sp.Basic) -> bool:
+        with precision(320):
+            return compile_program([test], variable).at(point)[0] > 0
+
+    def choose(node: sp.Expr) -> sp.Expr:
+        if isinstance(node, sp.Piecewise):
+            return next((value for value, test in node.args if positive(test)), sp.nan)
+        if isinstance(node, sp.Abs):
+            return node.args[0] if positive(node.args[0]) else -node.args[0]
+        best = node.args[0]
+        for other in node.args[1:]:
+            if positive(other - best) == isinstance(node, sp.Max):
+                best = other
+        return best
+
+    return expr.replace(lambda node: isinstance(node, BRANCHING), choose)

@@ -1,0 +1,83 @@
+"""Where a formula changes sign or touches zero, from its values in balls on a fixed grid.
+
+The grid has eight points an octave for 2⁻⁸ ≤ |u| ≤ 2¹², and thins out to 2⁴⁰⁹⁶. Dips between grid
+points are found through the derivative. This is a search, not a proof: it misses a formula that
+turns twice between two neighbours.
+"""
+
+from collections.abc import Callable
+from fractions import Fraction
+from itertools import pairwise
+
+import sympy as sp
+from flint import arb
+
+from asymptotics.formula.program import compile_program
+from asymptotics.numerics.precision import precision
+
+_BITS = 320
+_MOST_DIPS = 24  # an oscillating formula has one in nearly every cell
+_POSITIVE = [
+    *(arb(2.0 ** (k / 8)) for k in range(-64, 96)),
+    *(arb(2.0**k) for k in range(12, 64)),
+    *(arb(2 ** (2**k)) for k in range(6, 13)),
+]
+GRID = [*(x.neg(exact=True) for x in reversed(_POSITIVE)), arb(0), *_POSITIVE]
+
+
+def sign_of(value: arb) -> int | None:
+    return 0 if value.is_zero() else (value > 0) - (value < 0) or None
+
+
+def signs(expr: sp.Expr, variable: sp.Symbol, *, dips: bool = True) -> list[tuple[arb, int]]:
+    """Ascending points with the formula's sign, leaving out those where it is not clear."""
+    program = compile_program([expr, expr.diff(variable) if dips else 0], variable)
+    with precision(128):
+        values, slopes = program.run(GRID)
+    found = [(x, sign_of(value)) for x, value in zip(GRID, values, strict=True)]
+    cells = [
+        k
+        for k, (before, after) in enumerate(pairwise(slopes))
+        if values[k] * before < 0 and values[k + 1] * after > 0 and values[k] * values[k + 1] > 0
+    ]
+    with precision(_BITS):
+        for k in sorted(cells, key=lambda k: abs(k - len(GRID) // 2))[:_MOST_DIPS]:
+            x = _bisect(lambda x: program.at(x)[1], GRID[k], GRID[k + 1], 80)
+            least = program.at(x)[0]
+            touches = abs(least) * 2**100 < abs(values[k]).min(abs(values[k + 1]))
+            found.append((x, 0 if touches else sign_of(least)))
+    return sorted((x, sign) for x, sign in found if sign is not None)
+
+
+def crossings(expr: sp.Expr, variable: sp.Symbol, most: int) -> list[Fraction] | None:
+    """Where the sign changes: exactly at simple fractions, else to 256 bits. None if too often."""
+    smooth = not expr.has(sp.Abs, sp.Max, sp.Min, sp.Piecewise)
+    points = signs(expr, variable, dips=smooth)
+    cells = [(a, b) for a, b in pairwise(points) if a[1] != b[1]]
+    if len(cells) > 2 * most:
+        return None
+    program = compile_program([expr], variable)
+    with precision(_BITS):
+        roots = {_fraction(_bisect(lambda x: program.at(x)[0], a[0], b[0], 256)) for a, b in cells}
+    return sorted(roots)
+
+
+def _bisect(function: Callable[[arb], arb], low: arb, high: arb, bits: int) -> arb:
+    """A point at which the sign that holds at `low` ends."""
+    start = sign_of(function(low))
+    if start != 0 and function(high).is_zero() and sign_of(function(high - 2.0**-100)) == start:
+        return high
+    while (high - low) * 2**bits > abs(low) + abs(high) + 2.0**-60:
+        middle = ((low + high) / 2).mid()
+        if sign_of(function(middle)) == start:
+            low = middle
+        else:
+            high = middle
+    return low
+
+
+def _fraction(x: arb) -> Fraction:
+    mantissa, exponent = x.man_exp()
+    exact = int(mantissa) * Fraction(2) ** int(exponent)
+    simple = exact.limit_denominator(10**18)
+    return simple if abs(simple - exact) * 2**240 <= abs(exact) + 1 else exact

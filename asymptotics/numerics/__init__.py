@@ -1,0 +1,1 @@
+"""Arithmetics, roots, integrals and time limits. Knows nothing of losses or data."""

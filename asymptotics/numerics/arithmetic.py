@@ -1,0 +1,114 @@
+"""The two number types that the one algorithm runs on."""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
+from functools import cache, partial
+from typing import Any
+
+import numpy as np
+from flint import arb, arb_mat
+
+from asymptotics.numerics.precision import Array, Floats, balls, midpoints
+
+WORTH_KEEPING = 100
+"""The size from which an LU factorisation is worth keeping, and SciPy worth importing for it."""
+
+
+def one_thread(unknowns: int) -> AbstractContextManager[Any]:
+    """Hold BLAS to one thread while systems of this size are solved.
+
+    NumPy and SciPy each bring a pool of threads, and on matrices this small the two pools spin
+    against each other: five times slower than one thread, on two cores.
+    """
+    return _pools().limit(limits=1, user_api="blas") if unknowns >= WORTH_KEEPING else nullcontext()
+
+
+@cache
+def _pools() -> Any:
+    import scipy.linalg  # noqa: F401 (its pool must be loaded to be found)
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
+
+
+def floats(values: Any) -> Floats:
+    return np.asarray(values, dtype=np.float64)
+
+
+def length(vector: Array) -> arb:
+    """The Euclidean norm of an array of either type."""
+    return arb(vector @ vector).mid().sqrt().mid()
+
+
+@dataclass(frozen=True)
+class Float64:
+    bits: int = 52
+
+    def array(self, values: Any) -> Array:
+        return floats(values)
+
+    def scalar(self, value: arb) -> Any:
+        return float(value)
+
+    def exact(self, values: Array) -> Array:
+        return values
+
+    def matmul(self, left: Array, right: Array) -> Array:
+        if len(left) == 2 and right.size > 50_000:  # BLAS would repack all of `right` for two rows
+            return np.array([row @ right for row in left])
+        return left @ right
+
+    def factorised(self, matrix: Array) -> Callable[[Array], Array]:
+        """A solver for this matrix, which it may overwrite."""
+        if len(matrix) < WORTH_KEEPING:
+            return partial(np.linalg.solve, matrix)
+        from scipy.linalg.lapack import dgetrf, dgetrs
+
+        factors, pivots, _ = dgetrf(matrix.T, overwrite_a=True)  # the transpose needs no copy
+        return lambda right: dgetrs(factors, pivots, right, trans=1)[0]
+
+
+@dataclass(frozen=True)
+class Balls:
+    """`arb` used as floating point, inside `precision(bits)`: `exact` drops the radii."""
+
+    bits: int
+
+    def array(self, values: Any) -> Array:
+        array = np.asarray(values)
+        return array if array.dtype == object else balls(array)
+
+    def scalar(self, value: arb) -> Any:
+        return value
+
+    def exact(self, values: Array) -> Array:
+        return midpoints(values)
+
+    def matmul(self, left: Array, right: Array) -> Array:
+        (rows, inner), columns = left.shape, right.shape[1]
+        if rows * inner * columns < 1.5 * (left.size + right.size + rows * columns):
+            return left @ right  # too small to repay the conversions
+        return _entries(_matrix(left) * _matrix(right)).reshape(rows, columns)
+
+    def factorised(self, matrix: Array) -> Callable[[Array], Array]:
+        return partial(_solve, _matrix(matrix))
+
+
+def _solve(matrix: arb_mat, right: Array) -> Array:
+    try:
+        return _entries(matrix.solve(_matrix(right[:, None]), algorithm="approx"))
+    except ZeroDivisionError as error:
+        raise np.linalg.LinAlgError(str(error)) from error
+
+
+def _matrix(array: Array) -> arb_mat:
+    return arb_mat(*array.shape, array.ravel().tolist())
+
+
+def _entries(matrix: arb_mat) -> Array:
+    return np.fromiter(matrix.entries(), object)
+
+
+Arithmetic = Float64 | Balls
+FLOAT64 = Float64()

@@ -1,7 +1,0 @@
-"""The max-margin geometry of a dataset, certified in exact arithmetic."""
-
-from asymptotics.predict.geometry.result import Geometry
-from asymptotics.predict.geometry.solve import solve_geometry
-from asymptotics.predict.geometry.witness import NotSeparableError
-
-__all__ = ["Geometry", "NotSeparableError", "solve_geometry"]

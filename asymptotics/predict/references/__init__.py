@@ -1,0 +1,1 @@
+"""Where training is heading, with certificates."""

@@ -1,0 +1,113 @@
+"""The dual that the dynamics pick, among all α ≥ 0 on the supports with Σ α_n x_n = ŵ.
+
+Which supports can carry weight is decided exactly. Suppose that the rows P can. So can any support
+in their span. Take the others modulo that span: if they are separable there, no dual can use them,
+and if not, the rows of the witness join P. The span grows each time.
+
+On those rows the maximum-entropy dual is α_n = exp(-x_n·w̃), where w̃ minimises
+Σ exp(-x_n·w̃) + ŵ·w̃ over their span. It is uniform, and κ = 0, exactly when Σ x_n is parallel to ŵ.
+"""
+
+from fractions import Fraction
+from typing import NamedTuple
+
+import numpy as np
+from flint import acb_mat, arb, arb_mat, fmpq, fmpq_mat
+
+from asymptotics.data.dataset import Dataset
+from asymptotics.numerics.precision import Array, Floats, balls, precision
+from asymptotics.predict.references.geometry.exact import (
+    IntegerRows,
+    column,
+    independent_rows,
+    rational,
+)
+from asymptotics.predict.references.geometry.hull import Weights, nearest_point
+from asymptotics.predict.references.geometry.newton import Convex, times, weighted_gram
+from asymptotics.predict.references.geometry.span import RowSpan
+
+_BITS = 160
+_FLOAT_CONDITION = 1e6
+
+
+class Dual(NamedTuple):
+    """α, exact if it is unique or uniform; `span` is that of the rows with α > 0."""
+
+    alpha: Weights
+    span: RowSpan
+    uniform: bool
+
+
+def max_entropy_dual(rows: IntegerRows, supports: list[int], basic: Weights, w: fmpq_mat) -> Dual:
+    """`basic` is any dual on independent rows."""
+    carrying = _carrying(rows, supports, list(basic))
+    span = RowSpan(rows, tuple(rows.basis([*basic, *(n for n in carrying if n not in basic)])))
+    total = rows.dataset.integers[carrying].sum(axis=0) * rows.multipliers
+    share = sum(basic.values(), fmpq()) / len(carrying)
+    if column(total) * (share / rows.denominator) == w:
+        return Dual(dict.fromkeys(carrying, share), span, True)
+    if len(carrying) == len(basic):
+        return Dual({n: basic[n] for n in carrying}, span, False)
+    return Dual(_most_even(span, carrying, basic), span, False)
+
+
+def transients(dual: Dual) -> Floats:
+    """The positive eigenvalues of Σ α_n x_n x_nᵀ, ascending."""
+    span, carrying = dual.span, list(dual.alpha)
+    with precision(_BITS):
+        roots = np.sqrt(balls(list(dual.alpha.values()))).astype(float)
+    with np.errstate(all="ignore"):
+        root = roots[:, None] * span.rows.dataset.floats[carrying]
+    if np.isfinite(root).all():
+        singular = np.linalg.svd(root, compute_uv=False)[: span.rank][::-1]
+        if singular[-1] < _FLOAT_CONDITION * singular[0]:
+            return singular**2
+    with precision(_BITS + 4 * span.rows.bits):
+        weights = weighted_gram(arb_mat(span.coordinates(carrying)), balls([*dual.alpha.values()]))
+        basis = arb_mat(span.rows.dataset.exact(span.basis))
+        values = acb_mat(weights * (basis * basis.transpose())).eig(algorithm="approx")
+    return np.sort([float(value.real) for value in values])
+
+
+def _carrying(rows: IntegerRows, supports: list[int], carrying: list[int]) -> list[int]:
+    if len(rows.basis(supports)) == len(supports):
+        return sorted(carrying)
+    while rest := sorted(set(supports) - set(carrying)):
+        residues = RowSpan(rows, tuple(rows.basis(carrying))).residues(rest)
+        inside = np.count_nonzero(residues, axis=1) == 0
+        carrying = carrying + [n for n, zero in zip(rest, inside, strict=True) if zero]
+        outside = [n for n, zero in zip(rest, inside, strict=True) if not zero]
+        if not outside:
+            break
+        nearest = nearest_point(_as_rows(residues[~inside]))
+        if nearest.w is not None:
+            break
+        carrying += [outside[i] for i in nearest.weights]
+    return sorted(carrying)
+
+
+def _as_rows(integers: Array) -> IntegerRows:
+    """Independent columns, each scaled to about 1: neither changes whether rows are separable."""
+    integers = integers[:, independent_rows(integers.T)]
+    units = tuple(Fraction(1, 1 << size.bit_length()) for size in np.abs(integers).max(axis=0))
+    return IntegerRows(Dataset("residues", integers, units, range(len(integers))))
+
+
+def _most_even(span: RowSpan, carrying: list[int], basic: Weights) -> Weights:
+    """Newton's method, in the values y of x·w̃ on the basis and for weights that sum to 1."""
+    total = sum(basic.values(), fmpq())
+    # Weights, and κ, can be as small as the data is fine.
+    bits = _BITS + span.rows.bits
+    with precision(2 * bits + 2 * span.rows.bits):
+        x = arb_mat(span.coordinates(carrying))
+        problem = Convex(
+            x,
+            np.array(x.tolist(), float),
+            slope=lambda u: -np.exp(-u),
+            curvature=lambda u: np.exp(-u),
+            linear=balls([basic.get(n, fmpq()) / total for n in span.basis]),
+        )
+        # A support's coordinates sum to 1, so this start gives every row the same weight.
+        start = np.full(span.rank, arb(len(carrying)).log().mid(), object)
+        weights = np.exp(-times(x, problem.minimiser(start, arb(2) ** -bits)))
+    return {n: rational(weight) * total for n, weight in zip(carrying, weights, strict=True)}

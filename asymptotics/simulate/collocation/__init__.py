@@ -1,0 +1,23 @@
+"""Gradient descent and gradient flow, from the first step to log t = 1e100.
+
+One method covers the whole way. Over a stretch of time the path is sought in the form
+
+    θ(σ) = θ₀ + φ(σ)·P(σ),        σ = log(1 + log(1 + t/t₀)),
+
+where the scalar φ continues the growth seen so far and P is a polynomial, fixed by making the
+equation hold at the Radau nodes. For the flow the equation is θ′ = −∇L. For GD it is the update
+θ(t + η) − θ(t) = −η∇L itself: on a polynomial the shift is a Taylor series that ends, so this is
+GD's modified equation summed to all orders, and it turns into the flow's once η/t drops below the
+working precision. Wherever a stretch would be too short to pay, or GD is near its stability limit,
+the steps are really taken.
+
+    clock, radau, frame    the time variable, the nodes, and one stretch's matrices
+    model, system     the model and the loss, in float64 or in balls (`arithmetic`)
+    newton, linearised     the collocation equations and their solution
+    accuracy, kinks        the precision a stretch required, its error, and the loss's breakpoints
+    stretch, real_steps    the two ways forward
+    driver, defaults       the choice between them; the step and the start
+
+Every stretch is solved at two orders. The higher is kept, and the difference is added to a shadow
+trajectory that is integrated alongside, so errors grow or die as the dynamics make them.
+"""

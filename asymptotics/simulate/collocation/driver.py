@@ -1,0 +1,204 @@
+"""The choice, move by move, between real steps and a stretch of collocation."""
+
+from collections.abc import Iterator
+from copy import deepcopy
+from dataclasses import replace
+from decimal import Decimal
+
+import numpy as np
+from flint import arb
+
+from asymptotics.data.dataset import Dataset
+from asymptotics.errors import DivergenceError
+from asymptotics.numerics.arithmetic import FLOAT64, Balls, Float64, length, one_thread
+from asymptotics.numerics.precision import (
+    ball,
+    decimal,
+    precision,
+)
+from asymptotics.problem.numeric.tail import NumericTail
+from asymptotics.problem.training import Checkpoint, Horizon, Training
+from asymptotics.simulate.collocation.accuracy import requirements_of, stages_for
+from asymptotics.simulate.collocation.frame import TimeSpan
+from asymptotics.simulate.collocation.initial import InitialState, first_bits, from_the_start
+from asymptotics.simulate.collocation.state import LocalAnalysis, State, analyse
+from asymptotics.simulate.collocation.stretch import Attempt, Stretch
+from asymptotics.simulate.collocation.work_log import WorkLog
+
+DEFAULT_HORIZON = Horizon(Decimal("1e6"), logarithmic=True, max_norm=1e100)
+
+STABLE = 1.9
+"""Steps are bridged only while η times the sharpness is below this; GD's own limit is 2."""
+DIVERGED = 700
+"""The rise in log(−ℓ′), over its largest value at the start, that counts as divergence."""
+SPACING = 0.58
+"""The longest stretch, in σ, up to log t = 1e6: four checkpoints for each tenfold of log t."""
+NORMALIZED_SPACING = 0.07
+"""The same for normalized steps, whose laws are powers of t."""
+CLOSEST = 0.05
+"""The least σ between checkpoints."""
+
+
+def begin(tail: NumericTail, dataset: Dataset, training: Training, discrete: bool) -> "Collocation":
+    """Gradient descent if `discrete`, else gradient flow."""
+    return Collocation(from_the_start(tail, dataset, training, discrete))
+
+
+class Collocation:
+    """A `Simulation` that goes on from an initial."""
+
+    limit = Horizon(Decimal("1e100"), logarithmic=True, max_norm=1e300)
+
+    def __init__(self, initial: InitialState) -> None:
+        self.training, self._system, self._step = initial.training, initial.system, initial.step
+        self._clock, self._least_f, self._marked = (
+            initial.clock,
+            initial.least_f,
+            initial.state.time,
+        )
+        self._generator, self._log = np.random.default_rng(0), WorkLog()
+        self._stages = stages_for(self.training.digits, arb(0))
+        self._interval, self._batch, self._failures, self._exhaustions = 0.25, 1, 0, 0
+        self._bits = first_bits(self.training)
+        with precision(self._bits):
+            self._state = self._rounded(initial.state, 1)
+
+    def advance(self, horizon: Horizon) -> Iterator[Checkpoint | None]:
+        end = self._end(horizon)
+        done = False
+        while not done:
+            threads = one_thread((self._stages + 1) * self._system.model.size)
+            with precision(self._bits), np.errstate(all="ignore"), threads:
+                if self._state.time < end:
+                    self._move(end, horizon.max_norm)
+                w = self._system.model.predictor(self._state.theta)
+                done = self._state.time >= end or length(w) >= (horizon.max_norm or np.inf)
+                due = done or self._clock.between(self._marked, self._state.time) > CLOSEST
+                checkpoint = self._checkpoint() if due else None
+            yield checkpoint
+
+    def __copy__(self) -> "Collocation":
+        twin = object.__new__(Collocation)
+        vars(twin).update(vars(self), _generator=deepcopy(self._generator), _log=replace(self._log))
+        return twin
+
+    def notes(self) -> list[str]:
+        return self._log.sentences(self._state.number)
+
+    def _end(self, horizon: Horizon) -> arb:
+        with precision(self._bits + 4 * max(horizon.value.adjusted(), 0) + 64):
+            time = horizon.log_t().exp() if horizon.logarithmic else ball(horizon.value)
+            return (time if self._step is None else time.mid().floor()).mid()
+
+    def _move(self, end: arb, max_norm: float | None) -> None:
+        state = self._state
+        local = analyse(self._system, self._clock, self._step, state)
+        if not (local.norm.is_finite() and local.f.min() > self._least_f - DIVERGED):
+            raise DivergenceError(self._divergence())
+        self._stages = stages_for(self.training.digits, state.rate)
+        span = self._span(local, end, max_norm)
+        while self._worth_bridging(span, local):
+            left = float(self._clock.between(span.end, end))
+            required = requirements_of(span, state, local, self.training.digits, left)
+            with precision(max(required.number.bits, self._bits)):
+                attempt = Stretch(self._system, state, local, span, required).cross(self._stages)
+            if attempt.kink is None:
+                return self._conclude(span, attempt)
+            self._log.kinks += 1
+            span = replace(span, end=self._whole(self._clock.after(state.time, arb(attempt.kink))))
+        return self._take_steps(local, replace(span, end=end))
+
+    def _span(self, local: LocalAnalysis, end: arb, max_norm: float | None) -> TimeSpan:
+        state, clock = self._state, self._clock
+        interval = min(self._interval, max(SPACING, (float(clock.reading(state.time)) - 12) / 4))
+        normalized = self._system.normalized
+        interval = min(interval, NORMALIZED_SPACING) if normalized else interval
+        if max_norm is not None and local.norm > 0:
+            norm = length(self._system.model.predictor(state.theta))
+            room = max(float((max_norm / norm).log()), 0) + 0.1
+            interval = min(interval, local.growth.interval_to_grow(room / self.training.depth))
+        left = float(clock.between(state.time, end))
+        if left > 1.1 * interval:  # and leave no sliver for last
+            end = self._whole(clock.after(state.time, arb(min(interval, left / 2))))
+        depth = self.training.depth
+        return TimeSpan(
+            clock, state.time, end, self._step, local.growth, local.norm, depth, normalized
+        )
+
+    def _whole(self, time: arb) -> arb:
+        return time if self._step is None else time.ceil().mid()
+
+    def _worth_bridging(self, span: TimeSpan, local: LocalAnalysis) -> bool:
+        if self._step is None:
+            return True
+        if span.end - span.start < max(40, 2 * (self._stages + 1) ** 2):
+            return False
+        theta, (rows, f, slope) = self._state.theta, (local.rows, local.f, local.slope)
+        return self._system.sharpness(theta, rows, f, slope, self._step(span.start)) < STABLE
+
+    def _conclude(self, span: TimeSpan, attempt: Attempt) -> None:
+        """Take the new state, if there is one, and choose the next interval."""
+        interval, state, error = float(span.interval), attempt.state, attempt.error
+        # The order lies between the stages' and the method's: assume whichever is more cautious.
+        order = self._stages + 3 if error > 0.2 else 1.6 * self._stages
+        factor = float(np.clip(max(error / 0.2, 1e-60) ** (-1 / order), 0.3, 5))
+        if state is None:
+            self._log.rejected += 1
+            # An error that shrinking does not cure is a thin layer, as after a kink: dive for it.
+            self._interval = interval * (min(factor, 0.2) if self._failures else factor)
+            self._failures += 1
+            self._exhaustions += attempt.precision_exhausted
+            if self._state.number is FLOAT64 and (self._failures >= 16 or self._exhaustions >= 8):
+                self._enter(self._state.held_in(Balls(self._bits)))
+            if self._failures > 500:
+                raise DivergenceError(self._divergence())
+            return
+        if factor < 1 or interval > 0.4 * self._interval:  # else something other than error cut it
+            self._interval = interval * (min(factor, 1) if self._failures else factor)
+        self._log.crossed(span, state.number.bits)
+        self._batch, self._failures = 16, 0
+        self._enter(self._rounded(state, 1))
+
+    def _take_steps(self, local: LocalAnalysis, span: TimeSpan) -> None:
+        """A batch of real steps. Batches double until a stretch succeeds."""
+        assert self._step is not None
+        count = int(float((span.end - span.start).min(self._batch)))
+        state = self._state
+        short = replace(span, end=span.start + count)
+        state = state.held_in(requirements_of(short, state, local, self.training.digits).number)
+        with precision(max(state.number.bits, self._bits)):
+            rows = self._system.rows(state.number)
+            thetas = np.array([state.theta, state.shadow])
+            for taken in range(count):
+                log_step = self._step(span.start + taken).log()
+                thetas = state.number.exact(thetas + self._system.pull(thetas, rows, log_step))
+            if not length(thetas[0]).is_finite():
+                raise DivergenceError(self._divergence())
+            self._enter(self._rounded(State(state.number, short.end, *thetas), count))
+        self._log.steps += count
+        cost = rows.rough.size * (1 if isinstance(state.number, Float64) else 1000)
+        self._batch = int(min(2 * self._batch, 4096, max(2e8 / cost, 1)))
+        self._interval = min(1.5 * self._interval, SPACING)
+
+    def _rounded(self, state: State, operations: int) -> State:
+        """Give the shadow the rounding errors of so many operations."""
+        noise = self._generator.normal(0, operations**0.5, len(state.shadow))
+        ulp = state.number.scalar(arb(2) ** -state.number.bits)
+        return replace(state, shadow=state.number.exact(state.shadow + state.shadow * noise * ulp))
+
+    def _enter(self, state: State) -> None:
+        if self._state.number is FLOAT64 and state.number is not FLOAT64 and self._state.time > 0:
+            self._log.floats_until = self._state.time
+        self._state, self._bits = state, max(self._bits, state.number.bits)
+
+    def _checkpoint(self) -> Checkpoint:
+        state, model = self._state, self._system.model
+        self._marked = state.time
+        w, shadow = state.number.exact(model.predictor(np.array([state.theta, state.shadow])))
+        layers = tuple(model.layers(state.theta)) if model.depth > 1 else ()
+        return Checkpoint(state.time.log().mid(), w, shadow, state.number.bits - 1, layers)
+
+    def _divergence(self) -> str:
+        if self.training.step is None:
+            return f"the flow blows up near t = {decimal(self._state.time, 6)}"
+        return f"gradient descent diverges with step {decimal(self.training.step, 6)}; lower --step"

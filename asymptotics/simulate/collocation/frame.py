@@ -1,0 +1,148 @@
+"""One stretch of time, made discrete: the matrices that stand for θ and its rate of change.
+
+With θ = θ₀ + φ·P, dividing the equation at node i by φ's own rate of change leaves
+
+    (𝒟P)ᵢ = Σₙ exp(levelᵢ − f(uᵢₙ))·Bᵢₙ,
+
+in which P, 𝒟 and B, the gradient of margin n at θᵢ/sizeᵢ, are all of order one, however large t and
+θ are. Since φ vanishes at the start, a direction in which no gradient points stays exactly put.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TypeAlias
+
+import numpy as np
+from flint import arb
+
+from asymptotics.numerics.arithmetic import floats
+from asymptotics.numerics.precision import Array, Floats
+from asymptotics.simulate.collocation.clock import Clock
+from asymptotics.simulate.collocation.radau import Radau
+
+Schedule: TypeAlias = Callable[[arb], arb]
+"""The step size η, as a function of the number of steps taken."""
+
+
+def _ramp(rate: arb, x: arb) -> arb:
+    """∫₀ˣ exp(rate·y) dy."""
+    return x if rate.is_zero() else (rate * x).expm1() / rate
+
+
+@dataclass(frozen=True)
+class NormGrowth:
+    """φ, for a norm whose logarithm grows at `rate`·exp(`bend`·σ).
+
+    That is exact for powers of log t (bend 0) and of t (bend 1). The numbers are read off the last
+    stretch, and only choose the basis: wrong ones cost shorter stretches, not accuracy.
+    """
+
+    speed: arb
+    rate: arb
+    bend: arb
+
+    def reach(self, x: arb) -> arb:
+        return self.speed * _ramp(self.rate, _ramp(self.bend, x))
+
+    def slope(self, x: arb, shift: arb | None = None) -> arb:
+        """φ′(x), or (φ(x + shift) − φ(x))/shift."""
+        local = (self.bend * x).exp()
+        if shift is not None:
+            local = _ramp(self.rate, local * _ramp(self.bend, shift)) / shift
+        return self.speed * (self.rate * _ramp(self.bend, x)).exp() * local
+
+    def interval_to_grow(self, log_factor: float) -> float:
+        """The σ in which the norm grows by exp(log_factor); infinite if it never does."""
+        if self.rate.is_zero() or not self.bend * log_factor / self.rate > -1:
+            return np.inf
+        return float((self.bend * log_factor / self.rate).log1p() / self.bend)
+
+
+@dataclass(frozen=True)
+class TimeSpan:
+    """A stretch from time `start` to `end`."""
+
+    clock: Clock
+    start: arb
+    end: arb
+    step: Schedule | None
+    """None for the flow."""
+    growth: NormGrowth
+    norm: arb
+    depth: int
+    normalized: bool = False
+
+    @property
+    def interval(self) -> arb:
+        return self.clock.between(self.start, self.end)
+
+    def feels_steps(self, bits: int) -> bool:
+        """Whether GD differs from its flow here, at this precision."""
+        return self.step is not None and self.start + self.clock.unit < arb(2) ** (bits + 16)
+
+
+@dataclass(frozen=True)
+class Frame:
+    offsets: Floats
+    """The nodes' σ, from the start."""
+    reach: Array
+    size: Array
+    level: Array
+    derivative: Array
+    ending: Array
+    """θ at the end is θ₀ + ending·P."""
+    end_slope: arb
+
+    @cached_property
+    def rough_derivative(self) -> Floats:
+        return floats(self.derivative)
+
+    @cached_property
+    def strides(self) -> Floats:
+        return floats(self.reach / self.size)
+
+
+def frame(span: TimeSpan, rule: Radau) -> Frame:
+    number, growth, clock = rule.number, span.growth, span.clock
+    discrete = span.feels_steps(number.bits)
+    # A sum over steps 0 ... H − 1 is an integral from −1/2 to H − 1/2, so the nodes go there.
+    half = arb(-0.5)
+    early = clock.across(span.start, half) if discrete else arb(0)
+    late = clock.across(span.end, half) if discrete else arb(0)
+    interval = span.interval
+    width = interval + late - early
+    offsets = [(early + width * node).mid() for node in rule.nodes]
+    reach = [growth.reach(x) for x in offsets]
+    times = [] if span.step is None else [clock.after(span.start, x) for x in offsets]
+    ending = number.array(np.eye(len(offsets))[-1])
+    if discrete:
+        shifts = [clock.across(time, arb(1)) for time in times]
+        slopes = [growth.slope(x, shift) for x, shift in zip(offsets, shifts, strict=True)]
+        ahead = [r + slope * shift for r, slope, shift in zip(reach, slopes, shifts, strict=True)]
+        paces = [-shift.log() for shift in shifts]
+        change = rule.quotients(number.array([shift / width for shift in shifts]))
+        rest = number.array([-late / width])
+        ending = ending + rest * rule.quotients(rest)[0]
+    else:
+        slopes, ahead = [growth.slope(x) for x in offsets], reach
+        paces, change = clock.log_pace(span.start, offsets), rule.derivative
+    scales = number.array([a / (slope * width) for a, slope in zip(ahead, slopes, strict=True)])
+    derivative = scales[:, None] * change
+    derivative[np.diag_indices(len(offsets))] += 1
+    sizes = [span.norm + abs(r) for r in reach]
+    if span.step is not None:
+        paces = [pace + span.step(time).log() for pace, time in zip(paces, times, strict=True)]
+    levels = [
+        pace - (slope / size ** (span.depth - 1)).log()
+        for pace, slope, size in zip(paces, slopes, sizes, strict=True)
+    ]
+    return Frame(
+        offsets=floats(offsets),
+        reach=number.array(reach),
+        size=number.array(sizes),
+        level=number.array(levels),
+        derivative=derivative,
+        ending=ending * number.scalar(growth.reach(interval)),
+        end_slope=slopes[-1],
+    )

@@ -1,0 +1,160 @@
+"""The linear system of one Newton iteration. At each node, with q = exp(z),
+
+    𝒟·δP − H·δP − Bᵀ(q·δz) = residual,        δz + k·B·δP = mismatch,
+
+where B holds the margins' gradients, H is the model's own curvature and k is f′ times the stride.
+Eliminating δz leaves a system in the weights, eliminating δP one in the rows. Float64 serves for
+either, since Newton's method refines its own rounding away, until k nears 1e16: then the identity
+is lost beside k·BᵀqB, and the system in the rows, few by then, is solved at full precision.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+
+from asymptotics.numerics.arithmetic import FLOAT64, Arithmetic, floats
+from asymptotics.numerics.precision import Array, Floats
+from asymptotics.problem.models import Network
+from asymptotics.simulate.collocation.system import ActiveRows
+
+Solver: TypeAlias = Callable[[Array, Array], tuple[Array, Floats]]
+"""From the residual and the mismatch to δP and δz."""
+
+SLIGHT = 1e-7
+"""ActiveRows whose q·k·‖B‖² is below this are left out of the matrix, which only slows the iteration."""
+
+
+@dataclass(frozen=True)
+class _Response:
+    """The first equation, solved for δP. Its inverse may be rough, but B is applied exactly."""
+
+    coupling: Array
+    """Takes δz to its share of B·δP."""
+    drift: Callable[[Floats], Array]
+    """Takes the residual to its share of δP."""
+    margins: Callable[[Array], Array]
+    """Applies B."""
+    lift: Callable[[Array], Array]
+    """Takes δz to its share of δP."""
+
+
+@dataclass(frozen=True)
+class Linearised:
+    model: Network
+    rows: ActiveRows
+    derivative: Floats
+    shapes: Array
+    """θᵢ/sizeᵢ. Like `strides`, the stride in units of size, it matters for deep networks only."""
+    strides: Floats
+    weights: Floats
+    stiffness: Array
+
+    def factorised(self, stiff: bool) -> Solver:
+        if stiff:
+            return self._in_rows(self.rows.number)
+        if self.model.depth == 1 and len(self.rows.rough) < self.rows.used.sum():
+            return self._in_rows(FLOAT64)
+        return self._in_weights()
+
+    def _in_weights(self) -> Solver:
+        gradients = self.model.margin_gradients(floats(self.shapes), self.rows.rough)
+        stiffness = bounded(self.stiffness)
+        row_curvature = self.weights * stiffness
+        kept = np.abs(row_curvature).max(axis=0) * self.rows.lengths**2 > SLIGHT
+        if self.model.depth == 1:
+            held = self.rows.rough[kept]
+            moved = held.any(axis=0)
+            held = held.compress(moved, axis=1)
+            blocks = np.array([(held.T * each) @ held for each in row_curvature[:, kept]])
+        else:
+            held, moved = gradients[:, kept], np.ones(self.model.size, bool)
+            blocks = (held.swapaxes(1, 2) * row_curvature[:, None, kept]) @ held
+        solve = FLOAT64.factorised(self._matrix(blocks))
+        inverse = np.linalg.inv(self.derivative)
+
+        def solver(residual: Array, mismatch: Array) -> tuple[Array, Floats]:
+            mismatch = bounded(mismatch)
+            right = floats(residual) + ((self.weights * mismatch)[:, None] @ gradients)[:, 0]
+            change = inverse @ right
+            change[:, moved] = solve(right[:, moved].ravel()).reshape(len(right), -1)
+            return change, mismatch - stiffness * (gradients @ change[..., None])[..., 0]
+
+        return solver
+
+    def _in_rows(self, number: Arithmetic) -> Solver:
+        plain = self.model.depth == 1
+        response = self._plain_response(number) if plain else self._deep_response(number)
+        held = bounded if number is FLOAT64 else number.array
+        stiffness = held(self.stiffness)
+        matrix = stiffness.reshape(-1, 1) * response.coupling
+        matrix[np.diag_indices(len(matrix))] += 1
+        solve = number.factorised(matrix)
+
+        def solver(residual: Array, mismatch: Array) -> tuple[Array, Floats]:
+            drift = number.array(response.drift(floats(residual)))
+            right = held(mismatch) - stiffness * response.margins(drift)
+            shift = solve(right.ravel()).reshape(right.shape)
+            return drift + response.lift(shift), bounded(shift)
+
+        return solver
+
+    def _plain_response(self, number: Arithmetic) -> _Response:
+        rows = self.rows.rough if number is FLOAT64 else self.rows.values
+        inverse = np.linalg.inv(self.derivative)
+        spread = number.array(inverse[:, :, None] * self.weights)
+        coupling = spread[:, None] * number.matmul(rows, rows.T)[None, :, None]
+        return _Response(
+            coupling.reshape(self.weights.size, -1),
+            lambda residual: inverse @ residual,
+            lambda change: number.matmul(change, rows.T),
+            lambda shift: number.matmul((spread * shift).sum(axis=1), rows),
+        )
+
+    def _deep_response(self, number: Arithmetic) -> _Response:
+        gradients = self.model.margin_gradients(self.shapes, self.rows.values)
+        stages, _, size = gradients.shape
+        solve = FLOAT64.factorised(self._matrix(np.zeros((stages, size, size))))
+        pushes = np.einsum("ij,in,inm->imjn", np.eye(stages), self.weights, floats(gradients))
+        spread = number.array(solve(pushes.reshape(stages * size, -1))).reshape(stages, size, -1)
+        return _Response(
+            np.vstack([number.matmul(*pair) for pair in zip(gradients, spread, strict=True)]),
+            lambda residual: solve(residual.ravel()).reshape(residual.shape),
+            lambda change: (gradients @ change[..., None])[..., 0],
+            lambda shift: spread @ shift.ravel(),
+        )
+
+    def _matrix(self, blocks: Floats) -> Floats:
+        """𝒟 ⊗ I − H, plus a block for each node."""
+        stages, size, _ = blocks.shape
+        if self.model.depth > 1:
+            curvature = self.model.curvature(floats(self.shapes), self.weights @ self.rows.rough)
+            blocks = blocks - self.strides[:, None, None] * curvature
+        matrix = np.zeros((stages, size, stages, size))
+        np.einsum("imin->imn", matrix)[...] = blocks
+        np.einsum("imjm->ijm", matrix)[...] += self.derivative[..., None]
+        return matrix.reshape(stages * size, stages * size)
+
+
+def holding_totals(
+    solver: Solver, weights: Floats, shape: tuple[int, ...], number: Arithmetic
+) -> Solver:
+    """The solver for normalized steps, where δP cannot change a node's total weight.
+
+    The mismatch then has a free constant at each node, found from the responses to unit constants.
+    """
+    rest, units = np.zeros(shape), np.eye(len(weights))[:, :, None] * np.ones(weights.shape[1])
+    responses = np.array([(weights * solver(rest, unit)[1]).sum(axis=1) for unit in units]).T
+
+    def held(residual: Array, mismatch: Array) -> tuple[Array, Floats]:
+        excess = (weights * (solver(residual, mismatch)[1] - bounded(mismatch))).sum(axis=1)
+        constants = number.array(np.linalg.solve(responses, -excess))
+        return solver(residual, mismatch + constants[:, None])
+
+    return held
+
+
+def bounded(values: Array) -> Floats:
+    """As floats that a vanished weight can multiply."""
+    return np.minimum(np.maximum(floats(values), -1e150), 1e150)

@@ -1,0 +1,177 @@
+"""Newton's method for one stretch's collocation equations.
+
+At log t = 1e100 the weight exp(level − f(u)) of a row is meaningless until u is right to a hundred
+digits, so Newton's method on θ alone would need a perfect guess. Here the log-weights z are
+unknowns too, tied to θ by z = level − f(u), as in a primal-dual interior-point method. The weights
+then stay sane while θ converges, and the last stretch's values are guess enough.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from asymptotics.numerics.arithmetic import Arithmetic, Float64, floats
+from asymptotics.numerics.precision import Array, Floats
+from asymptotics.simulate.collocation.accuracy import Requirements
+from asymptotics.simulate.collocation.frame import Frame
+from asymptotics.simulate.collocation.linearised import Linearised, Solver, bounded, holding_totals
+from asymptotics.simulate.collocation.system import ActiveRows, System
+
+MOST_ITERATIONS = 14
+VANISHED = -1e5
+"""A log-weight that is zero at any precision we use."""
+
+
+@dataclass(frozen=True)
+class Unknowns:
+    """P and z, a row for each node."""
+
+    velocity: Array
+    log_weights: Array
+
+
+@dataclass
+class _Jacobian:
+    solver: Solver
+    threshold: Floats
+    staleness: float = 0
+    """How far the unknowns have moved since it was formed, which bounds the rate of convergence."""
+
+
+class Equations:
+    def __init__(
+        self,
+        system: System,
+        rows: ActiveRows,
+        pieces: Array | None,
+        frame: Frame,
+        required: Requirements,
+    ) -> None:
+        """`pieces` holds each row to one piece of f; with None it uses the piece it is in."""
+        self.system, self.rows, self.frame, self.required = system, rows, frame, required
+        shape = len(frame.offsets), len(rows.indices)
+        self._pieces = None if pieces is None else np.broadcast_to(pieces, shape)
+        self.precision_exhausted = False
+        """Whether a solve came close and then failed, which means float64 is too noisy."""
+        self._jacobian: _Jacobian | None = None
+        self._in_floats = isinstance(rows.number, Float64)
+        # In float64 the factorisation is the main cost; in balls the residual is.
+        self._most_staleness = 0.03 if self._in_floats else 1e-9
+
+    def weights_at_nodes(self, start: Array, velocity: Array) -> Array:
+        return start + self.frame.reach[:, None] * velocity
+
+    def end(self, start: Array, unknowns: Unknowns) -> Array:
+        return self.rows.number.exact(start + self.frame.ending @ unknowns.velocity)
+
+    def solve(self, start: Array, guess: Unknowns, fresh: bool = False) -> Unknowns | None:
+        """The solution from θ₀ = `start`, or None if the iteration does not find it.
+
+        `fresh` says that the guess has the weights of an earlier time.
+        """
+        smallest, budget = np.inf, MOST_ITERATIONS
+        while budget:
+            try:
+                guess, size, settled = self._iterate(
+                    start, guess, fresh and not self.required.stiff
+                )
+            except np.linalg.LinAlgError:
+                return None
+            if not np.isfinite(size):
+                return None
+            # On ill-conditioned data the corrections stop shrinking early, at float64's own noise.
+            floor = 0.1 * self.required.tolerance + 4 * self.required.noise
+            if settled or (self._in_floats and 0.3 * smallest < size < floor):
+                return guess
+            budget -= not size < 1e-4 * smallest  # refining a hundred digits takes its time
+            smallest, fresh = min(smallest, size), False
+        self.precision_exhausted = self._in_floats and smallest < 1e-7
+        return None
+
+    def _iterate(self, start: Array, guess: Unknowns, fresh: bool) -> tuple[Unknowns, float, bool]:
+        """The next iterate, the size of the change in P, and whether it is the last one needed."""
+        model, frame, number = self.system.model, self.frame, self.rows.number
+        shapes = self.weights_at_nodes(start, guess.velocity)
+        margins = self.rows.margins(model.predictor(shapes))
+        f, slope = self.system.tail.evaluate(margins, self._pieces)
+        wanted, log_weights = frame.level[:, None] - f, guess.log_weights
+        if self.system.normalized:
+            wanted = _with_total(wanted, log_weights, frame.level, number)
+        if fresh:
+            log_weights = log_weights + _fading(floats(log_weights), bounded(wanted))
+        if model.depth > 1:
+            shapes = shapes / frame.size[:, None]
+        weights, old = np.exp(log_weights), floats(log_weights)
+        residual = model.pull_back(shapes, self.rows.combine(weights))
+        residual = residual - number.matmul(frame.derivative, guess.velocity)
+        if self._jacobian is None or self._jacobian.staleness > self._most_staleness:
+            self._jacobian = self._linearise(shapes, floats(weights), slope, old.max())
+        change, shift = self._jacobian.solver(residual, wanted - log_weights)
+        taken = _restrained(old, shift, self._jacobian.threshold)
+        new = Unknowns(guess.velocity + change, log_weights + taken)
+        size = np.abs(floats(change)).max() / max(1, np.abs(floats(new.velocity)).max())
+        return new, size, self._settled(self._jacobian, size, old, shift, taken)
+
+    def _linearise(self, shapes: Array, weights: Floats, slope: Array, top: float) -> _Jacobian:
+        model, frame = self.system.model, self.frame
+        stride = frame.reach if model.depth == 1 else frame.reach * frame.size ** (model.depth - 1)
+        stiffness = slope * stride[:, None]
+        system = Linearised(
+            model, self.rows, frame.rough_derivative, shapes, frame.strides, weights, stiffness
+        )
+        # Above this z a row holds its own margin, or would outweigh the others.
+        holding = -np.log(np.abs(floats(stiffness)) * self.rows.lengths**2)
+        threshold = np.minimum(holding, max(top, self.rows.unit_force) + 2)
+        solver = system.factorised(self.required.stiff)
+        if self.system.normalized:
+            solver = holding_totals(solver, weights, shapes.shape, self.rows.number)
+        return _Jacobian(solver, threshold)
+
+    def _settled(
+        self, jacobian: _Jacobian, size: float, old: Floats, shift: Floats, taken: Floats
+    ) -> bool:
+        """Whether the error that this correction leaves is small enough. It ages the Jacobian."""
+        heavier = np.maximum(old, old + taken)
+        unit_force = np.minimum(jacobian.threshold, max(heavier.max(), self.rows.unit_force))
+        shares = np.exp(np.minimum(heavier - unit_force, 0))
+        moves = np.minimum(np.abs(shift), 1)
+        reweighed = (shares * moves).max()
+        jacobian.staleness += size + reweighed
+        rate = min(3 * jacobian.staleness + self.required.solver_noise, 1)
+        omitted = (shares * moves**2).max() + reweighed * rate
+        return bool(
+            (shift - taken).max() < 0.1
+            and omitted <= self.required.weight_resolution + self.required.noise
+            and size * rate <= self.required.resolution
+        )
+
+
+def _with_total(wanted: Array, log_weights: Array, level: Array, number: Arithmetic) -> Array:
+    """`wanted`, shifted at each node so that to first order the weights add up to exp(level)."""
+    weights = number.exact(np.exp(log_weights))
+    totals = weights.sum(axis=1)
+    shift = level - np.log(totals) - (weights * (wanted - log_weights)).sum(axis=1) / totals
+    return wanted + shift[:, None]
+
+
+def _fading(old: Floats, wanted: Floats) -> Floats:
+    """A first change in z: light rows fade as the guess for θ says, relative to the heavy ones."""
+    shares = np.exp(old - old.max())
+    change = wanted - old
+    change -= (shares * change).sum(axis=1, keepdims=True) / shares.sum(axis=1, keepdims=True)
+    return np.maximum(
+        np.minimum(np.nan_to_num(change), 0), np.maximum(np.log(shares), VANISHED - old)
+    )
+
+
+def _restrained(old: Floats, shift: Floats, threshold: Floats) -> Floats:
+    """The change to make in z when the linearisation asks for `shift`.
+
+    A row below its threshold is too light to hold its own margin, so z simply follows the margin.
+    Above it the balance of forces sets the weight, and that is linear in exp(z), not in z. Circuit
+    simulators restrain the voltage across a diode in the same way.
+    """
+    free = np.maximum(threshold - old, 0)
+    rising = np.minimum(shift, free) + np.log1p(np.maximum(shift - free, 0))
+    falling = np.where(free > 0, shift, np.minimum(np.log1p(np.maximum(shift, -0.9)), shift))
+    return np.maximum(np.where(shift > 0, rising, falling), VANISHED - old)

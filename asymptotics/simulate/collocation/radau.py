@@ -1,0 +1,84 @@
+"""Polynomials held by their values at the Radau IIA nodes of (0, 1].
+
+Collocation at these n nodes has order 2n − 1 and damps stiff components completely (Hairer and
+Wanner, Solving Ordinary Differential Equations II, section IV.5).
+"""
+
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from math import comb, prod
+
+import numpy as np
+from flint import arb, fmpz_poly
+
+from asymptotics.numerics.arithmetic import Arithmetic
+from asymptotics.numerics.precision import Array, precision
+
+
+@dataclass(frozen=True)
+class Radau:
+    number: Arithmetic
+    nodes: tuple[arb, ...]
+    derivative: Array
+    """Takes a polynomial's values to its derivative's."""
+    raising: Array
+    """Takes the values at the rule with one node fewer to the values here."""
+
+    @cached_property
+    def _taylor(self) -> list[Array]:
+        """Dᵏ/k! for k = 1, 2, ..., up to the degree, past which they vanish."""
+        terms = [self.derivative]
+        for order in range(2, len(self.nodes)):
+            terms.append(self.number.exact(self.number.matmul(terms[-1], self.derivative) / order))
+        return terms
+
+    def quotients(self, shifts: Array) -> Array:
+        """The matrix of (p(xᵢ + δᵢ) − p(xᵢ))/δᵢ, for the last `len(shifts)` nodes."""
+        smallness = float(np.log2(max(float(shifts[0]) * len(self.nodes) ** 2, 1e-300)))
+        wanted = 1 + int(self.number.bits / max(-smallness, 1))
+        *earlier, total = (term[-len(shifts) :] for term in self._taylor[:wanted])
+        for term in reversed(earlier):
+            total = term + shifts[:, None] * total
+        return total
+
+
+@lru_cache(maxsize=64)
+def radau(stages: int, number: Arithmetic) -> Radau:
+    with precision(number.bits + 32):
+        nodes = _nodes(stages, number.bits + 32)
+        weights = _barycentric(nodes)
+        derivative = np.array(
+            [
+                [
+                    arb(0) if x is y else b / (a * (x - y))
+                    for y, b in zip(nodes, weights, strict=True)
+                ]
+                for x, a in zip(nodes, weights, strict=True)
+            ]
+        )
+        np.fill_diagonal(derivative, -derivative.sum(axis=1))
+        raising = _interpolation(_nodes(stages - 1, number.bits + 32), nodes)
+        return Radau(number, nodes, *(number.exact(number.array(m)) for m in (derivative, raising)))
+
+
+@lru_cache(maxsize=64)
+def _nodes(stages: int, bits: int) -> tuple[arb, ...]:
+    """The roots of Pₙ(2x − 1) − Pₙ₋₁(2x − 1), with P the Legendre polynomials."""
+
+    def legendre(n: int) -> fmpz_poly:
+        return fmpz_poly([(-1) ** (n + k) * comb(n, k) * comb(n + k, k) for k in range(n + 1)])
+
+    with precision(bits):
+        interior = (legendre(stages) - legendre(stages - 1)) // fmpz_poly([-1, 1])
+        return (*sorted(root.real.mid() for root, _ in interior.complex_roots()), arb(1))
+
+
+def _barycentric(nodes: tuple[arb, ...]) -> list[arb]:
+    return [1 / prod((x - y for y in nodes if y is not x), start=arb(1)) for x in nodes]
+
+
+def _interpolation(old: tuple[arb, ...], new: tuple[arb, ...]) -> Array:
+    """From values at `old` to values at `new`; the two share their last node and no other."""
+    terms = np.array(_barycentric(old)) / (np.array(new[:-1])[:, None] - np.array(old))
+    last = [arb(0)] * (len(old) - 1) + [arb(1)]
+    return np.vstack([terms / terms.sum(axis=1)[:, None], last])

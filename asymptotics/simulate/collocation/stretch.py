@@ -1,0 +1,148 @@
+"""One attempt to cross a stretch of time by collocation."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from flint import arb
+
+from asymptotics.numerics.arithmetic import Float64, floats, length
+from asymptotics.numerics.precision import Array, balls
+from asymptotics.simulate.collocation.accuracy import Ending, Requirements, local_error
+from asymptotics.simulate.collocation.frame import TimeSpan, frame
+from asymptotics.simulate.collocation.kinks import first_crossing, pieces_of
+from asymptotics.simulate.collocation.newton import VANISHED, Equations, Unknowns
+from asymptotics.simulate.collocation.radau import radau
+from asymptotics.simulate.collocation.state import ZERO, LocalAnalysis, State
+from asymptotics.simulate.collocation.system import System
+
+SAFETY = 2
+"""The shadow is moved by this many times the lower order's error."""
+MANY_KINKS = 8
+"""In float64, more crossings than this in one stretch are left to the error control."""
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """The new state, or why there is none."""
+
+    state: State | None = None
+    error: float = np.inf
+    """In units of the tolerance; infinite if the equations were not solved."""
+    kink: float | None = None
+    """The σ to stop at instead."""
+    precision_exhausted: bool = False
+
+
+class Stretch:
+    def __init__(
+        self,
+        system: System,
+        state: State,
+        local: LocalAnalysis,
+        span: TimeSpan,
+        required: Requirements,
+    ) -> None:
+        self.system, self.local, self.span, self.required = system, local, span, required
+        self.number = required.number
+        self.state = state.held_in(self.number)
+        self.rows = system.rows(self.number, local.rows.indices)
+        self.breaks = self.number.array(balls(system.tail.breaks))
+        self.margins = self.number.array(local.margins)
+        self.pieces = self._pieces()
+
+    def cross(self, stages: int) -> Attempt:
+        theta = self.state.theta
+        low, high = self._equations(stages), self._equations(stages + 1)
+        rough = low.solve(theta, self._guess(low), fresh=True)
+        if rough is None:
+            return Attempt(precision_exhausted=low.precision_exhausted)
+        if (kink := self._kink(low, rough)) is not None:
+            return Attempt(kink=kink)
+        fine = high.solve(theta, self._raised(rough, stages + 1))
+        if fine is None:
+            return Attempt(precision_exhausted=high.precision_exhausted)
+        motion = (high.frame.derivative[-1] @ fine.velocity) * self.number.scalar(
+            high.frame.end_slope
+        )
+        end = Ending(high.end(theta, fine), self.number.exact(motion), fine.log_weights[-1])
+        rough_end = low.end(theta, rough)
+        error = local_error(self.system, self.rows, self.required, theta, end, rough_end)
+        if not error <= 1:
+            return Attempt(error=error if error > 1 else np.inf)
+        shadow_solution = high.solve(self.state.shadow, fine)
+        if shadow_solution is None or self._missed_a_row(high, end.theta):
+            return Attempt()
+        shadow = high.end(self.state.shadow, shadow_solution) + SAFETY * (rough_end - end.theta)
+        return Attempt(self._arrive(end, self.number.exact(shadow)), error)
+
+    def _equations(self, stages: int) -> Equations:
+        discretised = frame(self.span, radau(stages, self.number))
+        return Equations(self.system, self.rows, self.pieces, discretised, self.required)
+
+    def _pieces(self) -> Array | None:
+        if not len(self.breaks):
+            return None
+        pieces = pieces_of(self.margins, self.breaks)
+        if isinstance(self.number, Float64):
+            ahead = self.state.theta + float(self.span.interval) * self.local.velocity
+            margins = self.rows.margins(self.system.model.predictor(ahead[None]))[0]
+            if (pieces_of(margins, self.breaks) != pieces).sum() > MANY_KINKS:
+                return None
+        return pieces
+
+    def _guess(self, equations: Equations) -> Unknowns:
+        """The weights as they are, and P on the line through its last two known values."""
+        number, growth, offsets = self.number, self.span.growth, equations.frame.offsets
+        now = number.array(self.local.velocity) / number.scalar(growth.speed)
+        drift = 0 * now
+        if self.state.before is not None and self.state.before[0] > 0.01 * self.span.interval:
+            interval, theta = self.state.before
+            then = (number.array(theta) - self.state.theta) / number.scalar(growth.reach(-interval))
+            drift = (now - then) / number.scalar(interval)
+        log_weights = np.tile(np.maximum(self.local.log_weights, VANISHED), (len(offsets), 1))
+        return Unknowns(number.exact(now + offsets[:, None] * drift), number.array(log_weights))
+
+    def _raised(self, rough: Unknowns, stages: int) -> Unknowns:
+        number, raising = self.number, radau(stages, self.number).raising
+        old = floats(rough.log_weights)
+        log_weights = np.clip(floats(raising) @ old, old.min(axis=0) - 1, old.max(axis=0) + 1)
+        velocity = number.exact(number.matmul(raising, rough.velocity))
+        return Unknowns(velocity, number.array(log_weights))
+
+    def _kink(self, equations: Equations, solution: Unknowns) -> float | None:
+        if self.pieces is None:
+            return None
+        thetas = equations.weights_at_nodes(self.state.theta, solution.velocity)
+        margins = np.vstack([self.margins, self.rows.margins(self.system.model.predictor(thetas))])
+        offsets, interval = np.append(0, equations.frame.offsets), float(self.span.interval)
+        kink = first_crossing(offsets, margins, self.breaks, interval, self.required.tolerance)
+        if kink is None or self.span.step is None:
+            return kink
+        # GD reads the gradient only at whole steps, so a crossing within the last costs nothing.
+        return (
+            kink if self.span.clock.after(self.span.start, arb(kink)) < self.span.end - 1 else None
+        )
+
+    def _missed_a_row(self, equations: Equations, theta: Array) -> bool:
+        """Whether a row that was left out has come to matter."""
+        if len(self.rows.indices) == self.system.dataset.n:
+            return False
+        bounds = self.system.screen(theta, arb(equations.frame.level[-1]), self.number)
+        bounds[self.rows.indices] = -np.inf
+        return bool(bounds.max() > self.local.cutoff)
+
+    def _arrive(self, end: Ending, shadow: Array) -> State:
+        interval, norm = self.span.interval, length(end.theta)
+        rate = (arb(end.theta @ end.velocity) / norm**2).mid()
+        earlier = (arb(self.state.theta @ self.local.velocity) / self.span.norm**2).mid()
+        bend = ((rate / earlier).log() / interval).mid()
+        steady = self.span.clock.reading(self.span.end) > 1 and rate > 0 and -1.5 < bend < 8
+        return State(
+            self.number,
+            self.span.end,
+            end.theta,
+            shadow,
+            end.velocity,
+            (interval, self.state.theta),
+            *((rate, bend) if steady else (ZERO, ZERO)),
+        )

@@ -1,0 +1,153 @@
+"""The loop over steps, in float64. Compiled once for all rules, norms and losses."""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+from asymptotics.numerics.precision import Array, Floats
+from asymptotics.simulate.steps.jit import compiled
+from asymptotics.simulate.steps.monitors import observe_step
+from asymptotics.simulate.steps.rule import NORMS
+from asymptotics.simulate.steps.table import Panels
+from asymptotics.simulate.steps.weights import (
+    SplitRows,
+    Workspace,
+    anchor,
+    fill_margins,
+    least_excess,
+    sum_rows,
+    two_sum,
+    weigh_from_table,
+    weigh_near_anchor,
+)
+
+L2, L1, LINF = (NORMS.index(name) for name in ("l2", "l1", "linf"))
+DONE, OFF_TABLE, TOO_LONG = range(3)
+LONGEST_DRIFT = 1024
+"""In steps: tiny steps added to a long drift would lose their last digits."""
+
+
+class SplitIterate(NamedTuple):
+    """w = high + low + drift. Between calls the drift is zero."""
+
+    high: Floats
+    low: Floats
+    drift: Floats
+    momentum: Floats
+    direction: Floats
+
+
+class Constants(NamedTuple):
+    step: float
+    norm: int
+    longest_row: float
+    """In the dual norm."""
+    radius: float
+    """How far a margin may drift from its anchor."""
+    log_factor: float
+    """log L, less log Σ exp(−margin), for an exponential loss."""
+    monitored: bool
+    inertia_factor: float = 1.0
+    """Above 1 in the shadow, to stand for the roundings that pile up in the momentum."""
+
+
+@compiled()
+def take_steps(
+    length_of: Callable[[float, float, float, float], float],
+    inertia_of: Callable[[float], float],
+    constants: Constants,
+    rows: SplitRows,
+    panels: Panels,
+    work: Workspace,
+    w: SplitIterate,
+    monitors: Array,
+    t: int,
+    goal: int,
+    max_norm: float,
+) -> tuple[int, int]:
+    """Go from step t towards `goal`; returns the step reached and why it stopped there."""
+    record, norm, tabled = monitors[0], constants.norm, len(panels.coefficients) > 0
+    moved, count, shift = math.inf, len(work.margins), 0.0
+    speed = _norm(w.momentum, w.drift, norm)
+    while True:
+        if tabled or t == goal or t % LONGEST_DRIFT == 0 or not moved <= constants.radius:
+            _settle(w)
+            if not _norm(w.high, w.drift, L2) < max_norm:
+                return t, TOO_LONG
+            if not tabled:
+                reach = constants.longest_row * _norm(w.high, w.drift, norm)
+                count, shift = anchor(rows, w.high, w.low, reach, work)
+            moved = 0.0
+        if tabled:
+            fill_margins(rows.pull, w.high, work.margins)
+            total, shift = weigh_from_table(panels, work.margins, work)
+            if total == 0:
+                return t, OFF_TABLE
+            sum_rows(rows.pull, work.weights, count, w.direction)
+        else:
+            total = weigh_near_anchor(work, count, w.drift)
+            sum_rows(work.pull, work.weights, count, w.direction)
+        size, scale = _steepest(w.direction, norm)
+        slope, log_total = size / total, math.log(total)
+        if constants.monitored:
+            least = shift + least_excess(work, count)
+            observe_step(record, t, slope, shift, log_total, least, _norm(w.high, w.drift, norm))
+        if t == goal:
+            return t, DONE
+        length = length_of(
+            constants.step, float(t), slope, constants.log_factor + log_total - shift
+        )
+        inertia = inertia_of(float(t)) * constants.inertia_factor
+        _move(w, length * scale, inertia)
+        speed = inertia * (speed + abs(length))
+        moved += (abs(length) + speed) * constants.longest_row
+        record.length = length
+        t += 1
+
+
+@compiled()
+def _settle(w: SplitIterate) -> None:
+    for j in range(len(w.high)):
+        total, lost = two_sum(w.high[j], w.drift[j])
+        w.high[j], w.low[j] = two_sum(total, lost + w.low[j])
+        w.drift[j] = 0.0
+
+
+@compiled()
+def _move(w: SplitIterate, length: float, inertia: float) -> None:
+    for j in range(len(w.high)):
+        move = length * w.direction[j]
+        if inertia:
+            w.momentum[j] = inertia * (w.momentum[j] + move)
+            move += w.momentum[j]
+        else:
+            w.momentum[j] = 0.0
+        w.drift[j] += move
+
+
+@compiled()
+def _norm(a: Floats, b: Floats, norm: int) -> float:
+    """‖a + b‖."""
+    total = 0.0
+    for j in range(len(a)):
+        size = abs(a[j] + b[j])
+        total = max(total, size) if norm == LINF else total + (size if norm == L1 else size * size)
+    return math.sqrt(total) if norm == L2 else total
+
+
+@compiled()
+def _steepest(v: Floats, norm: int) -> tuple[float, float]:
+    """Turn v into the steepest direction; returns ‖v‖_* and the factor that makes it a unit."""
+    size, best = 0.0, 0
+    if norm == L2:
+        for j in range(len(v)):
+            size += v[j] * v[j]
+        return math.sqrt(size), 1 / math.sqrt(size)
+    for j in range(len(v)):
+        if norm == LINF:
+            size += abs(v[j])
+        elif abs(v[j]) > size:
+            size, best = abs(v[j]), j
+    for j in range(len(v)):
+        v[j] = (v[j] > 0) - (v[j] < 0) if norm == LINF or j == best else 0.0
+    return size, 1.0

@@ -1,0 +1,171 @@
+"""The user's own claims: `margin_gap ~ 0.124/log(t)`, `angle = O(...)`, `margin_gap -> 0.111`."""
+
+import math
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any
+
+import sympy
+from flint import arb
+
+from asymptotics.errors import InputError
+from asymptotics.formula.evaluate import compile_expr
+from asymptotics.formula.functions import rebuild
+from asymptotics.formula.parser import bounded, parse_formula, quoted
+from asymptotics.formula.tokens import MAX_LENGTH
+from asymptotics.numerics.precision import precision
+from asymptotics.predict.claims.base import Claim, Clause, Kind, Origin
+from asymptotics.predict.claims.terms import Term, compare, number, observable
+from asymptotics.predict.quantities import OBSERVABLES
+from asymptotics.predict.sample import Sample
+from asymptotics.series.constants import oscillates
+from asymptotics.series.errors import Undecidable
+from asymptotics.series.expansion import Expander
+from asymptotics.series.series import Effort
+
+T = sympy.Symbol("t", real=True)
+LOG_T = sympy.Symbol("s", positive=True)
+PROBES = (10, 10**6)
+"""Values of log t, at one of which at least the right side must be a real number."""
+LED, SERIES_TERMS = 0.1, 6
+"""How near its leading term the right side must be, and the terms kept in looking for that."""
+
+_RELATION = re.compile(
+    r"(-+>|→|⟶|\\to\b|\\rightarrow\b)|(~|∼|≍|\\sim\b)|(=|∈|\\in\b|\bis\b|\bin\b)"
+)
+_ORDER = re.compile(r"\\?(O|𝒪|mathcal\{O\}|o|[Tt]heta|Θ|θ|Omega|Ω|Ω)\s*((?:\\left)?\(.*\))", re.S)
+_KINDS = {
+    **dict.fromkeys(("O", "𝒪", "mathcal{O}"), Kind.BIG_O),
+    **dict.fromkeys(("Theta", "theta", "Θ", "θ"), Kind.THETA),
+    "o": Kind.LITTLE_O,
+}
+_NAMES = {
+    **{name.replace("_", ""): name for name in OBSERVABLES},
+    **dict.fromkeys(("gap", "margin-gap"), "margin_gap"),
+    **dict.fromkeys(("1-cos(angle)", "1-cosine"), "1-cos"),
+    **dict.fromkeys(("|w|", "||w||", "‖w‖", "norm(w)"), "norm"),
+}
+_INFINITY = ("oo", "inf", "infinity", "∞", r"\infty")
+_FORMS = "write it like margin_gap ~ 0.12/log(t), angle = O(1/log(t)) or margin_gap -> 0"
+
+
+def parse_claim(text: str, number: int, values: Mapping[str, Any] | None = None) -> Claim:
+    """The claim `claim-<number>`. Its t counts steps, or time for a flow."""
+    try:
+        clause = _clause(text, values or {})
+    except InputError as error:
+        raise InputError(f"claim {quoted(text)}: {error}") from None
+    return Claim(f"claim-{number}", Origin.USER, "Your claim", (), [clause])
+
+
+def _clause(text: str, values: Mapping[str, Any]) -> Clause:
+    if len(text) > MAX_LENGTH:
+        raise InputError(f"it is longer than {MAX_LENGTH} characters")
+    relation = _RELATION.search(text)
+    if relation is None:
+        raise InputError(_FORMS)
+    left = _observable(text[: relation.start()])
+    right = text[relation.end() :].strip().removesuffix("$")
+    if relation[1]:
+        return _limit(left, right, values)
+    if order := _ORDER.fullmatch(right):
+        kind, right = _KINDS.get(order[1], Kind.OMEGA), _inside(order[2])
+    elif relation[2]:
+        kind = Kind.THETA if relation[2] == "≍" else Kind.EQUIVALENT
+    else:
+        raise InputError(f"after {relation[3]} comes O(...), o(...), Theta(...) or Omega(...)")
+    rate = _formula(right, values)
+    if rate.is_zero:
+        raise InputError(f"nothing compares with 0; for a limit write {left.text} -> 0")
+    return replace(compare(left, kind, _term(rate)), pending=_lead_pending(rate))
+
+
+def _observable(text: str) -> Term:
+    name = re.sub(r"[\s_$\\]", "", text).lower().replace("−", "-").removesuffix("(t)")
+    if name not in _NAMES:
+        known = ", ".join(OBSERVABLES)
+        raise InputError(f"the left side must be one of {known}, not {quoted(text.strip())}")
+    return observable(_NAMES[name])
+
+
+def _inside(bracketed: str) -> str:
+    """The argument of O(...), brackets and all, provided that nothing follows it."""
+    depth = 0
+    for character in bracketed[:-1]:
+        depth += (character == "(") - (character == ")")
+        if character == ")" and depth == 0:
+            raise InputError("nothing may follow the closing bracket of the order")
+    return bracketed
+
+
+def _limit(left: Term, right: str, values: Mapping[str, Any]) -> Clause:
+    if right.removeprefix("+").lower() in _INFINITY:
+        inverse = Term(f"1/{left.text}", f"1/{left.latex}", lambda sample: 1 / left.of(sample))
+        return compare(inverse, Kind.LIMIT, number(0))
+    limit = _formula(right, values)
+    if limit.has(T):
+        raise InputError("a limit cannot depend on t; for a rate write ~")
+    return compare(left, Kind.LIMIT, _term(limit))
+
+
+def _formula(text: str, values: Mapping[str, Any]) -> sympy.Expr:
+    # A stray u or x must not be taken for the variable, as it would be in a formula without t.
+    formula = parse_formula(f"r(t) = {text}", T) if text else parse_formula(text, T)
+    if given := {s.name: values[s.name] for s in formula.free_symbols - {T} if s.name in values}:
+        numbers = {name: parse_formula(str(value)) for name, value in given.items()}
+        formula = bounded(rebuild, formula, numbers)
+    if unknown := sorted(symbol.name for symbol in formula.free_symbols - {T}):
+        raise InputError(f"the right side must be a formula in t, and {unknown[0]} has no value")
+    return formula
+
+
+def _lead_pending(rate: sympy.Expr) -> Callable[[Sample], str] | None:
+    """A rate such as 1/log(t)**2 + 1e-15 has an onset of its own, which no run can foresee."""
+    mixed = rate.has(sympy.Add, sympy.Max, sympy.Min, sympy.Piecewise)
+    leading = bounded(_leading_term, rate) if mixed else None
+    if leading is None:
+        return None
+    whole, part = _term(rate), _term(leading)
+
+    def pending(sample: Sample) -> str:
+        far = abs(whole.of(sample) / part.of(sample) - 1) > LED
+        return f"the right side is not yet near its leading term, {part.text}" if far else ""
+
+    return pending
+
+
+def _leading_term(rate: sympy.Expr) -> sympy.Expr | None:
+    expand = Expander(LOG_T, Effort(SERIES_TERMS), {})
+    try:
+        lead = expand(expand.eventual(rate.xreplace({T: sympy.exp(LOG_T)}))).lead
+    except Undecidable:
+        return None
+    return None if oscillates(lead.coefficient) else lead.to_sympy(sympy.log(T))
+
+
+def _term(formula: sympy.Expr) -> Term:
+    """Evaluated from log t, and a power at a time, so that exp(-t) may underflow at no cost."""
+    factors, text, latex = bounded(_prepared, formula)
+    powers = [[compile_expr(part, LOG_T) for part in factor] for factor in factors]
+
+    def evaluate(log_t: arb) -> arb:
+        return math.prod((base(log_t) ** power(log_t) for base, power in powers), start=arb(1))
+
+    with precision(64):
+        if not any(evaluate(arb(probe)).is_finite() for probe in PROBES):
+            raise InputError("the right side is not a real number for large t")
+    return Term(text, latex, lambda sample: evaluate(sample.log_t))
+
+
+def _prepared(formula: sympy.Expr) -> tuple[list[tuple[sympy.Expr, sympy.Expr]], str, str]:
+    """The base and exponent of each factor, in log t; then the text and the LaTeX."""
+    factors = sympy.Mul.make_args(formula.xreplace({T: sympy.exp(LOG_T)}))
+    shown = formula.xreplace({r: _as_typed(r) for r in formula.atoms(sympy.Rational)})
+    text = sympy.sstr(shown, full_prec=False)
+    return [factor.as_base_exp() for factor in factors], text, sympy.latex(shown)
+
+
+def _as_typed(value: sympy.Rational) -> sympy.Expr:
+    """31/250 reads better as 0.124."""
+    return sympy.Float(value, 15) if value.q > 9 and 10**15 % value.q == 0 else value

@@ -1,0 +1,226 @@
+"""What a ratio does in the long run, as far as a finite stretch of it can show.
+
+Let y be the log of the ratio, x the log of the law's variable, and D = x·dy/dx the drift.
+
+* A wrong exponent makes dy/dx tend to a constant, and a stray logarithm makes D do so. The ratio is
+  said to *vanish* or *grow* only when one such local exponent has itself become steady.
+* Any correction that dies at least as fast as 1/x has at most |D| left to go. The ratio is said
+  to *settle* only when D is small and fading, and then 3|D| is the error of its limit.
+
+A correction that dies slowly, such as 1/x, log(x)/x or exp(−x/10), meets neither test until the
+run is long enough to tell, and the answer until then is "unknown".
+
+No finite stretch can rule out a term that is still too small to see. Those that the geometry
+foretells are dealt with in `onset`.
+"""
+
+import math
+from dataclasses import dataclass
+from enum import Enum
+
+import numpy as np
+
+from asymptotics.numerics.precision import Floats
+from verify.judge.curve import Curve
+
+SAFETY = 3
+"""The error of a limit, in units of the drift."""
+FADING = 0.6
+"""The drift must fall at least like x to this power; log(x)/x does from x = 35 on."""
+CALM, STRAIGHT, STILL = 0.03, 0.1, 1e-4
+"""The most drift, and drift of the drift, of a settled ratio; and a drift too small to fade."""
+LEAST_DECAY, LONGEST_REACH = 0.25, 0.05
+"""The least k, and the largest size, of a correction exp(−kx) that is extrapolated away."""
+RIPPLE = 1e-3
+"""The widest band in which a ratio that keeps turning back counts as settled."""
+STEEP = 0.3
+"""An exponent this large that is still growing need not become steady."""
+
+
+class Trend(Enum):
+    SETTLES = "settles"
+    SWINGS = "swings within a band"
+    VANISHES = "tends to zero"
+    GROWS = "grows without bound"
+    FALLS = "falls with no sign of turning"
+    RISES = "rises with no sign of turning"
+    UNKNOWN = "has not settled"
+
+
+@dataclass(frozen=True)
+class Behaviour:
+    trend: Trend
+    limit: float = math.nan
+    """Of y, if it settles; the middle of the band, if it swings."""
+    error: float = math.nan
+    """Of the limit; half the band's width."""
+    power: float = math.nan
+    """The exponent in `clock` of a ratio that vanishes or grows; infinite if none is steady."""
+    clock: int = 0
+    """0 for the law's variable, 1 for its logarithm, 2 for the norm."""
+
+
+def behaviour_of(curve: Curve) -> Behaviour:
+    with np.errstate(all="ignore"):
+        found = _settled(curve) or _rippling(curve) or _swinging(curve)
+        found = found or _runaway(curve) or _one_sided(curve)
+    return found or Behaviour(Trend.UNKNOWN)
+
+
+def _settled(curve: Curve) -> Behaviour | None:
+    once = [_extrapolated(curve.window(6, parts)) for parts in (12, 16)]
+    found = [_plateau(window) for window in (curve.window(4), *once)]
+    return min(filter(None, found), key=lambda behaviour: behaviour.error, default=None)
+
+
+def _plateau(window: Curve | None) -> Behaviour | None:
+    if window is None:
+        return None
+    drift = window.drift()
+    late = drift.most[-2:].max()
+    fading = drift.least[1:] <= drift.most[:-1] * (drift.x[:-1] / drift.x[1:]) ** FADING
+    waking = (drift.least[1:] > drift.most[:-1]).all()
+    steady = fading.all() or (late < STILL and not waking)
+    straight = STRAIGHT * min(window.x[-1] / 12, 1) ** 2  # a short run turns more slowly
+    if steady and late <= CALM and drift.drift().least[-1] <= straight:
+        return Behaviour(Trend.SETTLES, window.y[-1], SAFETY * late + window.noise[-1])
+    return None
+
+
+def _extrapolated(window: Curve | None) -> Curve | None:
+    """Aitken's process: the limit that each three points give if y = limit + c·exp(−kx)."""
+    if window is None:
+        return None
+    rises, steps = np.diff(window.y), np.diff(window.x)
+    decay = _decay(rises[:-1] / rises[1:], steps[:-1], steps[1:])
+    if not (decay > LEAST_DECAY).all():
+        return None
+    gain = 1 / np.expm1(decay * steps[1:])
+    if abs(rises[-1] * gain[-1]) > LONGEST_REACH:
+        return None
+    noise = np.max([window.noise[2:], window.noise[1:-1], window.noise[:-2]], axis=0)
+    limits = window.y[2:] + rises[1:] * gain
+    return Curve(window.x[2:], limits, noise * (1 + 2 * gain) ** 2, window.log_norm[2:])
+
+
+def _decay(ratio: Floats, first: Floats, second: Floats) -> Floats:
+    """The k in (0, 8) at which exp(−kx) falls `ratio` times as far in one step as in the next."""
+    rates = np.geomspace(LEAST_DECAY / 2, 8, 400)[:, None]
+    tables = np.log(np.expm1(rates * first) / -np.expm1(-rates * second)).T
+    pairs = zip(np.log(ratio), tables, strict=True)
+    return np.array([np.interp(wanted, table, rates[:, 0]) for wanted, table in pairs])
+
+
+def _runaway(curve: Curve) -> Behaviour | None:
+    narrow, wide = curve.window(5), curve.window(5, parts=6.5)
+    if narrow is None:
+        return None
+    for number, clock in enumerate(_clocks(narrow)):
+        power = narrow.slopes(clock)
+        size = narrow.drift().least[-1]
+        steady = _steady(power, 40 if size < 2 else 8) or (size > 0.6 and _homing(power))
+        if not steady and wide is not None and size > 0.85:
+            steady = _steady(wide.slopes(_clocks(wide)[number]), 6 if size < 2 else 3)
+        if size > 10 * STILL and (steady or (number == 0 and _steep(power))):
+            trend = Trend.GROWS if power.y[-1] > 0 else Trend.VANISHES
+            return Behaviour(trend, power=power.y[-1] if steady else math.inf, clock=number)
+    return None
+
+
+def _clocks(window: Curve) -> list[Floats]:
+    rising = (np.diff(window.log_norm) > 0).all()
+    return [window.x, np.log(window.x), window.log_norm if rising else window.x]
+
+
+def _steady(power: Curve, margin: float) -> bool:
+    """Whether an exponent is `margin` times its own drift, and not speeding up towards zero."""
+    drift = power.drift()
+    inward = drift.y[-1] * power.y[-1] < 0
+    slipping = inward and drift.least[-1] > drift.most[-2]
+    return bool(power.least[-1] > margin * drift.most.max() and not slipping)
+
+
+def _homing(power: Curve) -> bool:
+    """Whether an exponent is closing in geometrically on a value far from zero."""
+    drift = power.drift()
+    shrinks = drift.y[1:] / drift.y[:-1]
+    decay = -np.log(shrinks) / np.diff(drift.x)
+    geometric = (decay * drift.x[-1] > 2).all() and decay[-1] < 1.3 * decay[-2]
+    return bool(geometric and power.least[-1] > 6 * drift.most[-1])
+
+
+def _steep(power: Curve) -> bool:
+    outward = np.sign(power.y[-1]) * power.y
+    slack = power.noise[1:] + power.noise[:-1]
+    return bool((outward - power.noise > STEEP).all() and (np.diff(outward) >= -slack).all())
+
+
+def _one_sided(curve: Curve) -> Behaviour | None:
+    """A ratio that moves one way ever faster is bounded on the other side."""
+    window = curve.window(6)
+    if window is None:
+        return None
+    power = window.slopes(window.x)
+    outward = np.sign(power.y[-1]) * power.y
+    gaining = np.diff(outward) > power.noise[1:] + power.noise[:-1]
+    if (outward > power.noise).all() and gaining.all():
+        return Behaviour(Trend.RISES if power.y[-1] > 0 else Trend.FALLS)
+    return None
+
+
+def _rippling(curve: Curve) -> Behaviour | None:
+    """Small waves that have not died out hide a fading drift, but they cannot hide a large one."""
+    window = curve.window(4)
+    last = curve if window is None else curve[curve.x >= window.x[0]]
+    if window is None or _turns(last, 0) < 6 or np.ptp(last.y) > RIPPLE:
+        return None
+    return _dying_away(last)
+
+
+def _turns(curve: Curve, least: float) -> int:
+    """How often y turns back, by more than its errors and `least`."""
+    rises = np.diff(curve.y)
+    rises = rises[np.abs(rises) > 3 * (curve.noise[1:] + curve.noise[:-1]) + least]
+    return int((rises[1:] * rises[:-1] < 0).sum())
+
+
+def _swinging(curve: Curve) -> Behaviour | None:
+    """A ratio that keeps turning back is judged by straight lines fitted through its swings."""
+    late = curve[curve.x > curve.x[-1] / 3] if len(curve) else curve
+    if _turns(late, STILL) < max(6, len(late) / 5):
+        return None
+    power, power_error = _fit(late.x, late.y)
+    if abs(power) - 5 * power_error > max(0.15, 1.5 / late.x.mean()):  # more than a log gives
+        return Behaviour(Trend.GROWS if power > 0 else Trend.VANISHES, power=power)
+    first, second = late[: len(late) // 2], late[len(late) // 2 :]
+    if np.ptp(second.y) < 0.5 * np.ptp(first.y):
+        return _dying_away(second[len(second) // 2 :])
+    drift, drift_error = _fit(np.log(late.x), late.y)
+    flat = abs(power) + 3 * power_error < 0.035 and abs(drift) + 3 * drift_error < 0.6
+    if flat or _same_band(first, second):
+        return Behaviour(Trend.SWINGS, (late.y.min() + late.y.max()) / 2, np.ptp(late.y) / 2)
+    return Behaviour(Trend.UNKNOWN)
+
+
+def _dying_away(last: Curve) -> Behaviour:
+    drift, error = _fit(np.log(last.x), last.y) if len(last) > 5 else (math.inf, 0)
+    if (most := abs(drift) + error) > CALM:
+        return Behaviour(Trend.UNKNOWN)
+    return Behaviour(
+        Trend.SETTLES, last.y.mean(), SAFETY * most + np.ptp(last.y) + last.noise.max()
+    )
+
+
+def _same_band(first: Curve, second: Curve) -> bool:
+    """Whether the extremes moved under a third as far as a log or a power of 0.05 would."""
+    early, late = first.x.mean(), second.x.mean()
+    allowed = min(0.05 * (late - early), math.log(late / early)) / 3
+    moved = max(abs(second.y.max() - first.y.max()), abs(second.y.min() - first.y.min()))
+    return len(first) >= 12 and moved < allowed
+
+
+def _fit(x: Floats, y: Floats) -> tuple[float, float]:
+    """The least-squares slope and its standard error."""
+    x, y = x - x.mean(), y - y.mean()
+    slope = x @ y / (x @ x)
+    return slope, math.sqrt(((y - slope * x) ** 2).sum() / (len(x) - 2) / (x @ x))

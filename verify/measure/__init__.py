@@ -1,0 +1,1 @@
+"""What is read from a trajectory: observables, fits, and the time to a target gap."""

@@ -1,0 +1,41 @@
+"""How many digits a measurement has, and how it is written with no more."""
+
+import math
+
+from flint import arb
+
+from asymptotics.numerics.precision import decimal, precision
+from asymptotics.predict.sample import Sample
+
+PLENTY = 1000
+
+
+def is_resolved(value: arb) -> bool:
+    """Whether the value is known exactly, or at least to its first digit."""
+    return correct_digits(value) > 0
+
+
+def correct_digits(value: arb) -> int:
+    """The largest n for which the relative error is at most 10⁻ⁿ/2."""
+    if value.is_exact():
+        return PLENTY
+    if not value.is_finite() or value.contains(0):
+        return 0
+    with precision(53):
+        ratio = abs(value.mid()) / (2 * value.rad())
+        return max(min(math.floor(min(float(ratio.log()), 1e6) / math.log(10)), PLENTY), 0)
+
+
+def digits_of(sample: Sample) -> int:
+    """The digits that w, the gap and the angle all have, leaving out any that may be zero."""
+    values = [*sample.w, sample.margin_gap, sample.angle]
+    if not is_resolved(sample.norm):
+        return 0
+    return min((correct_digits(x) for x in values if not x.contains(0)), default=0)
+
+
+def written(value: arb, digits: int) -> str:
+    """With one digit more than are correct, so that rounding spoils none; "0" if it may be zero."""
+    if value.contains(0):
+        return "0"
+    return decimal(value, min(digits, correct_digits(value)) + 1)

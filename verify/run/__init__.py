@@ -1,0 +1,1 @@
+"""One run from its options to its record, and many runs on a pool of workers."""

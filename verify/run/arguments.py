@@ -1,0 +1,86 @@
+"""Single arguments, as users type them: their values, and their limits."""
+
+import re
+from collections.abc import Sequence
+from decimal import Decimal, InvalidOperation, localcontext
+from fractions import Fraction
+from numbers import Integral
+from typing import Any
+
+from asymptotics.errors import InputError
+from asymptotics.formula.parser import parse_number
+from asymptotics.problem.training import Horizon
+from verify.schema.options import Number
+
+MOST_DIGITS = 100
+MOST_DEPTH = 12
+LONGEST_LOG_T = Decimal("1e200")
+
+
+def as_list(value: str | Sequence[str] | None) -> list[str]:
+    return [value] if isinstance(value, str) else list(value or ())
+
+
+def start_of(value: str | Sequence[Number]) -> tuple[Fraction, ...]:
+    if isinstance(value, str):
+        text = value.strip().strip("()[]").strip().removesuffix(",")
+        value = text.split(",") if "," in text else text.split()
+    start = tuple(_number("w0", entry) for entry in value)
+    if any(abs(entry) > 10**100 for entry in start):
+        raise InputError("--w0: the limit on an entry's size is 1e100")
+    return start
+
+
+def _number(option: str, value: Number) -> Fraction:
+    try:
+        return parse_number(str(value))
+    except InputError as error:
+        raise InputError(f"--{option}: {error}") from None
+
+
+def positive(option: str, value: Number) -> Fraction:
+    number = _number(option, value)
+    if not Fraction(1, 10**300) <= number <= 10**300:
+        raise InputError(f"--{option} must be positive, from 1e-300 to 1e300, not {value}")
+    return number
+
+
+def whole(option: str, value: Any, least: int, most: int) -> int:
+    if not isinstance(value, Integral) or not least <= int(value) <= most:
+        raise InputError(f"--{option} must be a whole number from {least} to {most}, not {value}")
+    return int(value)
+
+
+def horizon_of(until: Number | None, log_until: Number | None, steps: bool) -> Horizon | None:
+    if until is not None and log_until is not None:
+        raise InputError("give --until or --log-until, not both")
+    if log_until is not None:
+        log_t = _time("log-until", log_until)
+        least = 0 if steps else -1000
+        if not least <= log_t <= LONGEST_LOG_T:
+            raise InputError(f"--log-until must be from {least} to 1e200, not {log_until}")
+        return Horizon(log_t, logarithmic=True)
+    if until is None:
+        return None
+    time = _time("until", until)
+    if steps and (time < 1 or time != time.to_integral_value()):
+        raise InputError(f"--until counts steps, so it must be a whole number from 1, not {until}")
+    if time <= 0:
+        raise InputError(f"--until must be positive, not {until}")
+    return Horizon(time)
+
+
+def _time(option: str, value: Number) -> Decimal:
+    """Times such as 1e1000000 and 10^(10^6) are too large to hold as fractions."""
+    text = str(Decimal(value) if isinstance(value, int) else value).strip()
+    if power := re.fullmatch(r"10\s*(?:\^|\*\*)\s*[({]?(.+?)[)}]?", text):
+        exponent = _time(option, power[1])
+        text = f"1e{exponent:f}" if exponent.adjusted() < 18 else text
+    try:
+        if (time := Decimal(text)).is_finite():
+            return time
+    except InvalidOperation:
+        pass
+    number = _number(option, text)
+    with localcontext(prec=2 * MOST_DIGITS):
+        return Decimal(number.numerator) / number.denominator

@@ -1,0 +1,1 @@
+"""The commands. Each makes run specifications and gathers their results."""

@@ -1,0 +1,60 @@
+"""The datasets that are not built in. A report has each beside it as a CSV file."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from asymptotics.data.dataset import Dataset
+from asymptotics.data.loading import load_dataset
+from asymptotics.numerics.precision import Floats
+from asymptotics.predict.references.geometry import solve_geometry
+from verify.studies.paper.evidence import Panel, StoredCurve
+
+
+@dataclass(frozen=True)
+class DataFile:
+    """Points as decimal text, so that the file and the run hold the very same numbers."""
+
+    name: str
+    points: tuple[tuple[str, ...], ...]
+    labels: tuple[int, ...]
+
+    @classmethod
+    def of(
+        cls, name: str, points: Floats | Sequence[Sequence[float]], y: Iterable[int]
+    ) -> "DataFile":
+        """With the points rounded to four decimals."""
+        rows = np.round(points, 4) + 0.0
+        return cls(name, tuple(tuple(f"{x:.10g}" for x in row) for row in rows), tuple(map(int, y)))
+
+    @property
+    def file(self) -> str:
+        return f"{self.name}.csv"
+
+    @property
+    def floats(self) -> Floats:
+        return np.array(self.points, float)
+
+    def text(self) -> str:
+        header = [f"x{j + 1}" for j in range(len(self.points[0]))]
+        rows = [(*point, str(y)) for point, y in zip(self.points, self.labels, strict=True)]
+        return "".join(",".join(row) + "\n" for row in [(*header, "label"), *rows])
+
+    def dataset(self) -> Dataset:
+        return replace(load_dataset((self.floats, np.array(self.labels))), name=self.name)
+
+    def scatter(self, panel: Panel) -> list[StoredCurve]:
+        """The two classes of a planar dataset, and the max-margin boundary."""
+        points, labels = np.array(self.points), np.array(self.labels)
+        a, b = map(float, solve_geometry(self.dataset()).w_exact)
+        ends = np.outer([-1, 1], [b, -a]) * np.abs(self.floats).max() / np.hypot(a, b)
+        drawn = [
+            ("class +1", points[labels == 1], "+"),
+            ("class −1", points[labels == -1], "x"),
+            ("max margin", np.char.mod("%.4g", ends), ":"),
+        ]
+        return [
+            StoredCurve(panel, label, xy[:, 0].tolist(), xy[:, 1].tolist(), style)
+            for label, xy, style in drawn
+        ]

@@ -1,0 +1,109 @@
+"""The usual ways to examine a run. Every verdict here is the comparator's."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+
+from asymptotics.predict.claims.base import Claim, Clause, Hypothesis, Kind, Origin
+from asymptotics.predict.setting import Setting
+from verify.judge import ClaimEvaluator, Finding
+from verify.measure.digits import written
+from verify.run.execute import Outcome
+from verify.schema.verdicts import Verdict
+from verify.studies.paper.evidence import Check, Evidence, Panel, Status, StoredCurve, curve
+from verify.studies.paper.item import Examination
+from verify.studies.paper.run import Run
+
+Conjecture = tuple[str, Status, Verdict]
+"""A statement, where it comes from, and the verdict that the item needs."""
+
+_FIGURES = ("ratio", "limit", "limit_error", "onset_log_t")
+
+
+def claim(
+    run: Run,
+    claim_id: str,
+    expected: Verdict = Verdict.CONFIRMED,
+    *,
+    status: Status | None = None,
+    drawn: bool = True,
+) -> Examination:
+    """One of the claims that `verify tail` judges on this run. Its origin gives the status."""
+
+    def examine(outcome: Outcome) -> Evidence:
+        absent = Finding(claim_id, Verdict.NOT_APPLICABLE, f"the run has no claim {claim_id}")
+        finding = next((f for f in outcome.findings if f.id == claim_id), absent)
+        source: Status = "proved" if finding.origin is Origin.PAPER else "predicted"
+        evidence = _evidence(finding, run.label, status or source)
+        checks = [replace(check, expected=expected) for check in evidence.checks]
+        return Evidence(checks, evidence.curves if drawn else ())
+
+    return Examination(run, examine)
+
+
+def conjectures(run: Run, *texts: Conjecture, drawn: bool = True) -> Iterator[Examination]:
+    """Statements given to the run with `--claim`."""
+    run = replace(run, claims=tuple(text for text, _, _ in texts))
+    for number, (_, status, expected) in enumerate(texts, start=1):
+        yield claim(run, f"claim-{number}", expected, status=status, drawn=drawn)
+
+
+def law(
+    run: Run,
+    status: Status,
+    clause: Callable[[Setting], Clause],
+    hypotheses: Callable[[Setting], Sequence[Hypothesis]] = lambda _: (),
+    *,
+    drawn: bool = True,
+) -> Examination:
+    """A statement about a quantity that `--claim` has no name for."""
+
+    def examine(outcome: Outcome) -> Evidence:
+        setting, samples = outcome.track.setting, outcome.track.samples
+        stated = Claim("", Origin.PAPER, "", hypotheses(setting), [clause(setting)])
+        evidence = _evidence(ClaimEvaluator(setting, samples).finding(stated), run.label, status)
+        return evidence if drawn else Evidence(evidence.checks)
+
+    return Examination(run, examine)
+
+
+def _evidence(finding: Finding, label: str, status: Status) -> Evidence:
+    """A check and a curve for each clause, unless a hypothesis overrules the clauses."""
+    overruled = not all(hypothesis.holds for hypothesis in finding.hypotheses)
+    clauses = finding.parts if finding.parts and not overruled else [finding]
+    checks = [_check(clause, label, status) for clause in clauses]
+    return Evidence(checks, [_curve(clause, label) for clause in clauses if clause.points])
+
+
+def _check(finding: Finding, label: str, status: Status) -> Check:
+    stored = finding.to_json()
+    return Check(
+        label,
+        status,
+        finding.statement,
+        finding.verdict,
+        finding.reason + _last_sides(finding),
+        latex=finding.latex,
+        observable=finding.observable,
+        figures={name: stored[name] for name in _FIGURES if stored[name] is not None},
+    )
+
+
+def _last_sides(finding: Finding) -> str:
+    """An explicit bound on the gap has no limit to report, so its two sides show the room."""
+    bound = finding.kind is Kind.EVERY_STEP and finding.observable == "margin_gap"
+    last = finding.points[-1] if bound and finding.points else None
+    if last is None or last.measured is None or last.predicted is None:
+        return ""
+    left, right = (written(side, 3) for side in (last.measured, last.predicted))
+    return f"; at the end, {left} against {right}"
+
+
+def _curve(finding: Finding, label: str) -> StoredCurve:
+    """The ratio of the two sides; for a limit, the quantity itself."""
+    if finding.origin is Origin.USER:  # one run may have several, about one quantity
+        label += f": {finding.statement.removeprefix(finding.observable).lstrip(' =')}"
+    if finding.kind is Kind.LIMIT:
+        points = [(point.log_t, point.measured) for point in finding.points]
+        return curve(Panel(finding.observable), label, points)
+    panel = Panel(f"{finding.observable}: measured/predicted")
+    return curve(panel, label, [(point.log_t, point.ratio) for point in finding.points])

@@ -1,0 +1,76 @@
+"""The descent lemma and its 1/T bound on the gradient, at every step of a run."""
+
+import math
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+from flint import arb
+
+from asymptotics.numerics.precision import decimal
+from asymptotics.simulate.steps.descent_lemma import descent_slacks
+from verify.run.execute import Outcome
+from verify.schema.verdicts import Verdict
+from verify.studies.paper.evidence import Check, Evidence, Panel, curve
+from verify.studies.paper.item import Examination, Item
+from verify.studies.paper.run import Run
+
+DECREASE = (
+    "L(w_(t+1)) <= L(w_t) - (eta/2) |grad L(w_t)|**2",
+    r"L(w_{t+1}) \le L(w_t) - \frac{\eta}{2} \lVert \nabla L(w_t) \rVert^2",
+)
+GRADIENT = (
+    "min over t < T of |grad L(w_t)|**2 <= 2 L(w_0)/(eta T)",
+    r"\min_{t \lt T} \lVert \nabla L(w_t) \rVert^2 \le \frac{2 L(w_0)}{\eta T}",
+)
+SQUARED = Panel("‖∇L‖², and its bound (dashed)")
+
+
+def items() -> Iterator[Item]:
+    runs = [
+        Run("logistic", "generic", is_loss=True, judged=False, w0="0,0,0", until="300"),
+        Run("u**2", "two-point", judged=False, until="300"),
+    ]
+    yield Item(
+        "descent-lemma",
+        "Each step lowers the loss, and the gradient is O(1/T)",
+        "K.1",
+        "a standard lemma that the proofs use",
+        "L(w_(t+1)) ≤ L(w_t) − (η/2)‖∇L(w_t)‖². Hence the least ‖∇L(w_t)‖² over t < T is at most "
+        "2(L(w₀) − inf L)/(ηT).",
+        ["L is β-smooth.", "ηβ ≤ 1."],
+        [every_step(run) for run in runs],
+        [
+            "The runs have the default step, 1/β. On separable data inf L = 0.",
+            "The commands give the iterates; the two sides are evaluated by this item alone.",
+        ],
+    )
+
+
+def every_step(run: Run) -> Examination:
+    return Examination(run, partial(_examine, run))
+
+
+def _examine(run: Run, outcome: Outcome) -> Evidence:
+    setting = outcome.track.setting
+    count = int(run.until or 0)
+    steps = descent_slacks(setting.tail, setting.dataset, setting.training, count).steps
+    checks = [
+        _check(run.label, DECREASE, [step.decrease_slack for step in steps]),
+        _check(run.label, GRADIENT, [step.gradient_slack for step in steps]),
+    ]
+    times = [2**k for k in range(count.bit_length())]
+    squares = [(math.log(t), steps[t - 1].gradient_squared) for t in times]
+    first_bound = steps[0].gradient_squared + steps[0].gradient_slack
+    bounds = [(math.log(t), first_bound / t) for t in times]
+    label = run.label
+    return Evidence(checks, [curve(SQUARED, label, squares), curve(SQUARED, label, bounds, "--")])
+
+
+def _check(label: str, stated: tuple[str, str], slacks: Sequence[arb]) -> Check:
+    """A slack is a ball, so a sign that rounding could change decides nothing."""
+    found = Verdict.CONFIRMED if all(slack >= 0 for slack in slacks) else Verdict.INCONCLUSIVE
+    found = Verdict.REFUTED if any(slack < 0 for slack in slacks) else found
+    least = decimal(min(slack.mid() for slack in slacks), 3)
+    reason = f"over {len(slacks)} steps, the right side less the left is at least {least}"
+    figures: dict[str, str | None] = {"least_slack": least}
+    return Check(label, "proved", stated[0], found, reason, latex=stated[1], figures=figures)

@@ -1,0 +1,105 @@
+"""Figures 2 and 5 to 7: GD against normalized GD on linear and ReLU networks."""
+
+import math
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+from flint import arb
+
+from asymptotics.numerics.precision import decimal, precision
+from asymptotics.predict.references.geometry import solve_geometry
+from asymptotics.simulate.perceptron import Perceptron, train
+from verify.studies.paper.datasets import DataFile
+from verify.studies.paper.evidence import Evidence, Panel, curve, observation
+from verify.studies.paper.item import Item, Study
+
+POINTS, MEAN, DEVIATION = 600, (2.0, 1.0), 0.5
+WIDTH, STEP, STEPS, SEED = 10, 0.05, 5000, 0
+LEAST_DRAWN = 1e-12
+FIGURES = {1: "figure-5", 2: "figure-6", 3: "figure-7"}
+
+
+def items() -> Iterator[Item]:
+    data = _gaussians()
+    networks = [Perceptron(depth, WIDTH) for depth in FIGURES]
+    networks += [Perceptron(depth, WIDTH, relu=True) for depth in FIGURES if depth > 1]
+    yield Item(
+        "figure-2",
+        "GD against normalized GD on linear and ReLU networks, with Figures 5 to 7",
+        "4.1",
+        "an experiment",
+        "On two Gaussians, normalized GD closes the margin gap faster than GD, for networks of one "
+        "to three layers, with or without ReLU.",
+        ["The gradients of all layers are normalized together."],
+        [
+            Study(lambda: Evidence(curves=data.scatter(Panel("the data", "plane"))), data),
+            *(
+                Study(partial(_trained, data, network, normalized))
+                for network in networks
+                for normalized in (True, False)
+            ),
+        ],
+        [
+            "The paper's means, widths and steps were not recovered. Chosen here: "
+            f"{POINTS} points with means ±{MEAN} and standard deviation {DEVIATION}; the mean "
+            f"logistic loss; {WIDTH} units a hidden layer, with no bias; Gaussian weights of "
+            f"variance 1/(2·inputs), with seed {SEED}; and {STEPS} steps with a fixed η = {STEP} "
+            "for both methods.",
+            "As in the paper, the angle and the margin are those of the product of the layers, "
+            "even with ReLU, where that product is not the network's predictor. Each class then "
+            "has hidden units of its own, so the product need not tend to ŵ, and its gap can be "
+            "larger under normalized GD even though the loss is far lower.",
+            "A dip in the angle is the direction swinging past ŵ. The loss is drawn down to "
+            f"{LEAST_DRAWN:g}.",
+            "No theorem covers ReLU, or normalized steps of fixed length, so there is no verdict.",
+        ],
+        rank=1,
+        aliases=list(FIGURES.values()),
+    )
+
+
+def _gaussians() -> DataFile:
+    labels = np.repeat([1, -1], POINTS // 2)
+    centres = np.outer(labels, MEAN)
+    return DataFile.of("gaussians", np.random.default_rng(SEED).normal(centres, DEVIATION), labels)
+
+
+def _trained(data: DataFile, network: Perceptron, normalized: bool) -> Evidence:
+    dataset = data.dataset()
+    geometry = solve_geometry(dataset)
+    with precision(64):
+        gamma, w_hat = float(geometry.gamma()), geometry.w_hat().astype(float)
+    layers = network.start(dataset.d, SEED)
+    path = train(network, layers, data.floats, np.array(data.labels), STEP, STEPS, normalized)
+    shown = set(np.geomspace(1, STEPS, 36).round())
+    series: dict[str, list[tuple[float, arb]]] = {"loss": [], "angle": [], "margin gap": []}
+    for state in (state for state in path if state.t in shown):
+        unit = state.product / np.linalg.norm(state.product)
+        angle = abs(np.angle(complex(*unit) / complex(*w_hat)))
+        gap = gamma - (dataset.floats @ unit).min()
+        for points, value in zip(
+            series.values(), (arb(state.log_loss).exp(), angle, gap), strict=True
+        ):
+            points.append((math.log(state.t), arb(value)))
+    return _evidence(network, normalized, series)
+
+
+def _evidence(
+    network: Perceptron, normalized: bool, series: dict[str, list[tuple[float, arb]]]
+) -> Evidence:
+    kind, style = "ReLU" if network.relu else "linear", "-" if normalized else "--"
+    methods = " (dashed: GD; solid: normalized)"
+    drawn = {**series, "loss": [point for point in series["loss"] if point[1] > LEAST_DRAWN]}
+    curves = [
+        curve(Panel(name + methods, picture=FIGURES[network.depth]), kind, points, style)
+        for name, points in drawn.items()
+    ]
+    if not network.relu:
+        panel = Panel("margin gap" + methods)
+        curves.append(curve(panel, f"depth {network.depth}", series["margin gap"], style))
+    last = {name: decimal(points[-1][1], 3) for name, points in series.items()}
+    label = f"{kind}, depth {network.depth}, {'normalized GD' if normalized else 'GD'}"
+    reason = ", ".join(f"{name} {value}" for name, value in last.items())
+    figures = {name.replace(" ", "_"): value for name, value in last.items()}
+    return Evidence([observation(label, f"after {STEPS} steps", reason, **figures)], curves)
