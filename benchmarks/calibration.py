@@ -11,22 +11,19 @@ runner then judges the true law and its mutants as a user's claims.
 import argparse
 import math
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
-from functools import cache
 
 import numpy as np
 from flint import arb
 from joblib import Parallel, delayed
 
 from asymptotics.data.dataset import Dataset
-from asymptotics.predict.claims.base import Claim, Kind, Origin
-from asymptotics.predict.claims.terms import Term, compare, observable
-from asymptotics.predict.derivation import Derivation, derive
-from asymptotics.problem.numeric.tail import NumericTail
-from asymptotics.problem.tail import read_loss, read_tail
-from verify.run.execute import Experiment
-from verify.run.plan import make_plan
+from asymptotics.predict.claim import Claim, Kind, Origin, compare
+from asymptotics.predict.sample import OBSERVABLES, Side
+from verify.run.arguments import Subject
+from verify.run.execute import execute
+from verify.run.spec import read_plan
 from verify.schema.verdicts import Verdict
 
 
@@ -171,14 +168,8 @@ def claim_of(variant: Variant, name: str, constant: float, power: float) -> Clai
         s = sample.log_t
         return variant.factor * constant * s ** (exponent + variant.shift) * s.log() ** variant.logs
 
-    clause = compare(observable(name), variant.kind, Term(variant.name, "", rate))
+    clause = compare(OBSERVABLES[name], variant.kind, Side(variant.name, "", rate))
     return Claim(variant.name, Origin.USER, "calibration", (), [clause])
-
-
-@cache
-def prepared(tail: Family) -> tuple[NumericTail, Derivation]:
-    parsed = (read_loss if tail.is_loss else read_tail)(tail.formula)
-    return NumericTail(parsed), derive(parsed)
 
 
 @dataclass(frozen=True)
@@ -209,7 +200,8 @@ def run_case(seed: int) -> list[Trial]:
     mutants = variants(int(generator.choice([-1, 1])))
     claims = [claim_of(variant, name, *laws[name]) for variant in mutants]
     dataset = Dataset.from_rows(problem.rows, name=f"seed {seed}")
-    outcome = Experiment(*prepared(tail), dataset, make_plan(options)).check(claims)
+    plan = read_plan(Subject(tail.formula, tail.is_loss), options)
+    outcome = execute(replace(plan, claims=tuple(claims)).on(dataset))
     truth = {variant.name: variant.true for variant in mutants}
     case = f"seed {seed}: {tail.formula}, {shape}, {name}"
     return [
@@ -246,7 +238,7 @@ def main() -> int:
     arguments = parser.parse_args()
     jobs = (delayed(run_case)(arguments.first + k) for k in range(arguments.cases))
     trials: list[Trial] = []
-    for found in Parallel(arguments.jobs, "multiprocessing")(jobs):
+    for found in Parallel(arguments.jobs)(jobs):
         trials += found
     for trial in trials:
         if trial.wrong or (trial.verdict is Verdict.INCONCLUSIVE and not trial.short):

@@ -77,7 +77,7 @@ def differences(old: Any, new: Any, path: str = "") -> Iterator[tuple[bool, str]
 
 
 def same_number(old: Decimal, new: Decimal, path: str) -> bool:
-    """An error estimate is a difference, so it is compared on the scale of its ratio, which is 1."""
+    """An error estimate is a difference, so it is compared on the scale of the ratio, 1."""
     if path.endswith("_error") and max(old, new) < 1:
         return abs(old - new) <= TOLERANCE
     if max(abs(old.adjusted()), abs(new.adjusted())) > 10**5:

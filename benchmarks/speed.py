@@ -27,9 +27,10 @@ from asymptotics.data.loading import load_dataset
 from asymptotics.numerics.precision import Array, Floats, balls, precision
 from asymptotics.predict.references.geometry import solve_geometry
 from asymptotics.problem.numeric.tail import NumericTail
+from asymptotics.problem.objectives import Objective
 from asymptotics.problem.tail import read_tail
-from asymptotics.problem.training import Horizon, Training
-from asymptotics.simulate.rules import find_optimizer
+from asymptotics.problem.training import Horizon, Problem, Training
+from asymptotics.simulate.rules import find_rule
 
 GENERIC = load_dataset("generic")
 VERIFY = str(Path(sys.executable).with_name("verify"))
@@ -71,9 +72,14 @@ def compiled(f: str) -> NumericTail:
     return NumericTail(read_tail(f))
 
 
-def train(f: str, dataset: Dataset, horizon: Horizon, **training: Any) -> Array:
-    settings = Training(**training)
-    simulation = find_optimizer(settings.optimizer).begin(compiled(f), dataset, settings)
+def train(
+    f: str, dataset: Dataset, horizon: Horizon, optimizer: str = "gd", **training: Any
+) -> Array:
+    rule, problem = (
+        find_rule(optimizer),
+        Problem(Objective(compiled(f), dataset), Training(**training)),
+    )
+    simulation = rule.begin(rule.with_step(problem))
     *_, last = simulation.advance(horizon)
     return last.w
 

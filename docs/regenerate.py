@@ -5,11 +5,12 @@ import shlex
 from pathlib import Path
 
 import verify
-from asymptotics.problem.losses import LOSSES
+from asymptotics.problem.tail import LOSSES
 from verify.cli import main
 from verify.report.blocks import Code, Heading, Inline, Paragraph, Table
 from verify.report.markdown import Markdown
 from verify.report.sections.theory import statement
+from verify.result import document_of
 
 REPORTS = {
     "square": 'tail "u**2"',
@@ -22,17 +23,15 @@ REPORTS = {
 
 
 def loss_row(name: str) -> list[Inline]:
-    result = verify.derive(loss=name)
-    tail = result["tail"]
-    law: Inline = tail.get("reason") or f"stalls, with q = {tail.get('q')}"
-    for conclusion in result["theorems"]:
-        if conclusion["id"] == "margin-law" and conclusion["applies"]:
+    document = document_of(verify.derive(loss=name))
+    tail = document.tail
+    law: Inline = tail.reason or f"stalls, with q = {tail.q}"
+    for conclusion in document.theorems:
+        if conclusion.id == "margin-law" and conclusion.applies:
             law = statement(conclusion)
-    leading, g = (
-        Code(text) if text else "" for text in (tail.get("f_leading"), result["rates"]["g"])
-    )
-    condition = "once separated" if tail.get("conditions") else ""
-    return [Code(name), Code(tail["loss"]), tail["class"], leading, g, law, condition]
+    leading, g = (Code(text) if text else "" for text in (tail.f_leading, document.rates.g))
+    condition = "once separated" if tail.conditions else ""
+    return [Code(name), Code(tail.loss), tail.kind, leading, g, law, condition]
 
 
 def losses_page() -> str:

@@ -46,3 +46,17 @@ def test_the_readme_shows_a_real_run(capsys):
 def test_links(page):
     targets = re.findall(r"\]\(([\w./-]+)(?:#[\w-]+)?\)", read(page))
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_diagram_names_every_folder_and_no_other():
+    diagram = re.search(r"```text\n(.*?)```", read("docs/contributing.md"), re.S)[1]
+    named = set(re.findall(r"(?:asymptotics|verify)/[\w.]+", diagram))
+    packages = (
+        path.parent
+        for name in ("asymptotics", "verify")
+        for path in ROOT.glob(f"{name}/*/__init__.py")
+    )
+    assert {name for name in named if "." not in name} == {
+        p.relative_to(ROOT).as_posix() for p in packages
+    }
+    assert all((ROOT / name).exists() for name in named)

@@ -8,12 +8,18 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from asymptotics.errors import InputError
-    from verify.api import check_loss, check_tail, derive, describe_data, simulate
+    from verify.api import (
+        check_loss,
+        check_paper,
+        check_tail,
+        compare,
+        derive,
+        describe_data,
+        simulate,
+        sweep,
+    )
     from verify.result import Result, load_result
     from verify.schema.verdicts import Verdict
-    from verify.studies.compare import compare
-    from verify.studies.paper import check_paper
-    from verify.studies.sweep import sweep
 
 __all__ = [
     "InputError",
@@ -29,16 +35,7 @@ __all__ = [
     "simulate",
     "sweep",
 ]
-
-_HOMES = {
-    "InputError": "asymptotics.errors",
-    "Result": "verify.result",
-    "check_paper": "verify.studies.paper",
-    "compare": "verify.studies.compare",
-    "sweep": "verify.studies.sweep",
-    "load_result": "verify.result",
-    "Verdict": "verify.schema.verdicts",
-}
+_HOMES = {"InputError": "asymptotics.errors", "load_result": "verify.result"}
 
 
 def __getattr__(name: str) -> Any:

@@ -1,89 +1,140 @@
-"""The functions behind the commands. Bad input raises `InputError`; nothing prints or writes."""
+"""The functions behind the commands. Bad input raises `InputError`; nothing prints or writes.
+
+Each function imports what only it needs, which keeps `verify derive` and `verify data` quick.
+"""
 
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias, Unpack
 
 from asymptotics.errors import InputError
-from verify.provenance import result_of
+from asymptotics.numerics.worker import start_worker
 from verify.result import Result
-from verify.schema.options import CheckOptions, DataOptions, Number, SimulationOptions
+from verify.schema import options as o
+from verify.schema.results import DataResult, DeriveResult, provenance
+from verify.schema.verdicts import Verdict
 
 if TYPE_CHECKING:
     from sympy import Expr
 
-    from asymptotics.problem.tail import Tail
+    from verify.run.arguments import Subject
 
 Formula: TypeAlias = "str | Expr"
 
-# Each function imports what only it needs, which keeps `verify derive` and `verify data` quick.
 
-
-def check_tail(f: Formula, **options: Unpack[CheckOptions]) -> Result:
+def check_tail(f: Formula, **options: Unpack[o.CheckOptions]) -> Result:
     """Derive the laws of the tail f(u), where −ℓ′(u) = exp(−f(u)); simulate; compare."""
-    from verify.studies import check as checking
+    subject = _subject(f, None)
+    from verify.studies.check import check
 
-    return result_of("check", checking.check(_tail(f, None, options.get("values")), options))
+    return Result(check(subject, options))
 
 
-def check_loss(loss: Formula, **options: Unpack[CheckOptions]) -> Result:
+def check_loss(loss: Formula, **options: Unpack[o.CheckOptions]) -> Result:
     """The same from a loss: a formula in the margin, or a name such as "logistic"."""
-    from verify.studies import check as checking
+    subject = _subject(None, loss)
+    from verify.studies.check import check
 
-    return result_of("check", checking.check(_tail(None, loss, options.get("values")), options))
+    return Result(check(subject, options))
 
 
 def simulate(
     f: "Formula | None" = None,
     *,
     loss: "Formula | None" = None,
-    **options: Unpack[SimulationOptions],
+    **options: Unpack[o.SimulationOptions],
 ) -> Result:
     """Train to exactly the time asked, and judge nothing."""
-    from verify.studies import check as checking
+    subject = _subject(f, loss)
+    from verify.studies.check import simulate
 
-    return result_of("simulate", checking.simulate(_tail(f, loss, options.get("values")), options))
+    return Result(simulate(subject, options))
 
 
 def derive(
     f: "Formula | None" = None,
     *,
     loss: "Formula | None" = None,
-    values: Mapping[str, Number] | None = None,
+    values: Mapping[str, o.Number] | None = None,
     assume: str | Sequence[str] | None = None,
     terms: int = 1,
     depth: int = 1,
     timeout: float = 20,
 ) -> Result:
     """The symbolic layer alone. Parameters may stay free, within the ranges that you assume."""
+    subject = _subject(f, loss)
     from asymptotics.predict import derivation
     from verify.run.arguments import MOST_DEPTH, as_list, positive, whole
+    from verify.run.theory_records import theory_fields
 
     found = derivation.derive(
-        _tail(f, loss, values),
+        subject.read(values or {}),
         assume=as_list(assume),
         terms=whole("terms", terms, 1, derivation.MAX_TERMS),
         depth=whole("depth", depth, 1, MOST_DEPTH),
         seconds=float(positive("timeout", timeout)),
     )
-    verdict = {"outside": "outside-theory", "undecided": "inconclusive"}.get(found.kind)
-    verdict = None if found.cases and found.kind == "undecided" else verdict
-    return result_of("derive", {**({"verdict": verdict} if verdict else {}), **found.to_json()})
+    undecided = None if found.cases else Verdict.INCONCLUSIVE
+    verdict = {"outside": Verdict.OUTSIDE_THEORY, "undecided": undecided}.get(found.kind)
+    return Result(DeriveResult(verdict=verdict, **theory_fields(found), **provenance()))
 
 
-def describe_data(data: Any, **options: Unpack[DataOptions]) -> Result:
+def describe_data(data: Any, **options: Unpack[o.DataOptions]) -> Result:
     """A dataset's exact max-margin geometry. Data that is not separable raises, with a witness."""
     from asymptotics.data.loading import load_dataset
     from asymptotics.predict.references.geometry import solve_geometry
+    from verify.run.data_records import geometry_record
 
-    dataset = load_dataset(data, **options)
-    return result_of("data", {"data": {**dataset.to_json(), **solve_geometry(dataset).to_json()}})
+    geometry = solve_geometry(load_dataset(data, **options))
+    return Result(DataResult(geometry_record(geometry), **provenance()))
 
 
-def _tail(
-    f: "Formula | None", loss: "Formula | None", values: Mapping[str, Number] | None
-) -> "Tail":
-    from asymptotics.problem.tail import read_loss, read_tail
+def check_paper(items: str | Sequence[str] = (), *, progress: o.Progress | None = None) -> Result:
+    """Check these items of the paper, such as "theorem-3" or "H.1"; by default all of them."""
+    from verify.run.arguments import as_list
+    from verify.studies.paper.item import select
+    from verify.studies.paper.study import check_items
 
+    return Result(check_items(select(as_list(items)), progress or o.silent))
+
+
+def compare(
+    *formulas: Formula,
+    tails: "Formula | Sequence[Formula]" = (),
+    losses: "Formula | Sequence[Formula]" = (),
+    **options: Unpack[o.CompareOptions],
+) -> Result:
+    """Rank every combination of these tails and losses with these optimizers, on one dataset.
+
+    Each of `formulas` is a tail, unless it is the name of a loss.
+    """
+    from verify.run.arguments import Subject
+    from verify.studies.compare.study import listed, run_comparison
+
+    subjects = [
+        *(Subject.named_or_tail(each) for formula in formulas for each in listed(formula)),
+        *(Subject(formula, is_loss=False) for formula in listed(tails)),
+        *(Subject(formula, is_loss=True) for formula in listed(losses)),
+    ]
+    return Result(run_comparison(subjects, options))
+
+
+def sweep(
+    f: "Formula | None" = None, *, loss: "Formula | None" = None, **options: Unpack[o.SweepOptions]
+) -> Result:
+    """Test your claims, or else the built-in ones, on random separable datasets.
+
+    A counterexample is shrunk, and `Result.save` writes it as `counterexample.csv`.
+    """
+    subject = _subject(f, loss)
+    from verify.studies.sweep.study import run_sweep
+
+    return Result(run_sweep(subject if subject.is_loss else subject.named_or_tail(f), options))
+
+
+def _subject(f: "Formula | None", loss: "Formula | None") -> "Subject":
     if (f is None) == (loss is None):
         raise InputError("give either a tail or a --loss")
-    return read_tail(f, values or {}) if loss is None else read_loss(loss, values or {})
+    start_worker()
+    from verify.run.arguments import Subject
+
+    return Subject(f if loss is None else loss, is_loss=loss is not None)

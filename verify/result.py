@@ -4,8 +4,9 @@ import json
 import os
 from collections.abc import Mapping
 from copy import deepcopy
-from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
+from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 import mpmath
@@ -13,36 +14,40 @@ import numpy as np
 
 from asymptotics.errors import InputError
 from asymptotics.numerics.precision import Array
-from verify.report.blocks import Block, Json, Picture, walk
+from verify.report.blocks import Block, Picture, walk
 from verify.report.latex import render_latex
 from verify.report.markdown import Markdown
-from verify.report.pages import kinds, page_for
+from verify.report.pages import page_for
 from verify.report.pictures import check_plot_format, figure_of
 from verify.report.storage import RESULT, report_files, store, trajectory_csv
+from verify.schema.results import Document, from_json, kind_of, to_json
 from verify.schema.verdicts import Verdict
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-SCHEMA = 1
 
-
-@dataclass(frozen=True, repr=False)
 class Result:
     """A view of one JSON document, which `result["runs"]` and the like index directly."""
 
-    _document: Json = field(hash=False)
+    def __init__(self, document: Document | dict[str, Any]) -> None:
+        self._document = from_json(document, "this") if isinstance(document, dict) else document
 
     def __getitem__(self, key: str) -> Any:
-        return deepcopy(self._document[key])
+        return deepcopy(self._json[key])
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Result) and self._document == other._document
+
+    def __hash__(self) -> int:
+        return hash(kind_of(self._document))
 
     @property
     def verdict(self) -> Verdict | None:
         """None where nothing was judged, as for a derivation or a plain simulation."""
-        verdict = self._document.get("verdict")
-        return verdict and Verdict(verdict)
+        return getattr(self._document, "verdict", None)
 
-    def claims(self, run: int = 0) -> Mapping[str, Json]:
+    def claims(self, run: int = 0) -> Mapping[str, dict[str, Any]]:
         """One run's claims, by id."""
         return {claim["id"]: claim for claim in deepcopy(self._run(run).get("claims", []))}
 
@@ -66,35 +71,45 @@ class Result:
 
     def latex(self) -> str:
         """The table of claims, or for a derivation its steps, ready for a paper."""
-        part = "latex" if hasattr(page_for(self._document["kind"]), "latex") else "summary"
-        return render_latex(self._blocks(part))
+        return render_latex(self._blocks("latex" if hasattr(self._page, "latex") else "summary"))
 
-    def to_json(self) -> Json:
-        return deepcopy(self._document)
+    def to_json(self) -> dict[str, Any]:
+        return to_json(self._document)
 
     def save(self, folder: str | os.PathLike[str], *, plot_format: str = "png") -> Path:
         """Write the report and the result into a folder, and return the path of `report.md`."""
-        document, page = self._document, page_for(self._document["kind"])
         files = report_files(self._blocks("report"), check_plot_format(plot_format))
-        if document.get("runs"):
-            files["trajectory.csv"] = trajectory_csv(document["runs"])
-        if hasattr(page, "attachments"):
-            files |= page.attachments(document)
-        store(Path(folder), document, files)
+        if runs := getattr(self._document, "runs", None):
+            files["trajectory.csv"] = trajectory_csv(runs)
+        if hasattr(self._page, "attachments"):
+            files |= self._page.attachments(self._document)
+        store(Path(folder), self._document, files)
         return Path(folder, "report.md")
 
     def __repr__(self) -> str:
-        verdict = f": {self.verdict}" if self.verdict else ""
-        return f"<Result of {self._document['kind']}{verdict}>"
+        return f"<Result of {kind_of(self._document)}{f': {self.verdict}' if self.verdict else ''}>"
 
     def _repr_markdown_(self) -> str:
         return Markdown(notebook=True).render(self._blocks("summary"))
 
-    def _blocks(self, part: str) -> list[Block]:
-        return getattr(page_for(self._document["kind"]), part)(self._document)
+    @cached_property
+    def _json(self) -> dict[str, Any]:
+        return self.to_json()
 
-    def _run(self, index: int) -> Json:
-        return self._document.get("runs", [])[index]
+    @property
+    def _page(self) -> ModuleType:
+        return page_for(self._document)
+
+    def _blocks(self, part: str) -> list[Block]:
+        return getattr(self._page, part)(self._document)
+
+    def _run(self, index: int) -> dict[str, Any]:
+        return self._json.get("runs", [])[index]
+
+
+def document_of(result: Result) -> Document:
+    """For the command line; not part of the public API."""
+    return result._document
 
 
 def _mpf(text: str | None) -> mpmath.mpf:
@@ -110,14 +125,4 @@ def load_result(path: str | os.PathLike[str]) -> Result:
         raise InputError(f"{file}: {error.strerror}") from None
     except (ValueError, RecursionError) as error:
         raise InputError(f"{file} is not JSON: {error}") from None
-    if not isinstance(document, dict) or "schema" not in document:
-        raise InputError(f"{file} is not a result of verify")
-    if document["schema"] != SCHEMA or document.get("kind") not in kinds():
-        raise InputError(f"{file} is not in a format that this version knows (schema {SCHEMA})")
-    document.pop("files", None)
-    result = Result(document)
-    try:
-        Markdown().render(result._blocks("report"))
-    except (LookupError, TypeError, ValueError, AttributeError) as error:
-        raise InputError(f"{file} is damaged: {type(error).__name__} {error}") from None
-    return result
+    return Result(from_json(document, str(file)))

@@ -121,26 +121,6 @@ class Dataset:
             reading=replace(self.reading, bias=True),
         )
 
-    def to_json(self) -> dict[str, Any]:
-        reading = self.reading
-        return {
-            "name": self.name,
-            "n": self.n,
-            "d": self.d,
-            "source": reading.source,
-            "format": reading.format,
-            "rows": self.n,
-            "features": list(reading.features),
-            "label": reading.label,
-            "classes": reading.classes and list(reading.classes),
-            "dropped_columns": list(reading.dropped_columns),
-            "bias": reading.bias,
-            "standardize": reading.standardize,
-            "folded": self.labels is None,
-            "notes": list(reading.notes),
-            "digest": self.digest,
-        }
-
     def _signs(self) -> Array:
         if self.labels is None:
             raise InputError(

@@ -12,9 +12,8 @@ from asymptotics.data.dataset import Dataset, Reading
 from asymptotics.data.readers import read_file
 from asymptotics.data.readers.arrays import read_arrays, read_frame
 from asymptotics.data.readers.cells import decimal_mark, read_column
-from asymptotics.data.readers.columns import feature_columns, label_column
-from asymptotics.data.readers.labels import read_labels
-from asymptotics.data.readers.table import Table
+from asymptotics.data.readers.columns import feature_columns, label_column, read_labels
+from asymptotics.data.readers.table import TextTable
 from asymptotics.errors import InputError
 
 # name: (folded rows, start)
@@ -68,7 +67,7 @@ def _read(
     return replace(dataset, reading=replace(dataset.reading, source=origin if on_disk else None))
 
 
-def _file(source: str | os.PathLike[str], folded: bool) -> Table:
+def _file(source: str | os.PathLike[str], folded: bool) -> TextTable:
     if source == "iris":
         return read_file(Path(__file__).parent / "files" / "iris.csv", folded)
     path = os.path.expanduser(source)
@@ -77,7 +76,7 @@ def _file(source: str | os.PathLike[str], folded: bool) -> Table:
     return read_file(Path(path), folded)
 
 
-def _in_memory(source: Any) -> Table:
+def _in_memory(source: Any) -> TextTable:
     if hasattr(source, "columns"):
         return read_frame(source)
     # A pair of rows is not (X, y): X is the one whose own entries are rows.
@@ -91,7 +90,7 @@ def _in_memory(source: Any) -> Table:
 
 
 def _assemble(
-    table: Table,
+    table: TextTable,
     name: str,
     label: str | int | None,
     classes: str | Sequence[Any] | None,

@@ -11,13 +11,11 @@ import sympy as sp
 from flint import arb, ctx
 
 from asymptotics.formula.program import Program, compile_program
-from asymptotics.formula.scales import V, without_cancellation
+from asymptotics.formula.scales import TooLarge, V, without_cancellation
 from asymptotics.numerics.precision import precision
-from asymptotics.numerics.worker import OutOfTime, run_stoppable
 
 SLACK = 10  # bits that a result may fall short of the working precision
 EXTRA_BITS = (64, 256, 1280, 4096, 16384)
-_REWRITING_SECONDS = 3
 
 Enough = Callable[[arb, Sequence[arb], int], bool]
 
@@ -31,13 +29,11 @@ class Formulas:
         self._sided: dict[int, Program | None] = {}
 
     def sided(self, side: int) -> Program | None:
-        """The program in |u| for u of this sign, made when first needed; None if it is too hard."""
+        """The program in |u| for u of this sign, made when first needed; None if too large."""
         if side not in self._sided:
             try:
-                self._sided[side] = run_stoppable(
-                    _sided_program, *self._source, side, seconds=_REWRITING_SECONDS
-                )
-            except (OutOfTime, RecursionError):
+                self._sided[side] = _sided_program(*self._source, side)
+            except (TooLarge, RecursionError):
                 self._sided[side] = None
         return self._sided[side]
 
@@ -60,8 +56,8 @@ class Formulas:
                 attempts = [self.plain.at(x), *([sided.at(abs(x))] if sided else [])]
             yield from attempts
             # More bits cure neither a wide argument nor one outside the domain.
-            hopeless = not x.is_exact() or not any(v.is_finite() for a in attempts for v in a)
-            if hopeless and extra > 128 + 2 * _magnitude(x):
+            incurable = not x.is_exact() or not any(v.is_finite() for a in attempts for v in a)
+            if incurable and extra > 128 + 2 * _magnitude(x):
                 return
 
 
@@ -96,3 +92,9 @@ def _magnitude(x: arb) -> int:
 def _sided_program(exprs: Sequence[sp.Expr], variable: sp.Symbol, side: int) -> Program:
     mirrored = [sp.S(expr).xreplace({variable: side * V}) for expr in exprs]
     return compile_program([without_cancellation(expr) for expr in mirrored], V)
+
+
+def value_of(constant: sp.Expr) -> arb:
+    """To the current precision, and to 60 digits at least."""
+    with precision(max(ctx.prec, 200)):
+        return compile_expr(sp.S(constant), V)(arb(0))

@@ -14,7 +14,7 @@ from asymptotics.errors import InputError
 from asymptotics.formula.functions import rebuild
 from asymptotics.formula.grammar import Parser, exact_decimal
 from asymptotics.formula.tokens import MAX_LENGTH, Token, plain_letters, tokenize
-from asymptotics.numerics.worker import OutOfTime, run_stoppable
+from asymptotics.numerics.worker import WorkerStopped, run_in_worker
 
 Result = TypeVar("Result")
 
@@ -63,8 +63,8 @@ def formula_text(expr: sp.Expr) -> str:
 def bounded(function: Callable[..., Result], *args: Any) -> Result:
     """Symbolic work on a user's formula, which is refused if the work does not end soon."""
     try:
-        return run_stoppable(function, *args, seconds=SECONDS)
-    except OutOfTime as error:
+        return run_in_worker(function, *args, seconds=SECONDS)
+    except WorkerStopped as error:
         raise InputError(f"the formula is too involved to work with ({error})") from None
     except RecursionError:
         raise InputError("the formula is nested too deeply to work with") from None

@@ -16,19 +16,20 @@ from functools import lru_cache, reduce
 
 import sympy as sp
 
-from asymptotics.formula.operations import (
-    atan_ratio,
-    erfcx,
-    expm1_ratio,
-    if_positive,
-    log1p_ratio,
-)
+from asymptotics.formula.operations import atan_ratio, erfcx, expm1_ratio, if_positive, log1p_ratio
 from asymptotics.formula.program import compile_program
 from asymptotics.numerics.precision import precision
 
 V = sp.Symbol("V", positive=True)
 _PROBE = 10**9
 _ZERO, _ONE = sp.S.Zero, sp.S.One
+MOST_NODES = 2000
+"""Of a rewritten part, written out as a tree. Nested formulas grow exponentially under rewriting,
+and a limit on size, unlike one on time, gives the same program on every machine."""
+
+
+class TooLarge(Exception):
+    """The rewritten formula would be too large to be of use."""
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,10 @@ class Scaled:
     drop: sp.Expr = _ZERO
     rest: sp.Expr = _ZERO
 
+    def __post_init__(self) -> None:
+        if sum(map(_nodes, vars(self).values())) > MOST_NODES:
+            raise TooLarge
+
     @property
     def value(self) -> sp.Expr:
         return sp.exp(self.scale) * self.body
@@ -47,6 +52,11 @@ class Scaled:
 def without_cancellation(expr: sp.Expr) -> sp.Expr:
     """The same function of V > 0."""
     return _scaled(expr).value
+
+
+@lru_cache(maxsize=4096)
+def _nodes(expr: sp.Expr) -> int:
+    return 1 + sum(map(_nodes, expr.args))
 
 
 def _whole(body: sp.Expr, scale: sp.Expr = _ZERO) -> Scaled:

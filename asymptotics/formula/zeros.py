@@ -13,7 +13,8 @@ import sympy as sp
 from flint import arb
 
 from asymptotics.formula.program import compile_program
-from asymptotics.numerics.precision import precision
+from asymptotics.numerics.precision import log2_size, precision
+from asymptotics.numerics.roots import Bracket, find_root, to_bits
 
 _BITS = 320
 _MOST_DIPS = 24  # an oscillating formula has one in nearly every cell
@@ -42,7 +43,7 @@ def signs(expr: sp.Expr, variable: sp.Symbol, *, dips: bool = True) -> list[tupl
     ]
     with precision(_BITS):
         for k in sorted(cells, key=lambda k: abs(k - len(GRID) // 2))[:_MOST_DIPS]:
-            x = _bisect(lambda x: program.at(x)[1], GRID[k], GRID[k + 1], 80)
+            x = _sign_change(lambda x: program.at(x)[1], GRID[k], GRID[k + 1], 80)
             least = program.at(x)[0]
             touches = abs(least) * 2**100 < abs(values[k]).min(abs(values[k + 1]))
             found.append((x, 0 if touches else sign_of(least)))
@@ -58,22 +59,23 @@ def crossings(expr: sp.Expr, variable: sp.Symbol, most: int) -> list[Fraction] |
         return None
     program = compile_program([expr], variable)
     with precision(_BITS):
-        roots = {_fraction(_bisect(lambda x: program.at(x)[0], a[0], b[0], 256)) for a, b in cells}
+        roots = {
+            _fraction(_sign_change(lambda x: program.at(x)[0], a[0], b[0], 256)) for a, b in cells
+        }
     return sorted(roots)
 
 
-def _bisect(function: Callable[[arb], arb], low: arb, high: arb, bits: int) -> arb:
+def _sign_change(function: Callable[[arb], arb], low: arb, high: arb, bits: int) -> arb:
     """A point at which the sign that holds at `low` ends."""
     start = sign_of(function(low))
     if start != 0 and function(high).is_zero() and sign_of(function(high - 2.0**-100)) == start:
         return high
-    while (high - low) * 2**bits > abs(low) + abs(high) + 2.0**-60:
-        middle = ((low + high) / 2).mid()
-        if sign_of(function(middle)) == start:
-            low = middle
-        else:
-            high = middle
-    return low
+    return find_root(
+        lambda x: sign_of(function(x)) != start,
+        Bracket(low, high),
+        adjust=to_bits(bits),
+        steps=4 * _BITS + 2 * int(abs(log2_size(abs(low) + abs(high)))),
+    ).low
 
 
 def _fraction(x: arb) -> Fraction:

@@ -54,10 +54,17 @@ class Float64:
     def exact(self, values: Array) -> Array:
         return values
 
+    def exp(self, values: Array) -> Array:
+        return np.exp(values)
+
     def matmul(self, left: Array, right: Array) -> Array:
         if len(left) == 2 and right.size > 50_000:  # BLAS would repack all of `right` for two rows
             return np.array([row @ right for row in left])
         return left @ right
+
+    def multiplier(self, right: Array) -> Callable[[Array], Array]:
+        """Multiplication on the right by this matrix, for repeated use. It drops the radii."""
+        return partial(self.matmul, right=right)
 
     def factorised(self, matrix: Array) -> Callable[[Array], Array]:
         """A solver for this matrix, which it may overwrite."""
@@ -85,14 +92,24 @@ class Balls:
     def exact(self, values: Array) -> Array:
         return midpoints(values)
 
+    def exp(self, values: Array) -> Array:
+        return _exp(values)
+
     def matmul(self, left: Array, right: Array) -> Array:
         (rows, inner), columns = left.shape, right.shape[1]
         if rows * inner * columns < 1.5 * (left.size + right.size + rows * columns):
             return left @ right  # too small to repay the conversions
         return _entries(_matrix(left) * _matrix(right)).reshape(rows, columns)
 
+    def multiplier(self, right: Array) -> Callable[[Array], Array]:
+        kept = _matrix(right)
+        return lambda left: _entries((_matrix(left) * kept).mid()).reshape(len(left), -1)
+
     def factorised(self, matrix: Array) -> Callable[[Array], Array]:
         return partial(_solve, _matrix(matrix))
+
+
+_exp = np.frompyfunc(arb.exp, 1, 1)
 
 
 def _solve(matrix: arb_mat, right: Array) -> Array:
@@ -107,7 +124,7 @@ def _matrix(array: Array) -> arb_mat:
 
 
 def _entries(matrix: arb_mat) -> Array:
-    return np.fromiter(matrix.entries(), object)
+    return np.fromiter(matrix.entries(), object, matrix.nrows() * matrix.ncols())
 
 
 Arithmetic = Float64 | Balls

@@ -67,3 +67,12 @@ def decimal(x: Any, digits: int) -> str:
             x = ball(x)
     text = mpmath.nstr(to_mpf(x), max(digits, 1), min_fixed=-5, max_fixed=min(digits, 6))
     return text.replace(".0e", "e").replace("e+", "e").removesuffix(".0")
+
+
+def ball_length(vector: Array | list[arb]) -> arb:
+    """The Euclidean length of a vector of balls, which may all hold zero."""
+    square = sum((entry * entry for entry in vector), arb(0))
+    if square.rel_accuracy_bits() > 4:
+        return square.sqrt()
+    upper = square.upper().sqrt().upper()
+    return arb(upper / 2, upper / 2)

@@ -1,135 +1,217 @@
-"""Symbolic work in a process that can be killed.
+"""Work in a process that can be killed.
 
-SymPy cannot be interrupted inside a long integer operation, so work that may not end runs in a
-child. The child is a plain fork, which costs milliseconds, imports nothing again and is allowed in
-daemonic workers; where there is no fork it is a fresh interpreter. On POSIX the kernel ends the
-child at its deadline, and on Linux it also caps its memory and ends it with its parent.
+SymPy cannot be interrupted inside a long integer operation, nor compiled code anywhere. Such work
+is sent to a worker: a fresh interpreter that answers pickled calls, and is kept for the next call
+unless it had to be killed. The caller watches its time and its resident memory.
+
+`subprocess` starts it. `multiprocessing` would either fork, which is unsafe beside threads and
+BLAS, or import the user's script again; and a daemonic process, such as a pool's worker, may not
+use it.
 """
 
-import ctypes
+import atexit
+import faulthandler
+import gc
 import os
 import pickle
-import select
 import signal
 import subprocess
 import sys
+import tempfile
+import threading
 import time
 import traceback
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import suppress
+from importlib import import_module
 from pathlib import Path
-from typing import Any, TypeVar
+from queue import SimpleQueue
+from typing import IO, Any, TypeVar
 
-Result = TypeVar("Result")
+from asymptotics.numerics.deadline import Deadline
 
-MEMORY = 600 * 2**20  # bytes that the child may add to what it inherits
-_PR_SET_PDEATHSIG = 1
-_HEADER = 8
+Answer = TypeVar("Answer")
+
+MEMORY = 600 * 2**20
+"""Bytes by which one call may raise a worker's resident memory."""
+POLL_SECONDS = 0.05
+ORPHAN_FACTOR = 100
+"""A worker ends when its pipe closes. One that is stuck in C code cannot see that, so it also ends
+after this many times its limit."""
+
+_ROOT = str(Path(__file__).parents[2])
+_START = f"import sys; sys.path[:] = sys.argv[2:]; import {__name__} as w; w.serve(sys.argv[1])"
+_ONE_THREAD = dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+
+_idle: list["_Worker"] = []
+_serving = threading.Event()
+cancelled: set[str] = set()
+"""The groups whose calls are to be stopped."""
 
 
-class OutOfTime(Exception):
-    """The work was stopped: it passed its limit on time or on memory."""
+class WorkerStopped(Exception):
+    """The call passed its limit on memory, or was cancelled, or its process died."""
 
 
-def run_stoppable(function: Callable[..., Result], *args: Any, seconds: float) -> Result:
-    """`function(*args)`, or its exception, or OutOfTime. All of them must be picklable."""
+class OutOfTime(WorkerStopped):
+    """The call passed its limit on time."""
+
+
+def run_in_worker(
+    function: Callable[..., Answer],
+    *args: Any,
+    seconds: float,
+    wall_clock: bool = False,
+    group: str = "",
+) -> Answer:
+    """`function(*args)`, or its exception, or `WorkerStopped`. All of them must be picklable.
+
+    `seconds` is processor time unless `wall_clock`. Inside a worker the call is made directly.
+    """
+    if _serving.is_set():
+        return function(*args)
+    if group in cancelled:
+        raise WorkerStopped("it was cancelled")
     if seconds <= 0:
         raise OutOfTime("no time was left")
-    run = _run_forked if hasattr(os, "fork") else _run_fresh
-    returned, outcome = pickle.loads(run(function, args, seconds))
+    worker = _take_worker()
+    with ThreadPoolExecutor(1) as reader:
+        try:
+            returned, outcome = worker.call(reader, (function, args), seconds, wall_clock, group)
+        except BaseException:
+            worker.process.kill()
+            reader.shutdown()
+            worker.close()
+            raise
+    _idle.append(worker)
     if not returned:
         raise outcome
     return outcome
+
+
+def start_worker(module: str = "asymptotics.predict.derivation") -> None:
+    """Have a worker import this module now, while the caller does its own imports."""
+    if not _idle and not _serving.is_set():
+        _idle.append(_Worker(module))
+
+
+def close_workers(keep: int = 0) -> None:
+    """End the idle workers."""
+    with suppress(IndexError):
+        while True:
+            _idle.pop(keep).close()
+
+
+atexit.register(close_workers)
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_idle.clear)
+
+
+def _take_worker() -> "_Worker":
+    with suppress(IndexError):
+        while (worker := _idle.pop()).process.poll() is not None:
+            worker.close()
+        return worker
+    return _Worker(__name__)
+
+
+def _import_path() -> list[str]:
+    """The caller's, without the current folder, where a `random.py` would hide the library's."""
+    return [*filter(None, map(str, sys.path)), _ROOT]
+
+
+class _Worker:
+    def __init__(self, module: str) -> None:
+        self._errors = tempfile.TemporaryFile()  # noqa: SIM115 (it lives as long as the process)
+        self.process: Any = subprocess.Popen(
+            [sys.executable, "-P", "-c", _START, module, *_import_path()],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=self._errors,
+            env=os.environ | _ONE_THREAD,
+            start_new_session=True,  # Ctrl-C is the caller's to answer
+        )
+
+    def call(
+        self, reader: ThreadPoolExecutor, call: Any, seconds: float, wall_clock: bool, group: str
+    ) -> tuple[bool, Any]:
+        import cloudpickle
+        import psutil
+
+        message = _import_path(), seconds, cloudpickle.dumps(call)
+        try:
+            _send(self.process.stdin, message)
+            pickle.load(self.process.stdout)  # the imports are done, and do not count
+        except (OSError, EOFError):
+            raise RuntimeError(f"a worker process could not start:\n{self._stderr()}") from None
+        reply = reader.submit(pickle.load, self.process.stdout)
+        with suppress(psutil.Error):  # it has died, which the reply will show
+            usage = psutil.Process(self.process.pid)
+            clock = time.monotonic if wall_clock else lambda: sum(usage.cpu_times()[:2])
+            deadline, most_memory = Deadline(seconds, clock), usage.memory_info().rss + MEMORY
+            while not wait([reply], POLL_SECONDS).done:
+                if deadline.passed:
+                    raise OutOfTime(f"it took more than {seconds:g} seconds")
+                if usage.memory_info().rss > most_memory:
+                    raise WorkerStopped("it ran out of memory")
+                if group in cancelled:
+                    raise WorkerStopped("it was cancelled")
+        if reply.exception():
+            raise WorkerStopped(f"its process died {self._stderr()[-200:]}".strip())
+        return pickle.loads(reply.result())
+
+    def close(self) -> None:
+        self.process.kill()
+        with suppress(OSError), self._errors, self.process:
+            pass
+
+    def _stderr(self) -> str:
+        self._errors.seek(0)
+        return self._errors.read().decode(errors="replace")
+
+
+def _send(pipe: IO[bytes], message: Any) -> None:
+    pickle.dump(message, pipe)
+    pipe.flush()
+
+
+def serve(module: str) -> None:
+    """The worker's side: answer calls until the caller closes the pipe or dies."""
+    _serving.set()
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    gc.set_threshold(100_000)  # importing SymPy makes many objects and no garbage
+    replies = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)
+    calls: SimpleQueue[tuple[list[str], float, bytes]] = SimpleQueue()
+
+    def listen() -> None:
+        with suppress(Exception), os.fdopen(0, "rb") as pipe:
+            while True:
+                calls.put(pickle.load(pipe))
+        os._exit(0)
+
+    threading.Thread(target=listen, daemon=True).start()
+    import_module(module)
+    while True:
+        sys.path[:], seconds, call = calls.get()
+        function, args = pickle.loads(call)
+        _send(replies, None)
+        faulthandler.dump_traceback_later(min(ORPHAN_FACTOR * (seconds + 1), 1e6), exit=True)
+        _send(replies, _outcome(function, args))
+        faulthandler.cancel_dump_traceback_later()
 
 
 def _outcome(function: Callable[..., Any], args: tuple[Any, ...]) -> bytes:
     try:
         return pickle.dumps((True, function(*args)))
     except MemoryError:
-        return pickle.dumps((False, OutOfTime("it ran out of memory")))
+        return pickle.dumps((False, WorkerStopped("it ran out of memory")))
     except Exception as error:
         frames = "".join(traceback.format_tb(error.__traceback__, limit=-12))
-        error.add_note(f"Raised in a child process:\n{frames}")
+        error.add_note(f"Raised in a worker process:\n{frames}")
         try:
-            message = pickle.dumps((False, error))
-            pickle.loads(message)
+            pickle.loads(message := pickle.dumps((False, error)))
         except Exception:  # not every exception survives pickling
             return pickle.dumps((False, RuntimeError(f"{type(error).__name__}: {error}")))
         return message
-
-
-def _run_forked(function: Callable[..., Any], args: tuple[Any, ...], seconds: float) -> bytes:
-    parent, deadline = os.getpid(), time.monotonic() + seconds
-    reader, writer = os.pipe()
-    child = os.fork()
-    if child == 0:
-        try:
-            os.close(reader)
-            _confine(parent, seconds)
-            message = _outcome(function, args)
-            with open(writer, "wb") as pipe:
-                pipe.write(len(message).to_bytes(_HEADER) + message)
-        finally:
-            os._exit(0)  # the parent's exit handlers and buffers are not ours to run
-    try:
-        os.close(writer)
-        return _receive(reader, deadline, seconds)
-    finally:
-        os.kill(child, signal.SIGKILL)
-        os.waitpid(child, 0)
-        os.close(reader)
-
-
-def _receive(reader: int, deadline: float, seconds: float) -> bytes:
-    """The message has a length, since another thread's fork may hold the pipe open."""
-    watch = select.poll()
-    watch.register(reader, select.POLLIN)
-    data = bytearray()
-    while len(data) < _HEADER + int.from_bytes(data[:_HEADER]):
-        left = deadline - time.monotonic()
-        if left <= 0:
-            raise OutOfTime(f"it took more than {seconds:g} seconds")
-        if watch.poll(1000 * min(left, 60)):
-            chunk = os.read(reader, 1 << 16)
-            if not chunk:
-                raise OutOfTime("its process died, most likely for want of memory")
-            data += chunk
-    return bytes(data[_HEADER:])
-
-
-def _confine(parent: int, seconds: float) -> None:
-    """Limits that the kernel enforces, so that they hold inside any C call."""
-    import resource
-
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent answers Ctrl-C, and kills us
-    signal.signal(signal.SIGALRM, signal.SIG_DFL)
-    signal.setitimer(signal.ITIMER_REAL, min(seconds + 1, 1e8))
-    if sys.platform == "linux":
-        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, int(signal.SIGKILL))
-        pages = int(Path("/proc/self/statm").read_text().split()[0])
-        cap = pages * resource.getpagesize() + MEMORY
-        soft, hard = resource.getrlimit(resource.RLIMIT_AS)
-        if soft == resource.RLIM_INFINITY or cap < soft:
-            resource.setrlimit(resource.RLIMIT_AS, (cap, hard))
-    if os.getppid() != parent:
-        os._exit(0)
-
-
-def _run_fresh(function: Callable[..., Any], args: tuple[Any, ...], seconds: float) -> bytes:
-    try:
-        child = subprocess.run(
-            [sys.executable, "-m", __name__],
-            input=pickle.dumps((_outcome, function, args)),
-            capture_output=True,
-            timeout=seconds,
-        )
-    except subprocess.TimeoutExpired:
-        raise OutOfTime(f"it took more than {seconds:g} seconds") from None
-    if child.returncode:
-        raise OutOfTime("its process died, most likely for want of memory")
-    return child.stdout
-
-
-if __name__ == "__main__":
-    # The runner comes pickled so that its OutOfTime is the parent's class, not __main__'s.
-    runner, *work = pickle.load(sys.stdin.buffer)
-    sys.stdout.buffer.write(runner(*work))

@@ -4,13 +4,14 @@ import time
 from collections.abc import Iterable, Sequence
 
 import sympy
-import sympy.tensor.tensor  # the first sum would import it, again in every forked child
 
 from asymptotics.errors import InputError
-from asymptotics.numerics.worker import OutOfTime, run_stoppable
+from asymptotics.numerics.deadline import Deadline
+from asymptotics.numerics.worker import OutOfTime, WorkerStopped, run_in_worker
 from asymptotics.predict.symbolic.analysis import Request, analyse
 from asymptotics.predict.symbolic.cases import derive_cases, read_assumptions
 from asymptotics.predict.symbolic.result import GAMMA, Case, Derivation, Fact, S
+from asymptotics.predict.theorems import conclusions_for
 from asymptotics.problem.tail import Tail
 from asymptotics.series.cells import ParameterPoint
 
@@ -25,7 +26,7 @@ _SHARE_OF_TIME = 0.75
 def derive(
     tail: Tail, *, assume: Iterable[str] = (), terms: int = 1, depth: int = 1, seconds: float = 20
 ) -> Derivation:
-    """Everything that follows from the tail alone, within this many seconds.
+    """Everything that follows from the tail alone, in this much processor time.
 
     `assume` holds inequalities on the parameters, such as "0<a<1"; `terms` is the number of terms
     of g wanted, and `depth` the number of layers.
@@ -40,16 +41,20 @@ def derive(
     if any(parameter.name == S.name for parameter in parameters):
         raise InputError("s stands for log t in the results: rename that parameter, or --set it")
     constraints = read_assumptions([assume] if isinstance(assume, str) else assume, tail)
-    request = Request(tail, terms, depth, time.monotonic() + _SHARE_OF_TIME * seconds)
     try:
-        return run_stoppable(_derive, request, parameters, constraints, seconds=seconds)
+        return run_in_worker(_derive, tail, terms, depth, constraints, seconds, seconds=seconds)
     except OutOfTime:
         return Derivation(tail, depth, reason=f"the symbolic work took more than {seconds:g} s")
+    except WorkerStopped as error:
+        return Derivation(tail, depth, reason=f"the symbolic work was stopped: {error}")
 
 
 def _derive(
-    request: Request, parameters: Sequence[sympy.Symbol], constraints: Sequence[sympy.Rel]
+    tail: Tail, terms: int, depth: int, constraints: Sequence[sympy.Rel], seconds: float
 ) -> Derivation:
+    deadline = Deadline(_SHARE_OF_TIME * seconds, time.process_time)
+    request = Request(tail, terms, depth, deadline, conclusions_for)
+    parameters = tail.parameters
     if parameters:
         return derive_cases(request, parameters, constraints)
     return analyse(request, ParameterPoint(), {})

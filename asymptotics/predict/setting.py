@@ -3,32 +3,85 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+from flint import arb
+
 from asymptotics.data.dataset import Dataset
-from asymptotics.numerics.precision import Array
-from asymptotics.predict.derivation import Derivation
-from asymptotics.predict.growth import Growth
+from asymptotics.formula.evaluate import value_of
+from asymptotics.numerics.precision import balls, precision
+from asymptotics.predict.growth import Growth, GrowthValue
+from asymptotics.predict.references import Reference
 from asymptotics.predict.references.geometry import Geometry
+from asymptotics.predict.references.in_norm import MaxMargin, max_margin
+from asymptotics.predict.references.polynomial import PolynomialLimit, polynomial_limit
+from asymptotics.predict.symbolic.result import Derivation
+from asymptotics.problem.models import Model
 from asymptotics.problem.numeric.tail import NumericTail
-from asymptotics.problem.training import Training
+from asymptotics.problem.training import Problem, Training
+from asymptotics.problem.traits import RuleTraits, StepForm
 
 
 @dataclass(frozen=True, eq=False)
 class Setting:
-    """A tail, a dataset and a way to train. `training` has its step and start filled in."""
+    """A problem with its step filled in, a rule, and what follows from the tail and the data."""
 
-    tail: NumericTail
+    problem: Problem
+    rule: RuleTraits
     derivation: Derivation
-    dataset: Dataset
     geometry: Geometry
-    training: Training
-    start_layers: tuple[Array, ...] = ()
-    """A deep network's matrices at the start, first layer first."""
 
     @property
-    def fixed_step(self) -> bool:
-        """Whether the run follows the gradient flow in the long run."""
-        return self.training.optimizer in ("gd", "flow")
+    def tail(self) -> NumericTail:
+        return self.problem.tail
+
+    @property
+    def dataset(self) -> Dataset:
+        return self.problem.dataset
+
+    @property
+    def training(self) -> Training:
+        return self.problem.training
+
+    @property
+    def model(self) -> Model:
+        return self.problem.model
+
+    @property
+    def form(self) -> StepForm | None:
+        """That of the steps, if the paper covers both them and the objective."""
+        return self.rule.form if self.problem.objective.is_plain_sum else None
+
+    @cached_property
+    def max_margin(self) -> MaxMargin:
+        """In the run's norm."""
+        return max_margin(self.geometry, self.training.norm)
+
+    @cached_property
+    def polynomial_limit(self) -> PolynomialLimit:
+        weights = self.problem.objective.row_weights
+        return polynomial_limit(self.geometry, value_of(self.derivation.q), weights)
+
+    @property
+    def limit(self) -> Reference:
+        polynomial = self.rule.follows_flow and self.derivation.kind == "polynomial"
+        return self.polynomial_limit if polynomial else self.max_margin
+
+    @cached_property
+    def smoothness(self) -> arb:
+        return self.problem.objective.smoothness(self.problem.start_predictor)
+
+    @cached_property
+    def start_loss(self) -> arb:
+        """L(w₀), for a linear model."""
+        with precision(256):
+            return self.problem.objective.loss(self.dataset.floats @ balls(self.problem.start))
 
     @cached_property
     def growth(self) -> Growth:
-        return Growth(self.tail, self.training.depth)
+        return Growth(self.tail, self.model.depth)
+
+    def g(self, log_flow_time: arb) -> GrowthValue:
+        """g and f′(g), where dg/dt = L·(g/γ)^(2−2/L)·exp(−f(g)) at depth L."""
+        depth = self.model.depth
+        if not self.model.is_linear:
+            log_flow_time += arb(depth).log() - (2 - arb(2) / depth) * self.geometry.gamma().log()
+        return self.growth.at(log_flow_time)

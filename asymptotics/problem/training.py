@@ -1,27 +1,73 @@
-"""How to train, for how long, and what training leaves behind."""
+"""A training problem, how long to train, and the checkpoints that training gives."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from fractions import Fraction
+from functools import cached_property
+from typing import Any
 
+import numpy as np
 from flint import arb
 
-from asymptotics.numerics.precision import Array, ball
+from asymptotics.data.dataset import Dataset
+from asymptotics.numerics.precision import Array, Floats, ball
+from asymptotics.problem.models import Model, model_of
+from asymptotics.problem.norms import L2, Norm
+from asymptotics.problem.numeric.tail import NumericTail
+from asymptotics.problem.objectives import Objective
 
 
 @dataclass(frozen=True)
 class Training:
-    """The choices that define a run. `None` leaves a choice to the optimizer."""
+    """The settings of an update rule. `None` leaves a choice to the rule or the dataset."""
 
-    optimizer: str = "gd"
     step: Fraction | None = None
     start: tuple[Fraction, ...] | None = None
     depth: int = 1
     width: int | None = None
     seed: int = 0
-    norm: str = "l2"
+    norm: Norm = L2
     digits: int = 15
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """What is minimised, over which parameters, and from where."""
+
+    objective: Objective
+    training: Training
+
+    @property
+    def tail(self) -> NumericTail:
+        return self.objective.tail
+
+    @property
+    def dataset(self) -> Dataset:
+        return self.objective.dataset
+
+    @cached_property
+    def model(self) -> Model:
+        return model_of(self.dataset.d, self.training.depth, self.training.width)
+
+    @cached_property
+    def unit(self) -> float:
+        """The size of parameters that give margins of order one."""
+        return L2.longest_row(self.dataset.floats) ** (-1 / self.model.depth)
+
+    @cached_property
+    def start(self) -> Array:
+        """θ₀: a linear model's in Fractions, and a deep one's at random."""
+        if not self.model.is_linear:
+            return self.model.random_start(self.training.seed, self.unit)
+        return np.array(self.training.start or self.dataset.start or [Fraction(0)] * self.dataset.d)
+
+    @property
+    def start_predictor(self) -> Floats:
+        return self.model.predictor(self.start.astype(float))
+
+    def trained_with(self, **changes: Any) -> "Problem":
+        return Problem(self.objective, replace(self.training, **changes))
 
 
 @dataclass(frozen=True)
@@ -51,6 +97,6 @@ class Checkpoint:
     shadow: Array
     bits: int
     layers: tuple[Array, ...] = ()
-    """A deep network's matrices, first layer first."""
+    """The model's matrices, first layer first."""
     monitors: Mapping[str, float] = field(default_factory=dict)
     """Extremes over every step so far, for the inequalities that hold at each step."""

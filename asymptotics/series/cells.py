@@ -1,10 +1,10 @@
 """Cutting the range of some parameters into cells, on each of which one formula is the answer.
 
 A computation is run at one sample point and reports the expressions whose signs it used. It would
-take the same path wherever those signs are the same, so their roots are the cell's walls. Cells
-that the new walls cut off are sampled in turn, until none is left; then neighbours with the same
-answer are joined. With several parameters the cells are cylindrical: the walls of each parameter
-are formulas in those before it.
+take the same path wherever those signs are the same, so their roots are the cell's boundaries.
+Cells that the new boundaries cut off are sampled in turn, until none is left; then neighbours with
+the same answer are joined. With several parameters the cells are cylindrical: the boundaries of
+each parameter are formulas in those before it.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -23,7 +23,7 @@ _DIGITS = 40
 
 @dataclass(frozen=True)
 class ParameterPoint:
-    """Parameters on a wall are `fixed` to a formula in the others, which have a `sample` value."""
+    """Parameters on a boundary are `fixed` to a formula in the others, with a `sample` value."""
 
     fixed: Mapping[sympy.Symbol, sympy.Expr] = field(default_factory=dict)
     sample: Mapping[sympy.Symbol, sympy.Rational] = field(default_factory=dict)
@@ -58,7 +58,7 @@ class ParameterRange:
     closed: tuple[bool, bool] = (False, False)
 
     @property
-    def is_wall(self) -> bool:
+    def is_boundary(self) -> bool:
         return self.low is not None and self.low == self.high
 
 
@@ -100,25 +100,25 @@ class Decomposition(Generic[Answer]):
         parameter = self.parameters[k]
         known = set(self.parameters[: k + 1])
         rules = [c for c in self.constraints if parameter in c.free_symbols <= known]
-        walls = _Walls(parameter, point)
-        walls.add(point.restrict(rule.lhs - rule.rhs) for rule in rules)
+        boundaries = _Walls(parameter, point)
+        boundaries.add(point.restrict(rule.lhs - rule.rhs) for rule in rules)
         explored: list[tuple[ParameterPoint, list[Cell[Answer]]]] = []
         while True:
-            rows = [(span, walls.find(span, explored)) for span in walls.spans()]
+            rows = [(span, boundaries.find(span, explored)) for span in boundaries.spans()]
             missing = next((span for span, cells in rows if cells is None), None)
             if missing is None:
-                return self._join([(s, cells or []) for s, cells in rows]), walls.outer_signs()
-            inner = walls.point_in(missing, 89 + 8 * k)
+                return self._join([(s, cells or []) for s, cells in rows]), boundaries.outer_signs()
+            inner = boundaries.point_in(missing, 89 + 8 * k)
             admitted = all(inner.evaluate(rule) for rule in rules)
             cells, decisions = self._explore(k + 1, inner) if admitted else ([], set())
             explored.append((inner, cells))
-            walls.add(decisions)
+            boundaries.add(decisions)
 
     def _run_at(self, point: ParameterPoint) -> _Run[Answer]:
         """An earlier run that would take the same path at this point, or else a new one."""
         sign = cache(point.sign)
         for run in self._runs:
-            on_walls = all(sign(x - wall) == 0 for x, wall in run.point.fixed.items())
+            on_walls = all(sign(x - boundary) == 0 for x, boundary in run.point.fixed.items())
             if on_walls and all(sign(e) == value for e, value in run.signs.items()):
                 return run
         answer, decisions = self.analyse(point)
@@ -130,7 +130,7 @@ class Decomposition(Generic[Answer]):
         joined = rows[:1]
         for span, cells in rows[1:]:
             last, previous = joined[-1]
-            general, special = (cells, previous) if last.is_wall else (previous, cells)
+            general, special = (cells, previous) if last.is_boundary else (previous, cells)
             if self._alike(general, special):
                 union = replace(last, high=span.high, closed=(last.closed[0], span.closed[1]))
                 joined[-1] = (union, general)
@@ -152,7 +152,7 @@ class Decomposition(Generic[Answer]):
 
 
 class _Walls:
-    """The walls of one parameter, above a point of the parameters before it."""
+    """The boundaries of one parameter, above a point of the parameters before it."""
 
     def __init__(self, parameter: sympy.Symbol, point: ParameterPoint) -> None:
         self._parameter, self._point = parameter, point
@@ -175,16 +175,16 @@ class _Walls:
                 if self._point.evaluate(root).evalf().is_real:
                     self._walls.setdefault(self._position(root), root)
 
-    def _position(self, wall: sympy.Expr) -> float:
-        if wall not in self._positions:
-            self._positions[wall] = float(self._point.evaluate(wall).evalf(_DIGITS))
-        return self._positions[wall]
+    def _position(self, boundary: sympy.Expr) -> float:
+        if boundary not in self._positions:
+            self._positions[boundary] = float(self._point.evaluate(boundary).evalf(_DIGITS))
+        return self._positions[boundary]
 
     def _sorted(self) -> list[sympy.Expr]:
-        return [wall for _, wall in sorted(self._walls.items())]
+        return [boundary for _, boundary in sorted(self._walls.items())]
 
     def outer_signs(self) -> set[sympy.Expr]:
-        """What must keep its sign for these walls to stay, and to stay in order."""
+        """What must keep its sign for these boundaries to stay, and to stay in order."""
         return self._outer | {high - low for low, high in pairwise(self._sorted())}
 
     def spans(self) -> Iterator[ParameterRange]:
@@ -203,7 +203,7 @@ class _Walls:
         """What was found at a point of this span, if one has been tried."""
         low, high = self._ends(span)
         for point, found in explored:
-            if span.is_wall:
+            if span.is_boundary:
                 if point.fixed.get(self._parameter) == span.low:
                     return found
             elif (
@@ -214,8 +214,8 @@ class _Walls:
         return None
 
     def point_in(self, span: ParameterRange, prime: int) -> ParameterPoint:
-        """A point of the span. The prime in its denominator keeps it off walls not yet known."""
-        if span.is_wall:
+        """A point of the span. The prime in its denominator keeps it off unknown boundaries."""
+        if span.is_boundary:
             return replace(self._point, fixed={**self._point.fixed, self._parameter: span.low})
         low, high = self._ends(span)
         if span.low is None:

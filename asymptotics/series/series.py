@@ -5,14 +5,13 @@ however few terms are kept. A question that the kept terms do not settle raises 
 caller starts again with a greater `Effort`.
 """
 
-import math
-import time
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import takewhile
 
 import sympy
 
+from asymptotics.numerics.deadline import NEVER, Deadline
 from asymptotics.series.constants import ONE, ZERO, Const, is_zero, oscillates, sign
 from asymptotics.series.errors import Overdue, Shallow, Undecidable
 from asymptotics.series.monomial import UNIT, Monomial, Term, compare, largest, merge
@@ -20,13 +19,13 @@ from asymptotics.series.monomial import UNIT, Monomial, Term, compare, largest, 
 
 @dataclass(frozen=True)
 class Effort:
-    """How many terms to keep, and the `time.monotonic` at which to give up."""
+    """How many terms to keep, and when to give up."""
 
     terms: int
-    deadline: float = math.inf
+    deadline: Deadline = NEVER
 
     def check_time(self) -> None:
-        if time.monotonic() > self.deadline:
+        if self.deadline.passed:
             raise Overdue("the symbolic work ran out of time")
 
     def series(self, terms: Sequence[Term] = (), error: Monomial | None = None) -> "Series":
@@ -142,8 +141,8 @@ class Series:
 
     def steady(self) -> "Series":
         """The same, with the first oscillating term and all after it moved into the O-term."""
-        waves = (k for k, term in enumerate(self.terms) if oscillates(term.coefficient))
-        return self.head(next(waves, len(self.terms)))
+        oscillating = (k for k, term in enumerate(self.terms) if oscillates(term.coefficient))
+        return self.head(next(oscillating, len(self.terms)))
 
     def to_sympy(self, x: sympy.Expr) -> sympy.Expr:
         """The sum of the terms, without the O-term."""

@@ -1,26 +1,30 @@
-"""What every optimizer provides."""
+"""What every update rule provides."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from typing import Protocol
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from decimal import ROUND_DOWN, Context
+from fractions import Fraction
+from typing import Any, Protocol, TypeAlias
 
-from asymptotics.data.dataset import Dataset
-from asymptotics.problem.numeric.tail import NumericTail
-from asymptotics.problem.training import Checkpoint, Horizon, Training
+from asymptotics.numerics.precision import Array, decimal
+from asymptotics.problem.training import Checkpoint, Horizon, Problem
+from asymptotics.problem.traits import RuleTraits
+from asymptotics.simulate.iterate import Iterate, Real
+
+Memory: TypeAlias = dict[str, Any]
+"""What a rule keeps from step to step. It starts empty."""
 
 
 class Simulation(Protocol):
     """A run that can be continued."""
 
-    training: Training
-    """What was asked, with the step, the start and the width filled in."""
     limit: Horizon
     """How far it may be extended while a verdict is inconclusive."""
 
     def advance(self, horizon: Horizon) -> Iterator[Checkpoint | None]:
         """Go on to exactly the horizon, giving checkpoints on the way; the last is at the horizon.
 
-        `None` is a sign of life, given at least every second or so, at which the caller may stop.
+        `None` is given at least every second or so, so that the caller may stop.
         Raises `InputError` if the step diverges.
         """
 
@@ -28,19 +32,36 @@ class Simulation(Protocol):
         """How the work was done so far, in sentences for the report."""
 
 
-@dataclass(frozen=True)
-class Optimizer:
-    """An update rule. Each file of `optimizers/` holds one, under the name `OPTIMIZER`."""
+class UpdateRule(RuleTraits, ABC):
+    """Each file of `rules/` holds one, under the name `RULE`."""
 
-    name: str
-    summary: str
-    begin: Callable[[NumericTail, Dataset, Training], Simulation]
     horizon: Horizon
     """Where a run stops if the user does not say."""
-    unit_rows: bool = False
-    """Whether the caller must first rescale the data so that no row's dual norm exceeds 1."""
-    norms: tuple[str, ...] = ("l2",)
-    deep: bool = False
-    bridged: bool = False
-    """Whether it skips steps: then more digits can be had at any horizon, and `copy.copy` of a
-    simulation goes on independently of the original."""
+    unit_rows = False
+    """Whether the data must first be rescaled so that no row's dual norm exceeds 1."""
+    deep = False
+    """Whether it can train a deep network."""
+    skips_ahead = False
+    """Whether it skips steps from the start. Then more digits can be had at any horizon, and
+    `copy.copy` of a simulation goes on independently of the original."""
+
+    @abstractmethod
+    def step(self, at: Iterate, memory: Memory) -> Array:
+        """The next θ, in the number type of `at`."""
+
+    @abstractmethod
+    def begin(self, problem: Problem) -> Simulation:
+        """`problem` has its step, if the rule is discrete."""
+
+    def default_step(self, problem: Problem) -> Fraction:
+        return Fraction(1)
+
+    def with_step(self, problem: Problem) -> Problem:
+        if problem.training.step or not self.discrete:
+            return problem
+        return problem.trained_with(step=self.default_step(problem))
+
+
+def cut(value: Real, digits: int) -> Fraction:
+    """Rounded down to so few digits that a report can quote it exactly."""
+    return Fraction(Context(digits, ROUND_DOWN).create_decimal(decimal(value, digits + 6)))

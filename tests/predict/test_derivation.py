@@ -5,12 +5,14 @@ import pickle
 from pathlib import Path
 
 import mpmath
+import msgspec
 import pytest
 import sympy
 from sympy import exp, log, sqrt
 
 from asymptotics.errors import InputError
 from asymptotics.formula.parser import U
+from asymptotics.numerics.deadline import NEVER
 from asymptotics.predict.derivation import GAMMA, S, derive
 from asymptotics.predict.symbolic.check import NumericalCheck
 from asymptotics.predict.symbolic.germ import Germ
@@ -19,9 +21,14 @@ from asymptotics.series.cells import ParameterPoint
 from asymptotics.series.errors import Undecidable
 from asymptotics.series.expansion import Expander
 from asymptotics.series.series import Effort
+from verify.run.theory_records import theory_fields
 
 REFERENCE = json.loads((Path(__file__).parents[1] / "reference" / "tails.json").read_text())
 NAMES = {"s": S, "u": U, "nu": sympy.Symbol("nu", positive=True)}
+
+
+def as_json(derivation):
+    return msgspec.to_builtins(theory_fields(derivation))
 
 
 def same(text, expected):
@@ -37,7 +44,7 @@ def conclusion(result, name):
 @pytest.mark.parametrize("entry", REFERENCE["tails"], ids=lambda entry: entry["f"])
 def test_reference_tails(entry):
     tail = read_tail(entry["f"])
-    result = derive(tail, assume=[f"{name}>0" for name in tail.parameters]).to_json()
+    result = as_json(derive(tail, assume=[f"{name}>0" for name in tail.parameters]))
     assert result["tail"]["class"] == entry["class"]
     assert result["tail"]["max_margin"] == (entry["class"] == "super-polynomial")
     assert same(result["rates"]["g"], entry.get("g"))
@@ -195,7 +202,7 @@ def test_theorem_3s_cases(f, rate, case):
 
 
 def test_the_sharp_laws_carry_their_constants():
-    laws = {law["id"]: law["rate"] for law in derive(read_tail("u**2")).to_json()["theorems"]}
+    laws = {law["id"]: law["rate"] for law in as_json(derive(read_tail("u**2")))["theorems"]}
     values = {"gamma": 2, "kappa": 3, "rho_perp": 5, "w_tilde": 7, "s": 1}
     at = {sympy.Symbol(name): value for name, value in values.items()}
     assert sympy.sympify(laws["margin-law"]).subs(at) == (2 * 3 + 8 * 25) // 2
@@ -208,7 +215,7 @@ def test_the_sharp_laws_carry_their_constants():
 )
 def test_the_check_rejects_a_wrong_leading_term(wrong):
     check, expand = (
-        NumericalCheck(Germ(U**2, ParameterPoint(), {}, float("inf")), 1),
+        NumericalCheck(Germ(U**2, ParameterPoint(), {}, NEVER), 1),
         Expander(S, Effort(4), {}),
     )
     assert check.g(expand(sqrt(S))) == sqrt(S)
@@ -218,7 +225,7 @@ def test_the_check_rejects_a_wrong_leading_term(wrong):
 
 def test_the_check_rejects_a_wrong_later_term():
     check, expand = (
-        NumericalCheck(Germ(U**2, ParameterPoint(), {}, float("inf")), 1),
+        NumericalCheck(Germ(U**2, ParameterPoint(), {}, NEVER), 1),
         Expander(S, Effort(4), {}),
     )
     check.expansion(expand(sqrt(S) + log(4 * S) / (4 * sqrt(S))), 1 / sqrt(S))
@@ -236,7 +243,7 @@ def test_running_out_of_time_keeps_what_is_established():
 def test_a_result_can_be_stored():
     result = derive(read_loss("focal"), terms=2)
     assert pickle.loads(pickle.dumps(result)) == result
-    steps = json.loads(json.dumps(result.to_json()))["derivation"]
+    steps = json.loads(json.dumps(as_json(result)))["derivation"]
     assert all(step["latex"].count("{") == step["latex"].count("}") for step in steps)
     assert any(r"g = \frac{s}{3}" in step["latex"] for step in steps)
 

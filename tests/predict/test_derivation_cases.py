@@ -1,5 +1,6 @@
 """Tails and losses with parameters."""
 
+import msgspec
 import pytest
 import sympy
 
@@ -7,8 +8,13 @@ from asymptotics.errors import InputError
 from asymptotics.formula.parser import U
 from asymptotics.predict.derivation import S, derive
 from asymptotics.problem.tail import read_loss, read_tail
+from verify.run.theory_records import theory_fields
 
 a, nu, q = sympy.symbols("a nu q", real=True)
+
+
+def as_json(derivation):
+    return msgspec.to_builtins(theory_fields(derivation))
 
 
 def cases(tail, *assume):
@@ -37,7 +43,7 @@ def test_the_larger_power_leads():
 def test_with_no_assumption_every_value_has_its_case():
     result = derive(read_tail("q*log(u)"))
     assert result.kind == "undecided"
-    conditions = [(sympy.sympify(c["condition"]), c["tail"]) for c in result.to_json()["cases"]]
+    conditions = [(sympy.sympify(c["condition"]), c["tail"]) for c in as_json(result)["cases"]]
     for value in (-2, 0, sympy.Rational(1, 2), 1, 3):
         (tail,) = [tail for condition, tail in conditions if condition.subs("q", value)]
         assert tail["class"] == ("polynomial" if value > 1 else "outside")
@@ -67,12 +73,12 @@ def test_a_case_agrees_with_setting_the_parameters(f, assume, values):
 
 
 def test_names_that_sympy_reserves_still_parse():
-    g = derive(read_tail("beta*u"), assume=["beta>1"]).to_json()["rates"]["g"]
+    g = as_json(derive(read_tail("beta*u"), assume=["beta>1"]))["rates"]["g"]
     assert sympy.sympify(g) == sympy.Symbol("s") / sympy.Symbol("beta")
 
 
 def test_a_parameter_is_not_confused_with_a_constant_of_the_data():
-    theorems = derive(read_tail("u**gamma"), assume=["gamma>2"]).to_json()["theorems"]
+    theorems = as_json(derive(read_tail("u**gamma"), assume=["gamma>2"]))["theorems"]
     law = next(sympy.sympify(t["rate"]) for t in theorems if t["id"] == "margin-law")
     assert {"gamma", "gamma_data"} <= set(map(str, law.free_symbols))
     with pytest.raises(InputError, match="s stands for log t"):

@@ -4,6 +4,7 @@ import pickle
 from fractions import Fraction
 from pathlib import Path
 
+import msgspec
 import numpy as np
 import pytest
 from flint import arb
@@ -17,6 +18,8 @@ from asymptotics.numerics.precision import balls, precision
 from asymptotics.predict.references.geometry import NotSeparableError, solve_geometry
 from asymptotics.predict.references.in_norm import max_margin
 from asymptotics.predict.references.polynomial import limit_direction
+from asymptotics.problem.norms import L1, LINF
+from verify.run.data_records import geometry_record
 
 TESTS = Path(__file__).parents[1]
 REFERENCE = json.loads((TESTS / "reference" / "geometry.json").read_text())
@@ -59,7 +62,7 @@ def test_reference_geometry(entry):
     dataset = reference_dataset(entry)
     geometry = pickle.loads(pickle.dumps(solve_geometry(dataset)))
     check_certificate(geometry)
-    found = dataset.to_json() | geometry.to_json()
+    found = msgspec.to_builtins(geometry_record(geometry))
     for key in entry.keys() & {"n", "d", "supports", "gamma", "kappa", "theta"}:
         tolerance = 1e-9 if key == "theta" else 1e-14
         assert float(found[key]) == pytest.approx(float(entry[key]), rel=tolerance, abs=0)
@@ -85,7 +88,7 @@ def test_ties_against_linear_programs_and_the_entropy_conditions(rows):
     assert geometry.degenerate == tuple(np.array(geometry.supports)[largest < 1e-9])
     alpha, live = geometry.alpha().astype(float), largest > 1e-9
     np.testing.assert_allclose(alpha @ supports, w, atol=1e-13)
-    offsets = geometry.offsets[list(geometry.supports)]
+    offsets = supports @ geometry.w_tilde().astype(float)
     np.testing.assert_allclose(np.exp(-offsets[live]), alpha[live], rtol=1e-12)
     p = alpha[live] / alpha.sum()
     kappa = math.log(p.max()) - p @ np.log(p)
@@ -137,7 +140,7 @@ def test_projection_follows_the_current_precision():
 
 def test_limit_direction_on_two_points_has_its_closed_form():
     dataset = load_dataset("two-point")
-    v = limit_direction(dataset, Fraction(2))
+    v = limit_direction(solve_geometry(dataset), Fraction(2))
     with precision(200):
         assert abs((v[0] / v[1]) ** 3 - 2) < 1e-30
 
@@ -146,7 +149,7 @@ def test_limit_direction_on_two_points_has_its_closed_form():
 @pytest.mark.parametrize("entry", [*REFERENCE["files"], {"rows": [[1, 1, 0], [1, 0, 2]]}])
 def test_limit_direction_is_a_fixed_point(entry, q):
     dataset = reference_dataset(entry)
-    v = limit_direction(dataset, q)
+    v = limit_direction(solve_geometry(dataset), q)
     with precision(400):
         x = balls(fractions(dataset))
         pull = (x @ v) ** (-arb(q.numerator) / q.denominator) @ x
@@ -154,8 +157,8 @@ def test_limit_direction_is_a_fixed_point(entry, q):
 
 
 def check_strong_duality(dataset, norm):
-    result, x = max_margin(dataset, norm), fractions(dataset)
-    primal, dual = (sum, max) if norm == "l1" else (max, sum)
+    result, x = max_margin(solve_geometry(dataset), norm), fractions(dataset)
+    primal, dual = (sum, max) if norm is L1 else (max, sum)
     assert min(x @ np.array(result.w, object)) == 1
     assert sum(result.weights.values()) == 1
     assert min(result.weights.values()) > 0
@@ -164,12 +167,12 @@ def check_strong_duality(dataset, norm):
     assert float(result.gamma()) == pytest.approx(float(bound))
 
 
-@given(tied(st.integers(1, 3)), st.sampled_from(["l1", "linf"]))
+@given(tied(st.integers(1, 3)), st.sampled_from([L1, LINF]))
 def test_norm_margins_of_tied_data_meet_their_duals(rows, norm):
     check_strong_duality(Dataset.from_rows(rows), norm)
 
 
-@pytest.mark.parametrize("norm", ["l1", "linf"])
+@pytest.mark.parametrize("norm", [L1, LINF])
 @pytest.mark.parametrize("entry", REFERENCE["files"][1:])
 def test_norm_margins_of_real_data_meet_their_duals(entry, norm):
     check_strong_duality(reference_dataset(entry), norm)

@@ -5,6 +5,7 @@ import pytest
 import sympy
 from sympy import Rational, exp, log, pi, sqrt
 
+from asymptotics.numerics.deadline import Deadline
 from asymptotics.series.calculus import derivative, log_integral_of_exp
 from asymptotics.series.errors import ChangesSign, NotReal, Overdue, Shallow, Undecidable
 from asymptotics.series.expansion import Expander
@@ -105,4 +106,4 @@ def test_what_has_no_rule_is_refused(formula):
 
 def test_work_stops_at_its_deadline():
     with pytest.raises(Overdue):
-        Expander(x, Effort(4, deadline=-1), {})(log(1 + x))
+        Expander(x, Effort(4, Deadline(-1)), {})(log(1 + x))

@@ -17,13 +17,12 @@ from asymptotics.data.loading import load_dataset
 from asymptotics.numerics.arithmetic import Balls
 from asymptotics.numerics.precision import precision
 from asymptotics.problem.numeric.tail import NumericTail
+from asymptotics.problem.objectives import Objective
 from asymptotics.problem.tail import read_loss, read_tail
-from asymptotics.problem.training import Horizon, Training
-from asymptotics.simulate.collocation.clock import Clock
-from asymptotics.simulate.collocation.defaults import random_start
-from asymptotics.simulate.collocation.frame import NormGrowth, TimeSpan, frame
+from asymptotics.problem.training import Horizon, Problem, Training
+from asymptotics.simulate.collocation.frame import Clock, NormGrowth, TimeSpan, frame
 from asymptotics.simulate.collocation.radau import radau
-from asymptotics.simulate.rules import find_optimizer
+from asymptotics.simulate.rules import find_rule
 
 mp = mpmath.mp.clone()
 mp.dps = 40
@@ -155,12 +154,12 @@ def test_the_order_of_convergence(stages):
     assert float(order) == pytest.approx(2 * stages, abs=0.05)
 
 
-def last_checkpoint(tail, dataset, training, horizon):
-    *_, last = (
-        find_optimizer(training.optimizer)
-        .begin(NumericTail(tail), dataset, training)
-        .advance(horizon)
-    )
+def problem_of(tail, dataset, **training):
+    return Problem(Objective(NumericTail(tail), dataset), Training(**training))
+
+
+def last_checkpoint(rule, problem, horizon):
+    *_, last = find_rule(rule).begin(problem).advance(horizon)
     return last
 
 
@@ -173,8 +172,9 @@ def split(theta, inputs, depth, width):
 @pytest.mark.parametrize("depth", [2, 3, 6])
 def test_deep_gd_agrees_with_backpropagation(depth):
     dataset = load_dataset("generic")
-    training = Training("gd", Fraction(1, 100), depth=depth, width=2, seed=3, digits=10)
-    layers = split(random_start(dataset, training), 3, depth, 2)
+    settings = {"step": Fraction(1, 100), "depth": depth, "width": 2, "seed": 3, "digits": 10}
+    problem = problem_of(read_tail("u"), dataset, **settings)
+    layers = split(problem.start, 3, depth, 2)
     for _ in range(5000):
         activations = [dataset.floats.T]
         for layer in layers:
@@ -182,18 +182,18 @@ def test_deep_gd_agrees_with_backpropagation(depth):
         signal = np.exp(-activations.pop())
         for k in reversed(range(depth)):
             layers[k], signal = layers[k] + 0.01 * signal @ activations[k].T, layers[k].T @ signal
-    got = last_checkpoint(read_tail("u"), dataset, training, Horizon(Decimal(5000)))
+    got = last_checkpoint("gd", problem, Horizon(Decimal(5000)))
     for mine, theirs in zip(got.layers, layers, strict=True):
         np.testing.assert_allclose(mine.astype(float), theirs, rtol=1e-9, atol=1e-11)
 
 
 @pytest.mark.parametrize(("depth", "log_t"), [(2, "1e30"), (4, "1e6")])
 def test_the_deep_flow_conserves_the_differences_between_layers(depth, log_t):
-    dataset, training = load_dataset("generic"), Training("flow", depth=depth, width=2, digits=12)
-    start = split(random_start(dataset, training), 3, depth, 2)
-    end = last_checkpoint(
-        read_tail("u**2"), dataset, training, Horizon(Decimal(log_t), True)
-    ).layers
+    problem = problem_of(
+        read_tail("u**2"), load_dataset("generic"), depth=depth, width=2, digits=12
+    )
+    start = split(problem.start, 3, depth, 2)
+    end = last_checkpoint("flow", problem, Horizon(Decimal(log_t), True)).layers
     with precision(400):
         for k in range(depth - 1):
             before, after = (w[k] @ w[k].T - w[k + 1].T @ w[k + 1] for w in (start, end))
@@ -210,10 +210,8 @@ def test_wide_data_in_float64_agrees_with_scipy():
         rtol=1e-12,
         atol=1e-14,
     ).y[:, -1]
-    training = Training("flow", digits=6)
-    got = last_checkpoint(
-        read_loss("logistic"), Dataset.from_rows(x), training, Horizon(Decimal(10_000))
-    )
+    problem = problem_of(read_loss("logistic"), Dataset.from_rows(x), digits=6)
+    got = last_checkpoint("flow", problem, Horizon(Decimal(10_000)))
     assert got.w.dtype == float
     np.testing.assert_allclose(got.w, truth, rtol=1e-7)
 

@@ -5,11 +5,22 @@ import math
 import numpy as np
 import pytest
 
-from asymptotics.simulate.perceptron import Perceptron, State, train
+from asymptotics.data.loading import load_dataset
+from asymptotics.problem.numeric.tail import NumericTail
+from asymptotics.problem.objectives import Objective
+from asymptotics.problem.tail import read_loss
+from asymptotics.problem.training import Problem, Training
+from asymptotics.simulate.perceptron import Perceptron
+from asymptotics.simulate.rules.gd import GradientDescent
+from verify.studies.paper.items.figure_2 import FIXED_LENGTH
 
 POINTS = np.random.default_rng(1).normal(size=(12, 2))
 LABELS = np.sign(POINTS @ [1, 2])
-NETWORKS = [Perceptron(1, 4), Perceptron(3, 4), Perceptron(2, 4, True), Perceptron(3, 4, True)]
+
+
+def network_of(data, step, depth=1, relu=False):
+    objective = Objective(NumericTail(read_loss("logistic")), data)
+    return Perceptron(Problem(objective, Training(step, depth=depth, width=4)), relu)
 
 
 def loss(layers, relu):
@@ -31,30 +42,25 @@ def gradient(layers, relu):
 
 
 @pytest.mark.parametrize("normalized", [False, True])
-@pytest.mark.parametrize("network", NETWORKS, ids=str)
-def test_a_step_follows_the_gradient_of_the_mean_logistic_loss(network, normalized):
-    layers = network.start(2, seed=3)
-    before, after = train(network, layers, POINTS, LABELS, 0.1, 1, normalized)
-    slope = gradient(layers, network.relu)
+@pytest.mark.parametrize(("depth", "relu"), [(1, False), (3, False), (2, True), (3, True)])
+def test_a_step_follows_the_gradient_of_the_mean_logistic_loss(depth, relu, normalized):
+    network = network_of(load_dataset((POINTS, LABELS)), 0.1, depth, relu)
+    start = network.problem.model.random_start(3, 0.7)
+    before, after = network.train(FIXED_LENGTH if normalized else GradientDescent(), start, 1)
+    layers = network.problem.model.layers(start)
+    slope = gradient(layers, relu)
     expected = -0.1 * slope / (np.linalg.norm(slope) if normalized else 1)
-    moved = np.concatenate([(b - a).ravel() for a, b in zip(layers, after.layers, strict=True)])
     assert np.abs(slope).max() > 1e-3
-    assert moved == pytest.approx(expected, abs=1e-8)
-    assert before.log_loss == pytest.approx(math.log(loss(layers, network.relu)))
-
-
-def test_the_product_is_a_linear_networks_predictor():
-    network = Perceptron(3, 4)
-    *_, state = train(network, network.start(2, 0), POINTS, LABELS, 0.1, 5, False)
-    assert LABELS * (POINTS @ state.product) == pytest.approx(state.margins)
+    assert after.theta[0] - start == pytest.approx(expected, abs=1e-8)
+    assert before.gradient.normalized()[1].item() == pytest.approx(math.log(loss(layers, relu)))
 
 
 def test_normalized_steps_go_on_after_the_loss_underflows():
-    one = np.array([[1.0, 0.0]])
-    *_, last = train(Perceptron(1, 1), [np.zeros((1, 2))], one, np.ones(1), 100, 50, True)
-    assert last.product == pytest.approx([5000, 0])
-    assert last.log_loss == pytest.approx(-5000)
+    *_, last = network_of(load_dataset("one-point"), 100).train(FIXED_LENGTH, np.zeros(2), 50)
+    assert last.theta[0] == pytest.approx([5000, 0])
+    assert last.gradient.normalized()[1].item() == pytest.approx(-5000)
 
 
 def test_the_loss_of_a_huge_negative_margin_is_its_size():
-    assert State(0, [], np.array([-1e4])).log_loss == pytest.approx(math.log(1e4))
+    found = network_of(load_dataset("one-point"), 1).gradient(np.array([-1e4, 0]))
+    assert found.normalized()[1].item() == pytest.approx(math.log(1e4))

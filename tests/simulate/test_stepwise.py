@@ -8,25 +8,31 @@ from functools import cache
 from itertools import count
 
 import mpmath
+import numba
 import numpy as np
 import pytest
 
 from asymptotics.data.dataset import Dataset
 from asymptotics.errors import InputError
 from asymptotics.numerics.precision import balls, precision, to_mpf
+from asymptotics.problem.norms import NORMS
 from asymptotics.problem.numeric.tail import NumericTail
+from asymptotics.problem.objectives import Objective
 from asymptotics.problem.tail import read_loss, read_tail
-from asymptotics.problem.training import Horizon, Training
-from asymptotics.simulate.rules import find_optimizer, optimizer_names
-from asymptotics.simulate.steps.custom import custom_optimizer
-from asymptotics.simulate.steps.descent_lemma import descent_slacks
+from asymptotics.problem.training import Horizon, Problem, Training
+from asymptotics.simulate.rules import all_rules, find_rule
+from asymptotics.simulate.steps.custom import CustomRule
+from asymptotics.simulate.steps.jit import compiled
+from asymptotics.simulate.steps.steepest import SteepestRule, inertia
 
 mp = mpmath.mp.clone()
 mp.dps = 60
 ROWS = [["0.3", "0.1", "0"], ["0.05", "0.45", "0"], ["0.4", "0.35", "0.2"], ["0.5", "0.3", "-0.1"]]
 DATA = Dataset.from_rows(ROWS, start=["1", "-2", "0.5"])
-STEPWISE = [name for name in optimizer_names() if not find_optimizer(name).bridged]
-CASES = [(name, norm) for name in STEPWISE for norm in find_optimizer(name).norms]
+NAMED = {norm.name: norm for norm in NORMS}
+CASES = [
+    (name, n.name) for name, rule in all_rules().items() if not rule.skips_ahead for n in rule.norms
+]
 LOSSES = {
     "exp(-u)": (lambda u: mp.exp(-u), lambda u: mp.exp(-u)),
     "5*exp(-2*u)": (lambda u: 5 * mp.exp(-2 * u), lambda u: 10 * mp.exp(-2 * u)),
@@ -43,10 +49,14 @@ def tail_of(loss):
     return NumericTail(read_loss(loss))
 
 
-def run(optimizer, steps, loss="exp(-u)", data=DATA, **choices):
-    optimizer = find_optimizer(optimizer) if isinstance(optimizer, str) else optimizer
-    training = Training(optimizer.name, **{"digits": 6, "step": Fraction(1, 2), **choices})
-    simulation = optimizer.begin(tail_of(loss), data, training)
+def begin(rule, tail, data=DATA, **choices):
+    return rule.begin(rule.with_step(Problem(Objective(tail, data), Training(**choices))))
+
+
+def run(rule, steps, loss="exp(-u)", norm="l2", **choices):
+    rule = find_rule(rule) if isinstance(rule, str) else rule
+    choices = {"digits": 6, "step": Fraction(1, 2), "norm": NAMED[norm], **choices}
+    simulation = begin(rule, tail_of(loss), **choices)
     return [point for point in simulation.advance(Horizon(Decimal(steps))) if point]
 
 
@@ -87,6 +97,15 @@ def test_each_rule_follows_its_definition_in_both_number_types(name, norm):
         error, claimed = errors(last, truth)
         assert error <= claimed <= most * mp.norm(truth)
         assert float(last.log_t) == pytest.approx(math.log(137), abs=1e-14)
+
+
+@pytest.mark.parametrize("loss", ["exp(-u)", "log(1+exp(-u))"])
+@pytest.mark.parametrize(("name", "norm"), CASES)
+def test_each_rule_follows_its_definition_without_the_compiled_loop(name, norm, loss, monkeypatch):
+    monkeypatch.delattr(SteepestRule, "stepper")
+    *_, (truth, _, _) = by_definition(name, norm, 60, loss)
+    error, claimed = errors(run(name, 60, loss, norm)[-1], truth)
+    assert error <= claimed <= 1e-10 * mp.norm(truth)
 
 
 @pytest.mark.parametrize("loss", list(LOSSES)[1:])
@@ -131,7 +150,7 @@ def test_monitors_are_the_extremes_over_every_step(norm):
 
 
 def test_a_run_can_be_continued_and_stops_at_the_step_asked():
-    simulation = find_optimizer("ngd").begin(tail_of("exp(-u)"), DATA, Training("ngd"))
+    simulation = begin(find_rule("ngd"), tail_of("exp(-u)"))
     first = [p for p in simulation.advance(Horizon(Decimal(5), logarithmic=True)) if p]
     later = [p for p in simulation.advance(Horizon(Decimal(123_457))) if p]
     assert round(float(first[-1].log_t.exp())) == 148
@@ -154,8 +173,8 @@ def test_runs_out_of_reach_are_refused(steps, choices, cause):
 
 
 def test_a_steep_tail_stops_when_its_norm_explodes():
-    optimizer = find_optimizer("ngd-constant")
-    simulation = optimizer.begin(NumericTail(read_tail("u**2")), DATA, Training(digits=6))
+    optimizer = find_rule("ngd-constant")
+    simulation = begin(optimizer, NumericTail(read_tail("u**2")), digits=6)
     *_, last = (p for p in simulation.advance(replace(optimizer.horizon, max_norm=1e4)) if p)
     assert last.log_t < 10
     assert np.linalg.norm(last.w.astype(float)) >= 1e4
@@ -177,7 +196,7 @@ def users_momentum(state):
 )
 def test_a_users_rule_follows_its_definition(name, rule, loss):
     *_, (truth, _, _) = by_definition(name, "l2", 150, loss)
-    error, claimed = errors(run(custom_optimizer(rule), 150, loss)[-1], truth)
+    error, claimed = errors(run(CustomRule(rule), 150, loss)[-1], truth)
     assert error <= claimed <= 1e-10 * mp.norm(truth)
 
 
@@ -192,16 +211,11 @@ def test_a_users_rule_follows_its_definition(name, rule, loss):
 )
 def test_a_faulty_rule_is_named(rule, cause):
     with pytest.raises(InputError, match=cause):
-        run(custom_optimizer(rule), 10)
+        run(CustomRule(rule), 10)
 
 
-def test_the_descent_lemma_holds_at_its_step_and_fails_far_above_it():
-    tail = tail_of("log(1+exp(-u))")
-    safe = descent_slacks(tail, DATA, Training(), 10).steps
-    assert all(step.decrease_slack > 0 and step.gradient_slack > 0 for step in safe)
-    _, loss, size = next(by_definition("steepest", "l2", 0, "log(1+exp(-u))"))
-    assert float(safe[0].loss) == pytest.approx(float(loss))
-    assert float(safe[0].gradient_squared) == pytest.approx(float(size**2))
-    wild = descent_slacks(tail, DATA, Training(step=Fraction(100)), 1).steps[0]
-    assert wild.decrease_slack < 0
-    assert wild.gradient_slack < 0
+def test_compiled_steps_need_no_writable_cache(monkeypatch):
+    monkeypatch.setattr("numba.core.caching.CacheImpl._locator_classes", [])
+    with pytest.raises(RuntimeError, match="cannot cache"):
+        numba.njit(cache=True)(inertia)
+    assert compiled()(inertia)(True, 3.0) == 0.75

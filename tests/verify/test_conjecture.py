@@ -8,7 +8,7 @@ from flint import arb
 
 from asymptotics.errors import InputError
 from asymptotics.numerics.precision import precision
-from asymptotics.predict.claims.base import Kind
+from asymptotics.predict.claim import Kind
 from verify.judge import parse_claim
 
 

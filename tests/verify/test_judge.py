@@ -1,20 +1,20 @@
 """Verdicts on real runs. The true laws are those of the closed forms on orthogonal rows."""
 
-import json
 import math
 from dataclasses import replace
 from functools import cache
 
+import msgspec
 import pytest
 
 from asymptotics.data.dataset import Dataset
-from asymptotics.predict.derivation import Derivation, derive
-from asymptotics.problem.numeric.tail import NumericTail
-from asymptotics.problem.tail import read_loss, read_tail
+from asymptotics.predict.derivation import Derivation
 from benchmarks.calibration import run_case
 from verify.judge import ClaimEvaluator, judge, parse_claim
-from verify.run.execute import Experiment
-from verify.run.plan import make_plan
+from verify.run.arguments import Subject
+from verify.run.execute import execute
+from verify.run.records import finding_record
+from verify.run.spec import Scope, read_plan
 from verify.schema.verdicts import Verdict, worst
 
 YES, NO, OPEN = Verdict.CONFIRMED, Verdict.REFUTED, Verdict.INCONCLUSIVE
@@ -29,11 +29,9 @@ NEAR_TIE = (*TWO_POINT, ("1.0000001", 0))
 
 class Run:
     def __init__(self, formula, rows, **options):
-        tail = read_loss(formula) if formula == "sigmoid" else read_tail(formula)
-        derivation = derive(tail, depth=options.get("depth", 1))
-        dataset = Dataset.from_rows(rows, name="rows")
-        outcome = Experiment(NumericTail(tail), derivation, dataset, make_plan(options)).check()
-        self.setting, self.samples = outcome.track.setting, outcome.track.samples
+        plan = read_plan(Subject.named_or_tail(formula), options)
+        outcome = execute(plan.on(Dataset.from_rows(rows, name="rows")))
+        self.setting, self.samples = outcome.trajectory.setting, outcome.trajectory.samples
         self.verdict, self.findings = outcome.verdict, {f.id: f for f in outcome.findings}
 
     def verdicts(self, *ids):
@@ -95,7 +93,7 @@ def test_the_tolerance_is_the_users():
 
 
 def test_a_finding_carries_its_evidence():
-    found = json.loads(json.dumps(square().claim("margin_gap ~ 0.124/log(t)").to_json()))
+    found = msgspec.to_builtins(finding_record(square().claim("margin_gap ~ 0.124/log(t)")))
     truth = 0.8**0.5 * 0.2 * math.log(4) / 2 / 0.124
     assert abs(float(found["limit"]) - truth) <= float(found["limit_error"]) < 1e-3
     assert float(found["ratio"]) == pytest.approx(truth, rel=1e-4)
@@ -135,12 +133,15 @@ def test_a_large_step_voids_a_theorem_but_not_a_law():
 
 
 def test_claims_judged_alone_are_not_held_up_by_the_built_in_ones():
-    tail, claims = read_tail("u*log(u)"), [parse_claim("margin_gap = O(1/sqrt(log(t)))", 1)]
-    problem = NumericTail(tail), derive(tail), Dataset.from_rows(TWO_POINT)
-    experiment = Experiment(*problem, make_plan({"digits": 6}))
-    alone, together = experiment.check(claims, alone=True), experiment.check(claims)
+    options = {"digits": 6, "claims": "margin_gap = O(1/sqrt(log(t)))"}
+    alone, together = (
+        execute(
+            read_plan(Subject("u*log(u)", False), options, scope).on(Dataset.from_rows(TWO_POINT))
+        )
+        for scope in (Scope.OWN_CLAIMS, Scope.EVERYTHING)
+    )
     assert [(f.id, f.verdict) for f in alone.findings] == [("claim-1", YES)]
-    assert alone.track.samples[-1].log_t < 2e6 < together.track.samples[-1].log_t
+    assert alone.trajectory.samples[-1].log_t < 2e6 < together.trajectory.samples[-1].log_t
 
 
 def test_polynomial_tails_stall_or_not_as_the_data_has_it():

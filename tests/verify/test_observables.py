@@ -1,6 +1,5 @@
 """Samples against direct computation, on iterates made by hand."""
 
-from dataclasses import replace
 from fractions import Fraction
 
 import mpmath
@@ -13,19 +12,22 @@ from asymptotics.numerics.precision import balls, precision, to_mpf
 from asymptotics.predict.derivation import derive
 from asymptotics.predict.references.geometry import solve_geometry
 from asymptotics.predict.setting import Setting
+from asymptotics.problem.norms import L1, L2
 from asymptotics.problem.numeric.tail import NumericTail
+from asymptotics.problem.objectives import Objective
 from asymptotics.problem.tail import read_loss
-from asymptotics.problem.training import Checkpoint, Training
+from asymptotics.problem.training import Checkpoint, Problem, Training
+from asymptotics.simulate.rules import find_rule
 from verify.measure.observables import observe
 
 ROWS = [[1, 0, 0], [0, 2, 0], [2, 1, 1]]
 """ŵ = (1, 1/2, 0), with the first two rows as supports."""
 
 
-def setting_of(loss, rows):
+def setting_of(loss, rows, rule="gd", norm=L2):
     tail, dataset = read_loss(loss), Dataset.from_rows(rows, name="rows")
-    training = Training("gd", step=Fraction(1, 4))
-    return Setting(NumericTail(tail), derive(tail), dataset, solve_geometry(dataset), training)
+    problem = Problem(Objective(NumericTail(tail), dataset), Training(Fraction(1, 4), norm=norm))
+    return Setting(problem, find_rule(rule), derive(tail), solve_geometry(dataset))
 
 
 @pytest.fixture(scope="module")
@@ -52,9 +54,9 @@ def test_each_quantity(setting):
     assert sample.balance.starved == pytest.approx(5 / (1 + np.exp(5)))
 
 
-def test_the_gap_is_in_the_norm_of_the_run(setting):
+def test_the_gap_is_in_the_norm_of_the_run():
     w = np.array([3.0, 4.0, 12.0])
-    in_l1 = replace(setting, training=Training("steepest", norm="l1"))
+    in_l1 = setting_of("exponential", ROWS, "steepest", L1)
     gap = observe(Checkpoint(arb(5), w, w, 52), in_l1).margin_gap
     assert float(gap) == pytest.approx(2 / 3 - 3 / 19)
 

@@ -15,32 +15,23 @@ from joblib import parallel_config
 import verify
 from asymptotics.data.loading import load_dataset
 from verify.cli import main
-from verify.run.plan import silent
+from verify.schema.options import silent
 from verify.schema.verdicts import Verdict
-from verify.studies.paper import common
-from verify.studies.paper.catalogue import catalogue, select
 from verify.studies.paper.closed_form import A1, A2, C1, T
 from verify.studies.paper.examine import claim, conjectures
-from verify.studies.paper.item import Examination, Item
+from verify.studies.paper.item import Examination, Item, catalogue, select
 from verify.studies.paper.items import counterexamples, descent_lemma, equation_12, examples, rosset
-from verify.studies.paper.run import Run
-from verify.studies.paper.study import check_items
+from verify.studies.paper.run import EXPONENTIAL, POLYNOMIAL, Run
+from verify.studies.paper.study import check_items, shared_work
 
 QUICK = ["counterexample-1", "H.1", "figure-1", "mnist"]
 performed = cache(Run.perform)
 
 
-@pytest.fixture(autouse=True)
-def one_process():
-    with parallel_config(backend="sequential"):
-        yield
-
-
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("paper")
-    with parallel_config(backend="sequential"):
-        assert main(["paper", *QUICK, "--out", str(folder)]) == 0
+    assert main(["paper", *QUICK, "--out", str(folder)]) == 0
     return folder
 
 
@@ -139,23 +130,22 @@ def test_a_selection_never_replaces_the_whole_index(tmp_path, monkeypatch):
     assert written.name.startswith("paper-mnist")
 
 
-def test_worker_processes_give_the_same_result(items):
+@pytest.mark.parametrize("backend", ["loky", "multiprocessing", "sequential"])
+def test_every_backend_gives_the_same_result(items, backend):
     shares = []
-    with parallel_config(backend="loky"):
+    with parallel_config(backend=backend):
         result = verify.check_paper("H.1", progress=lambda _, share: shares.append(share))
     assert result["items"] == [items["H.1"]]
     assert shares == sorted(shares) and shares[-1] == 1
 
 
-def test_items_share_a_run(monkeypatch):
-    calls = []
-    monkeypatch.setattr(Run, "perform", lambda run: calls.append(run) or performed(run))
+def test_items_share_a_run():
     both = [
-        Item(name, "", "", "", "", parts=[claim(common.EXPONENTIAL, name)])
+        Item(name, "", "", "", "", parts=[claim(EXPONENTIAL, name)])
         for name in ("theorem-1", "theorem-6")
     ]
-    assert check_items(both, silent)["verdict"] == "confirmed"
-    assert calls == [common.EXPONENTIAL]
+    assert len(shared_work(both)) == 1
+    assert check_items(both, silent).verdict == "confirmed"
 
 
 @pytest.mark.parametrize("form", ["CUBE_ROOTS", "LOGARITHMS", "LOG_POWERS", "POWERS", "ONE_POINT"])
@@ -179,7 +169,7 @@ def test_a_wrong_limit_is_refuted():
 
 def test_a_wrong_rate_and_a_departure_that_is_not_there_are_refuted():
     parts = conjectures(
-        common.EXPONENTIAL,
+        EXPONENTIAL,
         ("margin_gap = Theta(1/log(t)**2)", "predicted", Verdict.CONFIRMED),
         ("margin_gap = Theta(1/log(t))", "reading", Verdict.REFUTED),
         ("margin_gap = Theta(1/log(t)**2)", "reading", Verdict.REFUTED),
@@ -188,18 +178,18 @@ def test_a_wrong_rate_and_a_departure_that_is_not_there_are_refuted():
 
 
 def test_a_run_that_does_not_test_its_claim_is_inconclusive():
-    short = replace(common.EXPONENTIAL, until="10")
+    short = replace(EXPONENTIAL, until="10")
     assert verdicts(
-        claim(common.POLYNOMIAL, "theorem-2"),
-        claim(common.EXPONENTIAL, "theorem-5"),
+        claim(POLYNOMIAL, "theorem-2"),
+        claim(EXPONENTIAL, "theorem-5"),
         claim(short, "theorem-2", Verdict.REFUTED),
-        rosset.condition_holds(common.POLYNOMIAL),
+        rosset.condition_holds(POLYNOMIAL),
     ) == 4 * ["inconclusive"]
 
 
 def test_a_run_out_of_time_decides_nothing():
-    late = replace(performed(common.EXPONENTIAL), timed_out=True)
-    (check,) = claim(common.EXPONENTIAL, "theorem-1").examined(late).checks
+    late = replace(performed(EXPONENTIAL), timed_out=True)
+    (check,) = claim(EXPONENTIAL, "theorem-1").examined(late).checks
     assert check.verdict == "inconclusive"
 
 
@@ -207,6 +197,19 @@ def test_the_descent_lemma_fails_for_too_long_a_step():
     run = Run("u", "two-point", judged=False, w0="0,0", until="20")
     assert verdicts(descent_lemma.every_step(run)) == ["confirmed", "confirmed"]
     assert verdicts(descent_lemma.every_step(replace(run, step="3")))[0] == "refuted"
+
+
+def test_the_descent_lemma_measures_the_loss_and_the_gradient():
+    problem = performed(
+        Run("logistic", "two-point", is_loss=True, step="2", until="1")
+    ).spec.problem
+    losses, squares = descent_lemma.measured(problem, 1)
+    rows, w = np.array([[1, 0], [0, 2]]), np.ones(2)
+    for loss, square in zip(losses, squares, strict=True):
+        descent = 1 / (1 + np.exp(rows @ w)) @ rows
+        assert float(loss) == pytest.approx(np.logaddexp(0, -rows @ w).sum())
+        assert float(square) == pytest.approx(descent @ descent)
+        w = w + 2 * descent
 
 
 def test_the_least_loss_at_a_norm_matches_a_search_of_the_circle():

@@ -1,7 +1,6 @@
 """Reports keep users' text as text, and never spoil an earlier report."""
 
 import csv
-import json
 import re
 from pathlib import Path
 
@@ -82,25 +81,3 @@ def test_other_files_in_the_folder_are_left_alone(result, tmp_path):
     result.save(tmp_path)
     verify.derive("u").save(tmp_path)
     assert set(contents(tmp_path)) == {"notes.txt", "report.md", "result.json"}
-
-
-@pytest.mark.parametrize(
-    ("change", "cause"),
-    [({"schema": 2}, "format"), ({"runs": [{}]}, "damaged"), ({"kind": "../x"}, "format")],
-)
-def test_a_result_that_cannot_be_read_says_why(result, tmp_path, change, cause):
-    (tmp_path / "result.json").write_text(json.dumps(result.to_json() | change))
-    with pytest.raises(verify.InputError, match=cause):
-        verify.load_result(tmp_path)
-
-
-@pytest.mark.parametrize(
-    "folder", sorted((Path(__file__).parents[1] / "stored").glob("*/*")), ids=lambda path: path.name
-)
-def test_stored_results_of_every_format_still_open(folder, tmp_path):
-    stored = json.loads((folder / "result.json").read_text(encoding="utf-8"))
-    verify.load_result(folder).save(tmp_path)
-    again = json.loads((tmp_path / "result.json").read_text(encoding="utf-8"))
-    assert {key: again[key] for key in stored} == stored
-    for table in folder.glob("*.csv"):
-        assert (tmp_path / table.name).read_bytes() == table.read_bytes()

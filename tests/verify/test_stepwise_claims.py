@@ -2,33 +2,25 @@
 
 from dataclasses import replace
 from fractions import Fraction
-from functools import cache
 
 import pytest
 
 from asymptotics.data.dataset import Dataset
 from asymptotics.data.loading import load_dataset
-from asymptotics.predict.derivation import derive
-from asymptotics.problem.numeric.tail import NumericTail
-from asymptotics.problem.tail import read_tail
-from asymptotics.simulate.rules import find_optimizer, optimizer_names
+from asymptotics.predict.references.geometry import solve_geometry
+from asymptotics.simulate.rules import all_rules, find_rule
 from verify.judge import judge
-from verify.run.execute import Experiment
-from verify.run.plan import make_plan
+from verify.run.arguments import Subject
+from verify.run.execute import execute
+from verify.run.spec import read_plan
 
 TWO_POINT = load_dataset("two-point")
-STEPWISE = [name for name in optimizer_names() if not find_optimizer(name).bridged]
-
-
-@cache
-def prepared(formula):
-    tail = read_tail(formula)
-    return NumericTail(tail), derive(tail)
+STEPWISE = [rule for rule in all_rules().values() if not rule.skips_ahead]
 
 
 def check(optimizer, data=TWO_POINT, formula="u", **options):
-    plan = make_plan({"optimizer": optimizer, "digits": 6, **options})
-    return Experiment(*prepared(formula), data, plan).check()
+    plan = read_plan(Subject(formula, False), {"optimizer": optimizer, "digits": 6, **options})
+    return execute(plan.on(data))
 
 
 def verdicts(findings):
@@ -36,7 +28,7 @@ def verdicts(findings):
 
 
 @pytest.mark.parametrize(
-    ("name", "norm"), [(name, norm) for name in STEPWISE for norm in find_optimizer(name).norms]
+    ("name", "norm"), [(rule.name, norm.name) for rule in STEPWISE for norm in rule.norms]
 )
 def test_every_optimizer_is_confirmed_by_default(name, norm):
     outcome = check(name, load_dataset("generic"), norm=norm)
@@ -48,25 +40,23 @@ def test_every_optimizer_is_confirmed_by_default(name, norm):
 def test_the_sharp_law_follows_the_step_and_ignores_a_constant_factor(name):
     outcome = check(name, formula="u + 3", step="0.6")
     assert verdicts(outcome.findings)["margin-law"] == "confirmed"
-    track = outcome.track
-    wrong = replace(track.setting.training, step=Fraction("0.63"))
-    mistaken = judge(replace(track.setting, training=wrong), track.samples)
+    run = outcome.trajectory
+    wrong = run.setting.problem.trained_with(step=Fraction("0.63"))
+    mistaken = judge(replace(run.setting, problem=wrong), run.samples)
     assert verdicts(mistaken)["margin-law"] == "refuted"
 
 
-def test_rows_that_are_too_long_break_the_first_two_inequalities():
-    plan = make_plan({"optimizer": "ngd", "until": 100, "digits": 6})
-    plan = replace(plan, optimizer=replace(plan.optimizer, unit_rows=False))
-    data = Dataset.from_rows([[9, 1], [-7, 1]])
-    found = verdicts(Experiment(*prepared("u"), data, plan).check().findings)
+def test_rows_that_are_too_long_break_the_first_two_inequalities(monkeypatch):
+    monkeypatch.setattr(type(find_rule("ngd")), "unit_rows", False)
+    found = verdicts(check("ngd", Dataset.from_rows([[9, 1], [-7, 1]]), until=100).findings)
     assert found["gradient-inequality"] == found["descent-inequality"] == "refuted"
 
 
 @pytest.mark.parametrize(("name", "theorem"), [("ngd", "theorem-5"), ("steepest", "theorem-7")])
 def test_a_margin_out_of_the_runs_reach_breaks_the_bounds(name, theorem):
-    track = check(name, w0="0,0").track
+    run = check(name, w0="0,0").trajectory
     easier = Dataset.from_rows([["0.9", "0"], ["0.9", "0.1"]])
-    found = verdicts(judge(replace(track.setting, dataset=easier), track.samples))
+    found = verdicts(judge(replace(run.setting, geometry=solve_geometry(easier)), run.samples))
     for claim in ("gradient-inequality", "gap-inequality", theorem, "max-margin"):
         assert found[claim] == "refuted"
 

@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import time
+from concurrent.futures import BrokenExecutor
 from fractions import Fraction
 
 import joblib
@@ -16,8 +17,8 @@ from scipy.optimize import linprog
 
 import verify
 from verify.cli import main
-from verify.run import pool as workers
-from verify.studies.sweep import job
+from verify.run import pool
+from verify.studies.sweep import jobs
 from verify.studies.sweep.datasets import Draw
 from verify.studies.sweep.shrink import shrink
 
@@ -99,7 +100,7 @@ def test_a_script_with_no_guard_gets_the_same_jobs_from_two_workers(serial, tmp_
 def test_an_enclosing_dask_backend_does_the_jobs(serial):
     distributed = pytest.importorskip("distributed")
     with (
-        workers.local_cluster(2) as cluster,
+        pool.local_cluster(2) as cluster,
         distributed.Client(cluster),
         distributed.get_task_stream() as stream,
         joblib.parallel_config("dask"),
@@ -132,23 +133,25 @@ def test_jobs_that_raise_die_or_hang_cost_only_themselves(monkeypatch, tmp_path)
             os.kill(os.getpid(), signal.SIGKILL)
         time.sleep(60)
 
-    monkeypatch.setattr(job, "_record", faulty)
-    monkeypatch.setattr(job, "GRACE", 0)
+    monkeypatch.setattr(jobs, "perform", faulty)
+    monkeypatch.setattr(jobs, "GRACE", 4)
     result = quick(timeout=1)
     assert [each["status"] for each in result["jobs"]] == ["failed", "failed", "timed-out"]
     assert result.verdict == "inconclusive"
     assert "ZeroDivisionError: as arranged" in result.save(tmp_path).read_text()
 
 
-def test_a_job_that_kills_its_worker_is_singled_out(monkeypatch):
-    def fatal(number, each):
-        if number == 1:
-            os.kill(os.getpid(), signal.SIGKILL)
-        return number, {"status": "confirmed", "reason": None, "geometry": None, "claims": []}
+def test_jobs_that_joblib_loses_are_tried_again(serial, monkeypatch):
+    lost, answer = [], pool._answer
 
-    monkeypatch.setattr(workers, "_numbered", fatal)
-    statuses = [each["status"] for each in quick(jobs=2)["jobs"]]
-    assert statuses == ["confirmed", "failed", "confirmed"]
+    def once(number, *rest):
+        if number == 1 and not lost:
+            lost.append(number)
+            raise BrokenExecutor
+        return answer(number, *rest)
+
+    monkeypatch.setattr(pool, "_answer", once)
+    assert (quick()["jobs"], lost) == (serial["jobs"], [1])
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,6 @@ from collections.abc import Sequence
 import typer
 
 from asymptotics.errors import InputError
-from verify.cli import compare, paper, sweep  # noqa: F401  (registers the commands)
 from verify.cli.commands import app
 from verify.schema.verdicts import BAD_INPUT
 

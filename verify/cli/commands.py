@@ -6,8 +6,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import verify
+from asymptotics.errors import InputError
+from asymptotics.numerics.worker import start_worker
 from verify.cli import flags
-from verify.cli.flags import flag, with_flags
+from verify.cli.flags import assignments, flag, with_flags
 
 if TYPE_CHECKING:
     from verify.cli.output import Output
@@ -43,6 +45,8 @@ def output_of(
     home: str | None = None,
 ) -> "Output":
     """With a `subject` or a `home`, a report is written even without --out."""
+    if context.command.name not in ("data", "report"):
+        start_worker()
     from verify.cli.output import Output, default_folder
 
     if subject is not None:
@@ -117,3 +121,91 @@ def report(
     result = verify.load_result(path)
     home = path if os.path.isdir(path) else os.path.dirname(path) or "."
     return output_of(context, options, home=home).deliver(lambda _: result)
+
+
+Formulas = Annotated[
+    list[str] | None, typer.Argument(metavar="[F]...", help="Tails, or names of losses.")
+]
+
+
+@app.command(context_settings=MAY_START_WITH_MINUS)
+@with_flags(
+    flag("tails", list[str], "F", "A tail. Repeatable.", "--tail"),
+    flag("losses", list[str], "LOSS", "A loss's formula or name. Repeatable.", "--loss"),
+    flag("optimizer", list[str], "NAME", "gd (default), flow, ngd, momentum, ... Repeatable."),
+    flag("data", list[str], "NAME_OR_FILE", "One dataset. Default: generic."),
+    *flags.READING,
+    flags.VALUES,
+    *(option for option in flags.TRAINING if option.name != "norm"),
+    flag("tolerance", float, "FRACTION", "Within which constants tie. Default 0.01."),
+    *flags.OUTPUT,
+)
+def compare(context: typer.Context, formulas: Formulas = None, **options: Any) -> int:
+    """Rank tails, losses and optimizers on one dataset."""
+    given = formulas or []
+    if unknown := [formula for formula in given if formula.startswith("--")]:
+        raise InputError(f"No such option: {unknown[0]}")
+    subject = " ".join([*given, *options.get("tails", ()), *options.get("losses", ())])
+    output = output_of(context, options, subject)
+    return output.deliver(lambda progress: verify.compare(*given, progress=progress, **options))
+
+
+HOME = "reports/paper"
+IDS_HELP = "Such as theorem-3, H.1, table-1 or figure-1. Default: every item."
+
+
+@app.command()
+@with_flags(*flags.OUTPUT)
+def paper(
+    context: typer.Context,
+    ids: Annotated[list[str] | None, typer.Argument(metavar="[ID]...", help=IDS_HELP)] = None,
+    **options: Any,
+) -> int:
+    """The paper's theorems, examples and figures."""
+    # A selection gets a folder of its own, so that it never replaces the whole index.
+    output = output_of(context, options, " ".join(ids) if ids else None, HOME)
+    return output.deliver(lambda progress: verify.check_paper(ids or (), progress=progress))
+
+
+WORKERS = (
+    flag("jobs", int, "N", "Jobs at a time. Default: one for each core."),
+    flag("backend", str, "NAME", "joblib's: threading (default), loky, sequential or dask."),
+    flag("scheduler", str, "ADDRESS", "Of a Dask cluster. Default: one on this machine."),
+)
+_OWN_DEFAULTS = {
+    option.name: option
+    for option in (
+        flag("w0", str, "A,B,...", "The start. Default zero."),
+        flag("digits", int, "N", "Correct digits wanted. Default 6."),
+        flag("timeout", float, "SECONDS", "For each job. Default 60."),
+    )
+}
+
+
+@app.command(context_settings=MAY_START_WITH_MINUS)
+@with_flags(
+    flags.LOSS,
+    *flags.JUDGING,
+    flag("count", int, "N", "Datasets of each size. Default 24, at most 10,000."),
+    flag("rows", list[str], "N,...", "Default 8; from 2 to 1,000."),
+    flag("columns", list[str], "D,...", "Default 3; from 1 to 100."),
+    flag("grid", list[str], "NAME=A,B,...", "A parameter's values. Repeatable."),
+    flags.VALUES,
+    flags.OPTIMIZER,
+    *(_OWN_DEFAULTS.get(option.name, option) for option in flags.TRAINING),
+    *WORKERS,
+    *flags.OUTPUT,
+)
+def sweep(context: typer.Context, f: OptionalTail = None, **options: Any) -> int:
+    """Test claims on many random datasets. Run it again to resume."""
+    from verify.cli.output import default_folder
+
+    options["grid"] = assignments(options.get("grid", []), "--grid")
+    # The folder holds the journal, so it must not depend on who does the work.
+    incidental = {option.name for option in (*WORKERS, *flags.OUTPUT)}
+    question = sorted((name, value) for name, value in options.items() if name not in incidental)
+    home = default_folder(["sweep", repr((f, question))], f or options.get("loss", ""))
+    output = output_of(context, options, home=home)
+    return output.deliver(
+        lambda progress: verify.sweep(f, journal=output.folder, progress=progress, **options)
+    )

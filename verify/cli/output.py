@@ -11,12 +11,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from msgspec.structs import replace
+
 from asymptotics.errors import InputError
 from verify.report.pages import page_for
 from verify.report.pictures import check_plot_format
-from verify.report.storage import check_writable
-from verify.result import Result
-from verify.schema.options import Progress
+from verify.result import Result, document_of
+from verify.schema.base import one_line
+from verify.schema.options import Progress, check_writable
+from verify.schema.results import Document
 
 _WORDS = {"**": " pow ", "^": " pow ", "+": " plus ", "/": " over "}
 _PRESENTATION = re.compile(r"--(json|latex|plot-format(=.*)?)|png|svg|pdf")
@@ -48,13 +51,14 @@ class Output:
     def deliver(self, work: Callable[[Progress], Result]) -> int:
         """Do the work, store and show the result, and give the exit status."""
         with _progress_bar() as progress:
-            document = work(progress).to_json()
-            document["command"] = document["command"] or shlex.join(["verify", *self.arguments])
+            document = document_of(work(progress))
+            command = document.command or shlex.join(["verify", *self.arguments])
+            document = replace(document, command=command)
             result = Result(document)
             progress("writing the report", 1)
             report = self.folder and result.save(self.folder, plot_format=self.plot_format)
         if self.as_json:
-            print(json.dumps(document, indent=1))
+            print(json.dumps(result.to_json(), indent=1))
         elif self.latex:
             print(result.latex(), end="")
         else:
@@ -71,15 +75,14 @@ def default_folder(arguments: list[str], subject: str) -> str:
     return f"reports/{words}-{hashlib.sha256(question.encode()).hexdigest()[:6]}"
 
 
-def _show(document: dict[str, Any], report: Path | None) -> None:
+def _show(document: Document, report: Path | None) -> None:
     from rich.console import Console
 
-    from verify.report.blocks import one_line
     from verify.report.terminal import renderables
 
     console = Console(width=None if sys.stdout.isatty() else 120)
     with console.capture() as capture:
-        for renderable in renderables(page_for(document["kind"]).summary(document)):
+        for renderable in renderables(page_for(document).summary(document)):
             console.print(renderable)
     lines = [line.rstrip() for line in capture.get().splitlines()]
     print(*lines, *(["", one_line(f"Report: {report}")] if report else []), sep="\n")
@@ -93,15 +96,8 @@ def _progress_bar() -> Iterator[Progress]:
     from rich import progress
     from rich.console import Console
 
-    from verify.report.blocks import one_line
-
     label = progress.TextColumn("{task.description}", markup=False)
     columns = label, progress.BarColumn(), progress.TimeElapsedColumn()
-    # Redrawn by hand: a refreshing thread would make forking the symbolic work unsafe.
-    with progress.Progress(
-        *columns, console=Console(stderr=True), transient=True, auto_refresh=False
-    ) as bar:
+    with progress.Progress(*columns, console=Console(stderr=True), transient=True) as bar:
         task = bar.add_task("", total=1.001)
-        yield lambda text, share: bar.update(
-            task, description=one_line(text), completed=share, refresh=True
-        )
+        yield lambda text, share: bar.update(task, description=one_line(text), completed=share)

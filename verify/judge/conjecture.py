@@ -15,10 +15,8 @@ from asymptotics.formula.functions import rebuild
 from asymptotics.formula.parser import bounded, parse_formula, quoted
 from asymptotics.formula.tokens import MAX_LENGTH
 from asymptotics.numerics.precision import precision
-from asymptotics.predict.claims.base import Claim, Clause, Kind, Origin
-from asymptotics.predict.claims.terms import Term, compare, number, observable
-from asymptotics.predict.quantities import OBSERVABLES
-from asymptotics.predict.sample import Sample
+from asymptotics.predict.claim import Claim, Clause, Kind, Origin, compare, number
+from asymptotics.predict.sample import OBSERVABLES, Sample, Side
 from asymptotics.series.constants import oscillates
 from asymptotics.series.errors import Undecidable
 from asymptotics.series.expansion import Expander
@@ -81,12 +79,12 @@ def _clause(text: str, values: Mapping[str, Any]) -> Clause:
     return replace(compare(left, kind, _term(rate)), pending=_lead_pending(rate))
 
 
-def _observable(text: str) -> Term:
+def _observable(text: str) -> Side:
     name = re.sub(r"[\s_$\\]", "", text).lower().replace("−", "-").removesuffix("(t)")
     if name not in _NAMES:
         known = ", ".join(OBSERVABLES)
         raise InputError(f"the left side must be one of {known}, not {quoted(text.strip())}")
-    return observable(_NAMES[name])
+    return OBSERVABLES[_NAMES[name]]
 
 
 def _inside(bracketed: str) -> str:
@@ -99,9 +97,9 @@ def _inside(bracketed: str) -> str:
     return bracketed
 
 
-def _limit(left: Term, right: str, values: Mapping[str, Any]) -> Clause:
+def _limit(left: Side, right: str, values: Mapping[str, Any]) -> Clause:
     if right.removeprefix("+").lower() in _INFINITY:
-        inverse = Term(f"1/{left.text}", f"1/{left.latex}", lambda sample: 1 / left.of(sample))
+        inverse = Side(f"1/{left.text}", f"1/{left.latex}", lambda sample: 1 / left.of(sample))
         return compare(inverse, Kind.LIMIT, number(0))
     limit = _formula(right, values)
     if limit.has(T):
@@ -144,7 +142,7 @@ def _leading_term(rate: sympy.Expr) -> sympy.Expr | None:
     return None if oscillates(lead.coefficient) else lead.to_sympy(sympy.log(T))
 
 
-def _term(formula: sympy.Expr) -> Term:
+def _term(formula: sympy.Expr) -> Side:
     """Evaluated from log t, and a power at a time, so that exp(-t) may underflow at no cost."""
     factors, text, latex = bounded(_prepared, formula)
     powers = [[compile_expr(part, LOG_T) for part in factor] for factor in factors]
@@ -155,7 +153,7 @@ def _term(formula: sympy.Expr) -> Term:
     with precision(64):
         if not any(evaluate(arb(probe)).is_finite() for probe in PROBES):
             raise InputError("the right side is not a real number for large t")
-    return Term(text, latex, lambda sample: evaluate(sample.log_t))
+    return Side(text, latex, lambda sample: evaluate(sample.log_t))
 
 
 def _prepared(formula: sympy.Expr) -> tuple[list[tuple[sympy.Expr, sympy.Expr]], str, str]:

@@ -4,13 +4,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from asymptotics.numerics.precision import decimal, precision
-from asymptotics.predict.claims import claims_for
-from asymptotics.predict.claims.base import Claim, Clause, Hypothesis, Kind, Origin
-from asymptotics.predict.quantities import Quantity
-from asymptotics.predict.sample import Sample
+from asymptotics.predict.claim import Claim, Clause, Hypothesis, Kind, Origin
+from asymptotics.predict.sample import Quantity, Sample
 from asymptotics.predict.setting import Setting
-from verify.judge.crossover import by_parts
-from verify.judge.decision import RESOLUTIONS, ClauseTest
+from asymptotics.predict.theorems import claims_for
+from asymptotics.problem.norms import L2
+from verify.judge.decision import RESOLUTIONS, ClauseTest, by_parts
 from verify.judge.finding import Finding
 from verify.judge.onset import Timeline
 from verify.judge.ratios import Ratios, Sides, sides_of
@@ -29,7 +28,7 @@ def judge(
         claims = claims_for(setting, samples)
     findings = [evaluator.finding(claim) for claim in claims]
     uncovered = all(finding.verdict is Verdict.NOT_APPLICABLE for finding in findings)
-    if uncovered and not setting.fixed_step and setting.derivation.kind != "outside":
+    if uncovered and not setting.rule.follows_flow and setting.derivation.kind != "outside":
         findings.append(_observation(setting, samples[-1]))
     return findings + [evaluator.finding(claim) for claim in extra_claims]
 
@@ -116,7 +115,7 @@ class ClaimEvaluator:
             bool(test.clause.parts and self._timeline.samples)
             and not (claim.origin is Origin.SHARP_LAW and test.kind is Kind.EQUIVALENT)
             and setting.derivation.kind == "super-polynomial"
-            and setting.training.norm == "l2"
+            and setting.training.norm is L2
             and setting.geometry.support_rank < setting.dataset.d
         )
 
@@ -163,7 +162,7 @@ def _stated(found: Finding, clause: Clause) -> Finding:
 
 
 def _observation(setting: Setting, last: Sample) -> Finding:
-    reason = f"no claim covers {setting.training.optimizer} with this loss"
+    reason = f"no claim covers {setting.rule.name} with this loss"
     if last.margin_gap.is_finite():
         gap, log_t = decimal(last.margin_gap, 4), decimal(last.log_t, 4)
         reason += f"; the margin gap is {gap} at log t = {log_t}"

@@ -19,7 +19,9 @@ from asymptotics.formula.parser import U
 from asymptotics.numerics.precision import Floats, ball, decimal, precision
 from asymptotics.predict.sample import Sample
 from asymptotics.predict.setting import Setting
-from verify.judge.curve import LEAST_STEP
+from asymptotics.problem.norms import L2
+from asymptotics.problem.traits import Divisor
+from verify.judge.trends import LEAST_STEP
 
 DECAYED = 7
 """A transient is over once it has fallen by this many factors of e."""
@@ -51,9 +53,9 @@ class Timeline:
         self.log_t: Floats = np.array([float(sample.log_t) for sample in self.samples])
         self.log_norm: Floats = np.array([float(sample.norm.log()) for sample in self.samples])
         # Normalized steps drive the loss down far faster than 1/t, and their laws are powers of t.
-        name = setting.training.optimizer
+        form = setting.rule.form
         plunges = bool(samples[-1].log_loss < -3 * samples[-1].log_t)
-        self.fast = plunges if name == "custom" else not setting.fixed_step and name != "steepest"
+        self.fast = form.divisor is not Divisor.NONE if form else plunges
         self.x: Floats = self.log_t if self.fast else np.log(self.log_t)
         leading = setting.derivation.f_leading
         self._leading = None if leading is None else compile_expr(leading, U)
@@ -88,7 +90,7 @@ class Timeline:
             return None if grown else Transient("the iterate has not yet outgrown its start")
         if kind == "super-polynomial" and not self._steepening(index, earlier):
             return Transient("at these margins the tail can hardly be told from a polynomial one")
-        if self._setting.training.norm != "l2":
+        if self._setting.training.norm is not L2:
             return None
         wait = self._near_tie(sample) or self._slow_mode(sample) or _imbalance(sample)
         return wait or self._idle(sample, self.samples[earlier])
@@ -147,9 +149,9 @@ class Timeline:
 
         A start that gives it a far greater lead freezes the angle's constant until that catches up.
         """
-        setting = self._setting
-        flow_like = setting.training.optimizer not in ("momentum", "custom")
-        if not (setting.geometry.degenerate and flow_like) or setting.training.depth > 1:
+        setting, form = self._setting, self._setting.rule.form
+        flow_like = setting.rule.follows_flow or (form is not None and not form.momentum)
+        if not (setting.geometry.degenerate and flow_like) or not setting.model.is_linear:
             return None
         if not self._due_lead(now) > self._due_lead(then):
             return None

@@ -8,11 +8,11 @@ import numpy as np
 from flint import arb
 
 from asymptotics.numerics.precision import Floats, precision
-from asymptotics.predict.claims.base import Clause, Kind
+from asymptotics.predict.claim import Clause, Kind
 from asymptotics.predict.sample import Sample
-from verify.judge.curve import Curve
-from verify.judge.finding import Point
+from verify.judge.finding import SidesAt
 from verify.judge.onset import Timeline
+from verify.judge.trends import Curve
 
 LARGEST = 1e200
 """The size to which the log of a ratio is cut, so that its differences stay in float64."""
@@ -26,10 +26,10 @@ class Sides:
     ratio: arb
     """Against a limit of zero, the measured value itself."""
 
-    def point(self) -> Point:
+    def point(self) -> SidesAt:
         values = (self.measured, self.predicted, self.ratio)
         measured, predicted, ratio = (x if x.rel_accuracy_bits() > 3 else None for x in values)
-        return Point(self.log_t, measured, predicted, ratio)
+        return SidesAt(self.log_t, measured, predicted, ratio)
 
 
 def sides_of(clause: Clause, sample: Sample) -> Sides:

@@ -8,6 +8,8 @@ from asymptotics.numerics.precision import decimal, precision
 from asymptotics.predict.sample import Sample
 
 PLENTY = 1000
+LONGEST_COUNT = 40
+"""log t up to which t is written out as well."""
 
 
 def is_resolved(value: arb) -> bool:
@@ -35,7 +37,20 @@ def digits_of(sample: Sample) -> int:
 
 
 def written(value: arb, digits: int) -> str:
-    """With one digit more than are correct, so that rounding spoils none; "0" if it may be zero."""
+    """With one digit more than are correct, to allow for rounding; "0" if it may be zero."""
     if value.contains(0):
         return "0"
     return decimal(value, min(digits, correct_digits(value)) + 1)
+
+
+def time_text(log_t: arb, counts_steps: bool, digits: int) -> str | None:
+    """t itself, while it is short enough to read: a whole number, if it counts steps."""
+    if not abs(log_t) < LONGEST_COUNT:
+        return None
+    with precision(128 + 4 * digits):
+        time = log_t.mid().exp()
+        return (
+            str((time.mid() + 0.5).floor().mid().unique_fmpz())
+            if counts_steps
+            else decimal(time, digits)
+        )

@@ -10,13 +10,14 @@ fitted again, so their errors assume that it is zero.
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import Any
 
 from flint import arb, arb_mat
 
 from asymptotics.numerics.precision import decimal, precision
 from asymptotics.predict.sample import Sample
 from verify.measure.digits import correct_digits
-from verify.report.blocks import Json
+from verify.schema.runs import Exponents, FitRecord, LocalExponent
 
 OBSERVABLES = ("margin_gap", "angle", "norm")
 FACTORS = {"a": "t", "b": "log(t)", "c": "log(log(t))"}
@@ -32,10 +33,10 @@ class _Point:
     regressors: dict[str, arb]
 
 
-def discover(samples: Sequence[Sample]) -> list[Json]:
+def discover(samples: Sequence[Sample]) -> list[FitRecord]:
     """A fit for each observable."""
     with precision(2048):
-        return [{"observable": name, **_fit(_points(samples, name))} for name in OBSERVABLES]
+        return [_fit(name, _points(samples, name)) for name in OBSERVABLES]
 
 
 def _points(samples: Sequence[Sample], name: str) -> list[_Point]:
@@ -48,10 +49,10 @@ def _points(samples: Sequence[Sample], name: str) -> list[_Point]:
     return points
 
 
-def _fit(points: list[_Point]) -> Json:
+def _fit(observable: Any, points: list[_Point]) -> FitRecord:
     if len(points) < FEWEST:
         reason = f"only {len(points)} checkpoints past log t = 3 resolve it; a fit needs {FEWEST}"
-        return {"formula": None, "reason": reason}
+        return FitRecord(observable, None, reason)
     size = max(6, len(points) // 5)
     windows = points[-size:], points[-size - size // 2 : -(size // 2)]
     names, zeroed = ["log_C", *FACTORS], {}
@@ -65,21 +66,19 @@ def _fit(points: list[_Point]) -> Json:
         zeroed[weakest] = arb(0, fit[weakest].abs_upper())
         names.remove(weakest)
     if fit["log_C"].rad() > 2:
-        return {"formula": None, "reason": "it is too irregular to fix even the size of C"}
+        return FitRecord(observable, None, "it is too irregular to fix even the size of C")
     constant = fit["log_C"].mid().exp()
-    values = {
-        "C": arb(constant, constant * fit.pop("log_C").rad().expm1()),
-        **fit,
-        **zeroed,
-    }
+    values = {"C": arb(constant, constant * fit.pop("log_C").rad().expm1()), **fit, **zeroed}
     powers = [f"*{FACTORS[name]}**({decimal(fit[name].mid(), 5)})" for name in names[1:]]
-    return {
-        "formula": decimal(constant, 5) + "".join(powers),
-        **{name: decimal(values[name].mid(), 8) for name in ("C", *FACTORS)},
-        "errors": {name: decimal(values[name].rad(), 2) for name in ("C", *FACTORS)},
-        "from_log_t": decimal(windows[0][0].regressors["a"], 6),
-        "local_exponents": [_local(*pair) for pair in pairwise(points)],
-    }
+    centres: dict[str, Any] = {name: decimal(value.mid(), 8) for name, value in values.items()}
+    return FitRecord(
+        observable,
+        decimal(constant, 5) + "".join(powers),
+        errors=Exponents(**{name: decimal(value.rad(), 2) for name, value in values.items()}),
+        from_log_t=decimal(windows[0][0].regressors["a"], 6),
+        local_exponents=[_local(*pair) for pair in pairwise(points)],
+        **centres,
+    )
 
 
 def _estimate(windows: tuple[list[_Point], list[_Point]], names: list[str]) -> dict[str, arb]:
@@ -105,12 +104,9 @@ def _least_squares(points: list[_Point], names: list[str]) -> list[arb]:
     ]
 
 
-def _local(before: _Point, after: _Point) -> Json:
+def _local(before: _Point, after: _Point) -> LocalExponent:
     """The slope between two checkpoints, as a power of t and as a power of log t."""
     rise = after.log_value - before.log_value
     slopes = {name: rise / (after.regressors[name] - before.regressors[name]) for name in "ab"}
-    return {
-        "log_t": decimal(after.regressors["a"], 6),
-        "of_t": decimal(slopes["a"].mid(), 6),
-        "of_log_t": decimal(slopes["b"].mid(), 6),
-    }
+    of_t, of_log_t = (decimal(slopes[name].mid(), 6) for name in "ab")
+    return LocalExponent(decimal(after.regressors["a"], 6), of_t, of_log_t)

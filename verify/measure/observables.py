@@ -3,6 +3,10 @@
 Everything is computed twice, from the iterate and from the simulator's shadow of it. The distance
 between the two results, and the effect of rounding each entry of w, make up the radius. The
 margin gap is in the run's own norm; all else is Euclidean.
+
+Row n has the weight exp(−f(uₙ)) in the gradient, and its loss is that weight times a factor ℓ/(−ℓ′)
+that varies slowly with the margin. So ℓ, which may need a quadrature, is evaluated at a few margins
+only, and the factor is interpolated between them.
 """
 
 import math
@@ -12,13 +16,108 @@ from functools import lru_cache
 import numpy as np
 from flint import arb, arb_mat
 
-from asymptotics.numerics.precision import Array, Floats, ball, balls, log2_size, precision
-from asymptotics.predict.claims import stepwise_terms
-from asymptotics.predict.quantities import length
-from asymptotics.predict.sample import Sample
+from asymptotics.numerics.precision import (
+    Array,
+    Floats,
+    ball,
+    ball_length,
+    balls,
+    log2_size,
+    precision,
+)
+from asymptotics.predict.sample import Balance, Sample
 from asymptotics.predict.setting import Setting
+from asymptotics.problem.norms import L2
+from asymptotics.problem.numeric.integrals import ACCURACY
 from asymptotics.problem.training import Checkpoint
-from verify.measure.row_weights import Margins, weigh
+
+SHARP = 1e9
+"""Past this f′·|x|·|w| float64 cannot weigh a row, and only the nearest rows weigh anything."""
+NEGLIGIBLE = 30
+"""A row this far below the heaviest, in log-weight, adds nothing to the loss."""
+NODES = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Margins:
+    near: tuple[int, ...]
+    exact: Array
+    """The margins of the near rows."""
+    rough: Floats
+    """Every row's margin at unit norm."""
+    norm: arb
+    size: float
+    """The largest Σ|xᵢwᵢ| of a near row at unit norm."""
+    error: arb
+
+
+def weigh(setting: Setting, margins: Margins) -> tuple[arb, Balance]:
+    """The log of the loss, nan where it is not defined, and the balance of the gradient."""
+    exact = np.array([u.mid() for u in margins.exact])
+    f, slopes = setting.problem.objective.exponents(exact, list(margins.near))
+    least, steepness = min(zip(f, slopes, strict=True), key=lambda pair: pair[0].mid())
+    base, slope = least.mid(), abs(steepness)
+    near = list(margins.near)
+    excess = np.full(len(margins.rough), np.inf)
+    if len(near) < len(excess) and slope * margins.norm * margins.size < SHARP:
+        excess = _rough_excess(setting, margins, base)
+    excess[near] = (f - base).astype(float)
+    if not np.isfinite(excess.min()):
+        return arb.nan(), Balance(np.nan, np.nan)
+    unbounded = setting.derivation.facts["vanishes"].holds is False
+    log_loss = arb.nan() if unbounded else _log_loss(setting, margins, excess, base)
+    return log_loss + arb(0, (slope * margins.error).upper()), _balance(setting, excess)
+
+
+def _rough_excess(setting: Setting, margins: Margins, base: arb) -> Floats:
+    exponents = setting.problem.objective.exponents
+    if margins.norm < 1e150 and abs(base) < SHARP:
+        return exponents(margins.rough * float(margins.norm))[0] - float(base)
+    return (exponents(balls(margins.rough) * margins.norm.mid())[0] - base).astype(float)
+
+
+def _log_loss(setting: Setting, margins: Margins, excess: Floats, base: arb) -> arb:
+    heavy = np.flatnonzero(excess < excess.min() + NEGLIGIBLE)
+    heavy = heavy[np.argsort(margins.rough[heavy])]
+    rough = margins.rough[heavy]
+    places = np.log(rough) if rough[0] > 0 else rough
+    nodes = np.arange(len(heavy))
+    if len(heavy) > NODES:
+        nodes = np.unique(np.searchsorted(places, np.linspace(places[0], places[-1], NODES)))
+    u = np.array([_margin(margins, row) for row in heavy[nodes]])
+    factors = np.array([setting.tail.rough_log_loss(x) for x in u]) + setting.tail.evaluate(u)[0]
+    offsets = (factors - factors[0].mid()).astype(float)
+
+    def total(chosen: Array) -> float:
+        log_factor = np.interp(places, places[nodes[chosen]], offsets[chosen])
+        return float(np.logaddexp.reduce(log_factor - excess[heavy]))
+
+    every = np.arange(len(nodes))
+    value, error = total(every), ACCURACY
+    if len(heavy) > len(nodes) > 2:
+        error += abs(total(np.union1d(every[::2], every[-1:])) - value)
+    return factors[0] - base + arb(value, error)
+
+
+def _margin(margins: Margins, row: int) -> arb:
+    if row in margins.near:
+        return margins.exact[margins.near.index(row)].mid()
+    return (margins.norm * float(margins.rough[row])).mid()
+
+
+def _balance(setting: Setting, excess: Floats) -> Balance:
+    shares = np.exp(excess.min() - excess)
+    shares /= shares.sum()
+    held, dual = shares[list(setting.geometry.supports)], _dual_shares(setting)
+    return Balance(float(1 - held.sum()), float((held[dual > 0] / dual[dual > 0]).min()))
+
+
+@lru_cache(maxsize=2)
+def _dual_shares(setting: Setting) -> Floats:
+    with precision(64):
+        alpha = setting.geometry.alpha()
+        return (alpha / alpha.sum()).astype(float)
+
 
 NEAR = 1e-6
 """Rows this close to the least margin, relative to their own size, are not left to float64."""
@@ -55,7 +154,7 @@ def observe(checkpoint: Checkpoint, setting: Setting) -> Sample:
     bits = _bits_for(checkpoint)
     with precision(bits), np.errstate(all="ignore"):
         w, shadow = balls(checkpoint.w), balls(checkpoint.shadow)
-        frame, norm = _frame(setting, bits), length(w)
+        frame, norm = _frame(setting, bits), ball_length(w)
         direction = (w / norm).astype(float) if norm > 0 else np.zeros(len(w))
         rough = setting.dataset.floats @ direction
         sizes = np.abs(setting.dataset.floats) @ np.abs(direction)
@@ -68,13 +167,13 @@ def observe(checkpoint: Checkpoint, setting: Setting) -> Sample:
         # Rounding that only rescales w leaves the gap alone.
         tilt = (sideways / norm + ulp * ours.angle.min(1)) * _longest_row(setting)
         rounding = ulp * 2 * size
-        rounding = tilt.min(rounding) if setting.training.norm == "l2" else rounding * len(w)
+        rounding = tilt.min(rounding) if setting.training.norm is L2 else rounding * len(w)
         spread = max(abs(a - b).upper() for a, b in zip(ours.margins, theirs.margins, strict=True))
         margins = Margins(near, ours.margins, rough, norm, size, spread + ulp * size * norm)
         log_loss, balance = weigh(setting, margins)
         return Sample(
             log_t=checkpoint.log_t,
-            log_flow_time=checkpoint.log_t + _log_step(setting),
+            log_flow_time=checkpoint.log_t + setting.rule.log_pace(setting.training.step),
             bits=bits,
             w=np.array([_widen(a, b, ulp * a) for a, b in zip(w, shadow, strict=True)]),
             norm=_widen(ours.norm, theirs.norm, ulp * norm),
@@ -98,11 +197,6 @@ def _bits_for(checkpoint: Checkpoint) -> int:
     return 128 * math.ceil(bits / 128)
 
 
-def _log_step(setting: Setting) -> arb:
-    step = setting.training.step
-    return ball(step).log() if setting.training.optimizer == "gd" and step else arb(0)
-
-
 @lru_cache(maxsize=2)
 def _frame(setting: Setting, bits: int) -> _Frame:
     with precision(bits):
@@ -114,7 +208,7 @@ def _frame(setting: Setting, bits: int) -> _Frame:
 
 @lru_cache(maxsize=2)
 def _longest_row(setting: Setting) -> float:
-    return float(np.linalg.norm(setting.dataset.floats, axis=1).max())
+    return L2.longest_row(setting.dataset.floats)
 
 
 @lru_cache(maxsize=2)
@@ -133,9 +227,9 @@ def _near_rows(setting: Setting, rough: Floats, sizes: Floats) -> tuple[int, ...
 
 def _shape(setting: Setting, frame: _Frame, rows: arb_mat, w: Array) -> _Shape:
     margins = np.array((rows * arb_mat(len(w), 1, w.tolist())).entries())
-    norm, least, along = length(w), min(margins, key=arb.mid), w @ frame.unit
+    norm, least, along = ball_length(w), min(margins, key=arb.mid), w @ frame.unit
     aside = w - along * frame.unit
-    euclidean = setting.training.norm == "l2"
+    euclidean = setting.training.norm is L2
     spanning = setting.geometry.support_rank == len(w)
     off_span = 0 * w if spanning else setting.geometry.off_span(w)
     return _Shape(
@@ -143,15 +237,15 @@ def _shape(setting: Setting, frame: _Frame, rows: arb_mat, w: Array) -> _Shape:
         norm=norm,
         least=least,
         gap=frame.gamma - least / norm if euclidean else _gap_in_norm(setting, least, w),
-        angle=arb.atan2(length(aside), along),
+        angle=arb.atan2(ball_length(aside), along),
         along=along * frame.gamma,
-        across=length(aside - off_span),
-        off_span=length(off_span),
+        across=ball_length(aside - off_span),
+        off_span=ball_length(off_span),
     )
 
 
 def _gap_in_norm(setting: Setting, least: arb, w: Array) -> arb:
-    return stepwise_terms.gamma(setting) - least / stepwise_terms.norm_of(setting, w)
+    return setting.max_margin.gamma() - least / setting.training.norm.of(w)
 
 
 def _widen(value: arb, shadow: arb, rounding: arb) -> arb:

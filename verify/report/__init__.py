@@ -1,5 +1,5 @@
-"""Reports, drawn from a result's JSON alone, so that a stored result can be drawn again.
+"""Reports, drawn from a result's records alone, so that a stored result can be drawn again.
 
-A page (`pages/`, a file for each kind of result) turns the JSON into `blocks`. A format
+A page (`pages/`, a file for each kind of result) turns them into `blocks`. A format
 (`markdown`, `terminal`, `latex`) turns blocks into text, and alone escapes it.
 """

@@ -2,12 +2,10 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-Json: TypeAlias = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -93,8 +91,3 @@ def walk(blocks: Sequence[Block]) -> Iterator[Block]:
         yield block
         if isinstance(block, Page):
             yield from walk(block.blocks)
-
-
-def one_line(text: str) -> str:
-    """Without line breaks or control characters, which no format should be made to obey."""
-    return "".join(character if character.isprintable() else " " for character in text)

@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Sequence
 
 from verify.report import blocks as b
+from verify.schema.base import one_line
 
 _SPECIAL = {
     **{character: rf"\{character}" for character in "#$%&_{}"},
@@ -49,7 +50,7 @@ def _block(block: b.Block) -> str:
 def _inline(content: b.Inline) -> str:
     match content:
         case str():
-            return re.sub(r"^\*", "{*}", "".join(map(_character, b.one_line(content))))
+            return re.sub(r"^\*", "{*}", "".join(map(_character, one_line(content))))
         case b.Code(text):
             return rf"\texttt{{{_inline(text)}}}"
         case b.Strong(text):

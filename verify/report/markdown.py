@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from verify.report import blocks as b
+from verify.schema.base import one_line
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,7 @@ class Markdown:
             case b.Code(text):
                 fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
                 space = " " if "`" in text else ""
-                return f"{fence}{space}{b.one_line(text)}{space}{fence}"
+                return f"{fence}{space}{one_line(text)}{space}{fence}"
             case b.Strong(text):
                 return f"**{_escaped(text)}**"
             case b.Math(latex):
@@ -55,7 +56,7 @@ class Markdown:
 
 
 def _escaped(text: str) -> str:
-    text = re.sub(r"[\\`*\[\]$~#]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", b.one_line(text))
+    text = re.sub(r"[\\`*\[\]$~#]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", one_line(text))
     return text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
 
 

@@ -4,9 +4,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from verify.report.axes import TimeAxis, legend, panels, powers_of_ten, title
-from verify.report.blocks import Json
-from verify.report.numbers import log10s, short
+from verify.report.axes import TimeAxis, legend, log10s, panels, powers_of_ten, short, title
+from verify.schema.runs import FindingRecord, JudgedRun, RunRecord
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -15,52 +14,54 @@ if TYPE_CHECKING:
 QUANTITIES = {"margin_gap": "margin gap", "angle": "angle"}
 
 
-def draw_run(run: Json, figure: "Figure") -> None:
-    laws = [claim for claim in run.get("claims", ()) if _has_ratio(claim)]
-    drawers = [_rates, *[_ratios] * bool(laws), *[_boundary] * bool(run.get("points"))]
+def draw_run(run: RunRecord, figure: "Figure") -> None:
+    laws = _laws(run)
+    drawers = [_rates, *[_ratios] * bool(laws), *[_boundary] * bool(run.points)]
     for drawer, axes in zip(drawers, panels(figure, len(drawers)), strict=True):
         drawer(axes, run)
 
 
-def _has_ratio(claim: Json) -> bool:
-    sharp = claim["kind"] in ("equivalence", "limit") or claim["origin"] == "user"
-    return sharp and claim["ratio"] is not None
+def _laws(run: RunRecord) -> list[FindingRecord]:
+    """The claims that have a ratio to draw."""
+    claims = run.claims if isinstance(run, JudgedRun) else []
+    sharp = [c for c in claims if c.kind in ("equivalence", "limit") or c.origin == "user"]
+    return [claim for claim in sharp if claim.ratio is not None]
 
 
-def _column(claim: Json, name: str) -> list[str]:
-    return [point[name] for point in claim["points"]]
+def _column(claim: FindingRecord, name: str) -> list[str]:
+    return [getattr(point, name) for point in claim.points]
 
 
-def _rates(axes: "Axes", run: Json) -> None:
-    trajectory = run["trajectory"]
-    time = TimeAxis.reaching(trajectory["log_t"])
+def _rates(axes: "Axes", run: RunRecord) -> None:
+    trajectory = run.trajectory
+    time = TimeAxis.reaching(trajectory.log_t)
     for index, (name, label) in enumerate(QUANTITIES.items()):
-        where, values = time.positions(trajectory["log_t"]), log10s(trajectory[name])
+        where, values = time.positions(trajectory.log_t), log10s(getattr(trajectory, name))
         axes.plot(where, values, "o", markersize=3, color=f"C{index}", label=f"{label}, measured")
-        laws = [c for c in run.get("claims", ()) if c["observable"] == name and _has_ratio(c)]
+        laws = [claim for claim in _laws(run) if claim.observable == name]
         for claim, dashes in zip(laws, ("-", "--", ":", "-."), strict=False):
             where, values = (
                 time.positions(_column(claim, "log_t")),
                 log10s(_column(claim, "predicted")),
             )
-            axes.plot(where, values, dashes, linewidth=1, color=f"C{index}", label=claim["id"])
+            axes.plot(where, values, dashes, linewidth=1, color=f"C{index}", label=claim.id)
     time.label(axes)
     powers_of_ten(axes.yaxis)
-    title(axes, f"{run['data']['name']}: gap and angle")
-    gaps = log10s(trajectory["margin_gap"])
+    title(axes, f"{run.data.name}: gap and angle")
+    gaps = log10s(trajectory.margin_gap)
     legend(axes, "center right" if gaps[-1] > gaps[0] - 1 else "lower left")
 
 
-def _ratios(axes: "Axes", run: Json) -> None:
-    time = TimeAxis.reaching(run["trajectory"]["log_t"])
+def _ratios(axes: "Axes", run: RunRecord) -> None:
+    time = TimeAxis.reaching(run.trajectory.log_t)
     finals = [1.0]
     for width in (0.1, 0.01):
         axes.axhspan(1 - width, 1 + width, color="0.5", alpha=0.15, linewidth=0)
-    for claim in filter(_has_ratio, run["claims"]):
+    for claim in _laws(run):
         ratios = np.clip(
             np.array([ratio or "nan" for ratio in _column(claim, "ratio")], float), -9, 9
         )
-        label = f"{claim['id']}: {claim['verdict']}"
+        label = f"{claim.id}: {claim.verdict}"
         axes.plot(time.positions(_column(claim, "log_t")), ratios, ".-", linewidth=1, label=label)
         finals.append(ratios[~np.isnan(ratios)][-1])
     axes.set_ylim(min(0.5, min(finals) - 0.1), max(1.5, max(finals) + 0.1))
@@ -69,18 +70,19 @@ def _ratios(axes: "Axes", run: Json) -> None:
     legend(axes, "lower right")
 
 
-def _boundary(axes: "Axes", run: Json) -> None:
+def _boundary(axes: "Axes", run: RunRecord) -> None:
     from matplotlib import colormaps
 
-    points, labels = np.array(run["points"]["x"], float), np.array(run["points"]["y"])
+    assert run.points is not None
+    points, labels = np.array(run.points.x, float), np.array(run.points.y)
     reach = 1.25 * np.abs(points).max()
-    trajectory = run["trajectory"]
-    chosen = np.unique(np.linspace(0, len(trajectory["w"]) - 1, 7).round().astype(int))
-    lines = [(trajectory["w"][k], f"log t = {short(trajectory['log_t'][k], 2)}") for k in chosen]
+    trajectory = run.trajectory
+    chosen = np.unique(np.linspace(0, len(trajectory.w) - 1, 7).round().astype(int))
+    lines = [(trajectory.w[k], f"log t = {short(trajectory.log_t[k], 2)}") for k in chosen]
     styles = [
         {"color": colour} for colour in colormaps["viridis_r"](np.linspace(0.1, 0.9, len(lines)))
     ]
-    lines.append((run["data"]["w_hat"], "max margin"))
+    lines.append((run.data.w_hat, "max margin"))
     styles.append({"color": "black", "linestyle": ":"})
     for (w, label), style in zip(lines, styles, strict=True):
         x, y = _direction(w) * 2 * reach

@@ -1,9 +1,8 @@
-"""A report's folder: what goes in it, and writing it without ever spoiling the last one."""
+"""A report's folder: what goes in it, and writing it without ever damaging the last one."""
 
 import csv
 import io
 import json
-import os
 import signal
 import tempfile
 import threading
@@ -12,9 +11,12 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from asymptotics.errors import InputError
-from verify.report.blocks import Block, Json, Page, Picture, one_line, walk
+from verify.report.blocks import Block, Page, Picture, walk
 from verify.report.markdown import Markdown
 from verify.report.pictures import encoded
+from verify.schema.base import one_line
+from verify.schema.results import Document, to_json
+from verify.schema.runs import RunRecord
 
 RESULT = "result.json"
 _COLUMNS = ("log_t", "norm", "margin_gap", "angle", "log_loss", "digits")
@@ -31,32 +33,25 @@ def report_files(blocks: Sequence[Block], plot_format: str) -> dict[str, bytes]:
     return files
 
 
-def trajectory_csv(runs: Sequence[Json]) -> bytes:
+def trajectory_csv(runs: Sequence[RunRecord]) -> bytes:
     """Every run's checkpoints in one table; `run` counts from 1."""
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
-    width = max(run["data"]["d"] for run in runs)
+    width = max(run.data.d for run in runs)
     writer.writerow(["run", "data", *_COLUMNS, *(f"w_{j + 1}" for j in range(width))])
     for number, run in enumerate(runs, start=1):
-        name = one_line(run["data"]["name"])
+        name = one_line(run.data.name)
         name = f"'{name}" if name.lstrip().startswith(tuple("=+-@")) else name  # not a formula
         for *row, w in zip(
-            *(run["trajectory"].get(key, ()) for key in (*_COLUMNS, "w")), strict=True
+            *(getattr(run.trajectory, key) for key in (*_COLUMNS, "w")), strict=True
         ):
             writer.writerow([number, name, *row, *w, *[""] * (width - len(w))])
     return text.getvalue().encode()
 
 
-def check_writable(folder: Path) -> None:
-    """Refuse a hopeless folder before the work rather than after it."""
-    nearest = next(path for path in (folder, *folder.absolute().parents) if os.path.lexists(path))
-    if not nearest.is_dir() or not os.access(nearest, os.W_OK):
-        raise InputError(f"cannot write to {folder}: {nearest} is not a writable folder")
-
-
-def store(folder: Path, document: Json, files: Mapping[str, bytes]) -> None:
+def store(folder: Path, document: Document, files: Mapping[str, bytes]) -> None:
     """Write everything aside, then move it into place. Files that are not ours are left alone."""
-    text = json.dumps({**document, "files": sorted(files)}, indent=1, ensure_ascii=False)
+    text = json.dumps({**to_json(document), "files": sorted(files)}, indent=1, ensure_ascii=False)
     files = {**files, RESULT: f"{text}\n".encode(errors="backslashreplace")}
     try:
         folder.mkdir(parents=True, exist_ok=True)

@@ -7,6 +7,7 @@ from rich.table import Table
 from rich.text import Text
 
 from verify.report import blocks as b
+from verify.schema.base import one_line
 
 _COLOURS = {"confirmed": "green", "refuted": "red", "inconclusive": "yellow"}
 
@@ -38,9 +39,9 @@ def _grid(header: Sequence[b.Inline], rows: Sequence[Sequence[b.Inline]]) -> Tab
 def _inline(content: b.Inline) -> Text:
     match content:
         case str():
-            return Text(b.one_line(content))
+            return Text(one_line(content))
         case b.Strong(text):
-            return Text(b.one_line(text), style=f"bold {_COLOURS.get(text, '')}")
+            return Text(one_line(text), style=f"bold {_COLOURS.get(text, '')}")
         case b.Code() | b.Math() | b.Link():
             return _inline(content.text)
     return Text.assemble(*map(_inline, content))

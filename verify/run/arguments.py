@@ -1,14 +1,19 @@
 """Single arguments, as users type them: their values, and their limits."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from decimal import Decimal, InvalidOperation, localcontext
 from fractions import Fraction
 from numbers import Integral
 from typing import Any
 
+from sympy import Expr
+
 from asymptotics.errors import InputError
-from asymptotics.formula.parser import parse_number
+from asymptotics.formula.parser import U, parse_formula, parse_number
+from asymptotics.formula.tokens import plain_letters
+from asymptotics.problem.tail import Tail, find_loss, read_loss, read_tail
 from asymptotics.problem.training import Horizon
 from verify.schema.options import Number
 
@@ -84,3 +89,33 @@ def _time(option: str, value: Number) -> Decimal:
     number = _number(option, text)
     with localcontext(prec=2 * MOST_DIGITS):
         return Decimal(number.numerator) / number.denominator
+
+
+@dataclass(frozen=True)
+class Subject:
+    """A tail or a loss, as the user gave it."""
+
+    formula: str | Expr
+    is_loss: bool
+
+    @classmethod
+    def named_or_tail(cls, formula: str | Expr) -> "Subject":
+        """A name from the catalogue is that loss; anything else is a tail."""
+        return cls(formula, isinstance(formula, str) and find_loss(formula) is not None)
+
+    def own(self, values: Mapping[str, Number]) -> dict[str, Number]:
+        """Those of the values that belong to this formula's parameters."""
+        if not values:
+            return {}
+        named = find_loss(self.formula) if isinstance(self.formula, str) else None
+        symbols = parse_formula(named.formula).free_symbols if named else self.read({}).parameters
+        names = {_spelling(symbol.name) for symbol in symbols if symbol != U}
+        return {name: value for name, value in values.items() if _spelling(name) in names}
+
+    def read(self, values: Mapping[str, Number]) -> Tail:
+        return (read_loss if self.is_loss else read_tail)(self.formula, values)
+
+
+def _spelling(name: object) -> str:
+    plain = plain_letters(str(name)).strip().removeprefix("\\")
+    return "epsilon" if plain == "eps" else plain

@@ -1,91 +1,88 @@
-"""Jobs through joblib: on this machine's cores, or on a Dask cluster."""
+"""Many calls at once, each in a worker that can be killed.
+
+joblib hands the calls out: by default to threads, which only wait for their workers, or else to any
+of its backends, such as a Dask cluster. A crash or a hang costs one call, and calls never share
+FLINT's process-wide precision.
+"""
 
 import logging
-import multiprocessing
-import os
-import signal
-import threading
-import time
-from collections.abc import Callable, Generator, Iterator, Sequence
+import pickle
+import uuid
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import BrokenExecutor
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from importlib.util import find_spec
-from typing import Any
+from multiprocessing import TimeoutError as NoAnswer
+from typing import Any, TypeVar
 
+import cloudpickle
 import joblib
 from joblib.parallel import get_active_backend
 
 from asymptotics.errors import InputError
-from verify.report.blocks import Json
-from verify.run.journal import Journal
-from verify.studies.sweep.job import GRACE, Job, blank_record, perform
+from asymptotics.numerics import worker
+from asymptotics.numerics.worker import WorkerStopped
+
+Key = TypeVar("Key")
+Answer = TypeVar("Answer")
 
 BACKENDS = ("loky", "threading", "sequential", "dask")
 MOST_WORKERS = 512
 CONNECT_SECONDS = 10
-_LOST = (BrokenExecutor, multiprocessing.TimeoutError)
-"""Loky reports a dead worker. A job that Dask gives up on just never comes back."""
+STARTUP_SECONDS = 60
+"""Allowed beyond a call's limit before joblib is taken to have lost it."""
 
 
 @dataclass(frozen=True)
-class Crew:
-    """Does jobs on joblib's active backend, except those that the journal already has."""
-
-    journal: Journal
+class WorkerPool:
     size: int
+    group: str
 
-    def records(self, jobs: Sequence[Job], report: Callable[[list[Json]], None]) -> list[Json]:
-        """A record for each job, in order. `report` is given those there are, as they grow."""
-        found = {k: record for k, job in enumerate(jobs) if (record := self.journal.find(job))}
-        so_far = list(found.values())
-        report(so_far)
-        pending = {k: job for k, job in enumerate(jobs) if k not in found}
-        # A notebook keeps an interrupt's traceback, and with it an open generator's workers.
-        with closing(self._results(pending)) as results:
-            for k, record in results:
-                self.journal.add(jobs[k], record)
-                found[k] = record
-                so_far.append(record)
-                report(so_far)
-        return [found[k] for k in range(len(jobs))]
+    def map(
+        self, calls: Mapping[Key, Callable[[], Answer]], seconds: float
+    ) -> Iterator[tuple[Key, Answer | Exception]]:
+        """Each call's answer or exception as it ends. What joblib loses is tried again."""
+        pending, left = dict(enumerate(calls)), None
+        while pending and len(pending) != left:
+            left = len(pending)
+            batch = [(number, calls[key]) for number, key in pending.items()]
+            with suppress(BrokenExecutor, NoAnswer):
+                for number, answer in self._dispatched(batch, seconds):
+                    yield pending.pop(number), answer
+        for key in pending.values():
+            yield key, WorkerStopped("its worker died or stopped answering")
 
-    def record(self, job: Job) -> Json:
-        return self.records([job], lambda _: None)[0]
-
-    def _results(self, pending: dict[int, Job]) -> Generator[tuple[int, Json], None, None]:
-        """When a worker dies, the jobs that were under way are tried alone, to find the culprit."""
-        suspects = 0
-        while pending:
-            batch = list(pending.items())[: 1 if suspects else None]
-            try:
-                for k, record in self._dispatched(batch):
-                    del pending[k]
-                    yield k, record
-            except _LOST:
-                if not suspects:
-                    suspects = 2 * joblib.effective_n_jobs(self.size)
-                    continue
-                del pending[batch[0][0]]
-                yield batch[0][0], blank_record("failed", "its worker died or stopped answering")
-            suspects = max(suspects - 1, 0)
-
-    def _dispatched(self, batch: list[tuple[int, Job]]) -> Iterator[tuple[int, Json]]:
-        workers = joblib.effective_n_jobs(self.size)
-        streams = get_active_backend()[0].supports_return_generator
+    def _dispatched(self, batch: list[tuple[int, Any]], seconds: float) -> Iterator[Any]:
+        backend = get_active_backend(prefer="threads")[0]
+        workers = backend.effective_n_jobs(self.size)
         parallel = joblib.Parallel(
             self.size,
-            return_as="generator_unordered" if streams else "list",
+            prefer="threads",
+            return_as="generator_unordered" if backend.supports_return_generator else "list",
             batch_size=1,
-            timeout=2 * (batch[0][1].seconds + GRACE) if workers > 1 else None,
-            initializer=_attend,
-            initargs=(os.getpid(),),
+            timeout=2 * (seconds + STARTUP_SECONDS) if workers > 1 else None,
         )
-        # A backend that only returns lists gets short ones, so that the journal keeps up.
-        length = len(batch) if streams else 4 * workers
+        # A backend that only returns lists gets short ones, so that answers keep coming.
+        length = len(batch) if backend.supports_return_generator else 4 * workers
         for start in range(0, len(batch), length):
-            calls = (joblib.delayed(_numbered)(*each) for each in batch[start : start + length])
-            yield from parallel(calls)
+            yield from parallel(
+                joblib.delayed(_answer)(number, cloudpickle.dumps(call), seconds, self.group)
+                for number, call in batch[start : start + length]
+            )
+
+
+def _answer(number: int, call: bytes, seconds: float, group: str) -> tuple[int, Any]:
+    try:
+        return number, worker.run_in_worker(
+            _call, call, seconds=seconds, wall_clock=True, group=group
+        )
+    except Exception as error:
+        return number, error
+
+
+def _call(pickled: bytes) -> Any:
+    return pickle.loads(pickled)()
 
 
 def check_workers(jobs: int | None, backend: str | None, scheduler: str | None) -> None:
@@ -102,24 +99,28 @@ def check_workers(jobs: int | None, backend: str | None, scheduler: str | None) 
 
 
 @contextmanager
-def hired(
-    journal: Journal, jobs: int | None, backend: str | None, scheduler: str | None
-) -> Iterator[Crew]:
+def worker_pool(
+    jobs: int | None = None, backend: str | None = None, scheduler: str | None = None
+) -> Iterator[WorkerPool]:
     """What is not given is left to an enclosing `joblib.parallel_config`."""
-    size = jobs or get_active_backend()[1] or -1
+    pool = WorkerPool(jobs or get_active_backend()[1] or -1, uuid.uuid4().hex)
     with ExitStack() as stack:
         if scheduler is not None or backend == "dask":
-            client = _dask_client(stack, scheduler, size)
+            client = _dask_client(stack, scheduler, pool.size)
             stack.enter_context(joblib.parallel_config("dask", client=client))
         elif backend is not None:
             stack.enter_context(joblib.parallel_config(backend))
-        yield Crew(journal, size)
+        try:
+            yield pool
+        finally:
+            worker.cancelled.add(pool.group)
+            worker.close_workers(keep=1)
 
 
 def local_cluster(threads: int) -> Any:
     """A Dask cluster inside this process, on loopback alone, with no dashboard.
 
-    Threads are enough, since each job forks, and they need no `__main__` guard.
+    Threads are enough, since each call has its own worker, and they need no `__main__` guard.
     """
     from distributed import LocalCluster
 
@@ -150,19 +151,3 @@ def _dask_client(stack: ExitStack, scheduler: str | None, size: int) -> Any:
     except ValueError:
         threads = size if size > 0 else max(joblib.cpu_count() + 1 + size, 1)
         return stack.enter_context(Client(stack.enter_context(local_cluster(threads))))
-
-
-def _numbered(number: int, job: Job) -> tuple[int, Json]:
-    return number, perform(job)
-
-
-def _attend(parent: int) -> None:
-    """Make a worker leave Ctrl-C to its parent, and end if the parent is killed."""
-
-    def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.2)
-        os._exit(1)
-
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=watch, daemon=True).start()

@@ -1,9 +1,13 @@
 """The keyword arguments of the public functions. Each is the CLI option of the same name."""
 
-from collections.abc import Callable, Mapping, Sequence
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from decimal import Decimal
 from fractions import Fraction
+from pathlib import Path
 from typing import Any, TypeAlias, TypedDict
+
+from asymptotics.errors import InputError
 
 Number: TypeAlias = str | int | float | Fraction | Decimal
 """Text is exact and may be past the range of floats: "0.1", "3/2", "1e1000"."""
@@ -57,3 +61,55 @@ class CheckOptions(SimulationOptions, total=False):
     claims: str | Sequence[str] | None
     assume: str | Sequence[str] | None
     tolerance: float | None
+
+
+class CompareOptions(DataOptions, RunOptions, total=False):
+    """As for a single check, and shared by all the entries."""
+
+    data: Any
+    """One dataset; by default `generic`."""
+    optimizer: str | Callable[..., Any] | Sequence[str | Callable[..., Any]] | None
+    values: Mapping[str, Number] | None
+    """Each goes to the formulas that have a parameter of its name."""
+    tolerance: float | None
+    """Within which two constants are a tie."""
+
+
+class SweepOptions(RunOptions, total=False):
+    """Lists may also be text with commas. The options of a run are as for a single check."""
+
+    claims: str | Sequence[str] | None
+    count: int | None
+    """Datasets of each size."""
+    rows: int | str | Sequence[int] | None
+    columns: int | str | Sequence[int] | None
+    grid: Mapping[str, Number | Iterable[Number]] | None
+    """The values of parameters of the formula or of the claims; every combination is run."""
+    values: Mapping[str, Number | Iterable[Number]] | None
+    """The same, under the name that the other functions use."""
+    jobs: int | None
+    """By default as an enclosing `joblib.parallel_config` says, or else one for each core."""
+    backend: str | None
+    scheduler: str | None
+    """The address of a Dask scheduler."""
+    journal: str | os.PathLike[str] | None
+    """A folder in which to record finished jobs, so that the sweep can be resumed."""
+    optimizer: str | None
+    norm: str | None
+    tolerance: float | None
+
+
+def silent(label: str, share: float) -> None:
+    """The progress report of a caller who wants none."""
+
+
+def refuse_unknown(options: Mapping[str, Any], known: Any) -> None:
+    if unknown := options.keys() - known.__optional_keys__:
+        raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
+
+
+def check_writable(folder: Path) -> None:
+    """Refuse a folder that cannot be written before the work rather than after it."""
+    nearest = next(path for path in (folder, *folder.absolute().parents) if os.path.lexists(path))
+    if not nearest.is_dir() or not os.access(nearest, os.W_OK):
+        raise InputError(f"cannot write to {folder}: {nearest} is not a writable folder")

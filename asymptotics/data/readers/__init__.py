@@ -1,17 +1,17 @@
-"""Readers, a file a format. Each gives a `Table` of text, so all share one idea of a number."""
+"""Readers, a file a format. Each gives a `TextTable` of text, so all share one idea of a number."""
 
 from pathlib import Path
 
+from asymptotics.data.readers.arrays import read_npz
 from asymptotics.data.readers.delimited import read_delimited
 from asymptotics.data.readers.libsvm import is_libsvm, read_libsvm
-from asymptotics.data.readers.npz import read_npz
-from asymptotics.data.readers.table import MAX_BYTES, Table, too_large
+from asymptotics.data.readers.table import MAX_BYTES, TextTable, too_large
 from asymptotics.errors import InputError
 
 _NOT_TEXT = "not UTF-8 text; save it as CSV UTF-8, or as .npz with arrays X and y"
 
 
-def read_file(path: Path, folded: bool) -> Table:
+def read_file(path: Path, folded: bool) -> TextTable:
     try:
         if not path.is_file():
             raise InputError("not a regular file")

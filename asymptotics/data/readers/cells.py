@@ -13,7 +13,7 @@ from collections.abc import Sequence
 from decimal import Decimal
 
 from asymptotics.data.dataset import Ratio
-from asymptotics.data.readers.table import Table, quoted
+from asymptotics.data.readers.table import TextTable, quoted
 from asymptotics.errors import InputError
 
 MAX_EXPONENT = 100
@@ -54,7 +54,7 @@ def number(cell: str, mark: str) -> Decimal | None:
     return number(re.sub(rf"[^\deE+\-{mark}]", "", cell).replace(mark, "."), ".")
 
 
-def decimal_mark(table: Table, columns: Sequence[int]) -> tuple[str, tuple[str, ...]]:
+def decimal_mark(table: TextTable, columns: Sequence[int]) -> tuple[str, tuple[str, ...]]:
     """The decimal mark of these columns, and a note on it if they hold commas."""
     if not any("," in "".join(table.columns[j]) for j in columns):
         return ".", ()
@@ -80,7 +80,7 @@ def decimal_mark(table: Table, columns: Sequence[int]) -> tuple[str, tuple[str, 
     return ".", ()
 
 
-def read_column(table: Table, j: int, mark: str) -> list[Ratio]:
+def read_column(table: TextTable, j: int, mark: str) -> list[Ratio]:
     cells = table.columns[j]
     ratios = {}
     for cell in dict.fromkeys(cells):

@@ -1,15 +1,124 @@
-"""CSV, TSV and columns set apart by spaces, as Excel, pandas, R and NumPy write them."""
+"""CSV, TSV and columns set apart by spaces, as Excel, pandas, R and NumPy write them.
+
+A row that could be data with a fault in it is kept as data, so that the fault is reported.
+"""
 
 import csv
 import re
 from collections import Counter
 from collections.abc import Iterator
-from itertools import chain, islice
+from itertools import chain, islice, takewhile
+from typing import NamedTuple
 
-from asymptotics.data.readers.cells import is_number
-from asymptotics.data.readers.header import Row, split_header
-from asymptotics.data.readers.table import MAX_CELLS, Table, check_size, lines, too_large
+from asymptotics.data.readers.cells import is_missing, is_number
+from asymptotics.data.readers.table import MAX_CELLS, TextTable, check_size, lines, too_large
 from asymptotics.errors import InputError
+
+_COLUMNS_EXAMINED = 200
+
+
+class Row(NamedTuple):
+    number: int
+    cells: list[str]
+
+    @property
+    def is_comment(self) -> bool:
+        """Not every cell that starts with # starts a comment: Excel writes #N/A and #DIV/0!."""
+        first = self.cells[0]
+        if not first.startswith("#"):
+            return False
+        return first[1:2] in ("", " ") or not any(map(is_number, self.cells[1:]))
+
+    @property
+    def length(self) -> int:
+        """Up to the last cell that is not empty."""
+        return next((j + 1 for j in reversed(range(len(self.cells))) if self.cells[j]), 0)
+
+    def fitted(self, width: int) -> "Row":
+        return Row(self.number, self.cells[:width] + [""] * (width - len(self.cells)))
+
+
+def split_header(top: list[Row], folded: bool) -> tuple[Row | None, int, int]:
+    """From the first rows of a file: the header, the index of the first data row, the width."""
+    data = [row for row in top if not row.is_comment and any(map(is_number, row.cells))]
+    if not data:
+        raise InputError("no rows of numbers were found")
+    lengths = Counter(row.length for row in data)
+    width = max(lengths, key=lambda length: (lengths[length], length))
+    typical = [row for row in data if row.length == width]
+    numeric = [
+        j
+        for j in range(min(width, _COLUMNS_EXAMINED))
+        if 2 * sum(is_number(row.cells[j]) for row in typical) >= len(typical)
+    ]
+    first = _first_data_row(top, numeric, width)
+    below = [row for row in typical if row.number > top[first].number]
+    if _numbers_the_columns(top[first], below, folded) and not _header(top[:first], width):
+        return top[first].fitted(width), first + 1, width
+    # A last column may have a name and no values.
+    header = _header(top[:first], width) or _header(top[:first], len(typical[0].cells))
+    return header, first, len(header.cells) if header else width
+
+
+def _first_data_row(top: list[Row], numeric: list[int], width: int) -> int:
+    """The first row that is not text; a short one may still be a title, if a header follows."""
+    first = None
+    for i, row in enumerate(top):
+        if row.is_comment:
+            continue
+        cells = row.fitted(width).cells
+        numbers = sum(is_number(cells[j]) for j in numeric)
+        words = sum(not is_number(cells[j]) and not is_missing(cells[j]) for j in numeric)
+        filled = sum(map(bool, cells))
+        if words > numbers or (not numbers and filled == 1):
+            if filled >= max(width - 1, 2):
+                first = None
+            continue
+        first = i if first is None else first
+        if filled == width:
+            break
+    if first is None:
+        raise InputError("no rows of numbers were found")
+    return first
+
+
+def _header(above: list[Row], width: int) -> Row | None:
+    """The last row above the data that has a name for each column."""
+    for row in reversed(above):
+        cells = row.cells
+        if row.is_comment:
+            if cells[0] != "#":
+                cells = [cells[0].lstrip("# "), *cells[1:]]
+            elif row.length > width:
+                cells = cells[1:]
+            if Row(row.number, cells).length == width:
+                return Row(row.number, cells[:width])
+        elif row.length == width:
+            return row.fitted(width)
+        elif len(cells) == width - 1 and all(cells) and width > 2:
+            return Row(row.number, ["", *cells])  # R gives its row names no heading
+    return None
+
+
+def _numbers_the_columns(row: Row, below: list[Row], folded: bool) -> bool:
+    """Whether this is the header 0, 1, 2, ... that pandas gives to columns without names."""
+    indexed = len(list(takewhile(re.compile(r"|Unnamed: .*").fullmatch, row.cells)))
+    cells = row.cells[indexed : row.length]
+    count = len(list(takewhile(lambda item: item[1] == str(item[0]), enumerate(cells))))
+    if not count or not below or any(map(is_number, cells[count:])):
+        return False
+    last = [other.cells[row.length - 1] for other in below if len(other.cells) >= row.length]
+    if len(cells) > count and cells[-1] in last:
+        return False  # it ends in one of the classes
+    if indexed:
+        return not any(re.search(r"\d[.,]\d", other.cells[0]) for other in below)
+    if count > 3:
+        return True
+    if not folded and cells[-1] not in last and 1 < len(set(last)) < len(last):
+        return True
+    # pandas writes every float with a decimal mark, which these cells lack.
+    return count > 1 and all(re.search("[.,]", c) for other in below for c in other.cells[:count])
+
 
 # In order of preference: a comma or a space may be part of a number.
 _DELIMITERS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
@@ -17,7 +126,7 @@ _SAMPLE_ROWS = 60
 _SAMPLE_CHARACTERS = 2000
 
 
-def read_delimited(text: str, folded: bool) -> Table:
+def read_delimited(text: str, folded: bool) -> TextTable:
     sample = list(islice(filter(re.compile(r"\w").search, lines(text)), _SAMPLE_ROWS))
     delimiter = max(_DELIMITERS, key=lambda mark: _share_of_numbers(sample, mark))
     rows = _rows(text, delimiter)
@@ -26,7 +135,7 @@ def read_delimited(text: str, folded: bool) -> Table:
     check_size(len(top) - first, width)
     body = _body(chain(top[first:], rows), width)
     skipped = [str(row.number) for row in top[:first] if not header or row.number != header.number]
-    return Table(
+    return TextTable(
         format=f"text, separated by {_DELIMITERS[delimiter]}",
         columns=list(zip(*(row.cells for row in body), strict=True)),
         row_numbers=[row.number for row in body],

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
-from asymptotics.data.readers.table import Table, check_size, lines, quoted
+from asymptotics.data.readers.table import TextTable, check_size, lines, quoted
 from asymptotics.errors import InputError
 
 _PAIR = re.compile(r"(\d{1,18}):([^:]*)")
@@ -18,7 +18,7 @@ def is_libsvm(text: str) -> bool:
     )
 
 
-def read_libsvm(text: str) -> Table:
+def read_libsvm(text: str) -> TextTable:
     rows, labels, numbers = [], [], []
     lowest, highest = 1, 0  # scikit-learn counts the features from 0, LIBSVM from 1
     for number, label, pairs in _rows(text):
@@ -33,7 +33,7 @@ def read_libsvm(text: str) -> Table:
     indices = range(lowest, highest + 1)
     columns = [[row.get(index, "0") for row in rows] for index in indices]
     names = [f"feature {index}" for index in indices]
-    return Table("LIBSVM", [*columns, labels], numbers, [*names, "label"], label=len(columns))
+    return TextTable("LIBSVM", [*columns, labels], numbers, [*names, "label"], label=len(columns))
 
 
 def _rows(text: str) -> Iterator[tuple[int, str, list[str]]]:

@@ -12,7 +12,7 @@ MAX_BYTES = 80_000_000
 
 
 @dataclass(frozen=True)
-class Table:
+class TextTable:
     """Columns of stripped text. `label` is set where the format itself says which column it is."""
 
     format: str
@@ -35,7 +35,7 @@ class Table:
     def place(self, i: int, j: int) -> str:
         return f"row {self.row_numbers[i]}, {self.column(j)}"
 
-    def rows(self, kept: Sequence[int]) -> "Table":
+    def rows(self, kept: Sequence[int]) -> "TextTable":
         if len(kept) == len(self.row_numbers):
             return self
         return replace(

@@ -3,53 +3,119 @@
 A w and a p that give the same value prove each other optimal. For the 1-norm and the max-norm this
 is a linear program. It is solved exactly on the rows that look tight in floats, and again with any
 other row that the answer leaves below γ.
+
+It starts from any feasible point, so that a solution in floats can be finished in few pivots. The
+basis is the square block of A on the tight rows and the basic variables. A variable that is neither
+basic nor at a bound is moved first and never returns to that state. After that Bland's rule, the
+least index both ways, rules out cycling.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
+from typing import TypeAlias
 
 import numpy as np
-from flint import arb, fmpq
+from flint import arb, fmpq, fmpq_mat
 
 from asymptotics.data.dataset import Dataset
-from asymptotics.errors import InputError
-from asymptotics.numerics.precision import Array, Floats, ball, balls
+from asymptotics.numerics.precision import Array, Floats, balls
+from asymptotics.predict.references import Reference
+from asymptotics.predict.references.geometry import Geometry
 from asymptotics.predict.references.geometry.exact import IntegerRows, column, fraction, rational
-from asymptotics.predict.references.geometry.solve import solve_geometry
-from asymptotics.predict.references.simplex import Bound, LinearProgram
+from asymptotics.problem.norms import L1, L2, LINF, Norm
 
-NORMS = ("l1", "l2", "linf")
+Bound: TypeAlias = int | None
+
+
+@dataclass(frozen=True)
+class LinearProgram:
+    """A bounded linear program. Indices from len(c) on stand for the rows of `a`."""
+
+    a: Array
+    b: Sequence[int]
+    c: Sequence[int]
+    bounds: Sequence[tuple[Bound, Bound]]
+
+    def solve(self, start: Sequence[fmpq]) -> tuple[list[fmpq], dict[int, fmpq]]:
+        """The optimum, and the positive multipliers of the rows, which prove it."""
+        a, z, size = _matrix(self.a), column(start), len(self.c)
+        slack = a * z - column(self.b)
+        free = set(range(size, size + len(self.b)))  # the basic variables and the slack rows
+        while True:
+            basic = [j for j in range(size) if j in free]
+            tight = [i for i in range(len(self.b)) if size + i not in free]
+            block = _matrix(self.a[np.ix_(tight, basic)])
+            y = block.transpose().solve(column(-self.c[j] for j in basic))
+            costs = (column(self.c) + _matrix(self.a[tight].T) * y).entries()
+            multipliers = dict(zip(tight, y.entries(), strict=True))
+            entering = self._entering(z.entries(), costs, multipliers)
+            if entering is None:
+                return z.entries(), {i: value for i, value in multipliers.items() if value}
+            move = [fmpq()] * size
+            if entering < size:
+                move[entering] = fmpq(1 if costs[entering] > 0 else -1)
+                change = -move[entering] * column(self.a[tight, entering])
+            else:
+                change = column(int(i == entering - size) for i in tight)
+            for j, value in zip(basic, block.solve(change).entries(), strict=True):
+                move[j] = value
+            rates = a * column(move)
+            step, leaving = self._leaving(z.entries(), move, slack.entries(), rates.entries())
+            z, slack = z + step * column(move), slack + step * rates
+            free = (free | {entering}) - {leaving}
+
+    def _entering(self, z: list[fmpq], costs: list[fmpq], y: dict[int, fmpq]) -> int | None:
+        choices = [
+            (value in bounds, j)
+            for j, (value, cost, bounds) in enumerate(zip(z, costs, self.bounds, strict=True))
+            if cost and value != bounds[bool(cost > 0)]
+        ]
+        choices += [(True, len(z) + i) for i, value in y.items() if value < 0]
+        return min(choices)[1] if choices else None
+
+    def _leaving(
+        self, z: list[fmpq], move: list[fmpq], slack: list[fmpq], rates: list[fmpq]
+    ) -> tuple[fmpq, int]:
+        stops = [(-slack[i] / rate, len(z) + i) for i, rate in enumerate(rates) if rate < 0]
+        for j, rate in enumerate(move):
+            bound = self.bounds[j][bool(rate > 0)]
+            if rate and bound is not None:
+                stops.append(((bound - z[j]) / rate, j))
+        return min(stops)
+
+
+def _matrix(array: Array) -> fmpq_mat:
+    return fmpq_mat(*array.shape, array.ravel().tolist())
+
+
 _SMALL_CELLS = 200  # up to here, pivoting from zero is quicker than importing SciPy
 _GRID = 2**40
 
 
 @dataclass(frozen=True)
-class MaxMargin:
+class MaxMargin(Reference):
     """`w` is a shortest vector with every x_n·w ≥ 1; `weights` is the dual p, by row index."""
 
-    norm: str
+    norm: Norm
     w: tuple[Fraction, ...] = field(repr=False)
     weights: Mapping[int, Fraction] = field(repr=False)
 
     def gamma(self) -> arb:
         """1/‖w‖, at the current precision."""
-        if self.norm == "l2":
-            return ball(sum(x * x for x in self.w)).rsqrt()
-        sizes = list(map(abs, self.w))
-        return 1 / ball(sum(sizes) if self.norm == "l1" else max(sizes))
+        return 1 / self.norm.of(balls(self.w))
 
     def direction(self) -> Array:
-        """Of norm 1. Only in the Euclidean norm is it always unique."""
+        """Only in the Euclidean norm is it always unique."""
         return balls(self.w) * self.gamma()
 
+    def gap(self) -> arb:
+        return arb(0)
 
-def max_margin(dataset: Dataset, norm: str) -> MaxMargin:
-    """Raises `NotSeparableError` if γ = 0."""
-    if norm not in NORMS:
-        raise InputError(f"unknown norm {norm!r}; choose one of {', '.join(NORMS)}")
-    geometry = solve_geometry(dataset)
-    if norm == "l2":
+
+def max_margin(geometry: Geometry, norm: Norm) -> MaxMargin:
+    dataset = geometry.dataset
+    if norm is L2:
         total = sum(geometry.multipliers.values())
         weights = {n: alpha / total for n, alpha in geometry.multipliers.items()}
         return MaxMargin(norm, geometry.w_exact, weights)
@@ -65,12 +131,12 @@ def max_margin(dataset: Dataset, norm: str) -> MaxMargin:
         working += short
 
 
-def _program(x: Array, norm: str) -> LinearProgram:
+def _program(x: Array, norm: Norm) -> LinearProgram:
     """The variables are γ and then w; in the 1-norm, γ and the two signed parts of w."""
     n, d = x.shape
     bounds: list[tuple[Bound, Bound]] = [(None, None)]
     minus_ones = np.full((n, 1), -1, x.dtype)
-    if norm == "linf":
+    if norm is LINF:
         return LinearProgram(
             np.hstack([minus_ones, x]), [0] * n, [1] + [0] * d, bounds + [(-1, 1)] * d
         )
@@ -78,7 +144,7 @@ def _program(x: Array, norm: str) -> LinearProgram:
     return LinearProgram(a, [0] * n + [-1], [1] + [0] * 2 * d, bounds + [(0, None)] * 2 * d)
 
 
-def _float_solution(dataset: Dataset, norm: str) -> Floats:
+def _float_solution(dataset: Dataset, norm: Norm) -> Floats:
     """A guess in the unit ball, on a coarse grid so that exact pivots stay small."""
     x, d = dataset.floats, dataset.d
     if x.size <= _SMALL_CELLS:
@@ -90,20 +156,20 @@ def _float_solution(dataset: Dataset, norm: str) -> Floats:
     z = linprog(cost, -program.a, limits, bounds=program.bounds).x
     if z is None:
         return np.zeros(d)
-    w = np.clip(z[1:], -1, 1) if norm == "linf" else z[1 : d + 1] - z[d + 1 :]
-    if norm == "l1":
+    w = np.clip(z[1:], -1, 1) if norm is LINF else z[1 : d + 1] - z[d + 1 :]
+    if norm is L1:
         w /= max(np.abs(w).sum(), 1) * (1 + 1 / _GRID)
     return np.trunc(w * _GRID) / _GRID
 
 
 def _exact_solution(
-    rows: IntegerRows, norm: str, working: list[int], guess: Floats
+    rows: IntegerRows, norm: Norm, working: list[int], guess: Floats
 ) -> tuple[list[fmpq], dict[int, Fraction]]:
     """On these rows only: w with least margin 1, and p."""
     x, d = rows.dataset.integers[working] * rows.multipliers, rows.dataset.d
-    parts = guess if norm == "linf" else np.maximum(np.append(guess, -guess), 0)
+    parts = guess if norm is LINF else np.maximum(np.append(guess, -guess), 0)
     least = min(x @ np.array([rational(float(value)) for value in guess], object))
     (gamma, *z), y = _program(x, norm).solve([least, *(rational(float(part)) for part in parts)])
-    w = z if norm == "linf" else [up - down for up, down in zip(z[:d], z[d:], strict=True)]
+    w = z if norm is LINF else [up - down for up, down in zip(z[:d], z[d:], strict=True)]
     weights = {working[i]: fraction(value) for i, value in y.items() if i < len(working)}
     return [value * rows.denominator / gamma for value in w], weights

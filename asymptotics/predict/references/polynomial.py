@@ -1,52 +1,71 @@
 """The direction that a polynomial tail, with u f′ → q > 1, tends to.
 
 It is the unit v with v ∝ Σ (x_n·v)^(-q) x_n and positive margins. That is the direction of the
-minimiser of Σ (x_n·w)^(1-q)/(q-1) + (c/2)‖w‖², for any c > 0: a strictly convex problem, for which
+minimiser of Σ (x_n·w)^(1-q)/(q-1) + (r/2)‖w‖², for any r > 0: a strictly convex problem, for which
 ŵ is a feasible start.
 """
 
+from collections.abc import Sequence
+from dataclasses import dataclass
 from fractions import Fraction
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from flint import arb, arb_mat, ctx
 
 from asymptotics.data.dataset import Dataset
-from asymptotics.errors import InputError
 from asymptotics.numerics.precision import Array, ball, balls, midpoints, precision
-from asymptotics.predict.references.geometry import solve_geometry
+from asymptotics.predict.references import Reference
+from asymptotics.predict.references.geometry import Geometry
 from asymptotics.predict.references.geometry.exact import IntegerRows
 from asymptotics.predict.references.geometry.newton import Convex, times, transposed_times
 
+RowWeights: TypeAlias = Sequence[Fraction] | None
+"""The factors that the terms of the loss take, and so those of these sums."""
+
 _LEAST_BITS = 112
+KNOWN_TO = 1e-30
+"""The error of each entry of the direction."""
 
 
-def limit_direction(dataset: Dataset, q: arb | Fraction, w_hat: Array | None = None) -> Array:
-    """The unit v, to 30 digits or the current precision. Pass `w_hat` if it is at hand."""
-    if not ball(q) > 1:
-        raise InputError("a limit direction needs u f′ to tend to more than 1")
-    bits = max(ctx.prec, _LEAST_BITS)
+@dataclass(frozen=True, eq=False)
+class PolynomialLimit(Reference):
+    v: Array
+    margin_gap: arb
+    loss_factor: arb
+    """A = Σ (xₙ·v)^(1−q). The loss is about A·ℓ(‖w‖)."""
+
+    def direction(self) -> Array:
+        return self.v
+
+    def gap(self) -> arb:
+        return self.margin_gap
+
+
+def polynomial_limit(geometry: Geometry, q: arb, row_weights: RowWeights) -> PolynomialLimit:
+    with precision(160):
+        dataset = geometry.dataset
+        v = limit_direction(geometry, q, row_weights) + arb(0, KNOWN_TO)
+        margins = times(arb_mat(dataset.exact()), v)
+        factor = (margins ** (1 - q) * balls(row_weights or [1])).sum()
+        return PolynomialLimit(v, geometry.gamma() - min(margins, key=arb.mid), factor)
+
+
+def limit_direction(geometry: Geometry, q: arb | Fraction, row_weights: RowWeights = None) -> Array:
+    """The unit v, to 30 digits or the current precision, for q > 1."""
+    bits, dataset = max(ctx.prec, _LEAST_BITS), geometry.dataset
     with precision(bits + 128 + 2 * IntegerRows(dataset).bits):
-        start = solve_geometry(dataset).w_hat() if w_hat is None else w_hat
-        x, rough = _balls(dataset), dataset.floats
+        start, c = geometry.w_hat(), balls(row_weights or [1])
+        x, rough = arb_mat(dataset.exact()), dataset.floats
         if dataset.d > dataset.n:
             # The minimiser lies in the rows' span, so work in an orthonormal frame of it.
             frame = _orthonormal_frame(dataset, x)
             x = x * frame.transpose()
-            y = _minimiser(x, np.array(x.tolist(), float), times(frame, start), ball(q), bits)
+            y = _minimiser(x, np.array(x.tolist(), float), times(frame, start), ball(q), c, bits)
             w = times(frame.transpose(), y)
         else:
-            w = _minimiser(x, rough, start, ball(q), bits)
+            w = _minimiser(x, rough, start, ball(q), c, bits)
         return midpoints(w / arb(w @ w).sqrt())
-
-
-def _balls(dataset: Dataset) -> arb_mat:
-    units = balls(dataset.units)
-    x = arb_mat(dataset.n, dataset.d)
-    for i, row in enumerate(dataset.integers):
-        for j, entry in enumerate(units * row):
-            x[i, j] = entry
-    return x
 
 
 def _orthonormal_frame(dataset: Dataset, x: arb_mat) -> arb_mat:
@@ -61,13 +80,13 @@ def _orthonormal_frame(dataset: Dataset, x: arb_mat) -> arb_mat:
     return frame
 
 
-def _minimiser(x: arb_mat, rough: Array, w_hat: Array, q: arb, bits: int) -> Array:
+def _minimiser(x: arb_mat, rough: Array, w_hat: Array, q: arb, c: Array, bits: int) -> Array:
     def power(u: Array, exponent: arb) -> Array:
         """Through the logarithm, so that a negative margin gives nan even if q is whole."""
         factor: Any = exponent.mid() if u.dtype == object else float(exponent)
-        return np.exp(np.log(u) * factor)
+        return np.exp(np.log(u) * factor) * c.astype(u.dtype)
 
-    # This c makes ŵ the minimiser along its own ray.
+    # This ridge makes ŵ the minimiser along its own ray.
     ridge = float(power(times(x, w_hat), 1 - q).sum() / (w_hat @ w_hat))
     problem = Convex(
         x,

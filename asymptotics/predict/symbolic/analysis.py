@@ -10,6 +10,7 @@ from typing import Any
 
 import sympy
 
+from asymptotics.numerics.deadline import Deadline
 from asymptotics.predict.symbolic import rates
 from asymptotics.predict.symbolic.assumptions import (
     classify,
@@ -20,9 +21,8 @@ from asymptotics.predict.symbolic.assumptions import (
 from asymptotics.predict.symbolic.check import NumericalCheck
 from asymptotics.predict.symbolic.germ import Germ, Truncation, order
 from asymptotics.predict.symbolic.printing import formula_text
-from asymptotics.predict.symbolic.result import Derivation, Expansion
+from asymptotics.predict.symbolic.result import Conclusion, Derivation, Expansion
 from asymptotics.predict.symbolic.steps import steps
-from asymptotics.predict.symbolic.theorems import conclusions
 from asymptotics.predict.symbolic.whole_line import WholeLine, examine_loss
 from asymptotics.problem.tail import Tail
 from asymptotics.series.cells import ParameterPoint
@@ -37,7 +37,9 @@ class Request:
     tail: Tail
     terms: int
     depth: int
-    deadline: float
+    deadline: Deadline
+    conclusions: Callable[[Derivation], tuple[Conclusion, ...]]
+    """What the theorems say of a derivation."""
 
 
 def analyse(request: Request, point: ParameterPoint, decisions: Decisions) -> Derivation:
@@ -51,13 +53,13 @@ def analyse(request: Request, point: ParameterPoint, decisions: Decisions) -> De
         result = replace(result, reason=str(error))
     except RecursionError:
         result = replace(result, reason="its constants are nested too deeply")
-    return narrate(result)
+    return with_conclusions(request, result)
 
 
-def narrate(result: Derivation) -> Derivation:
+def with_conclusions(request: Request, result: Derivation) -> Derivation:
     """The derivation with its conclusions and steps filled in."""
     if not result.cases:
-        result = replace(result, conclusions=conclusions(result))
+        result = replace(result, conclusions=request.conclusions(result))
     return replace(result, steps=steps(result))
 
 

@@ -3,8 +3,8 @@
 Each clause is a question about a leading term. Two need a word.
 
 Assumption 2 is about every derivative. An exp-log function that lies between two powers of u loses
-a factor of u or more with each derivative, so without waves the clause for f″ implies all the rest.
-With waves, the first few are tried, and the assumption fails or is left undecided.
+a factor of u or more with each derivative, so without oscillations the clause for f″ implies all
+the rest. With oscillations, the first few are tried, and the assumption fails or is left undecided.
 
 ℓ is bounded below when exp(−f) is integrable, which is read off the scale
 1/(u·log u·log log u···): the first logarithm whose coefficient in f is not 1 decides.
@@ -18,7 +18,7 @@ import sympy
 
 from asymptotics.formula.parser import U
 from asymptotics.predict.symbolic.germ import Germ, Truncation, order
-from asymptotics.predict.symbolic.result import STATEMENTS, Fact, Kind
+from asymptotics.predict.symbolic.result import STATEMENTS, Fact, TailClass
 from asymptotics.series.constants import ONE, oscillates, sign, to_sympy
 from asymptotics.series.elementary import power
 from asymptotics.series.errors import ChangesSign, Shallow, Undecidable
@@ -163,7 +163,7 @@ _QUESTIONS: dict[str, Callable[[Truncation], Finding]] = {
     "tight-exponential": lambda truncation: (tight_exponent(truncation) == 1, ""),
     "rosset": _rosset,
 }
-_PARTS = {
+PARTS = {
     "definition-1": ("decreasing", "vanishes", "gradient-at-minus-infinity"),
     "assumption-1": ("definition-1", "super-polynomial", "increasing", "non-oscillatory"),
 }
@@ -181,22 +181,24 @@ def tail_findings(germ: Germ) -> dict[str, Finding]:
 
 
 def all_hold(facts: Mapping[str, Fact], keys: tuple[str, ...]) -> Finding:
-    """The conjunction of some facts, with the ones that spoil it."""
+    """The conjunction of some facts, with the ones that fail or are undecided."""
     for value, word in ((False, "fails"), (None, "undecided")):
-        if spoilers := [facts[key].statement for key in keys if facts[key].holds is value]:
-            return value, f"{word}: " + "; ".join(spoilers)
+        if unmet := [facts[key].statement for key in keys if facts[key].holds is value]:
+            return value, f"{word}: " + "; ".join(unmet)
     return True, ""
 
 
 def collect_facts(findings: Mapping[str, Finding]) -> dict[str, Fact]:
     facts = {key: Fact(text, *findings.get(key, (None, ""))) for key, text in STATEMENTS.items()}
-    for key, parts in _PARTS.items():
+    for key, parts in PARTS.items():
         holds, detail = all_hold(facts, parts)
         facts[key] = replace(facts[key], holds=holds, detail=detail.partition(": ")[2])
     return facts
 
 
-def classify(germ: Germ, facts: Mapping[str, Fact]) -> tuple[Kind, str | None, sympy.Expr | None]:
+def classify(
+    germ: Germ, facts: Mapping[str, Fact]
+) -> tuple[TailClass, str | None, sympy.Expr | None]:
     """The class, the reason if no law applies, and q for a polynomial tail."""
     needed = [facts[key] for key in ("decreasing", "vanishes", "increasing", "non-oscillatory")]
     for fact in needed:

@@ -9,7 +9,7 @@ import sympy
 from asymptotics.errors import InputError
 from asymptotics.formula.functions import rebuild
 from asymptotics.formula.parser import U, parse_formula
-from asymptotics.predict.symbolic.analysis import Request, analyse, narrate
+from asymptotics.predict.symbolic.analysis import Request, analyse, with_conclusions
 from asymptotics.predict.symbolic.printing import formula_text, latex
 from asymptotics.predict.symbolic.result import Case, Derivation, Fact
 from asymptotics.problem.tail import Tail
@@ -65,23 +65,23 @@ def derive_cases(
     try:
         cells = Decomposition(parameters, constraints, at, _covers).cells()
     except Undecidable as error:
-        return narrate(replace(blank, reason=str(error)))
+        return with_conclusions(request, replace(blank, reason=str(error)))
     if not cells:
         raise InputError("no value of the parameters meets all the assumptions")
     cases = tuple(map(_case, cells))
     if len(cells) == 1:
         return replace(cells[0].answer, cases=cases)
-    return narrate(replace(_shared(blank, cells), cases=cases))
+    return with_conclusions(request, replace(_shared(blank, cells), cases=cases))
 
 
 def _extremes(decision: sympy.Expr) -> Iterator[sympy.Expr]:
-    """Expressions without waves that settle this one's sign: a + b·sin(u) gives a ± b."""
+    """Expressions without oscillations that settle this one's sign: a + b·sin(u) gives a ± b."""
     for factor in factors(decision) if decision.has(U) else [decision]:
-        waves, height = factor.atoms(sympy.sin, sympy.cos), sympy.Dummy()
-        line = factor.xreplace(dict.fromkeys(waves, height))
+        sines, height = factor.atoms(sympy.sin, sympy.cos), sympy.Dummy()
+        line = factor.xreplace(dict.fromkeys(sines, height))
         if not factor.has(U):
             yield factor
-        elif len(waves) == 1 and not line.diff(height).has(height):
+        elif len(sines) == 1 and not line.diff(height).has(height):
             yield from (line.subs(height, peak) for peak in (-1, 1))
         elif factor.free_symbols != {U}:
             raise Undecidable("the answer depends on the size of an oscillation: give it a value")
@@ -159,7 +159,7 @@ def _case(cell: Cell[Derivation]) -> Case:
 def _chain(span: ParameterRange) -> list[sympy.Expr | str]:
     """A span as it is written: 0 < a <= 1 is [0, "<", a, "<=", 1]."""
     low, high = ("<=" if closed else "<" for closed in span.closed)
-    if span.is_wall:
+    if span.is_boundary:
         return [span.parameter, "==", span.low]
     if span.high is None:
         return [] if span.low is None else [span.parameter, low.replace("<", ">"), span.low]

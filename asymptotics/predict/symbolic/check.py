@@ -4,17 +4,19 @@ Pick a huge g, compute s, and compare. "Huge" is the farthest rung of a ladder, 
 g = exp(1e300), at which the balls are narrow enough to tell: errors like 1/log(log(g)) need it.
 
 For a leading term, s = φ(g) + log g − log(1 + g·φ′(g)) + o(1) is close enough. Further terms need
-s = log ∫ exp(φ) to many digits, which is done by Gauss–Legendre panels in log u, laid back from g.
+s = log ∫ exp(φ) to many digits, by quadrature in log u, back from g.
 """
 
 from collections.abc import Callable
-from functools import cached_property
 
+import numpy as np
 import sympy
 from flint import arb
 
 from asymptotics.formula.parser import U
 from asymptotics.formula.program import compile_program
+from asymptotics.numerics.arithmetic import Balls
+from asymptotics.numerics.integral import log_integral
 from asymptotics.numerics.precision import precision
 from asymptotics.predict.symbolic.germ import Germ
 from asymptotics.predict.symbolic.rates import SAMPLE_GAMMA
@@ -28,7 +30,7 @@ _LOG_G = (1e300, 1e100, 1e30, 1e12, 1e6, 1e4, 1500, 400, 150, 50, 15, 7, 5, 3, 2
 _BITS = 2400
 _TOLERANCE = 0.01
 _LAST_TERM_TOLERANCE = 0.1
-_NODES, _QUADRATURE_BITS = 96, 330
+_QUADRATURE_BITS = 330
 
 
 class NumericalCheck:
@@ -107,24 +109,17 @@ class NumericalCheck:
 
     def _log_time_correction(self, g: arb) -> arb:
         """log ∫ exp(φ(u) − φ(g))·u/g dx, where u = g·exp(−x/rate), from x = 0 down to u = 1."""
-        rate, top, floor = self._rate(g).mid(), self._phi(g), arb(2) ** -_QUADRATURE_BITS
+        rate, top = self._rate(g).mid(), self._phi(g)
 
-        def integrand(x: arb) -> arb:
-            return (self._phi(g * (-x / rate).exp()) - top - x / rate).exp()
+        def exponent(x: arb) -> arb:
+            """Where f is not real, what is left is a constant of integration."""
+            value = self._phi(g * (-x / rate).exp()) - top - x / rate
+            return value if value.is_finite() else arb(-10 * _QUADRATURE_BITS)
 
-        total, low, end = arb(0), arb(0), (rate * g.log()).mid()
-        while low < end and not integrand(low) < floor:
-            high = min(max(2 * low, arb(8)), end)
-            half = (high - low) / 2
-            panel = half * sum(w * integrand(low + half * (1 + x)) for x, w in self._rule)
-            if not panel.is_finite():
-                break  # f is not real this far back; what is left is a constant of integration
-            total, low = total + panel, high
-        return (total + arb(0, floor)).log()
-
-    @cached_property
-    def _rule(self) -> list[tuple[arb, arb]]:
-        return [arb.legendre_p_root(_NODES, k, weight=True) for k in range(_NODES)]
+        number, accuracy = Balls(_QUADRATURE_BITS + 32), 2.0**-_QUADRATURE_BITS
+        end = (rate * g.log()).mid()
+        found = log_integral(np.frompyfunc(exponent, 1, 1), number, accuracy, end=end)
+        return found.value + arb(0, found.error)
 
 
 def _is_small(error: Function, tolerance: float) -> bool:

@@ -8,6 +8,7 @@ import sympy
 from flint import arb, fmpq
 
 from asymptotics.formula.parser import U
+from asymptotics.numerics.deadline import Deadline
 from asymptotics.numerics.precision import precision
 from asymptotics.series import constants
 from asymptotics.series.calculus import derivative
@@ -30,7 +31,7 @@ class Germ:
     """A formula in u near +∞, with its parameters at a point."""
 
     def __init__(
-        self, formula: sympy.Expr, point: ParameterPoint, decisions: Decisions, deadline: float
+        self, formula: sympy.Expr, point: ParameterPoint, decisions: Decisions, deadline: Deadline
     ):
         self.point = point
         self._deadline = deadline
@@ -50,7 +51,7 @@ class Germ:
     @cached_property
     def has_oscillation(self) -> bool:
         """Whether it holds a sine or the like of something that does not converge."""
-        phases = [wave.args[0] for wave in self.formula.atoms(sympy.sin, sympy.cos, sympy.tan)]
+        phases = [sine.args[0] for sine in self.formula.atoms(sympy.sin, sympy.cos, sympy.tan)]
         return not self.ask(
             lambda truncation: all(truncation.expand(p).is_bounded() for p in phases)
         )
@@ -90,7 +91,7 @@ class Truncation:
 
     @property
     def steady_f(self) -> Series:
-        """f with its waves moved into the O-term."""
+        """f with its oscillations moved into the O-term."""
         if oscillates(self.f.lead.coefficient):
             raise Undecidable("f itself oscillates at leading order")
         return self.f.steady()

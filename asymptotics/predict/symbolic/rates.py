@@ -1,8 +1,8 @@
 """g and the rates that follow from it, as series in s = log t.
 
 At depth L, g′ = L·γ^(2/L−2)·g^(2−2/L)·exp(−f(g)), so s = log ∫ exp(φ) dg with
-φ = f − (2 − 2/L)·log(g/γ) − log L. The integral is expanded and inverted. Waves in f are moved into
-its O-term first, which moves s by no more than their size.
+φ = f − (2 − 2/L)·log(g/γ) − log L. The integral is expanded and inverted. Oscillations in f are
+moved into its O-term first, which moves s by no more than their size.
 """
 
 from collections.abc import Callable
@@ -107,7 +107,7 @@ def margin_scale(g: Root) -> Series:
 
 
 def expansion(g: Root, count: int) -> tuple[Expansion, Series]:
-    """`count` terms of g, and their series. The start of the run, or waves, may leave fewer."""
+    """`count` terms of g, and their series. The start of the run, or oscillations, leave fewer."""
     errors: list[Monomial] = []
 
     def question(truncation: Truncation) -> tuple[Expansion, Series]:

@@ -1,15 +1,14 @@
-"""What a derivation holds, and its JSON."""
+"""What a derivation holds."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal, TypeAlias
+from typing import Literal, TypeAlias
 
 import sympy
 
-from asymptotics.predict.symbolic.printing import formula_text
 from asymptotics.problem.tail import Tail
 
-Kind: TypeAlias = Literal["super-polynomial", "polynomial", "outside", "undecided"]
+TailClass: TypeAlias = Literal["super-polynomial", "polynomial", "outside", "undecided"]
 
 S = sympy.Symbol("s", positive=True)
 """log t, in flow time."""
@@ -37,7 +36,6 @@ STATEMENTS = {
     "tight-exponential": "−ℓ′ = c·exp(−u), up to an exponentially small relative error",
     "rosset": "Rosset's condition: ℓ((1−ε)u)/ℓ(u) → ∞",
 }
-_STATUS = {True: "holds", False: "fails", None: "undecided"}
 
 
 @dataclass(frozen=True)
@@ -91,7 +89,7 @@ class Derivation:
 
     tail: Tail
     depth: int = 1
-    kind: Kind = "undecided"
+    kind: TailClass = "undecided"
     reason: str | None = None
     facts: Mapping[str, Fact] = field(
         default_factory=lambda: {key: Fact(text, None) for key, text in STATEMENTS.items()}
@@ -118,66 +116,10 @@ class Derivation:
     steps: tuple[Step, ...] = ()
     cases: tuple[Case, ...] = ()
 
-    def to_json(self) -> dict[str, Any]:
-        return {
-            "tail": self._tail_json(),
-            "rates": self._rates_json(),
-            "assumptions": [_fact_json(key, fact) for key, fact in self.facts.items()],
-            "theorems": [{**vars(c), "rate": formula_text(c.rate)} for c in self.conclusions],
-            "derivation": [dict(vars(step)) for step in self.steps],
-            "cases": [_case_json(case) for case in self.cases],
-        }
+    @property
+    def is_deep(self) -> bool:
+        return self.depth > 1
 
-    def _tail_json(self) -> dict[str, Any]:
-        optional = {
-            "loss": formula_text(self.tail.loss),
-            "name": self.tail.name,
-            "understood": self.tail.understood,
-            "f_leading": formula_text(self.f_leading),
-            "reason": self.reason,
-            "conditions": list(self.conditions),
-            "q": formula_text(self.q),
-            "depth": self.depth if self.depth > 1 else None,
-        }
-        return {
-            "f": formula_text(self.tail.f),
-            "class": self.kind,
-            "max_margin": None if self.kind == "undecided" else self.kind == "super-polynomial",
-            **{key: value for key, value in optional.items() if value},
-        }
-
-    def _rates_json(self) -> dict[str, Any]:
-        names = ("g", "log_g", "margin_scale", "inverse_f")
-        rates: dict[str, Any] = {name: formula_text(getattr(self, name)) for name in names}
-        if self.g_expansion is not None:
-            terms = [str(formula_text(term)) for term in self.g_expansion.terms]
-            rates["g_expansion"] = " + ".join(terms).replace("+ -", "- ")
-            rates["g_terms"] = terms
-            rates["g_error"] = formula_text(self.g_expansion.error)
-        return {**rates, "notes": list(self.notes)} if self.notes else rates
-
-
-def _fact_json(key: str, fact: Fact) -> dict[str, Any]:
-    status = _STATUS[fact.holds]
-    text = f"{fact.statement}: {status}" + (f" ({fact.detail})" if fact.detail else "")
-    return {"id": key, **vars(fact), "status": status, "text": text}
-
-
-def _case_summary(d: Derivation) -> Iterator[str]:
-    """Enough to tell a case from its neighbours."""
-    yield f"{d.kind}: {d.reason}" if d.reason else d.kind
-    growth = {"log g": d.log_g} if d.g is None else {"g": d.g}
-    for name, rate in (growth | {"1/(g f′(g))": d.margin_scale}).items():
-        if rate is not None:
-            yield f"{name} ~ {rate}"
-    found = {c.id: c.text for c in d.conclusions if c.applies}
-    if numbers := [name.removeprefix("theorem-") for name in found if "theorem" in name]:
-        yield "theorems that apply: " + ", ".join(numbers)
-    yield from (found[name] for name in ("margin-law", "angle-law") if name in found)
-
-
-def _case_json(case: Case) -> dict[str, Any]:
-    inner = case.derivation
-    text = f"{case.text}: " + ". ".join(_case_summary(inner))
-    head = {"condition": case.condition, "when": case.text, "latex": case.latex, "text": text}
-    return head | {key: value for key, value in inner.to_json().items() if key != "cases"}
+    def holds(self, key: str) -> bool:
+        """Whether this fact is known to hold."""
+        return bool(self.facts[key].holds)

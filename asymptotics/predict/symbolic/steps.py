@@ -42,7 +42,7 @@ def _rates(d: Derivation) -> Iterator[Step]:
     if d.kind not in _CLASSES:
         return
     power = 2 - sympy.Rational(2, d.depth)
-    layers = rf"{d.depth} (g/\gamma)^{{{latex(power)}}} " if d.depth > 1 else ""
+    layers = rf"{d.depth} (g/\gamma)^{{{latex(power)}}} " if d.is_deep else ""
     yield Step("The growth function solves an ODE in flow time.", rf"\dot g = {layers}e^{{-f(g)}}")
     yield Step("Separate the variables, and integrate by parts.", _log_time(d, power))
     if d.g_expansion is not None:

@@ -64,11 +64,11 @@ def examine_loss(loss: sympy.Expr, germ_of: Callable[[sympy.Expr], Germ]) -> Who
         return WholeLine({"decreasing": (False, f"the loss {defect[0]}{place}")}, (), not late)
     if at_ends:
         return WholeLine({"decreasing": (False, f"the loss {at_ends}")}, (), not late)
-    pull = _pull_at_minus_infinity(left)
-    conditions = [_DYING_GRADIENT] * (pull[0] is False) + list(_shift(right))
+    descent = _gradient_at_minus_infinity(left)
+    conditions = [_DYING_GRADIENT] * (descent[0] is False) + list(_shift(right))
     if has_parameters:
         conditions.append("ℓ′ < 0 at moderate u was checked for sample values of the parameters")
-    findings = {"decreasing": (True, ""), "gradient-at-minus-infinity": pull}
+    findings = {"decreasing": (True, ""), "gradient-at-minus-infinity": descent}
     return WholeLine(findings, tuple(conditions))
 
 
@@ -84,7 +84,7 @@ def _defect_at_end(germ: Germ, where: str, wanted: int) -> str | None:
     return None if slope == wanted else f"{'rises' if slope else 'is flat'} for {where}"
 
 
-def _pull_at_minus_infinity(mirrored: Germ) -> Finding:
+def _gradient_at_minus_infinity(mirrored: Germ) -> Finding:
     try:
         dies = mirrored.ask(lambda truncation: truncation.derivative().is_small())
     except Undecidable as error:
@@ -105,7 +105,7 @@ def _shift(germ: Germ) -> Iterator[str]:
 
 
 def _defects(breaks: Sequence[Fraction], pieces: Sequence[sympy.Expr]) -> Iterator[Defect]:
-    """What keeps the loss from being smooth and strictly decreasing, the most telling first."""
+    """What keeps the loss from being smooth and strictly decreasing, the most basic fault first."""
     if breaks and not pieces[-1].has(U):
         yield "reaches zero" if pieces[-1] == 0 else "stops falling", breaks[-1]
     programs = [compile_program([piece, piece.diff(U)], U) for piece in pieces]

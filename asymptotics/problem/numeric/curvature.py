@@ -9,7 +9,8 @@ import numpy as np
 from flint import arb
 
 from asymptotics.numerics.precision import Floats, balls, precision
-from asymptotics.problem.numeric.loss import Evaluate, log_loss
+from asymptotics.numerics.roots import Bracket, Estimate, find_root
+from asymptotics.problem.numeric.integrals import Evaluate, log_loss
 
 _FAR = 1e9
 _GRID = np.sinh(np.linspace(-1, 1, 401) ** 3 * math.asinh(_FAR))
@@ -62,13 +63,12 @@ def _least_margin(evaluate: Evaluate, breaks: Sequence[Fraction], margins: Float
         return u
     sizes = np.add.reduceat(counts, firsts).tolist()
     shares = sum(size * (log - logs[0]).exp() for size, log in zip(sizes, logs, strict=True))
-    target, here = logs[0] + arb(shares).log(), logs[0]
-    for _ in range(60):  # Newton's method on log ℓ, with its steps limited
-        (f,), _slope = evaluate(balls([u]))
-        reach = abs(u) + 1
-        step = max(-reach, min(reach, float((here - target) * (f + here).exp())))
-        if not abs(step) > 1e-10 * reach:
-            break
-        u += step
-        here = log_loss(evaluate, breaks, arb(u))
-    return u
+    target = logs[0] + arb(shares).log()
+
+    def excess(drop: arb) -> Estimate:
+        here = log_loss(evaluate, breaks, u - drop)
+        (f,), _ = evaluate(balls([(u - drop).mid()]))
+        return Estimate(here - target, (-f - here).exp(), float(here.rad() + target.rad()))
+
+    drop = find_root(excess, Bracket(arb(-1), arb.pos_inf()), guess=arb(0), accuracy=1e-9).ball
+    return float(u - drop) if drop.is_finite() else -_FAR

@@ -102,7 +102,7 @@ class LevelPiece:
 
 
 class FlatPiece:
-    """Where a loss is constant, and so pulls with the weight exp(−∞)."""
+    """Where a loss is constant, and so has the weight exp(−∞)."""
 
     def evaluate(self, u: Array) -> tuple[Array, Array]:
         return _constant(arb.pos_inf(), u)

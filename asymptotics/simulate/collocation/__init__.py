@@ -12,11 +12,11 @@ working precision. Wherever a stretch would be too short to pay, or GD is near i
 the steps are really taken.
 
     clock, radau, frame    the time variable, the nodes, and one stretch's matrices
-    model, system     the model and the loss, in float64 or in balls (`arithmetic`)
+    system, state          the rows that matter, and how stiff the equations are
     newton, linearised     the collocation equations and their solution
-    accuracy, kinks        the precision a stretch required, its error, and the loss's breakpoints
-    stretch, real_steps    the two ways forward
-    driver, defaults       the choice between them; the step and the start
+    accuracy, kinks        the precision a stretch needs, its error, and the loss's breakpoints
+    stretch                one attempt to cross a stretch
+    initial, driver        where to begin; the choice between a stretch and real steps
 
 Every stretch is solved at two orders. The higher is kept, and the difference is added to a shadow
 trajectory that is integrated alongside, so errors grow or die as the dynamics make them.

@@ -6,18 +6,17 @@ from dataclasses import dataclass
 import numpy as np
 from flint import arb
 
-from asymptotics.numerics.arithmetic import (
-    FLOAT64,
-    Arithmetic,
-    Balls,
-    Float64,
-    floats,
-    length,
-)
+from asymptotics.numerics.arithmetic import FLOAT64, Arithmetic, Balls, Float64, floats, length
 from asymptotics.numerics.precision import BITS_PER_DIGIT, Array, log2_size
 from asymptotics.simulate.collocation.frame import TimeSpan
-from asymptotics.simulate.collocation.state import LARGEST_RANGE, LocalAnalysis, State
-from asymptotics.simulate.collocation.system import FLOAT_RANGE, ActiveRows, System
+from asymptotics.simulate.collocation.state import (
+    FLOAT_RANGE,
+    LARGEST_RANGE,
+    LocalAnalysis,
+    State,
+    System,
+)
+from asymptotics.simulate.iterate import ActiveRows
 
 STIFF = 33
 """log2 of the stiffness past which float64 cannot solve Newton's linear system."""
@@ -122,7 +121,7 @@ def local_error(
     sideways = number.scalar(_across(error, end.velocity)) / (tolerance * width + 4 * rounding)
 
     margins = rows.margins(model.predictor(np.array([end.theta, rough])))
-    _, slope = system.tail.evaluate(margins[0])
+    _, slope = system.objective.exponents(margins[0], rows.indices)
     log_weights = floats(end.log_weights)
     shares = np.exp(log_weights - log_weights.max())
     moved = slope * (margins[1] - margins[0])

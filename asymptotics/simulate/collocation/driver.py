@@ -2,30 +2,64 @@
 
 from collections.abc import Iterator
 from copy import deepcopy
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from decimal import Decimal
 
 import numpy as np
 from flint import arb
 
-from asymptotics.data.dataset import Dataset
 from asymptotics.errors import DivergenceError
-from asymptotics.numerics.arithmetic import FLOAT64, Balls, Float64, length, one_thread
-from asymptotics.numerics.precision import (
-    ball,
-    decimal,
-    precision,
-)
-from asymptotics.problem.numeric.tail import NumericTail
-from asymptotics.problem.training import Checkpoint, Horizon, Training
+from asymptotics.numerics.arithmetic import FLOAT64, Arithmetic, Balls, Float64, length, one_thread
+from asymptotics.numerics.precision import Array, ball, decimal, precision
+from asymptotics.problem.training import Checkpoint, Horizon, Problem
+from asymptotics.problem.traits import StepForm
+from asymptotics.simulate.base import Memory, UpdateRule
 from asymptotics.simulate.collocation.accuracy import requirements_of, stages_for
 from asymptotics.simulate.collocation.frame import TimeSpan
 from asymptotics.simulate.collocation.initial import InitialState, first_bits, from_the_start
 from asymptotics.simulate.collocation.state import LocalAnalysis, State, analyse
 from asymptotics.simulate.collocation.stretch import Attempt, Stretch
-from asymptotics.simulate.collocation.work_log import WorkLog
+from asymptotics.simulate.iterate import Evaluator, Iterate
 
-DEFAULT_HORIZON = Horizon(Decimal("1e6"), logarithmic=True, max_norm=1e100)
+
+@dataclass
+class WorkLog:
+    steps: int = 0
+    stretches: int = 0
+    rejected: int = 0
+    kinks: int = 0
+    bridged_from: arb | None = None
+    flowing_from: arb | None = None
+    floats_until: arb | None = None
+
+    def crossed(self, span: TimeSpan, bits: int) -> None:
+        self.stretches += 1
+        if span.step is None:
+            return
+        if self.bridged_from is None:
+            self.bridged_from = span.start
+        if self.flowing_from is None or span.feels_steps(bits):
+            self.flowing_from = None if span.feels_steps(bits) else span.start
+
+    def sentences(self, number: Arithmetic) -> list[str]:
+        notes = [f"Steps really taken: {self.steps:,}."] if self.steps else []
+        if self.bridged_from is not None:
+            step = decimal(self.bridged_from, 12)
+            notes.append(f"The modified equation took over at step {step}.")
+        if self.flowing_from is not None:
+            log_t = decimal(self.flowing_from.max(1).log(), 4)
+            notes.append(f"From log t = {log_t} the steps match their flow to working precision.")
+        if self.stretches:
+            notes.append(
+                f"Stretches of log time: {self.stretches} crossed by Radau collocation, "
+                f"{self.rejected} rejected, {self.kinks} cut short at a kink of the loss."
+            )
+        arithmetic = "float64" if isinstance(number, Float64) else f"up to {number.bits} bits"
+        if self.floats_until is not None:
+            log_t = decimal(self.floats_until.log(), 4)
+            arithmetic = f"float64 until log t = {log_t}, then {arithmetic}"
+        return [*notes, f"Arithmetic: {arithmetic}."]
+
 
 STABLE = 1.9
 """Steps are bridged only while η times the sharpness is below this; GD's own limit is 2."""
@@ -39,18 +73,28 @@ CLOSEST = 0.05
 """The least σ between checkpoints."""
 
 
-def begin(tail: NumericTail, dataset: Dataset, training: Training, discrete: bool) -> "Collocation":
-    """Gradient descent if `discrete`, else gradient flow."""
-    return Collocation(from_the_start(tail, dataset, training, discrete))
+class FlowRule(UpdateRule):
+    """Gradient descent with a fixed step, or its flow. It skips ahead from the very start."""
+
+    follows_flow = deep = skips_ahead = True
+    form = StepForm()
+    horizon = Horizon(Decimal("1e6"), logarithmic=True, max_norm=1e100)
+
+    def step(self, at: Iterate, memory: Memory) -> Array:
+        return at.theta + at.gradient.descent(at.log_step)
+
+    def begin(self, problem: Problem) -> "Collocation":
+        return Collocation(self, from_the_start(problem))
 
 
 class Collocation:
-    """A `Simulation` that goes on from an initial."""
+    """A `Simulation` that goes on from an initial state. The rule may keep no memory."""
 
     limit = Horizon(Decimal("1e100"), logarithmic=True, max_norm=1e300)
 
-    def __init__(self, initial: InitialState) -> None:
-        self.training, self._system, self._step = initial.training, initial.system, initial.step
+    def __init__(self, rule: UpdateRule, initial: InitialState) -> None:
+        self._rule, self._system, self._step = rule, initial.system, initial.step
+        self.training = initial.system.problem.training
         self._clock, self._least_f, self._marked = (
             initial.clock,
             initial.least_f,
@@ -61,6 +105,7 @@ class Collocation:
         self._interval, self._batch, self._failures, self._exhaustions = 0.25, 1, 0, 0
         self._bits = first_bits(self.training)
         with precision(self._bits):
+            self._eta = ball(self.training.step or 1).mid()
             self._state = self._rounded(initial.state, 1)
 
     def advance(self, horizon: Horizon) -> Iterator[Checkpoint | None]:
@@ -78,9 +123,11 @@ class Collocation:
             yield checkpoint
 
     def __copy__(self) -> "Collocation":
-        twin = object.__new__(Collocation)
-        vars(twin).update(vars(self), _generator=deepcopy(self._generator), _log=replace(self._log))
-        return twin
+        duplicate = object.__new__(Collocation)
+        vars(duplicate).update(
+            vars(self), _generator=deepcopy(self._generator), _log=replace(self._log)
+        )
+        return duplicate
 
     def notes(self) -> list[str]:
         return self._log.sentences(self._state.number)
@@ -118,7 +165,7 @@ class Collocation:
             room = max(float((max_norm / norm).log()), 0) + 0.1
             interval = min(interval, local.growth.interval_to_grow(room / self.training.depth))
         left = float(clock.between(state.time, end))
-        if left > 1.1 * interval:  # and leave no sliver for last
+        if left > 1.1 * interval:  # and leave no very short stretch for last
             end = self._whole(clock.after(state.time, arb(min(interval, left / 2))))
         depth = self.training.depth
         return TimeSpan(
@@ -144,7 +191,7 @@ class Collocation:
         factor = float(np.clip(max(error / 0.2, 1e-60) ** (-1 / order), 0.3, 5))
         if state is None:
             self._log.rejected += 1
-            # An error that shrinking does not cure is a thin layer, as after a kink: dive for it.
+            # An error that shrinking does not cure is a boundary layer, as after a kink.
             self._interval = interval * (min(factor, 0.2) if self._failures else factor)
             self._failures += 1
             self._exhaustions += attempt.precision_exhausted
@@ -168,10 +215,11 @@ class Collocation:
         state = state.held_in(requirements_of(short, state, local, self.training.digits).number)
         with precision(max(state.number.bits, self._bits)):
             rows = self._system.rows(state.number)
+            evaluator = Evaluator(self._system.problem, rows, self._eta)
             thetas = np.array([state.theta, state.shadow])
             for taken in range(count):
-                log_step = self._step(span.start + taken).log()
-                thetas = state.number.exact(thetas + self._system.pull(thetas, rows, log_step))
+                at = evaluator.at(thetas, span.start + taken)
+                thetas = state.number.exact(self._rule.step(at, {}))
             if not length(thetas[0]).is_finite():
                 raise DivergenceError(self._divergence())
             self._enter(self._rounded(State(state.number, short.end, *thetas), count))
@@ -195,7 +243,7 @@ class Collocation:
         state, model = self._state, self._system.model
         self._marked = state.time
         w, shadow = state.number.exact(model.predictor(np.array([state.theta, state.shadow])))
-        layers = tuple(model.layers(state.theta)) if model.depth > 1 else ()
+        layers = tuple(model.layers(state.theta))
         return Checkpoint(state.time.log().mid(), w, shadow, state.number.bits - 1, layers)
 
     def _divergence(self) -> str:

@@ -1,81 +1,55 @@
-"""Where a descent begins: at its start, or where normalized steps taken one by one left off."""
+"""Where collocation begins: at the start, or where steps taken one by one left off."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from flint import arb
 
-from asymptotics.data.dataset import Dataset
 from asymptotics.errors import InputError
 from asymptotics.numerics.arithmetic import FLOAT64, Balls, floats, length
 from asymptotics.numerics.precision import BITS_PER_DIGIT, Array, ball, balls, decimal, precision
-from asymptotics.problem.models import Network
-from asymptotics.problem.numeric.tail import NumericTail
-from asymptotics.problem.training import Checkpoint, Training
+from asymptotics.problem.training import Checkpoint, Problem, Training
 from asymptotics.simulate.collocation.accuracy import float64_serves
-from asymptotics.simulate.collocation.clock import Clock
-from asymptotics.simulate.collocation.defaults import (
-    default_step,
-    network_of,
-    random_start,
-    with_start,
-)
-from asymptotics.simulate.collocation.frame import Schedule
-from asymptotics.simulate.collocation.state import State
-from asymptotics.simulate.collocation.system import FLOAT_RANGE, System
+from asymptotics.simulate.collocation.frame import Clock, Schedule
+from asymptotics.simulate.collocation.state import FLOAT_RANGE, State, System
 
 FURTHEST_START = 1e18
 
 
 @dataclass(frozen=True)
 class InitialState:
-    training: Training
     system: System
     step: Schedule | None
     state: State
     clock: Clock
     least_f: arb
-    """Over the rows, at the initial: the mark against which divergence is judged."""
+    """Over the rows, at this state. Divergence is a fall of f far below it."""
 
 
 def first_bits(training: Training) -> int:
     return int((training.digits + 20) * BITS_PER_DIGIT)
 
 
-def from_the_start(
-    tail: NumericTail, dataset: Dataset, training: Training, discrete: bool
-) -> InitialState:
-    training = with_start(dataset, training)
-    model = network_of(dataset, training)
-    start = np.array(training.start) if training.start else random_start(dataset, training)
-    if discrete and training.step is None:
-        training = replace(training, step=default_step(tail, dataset, model, floats(start)))
-    system = System(tail, dataset, model, floats(start))
+def from_the_start(problem: Problem) -> InitialState:
+    """For a fixed step, or for the flow if there is none."""
+    system, training = System(problem), problem.training
     with precision(first_bits(training)), np.errstate(all="ignore"):
-        step = ball(training.step).mid() if discrete else None
-        state = _state(system, training, 0, start, start)
+        step = None if training.step is None else ball(training.step).mid()
+        state = _state(system, training, 0, problem.start, problem.start)
         least, unit = _time_scale(system, state)
         clock = Clock((unit if step is None else (unit / step).max(1)).mid())
-    return InitialState(
-        training, system, None if step is None else lambda _: step, state, clock, least
-    )
+    return InitialState(system, None if step is None else lambda _: step, state, clock, least)
 
 
 def after_normalized_steps(
-    tail: NumericTail,
-    dataset: Dataset,
-    training: Training,
-    schedule: Callable[[arb], arb],
-    steps: int,
-    last: Checkpoint,
+    problem: Problem, schedule: Schedule, steps: int, last: Checkpoint
 ) -> InitialState:
     """To go on with w ← w + schedule(t)·Σ softmax(−f(Xw))ₙ·xₙ."""
-    system = System(tail, dataset, Network(dataset.d), floats(training.start), normalized=True)
-    with precision(first_bits(training)), np.errstate(all="ignore"):
-        state = _state(system, training, steps, last.w, last.shadow)
+    system = System(problem, normalized=True)
+    with precision(first_bits(problem.training)), np.errstate(all="ignore"):
+        state = _state(system, problem.training, steps, last.w, last.shadow)
         least, _ = _time_scale(system, state)
-    return InitialState(training, system, schedule, state, Clock(arb(1)), least)
+    return InitialState(system, schedule, state, Clock(arb(1)), least)
 
 
 def _state(system: System, training: Training, time: int, theta: Array, shadow: Array) -> State:
@@ -89,7 +63,7 @@ def _state(system: System, training: Training, time: int, theta: Array, shadow: 
 def _time_scale(system: System, state: State) -> tuple[arb, arb]:
     """The least f, and the flow time in which the state changes appreciably."""
     rows, model = system.rows(state.number), system.model
-    f, slope = system.tail.evaluate(rows.margins(model.predictor(state.theta[None])))
+    f, slope = system.objective.exponents(rows.margins(model.predictor(state.theta[None])))
     least = state.number.exact(f).min()
     if not arb(least).is_finite():
         raise InputError("the loss has no gradient to follow at the start; give another --w0")

@@ -16,14 +16,14 @@ import numpy as np
 
 from asymptotics.numerics.arithmetic import FLOAT64, Arithmetic, floats
 from asymptotics.numerics.precision import Array, Floats
-from asymptotics.problem.models import Network
-from asymptotics.simulate.collocation.system import ActiveRows
+from asymptotics.problem.models import Model
+from asymptotics.simulate.iterate import ActiveRows
 
 Solver: TypeAlias = Callable[[Array, Array], tuple[Array, Floats]]
 """From the residual and the mismatch to δP and δz."""
 
 SLIGHT = 1e-7
-"""ActiveRows whose q·k·‖B‖² is below this are left out of the matrix, which only slows the iteration."""
+"""Rows whose q·k·‖B‖² is below this are left out of the matrix, which only slows the iteration."""
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class _Response:
 
 @dataclass(frozen=True)
 class Linearised:
-    model: Network
+    model: Model
     rows: ActiveRows
     derivative: Floats
     shapes: Array
@@ -54,7 +54,7 @@ class Linearised:
     def factorised(self, stiff: bool) -> Solver:
         if stiff:
             return self._in_rows(self.rows.number)
-        if self.model.depth == 1 and len(self.rows.rough) < self.rows.used.sum():
+        if self.model.is_linear and len(self.rows.rough) < self.rows.used.sum():
             return self._in_rows(FLOAT64)
         return self._in_weights()
 
@@ -63,7 +63,7 @@ class Linearised:
         stiffness = bounded(self.stiffness)
         row_curvature = self.weights * stiffness
         kept = np.abs(row_curvature).max(axis=0) * self.rows.lengths**2 > SLIGHT
-        if self.model.depth == 1:
+        if self.model.is_linear:
             held = self.rows.rough[kept]
             moved = held.any(axis=0)
             held = held.compress(moved, axis=1)
@@ -84,7 +84,7 @@ class Linearised:
         return solver
 
     def _in_rows(self, number: Arithmetic) -> Solver:
-        plain = self.model.depth == 1
+        plain = self.model.is_linear
         response = self._plain_response(number) if plain else self._deep_response(number)
         held = bounded if number is FLOAT64 else number.array
         stiffness = held(self.stiffness)
@@ -128,7 +128,7 @@ class Linearised:
     def _matrix(self, blocks: Floats) -> Floats:
         """𝒟 ⊗ I − H, plus a block for each node."""
         stages, size, _ = blocks.shape
-        if self.model.depth > 1:
+        if not self.model.is_linear:
             curvature = self.model.curvature(floats(self.shapes), self.weights @ self.rows.rough)
             blocks = blocks - self.strides[:, None, None] * curvature
         matrix = np.zeros((stages, size, stages, size))

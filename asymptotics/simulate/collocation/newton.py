@@ -3,7 +3,7 @@
 At log t = 1e100 the weight exp(level − f(u)) of a row is meaningless until u is right to a hundred
 digits, so Newton's method on θ alone would need a perfect guess. Here the log-weights z are
 unknowns too, tied to θ by z = level − f(u), as in a primal-dual interior-point method. The weights
-then stay sane while θ converges, and the last stretch's values are guess enough.
+then stay moderate while θ converges, and the last stretch's values are guess enough.
 """
 
 from dataclasses import dataclass
@@ -15,7 +15,8 @@ from asymptotics.numerics.precision import Array, Floats
 from asymptotics.simulate.collocation.accuracy import Requirements
 from asymptotics.simulate.collocation.frame import Frame
 from asymptotics.simulate.collocation.linearised import Linearised, Solver, bounded, holding_totals
-from asymptotics.simulate.collocation.system import ActiveRows, System
+from asymptotics.simulate.collocation.state import System
+from asymptotics.simulate.iterate import ActiveRows
 
 MOST_ITERATIONS = 14
 VANISHED = -1e5
@@ -93,13 +94,13 @@ class Equations:
         model, frame, number = self.system.model, self.frame, self.rows.number
         shapes = self.weights_at_nodes(start, guess.velocity)
         margins = self.rows.margins(model.predictor(shapes))
-        f, slope = self.system.tail.evaluate(margins, self._pieces)
+        f, slope = self.system.objective.exponents(margins, self.rows.indices, self._pieces)
         wanted, log_weights = frame.level[:, None] - f, guess.log_weights
         if self.system.normalized:
             wanted = _with_total(wanted, log_weights, frame.level, number)
         if fresh:
             log_weights = log_weights + _fading(floats(log_weights), bounded(wanted))
-        if model.depth > 1:
+        if not model.is_linear:
             shapes = shapes / frame.size[:, None]
         weights, old = np.exp(log_weights), floats(log_weights)
         residual = model.pull_back(shapes, self.rows.combine(weights))
@@ -114,15 +115,15 @@ class Equations:
 
     def _linearise(self, shapes: Array, weights: Floats, slope: Array, top: float) -> _Jacobian:
         model, frame = self.system.model, self.frame
-        stride = frame.reach if model.depth == 1 else frame.reach * frame.size ** (model.depth - 1)
+        stride = frame.reach if model.is_linear else frame.reach * frame.size ** (model.depth - 1)
         stiffness = slope * stride[:, None]
-        system = Linearised(
+        linearised = Linearised(
             model, self.rows, frame.rough_derivative, shapes, frame.strides, weights, stiffness
         )
         # Above this z a row holds its own margin, or would outweigh the others.
         holding = -np.log(np.abs(floats(stiffness)) * self.rows.lengths**2)
-        threshold = np.minimum(holding, max(top, self.rows.unit_force) + 2)
-        solver = system.factorised(self.required.stiff)
+        threshold = np.minimum(holding, max(top, self.rows.unit_weight) + 2)
+        solver = linearised.factorised(self.required.stiff)
         if self.system.normalized:
             solver = holding_totals(solver, weights, shapes.shape, self.rows.number)
         return _Jacobian(solver, threshold)
@@ -132,8 +133,8 @@ class Equations:
     ) -> bool:
         """Whether the error that this correction leaves is small enough. It ages the Jacobian."""
         heavier = np.maximum(old, old + taken)
-        unit_force = np.minimum(jacobian.threshold, max(heavier.max(), self.rows.unit_force))
-        shares = np.exp(np.minimum(heavier - unit_force, 0))
+        unit_weight = np.minimum(jacobian.threshold, max(heavier.max(), self.rows.unit_weight))
+        shares = np.exp(np.minimum(heavier - unit_weight, 0))
         moves = np.minimum(np.abs(shift), 1)
         reweighed = (shares * moves).max()
         jacobian.staleness += size + reweighed

@@ -1,15 +1,106 @@
-"""Where training stands, and what can be seen from there."""
+"""The current state, and the rows that carry its gradient."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from flint import arb
 
-from asymptotics.numerics.arithmetic import Arithmetic, floats, length
+from asymptotics.numerics.arithmetic import FLOAT64, Arithmetic, Float64, floats, length
 from asymptotics.numerics.precision import Array, Floats, log2_size
-from asymptotics.simulate.collocation.clock import Clock
-from asymptotics.simulate.collocation.frame import NormGrowth, Schedule
-from asymptotics.simulate.collocation.system import ActiveRows, System
+from asymptotics.problem.training import Problem
+from asymptotics.simulate.collocation.frame import Clock, NormGrowth, Schedule
+from asymptotics.simulate.iterate import ActiveRows
+
+FLOAT_RANGE = 300
+"""Quantities within 2**±this are safe in float64, squares included."""
+
+
+class System:
+    """With `normalized`, the gradient is divided by the rows' total weight, Σ exp(−f(uₙ))."""
+
+    def __init__(self, problem: Problem, normalized: bool = False) -> None:
+        self.objective, self.dataset, self.model = problem.objective, problem.dataset, problem.model
+        self.problem, self.unit, self.normalized = problem, problem.unit, normalized
+        self._magnitudes = np.abs(self.dataset.floats)
+        self._rows: dict[bool, ActiveRows] = {}
+
+    def rows(self, number: Arithmetic, indices: Array | None = None) -> ActiveRows:
+        """The whole and the last part asked for are kept: the rows that matter change seldom."""
+        indices = np.arange(self.dataset.n) if indices is None else indices
+        whole = len(indices) == self.dataset.n
+        last = self._rows.get(whole)
+        if last is None or last.number != number or not np.array_equal(last.indices, indices):
+            last = self._rows[whole] = ActiveRows.of(self.dataset, number, indices)
+        return last
+
+    def velocity(self, thetas: Array, rows: ActiveRows, log_scale: arb) -> Array:
+        """−∇L at each θ, times exp(log_scale)."""
+        f, _ = self.objective.exponents(rows.margins(self.model.predictor(thetas)), rows.indices)
+        if self.normalized:
+            f = f + np.array([[rows.number.scalar(_log_total(each, rows.number))] for each in f])
+        weights = np.exp(rows.number.scalar(log_scale) - f)
+        return self.model.pull_back(thetas, rows.combine(weights))
+
+    def log_divisor(self, theta: Array, number: Arithmetic) -> arb:
+        """The log of what the gradient is divided by."""
+        if not self.normalized:
+            return arb(0)
+        f, _ = self.objective.exponents(
+            self.rows(number).margins(self.model.predictor(theta[None]))
+        )
+        return _log_total(f[0], number)
+
+    def leaves_unmoved(self, heavy: Floats) -> bool:
+        """Whether θ can have a part that these rows do not move, which then stays small."""
+        return not self.model.is_linear or _rank(heavy) < self._reachable
+
+    @cached_property
+    def _reachable(self) -> int:
+        return _rank(np.vstack([self.dataset.floats, floats(self.problem.start)]))
+
+    def screen(self, theta: Array, level: arb, number: Arithmetic) -> Floats:
+        """An upper bound on level − f(uₙ) for every row, from margins formed in float64."""
+        w, level = self.model.predictor(theta), level - self.log_divisor(theta, number)
+        scale = length(w) or arb(1)
+        direction = floats(w / number.scalar(scale))
+        in_range = abs(log2_size(scale)) < FLOAT_RANGE and log2_size(level) < 40
+        rough_number = FLOAT64 if in_range or isinstance(number, Float64) else number
+        margins = rough_number.array(self.dataset.floats @ direction) * rough_number.scalar(scale)
+        doubt = 1e-15 * len(direction) * (self._magnitudes @ np.abs(direction))
+        f, slope = self.objective.exponents(rough_number.exact(margins))
+        bound = floats(
+            rough_number.scalar(level) - f + abs(slope) * rough_number.scalar(scale) * doubt
+        )
+        return np.nan_to_num(bound, nan=-np.inf, neginf=-np.inf)  # nan: f has overflowed
+
+    def sharpness(self, theta: Array, rows: ActiveRows, f: Array, slope: Array, step: arb) -> float:
+        """An upper bound on η times the Hessian's largest eigenvalue, sharp when it is near 2."""
+        number, depth = rows.number, self.model.depth
+        norm = length(theta) or arb(1)
+        shape = floats(theta / number.scalar(norm))[None]
+        weights = np.exp(number.scalar(step.log() - self.log_divisor(theta, number)) - f)
+        curvatures = np.maximum(floats(weights * slope * number.scalar(norm ** (2 * depth - 2))), 0)
+        factor = np.sqrt(curvatures)[:, None] * self.model.margin_gradients(shape, rows.rough)[0]
+        bound = float(np.sum(factor**2))
+        if 1 < bound < np.inf:
+            gram = factor.T @ factor if len(factor) > len(theta) else factor @ factor.T
+            bound = float(np.linalg.eigvalsh(gram)[-1])
+        if not self.model.is_linear:
+            gradient = floats(weights * number.scalar(norm ** (depth - 2))) @ rows.rough
+            bound += float(np.linalg.norm(self.model.curvature(shape, gradient[None])))
+        return bound
+
+
+def _log_total(f: Array, number: Arithmetic) -> arb:
+    least = number.exact(f).min()
+    return (arb(np.exp(least - f).sum()).log() - least).mid()
+
+
+def _rank(rows: Floats) -> int:
+    sizes = np.abs(rows).max(axis=0)
+    return int(np.linalg.matrix_rank(rows / np.where(sizes > 0, sizes, 1)))
+
 
 ZERO = arb(0)
 SPARE = 20
@@ -43,7 +134,7 @@ class State:
 
 @dataclass(frozen=True)
 class LocalAnalysis:
-    """The rows that matter at a state, and how delicate the dynamics are there."""
+    """The rows that matter at a state, and how stiff the equations are there."""
 
     rows: ActiveRows
     margins: Array
@@ -68,19 +159,19 @@ def analyse(system: System, clock: Clock, step: Schedule | None, state: State) -
     velocity = _velocity(system, state, log_pace) if state.velocity is None else state.velocity
     norm = length(theta)
     speed = length(velocity).max(1e-6 * norm.max(system.unit)).mid()
-    level = log_pace - speed.log() + (norm.log() * (model.depth - 1) if model.depth > 1 else 0)
+    level = log_pace - speed.log() + (0 if model.is_linear else norm.log() * (model.depth - 1))
     grown = min(max(log2_size(norm / system.unit), 0), LARGEST_RANGE)
     cutoff = model.depth * np.log(system.unit) - np.log(2) * (number.bits + grown)
     bounds = system.screen(theta, level, number)
     rows = system.rows(number, np.flatnonzero(bounds >= min(cutoff - SPARE, bounds.max())))
     w = model.predictor(theta)
     margins = rows.margins(w[None])[0]
-    f, slope = system.tail.evaluate(margins)
+    f, slope = system.objective.exponents(margins, rows.indices)
     log_weights = floats(number.scalar(level - system.log_divisor(theta, number)) - f)
     heavy = np.flatnonzero(~(log_weights < log_weights.max() - 14))
     stiffness = _stiffness(rows.rough[heavy], slope[heavy], w, number) + np.log2(model.depth)
-    frozen = grown > stiffness and system.leaves_frozen(rows.rough[heavy])
-    detail = grown if frozen else stiffness
+    unmoved = grown > stiffness and system.leaves_unmoved(rows.rough[heavy])
+    detail = grown if unmoved else stiffness
     growth = NormGrowth(speed, state.rate, state.bend)
     return LocalAnalysis(
         rows, margins, f, slope, log_weights, norm, velocity, growth, stiffness, detail, cutoff
@@ -88,8 +179,8 @@ def analyse(system: System, clock: Clock, step: Schedule | None, state: State) -
 
 
 def _velocity(system: System, state: State, log_pace: arb) -> Array:
-    pull = system.pull(state.theta[None], system.rows(state.number), log_pace)
-    return state.number.exact(pull[0])
+    velocity = system.velocity(state.theta[None], system.rows(state.number), log_pace)
+    return state.number.exact(velocity[0])
 
 
 def _stiffness(rows: Floats, slopes: Array, w: Array, number: Arithmetic) -> float:

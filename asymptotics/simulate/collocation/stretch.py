@@ -1,4 +1,8 @@
-"""One attempt to cross a stretch of time by collocation."""
+"""One attempt to cross a stretch of time by collocation.
+
+A stretch keeps each row on the piece of f where it began, so its equations stay smooth, and is cut
+short just past the first crossing. Overshooting by ε for a time δ costs an error of order ε·δ.
+"""
 
 from dataclasses import dataclass
 
@@ -6,14 +10,52 @@ import numpy as np
 from flint import arb
 
 from asymptotics.numerics.arithmetic import Float64, floats, length
-from asymptotics.numerics.precision import Array, balls
+from asymptotics.numerics.precision import Array, Floats, balls
 from asymptotics.simulate.collocation.accuracy import Ending, Requirements, local_error
 from asymptotics.simulate.collocation.frame import TimeSpan, frame
-from asymptotics.simulate.collocation.kinks import first_crossing, pieces_of
 from asymptotics.simulate.collocation.newton import VANISHED, Equations, Unknowns
 from asymptotics.simulate.collocation.radau import radau
-from asymptotics.simulate.collocation.state import ZERO, LocalAnalysis, State
-from asymptotics.simulate.collocation.system import System
+from asymptotics.simulate.collocation.state import ZERO, LocalAnalysis, State, System
+
+
+def pieces_of(margins: Array, breaks: Array) -> Array:
+    return (floats(margins[:, None] - breaks) >= 0).sum(axis=1)
+
+
+def first_crossing(
+    offsets: Floats, margins: Array, breaks: Array, interval: float, tolerance: float
+) -> float | None:
+    """The σ at which to end instead, if a row leaves its piece by enough to matter.
+
+    `margins` has a row for each of `offsets`, of which the first is zero.
+    """
+    distances = floats(margins[:, :, None] - breaks).reshape(len(offsets), -1)
+    room = distances * np.where(distances[0] >= 0, 1, -1)
+    lowest = room.min(axis=0)
+    room = room[:, lowest < np.minimum(0.05 * np.ptp(room, axis=0), 1)]
+    grid = np.linspace(0, interval, 65)
+    values = _interpolate(offsets, room, grid)
+    crossing_rows = np.maximum(-values, 0).sum(axis=0) * grid[1] > tolerance
+    if not crossing_rows.any():
+        return None
+    room = room[:, crossing_rows]
+    for _ in range(4):
+        values = _interpolate(offsets, room, grid).min(axis=1)
+        last_inside = max(int(np.argmax(values < 0)) - 1, 0)
+        (left, right), (above, below) = (a[last_inside : last_inside + 2] for a in (grid, values))
+        grid = np.linspace(left, right, 65)
+    slope = max((above - below) / (right - left), tolerance)
+    crossing = left + min(above / slope, right - left)
+    overshoot = min(np.sqrt(0.5 * tolerance / slope), 0.5 * (interval - crossing))
+    return float(min(crossing + overshoot, interval * (1 - 1e-9)))
+
+
+def _interpolate(nodes: Floats, values: Floats, points: Floats) -> Floats:
+    """Lagrange's product form, which keeps its relative accuracy beside a node."""
+    same = np.eye(len(nodes), dtype=bool)
+    factors = (points[:, None, None] - nodes) / np.where(same, 1, nodes[:, None] - nodes)
+    return np.where(same, 1, factors).prod(axis=2) @ values
+
 
 SAFETY = 2
 """The shadow is moved by this many times the lower order's error."""
@@ -46,7 +88,7 @@ class Stretch:
         self.number = required.number
         self.state = state.held_in(self.number)
         self.rows = system.rows(self.number, local.rows.indices)
-        self.breaks = self.number.array(balls(system.tail.breaks))
+        self.breaks = self.number.array(balls(system.objective.tail.breaks))
         self.margins = self.number.array(local.margins)
         self.pieces = self._pieces()
 

@@ -1,17 +1,16 @@
-"""The optimizers, a file each: `ngd-constant` is the `OPTIMIZER` of `ngd_constant.py`."""
-
-from importlib import import_module
-from pkgutil import iter_modules
+"""The update rules, a file each."""
 
 from asymptotics.errors import InputError
-from asymptotics.simulate.base import Optimizer
+from asymptotics.registry import registered
+from asymptotics.simulate.base import UpdateRule
 
 
-def optimizer_names() -> list[str]:
-    return sorted(module.name.replace("_", "-") for module in iter_modules(__path__))
+def all_rules() -> dict[str, UpdateRule]:
+    return {rule.name: rule for rule in registered(__name__, "RULE")}
 
 
-def find_optimizer(name: str) -> Optimizer:
-    if name not in optimizer_names():
-        raise InputError(f"unknown optimizer {name!r}; choose from {', '.join(optimizer_names())}")
-    return import_module(f"{__name__}.{name.replace('-', '_')}").OPTIMIZER
+def find_rule(name: str) -> UpdateRule:
+    rules = all_rules()
+    if not isinstance(name, str) or name not in rules:
+        raise InputError(f"unknown optimizer {name!r}; choose from {', '.join(sorted(rules))}")
+    return rules[name]

@@ -3,16 +3,7 @@
 v = η∇L/L;    m ← t/(t+1)·(m + v);    w ← w − m − v
 """
 
-from asymptotics.simulate.rules.ngd_constant import length
-from asymptotics.simulate.steps.driver import stepwise_optimizer
-from asymptotics.simulate.steps.rule import Real, Rule
+from asymptotics.problem.traits import Divisor, StepForm
+from asymptotics.simulate.steps.steepest import SteepestRule
 
-
-def inertia(t: Real) -> Real:
-    return t / (t + 1)
-
-
-# ‖w‖ grows like t², so float64 sets an earlier limit than time does.
-OPTIMIZER = stepwise_optimizer(
-    "momentum", "the gradient over the loss, with momentum", Rule(length, inertia), limit=10**7
-)
+RULE = SteepestRule("momentum", StepForm(Divisor.LOSS, momentum=True))

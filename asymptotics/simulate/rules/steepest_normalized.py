@@ -1,9 +1,7 @@
 """Normalized steepest descent, as in the paper's Theorem 8: `ngd` in any norm."""
 
-from asymptotics.simulate.rules.ngd import RULE
-from asymptotics.simulate.steps.driver import stepwise_optimizer
-from asymptotics.simulate.steps.rule import NORMS
+from asymptotics.problem.norms import NORMS
+from asymptotics.problem.traits import Divisor, StepForm
+from asymptotics.simulate.steps.steepest import SteepestRule
 
-OPTIMIZER = stepwise_optimizer(
-    "steepest-normalized", "steepest descent over the loss, step 1/√(t+1)", RULE, NORMS
-)
+RULE = SteepestRule("steepest-normalized", StepForm(Divisor.LOSS, True, steepest=True), NORMS)

@@ -8,36 +8,30 @@ trajectory's own error, which `SAFETY` enlarges against an unlucky draw.
 import math
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import cache, partial
-from typing import Any
+from functools import partial
 
 import numpy as np
 from flint import arb, arb_mat
-from numba import cfunc, float64
 
-from asymptotics.data.dataset import Dataset
 from asymptotics.errors import InputError
 from asymptotics.numerics.precision import Array, Floats, balls, precision
-from asymptotics.problem.exponential import exponential_form
-from asymptotics.problem.numeric.tail import NumericTail
-from asymptotics.problem.training import Checkpoint, Training
+from asymptotics.problem.norms import NORMS
+from asymptotics.problem.training import Checkpoint, Problem
 from asymptotics.simulate.steps import kernel
 from asymptotics.simulate.steps.monitors import new_monitors, read_monitors
-from asymptotics.simulate.steps.rule import NORMS, Rule
+from asymptotics.simulate.steps.steppers import SAFETY
 from asymptotics.simulate.steps.table import EPSILON, NO_PANELS, LossTable
 from asymptotics.simulate.steps.weights import RADIUS, SplitRows, Workspace, aligned, workspace
 
-SAFETY = 4
 LARGEST_MARGIN = 1e15
 """Of an exponential loss. Past it float64 cannot tell which rows matter."""
 LARGEST_NORM = 1e150
 SLICE = 5e7
-"""Multiplications between signs of life."""
-DUAL_ORDER = {"l1": np.inf, "l2": 2, "linf": 1}
+"""Multiplications in one call, after which the caller may stop."""
 
 
 @dataclass
-class Path:
+class _Trajectory:
     constants: kernel.Constants
     rows: SplitRows
     w: kernel.SplitIterate
@@ -49,34 +43,35 @@ class Path:
         return balls(self.w.high) + balls(self.w.low)
 
 
-class CompiledWalker:
-    def __init__(self, rule: Rule, tail: NumericTail, dataset: Dataset, training: Training):
-        self._formulas = _compiled(rule)
+class CompiledStepper:
+    def __init__(self, form: tuple[bool, bool, bool, bool], problem: Problem):
+        self._form = form
+        tail, dataset, training = problem.tail, problem.dataset, problem.training
         with precision(128):
-            form = exponential_form(tail)
+            straight = tail.exponential_form()
             # exp(−a·u − c)/a on rows x is a constant times exp(−u) on rows a·x.
-            rate, offset = form or (arb(1), arb(0))
+            rate, offset = straight or (arb(1), arb(0))
             entries = np.array((arb_mat(dataset.exact()) * rate).entries(), object)
             high, low = _split(entries.reshape(dataset.n, dataset.d).T)
-            start, log_factor = _split(balls(training.start)), float(-offset - rate.log())
-        self._table = None if form else LossTable(tail, start[0] @ high)
-        longest = float(np.linalg.norm(high, DUAL_ORDER[training.norm], axis=0).max())
+            start, log_factor = _split(balls(problem.start)), float(-offset - rate.log())
+        self._table = None if straight else LossTable(tail, start[0] @ high)
+        longest = training.norm.longest_row(high.T)
         step, norm = float(training.step or 1), NORMS.index(training.norm)
         constants = kernel.Constants(
-            step, norm, longest, RADIUS, log_factor, bool(form and rate == 1)
+            step, norm, longest, RADIUS, log_factor, bool(straight and rate == 1)
         )
-        self._main = _path(constants, SplitRows(high, low, high), start)
+        self._main = _trajectory(constants, SplitRows(high, low, high), start)
         rough = constants._replace(
             step=step * (1 + 8 * EPSILON),
             radius=0.9 * RADIUS,
             monitored=False,
             inertia_factor=1 + EPSILON,
         )
-        self._shadow = _path(
+        self._shadow = _trajectory(
             rough, SplitRows(high, low, jittered(high, np.random.default_rng(0))), start
         )
-        self._slice = max(1, int(SLICE / (dataset.n * (dataset.d + (8 if form else 60)) + 200)))
-        self._limit = LARGEST_MARGIN / longest if form else LARGEST_NORM
+        self._slice = max(1, int(SLICE / (dataset.n * (dataset.d + (8 if straight else 60)) + 200)))
+        self._limit = LARGEST_MARGIN / longest if straight else LARGEST_NORM
         if not np.linalg.norm(start[0]) < self._limit:
             raise InputError(f"--w0 is too long for this optimizer: the limit is {self._limit:.2g}")
 
@@ -84,7 +79,7 @@ class CompiledWalker:
     def t(self) -> int:
         return self._shadow.t
 
-    def walk(self, goal: int, max_norm: float) -> bool:
+    def advance(self, goal: int, max_norm: float) -> bool:
         """The shadow follows one slice behind, so that it can have a thread of its own."""
         main, shadow, lead = self._main, self._shadow, self._main.t
         ahead = partial(self._run, main, min(goal, lead + self._slice), min(max_norm, self._limit))
@@ -98,7 +93,7 @@ class CompiledWalker:
         for path, status in zip((main, shadow), statuses, strict=True):
             if self._table is not None and status == kernel.OFF_TABLE:
                 self._table.grow(path.work.margins)
-        if statuses[1] == kernel.TOO_LONG:  # it has gone its own way, so no digit is known
+        if statuses[1] == kernel.TOO_LONG:  # it has left the trajectory, so no digit is known
             shadow.t, shadow.w.high[:] = main.t, -main.w.high
         norm = math.hypot(*main.w.high)
         if not norm < (LARGEST_NORM if max_norm <= self._limit else self._limit):
@@ -123,13 +118,13 @@ class CompiledWalker:
             )
         return notes
 
-    def _run(self, path: Path, goal: int, max_norm: float) -> int:
+    def _run(self, path: _Trajectory, goal: int, max_norm: float) -> int:
         table = self._table
         panels = (
             NO_PANELS if table is None else table.panels if path is self._main else table.shadow
         )
         state = path.constants, path.rows, panels, path.work, path.w, path.monitors
-        path.t, status = kernel.take_steps(*self._formulas, *state, path.t, goal, max_norm)
+        path.t, status = kernel.take_steps(self._form, *state, path.t, goal, max_norm)
         return status
 
 
@@ -138,22 +133,15 @@ def jittered(values: Floats, random: np.random.Generator) -> Floats:
     return values * (1 + EPSILON * random.choice([-4, -3, -2, 2, 3, 4], values.shape))
 
 
-def _path(constants: kernel.Constants, rows: SplitRows, start: tuple[Floats, Floats]) -> Path:
+def _trajectory(
+    constants: kernel.Constants, rows: SplitRows, start: tuple[Floats, Floats]
+) -> _Trajectory:
     d, n = rows.high.shape
     w = kernel.SplitIterate(*aligned(5, d))
     w.high[:], w.low[:] = start
-    return Path(constants, rows, w, workspace(n, d), new_monitors(n, d))
+    return _Trajectory(constants, rows, w, workspace(n, d), new_monitors(n, d))
 
 
 def _split(values: Array) -> tuple[Floats, Floats]:
     high = values.astype(float, order="C")
     return high, (values - high).astype(float, order="C")
-
-
-@cache
-def _compiled(rule: Rule) -> tuple[Any, Any]:
-    """As C callbacks, whose type is their signature: the kernel's cached code fits every rule."""
-    return (
-        cfunc(float64(*[float64] * 4), cache=True, error_model="numpy")(rule.length),
-        cfunc(float64(float64), cache=True, error_model="numpy")(rule.inertia),
-    )

@@ -1,100 +1,137 @@
-"""Takes walkers to the horizon, with checkpoints on the way."""
+"""Rules whose steps are really taken, and the run that takes them to the horizon."""
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from decimal import Decimal
-from functools import partial
-from typing import Protocol
 
 import numpy as np
 from flint import arb
 
-from asymptotics.data.dataset import Dataset
 from asymptotics.errors import InputError
+from asymptotics.numerics.arithmetic import FLOAT64, Balls, floats
 from asymptotics.numerics.precision import BITS_PER_DIGIT, precision
-from asymptotics.problem.numeric.tail import NumericTail
-from asymptotics.problem.training import Checkpoint, Horizon, Training
-from asymptotics.simulate.base import Optimizer
-from asymptotics.simulate.collocation.defaults import with_start
-from asymptotics.simulate.steps.bridge import Bridge
-from asymptotics.simulate.steps.precise import PreciseWalker
-from asymptotics.simulate.steps.rule import Rule
+from asymptotics.problem.training import Checkpoint, Horizon, Problem
+from asymptotics.simulate.base import UpdateRule
+from asymptotics.simulate.collocation.driver import Collocation
+from asymptotics.simulate.collocation.frame import Schedule
+from asymptotics.simulate.collocation.initial import after_normalized_steps
+from asymptotics.simulate.steps.steppers import ArrayStepper, Stepper
 
-DEFAULT_STEPS = 10**6
 MOST_STEPS = 10**10
-BRIDGED_PAST = 4 * 10**6
-"""A later horizon is reached, if the rule allows, by the bridge from step `DEFAULT_STEPS`."""
+BRIDGED_FROM, BRIDGED_PAST = 10**6, 4 * 10**6
+"""A horizon past the second is reached, if the rule allows, by collocation from the first."""
 FURTHEST_BRIDGED = 250
 """In log t."""
 LONGEST_W = 1e14
-"""Where a run with no horizon of the user's stops: under steep tails ‖w‖ explodes."""
+"""Where a run with no horizon of the user's stops: under steep tails ‖w‖ grows very fast."""
 PER_DECADE = 8
+FLOAT_DIGITS = 12
+"""What the float64 steps can be counted on to give."""
+GUARD_BITS = 96
+BUDGET = 3e6
+"""For the repeat in balls; a unit is about one row of an exponential loss for one step."""
+UNKNOWN = 1e300
+"""For a monitored sum that is no longer kept."""
 
 
-class Walker(Protocol):
-    """A trajectory and its shadow."""
+class StepwiseRule(UpdateRule):
+    """A subclass needs only a name and `step`."""
 
-    @property
-    def t(self) -> int: ...
+    horizon = Horizon(Decimal(10**5), max_norm=LONGEST_W)
+    most_steps = 10**7
+    """To which an inconclusive run is extended."""
+    uses_loss = True
+    """False if the step depends on ∇L alone, and not on the value of L."""
+    any_arithmetic = True
+    """False if `step` works on floats only."""
 
-    def walk(self, goal: int, max_norm: float) -> bool:
-        """Workspace towards step `goal` for a fraction of a second; False once ‖w‖ ≥ `max_norm`."""
+    def begin(self, problem: Problem) -> "Stepwise":
+        return Stepwise(self, problem)
 
-    def checkpoint(self, log_t: arb) -> Checkpoint: ...
+    def stepper(self, problem: Problem) -> Stepper:
+        """What takes the steps in float64."""
+        return ArrayStepper(self, problem, FLOAT64)
 
-    def notes(self) -> list[str]: ...
+    def schedule(self, problem: Problem) -> Schedule | None:
+        """η(t), if a step is η(t) times a softmax average of the rows, which can be bridged."""
+        return None
 
 
-@dataclass
 class Stepwise:
-    """`precise`, for as long as it is affordable, repeats the walker's steps with more digits."""
+    """A `Simulation`. For as long as that is affordable, the steps are repeated in balls."""
 
-    training: Training
-    walker: Walker
-    limit: Horizon
-    precise: PreciseWalker | None = None
-    bridge: Bridge | None = None
+    def __init__(self, rule: StepwiseRule, problem: Problem) -> None:
+        self._rule, self._problem, self._stepper = rule, problem, rule.stepper(problem)
+        self._schedule = rule.schedule(problem)
+        self._bridge: Collocation | None = None
+        # Only an exponential ℓ is known to more than 12 digits.
+        possible = rule.any_arithmetic and (not rule.uses_loss or problem.tail.exponential_form())
+        wanted = possible and problem.training.digits > FLOAT_DIGITS
+        number = Balls(round(problem.training.digits * BITS_PER_DIGIT) + GUARD_BITS)
+        self._repeat = ArrayStepper(rule, problem, number) if wanted else None
+        every_step = Horizon(Decimal(rule.most_steps), max_norm=LONGEST_W)
+        self.limit = Horizon(Decimal("1e100")) if self._schedule else every_step
 
     def advance(self, horizon: Horizon) -> Iterator[Checkpoint | None]:
         with precision(64):
             log_t = horizon.log_t()
-        if self.bridge is None or log_t < math.log(BRIDGED_PAST):
-            yield from self._walk(last_step(horizon), horizon.max_norm or math.inf)
+        if self._schedule is None or log_t < math.log(BRIDGED_PAST):
+            yield from self._take_steps(last_step(horizon), horizon.max_norm or math.inf)
             return
         if log_t > FURTHEST_BRIDGED:
             raise InputError(f"the limit for this optimizer is log t = {FURTHEST_BRIDGED}")
-        if self.walker.t < DEFAULT_STEPS:
-            yield from self._walk(DEFAULT_STEPS, math.inf)
-        yield from self.bridge.advance(self.walker.t, self._checkpoint(), horizon)
+        if self._stepper.t < BRIDGED_FROM:
+            yield from self._take_steps(BRIDGED_FROM, math.inf)
+        last = self._checkpoint()
+        if self._bridge is None:
+            initial = after_normalized_steps(self._problem, self._schedule, self._stepper.t, last)
+            self._bridge = Collocation(self._rule, initial)
+        for checkpoint in self._bridge.advance(horizon):
+            yield checkpoint and self._monitored(checkpoint, last)
 
-    def _walk(self, end: int, max_norm: float) -> Iterator[Checkpoint | None]:
-        if self.precise is not None and not self.precise.affords(end):
-            self.precise = None
-        for goal in stops(self.walker.t, end):
+    def notes(self) -> list[str]:
+        notes = [f"Steps really taken: {self._stepper.t:,}.", *self._stepper.notes()]
+        if self._repeat is not None:
+            notes.append(
+                f"The iterates shown are from a repeat with {self._repeat.number.bits} bits."
+            )
+        return notes + (self._bridge.notes() if self._bridge else [])
+
+    def _take_steps(self, end: int, max_norm: float) -> Iterator[Checkpoint | None]:
+        if end * _cost_in_balls(self._problem) > BUDGET:
+            self._repeat = None
+        for goal in stops(self._stepper.t, end):
             going = True
-            while going and self.walker.t < goal:
-                going = self.walker.walk(goal, max_norm)
+            while going and self._stepper.t < goal:
+                going = self._stepper.advance(goal, max_norm)
                 yield None
-            while self.precise is not None and self.precise.t < self.walker.t:
-                self.precise.walk(self.walker.t)
+            while self._repeat is not None and self._repeat.t < self._stepper.t:
+                self._repeat.advance(self._stepper.t, math.inf)
                 yield None
             yield self._checkpoint()
             if not going:
                 return
 
-    def notes(self) -> list[str]:
-        notes = [f"Steps really taken: {self.walker.t:,}.", *self.walker.notes()]
-        if self.precise is not None:
-            notes.append(f"The iterates shown are from a repeat with {self.precise.bits} bits.")
-        if self.bridge is not None and self.bridge.descent is not None:
-            notes += self.bridge.descent.notes()
-        return notes
-
     def _checkpoint(self) -> Checkpoint:
-        with precision(self.training.digits * BITS_PER_DIGIT + 128):
-            checkpoint = self.walker.checkpoint(arb(self.walker.t).log())
-        return checkpoint if self.precise is None else self.precise.sharpen(checkpoint)
+        with precision(self._problem.training.digits * BITS_PER_DIGIT + 128):
+            checkpoint = self._stepper.checkpoint(arb(self._stepper.t).log())
+        if self._repeat is None:
+            return checkpoint
+        return replace(self._repeat.checkpoint(checkpoint.log_t), monitors=checkpoint.monitors)
+
+    def _monitored(self, bridged: Checkpoint, last: Checkpoint) -> Checkpoint:
+        """The extremes stay those of the real steps; the margin is the present one."""
+        direction = floats(bridged.w / np.abs(bridged.w).max())
+        margin = float((self._problem.dataset.floats @ direction).min() / np.linalg.norm(direction))
+        now = {"margin": margin, "half_squares": UNKNOWN, "steps_checked": self._stepper.t}
+        return replace(bridged, monitors={**last.monitors, **now})
+
+
+def _cost_in_balls(problem: Problem) -> float:
+    """Of one step. A row of any other loss costs ten times as much as an exponential's."""
+    n, d = problem.dataset.n, problem.dataset.d
+    return n * (1 if problem.tail.exponential_form() else 10) + n * d / 20 + d + 20
 
 
 def last_step(horizon: Horizon) -> int:
@@ -114,31 +151,3 @@ def stops(start: int, end: int) -> list[int]:
     count = math.ceil(PER_DECADE * math.log10(end))
     grid = {round(10 ** (k / PER_DECADE)) for k in range(count)}
     return [*sorted(t for t in grid if start < t <= 0.85 * end), end]
-
-
-def begin(
-    rule: Rule, limit: int, tail: NumericTail, dataset: Dataset, training: Training
-) -> Stepwise:
-    from asymptotics.simulate.steps.compiled import CompiledWalker
-
-    training = with_start(dataset, training)
-    step = training.step or rule.default_step(tail, dataset, np.array(training.start, float))
-    training = replace(training, step=step)
-    walker = CompiledWalker(rule, tail, dataset, training)
-    problem = rule, tail, dataset, training
-    bridge = Bridge.if_possible(*problem)
-    furthest = Horizon(Decimal("1e100")) if bridge else Horizon(Decimal(limit), max_norm=LONGEST_W)
-    return Stepwise(training, walker, furthest, PreciseWalker.if_needed(*problem), bridge)
-
-
-def stepwise_optimizer(
-    name: str, summary: str, rule: Rule, norms: tuple[str, ...] = ("l2",), limit: int = 10**9
-) -> Optimizer:
-    return Optimizer(
-        name=name,
-        summary=summary,
-        begin=partial(begin, rule, limit),
-        horizon=Horizon(Decimal(DEFAULT_STEPS), max_norm=LONGEST_W),
-        unit_rows=True,
-        norms=norms,
-    )

@@ -7,10 +7,13 @@ from numba import njit
 
 
 def compiled(fastmath: bool | set[str] = False) -> Callable[[Any], Any]:
-    """Cached on disk. The loops allocate nothing, so reference counting is switched off.
+    """A step is a few hundred instructions, so calls are inlined: passing arrays costs as much."""
+    options = {"error_model": "numpy", "fastmath": fastmath, "nogil": True, "forceinline": True}
 
-    A step is a few hundred instructions, so calls are inlined: passing arrays would cost as much.
-    """
-    return njit(
-        cache=True, error_model="numpy", fastmath=fastmath, nogil=True, _nrt=False, forceinline=True
-    )
+    def decorate(function: Any) -> Any:
+        try:
+            return njit(cache=True, **options)(function)
+        except RuntimeError:  # Numba found no writable folder for its cache
+            return njit(**options)(function)
+
+    return decorate

@@ -1,13 +1,13 @@
-"""The loop over steps, in float64. Compiled once for all rules, norms and losses."""
+"""`SteepestRule.step` as a loop in float64, compiled once for all such rules, norms and losses."""
 
 import math
-from collections.abc import Callable
 from typing import NamedTuple
 
 from asymptotics.numerics.precision import Array, Floats
+from asymptotics.problem import norms
+from asymptotics.simulate.steps import steepest
 from asymptotics.simulate.steps.jit import compiled
 from asymptotics.simulate.steps.monitors import observe_step
-from asymptotics.simulate.steps.rule import NORMS
 from asymptotics.simulate.steps.table import Panels
 from asymptotics.simulate.steps.weights import (
     SplitRows,
@@ -21,10 +21,12 @@ from asymptotics.simulate.steps.weights import (
     weigh_near_anchor,
 )
 
-L2, L1, LINF = (NORMS.index(name) for name in ("l2", "l1", "linf"))
+L2, L1, LINF = map(norms.NORMS.index, (norms.L2, norms.L1, norms.LINF))
 DONE, OFF_TABLE, TOO_LONG = range(3)
 LONGEST_DRIFT = 1024
 """In steps: tiny steps added to a long drift would lose their last digits."""
+
+_length, _inertia = map(compiled(), (steepest.step_length, steepest.inertia))
 
 
 class SplitIterate(NamedTuple):
@@ -53,8 +55,7 @@ class Constants(NamedTuple):
 
 @compiled()
 def take_steps(
-    length_of: Callable[[float, float, float, float], float],
-    inertia_of: Callable[[float], float],
+    form: tuple[bool, bool, bool, bool],
     constants: Constants,
     rows: SplitRows,
     panels: Panels,
@@ -79,14 +80,14 @@ def take_steps(
                 count, shift = anchor(rows, w.high, w.low, reach, work)
             moved = 0.0
         if tabled:
-            fill_margins(rows.pull, w.high, work.margins)
+            fill_margins(rows.summed, w.high, work.margins)
             total, shift = weigh_from_table(panels, work.margins, work)
             if total == 0:
                 return t, OFF_TABLE
-            sum_rows(rows.pull, work.weights, count, w.direction)
+            sum_rows(rows.summed, work.weights, count, w.direction)
         else:
             total = weigh_near_anchor(work, count, w.drift)
-            sum_rows(work.pull, work.weights, count, w.direction)
+            sum_rows(work.summed, work.weights, count, w.direction)
         size, scale = _steepest(w.direction, norm)
         slope, log_total = size / total, math.log(total)
         if constants.monitored:
@@ -94,10 +95,10 @@ def take_steps(
             observe_step(record, t, slope, shift, log_total, least, _norm(w.high, w.drift, norm))
         if t == goal:
             return t, DONE
-        length = length_of(
-            constants.step, float(t), slope, constants.log_factor + log_total - shift
+        length = _length(
+            *form[:3], constants.step, float(t), slope, constants.log_factor + log_total - shift
         )
-        inertia = inertia_of(float(t)) * constants.inertia_factor
+        inertia = _inertia(form[3], float(t)) * constants.inertia_factor
         _move(w, length * scale, inertia)
         speed = inertia * (speed + abs(length))
         moved += (abs(length) + speed) * constants.longest_row

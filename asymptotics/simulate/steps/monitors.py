@@ -51,9 +51,9 @@ def new_monitors(n: int, d: int) -> Array:
 
 def read_monitors(monitors: Array) -> dict[str, float]:
     """The monitors for a checkpoint. Starts a new window for `margin_floor`."""
-    monitors = {name: float(monitors[name][0]) for name in REPORTED}
+    values = {name: float(monitors[name][0]) for name in REPORTED}
     monitors["margin_floor"] = math.inf
-    return monitors
+    return values
 
 
 @compiled()

@@ -24,21 +24,21 @@ TAYLOR = tuple((-1) ** k / math.factorial(k) for k in range(11))
 NEGLIGIBLE = 42.0
 """The rows left out weigh together less than exp(2·RADIUS − this) < 1e-18 of the heaviest."""
 LANES = 16
-"""SplitRows are padded to a multiple of this, so that vector loops leave no scalar remainder."""
+"""Rows are padded to a multiple of this, so that vector loops leave no scalar remainder."""
 
 
 class SplitRows(NamedTuple):
-    """Transposed. `high + low` is the data; gradients are sums of `pull`, which is near `high`."""
+    """Transposed. `high + low` is the data; gradients are sums of `summed`, near `high`."""
 
     high: Floats
     low: Floats
-    pull: Floats
+    summed: Floats
 
 
 class Workspace(NamedTuple):
     """The rows that matter now, packed to the left."""
 
-    pull: Floats
+    summed: Floats
     excess: Floats
     """Margins at the anchor, less the shift."""
     drifts: Floats
@@ -110,7 +110,7 @@ def anchor(
                 product, lost = two_product(rows.high[j, n], high[j])
                 total, dropped = two_sum(total, product)
                 rest += lost + dropped + rows.high[j, n] * low[j] + rows.low[j, n] * high[j]
-                work.pull[j, count] = rows.pull[j, n]
+                work.summed[j, count] = rows.summed[j, n]
             work.excess[count], work.base[count] = total + rest, math.exp(-total - rest)
             count += 1
     while count % LANES:
@@ -125,11 +125,11 @@ def weigh_near_anchor(work: Workspace, count: int, drift: Floats) -> float:
     weights, drifts, c = work.weights, work.drifts, TAYLOR
     entry = drift[0]
     for n in range(count):
-        drifts[n] = work.pull[0, n] * entry
+        drifts[n] = work.summed[0, n] * entry
     for j in range(1, len(drift)):
         entry = drift[j]
         for n in range(count):
-            drifts[n] += work.pull[j, n] * entry
+            drifts[n] += work.summed[j, n] * entry
     total = 0.0
     for n in range(count):
         z = drifts[n]

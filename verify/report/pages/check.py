@@ -1,57 +1,57 @@
 """`verify tail` and `verify loss`."""
 
-from verify.report.blocks import Block, Heading, Inline, Json, Paragraph, Strong, Table
+from verify.report.blocks import Block, Heading, Inline, Paragraph, Strong, Table
 from verify.report.sections import claims, dataset, runs, theory
 from verify.report.sections.origin import provenance
+from verify.schema.results import CheckResult
+from verify.schema.runs import JudgedRun
 
 
-def summary(document: Json) -> list[Block]:
+def summary(document: CheckResult) -> list[Block]:
     blocks: list[Block] = [_title(document, 3), *theory.answer(document)]
-    for run in document["runs"]:
-        data = run["data"]
-        blocks += [Heading([data["name"], ": ", _verdict(run)], 4)]
-        blocks += [Paragraph(dataset.what_was_read(data))] if data["format"] != "built-in" else []
+    for run in document.runs:
+        data = run.data
+        blocks += [Heading([data.name, ": ", _verdict(run)], 4)]
+        blocks += [Paragraph(dataset.what_was_read(data))] if data.format != "built-in" else []
         blocks += [Paragraph(f"{dataset.in_brief(data)} {runs.ending(run)}")]
         blocks += [*claims.in_brief(run), *runs.provisos(run), *runs.fits(run, brief=True)]
     return blocks
 
 
-def report(document: Json) -> list[Block]:
+def report(document: CheckResult) -> list[Block]:
     blocks: list[Block] = [_title(document, 1), *theory.answer(document)]
-    if document["runs"]:
-        rows = [[dataset.title(r["data"]), _verdict(r), runs.ending(r)] for r in document["runs"]]
+    if document.runs:
+        rows = [[dataset.title(r.data), _verdict(r), runs.ending(r)] for r in document.runs]
         blocks += [Table(["Dataset", "Verdict", "Measured"], rows)]
     blocks += [Paragraph(f"{claims.EVIDENCE} {theory.RESTATED}")]
-    for number, run in enumerate(document["runs"], start=1):
-        blocks += [
-            Heading(["Measured on ", dataset.title(run["data"]), ": ", Strong(run["verdict"])])
-        ]
+    for number, run in enumerate(document.runs, start=1):
+        blocks += [Heading(["Measured on ", dataset.title(run.data), ": ", Strong(run.verdict)])]
         blocks += run_in_full(run, f"run-{number}")
-    return [*blocks, *theory.details(document), *provenance(document)]
+    return [*blocks, *theory.details(document), *provenance(document, document.runs)]
 
 
-def latex(document: Json) -> list[Block]:
-    parts = ((Heading(dataset.title(run["data"])), claims.table(run)) for run in document["runs"])
+def latex(document: CheckResult) -> list[Block]:
+    parts = ((Heading(dataset.title(run.data)), claims.table(run)) for run in document.runs)
     return [block for part in parts for block in part] or theory.answer(document)
 
 
-def run_in_full(run: Json, picture_name: str) -> list[Block]:
+def run_in_full(run: JudgedRun, picture_name: str) -> list[Block]:
     return [
-        Paragraph(dataset.what_was_read(run["data"])),
+        Paragraph(dataset.what_was_read(run.data)),
         *runs.provisos(run),
         claims.table(run),
         *runs.picture(run, picture_name),
         claims.reasons(run),
         *runs.fits(run),
         *runs.final_table(run),
-        dataset.geometry(run["data"]),
+        dataset.geometry(run.data),
         runs.how(run),
     ]
 
 
-def _title(document: Json, level: int) -> Heading:
-    return Heading([theory.subject(document), ": ", Strong(document["verdict"])], level)
+def _title(document: CheckResult, level: int) -> Heading:
+    return Heading([theory.subject(document), ": ", Strong(document.verdict)], level)
 
 
-def _verdict(run: Json) -> Inline:
-    return [Strong(run["verdict"]), *([", ", law] for law in claims.headline(run))]
+def _verdict(run: JudgedRun) -> Inline:
+    return [Strong(run.verdict), *([", ", law] for law in claims.headline(run))]

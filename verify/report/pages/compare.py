@@ -4,12 +4,23 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from verify.report import blocks as b
-from verify.report.axes import TimeAxis, legend, panels, powers_of_ten, title
-from verify.report.blocks import Block, Code, Heading, Inline, Json, Paragraph, Strong, Table
-from verify.report.numbers import MISSING, log10s, short
+from verify.report.axes import (
+    MISSING,
+    TimeAxis,
+    legend,
+    log10s,
+    panels,
+    powers_of_ten,
+    short,
+    title,
+)
+from verify.report.blocks import Block, Code, Heading, Inline, Paragraph, Strong, Table
 from verify.report.pages.check import run_in_full
 from verify.report.sections import claims, dataset, theory
 from verify.report.sections.origin import provenance
+from verify.schema.results import CompareResult
+from verify.schema.runs import JudgedRun
+from verify.schema.studies import EntryRecord, PairRecord, RankRecord
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -24,112 +35,111 @@ METHOD = (
 )
 
 
-def summary(document: Json) -> list[Block]:
+def summary(document: CompareResult) -> list[Block]:
     return [_title(document, 3), *_answer(document)]
 
 
-def report(document: Json) -> list[Block]:
+def report(document: CompareResult) -> list[Block]:
     blocks: list[Block] = [_title(document, 1), *_answer(document)]
-    if document["runs"]:
+    if document.runs:
         caption = "Margin gap over γ, and angle, against time"
         blocks += [b.Picture("comparison", caption, partial(_draw, document))]
         blocks += [Paragraph(f"{METHOD} {claims.EVIDENCE}")]
-    if document["pairs"]:
+    if document.pairs:
         blocks += [Heading("Every pair"), _pairs(document)]
-    blocks += [Heading("The runs"), Paragraph(dataset.what_was_read(document["data"]))]
-    pages = [_page(run, f"run-{k}") for k, run in enumerate(document["runs"], start=1)]
-    links = [b.Link(r["label"], p.name) for r, p in zip(document["runs"], pages, strict=True)]
-    return [*blocks, b.Bullets(links), *pages, *provenance(document)]
+    blocks += [Heading("The runs"), Paragraph(dataset.what_was_read(document.data))]
+    pages = [_page(run, f"run-{k}") for k, run in enumerate(document.runs, start=1)]
+    links = [b.Link(str(r.label), p.name) for r, p in zip(document.runs, pages, strict=True)]
+    return [*blocks, b.Bullets(links), *pages, *provenance(document, document.runs, document.data)]
 
 
-def latex(document: Json) -> list[Block]:
+def latex(document: CompareResult) -> list[Block]:
     return [_table(document)]
 
 
-def _title(document: Json, level: int) -> Heading:
-    subject = dataset.title(document["data"])
-    return Heading(["Comparison on ", subject, ": ", Strong(document["verdict"])], level)
+def _title(document: CompareResult, level: int) -> Heading:
+    subject = dataset.title(document.data)
+    return Heading(["Comparison on ", subject, ": ", Strong(document.verdict)], level)
 
 
-def _answer(document: Json) -> list[Block]:
+def _answer(document: CompareResult) -> list[Block]:
     blocks: list[Block] = [_table(document)]
-    if document["pairs"]:
-        tie = f"{100 * float(document['tolerance']):g}%"
+    if document.pairs:
+        tie = f"{100 * float(document.tolerance):g}%"
         blocks += [
             Paragraph(f"Rank 1 is fastest; = marks a tie within {tie}, and a range is undecided.")
         ]
         blocks += [b.Bullets([_in_words(document, name) for name in NAMES])]
-    if reasons := [pair["reason"] for pair in document["pairs"] if pair["outcome"] in UNDECIDED]:
+    if reasons := [pair.reason for pair in document.pairs if pair.outcome in UNDECIDED]:
         blocks += [Paragraph(f"Why the first such pair is undecided: {reasons[0]}.")]
-    remarks = [remark for entry in document["entries"] for remark in _remarks(document, entry)]
+    remarks = [remark for entry in document.entries for remark in _remarks(document, entry)]
     return [*blocks, b.Bullets(remarks)] if remarks else blocks
 
 
-def _table(document: Json) -> Table:
+def _table(document: CompareResult) -> Table:
     rows: list[list[Inline]] = []
-    for entry in sorted(document["entries"], key=_standing):
+    for entry in sorted(document.entries, key=_order):
         cells: list[Inline] = [MISSING] * 5
-        if entry["run"] is not None:
-            final = document["runs"][entry["run"]]["final"]
-            cells = [cell for name in NAMES for cell in (_rank(entry[name]), _law(entry[name]))]
-            cells += [
-                f"t = {short(final['t'], 3)}"
-                if final["t"]
-                else f"log t = {short(final['log_t'], 3)}"
+        if entry.run is not None and (final := document.runs[entry.run].final):
+            cells = [
+                cell
+                for name in NAMES
+                for cell in (_rank(getattr(entry, name)), _law(getattr(entry, name)))
             ]
-        rows.append([Code(entry["label"]), *cells, Strong(entry["verdict"])])
+            cells += [f"t = {short(final.t, 3)}" if final.t else f"log t = {short(final.log_t, 3)}"]
+        rows.append([Code(entry.label), *cells, Strong(entry.verdict)])
     return Table(["Entry", "Rank", "Margin gap/γ", "Rank", "Angle", "Run to", "Its claims"], rows)
 
 
-def _standing(entry: Json) -> list[int]:
-    return [1] if entry["run"] is None else [0, *(_middle(entry[name]) for name in NAMES)]
+def _order(entry: EntryRecord) -> list[int]:
+    return [1] if entry.run is None else [0, *(_middle(getattr(entry, name)) for name in NAMES)]
 
 
-def _middle(place: Json) -> int:
-    return place["rank"] + place["worst_rank"]
+def _middle(place: RankRecord) -> int:
+    return place.rank + place.worst_rank
 
 
-def _rank(place: Json) -> str:
-    ends = dict.fromkeys(str(place[end]) for end in ("rank", "worst_rank"))
-    return "–".join(ends) + "=" * bool(place["tied_with"])
+def _rank(place: RankRecord) -> str:
+    ends = dict.fromkeys(map(str, (place.rank, place.worst_rank)))
+    return "–".join(ends) + "=" * bool(place.tied_with)
 
 
-def _law(place: Json) -> Inline:
-    match place["kind"]:
+def _law(place: RankRecord) -> Inline:
+    match place.kind:
         case "zero" | "unknown" as word:
             return word
         case "Theta":
-            return b.Math(rf"\Theta\left({place['latex']}\right)", f"Θ({place['law']})")
+            return b.Math(rf"\Theta\left({place.latex}\right)", f"Θ({place.law})")
         case "O":
-            return b.Math(rf"O\left({place['latex']}\right)", f"O({place['law']})")
-    return ["stalls at " * (place["kind"] == "limit"), b.Math(place["latex"], place["law"])]
+            return b.Math(rf"O\left({place.latex}\right)", f"O({place.law})")
+    return ["stalls at " * (place.kind == "limit"), b.Math(place.latex or "", place.law or "")]
 
 
-def _in_words(document: Json, name: str) -> Inline:
+def _in_words(document: CompareResult, name: str) -> Inline:
     """Each entry against the next in rank with which it is decided; then what is undecided."""
-    entries = document["entries"]
-    ranked = [k for k, entry in enumerate(entries) if entry["run"] is not None]
-    ranked.sort(key=lambda k: _middle(entries[k][name]))
-    pairs = {frozenset(p["entries"]): p for p in document["pairs"] if p["observable"] == name}
-    open_ = [pair for pair in pairs.values() if pair["outcome"] in UNDECIDED]
+    entries = document.entries
+    ranked = [k for k, entry in enumerate(entries) if entry.run is not None]
+    ranked.sort(key=lambda k: _middle(getattr(entries[k], name)))
+    pairs = {frozenset(p.entries): p for p in document.pairs if p.observable == name}
+    open_ = [pair for pair in pairs.values() if pair.outcome in UNDECIDED]
     told = []
     for place, k in enumerate(ranked):
         later = (pairs[frozenset((k, j))] for j in ranked[place + 1 :])
-        told += [pair for pair in later if pair["outcome"] not in UNDECIDED][:1]
+        told += [pair for pair in later if pair.outcome not in UNDECIDED][:1]
     sentences = [_sentence(entries, pair) for pair in told + open_[:MOST_UNDECIDED]]
     if (more := len(open_) - MOST_UNDECIDED) > 0:
         sentences.append(f"so {'is' if more == 1 else 'are'} {more} more")
     return [Strong(NAMES[name]), [["; " if k else ": ", s] for k, s in enumerate(sentences)], "."]
 
 
-def _sentence(entries: list[Json], pair: Json) -> Inline:
-    indices = sorted(pair["entries"], key=lambda k: k != pair["faster"])
-    first, second = (Code(entries[k]["label"]) for k in indices)
-    match pair["outcome"]:
+def _sentence(entries: list[EntryRecord], pair: PairRecord) -> Inline:
+    indices = sorted(pair.entries, key=lambda k: k != pair.faster)
+    first, second = (Code(entries[k].label) for k in indices)
+    match pair.outcome:
         case "order":
             return [first, " beats ", second, " in order"]
         case "constant":
-            return [first, " beats ", second, f" by a factor of {short(pair['factor'], 4)}"]
+            return [first, " beats ", second, f" by a factor of {short(pair.factor, 4)}"]
         case "tie":
             return [first, " ties with ", second]
         case "same-order":
@@ -137,40 +147,40 @@ def _sentence(entries: list[Json], pair: Json) -> Inline:
     return [first, " against ", second, " is undecided"]
 
 
-def _remarks(document: Json, entry: Json) -> list[Inline]:
-    if entry["run"] is None:
-        return [[Code(entry["label"]), f" is not ranked: {entry['reason'].rstrip('.')}."]]
-    run = document["runs"][entry["run"]]
-    notes = ["out of time; a longer --timeout would go further"] * run["timed_out"]
+def _remarks(document: CompareResult, entry: EntryRecord) -> list[Inline]:
+    if entry.run is None:
+        return [[Code(entry.label), f" is not ranked: {str(entry.reason).rstrip('.')}."]]
+    run = document.runs[entry.run]
+    notes = ["out of time; a longer --timeout would go further"] * run.timed_out
     for verdict in ("refuted", "inconclusive"):
-        if ids := [claim["id"] for claim in run["claims"] if claim["verdict"] == verdict]:
+        if ids := [claim.id for claim in run.claims if claim.verdict == verdict]:
             notes.append(f"{verdict}: {', '.join(ids)}")
-    return [[Code(entry["label"]), f", {'; '.join(notes)}."]] if notes else []
+    return [[Code(entry.label), f", {'; '.join(notes)}."]] if notes else []
 
 
-def _pairs(document: Json) -> Table:
+def _pairs(document: CompareResult) -> Table:
     rows: list[list[Inline]] = [
-        [NAMES[pair["observable"]], _sentence(document["entries"], pair), pair["reason"]]
-        for pair in document["pairs"]
+        [NAMES[pair.observable], _sentence(document.entries, pair), pair.reason]
+        for pair in document.pairs
     ]
     return Table(["Quantity", "Outcome", "Because"], rows)
 
 
-def _page(run: Json, name: str) -> b.Page:
-    heading = Heading([Code(run["label"]), ": ", Strong(run["verdict"])], 1)
+def _page(run: JudgedRun, name: str) -> b.Page:
+    heading = Heading([Code(str(run.label)), ": ", Strong(run.verdict)], 1)
     body = [block for block in run_in_full(run, name) if not isinstance(block, b.Picture)]
     return b.Page(name, [heading, *body, Paragraph(theory.RESTATED)])
 
 
-def _draw(document: Json, figure: "Figure") -> None:
-    runs = document["runs"]
-    time = TimeAxis.reaching([run["final"]["log_t"] for run in runs])
+def _draw(document: CompareResult, figure: "Figure") -> None:
+    runs = document.runs
+    time = TimeAxis.reaching([run.trajectory.log_t[-1] for run in runs])
     for name, axes in zip(NAMES, panels(figure, 2), strict=True):
         for k, run in enumerate(runs):
-            unit = log10s([run["data"]["gamma"]]) if name == "margin_gap" else 0
-            where, values = time.positions(run["trajectory"]["log_t"]), run["trajectory"][name]
+            unit = log10s([run.data.gamma]) if name == "margin_gap" else 0
+            where, values = time.positions(run.trajectory.log_t), getattr(run.trajectory, name)
             dashes = ("-", "--", "-.", ":")[(k + k // 10) % 4]  # tied curves coincide
-            axes.plot(where, log10s(values) - unit, dashes, linewidth=1.5, label=run["label"])
+            axes.plot(where, log10s(values) - unit, dashes, linewidth=1.5, label=run.label)
         time.label(axes)
         powers_of_ten(axes.yaxis)
         title(axes, "margin gap / γ" if name == "margin_gap" else "angle")

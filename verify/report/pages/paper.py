@@ -4,13 +4,13 @@ import re
 from collections import Counter
 from functools import partial
 
+from verify.report.axes import short
 from verify.report.blocks import (
     Block,
     Bullets,
     Code,
     Heading,
     Inline,
-    Json,
     Link,
     Math,
     Page,
@@ -19,10 +19,11 @@ from verify.report.blocks import (
     Strong,
     Table,
 )
-from verify.report.numbers import short
 from verify.report.panels import draw_panels
 from verify.report.sections import claims, runs, theory
 from verify.report.sections.origin import provenance
+from verify.schema.results import PaperResult
+from verify.schema.studies import CheckRecord, ItemRecord, ItemRun, PanelRecord
 from verify.schema.verdicts import Verdict
 
 MOST_SPELT_OUT = 3
@@ -46,32 +47,32 @@ DEPARTURES = (
 )
 
 
-def summary(document: Json) -> list[Block]:
-    items = document["items"]
+def summary(document: PaperResult) -> list[Block]:
+    items = document.items
     blocks: list[Block] = [_title(document, 3), Paragraph(_tally(items))]
     if len(items) > MOST_SPELT_OUT:
-        rows = [[Strong(item["verdict"]), item["id"], item["title"]] for item in items]
+        rows: list[list[Inline]] = [[Strong(item.verdict), item.id, item.title] for item in items]
         blocks.append(Table(["", "", ""], rows))
-        items = [item for item in items if Verdict(item["verdict"]).exit_code]
+        items = [item for item in items if Verdict(item.verdict).exit_code]
     for item in items:
-        blocks += [_heading(item, 4), Paragraph(item["statement"])]
+        blocks += [_heading(item, 4), Paragraph(item.statement)]
         rows = [
-            [_outcome(check), check["label"], f"{check['statement']}: {check['reason']}"]
-            for check in item["checks"]
+            [_outcome(check), check.label, f"{check.statement}: {check.reason}"]
+            for check in item.checks
         ]
-        blocks.append(Table(["", "", ""], rows) if rows else Bullets(item["notes"]))
+        blocks.append(Table(["", "", ""], rows) if rows else Bullets(item.notes))
     return blocks
 
 
-def report(document: Json) -> list[Block]:
-    items = document["items"]
+def report(document: PaperResult) -> list[Block]:
+    items = document.items
     blocks: list[Block] = [
         _title(document, 1),
         Paragraph(f"{_tally(items)} {claims.EVIDENCE} {theory.RESTATED}"),
     ]
-    if inside := [item for item in items if item["section"]]:
+    if inside := [item for item in items if item.section]:
         blocks += [Heading("In the paper's order"), _index(inside)]
-    if beside := [item for item in items if not item["section"]]:
+    if beside := [item for item in items if not item.section]:
         blocks += [Heading("Where the measurements depart"), Paragraph(DEPARTURES), _index(beside)]
     blocks += [
         Heading("How to read an item"),
@@ -79,20 +80,18 @@ def report(document: Json) -> list[Block]:
         Paragraph("Each check says where its statement comes from:"),
         Bullets([[Strong(name), f": {meaning}"] for name, meaning in STATUSES.items()]),
     ]
-    return [
-        *blocks,
-        *provenance(document),
-        *(Page(_file(item["id"]), _page(item)) for item in items),
+    return [*blocks, *provenance(document), *(Page(_file(item.id), _page(item)) for item in items)]
+
+
+def latex(document: PaperResult) -> list[Block]:
+    rows: list[list[Inline]] = [
+        [item.id, item.title, Strong(item.verdict)] for item in document.items
     ]
-
-
-def latex(document: Json) -> list[Block]:
-    rows = [[item["id"], item["title"], Strong(item["verdict"])] for item in document["items"]]
     return [Table(["Item", "As restated", "Verdict"], rows)]
 
 
-def attachments(document: Json) -> dict[str, bytes]:
-    return {_file(name): text.encode() for name, text in document["datasets"].items()}
+def attachments(document: PaperResult) -> dict[str, bytes]:
+    return {_file(name): text.encode() for name, text in document.datasets.items()}
 
 
 def _file(name: str) -> str:
@@ -100,61 +99,61 @@ def _file(name: str) -> str:
     return re.sub(r"[^\w.-]|^\.", "-", name)
 
 
-def _title(document: Json, level: int) -> Heading:
-    return Heading(["The paper, as restated: ", Strong(document["verdict"])], level)
+def _title(document: PaperResult, level: int) -> Heading:
+    return Heading(["The paper, as restated: ", Strong(document.verdict)], level)
 
 
-def _heading(item: Json, level: int) -> Heading:
-    return Heading([f"{item['id']}. {item['title']}: ", Strong(item["verdict"])], level)
+def _heading(item: ItemRecord, level: int) -> Heading:
+    return Heading([f"{item.id}. {item.title}: ", Strong(item.verdict)], level)
 
 
-def _tally(items: list[Json]) -> str:
-    counts = Counter(item["verdict"] for item in items)
+def _tally(items: list[ItemRecord]) -> str:
+    counts = Counter(item.verdict for item in items)
     return f"Items: {', '.join(f'{counts[v]} {v}' for v in Verdict if counts[v])}."
 
 
-def _index(items: list[Json]) -> Table:
+def _index(items: list[ItemRecord]) -> Table:
     header = ["Item", "In brief", "Checks", "Verdict", "Section", "What it is"]
     rows: list[list[Inline]] = [
         [
-            Link(item["id"], _file(item["id"])),
-            item["title"],
-            str(len(item["checks"])),
-            Strong(item["verdict"]),
-            item["section"],
-            item["status"],
+            Link(item.id, _file(item.id)),
+            item.title,
+            str(len(item.checks)),
+            Strong(item.verdict),
+            item.section,
+            item.status,
         ]
         for item in items
     ]
-    width = len(header) if items[0]["section"] else header.index("Section")
+    width = len(header) if items[0].section else header.index("Section")
     return Table(header[:width], [row[:width] for row in rows])
 
 
-def _page(item: Json) -> list[Block]:
-    section = item["section"]
+def _page(item: ItemRecord) -> list[Block]:
+    section = item.section
     place = f"{'Section' if section[:1].isdigit() else 'Appendix'} {section}: " if section else ""
-    what = f"{place}{item['status']}. "
+    what = f"{place}{item.status}. "
     blocks: list[Block] = [
         _heading(item, 1),
         Paragraph([what[0].upper() + what[1:], Link("Index and notation", "report"), "."]),
         Heading("Statement, as restated" if section else "The departure"),
-        Paragraph(item["statement"]),
+        Paragraph(item.statement),
     ]
-    blocks += [Paragraph("Hypotheses:"), Bullets(item["hypotheses"])] if item["hypotheses"] else []
-    if not item["checks"]:
-        return [*blocks, Heading("Why it is not run"), *map(Paragraph, item["notes"])]
-    blocks += [Heading("Measured"), _checks(item["checks"]), *_pictures(item)]
-    blocks += [Bullets(item["notes"]), Heading("Runs")]
-    blocks.append(Paragraph(["This page alone: ", Code(item["command"]), "."]))
-    return [*blocks, *_runs(item["runs"])]
+    blocks += [Paragraph("Hypotheses:"), Bullets(item.hypotheses)] if item.hypotheses else []
+    if not item.checks:
+        return [*blocks, Heading("Why it is not run"), *map(Paragraph, item.notes)]
+    blocks += [Heading("Measured"), _checks(item.checks), *_pictures(item)]
+    blocks += [Bullets(item.notes), Heading("Runs")]
+    blocks.append(Paragraph(["This page alone: ", Code(item.command), "."]))
+    return [*blocks, *_runs(item.runs)]
 
 
-def _checks(checks: list[Json]) -> Table:
+def _checks(checks: list[CheckRecord]) -> Table:
     rows: list[list[Inline]] = [
         [
-            check["label"] if check["run"] is None else f"{check['run'] + 1}. {check['label']}",
-            Math(check["latex"], check["statement"]) if check["latex"] else check["statement"],
-            check["status"],
+            check.label if check.run is None else f"{check.run + 1}. {check.label}",
+            Math(check.latex, check.statement) if check.latex else check.statement,
+            check.status,
             _measured(check),
             _outcome(check),
         ]
@@ -163,38 +162,38 @@ def _checks(checks: list[Json]) -> Table:
     return Table(["Run", "Statement", "Status", "Measurement", "Verdict"], rows)
 
 
-def _measured(check: Json) -> str:
-    onset = check["figures"].get("onset_log_t")
-    return check["reason"] + (f", from log t = {short(onset, 2)}" if onset else "")
+def _measured(check: CheckRecord) -> str:
+    onset = check.figures.get("onset_log_t")
+    return check.reason + (f", from log t = {short(onset, 2)}" if onset else "")
 
 
-def _outcome(check: Json) -> Inline:
-    if check["expected"] != Verdict.REFUTED:
-        return Strong(check["found"])
-    if check["found"] == Verdict.REFUTED:
+def _outcome(check: CheckRecord) -> Inline:
+    if check.expected != Verdict.REFUTED:
+        return Strong(check.found)
+    if check.found == Verdict.REFUTED:
         return "refuted: the departure"
-    return [Strong(check["found"]), ", so no departure is shown"]
+    return [Strong(check.found), ", so no departure is shown"]
 
 
-def _pictures(item: Json) -> list[Block]:
-    pictures: dict[str, list[Json]] = {}
-    for panel in item["panels"]:
-        pictures.setdefault(panel["picture"], []).append(panel)
+def _pictures(item: ItemRecord) -> list[Block]:
+    pictures: dict[str, list[PanelRecord]] = {}
+    for panel in item.panels:
+        pictures.setdefault(panel.picture, []).append(panel)
     blocks: list[Block] = []
     for name, shown in pictures.items():
-        caption = "; ".join(panel["title"] for panel in shown)
+        caption = "; ".join(panel.title for panel in shown)
         blocks += [Heading(name.replace("-", " ").capitalize(), 3)] if name else []
-        file = f"{item['id']}-{name}" if name else item["id"]
+        file = f"{item.id}-{name}" if name else item.id
         blocks.append(Picture(_file(file), caption, partial(draw_panels, shown)))
     return blocks
 
 
-def _runs(stored: list[Json]) -> list[Block]:
+def _runs(stored: list[ItemRun]) -> list[Block]:
     rows: list[list[Inline]] = [
-        [str(number), Code(run["command"]), runs.method(run), runs.ending(run)]
+        [str(number), Code(run.command), runs.method(run), runs.ending(run)]
         for number, run in enumerate(stored, start=1)
     ]
     note = "Give these commands in this folder, which holds the data files."
-    if any(run["verdict"] == Verdict.REFUTED for run in stored):
+    if any(run.verdict == Verdict.REFUTED for run in stored):
         note += " A command that refutes a claim exits with status 1."
     return [Paragraph(note), Table(["Run", "Command", "Method", "End"], rows)] if rows else []

@@ -1,33 +1,31 @@
 """`verify simulate`."""
 
-from verify.report.blocks import Block, Heading, Json, Paragraph
+from verify.report.blocks import Block, Heading, Paragraph
 from verify.report.sections import dataset, runs, theory
 from verify.report.sections.origin import provenance
+from verify.schema.results import SimulateResult
 
 
-def summary(document: Json) -> list[Block]:
+def summary(document: SimulateResult) -> list[Block]:
     blocks = _opening(document, 3)
-    for run in document["runs"]:
-        blocks += [Heading(f"{run['data']['name']}: {runs.method(run)}", 4)]
-        blocks += [Paragraph(runs.ending(run))] if run["timed_out"] else []
+    for run in document.runs:
+        blocks += [Heading(f"{run.data.name}: {runs.method(run)}", 4)]
+        blocks += [Paragraph(runs.ending(run))] if run.timed_out else []
         blocks += [*runs.final_table(run), *runs.provisos(run), *runs.fits(run, brief=True)]
-        blocks += [Paragraph(" ".join(run["simulator"]))]
+        blocks += [Paragraph(" ".join(run.simulator))]
     return blocks
 
 
-def report(document: Json) -> list[Block]:
+def report(document: SimulateResult) -> list[Block]:
     blocks = _opening(document, 1)
-    for number, run in enumerate(document["runs"], start=1):
-        blocks += [
-            Heading(dataset.title(run["data"])),
-            Paragraph(dataset.what_was_read(run["data"])),
-        ]
+    for number, run in enumerate(document.runs, start=1):
+        blocks += [Heading(dataset.title(run.data)), Paragraph(dataset.what_was_read(run.data))]
         blocks += [Paragraph(runs.ending(run)), *runs.provisos(run), *runs.final_table(run)]
         blocks += [*runs.picture(run, f"run-{number}"), *runs.fits(run), runs.how(run)]
-    return [*blocks, *provenance(document)]
+    return [*blocks, *provenance(document, document.runs)]
 
 
-def _opening(document: Json, level: int) -> list[Block]:
+def _opening(document: SimulateResult, level: int) -> list[Block]:
     title = Heading(["Simulation of ", theory.subject(document)], level)
-    reason = document.get("reason")
+    reason = document.reason
     return [title, Paragraph(f"Outside the theory: {reason}.")] if reason else [title]

@@ -3,6 +3,7 @@
 import csv
 import io
 from collections import Counter
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -10,16 +11,21 @@ import numpy as np
 
 from verify.report import blocks as b
 from verify.report.axes import title
-from verify.report.blocks import Block, Code, Heading, Inline, Json, Paragraph, Strong, Table
+from verify.report.blocks import Block, Code, Heading, Inline, Paragraph, Strong, Table
 from verify.report.pages.check import run_in_full
 from verify.report.sections import claims, dataset, theory
 from verify.report.sections.origin import provenance
+from verify.schema.base import one_line
+from verify.schema.results import SweepResult
+from verify.schema.studies import CellTally, ClaimTally, JobRecord, JobStatus
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-COLOURS = {
+Counts = Mapping[JobStatus, int]
+
+COLOURS: dict[JobStatus, str] = {
     "confirmed": "#0072b2",
     "refuted": "#d55e00",
     "undecided": "#f0e442",
@@ -32,73 +38,66 @@ MOST_LISTED, MOST_LABELS = 12, 30
 _COLUMNS = ("point", "rows", "columns", "index", "family", "status")
 
 
-def summary(document: Json) -> list[Block]:
+def summary(document: SweepResult) -> list[Block]:
     blocks = _opening(document, 3)
-    if len(document["cells"]) <= MOST_LISTED:
+    if len(document.cells) <= MOST_LISTED:
         blocks.append(_by_cell(document))
-    split = [c for c in document["claims"] if c["counts"]["refuted"] or c["counts"]["undecided"]]
-    if split and len(document["claims"]) > 1:
+    split = [c for c in document.claims if c.counts["refuted"] or c.counts["undecided"]]
+    if split and len(document.claims) > 1:
         blocks += [Heading("Claims not always confirmed", 4), _by_claim(split)]
     return [*blocks, *_troubles(document, 3, 4), *_counterexample(document, 4)]
 
 
-def report(document: Json) -> list[Block]:
+def report(document: SweepResult) -> list[Block]:
     picture = b.Picture("shares", "The share of each outcome", partial(_draw, document))
     blocks = [*_opening(document, 1), _by_cell(document), picture, *_counterexample(document, 2)]
-    if len(document["claims"]) > 1:
-        blocks += [Heading("By claim"), _by_claim(document["claims"])]
+    if len(document.claims) > 1:
+        blocks += [Heading("By claim"), _by_claim(document.claims)]
     blocks += [Heading("By geometry")]
     blocks += [_table([name], groups) for name, groups in _geometries(document).items()]
     blocks += _troubles(document, MOST_LISTED, 2)
     blocks += [Paragraph(f"Every job is listed in jobs.csv. {claims.EVIDENCE} {theory.RESTATED}")]
-    for run in document["runs"]:
+    for run in document.runs:
         blocks += [Heading("The run on the counterexample"), *run_in_full(run, "counterexample")]
-    return [*blocks, *provenance({**document, "runs": []})]
+    return [*blocks, *provenance(document)]
 
 
-def latex(document: Json) -> list[Block]:
+def latex(document: SweepResult) -> list[Block]:
     return [_by_cell(document)]
 
 
-def attachments(document: Json) -> dict[str, bytes]:
+def attachments(document: SweepResult) -> dict[str, bytes]:
     text = io.StringIO()
     writer, measures = csv.writer(text, lineterminator="\n"), ("supports", "gamma", "kappa")
     writer.writerow([*_COLUMNS, *measures, "reason"])
-    for job in document["jobs"]:
-        geometry = map((job["geometry"] or {}).get, measures)
-        writer.writerow([*(job[name] for name in _COLUMNS), *geometry, job["reason"]])
-    found = document["counterexample"]
-    example = {"counterexample.csv": found["csv"].encode()} if found else {}
+    for job in document.jobs:
+        geometry = (getattr(job.geometry, name, None) for name in measures)
+        writer.writerow([*(getattr(job, name) for name in _COLUMNS), *geometry, job.reason])
+    found = document.counterexample
+    example = {"counterexample.csv": found.csv.encode()} if found else {}
     return {"jobs.csv": text.getvalue().encode(), **example}
 
 
-def _opening(document: Json, level: int) -> list[Block]:
-    points = document["points"]
-    subject = (
-        points[0]["tail"]["understood"] if len(points) == 1 else document["subject"]["formula"]
-    )
-    asked = [c["statement"] for c in document["claims"] if c["statement"]]
+def _opening(document: SweepResult, level: int) -> list[Block]:
+    points = document.points
+    subject = points[0].tail.understood if len(points) == 1 else document.subject.formula
+    asked = [c.statement for c in document.claims if c.statement]
     what: Inline = [[", " if k else "", Code(text)] for k, text in enumerate(asked)]
-    datasets = document["total"] // len(points)
-    scope = f" under {document['optimizer']}, on {datasets:,} random dataset{'s' * (datasets > 1)}"
+    datasets = document.total // len(points)
+    scope = f" under {document.optimizer}, on {datasets:,} random dataset{'s' * (datasets > 1)}"
     scope += f" at each of {len(points)} grid points" if len(points) > 1 else ""
-    counts, total = document["counts"], document["total"]
+    counts, total = document.counts, document.total
     shares = ", ".join(f"{status} {_share(counts[status], total)}" for status in _shown(counts))
-    resumed = f" {document['resumed']:,} of the jobs came from the journal." * bool(
-        document["resumed"]
-    )
+    resumed = f" {document.resumed:,} of the jobs came from the journal." * bool(document.resumed)
     return [
-        Heading(["Sweep of ", Code(subject), ": ", Strong(document["verdict"])], level),
+        Heading(["Sweep of ", Code(subject), ": ", Strong(document.verdict)], level),
         Paragraph(
-            [
-                what or "The built-in claims",
-                f"{scope} (seed {document['seed']}): {shares}.{resumed}",
-            ]
+            [what or "The built-in claims", f"{scope} (seed {document.seed}): {shares}.{resumed}"]
         ),
     ]
 
 
-def _shown(*tallies: Json) -> list[str]:
+def _shown(*tallies: Counts) -> list[JobStatus]:
     return [s for s in COLOURS if s in ALWAYS_SHOWN or any(counts.get(s) for counts in tallies)]
 
 
@@ -109,7 +108,7 @@ def _share(count: int, total: int) -> str:
     return f"{count:,} ({min(max(100 * count / total, 0.001), 99.9):.3g}%)"
 
 
-def _table(header: list[str], groups: list[tuple[list[Inline], Json]]) -> Table:
+def _table(header: list[str], groups: Sequence[tuple[list[Inline], Counts]]) -> Table:
     shown = _shown(*(counts for _, counts in groups))
     rows = [
         [*names, *(_share(counts.get(status, 0), sum(counts.values())) for status in shown)]
@@ -118,87 +117,83 @@ def _table(header: list[str], groups: list[tuple[list[Inline], Json]]) -> Table:
     return Table([*header, *(status.capitalize() for status in shown)], rows)
 
 
-def _values(values: Json) -> str:
+def _values(values: Mapping[str, str]) -> str:
     return ", ".join(f"{name} = {value}" for name, value in values.items())
 
 
-def _place(document: Json, item: Json) -> list[str]:
+def _place(document: SweepResult, item: CellTally | JobRecord) -> list[str]:
     """The grid point, if there is a grid, and the size of a job or of a cell."""
-    values = _values(document["points"][item["point"]]["values"])
-    return [*[values] * bool(values), f"{item['rows']} × {item['columns']}"]
+    values = _values(document.points[item.point].values)
+    return [*[values] * bool(values), f"{item.rows} × {item.columns}"]
 
 
-def _by_cell(document: Json) -> Table:
-    header = [*["Parameters"] * bool(document["points"][0]["values"]), "Rows × columns"]
-    return _table(header, [([*_place(document, c)], c["counts"]) for c in document["cells"]])
+def _by_cell(document: SweepResult) -> Table:
+    header = [*["Parameters"] * bool(document.points[0].values), "Rows × columns"]
+    return _table(header, [([*_place(document, c)], c.counts) for c in document.cells])
 
 
-def _by_claim(chosen: list[Json]) -> Table:
-    names = [Code(claim["statement"]) if claim["statement"] else claim["id"] for claim in chosen]
-    return _table(["Claim"], [([n], c["counts"]) for n, c in zip(names, chosen, strict=True)])
+def _by_claim(chosen: list[ClaimTally]) -> Table:
+    names = [Code(claim.statement) if claim.statement else claim.id for claim in chosen]
+    return _table(["Claim"], [([n], c.counts) for n, c in zip(names, chosen, strict=True)])
 
 
-def _geometries(document: Json) -> dict[str, list[tuple[list[Inline], Json]]]:
-    families: dict[str, Counter[str]] = {}
-    supports: dict[int, Counter[str]] = {}
-    for job in document["jobs"]:
-        families.setdefault(job["family"], Counter())[job["status"]] += 1
-        if job["geometry"]:
-            supports.setdefault(job["geometry"]["supports"], Counter())[job["status"]] += 1
+def _geometries(document: SweepResult) -> dict[str, list[tuple[list[Inline], Counts]]]:
+    families: dict[str, Counter[JobStatus]] = {}
+    supports: dict[int, Counter[JobStatus]] = {}
+    for job in document.jobs:
+        families.setdefault(job.family, Counter())[job.status] += 1
+        if job.geometry:
+            supports.setdefault(job.geometry.supports, Counter())[job.status] += 1
     return {
         "Family": [([name], counts) for name, counts in families.items()],
         "Supports": [([str(number)], supports[number]) for number in sorted(supports)],
     }
 
 
-def _troubles(document: Json, most: int, level: int) -> list[Block]:
+def _troubles(document: SweepResult, most: int, level: int) -> list[Block]:
     items: list[Inline] = [
-        f"{_values(point['values']) or 'The formula'} is outside the theory: {point['reason']}."
-        for point in document["points"]
-        if point["reason"]
+        f"{_values(point.values) or 'The formula'} is outside the theory: {point.reason}."
+        for point in document.points
+        if point.reason
     ]
-    open_ = [
-        job for job in document["jobs"] if job["status"] in ("undecided", "failed", "timed-out")
-    ]
+    open_ = [job for job in document.jobs if job.status in ("undecided", "failed", "timed-out")]
     for job in open_[:most]:
-        place = ", ".join([*_place(document, job), f"dataset {job['index']}"])
-        items.append(f"{place}: {job['status']}; {job['reason']}.")
+        place = ", ".join([*_place(document, job), f"dataset {job.index}"])
+        items.append(f"{place}: {job.status}; {job.reason}.")
     items += [f"{len(open_) - most:,} more are in jobs.csv."] * (len(open_) > most)
     return [Heading("Without a verdict", level), b.Bullets(items)] if items else []
 
 
-def _counterexample(document: Json, level: int) -> list[Block]:
-    found, heading = document["counterexample"], Heading("Counterexample", level)
+def _counterexample(document: SweepResult, level: int) -> list[Block]:
+    found, heading = document.counterexample, Heading("Counterexample", level)
     if found is None:
         unshown = Paragraph("None is given: a fresh run with more digits did not refute the claim.")
-        return [heading, unshown] if document["counts"]["refuted"] else []
-    run, job = document["runs"][0], document["jobs"][found["job"]]
-    claim = next(claim for claim in run["claims"] if claim["id"] == found["claim"])
-    rows = ", ".join(f"({', '.join(row)})" for row in found["rows"][:MOST_LISTED])
-    more = ", …" * (len(found["rows"]) > MOST_LISTED)
-    where = f" with {_values(found['values'])}" * bool(found["values"])
-    origin = (
-        f"Shrunk from {job['rows']} × {job['columns']} to these rows, with their labels folded in: "
-    )
+        return [heading, unshown] if document.counts["refuted"] else []
+    run, job = document.runs[0], document.jobs[found.job]
+    claim = next(claim for claim in run.claims if claim.id == found.claim)
+    rows = ", ".join(f"({', '.join(row)})" for row in found.rows[:MOST_LISTED])
+    more = ", …" * (len(found.rows) > MOST_LISTED)
+    where = f" with {_values(found.values)}" * bool(found.values)
+    origin = f"Shrunk from {job.rows} × {job.columns} to these rows, with their labels folded in: "
     return [
         heading,
-        Paragraph([origin, Code(rows + more), f". {dataset.in_brief(run['data'])}"]),
+        Paragraph([origin, Code(rows + more), f". {dataset.in_brief(run.data)}"]),
         Paragraph(
             [
-                f"{claim['id']}{where}, ",
+                f"{claim.id}{where}, ",
                 claims.statement(claim),
                 ", is ",
                 Strong("refuted"),
-                f": {claim['reason']}.",
+                f": {claim.reason}.",
             ]
         ),
         Paragraph("To reproduce it, in the report's folder:"),
-        Paragraph(Code(found["command"])),
+        Paragraph(Code(found.command)),
     ]
 
 
-def _draw(document: Json, figure: "Figure") -> None:
-    cells = [(", ".join(_place(document, cell)), cell["counts"]) for cell in document["cells"]]
+def _draw(document: SweepResult, figure: "Figure") -> None:
+    cells = [(", ".join(_place(document, cell)), cell.counts) for cell in document.cells]
     supports = [(f"{n[0]}", counts) for n, counts in _geometries(document)["Supports"]]
     height = 1.4 + 0.3 * min(max(len(cells), len(supports), 4), MOST_LABELS)
     figure.set_size_inches(9.6, height)
@@ -211,7 +206,7 @@ def _draw(document: Json, figure: "Figure") -> None:
     figure.legend(handles, labels, loc="lower center", ncols=len(labels), frameon=False)
 
 
-def _bars(axes: "Axes", groups: list[tuple[str, Json]], heading: str) -> None:
+def _bars(axes: "Axes", groups: Sequence[tuple[str, Counts]], heading: str) -> None:
     start, places = np.zeros(len(groups)), range(len(groups))
     for status in COLOURS:
         shares = [100 * counts[status] / sum(counts.values()) for _, counts in groups]
@@ -219,7 +214,7 @@ def _bars(axes: "Axes", groups: list[tuple[str, Json]], heading: str) -> None:
             axes.barh(places, shares, 0.7, start, color=COLOURS[status], label=status)
         start += shares
     every = 1 + len(groups) // MOST_LABELS
-    names = [b.one_line(name)[:40] for name, _ in groups]
+    names = [one_line(name)[:40] for name, _ in groups]
     axes.set_yticks(places[::every], names[::every], fontsize=9, parse_math=False)
     axes.set(xlim=(0, 100), ylim=(len(groups) - 0.4, -0.6), axisbelow=True)
     axes.xaxis.set_major_formatter("{x:.0f}%")

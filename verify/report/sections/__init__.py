@@ -1,1 +1,1 @@
-"""The parts that several pages share, each from its own part of a result's JSON."""
+"""The parts that several pages share, each from its own part of a result."""

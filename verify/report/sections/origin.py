@@ -1,17 +1,23 @@
 """What it takes to get a result again."""
 
-from verify.report.blocks import Block, Bullets, Code, Heading, Inline, Json
+from collections.abc import Sequence
+
+from verify.report.blocks import Block, Bullets, Code, Heading, Inline
+from verify.schema.results import Document
+from verify.schema.runs import DatasetRecord, RunRecord
 
 
-def provenance(document: Json) -> list[Block]:
-    runs = document.get("runs", [])
-    datasets = [run["data"] for run in runs] or ([document["data"]] if "data" in document else [])
-    digests = {data["digest"]: data["name"] for data in datasets if "digest" in data}
-    seeds = sorted({run["training"]["seed"] for run in runs})
-    command = document["command"]
+def provenance(
+    document: Document, runs: Sequence[RunRecord] = (), data: DatasetRecord | None = None
+) -> list[Block]:
+    """`data` is the dataset to name if there is no run."""
+    datasets: list[DatasetRecord] = [run.data for run in runs] or ([data] if data else [])
+    digests = {each.digest: each.name for each in datasets}
+    seeds = sorted({run.training.seed for run in runs})
+    command = document.command
     items: list[Inline] = [
         ["Command: ", Code(command)] if command else "Made through the Python API.",
-        "Versions: " + ", ".join(" ".join(pair) for pair in document["versions"].items()),
+        "Versions: " + ", ".join(" ".join(pair) for pair in document.versions.items()),
         *(f"Seed: {seed}" for seed in seeds),
     ]
     for digest, name in digests.items():

@@ -2,86 +2,86 @@
 
 from functools import partial
 
-from verify.report.blocks import Block, Bullets, Code, Inline, Json, Paragraph, Picture, Table
-from verify.report.numbers import short, vector
+from verify.report.axes import short, vector
+from verify.report.blocks import Block, Bullets, Code, Inline, Paragraph, Picture, Table
 from verify.report.plots import draw_run
+from verify.schema.runs import FinalRecord, FitRecord, RunRecord, TargetRecord
+from verify.schema.studies import ItemRun
 
 _NAMES = {"margin_gap": "margin gap", "angle": "angle", "norm": "‖w‖"}
 
 
-def method(run: Json) -> str:
-    training = run["training"]
-    parts = [training["optimizer"]]
-    if training["norm"] != "l2":
-        parts.append(f"in the {training['norm']} norm")
-    if training["step"]:
-        parts.append(f"with step {training['step']}")
-    if training["depth"] > 1:
-        shape = f"{training['depth']} layers of width {training['width']}"
-        parts.append(f"on {shape} from a Gaussian start with seed {training['seed']}")
-    elif training["w0"]:
-        parts.append(f"from {vector(training['w0']) if set(training['w0']) != {'0'} else 'zero'}")
+def method(run: RunRecord | ItemRun) -> str:
+    training = run.training
+    parts = [training.optimizer]
+    if training.norm != "l2":
+        parts.append(f"in the {training.norm} norm")
+    if training.step:
+        parts.append(f"with step {training.step}")
+    if training.depth > 1:
+        shape = f"{training.depth} layers of width {training.width}"
+        parts.append(f"on {shape} from a Gaussian start with seed {training.seed}")
+    elif training.w0:
+        parts.append(f"from {vector(training.w0) if set(training.w0) != {'0'} else 'zero'}")
     return " ".join(parts)
 
 
-def ending(run: Json, digits: int = 6) -> str:
-    final = run["final"]
+def ending(run: RunRecord | ItemRun, digits: int = 6) -> str:
+    final = run.final
     if final is None:
         return "Out of time before the first checkpoint."
-    when = f"t = {short(final['t'], 12)}" if final["t"] else f"log t = {short(final['log_t'])}"
+    when = f"t = {short(final.t, 12)}" if final.t else f"log t = {short(final.log_t)}"
     gap, angle = (_value(final, name, digits) for name in ("margin_gap", "angle"))
-    late = "Out of time; a longer --timeout would go further. " if run["timed_out"] else ""
+    late = "Out of time; a longer --timeout would go further. " if run.timed_out else ""
     return f"{late}At {when}: margin gap {gap}, angle {angle}."
 
 
-def provisos(run: Json) -> list[Block]:
+def provisos(run: RunRecord) -> list[Block]:
     """What a reader must know even from a summary: a rescaling, missing digits, the target."""
-    training, final, lines = run["training"], run["final"], []
-    if training["rescaled_by"]:
-        factor = short(training["rescaled_by"])
+    training, final, lines = run.training, run.final, []
+    if training.rescaled_by:
+        factor = short(training.rescaled_by)
         lines.append(
             f"The rows were rescaled by {factor}, to norm at most 1; γ and the gap refer to them."
         )
-    if final and final["digits"] < training["digits"]:
+    if final and final.digits < training.digits:
         lines.append(
-            f"The error estimate allows {final['digits']} of the {training['digits']} digits asked."
+            f"The error estimate allows {final.digits} of the {training.digits} digits asked."
         )
-    if "target" in run:
-        lines.append(
-            _target(run["target"], "flow time" if training["optimizer"] == "flow" else "step")
-        )
+    if run.target:
+        lines.append(_target(run.target, "flow time" if training.optimizer == "flow" else "step"))
     return [Paragraph(line) for line in lines]
 
 
-def final_table(run: Json) -> list[Block]:
-    final = run["final"]
+def final_table(run: RunRecord) -> list[Block]:
+    final = run.final
     if final is None:
         return []
-    digits = final["digits"] + 1
-    rows: list[list[Inline]] = [["t", final["t"]]] if final["t"] else []
-    rows += [["log t", final["log_t"]], ["w", vector(final["w"], digits)]]
+    digits = final.digits + 1
+    rows: list[list[Inline]] = [["t", final.t]] if final.t else []
+    rows += [["log t", final.log_t], ["w", vector(final.w, digits)]]
     rows += [[label, _value(final, name, digits)] for name, label in _NAMES.items()]
-    return [Table(["At the horizon", "Value"], [*rows, ["correct digits", str(final["digits"])]])]
+    return [Table(["At the horizon", "Value"], [*rows, ["correct digits", str(final.digits)]])]
 
 
-def how(run: Json) -> Bullets:
-    junction = run["training"]["junction"]
+def how(run: RunRecord) -> Bullets:
+    junction = run.training.junction
     held = [f"Below the junction u₀ = {junction}, −ℓ′ is held constant."] if junction else []
-    return Bullets([f"Optimizer: {method(run)}.", *held, *run["simulator"]])
+    return Bullets([f"Optimizer: {method(run)}.", *held, *run.simulator])
 
 
-def picture(run: Json, name: str) -> list[Block]:
-    caption = f"Margin gap and angle against time on {run['data']['name']}"
-    return [Picture(name, caption, partial(draw_run, run))] if run["final"] else []
+def picture(run: RunRecord, name: str) -> list[Block]:
+    caption = f"Margin gap and angle against time on {run.data.name}"
+    return [Picture(name, caption, partial(draw_run, run))] if run.final else []
 
 
-def fits(run: Json, brief: bool = False) -> list[Block]:
-    found = run.get("fits", [])
+def fits(run: RunRecord, brief: bool = False) -> list[Block]:
+    found = run.fits
     if brief:
         lines: list[Inline] = [
-            [f"Fit, not a verdict: {_NAMES[fit['observable']]} ≈ ", Code(fit["formula"])]
+            [f"Fit, not a verdict: {_NAMES[fit.observable]} ≈ ", Code(fit.formula)]
             for fit in found
-            if fit["formula"]
+            if fit.formula
         ]
         return [Paragraph(line) for line in lines]
     if not found:
@@ -91,31 +91,29 @@ def fits(run: Json, brief: bool = False) -> list[Block]:
         "A fit of C·t^a·log(t)^b·log(log(t))^c to the trajectory alone. It gives no verdict. An "
         "exponent that cannot be told from 0 is held there, and the other errors assume that."
     )
-    rows = [_fit_row(fit) for fit in found if fit["formula"]]
-    unfit = [
-        f"No fit of the {_NAMES[f['observable']]}: {f['reason']}."
-        for f in found
-        if not f["formula"]
-    ]
+    rows = [_fit_row(fit) for fit in found if fit.formula]
+    unfit = [f"No fit of the {_NAMES[f.observable]}: {f.reason}." for f in found if not f.formula]
     return [Paragraph(note), *([Table(header, rows)] if rows else []), Bullets(unfit)]
 
 
-def _fit_row(fit: Json) -> list[Inline]:
-    values = [f"{short(fit[name])} ± {fit['errors'][name]}" for name in "Cabc"]
-    last = fit["local_exponents"][-1]
-    slopes = [short(last[name], 4) for name in ("of_t", "of_log_t")]
-    return [_NAMES[fit["observable"]], *values, short(fit["from_log_t"], 3), *slopes]
+def _fit_row(fit: FitRecord) -> list[Inline]:
+    values = [f"{short(getattr(fit, name))} ± {getattr(fit.errors, name)}" for name in "Cabc"]
+    last = fit.local_exponents[-1]
+    slopes = [short(getattr(last, name), 4) for name in ("of_t", "of_log_t")]
+    return [_NAMES[fit.observable], *values, short(fit.from_log_t, 3), *slopes]
 
 
-def _value(final: Json, name: str, digits: int) -> str:
-    return f"below {final['below'][name]}" if name in final["below"] else short(final[name], digits)
+def _value(final: FinalRecord, name: str, digits: int) -> str:
+    return (
+        f"below {final.below[name]}" if name in final.below else short(getattr(final, name), digits)
+    )
 
 
-def _target(target: Json, unit: str) -> str:
-    lead = f"Target gap {target['gap']}"
-    if target["log_t"] is None:
-        answer = "never reached" if target["method"] == "never" else "unknown"
+def _target(target: TargetRecord, unit: str) -> str:
+    lead = f"Target gap {target.gap}"
+    if target.log_t is None:
+        answer = "never reached" if target.method == "never" else "unknown"
     else:
-        when = target["t"] or f"10^({short(target['log10_t'])})"
-        answer = f"reached for good at {unit} {when} (log t = {target['log_t']})"
-    return f"{lead}: {answer}; {target['reason']}."
+        when = target.t or f"10^({short(target.log10_t)})"
+        answer = f"reached for good at {unit} {when} (log t = {target.log_t})"
+    return f"{lead}: {answer}; {target.reason}."

@@ -7,11 +7,12 @@ from verify.report.blocks import (
     Equation,
     Heading,
     Inline,
-    Json,
     Math,
     Paragraph,
     Table,
 )
+from verify.schema.results import SimulateResult
+from verify.schema.theory import ConclusionRecord, TailRecord, Theory
 
 RESTATED = (
     "Theorems are those of Nacson et al., Convergence of Gradient Descent on Separable Data "
@@ -22,74 +23,69 @@ _RATES = {"g": "g", "log_g": "log g", "margin_scale": "1/(g f′(g))"}
 _APPLIES = {True: "applies", False: "does not apply", None: "undecided"}
 
 
-def subject(document: Json) -> Code:
+def subject(document: Theory | SimulateResult) -> Code:
     """The formula as it was understood."""
-    return Code(document["tail"]["understood"])
+    return Code(document.tail.understood)
 
 
-def answer(document: Json) -> list[Block]:
+def answer(document: Theory) -> list[Block]:
     """Whether the max margin is reached, how fast, and on what conditions."""
-    tail, rates = document["tail"], document["rates"]
+    tail, rates = document.tail, document.rates
     blocks: list[Block] = [Paragraph(_outcome(tail))]
-    if tail.get("loss") and tail.get("f_leading"):
-        blocks.append(Paragraph(["The loss has the tail f(u) ~ ", Code(tail["f_leading"]), "."]))
-    shown = [name for name in _RATES if rates.get(name) and not (name == "log_g" and rates["g"])]
+    if tail.loss and tail.f_leading:
+        blocks.append(Paragraph(["The loss has the tail f(u) ~ ", Code(tail.f_leading), "."]))
+    shown = [name for name in _RATES if getattr(rates, name) and not (name == "log_g" and rates.g)]
     if shown:
-        terms: list[Inline] = [[f", {_RATES[name]} ~ ", Code(rates[name])] for name in shown]
+        terms: list[Inline] = [
+            [f", {_RATES[name]} ~ ", Code(getattr(rates, name))] for name in shown
+        ]
         blocks.append(Paragraph(["With s = log t in flow time", terms, "."]))
-    if len(rates.get("g_terms", ())) > 1:
-        error = f" + O({rates['g_error']})" if rates["g_error"] not in (None, "0") else ""
-        blocks.append(Paragraph(["g = ", Code(rates["g_expansion"] + error)]))
-    laws = [each for each in document["theorems"] if each["id"] == "margin-law" and each["applies"]]
+    if len(rates.g_terms) > 1:
+        error = f" + O({rates.g_error})" if rates.g_error not in (None, "0") else ""
+        blocks.append(Paragraph(["g = ", Code(f"{rates.g_expansion}{error}")]))
+    laws = [each for each in document.theorems if each.id == "margin-law" and each.applies]
     blocks += [Paragraph(["Predicted: ", statement(law), "."]) for law in laws]
-    provisos = [
-        *(f"Condition: {text}" for text in tail.get("conditions", ())),
-        *rates.get("notes", ()),
-    ]
+    provisos = [*(f"Condition: {text}" for text in tail.conditions), *rates.notes]
     return [*blocks, Bullets(provisos)] if provisos else blocks
 
 
-def assumptions(document: Json) -> Table:
-    rows = [[fact["statement"], fact["status"], fact["detail"]] for fact in document["assumptions"]]
+def assumptions(document: Theory) -> Table:
+    rows = [[fact.statement, fact.status, fact.detail] for fact in document.assumptions]
     return Table(["Clause", "Status", "Because"], rows)
 
 
-def theorems(document: Json) -> Table:
-    rows = [
-        [each["title"], _APPLIES[each["applies"]], statement(each)] for each in document["theorems"]
-    ]
+def theorems(document: Theory) -> Table:
+    rows = [[each.title, _APPLIES[each.applies], statement(each)] for each in document.theorems]
     return Table(["Result", "Status", "Statement"], rows)
 
 
-def statement(conclusion: Json) -> Inline:
-    return (
-        Math(conclusion["latex"], conclusion["text"]) if conclusion["latex"] else conclusion["text"]
-    )
+def statement(conclusion: ConclusionRecord) -> Inline:
+    return Math(conclusion.latex, conclusion.text) if conclusion.latex else conclusion.text
 
 
-def steps(document: Json) -> list[Block]:
-    pairs = ((Paragraph(step["text"]), Equation(step["latex"])) for step in document["derivation"])
+def steps(document: Theory) -> list[Block]:
+    pairs = ((Paragraph(step.text), Equation(step.latex)) for step in document.derivation)
     return [block for pair in pairs for block in pair]
 
 
-def details(document: Json, level: int = 2) -> list[Block]:
+def details(document: Theory, level: int = 2) -> list[Block]:
     blocks: list[Block] = [Heading("Assumptions", level), assumptions(document)]
-    if document["theorems"]:
+    if document.theorems:
         blocks += [Heading("Theorems and laws", level), theorems(document)]
-    if document["derivation"]:
+    if document.derivation:
         blocks += [Heading("Derivation", level), *steps(document)]
     return blocks
 
 
-def _outcome(tail: Json) -> str:
-    match tail["class"]:
+def _outcome(tail: TailRecord) -> str:
+    match tail.kind:
         case "super-polynomial":
             return "The tail is super-polynomial: gradient descent reaches the max margin."
         case "polynomial":
             return (
-                f"The tail is polynomial, u f′(u) → {tail['q']}: on most data gradient descent "
+                f"The tail is polynomial, u f′(u) → {tail.q}: on most data gradient descent "
                 "does not reach the max margin."
             )
         case "outside":
-            return f"Outside the theory: {tail.get('reason')}."
-    return f"The class of the tail is undecided: {tail.get('reason')}."
+            return f"Outside the theory: {tail.reason}."
+    return f"The class of the tail is undecided: {tail.reason}."

@@ -1,30 +1,114 @@
 """Which of two runs is faster, from how each stands to the same reference rates.
 
-A run is *below* a yardstick r if it is O(r) and not Ω(r), *above* it if it is Ω(r) and not O(r),
-and *level* with it if it is Θ(r). The comparator that judges claims decides each bound, with its
-usual care about onsets and crossovers. One run is faster in order than another if some yardstick
-parts them. They have the same order if both are level with one, and then the limits of their ratios
-to it are the constants. If two reference rates disagree, or none decides, the pair is undecided.
+A run is *below* a reference rate r if it is O(r) and not Ω(r), *above* it if it is Ω(r) and not
+O(r), and *level* with it if it is Θ(r). The comparator that judges claims decides each bound, with
+its usual care about onsets and crossovers. One run is faster in order than another if some rate
+separates them. They have the same order if both are level with one, and then the limits of their
+ratios to it are the constants. If two reference rates disagree, or none decides, the pair is
+undecided.
+
+Two runs seldom share a useful stretch of time: a normalized method is done by step 1e9, long before
+a fixed step becomes asymptotic. So no run is divided by another. Each is tested, up to its own
+horizon, against reference rates that have a value at every t.
 """
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from enum import IntEnum
 from functools import cached_property
 from itertools import product
 
+import sympy
 from flint import arb
 
 from asymptotics.numerics.precision import decimal, precision
-from asymptotics.predict.claims.base import Claim, Kind, Origin
-from asymptotics.predict.claims.terms import compare
-from asymptotics.predict.quantities import OBSERVABLES, Quantity, Term
+from asymptotics.predict.claim import Claim, Kind, Origin, compare
+from asymptotics.predict.derivation import GAMMA, S
+from asymptotics.predict.laws import MARGIN_SCALE, Law
+from asymptotics.predict.sample import OBSERVABLES, Quantity, Sample, Side
+from asymptotics.predict.setting import Setting
 from verify.judge import ClaimEvaluator, Finding
-from verify.run.execute import Track
+from verify.measure.trajectory import Trajectory
+from verify.schema.studies import PairOutcome
 from verify.schema.verdicts import Verdict
-from verify.studies.compare.rates import DIVIDERS, ReferenceRate, T, reference_rates
+
+T = sympy.Symbol("t", positive=True)
 
 
-class Side(IntEnum):
+@dataclass(frozen=True, eq=False)
+class ReferenceRate:
+    form: sympy.Expr
+    """Its leading term in t; or in g and f′(g), if that has no closed form."""
+    of: Callable[[Sample], arb]
+
+    @property
+    def order(self) -> sympy.Expr:
+        """The form without its constant factor."""
+        return self.form.as_independent(*self.form.free_symbols, as_Add=False)[1]
+
+    @property
+    def coefficient(self) -> arb:
+        return arb(str(sympy.N(self.form / self.order, 20)))
+
+
+def _power(of_t: str, of_log_t: int = 0, of_log_log_t: int = 0) -> ReferenceRate:
+    a, s = sympy.Rational(of_t), sympy.log(T)
+
+    def value(sample: Sample) -> arb:
+        log_t = sample.log_t
+        return (log_t * a.p / a.q).exp() * log_t**of_log_t * log_t.log() ** of_log_log_t
+
+    return ReferenceRate(T**a * s**of_log_t * sympy.log(s) ** of_log_log_t, value)
+
+
+CONSTANT = _power("0")
+OVER_LOG_T = _power("0", -1)
+POWERS_OF_T = (_power("-1/2"), _power("-1"), _power("-2"))
+DIVIDERS = (_power("-3/2"), _power("-3/4"), _power("-1/8"), OVER_LOG_T, CONSTANT)
+"""Smallest first. They can separate two runs whose own orders are unknown."""
+
+
+def reference_rates(setting: Setting, observable: str) -> list[ReferenceRate]:
+    """The orders that this run's gap or angle may have. Only the measurement says which it has."""
+    if not setting.rule.follows_flow:
+        return [*POWERS_OF_T, OVER_LOG_T, CONSTANT]
+    power = 2 if observable == "margin_gap" else 1
+    own = [_off_span(setting, power), CONSTANT]
+    if setting.derivation.kind == "polynomial":
+        return own[::-1]
+    degenerate = [_power("0", -power, power)] if setting.geometry.degenerate else []
+    return [_in_span(setting), *own, *degenerate]
+
+
+def _in_span(setting: Setting) -> ReferenceRate:
+    scale = Law(MARGIN_SCALE, setting)
+    unknown = 1 / (sympy.Symbol("g") * sympy.Symbol("f'(g)"))
+    form = _in_t(setting, setting.derivation.margin_scale) or unknown
+    return ReferenceRate(form, lambda sample: scale.at(_in_steps(sample)))
+
+
+def _off_span(setting: Setting, power: int) -> ReferenceRate:
+    depth = setting.training.depth
+    g = _in_t(setting, setting.derivation.g) or sympy.Symbol("g")
+    return ReferenceRate(
+        g ** sympy.Rational(-power, depth),
+        lambda sample: setting.g(sample.log_t).g.root(depth) ** -power,
+    )
+
+
+def _in_steps(sample: Sample) -> Sample:
+    """A reference rate must not depend on the step size of the run that it measures."""
+    return replace(sample, log_flow_time=sample.log_t)
+
+
+def _in_t(setting: Setting, term: sympy.Expr | None) -> sympy.Expr | None:
+    if term is None:
+        return None
+    gamma = sympy.Float(decimal(setting.geometry.gamma(), 7), 7)
+    return term.xreplace({S: sympy.log(T), GAMMA: gamma})
+
+
+class Order(IntEnum):
     BELOW = -1
     LEVEL = 0
     ABOVE = 1
@@ -32,10 +116,10 @@ class Side(IntEnum):
 
 @dataclass(frozen=True)
 class Position:
-    """The sides of a yardstick that a run may be on."""
+    """The sides of a reference that a run may be on."""
 
-    lowest: Side
-    highest: Side
+    lowest: Order
+    highest: Order
     constant: arb | None
     """The limit of the ratio, with its error as the radius."""
     wants_time: bool
@@ -44,13 +128,12 @@ class Position:
 
     @property
     def level(self) -> bool:
-        return self.lowest == self.highest == Side.LEVEL
+        return self.lowest == self.highest == Order.LEVEL
 
 
 @dataclass(frozen=True)
 class Relation:
-    outcome: str
-    """One of "order", "constant", "tie", "same-order" (constants undecided) and "undecided"."""
+    outcome: PairOutcome
     reason: str
     first_is_faster: bool | None = None
     factor: arb | None = None
@@ -64,63 +147,63 @@ class Relation:
 class MeasuredRate:
     """One run's gap over γ, or its angle. Rescaling the data changes neither's meaning."""
 
-    def __init__(self, track: Track, observable: str):
-        self.track, self._observable = track, observable
-        self.candidates = reference_rates(track.setting, observable)
-        self._evaluator = ClaimEvaluator(track.setting, track.samples)
+    def __init__(self, trajectory: Trajectory, observable: str):
+        self.trajectory, self._observable = trajectory, observable
+        self.candidates = reference_rates(trajectory.setting, observable)
+        self._evaluator = ClaimEvaluator(trajectory.setting, trajectory.samples)
         self._positions: dict[ReferenceRate, Position] = {}
 
     @cached_property
-    def yardstick(self) -> ReferenceRate | None:
-        """The yardstick with which the run is level, if one is known."""
+    def reference(self) -> ReferenceRate | None:
+        """The reference with which the run is level, if one is known."""
         return next((r for r in self.candidates if self.position(r).level), None)
 
     @property
     def bound(self) -> ReferenceRate | None:
         """The smallest divider that is known to bound the run."""
-        return next((r for r in DIVIDERS if self.position(r).highest <= Side.LEVEL), None)
+        return next((r for r in DIVIDERS if self.position(r).highest <= Order.LEVEL), None)
 
     @property
     def constant(self) -> arb | None:
-        """C, where the run is equivalent to C times its yardstick's order."""
-        if self.yardstick is None or (limit := self.position(self.yardstick).constant) is None:
+        """C, where the run is equivalent to C times its reference's order."""
+        if self.reference is None or (limit := self.position(self.reference).constant) is None:
             return None
-        return limit * self.yardstick.coefficient
+        return limit * self.reference.coefficient
 
     @property
     def always_zero(self) -> bool:
-        return all(getattr(s, self._observable).contains(0) for s in self.track.samples)
+        return all(getattr(s, self._observable).contains(0) for s in self.trajectory.samples)
 
-    def position(self, yardstick: ReferenceRate) -> Position:
-        if yardstick not in self._positions:
-            upper, lower = (self._evaluator.finding(claim) for claim in self.bounds(yardstick))
-            self._positions[yardstick] = _position(upper, lower)
-        return self._positions[yardstick]
+    def position(self, reference: ReferenceRate) -> Position:
+        if reference not in self._positions:
+            upper, lower = (self._evaluator.finding(claim) for claim in self.bounds(reference))
+            self._positions[reference] = _position(upper, lower)
+        return self._positions[reference]
 
-    def bounds(self, yardstick: ReferenceRate) -> list[Claim]:
-        """That the run is O of the yardstick, and that it is Ω of it."""
-        right = Term(str(yardstick.form), "", yardstick.of)
+    def bounds(self, reference: ReferenceRate) -> list[Claim]:
+        """That the run is O of the reference, and that it is Ω of it."""
+        right = Side(str(reference.form), "", reference.of)
         return [
-            Claim("yardstick", Origin.USER, "", (), [compare(self._measured, kind, right)])
+            Claim("reference", Origin.USER, "", (), [compare(self._measured, kind, right)])
             for kind in (Kind.BIG_O, Kind.OMEGA)
         ]
 
     @cached_property
-    def _measured(self) -> Term:
-        term, geometry = OBSERVABLES[self._observable], self.track.setting.geometry
+    def _measured(self) -> Side:
+        term, geometry = OBSERVABLES[self._observable], self.trajectory.setting.geometry
         if self._observable == "angle":
             return term
 
         def relative(quantity: Quantity) -> Quantity:
             return lambda sample: quantity(sample) / geometry.gamma()
 
-        return Term(term.text, term.latex, relative(term.of), tuple(map(relative, term.parts)))
+        return Side(term.text, term.latex, relative(term.of), tuple(map(relative, term.parts)))
 
 
 def relate(first: MeasuredRate, second: MeasuredRate, tolerance: float) -> Relation:
     if first.always_zero and second.always_zero:
         return Relation("tie", "both are zero at every checkpoint, to the digits measured")
-    own = [r for r in dict.fromkeys((first.yardstick, second.yardstick)) if r is not None]
+    own = [r for r in dict.fromkeys((first.reference, second.reference)) if r is not None]
     found = [_by(r, first.position(r), second.position(r), tolerance) for r in own]
     # Two reference rates with one leading term may approach each other too slowly to measure.
     if len(own) == 2 and own[0].order == own[1].order and own[0].order.free_symbols <= {T}:
@@ -129,39 +212,39 @@ def relate(first: MeasuredRate, second: MeasuredRate, tolerance: float) -> Relat
         found = [_by(r, first.position(r), second.position(r), tolerance) for r in DIVIDERS]
     if relations := list(filter(None, found)):
         return _agreed(relations)
-    for yardstick, measured in product(own or first.candidates, (first, second)):
-        if doubt := measured.position(yardstick).doubt:
-            return Relation("undecided", f"against {yardstick.form}, {doubt}")
-    return Relation("undecided", "no yardstick parts them or fits both")
+    for reference, measured in product(own or first.candidates, (first, second)):
+        if doubt := measured.position(reference).doubt:
+            return Relation("undecided", f"against {reference.form}, {doubt}")
+    return Relation("undecided", "no reference rate separates them or fits both")
 
 
 def _position(upper: Finding, lower: Finding) -> Position:
-    lowest, highest, constant = Side.BELOW, Side.ABOVE, None
+    lowest, highest, constant = Order.BELOW, Order.ABOVE, None
     if upper.verdict is Verdict.CONFIRMED:
-        highest = Side.BELOW if lower.verdict is Verdict.REFUTED else Side.LEVEL
+        highest = Order.BELOW if lower.verdict is Verdict.REFUTED else Order.LEVEL
     if lower.verdict is Verdict.CONFIRMED:
-        lowest = Side.ABOVE if upper.verdict is Verdict.REFUTED else Side.LEVEL
-    if lowest == highest == Side.LEVEL and upper.limit is not None:
+        lowest = Order.ABOVE if upper.verdict is Verdict.REFUTED else Order.LEVEL
+    if lowest == highest == Order.LEVEL and upper.limit is not None:
         constant = arb(upper.limit, upper.limit_error)
     open_ = [found for found in (upper, lower) if found.verdict is Verdict.INCONCLUSIVE]
     wants_time = any(found.needs_log_t or found.needs_digits for found in open_)
     return Position(lowest, highest, constant, wants_time, open_[0].reason if open_ else "")
 
 
-def _by(yardstick: ReferenceRate, a: Position, b: Position, tolerance: float) -> Relation | None:
+def _by(reference: ReferenceRate, a: Position, b: Position, tolerance: float) -> Relation | None:
     if a.highest < b.lowest or b.highest < a.lowest:
         fast = a if a.highest < b.lowest else b
-        bound = f"{'o' if fast.highest is Side.BELOW else 'O'}({yardstick.order})"
+        bound = f"{'o' if fast.highest is Order.BELOW else 'O'}({reference.order})"
         return Relation("order", f"the faster is {bound} and the slower is not", fast is a)
     if a.level and b.level:
-        return _by_constants(yardstick, a.constant, b.constant, tolerance)
+        return _by_constants(reference, a.constant, b.constant, tolerance)
     return None
 
 
 def _by_constants(
-    yardstick: ReferenceRate, a: arb | None, b: arb | None, tolerance: float
+    reference: ReferenceRate, a: arb | None, b: arb | None, tolerance: float
 ) -> Relation:
-    both = f"both are Θ({yardstick.order})"
+    both = f"both are Θ({reference.order})"
     if a is None or b is None:
         return Relation("same-order", f"{both}, but one has no limiting constant")
     with precision(64):

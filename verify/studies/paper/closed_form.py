@@ -1,24 +1,25 @@
 """A closed form of the flow: SymPy puts it into the ODE, and the simulator must match it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 
 import sympy
 from flint import arb
+from msgspec.structs import replace
 
 from asymptotics.data.loading import load_dataset
 from asymptotics.formula.evaluate import compile_expr
 from asymptotics.formula.parser import U
 from asymptotics.numerics.precision import decimal, precision
-from asymptotics.predict.claims.base import Clause, Kind
-from asymptotics.predict.quantities import Quantity
-from asymptotics.predict.sample import Sample
+from asymptotics.predict.claim import Clause, Kind
+from asymptotics.predict.sample import Quantity, Sample
 from asymptotics.predict.setting import Setting
 from asymptotics.problem.tail import read_tail
 from verify.run.execute import Outcome
+from verify.schema.studies import CheckRecord
 from verify.schema.verdicts import Verdict
-from verify.studies.paper.evidence import Check, Evidence
+from verify.studies.paper.evidence import Evidence, check
 from verify.studies.paper.examine import law
 from verify.studies.paper.item import Examination, Study
 from verify.studies.paper.run import Run
@@ -52,16 +53,16 @@ class ClosedForm:
         judged = law(run, "closed form", partial(self._agreement, run), drawn=False)
 
         def examine(outcome: Outcome) -> Evidence:
-            (check,) = judged.examine(outcome).checks
-            error = self._agreement(run, outcome.track.setting).measured
-            largest = decimal(max(_at(error, sample) for sample in outcome.track.samples), 2)
-            reason = f"at most {largest} over {len(outcome.track.samples)} checkpoints"
-            return Evidence([replace(check, reason=reason, figures={"largest_error": largest})])
+            (found,) = judged.examine(outcome).checks
+            error = self._agreement(run, outcome.trajectory.setting).measured
+            largest = decimal(max(_at(error, sample) for sample in outcome.trajectory.samples), 2)
+            reason = f"at most {largest} over {len(outcome.trajectory.samples)} checkpoints"
+            return Evidence([replace(found, reason=reason, figures={"largest_error": largest})])
 
         return Examination(run, examine)
 
     def _agreement(self, run: Run, setting: Setting) -> Clause:
-        given = dict(zip(START, map(sympy.Rational, setting.training.start or ()), strict=True))
+        given = dict(zip(START, map(sympy.Rational, setting.problem.start), strict=True))
         given |= {_positive(name): sympy.Rational(value) for name, value in run.values}
         constants = dict(zip(CONSTANTS, self.constants, strict=True))
         exact = [compile_expr(entry.subs(constants).subs(given), T) for entry in self.w]
@@ -76,7 +77,7 @@ class ClosedForm:
         bound = arb(f"1e-{run.digits}")
         return Clause(Kind.EVERY_STEP, "w", statement, latex, error, lambda _: bound)
 
-    def _ode_check(self) -> Check:
+    def _ode_check(self) -> CheckRecord:
         residuals = self._residuals()
         if not any(residuals):
             found, reason = Verdict.CONFIRMED, "SymPy reduces dw/dt + ∇L(w) to 0"
@@ -88,7 +89,7 @@ class ClosedForm:
         statement = ", ".join(f"w{j} = {entry}" for j, entry in enumerate(self.w, start=1))
         latex = r",\; ".join(f"w_{j} = {sympy.latex(w)}" for j, w in enumerate(self.w, start=1))
         label = f"f = {self.tail}"
-        return Check(label, "closed form", statement, found, reason, latex=latex)
+        return check(label, "closed form", statement, found, reason, latex=latex)
 
     def _residuals(self) -> list[sympy.Expr]:
         """For all positive parameters and constants, and t > 1, so that log(t + C) is positive."""
@@ -97,8 +98,8 @@ class ClosedForm:
         rows = sympy.Matrix(load_dataset(self.data).exact().tolist())
         rows = rows.applyfunc(lambda entry: sympy.Rational(str(entry)))
         w = sympy.Matrix(self.w).subs(T, T + 1)
-        pulls = (rows * w).applyfunc(lambda margin: sympy.exp(-f.subs(U, margin)))
-        return [sympy.simplify(sympy.expand(entry)) for entry in w.diff(T) - rows.T * pulls]
+        weights = (rows * w).applyfunc(lambda margin: sympy.exp(-f.subs(U, margin)))
+        return [sympy.simplify(sympy.expand(entry)) for entry in w.diff(T) - rows.T * weights]
 
 
 def _positive(name: str) -> sympy.Symbol:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -9,7 +10,8 @@ from asymptotics.data.dataset import Dataset
 from asymptotics.data.loading import load_dataset
 from asymptotics.numerics.precision import Floats
 from asymptotics.predict.references.geometry import solve_geometry
-from verify.studies.paper.evidence import Panel, StoredCurve
+from verify.schema.studies import CurveRecord
+from verify.studies.paper.evidence import DrawnCurve, Panel
 
 
 @dataclass(frozen=True)
@@ -44,17 +46,14 @@ class DataFile:
     def dataset(self) -> Dataset:
         return replace(load_dataset((self.floats, np.array(self.labels))), name=self.name)
 
-    def scatter(self, panel: Panel) -> list[StoredCurve]:
+    def scatter(self, panel: Panel) -> list[DrawnCurve]:
         """The two classes of a planar dataset, and the max-margin boundary."""
         points, labels = np.array(self.points), np.array(self.labels)
         a, b = map(float, solve_geometry(self.dataset()).w_exact)
         ends = np.outer([-1, 1], [b, -a]) * np.abs(self.floats).max() / np.hypot(a, b)
-        drawn = [
+        drawn: list[Any] = [
             ("class +1", points[labels == 1], "+"),
             ("class −1", points[labels == -1], "x"),
             ("max margin", np.char.mod("%.4g", ends), ":"),
         ]
-        return [
-            StoredCurve(panel, label, xy[:, 0].tolist(), xy[:, 1].tolist(), style)
-            for label, xy, style in drawn
-        ]
+        return [(panel, CurveRecord(label, style, *xy.T.tolist())) for label, xy, style in drawn]

@@ -3,17 +3,19 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
-from asymptotics.predict.claims.base import Claim, Clause, Hypothesis, Kind, Origin
+from asymptotics.predict.claim import Claim, Clause, Hypothesis, Kind, Origin
 from asymptotics.predict.setting import Setting
 from verify.judge import ClaimEvaluator, Finding
 from verify.measure.digits import written
 from verify.run.execute import Outcome
+from verify.run.records import finding_record
+from verify.schema.studies import CheckRecord, CheckStatus
 from verify.schema.verdicts import Verdict
-from verify.studies.paper.evidence import Check, Evidence, Panel, Status, StoredCurve, curve
+from verify.studies.paper.evidence import DrawnCurve, Evidence, Panel, check, curve
 from verify.studies.paper.item import Examination
 from verify.studies.paper.run import Run
 
-Conjecture = tuple[str, Status, Verdict]
+Conjecture = tuple[str, CheckStatus, Verdict]
 """A statement, where it comes from, and the verdict that the item needs."""
 
 _FIGURES = ("ratio", "limit", "limit_error", "onset_log_t")
@@ -24,7 +26,7 @@ def claim(
     claim_id: str,
     expected: Verdict = Verdict.CONFIRMED,
     *,
-    status: Status | None = None,
+    status: CheckStatus | None = None,
     drawn: bool = True,
 ) -> Examination:
     """One of the claims that `verify tail` judges on this run. Its origin gives the status."""
@@ -32,10 +34,8 @@ def claim(
     def examine(outcome: Outcome) -> Evidence:
         absent = Finding(claim_id, Verdict.NOT_APPLICABLE, f"the run has no claim {claim_id}")
         finding = next((f for f in outcome.findings if f.id == claim_id), absent)
-        source: Status = "proved" if finding.origin is Origin.PAPER else "predicted"
-        evidence = _evidence(finding, run.label, status or source)
-        checks = [replace(check, expected=expected) for check in evidence.checks]
-        return Evidence(checks, evidence.curves if drawn else ())
+        source: CheckStatus = "proved" if finding.origin is Origin.PAPER else "predicted"
+        return _evidence(finding, run.label, status or source, drawn, expected)
 
     return Examination(run, examine)
 
@@ -49,7 +49,7 @@ def conjectures(run: Run, *texts: Conjecture, drawn: bool = True) -> Iterator[Ex
 
 def law(
     run: Run,
-    status: Status,
+    status: CheckStatus,
     clause: Callable[[Setting], Clause],
     hypotheses: Callable[[Setting], Sequence[Hypothesis]] = lambda _: (),
     *,
@@ -58,33 +58,38 @@ def law(
     """A statement about a quantity that `--claim` has no name for."""
 
     def examine(outcome: Outcome) -> Evidence:
-        setting, samples = outcome.track.setting, outcome.track.samples
+        setting, samples = outcome.trajectory.setting, outcome.trajectory.samples
         stated = Claim("", Origin.PAPER, "", hypotheses(setting), [clause(setting)])
-        evidence = _evidence(ClaimEvaluator(setting, samples).finding(stated), run.label, status)
-        return evidence if drawn else Evidence(evidence.checks)
+        finding = ClaimEvaluator(setting, samples).finding(stated)
+        return _evidence(finding, run.label, status, drawn, Verdict.CONFIRMED)
 
     return Examination(run, examine)
 
 
-def _evidence(finding: Finding, label: str, status: Status) -> Evidence:
+def _evidence(
+    finding: Finding, label: str, status: CheckStatus, drawn: bool, expected: Verdict
+) -> Evidence:
     """A check and a curve for each clause, unless a hypothesis overrules the clauses."""
     overruled = not all(hypothesis.holds for hypothesis in finding.hypotheses)
     clauses = finding.parts if finding.parts and not overruled else [finding]
-    checks = [_check(clause, label, status) for clause in clauses]
-    return Evidence(checks, [_curve(clause, label) for clause in clauses if clause.points])
+    checks = [_check(clause, label, status, expected) for clause in clauses]
+    return Evidence(
+        checks, [_curve(clause, label) for clause in clauses if clause.points and drawn]
+    )
 
 
-def _check(finding: Finding, label: str, status: Status) -> Check:
-    stored = finding.to_json()
-    return Check(
+def _check(finding: Finding, label: str, status: CheckStatus, expected: Verdict) -> CheckRecord:
+    stored = finding_record(finding)
+    return check(
         label,
         status,
         finding.statement,
         finding.verdict,
         finding.reason + _last_sides(finding),
+        expected=expected,
         latex=finding.latex,
         observable=finding.observable,
-        figures={name: stored[name] for name in _FIGURES if stored[name] is not None},
+        figures={name: value for name in _FIGURES if (value := getattr(stored, name))},
     )
 
 
@@ -98,7 +103,7 @@ def _last_sides(finding: Finding) -> str:
     return f"; at the end, {left} against {right}"
 
 
-def _curve(finding: Finding, label: str) -> StoredCurve:
+def _curve(finding: Finding, label: str) -> DrawnCurve:
     """The ratio of the two sides; for a limit, the quantity itself."""
     if finding.origin is Origin.USER:  # one run may have several, about one quantity
         label += f": {finding.statement.removeprefix(finding.observable).lstrip(' =')}"

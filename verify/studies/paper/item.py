@@ -1,13 +1,19 @@
-"""What an item of the catalogue is."""
+"""What an item of the catalogue is, and how the items are found and chosen."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from asymptotics.errors import InputError
+from asymptotics.predict.theorem import Theorem
+from asymptotics.registry import registered
 from verify.run.execute import Outcome
 from verify.schema.verdicts import Verdict
 from verify.studies.paper.datasets import DataFile
-from verify.studies.paper.evidence import Check, Evidence
+from verify.studies.paper.evidence import Evidence, check
 from verify.studies.paper.run import Run
+
+PROVED = "proved in the paper"
 
 
 @dataclass(frozen=True)
@@ -22,7 +28,7 @@ class Examination:
         if not outcome.timed_out:
             return self.examine(outcome)
         reason = "the run was out of time"
-        return Evidence([Check(self.run.label, "measured", "", Verdict.INCONCLUSIVE, reason)])
+        return Evidence([check(self.run.label, "measured", "", Verdict.INCONCLUSIVE, reason)])
 
 
 @dataclass(frozen=True)
@@ -51,3 +57,42 @@ class Item:
     rank: int = 0
     """Its order within the section."""
     aliases: Sequence[str] = ()
+
+
+def theorem_item(
+    theorem: Theorem,
+    title: str,
+    section: str,
+    parts: Sequence[Examination | Study],
+    notes: Sequence[str] = (),
+    *,
+    also: Sequence[str] = (),
+    rank: int = 0,
+) -> Item:
+    """With the theorem's own statement and conditions; `also` hold for only some of its cases."""
+    hypotheses = [*(condition.stated for condition in theorem.conditions), *also]
+    return Item(theorem.id, title, section, PROVED, theorem.summary, hypotheses, parts, notes, rank)
+
+
+def catalogue() -> list[Item]:
+    """Every item, in the paper's order; those that are not in the paper come last."""
+    found = [item for items in registered(f"{__package__}.items", "items") for item in items()]
+    return sorted(found, key=lambda item: (not item.section, item.section, item.rank))
+
+
+def select(names: Sequence[str]) -> list[Item]:
+    """The items with these ids, whatever their case and punctuation; all if there is no name."""
+    every = catalogue()
+    ids = {_key(name): item.id for item in every for name in (item.id, *item.aliases)}
+    names = [part for name in names for part in name.strip(", ").split(",")]
+    for name in names:
+        if _key(name) not in ids:
+            known = ", ".join(item.id for item in every)
+            raise InputError(f"the paper has no item {name!r}; choose from {known}")
+    chosen = {ids[_key(name)] for name in names}
+    return [item for item in every if item.id in chosen or not names]
+
+
+def _key(name: str) -> str:
+    """Words and numbers: `Theorem 3` is theorem-3, but `theorem 1.1` is not theorem-11."""
+    return "-".join(re.findall(r"[^\W\d_]+|\d+", name.lower()))

@@ -1,23 +1,20 @@
-"""A run of the catalogue. The same fields make the experiment and the command that repeats it."""
+"""A run of the catalogue. The same fields make the run and the command that repeats it."""
 
-import shlex
-from dataclasses import dataclass
-from typing import Any, cast
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from typing import Any
 
-from asymptotics.predict.derivation import derive
-from asymptotics.problem.numeric.tail import NumericTail
-from asymptotics.problem.tail import read_loss, read_tail
-from verify.report.blocks import Json
-from verify.run.execute import Experiment, Outcome
-from verify.run.plan import make_plan
-from verify.run.records import record
-from verify.schema.options import CheckOptions
-from verify.studies.check import datasets_of, user_claims
+from asymptotics.data.loading import load_dataset
+from asymptotics.numerics.precision import ball, decimal, precision
+from asymptotics.predict.references.geometry import solve_geometry
+from verify.run.arguments import Subject
+from verify.run.execute import Outcome, execute
+from verify.run.records import run_record
+from verify.run.spec import RUN_OPTIONS, Scope, read_datasets, read_plan
+from verify.schema.studies import DataDigest, ItemRun
 from verify.studies.paper.datasets import DataFile
 
 IRIS_CLASSES = "setosa,versicolor"
-_PLAIN = ("optimizer", "norm", "depth", "step", "w0", "until", "log_until", "digits")
-_DATA_KEPT = ("name", "n", "d", "supports", "gamma", "kappa", "digest")
 
 
 @dataclass(frozen=True)
@@ -48,37 +45,39 @@ class Run:
         depth = f"depth {self.depth}" if self.depth else None
         return ", ".join(filter(None, [subject, data, depth, self.norm or method]))
 
-    def command(self) -> str:
-        """To be run in the report's folder, where the data files are."""
-        name = ("loss" if self.is_loss else "tail") if self.judged else "simulate"
-        words = ["verify", name, *["--loss"] * (self.is_loss and not self.judged), self.formula]
-        words += [word for pair in self.values for word in ("--set", "=".join(pair))]
-        words += ["--data", self.data if isinstance(self.data, str) else self.data.file]
-        for option, value in self._plain_options().items():
-            words += [f"--{option.replace('_', '-')}", str(value)]
-        return shlex.join([*words, *(word for text in self.claims for word in ("--claim", text))])
-
     def perform(self) -> Outcome:
+        """A plain simulation is still derived, since an item may test a clause of its own on it."""
+        options: dict[str, Any] = {name: vars(self).get(name) for name in RUN_OPTIONS}
+        options |= {"values": dict(self.values), "claims": self.claims}
+        scope = Scope.EVERYTHING if self.judged else Scope.OWN_CLAIMS
+        plan = read_plan(Subject(self.formula, self.is_loss), options, scope)
         data = self.data if isinstance(self.data, str) else self.data.dataset()
-        given = {"data": data, "values": dict(self.values), "claims": self.claims}
-        options = cast(CheckOptions, given | self._plain_options())
-        tail = (read_loss if self.is_loss else read_tail)(self.formula, dict(self.values))
-        plan, (dataset,) = make_plan(options), datasets_of(options)
-        derivation = derive(tail, depth=plan.training.depth)
-        experiment = Experiment(NumericTail(tail), derivation, dataset, plan)
-        return experiment.check(user_claims(options)) if self.judged else experiment.simulate()
+        (dataset,) = read_datasets({"data": data, "classes": self._classes})
+        return execute(plan.on(dataset))
 
-    def to_json(self, outcome: Outcome) -> Json:
-        """An entry of `runs` as `verify tail` gives it, without the trajectory and the claims."""
-        run = record(outcome)
-        return {
-            "label": self.label,
-            "command": self.command(),
-            "verdict": outcome.verdict.value if self.judged else None,
-            "data": {key: run["data"][key] for key in _DATA_KEPT},
-            **{key: run[key] for key in ("training", "timed_out", "final")},
-        }
+    def record(self, outcome: Outcome) -> ItemRun:
+        """Its command is to be given in the report's folder, where the data files are."""
+        plan = outcome.spec.plan if self.judged else replace(outcome.spec.plan, scope=Scope.NOTHING)
+        data = [self.data if isinstance(self.data, str) else self.data.file]
+        command = plan.command(*data, *(("--classes", self._classes) if self._classes else ()))
+        run, verdict = run_record(outcome), outcome.verdict if self.judged else None
+        digest = DataDigest(*(getattr(run.data, key) for key in DataDigest.__struct_fields__))
+        return ItemRun(self.label, command, verdict, digest, run.training, run.timed_out, run.final)
 
-    def _plain_options(self) -> dict[str, Any]:
-        options = {"classes": IRIS_CLASSES} if self.data == "iris" else {}
-        return options | {name: vars(self)[name] for name in _PLAIN if vars(self)[name] is not None}
+    @property
+    def _classes(self) -> str | None:
+        return IRIS_CLASSES if self.data == "iris" else None
+
+
+EXPONENTIAL = Run("u", "two-point")
+LOGISTIC_ON_IRIS = Run("logistic", "iris", is_loss=True)
+SQUARE, ROOT, LOG_CUBED = (Run(f, "generic") for f in ("u**2", "sqrt(u)", "log(u)**3"))
+POLYNOMIAL = Run("2*log(u)", "two-point")
+
+
+def gap_law(data: str, nu: str = "1") -> str:
+    """gap ~ γκ/(ν log t) on a built-in dataset, as `--claim` takes it."""
+    geometry = solve_geometry(load_dataset(data))
+    with precision(64):
+        constant = geometry.gamma() * geometry.kappa() / ball(Fraction(nu))
+    return f"margin_gap ~ {decimal(constant, 7)}/log(t)"

@@ -70,7 +70,7 @@ def _kind(rows: ExactRows) -> tuple[bool, ...] | None:
 
 
 def _neighbours(rows: ExactRows, keep_columns: bool) -> Iterator[ExactRows]:
-    """The boldest first."""
+    """The greatest simplifications first."""
     yield from _fewer_rows(rows)
     if not keep_columns:
         yield from _fewer_columns(rows)

@@ -1,132 +1,125 @@
-"""Do a sweep's jobs, count their outcomes, and write the body of the result."""
+"""Do a sweep's jobs, count their outcomes, and make the result."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import product
+from typing import Any
+
+from msgspec.structs import asdict
 
 from asymptotics.errors import InputError
 from asymptotics.numerics.precision import decimal
-from verify.report.blocks import Json
-from verify.run.arguments import as_list
-from verify.run.journal import Journal
-from verify.run.pool import Crew, check_workers, hired
-from verify.run.subjects import Subject
-from verify.schema.options import Progress
+from verify.run.arguments import Subject, as_list
+from verify.run.pool import check_workers, worker_pool
+from verify.run.theory_records import tail_echo
+from verify.schema import studies
+from verify.schema.options import Progress, SweepOptions, silent
+from verify.schema.results import SweepResult, provenance
+from verify.schema.studies import JOB_STATUSES, JobOutcome, JobRecord, JobStatus
 from verify.schema.verdicts import Verdict, worst
-from verify.studies.check import tail_echo
 from verify.studies.sweep.counterexample import counterexample
 from verify.studies.sweep.datasets import Draw
-from verify.studies.sweep.design import GridPoint, SweepOptions, read_design
-from verify.studies.sweep.job import Job, blank_record
+from verify.studies.sweep.design import GridPoint, read_design
+from verify.studies.sweep.jobs import Job, JobRunner, Journal, not_done
 
 VERDICTS = {
     "confirmed": Verdict.CONFIRMED,
     "refuted": Verdict.REFUTED,
-    "undecided": Verdict.INCONCLUSIVE,
     "not-applicable": Verdict.NOT_APPLICABLE,
-    "failed": Verdict.INCONCLUSIVE,
-    "timed-out": Verdict.INCONCLUSIVE,
 }
-"""What each status of a job means for the sweep."""
+"""What a job's status means for the sweep. Any other is inconclusive."""
 
 
-def survey(subject: Subject, options: SweepOptions) -> Json:
-    staffing = options.get("jobs"), options.get("backend"), options.get("scheduler")
-    check_workers(*staffing)
-    design = read_design(subject, options)
-    journal, progress = Journal(options.get("journal")), design.plan.progress
-    points, draws = design.points(), design.draws()
-    resumed = sum(journal.find(Job(*each)) is not None for each in product(points, draws))
-    with hired(journal, *staffing) as crew:
-        jobs = _jobs(points, draws, crew, progress)
-        found, runs = None, []
-        if refuted := [k for k, job in enumerate(jobs) if job["status"] == "refuted"]:
-            k = min(refuted, key=lambda k: (jobs[k]["rows"], jobs[k]["columns"]))
-            point, draw = points[jobs[k]["point"]], draws[k % len(draws)]
-            if shown := counterexample(subject, point, draw, jobs[k], crew, progress):
-                found, runs = {"job": k, **shown[0]}, [shown[1]]
-    return {
-        "verdict": worst(VERDICTS[job["status"]] for job in jobs).value,
-        "subject": {"formula": str(subject.formula), "is_loss": subject.is_loss},
-        "seed": design.plan.training.seed,
-        "count": design.count,
-        "optimizer": design.plan.optimizer.name,
-        "points": [_point(point) for point in points],
-        **_tally(jobs),
-        "cells": _cells(jobs),
-        "claims": _claims(jobs, as_list(options.get("claims"))),
-        "counterexample": found,
-        "resumed": resumed,
-        "jobs": jobs,
-        "runs": runs,
-    }
+def run_sweep(subject: Subject, options: SweepOptions) -> SweepResult:
+    workers = options.get("jobs"), options.get("backend"), options.get("scheduler")
+    check_workers(*workers)
+    points, draws = read_design(subject, options)
+    journal, progress = Journal(options.get("journal")), options.get("progress") or silent
+    resumed = 0
+    for number, point in enumerate(points):
+        progress("deriving", number / len(points))
+        if point.barred is None:
+            resumed += sum(journal.find(point.job_plan, draw) is not None for draw in draws)
+    with worker_pool(*workers) as pool:
+        runner, shown = JobRunner(pool, journal), None
+        jobs = _jobs(points, draws, runner, progress)
+        if refuted := [k for k, job in enumerate(jobs) if job.status == "refuted"]:
+            k = min(refuted, key=lambda k: (jobs[k].rows, jobs[k].columns))
+            point, draw = points[jobs[k].point], draws[k % len(draws)]
+            shown = counterexample(point, draw, k, jobs[k], runner, progress)
+    return SweepResult(
+        verdict=worst(VERDICTS.get(job.status, Verdict.INCONCLUSIVE) for job in jobs),
+        subject=studies.SubjectRecord(str(subject.formula), subject.is_loss),
+        seed=points[0].plan.training.seed,
+        count=draws[-1].index + 1,
+        optimizer=points[0].plan.rule.name,
+        points=[
+            studies.GridPointRecord(p.values, tail_echo(p.plan.derivation), p.barred)
+            for p in points
+        ],
+        cells=_cells(jobs),
+        claims=_claims(jobs, as_list(options.get("claims"))),
+        counterexample=shown[0] if shown else None,
+        resumed=resumed,
+        jobs=jobs,
+        runs=[shown[1]] if shown else [],
+        **_tally(job.status for job in jobs),
+        **provenance(),
+    )
 
 
 def _jobs(
-    points: Sequence[GridPoint], draws: Sequence[Draw], crew: Crew, progress: Progress
-) -> list[Json]:
+    points: Sequence[GridPoint], draws: Sequence[Draw], runner: JobRunner, progress: Progress
+) -> list[JobRecord]:
     """Each dataset at the first point, then each at the second, and so on."""
-    live = [Job(point, draw) for point in points if point.barred is None for draw in draws]
-    records = crew.records(live, _reporter(progress, len(live)))
-    if records and all(record.get("bad_input") for record in records):
-        raise InputError(records[0]["reason"])
-    remaining = iter(records)
-    return [
-        {"point": number, "rows": draw.n, "columns": draw.d, "index": draw.index}
-        | {"family": draw.family}
-        | (
-            next(remaining)
-            if point.barred is None
-            else blank_record("not-applicable", point.barred)
+    live = [Job(p.job_plan, draw) for p in points if p.barred is None for draw in draws]
+    counts: Counter[JobStatus] = Counter()
+
+    def report(outcome: JobOutcome | None) -> None:
+        counts.update([outcome.status] if outcome else [])
+        tally = "".join(f", {counts[status]} {status}" for status in JOB_STATUSES if counts[status])
+        progress(f"{counts.total()} of {len(live)} jobs{tally}", counts.total() / max(len(live), 1))
+
+    report(None)
+    outcomes = runner.outcomes(live, report)
+    if outcomes and all(outcome.bad_input for outcome in outcomes):
+        raise InputError(outcomes[0].reason)
+    remaining, records = iter(outcomes), []
+    for (number, point), draw in product(enumerate(points), draws):
+        found = (
+            next(remaining) if point.barred is None else not_done("not-applicable", point.barred)
         )
-        for (number, point), draw in product(enumerate(points), draws)
-    ]
+        records.append(JobRecord(number, draw.n, draw.d, draw.index, draw.family, **asdict(found)))
+    return records
 
 
-def _reporter(progress: Progress, total: int) -> Callable[[list[Json]], None]:
-    counts: Counter[str] = Counter()
-
-    def report(records: list[Json]) -> None:
-        counts.update(record["status"] for record in records[counts.total() :])
-        tally = "".join(f", {counts[status]} {status}" for status in VERDICTS if counts[status])
-        progress(f"{len(records)} of {total} jobs{tally}", len(records) / max(total, 1))
-
-    return report
-
-
-def _point(point: GridPoint) -> Json:
-    tail = {**tail_echo(point.derivation), "class": point.derivation.kind}
-    return {"values": dict(point.values), "tail": tail, "reason": point.barred}
-
-
-def _tally(items: Iterable[Json]) -> Json:
-    counts = Counter(item["status"] for item in items)
+def _tally(statuses: Iterable[JobStatus]) -> dict[str, Any]:
+    counts = Counter(statuses)
     return {
         "total": counts.total(),
-        "counts": {status: counts[status] for status in VERDICTS},
-        "shares": {status: decimal(counts[status] / counts.total(), 6) for status in VERDICTS},
+        "counts": {status: counts[status] for status in JOB_STATUSES},
+        "shares": {status: decimal(counts[status] / counts.total(), 6) for status in JOB_STATUSES},
     }
 
 
-def _cells(jobs: Sequence[Json]) -> list[Json]:
-    names = ("point", "rows", "columns")
-    cells: dict[tuple[int, ...], list[Json]] = {}
+def _cells(jobs: Sequence[JobRecord]) -> list[studies.CellTally]:
+    cells: dict[tuple[int, int, int], list[JobStatus]] = {}
     for job in jobs:
-        cells.setdefault(tuple(job[name] for name in names), []).append(job)
-    return [dict(zip(names, key, strict=True)) | _tally(cell) for key, cell in cells.items()]
+        cells.setdefault((job.point, job.rows, job.columns), []).append(job.status)
+    return [studies.CellTally(*key, **_tally(statuses)) for key, statuses in cells.items()]
 
 
-def _claims(jobs: Sequence[Json], texts: Sequence[str]) -> list[Json]:
-    """A tally for each claim. A job with no word on a claim counts as its own status says."""
+def _claims(jobs: Sequence[JobRecord], texts: Sequence[str]) -> list[studies.ClaimTally]:
+    """A tally for each claim. A job that failed counts as such for every claim."""
     statements = {f"claim-{number}": text for number, text in enumerate(texts, start=1)}
-    names = dict.fromkeys([*statements, *(claim["id"] for job in jobs for claim in job["claims"])])
+    names = dict.fromkeys([*statements, *(claim.id for job in jobs for claim in job.claims)])
 
-    def word_on(name: str, job: Json) -> Json:
-        if job["status"] in ("failed", "timed-out"):
-            return job
-        return next((c for c in job["claims"] if c["id"] == name), {"status": "not-applicable"})
+    def status(name: str, job: JobRecord) -> JobStatus:
+        if job.status in ("failed", "timed-out"):
+            return job.status
+        return next((claim.status for claim in job.claims if claim.id == name), "not-applicable")
 
     return [
-        {"id": name, "statement": statements.get(name)} | _tally(word_on(name, j) for j in jobs)
+        studies.ClaimTally(name, statements.get(name), **_tally(status(name, job) for job in jobs))
         for name in names
     ]

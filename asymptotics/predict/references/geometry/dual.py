@@ -6,6 +6,7 @@ and if not, the rows of the witness join P. The span grows each time.
 
 On those rows the maximum-entropy dual is α_n = exp(-x_n·w̃), where w̃ minimises
 Σ exp(-x_n·w̃) + ŵ·w̃ over their span. It is uniform, and κ = 0, exactly when Σ x_n is parallel to ŵ.
+If the loss weighs row n by c_n, each x_n in these sums, and each exponential, takes the factor c_n.
 """
 
 from fractions import Fraction
@@ -38,17 +39,19 @@ class Dual(NamedTuple):
     uniform: bool
 
 
-def max_entropy_dual(rows: IntegerRows, supports: list[int], basic: Weights, w: fmpq_mat) -> Dual:
-    """`basic` is any dual on independent rows."""
+def max_entropy_dual(
+    rows: IntegerRows, supports: list[int], basic: Weights, w: fmpq_mat, c: Array
+) -> Dual:
+    """`basic` is any dual on independent rows, and `c` holds the rows' weights in the loss."""
     carrying = _carrying(rows, supports, list(basic))
     span = RowSpan(rows, tuple(rows.basis([*basic, *(n for n in carrying if n not in basic)])))
-    total = rows.dataset.integers[carrying].sum(axis=0) * rows.multipliers
-    share = sum(basic.values(), fmpq()) / len(carrying)
+    total = c[carrying] @ rows.dataset.integers[carrying] * rows.multipliers
+    share = sum(basic.values(), fmpq()) / c[carrying].sum()
     if column(total) * (share / rows.denominator) == w:
-        return Dual(dict.fromkeys(carrying, share), span, True)
+        return Dual({n: share * c[n] for n in carrying}, span, True)
     if len(carrying) == len(basic):
         return Dual({n: basic[n] for n in carrying}, span, False)
-    return Dual(_most_even(span, carrying, basic), span, False)
+    return Dual(_most_even(span, carrying, basic, c[carrying]), span, False)
 
 
 def transients(dual: Dual) -> Floats:
@@ -93,21 +96,26 @@ def _as_rows(integers: Array) -> IntegerRows:
     return IntegerRows(Dataset("residues", integers, units, range(len(integers))))
 
 
-def _most_even(span: RowSpan, carrying: list[int], basic: Weights) -> Weights:
+def _most_even(span: RowSpan, carrying: list[int], basic: Weights, c: Array) -> Weights:
     """Newton's method, in the values y of x·w̃ on the basis and for weights that sum to 1."""
     total = sum(basic.values(), fmpq())
     # Weights, and κ, can be as small as the data is fine.
     bits = _BITS + span.rows.bits
     with precision(2 * bits + 2 * span.rows.bits):
         x = arb_mat(span.coordinates(carrying))
+        shares = balls(c) * len(c) / c.sum()
+
+        def weights_at(u: Array) -> Array:
+            return np.exp(-u) * shares.astype(u.dtype)
+
         problem = Convex(
             x,
             np.array(x.tolist(), float),
-            slope=lambda u: -np.exp(-u),
-            curvature=lambda u: np.exp(-u),
+            slope=lambda u: -weights_at(u),
+            curvature=weights_at,
             linear=balls([basic.get(n, fmpq()) / total for n in span.basis]),
         )
-        # A support's coordinates sum to 1, so this start gives every row the same weight.
+        # A support's coordinates sum to 1, so this start gives weights that sum to 1.
         start = np.full(span.rank, arb(len(carrying)).log().mid(), object)
-        weights = np.exp(-times(x, problem.minimiser(start, arb(2) ** -bits)))
+        weights = weights_at(times(x, problem.minimiser(start, arb(2) ** -bits)))
     return {n: rational(weight) * total for n, weight in zip(carrying, weights, strict=True)}

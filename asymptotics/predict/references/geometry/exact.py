@@ -53,7 +53,7 @@ def integer_matrix(array: Array) -> fmpz_mat:
 def independent_rows(array: Array) -> list[int]:
     """The indices of a basis of these integer rows.
 
-    IntegerRows independent modulo a prime are independent. They are a basis if they are as many as the
+    Rows independent modulo a prime are independent. They are a basis if they are as many as the
     rank, which needs checking only when it is not full.
     """
     array = array[:, array.any(axis=0)]

@@ -1,24 +1,116 @@
-"""From a dataset to its geometry."""
+"""From a dataset to its geometry: what the laws need to know about it."""
 
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from fractions import Fraction
+from functools import cached_property
 
 import numpy as np
-from flint import fmpq, fmpq_mat
+from flint import arb, ctx, fmpq, fmpq_mat
 
 from asymptotics.data.dataset import Dataset
-from asymptotics.numerics.precision import Floats
+from asymptotics.numerics.precision import Array, Floats, ball, balls, precision
 from asymptotics.predict.references.geometry.dual import max_entropy_dual, transients
-from asymptotics.predict.references.geometry.exact import IntegerRows, fraction
+from asymptotics.predict.references.geometry.exact import IntegerRows, fraction, rational
 from asymptotics.predict.references.geometry.hull import nearest_point
-from asymptotics.predict.references.geometry.result import Geometry
 from asymptotics.predict.references.geometry.span import RowSpan
 from asymptotics.predict.references.geometry.witness import not_separable
+
+_LEAST_BITS = 160
+
+
+@dataclass(frozen=True, eq=False)
+class Geometry:
+    """ŵ is the shortest vector with every x_n·ŵ ≥ 1. Rows are given by their index, from 0.
+
+    supports:        the rows with x_n·ŵ = 1
+    degenerate:      the supports with α_n = 0 in every dual
+    uniform:         whether κ = 0, that is, whether the positive α_n are all equal
+    theta:           the least x_n·ŵ off the supports
+    theta_off_span:  the least x_n·ŵ among the rows that reach outside span(S)
+    excess:          x_n·ŵ - 1 for every row, to nine digits however small it is
+    transients:      the positive eigenvalues λ of Σ α_n x_n x_nᵀ, ascending
+    w_exact, multipliers:  the certificate; ŵ = Σ multipliers[n]·x_n over supports, all positive
+    dual:            the maximum-entropy α on `supports`; exact if unique or uniform
+    support_weights: their c_n in the loss; κ and w̃ take α_n/c_n in place of α_n
+    span, dual_span: the spans of the supports, and of those that are not degenerate
+    """
+
+    dataset: Dataset
+    supports: tuple[int, ...]
+    degenerate: tuple[int, ...]
+    data_rank: int
+    uniform: bool
+    theta: Fraction | None = field(repr=False)
+    theta_off_span: Fraction | None = field(repr=False)
+    excess: Floats = field(repr=False)
+    transients: Floats = field(repr=False)
+    w_exact: tuple[Fraction, ...] = field(repr=False)
+    multipliers: Mapping[int, Fraction] = field(repr=False)
+    dual: tuple[Fraction, ...] = field(repr=False)
+    support_weights: tuple[fmpq | int, ...] = field(repr=False)
+    span: RowSpan = field(repr=False)
+    dual_span: RowSpan = field(repr=False)
+
+    @property
+    def support_rank(self) -> int:
+        return self.span.rank
+
+    @property
+    def slowest(self) -> float:
+        """The least λ. It is 1 if the supports have rank 1."""
+        return float(self.transients[0])
+
+    def w_hat(self) -> Array:
+        return np.array([arb(x.numerator) / x.denominator for x in self.w_exact], object)
+
+    def gamma(self) -> arb:
+        return ball(self._norm_squared).rsqrt()
+
+    def alpha(self) -> Array:
+        """In the order of `supports`."""
+        with precision(max(ctx.prec, _LEAST_BITS)):
+            return np.array([arb(x.numerator) / x.denominator for x in self.dual], object)
+
+    def kappa(self) -> arb:
+        """H(p) + log max p, summed as Σ p_n log(max p/p_n) so that nothing cancels."""
+        with precision(max(ctx.prec, _LEAST_BITS)):
+            terms = (arb(weight) * arb(gap).log1p() for weight, gap in self._gaps)
+            return sum(terms, arb(0)) / ball(self._norm_squared)
+
+    def w_tilde(self) -> Array:
+        """x_n·w̃ = -log α_n on the supports that are not degenerate, with w̃ in their span."""
+        with precision(max(ctx.prec, _LEAST_BITS)):
+            logs = np.log(balls([self._ratios[n][1] for n in self.dual_span.basis]))
+            return self.dual_span.with_margins(-logs)
+
+    def off_span(self, w: Array) -> Array:
+        """The part of w orthogonal to span(S), at the current precision."""
+        return self.span.orthogonal_part(w)
+
+    @cached_property
+    def _norm_squared(self) -> fmpq:
+        """‖ŵ‖² = Σα."""
+        return sum(map(rational, self.multipliers.values()), fmpq())
+
+    @cached_property
+    def _gaps(self) -> list[tuple[fmpq, fmpq]]:
+        """α_n and max α/α_n - 1."""
+        top = max(ratio for _, ratio in self._ratios.values())
+        return [(alpha, top / ratio - 1) for alpha, ratio in self._ratios.values() if alpha]
+
+    @cached_property
+    def _ratios(self) -> dict[int, tuple[fmpq, fmpq]]:
+        """α_n and α_n/c_n, by row."""
+        supports = zip(self.supports, map(rational, self.dual), self.support_weights, strict=True)
+        return {n: (alpha, alpha / c) for n, alpha, c in supports}
+
 
 # IntegerRows whose float excesses are this close are put in order exactly.
 _NEAR = 1e-8
 
 
-def solve_geometry(dataset: Dataset) -> Geometry:
+def solve_geometry(dataset: Dataset, row_weights: Sequence[Fraction] | None = None) -> Geometry:
     """Raises `NotSeparableError`, with a witness, if no w gives every row a positive margin."""
     rows = IntegerRows(dataset)
     w, basic = nearest_point(rows)
@@ -26,7 +118,8 @@ def solve_geometry(dataset: Dataset) -> Geometry:
         raise not_separable(dataset, basic)
     excess = rows.excess(w)
     supports = np.flatnonzero(excess == 0).tolist()
-    dual = max_entropy_dual(rows, supports, basic, w)
+    c = np.array(list(map(rational, row_weights)) if row_weights else [1] * dataset.n, object)
+    dual = max_entropy_dual(rows, supports, basic, w, c)
     span = (
         RowSpan(rows, tuple(rows.basis(supports))) if len(supports) > len(dual.alpha) else dual.span
     )
@@ -53,6 +146,7 @@ def solve_geometry(dataset: Dataset) -> Geometry:
         w_exact=tuple(map(fraction, w.entries())),
         multipliers={n: fraction(basic[n]) for n in sorted(basic)},
         dual=tuple(fraction(dual.alpha[n]) if n in dual.alpha else Fraction(0) for n in supports),
+        support_weights=tuple(c[supports]),
         span=span,
         dual_span=dual.span,
     )

@@ -2,12 +2,11 @@
 
 from collections.abc import Mapping
 from fractions import Fraction
-from typing import Any
 
 from asymptotics.data.dataset import Dataset
 from asymptotics.errors import InputError
 from asymptotics.numerics.precision import decimal
-from asymptotics.predict.references.geometry.exact import IntegerRows, fraction, rational
+from asymptotics.predict.references.geometry.exact import IntegerRows, fraction
 from asymptotics.predict.references.geometry.hull import Weights, nearest_point
 
 _ROWS_SHOWN = 12
@@ -33,15 +32,6 @@ class NotSeparableError(InputError):
             None: "",
         }
         return f"{self.name} is not separable: {self._proof()}{advice[self.bias_separates]}"
-
-    def to_json(self) -> dict[str, Any]:
-        weights = [str(rational(weight)) for weight in self.witness.values()]
-        return {
-            "name": self.name,
-            "separable": False,
-            "witness": {"rows": list(self.witness), "weights": weights},
-            "bias_separates": self.bias_separates,
-        }
 
     def _proof(self) -> str:
         rows = ", ".join(map(str, self.witness))

@@ -14,12 +14,11 @@ from asymptotics.data.dataset import Dataset
 from asymptotics.numerics.precision import Floats
 from asymptotics.predict.references.geometry import NotSeparableError, solve_geometry
 from verify.schema.verdicts import Verdict
-from verify.studies.paper import common
 from verify.studies.paper.datasets import DataFile
 from verify.studies.paper.evidence import Evidence, observation
 from verify.studies.paper.examine import Conjecture, claim, conjectures
 from verify.studies.paper.item import Item, Study
-from verify.studies.paper.run import Run
+from verify.studies.paper.run import EXPONENTIAL, Run, gap_law
 
 DEPARTURE = "a departure from the restated paper"
 YES, NO = Verdict.CONFIRMED, Verdict.REFUTED
@@ -109,7 +108,7 @@ def _share_with_one_support() -> Evidence:
 
 
 def _better_constant() -> Item:
-    exponential = common.gap_law("two-point")
+    exponential = gap_law("two-point")
     return Item(
         "counterexample-3",
         "A lighter tail can beat the exponential's constant",
@@ -120,11 +119,11 @@ def _better_constant() -> Item:
         "slower only if w has a part outside the supports' span.",
         ["f = u^(3/2), against f = u.", "Two points, the fewest with κ > 0."],
         [
-            *conjectures(common.EXPONENTIAL, (exponential, "predicted", YES)),
+            *conjectures(EXPONENTIAL, (exponential, "predicted", YES)),
             *conjectures(
                 Run("u**(3/2)", "two-point"),
                 (exponential, "reading", NO),
-                (common.gap_law("two-point", "3/2"), "predicted", YES),
+                (gap_law("two-point", "3/2"), "predicted", YES),
                 ("angle = Theta(1/log(t))", "predicted", YES),
             ),
             *conjectures(

@@ -3,14 +3,20 @@
 import math
 from collections.abc import Iterator, Sequence
 from functools import partial
+from itertools import accumulate
 
+import numpy as np
 from flint import arb
 
-from asymptotics.numerics.precision import decimal
-from asymptotics.simulate.steps.descent_lemma import descent_slacks
+from asymptotics.numerics.arithmetic import Balls
+from asymptotics.numerics.precision import ball, balls, decimal, midpoints, precision
+from asymptotics.problem.training import Problem
+from asymptotics.simulate.iterate import ActiveRows, Evaluator
+from asymptotics.simulate.rules.gd import RULE as GRADIENT_DESCENT
 from verify.run.execute import Outcome
+from verify.schema.studies import CheckRecord
 from verify.schema.verdicts import Verdict
-from verify.studies.paper.evidence import Check, Evidence, Panel, curve
+from verify.studies.paper.evidence import Evidence, Panel, check, curve
 from verify.studies.paper.item import Examination, Item
 from verify.studies.paper.run import Run
 
@@ -22,6 +28,7 @@ GRADIENT = (
     "min over t < T of |grad L(w_t)|**2 <= 2 L(w_0)/(eta T)",
     r"\min_{t \lt T} \lVert \nabla L(w_t) \rVert^2 \le \frac{2 L(w_0)}{\eta T}",
 )
+BITS = 128
 SQUARED = Panel("‖∇L‖², and its bound (dashed)")
 
 
@@ -51,26 +58,42 @@ def every_step(run: Run) -> Examination:
 
 
 def _examine(run: Run, outcome: Outcome) -> Evidence:
-    setting = outcome.track.setting
-    count = int(run.until or 0)
-    steps = descent_slacks(setting.tail, setting.dataset, setting.training, count).steps
-    checks = [
-        _check(run.label, DECREASE, [step.decrease_slack for step in steps]),
-        _check(run.label, GRADIENT, [step.gradient_slack for step in steps]),
-    ]
+    setting, count = outcome.trajectory.setting, int(run.until or 0)
+    with precision(BITS):
+        losses, squares = measured(setting.problem, count)
+        step, least = ball(setting.training.step), list(accumulate(squares, arb.min))
+        decrease = [losses[t] - step * squares[t] / 2 - losses[t + 1] for t in range(count)]
+        gradient = [2 * losses[0] / (step * (t + 1)) - least[t] for t in range(count)]
+    checks = [_check(run.label, DECREASE, decrease), _check(run.label, GRADIENT, gradient)]
     times = [2**k for k in range(count.bit_length())]
-    squares = [(math.log(t), steps[t - 1].gradient_squared) for t in times]
-    first_bound = steps[0].gradient_squared + steps[0].gradient_slack
-    bounds = [(math.log(t), first_bound / t) for t in times]
+    bounds = [(math.log(t), 2 * losses[0] / (step * t)) for t in times]
+    drawn = [(math.log(t), squares[t - 1]) for t in times]
     label = run.label
-    return Evidence(checks, [curve(SQUARED, label, squares), curve(SQUARED, label, bounds, "--")])
+    return Evidence(checks, [curve(SQUARED, label, drawn), curve(SQUARED, label, bounds, "--")])
 
 
-def _check(label: str, stated: tuple[str, str], slacks: Sequence[arb]) -> Check:
+def measured(problem: Problem, count: int) -> tuple[list[arb], list[arb]]:
+    """L(w_t) and ‖∇L(w_t)‖², as balls, over this many real steps of gradient descent."""
+    rows = ActiveRows.of(problem.dataset, Balls(BITS), np.arange(problem.dataset.n))
+    evaluator, theta = (
+        Evaluator(problem, rows, ball(problem.training.step).mid()),
+        midpoints(balls([problem.start])),
+    )
+    losses, squares = [], []
+    for t in range(count + 1):
+        at = evaluator.at(theta, t)
+        (descent,) = np.exp(-at.gradient.exponents) @ rows.values
+        losses.append(problem.objective.loss(rows.values @ theta[0]))
+        squares.append(descent @ descent)
+        theta = midpoints(GRADIENT_DESCENT.step(at, {}))
+    return losses, squares
+
+
+def _check(label: str, stated: tuple[str, str], slacks: Sequence[arb]) -> CheckRecord:
     """A slack is a ball, so a sign that rounding could change decides nothing."""
     found = Verdict.CONFIRMED if all(slack >= 0 for slack in slacks) else Verdict.INCONCLUSIVE
     found = Verdict.REFUTED if any(slack < 0 for slack in slacks) else found
     least = decimal(min(slack.mid() for slack in slacks), 3)
     reason = f"over {len(slacks)} steps, the right side less the left is at least {least}"
     figures: dict[str, str | None] = {"least_slack": least}
-    return Check(label, "proved", stated[0], found, reason, latex=stated[1], figures=figures)
+    return check(label, "proved", stated[0], found, reason, latex=stated[1], figures=figures)

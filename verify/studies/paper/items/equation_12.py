@@ -50,12 +50,12 @@ def least_log_loss(rows: Floats, start: Floats) -> tuple[float, float]:
 
     best = minimize(on_sphere, start, jac=True, method="BFGS", options={"gtol": 1e-10})
     w = radius * best.x / np.linalg.norm(best.x)
-    pull = softmax(-rows @ w) @ rows
-    return best.fun - max(radius * np.linalg.norm(pull) - pull @ w, 0), best.fun
+    descent = softmax(-rows @ w) @ rows
+    return best.fun - max(radius * np.linalg.norm(descent) - descent @ w, 0), best.fun
 
 
 def _examine(label: str, outcome: Outcome) -> Evidence:
-    rows, samples = outcome.track.setting.dataset.floats, outcome.track.samples
+    rows, samples = outcome.trajectory.setting.dataset.floats, outcome.trajectory.samples
     times, losses = [s.log_t for s in samples], [s.log_loss.exp() for s in samples]
     bounds = [least_log_loss(rows, sample.w.astype(float)) for sample in samples]
     best = [arb(low).union(arb(high)).exp() for low, high in bounds]

@@ -6,20 +6,20 @@ from dataclasses import replace
 import sympy
 from sympy import Expr, Rational, exp, log, sqrt
 
-from asymptotics.predict.claims.base import Clause, Kind
-from asymptotics.predict.claims.terms import compare, value_of
-from asymptotics.predict.quantities import Term
+from asymptotics.formula.evaluate import value_of
+from asymptotics.predict.claim import Clause, Kind, compare
+from asymptotics.predict.laws import INVERSE, Law
+from asymptotics.predict.sample import Side
 from asymptotics.predict.setting import Setting
-from verify.studies.paper import common
 from verify.studies.paper.closed_form import A1, A2, C1, C2, ClosedForm, T
 from verify.studies.paper.examine import claim, law
 from verify.studies.paper.item import Examination, Item
-from verify.studies.paper.run import Run
+from verify.studies.paper.run import Run, gap_law
 
 EXAMPLE = "solved in the paper"
 TWO_POINTS = "Gradient flow on x₁ = (1, 0) and x₂ = (0, 2), where ŵ = (1, ½)."
 EPS, NU = sympy.symbols("epsilon nu", positive=True)
-RATIO = Term("w1/w2", "w_1/w_2", lambda sample: sample.w[0] / sample.w[1])
+RATIO = Side("w1/w2", "w_1/w_2", lambda sample: sample.w[0] / sample.w[1])
 
 
 def _decoupled(
@@ -48,7 +48,7 @@ def items() -> Iterator[Item]:
 
 
 def ratio_tends_to(run: Run, limit: Expr) -> Examination:
-    target = Term(str(limit), sympy.latex(limit), lambda _: value_of(limit))
+    target = Side(str(limit), sympy.latex(limit), lambda _: value_of(limit))
     return law(run, "closed form", lambda _: compare(RATIO, Kind.LIMIT, target))
 
 
@@ -101,7 +101,7 @@ def _log_powers() -> Item:
 
 
 def _powers() -> Item:
-    laws = {nu: common.gap_law("two-point", nu) for nu in ("3/2", "2", "3")}
+    laws = {nu: gap_law("two-point", nu) for nu in ("3/2", "2", "3")}
     runs = [replace(POWERS.run(nu=nu), claims=(text,)) for nu, text in laws.items()]
     return Item(
         "H.3",
@@ -117,9 +117,8 @@ def _powers() -> Item:
 
 def _one_point() -> Item:
     def reaches_inverse(setting: Setting) -> Clause:
-        inverse = setting.growth.inverse_f
-        right = Term("f^-1(log(t))", r"f^{-1}(\log t)", lambda s: inverse(s.log_flow_time))
-        return compare(Term("w1", "w_1", lambda sample: sample.w[0]), Kind.EQUIVALENT, right)
+        right = Law(INVERSE, setting).side()
+        return compare(Side("w1", "w_1", lambda sample: sample.w[0]), Kind.EQUIVALENT, right)
 
     runs = [ONE_POINT.run(), *(Run(f, "one-point", optimizer="flow") for f in ("u**2", "exp(u)"))]
     return Item(

@@ -62,7 +62,7 @@ def items() -> Iterator[Item]:
 
 
 def _path(label: str, outcome: Outcome) -> Evidence:
-    samples = outcome.track.samples
+    samples = outcome.trajectory.samples
     curves = [
         curve(NORM, label, [(s.log_t, s.norm) for s in samples]),
         curve(LOSS, label, [(s.log_t, s.log_loss.exp()) for s in samples]),

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from fractions import Fraction
 from functools import partial
 
 import numpy as np
@@ -9,7 +10,14 @@ from flint import arb
 
 from asymptotics.numerics.precision import decimal, precision
 from asymptotics.predict.references.geometry import solve_geometry
-from asymptotics.simulate.perceptron import Perceptron, train
+from asymptotics.problem.numeric.tail import NumericTail
+from asymptotics.problem.objectives import Objective
+from asymptotics.problem.tail import read_loss
+from asymptotics.problem.training import Problem, Training
+from asymptotics.problem.traits import Divisor, StepForm
+from asymptotics.simulate.perceptron import Perceptron
+from asymptotics.simulate.rules.gd import GradientDescent
+from asymptotics.simulate.steps.steepest import SteepestRule
 from verify.studies.paper.datasets import DataFile
 from verify.studies.paper.evidence import Evidence, Panel, curve, observation
 from verify.studies.paper.item import Item, Study
@@ -18,12 +26,12 @@ POINTS, MEAN, DEVIATION = 600, (2.0, 1.0), 0.5
 WIDTH, STEP, STEPS, SEED = 10, 0.05, 5000, 0
 LEAST_DRAWN = 1e-12
 FIGURES = {1: "figure-5", 2: "figure-6", 3: "figure-7"}
+FIXED_LENGTH = SteepestRule("fixed-length", StepForm(Divisor.GRADIENT))
 
 
 def items() -> Iterator[Item]:
     data = _gaussians()
-    networks = [Perceptron(depth, WIDTH) for depth in FIGURES]
-    networks += [Perceptron(depth, WIDTH, relu=True) for depth in FIGURES if depth > 1]
+    networks = [(depth, False) for depth in FIGURES] + [(depth, True) for depth in (2, 3)]
     yield Item(
         "figure-2",
         "GD against normalized GD on linear and ReLU networks, with Figures 5 to 7",
@@ -35,7 +43,7 @@ def items() -> Iterator[Item]:
         [
             Study(lambda: Evidence(curves=data.scatter(Panel("the data", "plane"))), data),
             *(
-                Study(partial(_trained, data, network, normalized))
+                Study(partial(_trained, data, *network, normalized))
                 for network in networks
                 for normalized in (True, False)
             ),
@@ -65,41 +73,44 @@ def _gaussians() -> DataFile:
     return DataFile.of("gaussians", np.random.default_rng(SEED).normal(centres, DEVIATION), labels)
 
 
-def _trained(data: DataFile, network: Perceptron, normalized: bool) -> Evidence:
+def _trained(data: DataFile, depth: int, relu: bool, normalized: bool) -> Evidence:
     dataset = data.dataset()
     geometry = solve_geometry(dataset)
     with precision(64):
         gamma, w_hat = float(geometry.gamma()), geometry.w_hat().astype(float)
-    layers = network.start(dataset.d, SEED)
-    path = train(network, layers, data.floats, np.array(data.labels), STEP, STEPS, normalized)
+    objective = Objective(NumericTail(read_loss("logistic")), dataset)
+    problem = Problem(objective, Training(Fraction(str(STEP)), depth=depth, width=WIDTH))
+    rule = FIXED_LENGTH if normalized else GradientDescent()
+    path = Perceptron(problem, relu).train(rule, problem.model.random_start(SEED, 0.5**0.5), STEPS)
     shown = set(np.geomspace(1, STEPS, 36).round())
     series: dict[str, list[tuple[float, arb]]] = {"loss": [], "angle": [], "margin gap": []}
     for state in (state for state in path if state.t in shown):
-        unit = state.product / np.linalg.norm(state.product)
+        product, log_loss = problem.model.predictor(state.theta)[0], state.gradient.normalized()[1]
+        unit = product / np.linalg.norm(product)
         angle = abs(np.angle(complex(*unit) / complex(*w_hat)))
         gap = gamma - (dataset.floats @ unit).min()
         for points, value in zip(
-            series.values(), (arb(state.log_loss).exp(), angle, gap), strict=True
+            series.values(), (arb(log_loss.item()).exp(), angle, gap), strict=True
         ):
             points.append((math.log(state.t), arb(value)))
-    return _evidence(network, normalized, series)
+    return _evidence(depth, relu, normalized, series)
 
 
 def _evidence(
-    network: Perceptron, normalized: bool, series: dict[str, list[tuple[float, arb]]]
+    depth: int, relu: bool, normalized: bool, series: dict[str, list[tuple[float, arb]]]
 ) -> Evidence:
-    kind, style = "ReLU" if network.relu else "linear", "-" if normalized else "--"
+    kind, style = "ReLU" if relu else "linear", "-" if normalized else "--"
     methods = " (dashed: GD; solid: normalized)"
     drawn = {**series, "loss": [point for point in series["loss"] if point[1] > LEAST_DRAWN]}
     curves = [
-        curve(Panel(name + methods, picture=FIGURES[network.depth]), kind, points, style)
+        curve(Panel(name + methods, picture=FIGURES[depth]), kind, points, style)
         for name, points in drawn.items()
     ]
-    if not network.relu:
+    if not relu:
         panel = Panel("margin gap" + methods)
-        curves.append(curve(panel, f"depth {network.depth}", series["margin gap"], style))
+        curves.append(curve(panel, f"depth {depth}", series["margin gap"], style))
     last = {name: decimal(points[-1][1], 3) for name, points in series.items()}
-    label = f"{kind}, depth {network.depth}, {'normalized GD' if normalized else 'GD'}"
+    label = f"{kind}, depth {depth}, {'normalized GD' if normalized else 'GD'}"
     reason = ", ".join(f"{name} {value}" for name, value in last.items())
     figures = {name.replace(" ", "_"): value for name, value in last.items()}
     return Evidence([observation(label, f"after {STEPS} steps", reason, **figures)], curves)

@@ -7,32 +7,29 @@ from functools import partial
 from flint import arb
 
 from asymptotics.numerics.precision import ball
-from asymptotics.predict.claims.base import Clause, Kind
-from asymptotics.predict.claims.conditions import facts
-from asymptotics.predict.claims.terms import compare, number
-from asymptotics.predict.quantities import Term
-from asymptotics.predict.sample import Sample
+from asymptotics.predict.claim import Clause, Kind, compare, number
+from asymptotics.predict.hypotheses import ASSUMPTION_1
+from asymptotics.predict.sample import Sample, Side
 from asymptotics.predict.setting import Setting
-from verify.studies.paper import common
 from verify.studies.paper.examine import law
-from verify.studies.paper.item import Examination, Item
-from verify.studies.paper.run import Run
+from verify.studies.paper.item import PROVED, Examination, Item
+from verify.studies.paper.run import LOG_CUBED, LOGISTIC_ON_IRIS, POLYNOMIAL, ROOT, SQUARE, Run
 
 SHRUNK = Fraction(9, 10)
 
 
 def items() -> Iterator[Item]:
-    tails = (common.SQUARE, common.LOGISTIC_ON_IRIS, common.ROOT, common.LOG_CUBED)
+    tails = (SQUARE, LOGISTIC_ON_IRIS, ROOT, LOG_CUBED)
     yield Item(
         "rosset",
         "Assumption 1 implies Rosset's condition",
         "A",
-        common.PROVED,
+        PROVED,
         "Equation 13: ℓ((1−ε)u)/ℓ(u) → ∞ as u → ∞, for every ε > 0.",
-        [common.ASSUMPTION_1],
+        [ASSUMPTION_1.stated],
         [
             *map(condition_holds, tails),
-            law(common.POLYNOMIAL, "closed form", partial(_tends_to, SHRUNK), drawn=False),
+            law(POLYNOMIAL, "closed form", partial(_tends_to, SHRUNK), drawn=False),
         ],
         [
             f"The reciprocal is measured, with 1 − ε = {SHRUNK} and u the run's least margin.",
@@ -44,7 +41,9 @@ def items() -> Iterator[Item]:
 
 def condition_holds(run: Run) -> Examination:
     clause = partial(_tends_to, Fraction(0))
-    return law(run, "proved", clause, lambda setting: facts(setting, "assumption-1"), drawn=False)
+    return law(
+        run, "proved", clause, lambda setting: ASSUMPTION_1.hypotheses(setting, ()), drawn=False
+    )
 
 
 def _tends_to(limit: Fraction, setting: Setting) -> Clause:
@@ -52,5 +51,5 @@ def _tends_to(limit: Fraction, setting: Setting) -> Clause:
         u, log_loss = sample.least_margin.mid(), setting.tail.log_loss
         return (log_loss(u) - log_loss((u * ball(SHRUNK)).mid())).exp()
 
-    left = Term("l(u)/l((1-eps) u)", r"\frac{\ell(u)}{\ell((1-\varepsilon)u)}", ratio)
+    left = Side("l(u)/l((1-eps) u)", r"\frac{\ell(u)}{\ell((1-\varepsilon)u)}", ratio)
     return compare(left, Kind.LIMIT, number(ball(limit)))

@@ -1,0 +1,105 @@
+"""What a claim is: hypotheses, a source, and clauses that each compare two quantities."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+
+from flint import arb
+
+from asymptotics.numerics.precision import decimal
+from asymptotics.predict.sample import OBSERVABLES, Quantity, Sample, Side
+
+
+class Kind(StrEnum):
+    """How the measured quantity m is said to compare with the predicted one, p."""
+
+    LIMIT = "limit"
+    """m tends to the constant p, which may be zero."""
+    EQUIVALENT = "equivalence"
+    THETA = "Theta"
+    BIG_O = "O"
+    LITTLE_O = "o"
+    OMEGA = "Omega"
+    EVERY_STEP = "inequality"
+    """m <= p at every sample. m is a monitor's extreme over all steps so far, as a ball whose
+    radius allows for rounding; the clause fails only if m > p for certain."""
+
+
+class Origin(StrEnum):
+    PAPER = "paper"
+    """Proved in the paper (as restated), or in another that the claim cites."""
+    SHARP_LAW = "sharp law"
+    """Formal asymptotics, not a proof."""
+    USER = "user"
+
+
+@dataclass(frozen=True)
+class Hypothesis:
+    text: str
+    holds: bool | None
+    """None if undecided."""
+    detail: str = ""
+
+
+@dataclass(frozen=True)
+class Clause:
+    """One comparison, such as margin_gap = O(1/log(t))."""
+
+    kind: Kind
+    observable: str
+    statement: str
+    latex: str
+    measured: Quantity
+    predicted: Quantity
+    parts: tuple[Quantity, ...] = ()
+    """Those of the measured quantity, as in `Side`."""
+    uncertainty: float = 0.0
+    """The relative error of a prediction whose constant had to be read from the run."""
+    pending: Callable[[Sample], str] | None = None
+    """Names a transient of this clause's own that has not died out at a sample, or gives ""."""
+
+
+@dataclass(frozen=True)
+class Claim:
+    """A theorem, a law or a conjecture. It holds if all its clauses do.
+
+    Clauses are evaluated only if no hypothesis fails.
+    """
+
+    id: str
+    origin: Origin
+    source: str
+    hypotheses: Sequence[Hypothesis]
+    clauses: Sequence[Clause]
+    tight: bool | None = None
+    """Whether the order stated is the true one in this setting, where that is known."""
+    note: str = ""
+    """Anything else that a reader of the verdict needs."""
+
+
+_FORMS = {
+    Kind.LIMIT: ("{} -> {}", r"{} \to {}"),
+    Kind.EQUIVALENT: ("{} ~ {}", r"{} \sim {}"),
+    Kind.THETA: ("{} = Theta({})", r"{} = \Theta\left({}\right)"),
+    Kind.BIG_O: ("{} = O({})", r"{} = O\left({}\right)"),
+    Kind.LITTLE_O: ("{} = o({})", r"{} = o\left({}\right)"),
+    Kind.OMEGA: ("{} = Omega({})", r"{} = \Omega\left({}\right)"),
+    Kind.EVERY_STEP: ("{} <= {}", r"{} \le {}"),
+}
+GAP = OBSERVABLES["margin_gap"]
+
+
+def compare(left: Side, kind: Kind, right: Side) -> Clause:
+    text, latex = _FORMS[kind]
+    text, latex = text.format(left.text, right.text), latex.format(left.latex, right.latex)
+    return Clause(kind, left.text, text, latex, left.of, right.of, left.parts)
+
+
+def number(value: arb | int) -> Side:
+    text = decimal(value, 12)
+    return Side(text, latex_number(text), lambda _: arb(value))
+
+
+def latex_number(text: str) -> str:
+    mantissa, _, exponent = text.partition("e")
+    return rf"{mantissa} \cdot 10^{{{exponent}}}" if exponent else text

@@ -1,0 +1,149 @@
+"""The conditions that theorems and laws put on a tail, a dataset and a run."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from asymptotics.numerics.precision import ball, decimal, precision
+from asymptotics.predict.claim import Hypothesis
+from asymptotics.predict.sample import Sample
+from asymptotics.predict.setting import Setting
+from asymptotics.predict.symbolic.assumptions import PARTS
+from asymptotics.predict.symbolic.result import STATEMENTS, Derivation
+
+Samples: TypeAlias = Sequence[Sample]
+Outcome: TypeAlias = tuple[bool | None, str]
+"""Whether a condition holds, or None if that is undecided; and the figure that shows it."""
+
+SEPARATED_BY = 100
+"""The log t by which a run whose gradient dies at −∞ is taken to have separated the data or not."""
+AT_MINUS_INFINITY = "gradient-at-minus-infinity"
+
+
+@dataclass(frozen=True)
+class Condition:
+    """`text` completes "needs ...", and `sentence` stands in the statement of a theorem."""
+
+    text: str
+    on_run: Callable[[Setting, Samples], Outcome | None]
+    """None where the question does not arise."""
+    sentence: str = ""
+    on_tail: Callable[[Derivation], Iterator[tuple[bool | None, str]]] = lambda _: iter(())
+    """What the tail alone decides: whether each part holds, and what that part is."""
+
+    def hypotheses(self, setting: Setting, samples: Samples) -> list[Hypothesis]:
+        outcome = self.on_run(setting, samples)
+        return [] if outcome is None else [Hypothesis(self.text, *outcome)]
+
+    @property
+    def stated(self) -> str:
+        return self.sentence or f"{self.text[0].upper()}{self.text[1:]}."
+
+
+def condition(
+    text: str, sentence: str = ""
+) -> Callable[[Callable[..., Outcome | None]], Condition]:
+    """Make a condition of a function of the setting and the samples."""
+    return lambda on_run: Condition(text, on_run, sentence)
+
+
+def fact(key: str, sentence: str = "") -> Condition:
+    """A property of the tail, as the symbolic layer finds it."""
+
+    def on_run(setting: Setting, _: Samples) -> Outcome:
+        found = setting.derivation.facts[key]
+        return found.holds, found.detail
+
+    def on_tail(derivation: Derivation) -> Iterator[tuple[bool | None, str]]:
+        return ((derivation.facts[part].holds, STATEMENTS[part]) for part in _clauses(key))
+
+    return Condition(STATEMENTS[key], on_run, sentence or f"{STATEMENTS[key]}.", on_tail)
+
+
+def _clauses(key: str) -> list[str]:
+    """Those about large margins; the one about −∞ is a proviso on a conclusion instead."""
+    if key in PARTS:
+        return [clause for part in PARTS[key] for clause in _clauses(part)]
+    return [] if key == AT_MINUS_INFINITY else [key]
+
+
+def tail_class(*kinds: str) -> Condition:
+    def on_run(setting: Setting, _: Samples) -> Outcome:
+        derivation = setting.derivation
+        holds = None if derivation.kind == "undecided" else derivation.kind in kinds
+        return holds, "" if holds else derivation.reason or f"it is {derivation.kind}"
+
+    return Condition(f"a {' or '.join(kinds)} tail", on_run)
+
+
+@condition("a run that separates the data, as the gradient may die at −∞")
+def separation(setting: Setting, samples: Samples) -> Outcome | None:
+    """What the sharp laws need in place of Definition 1's clause at −∞, if that is in doubt."""
+    last = samples[-1]
+    if setting.derivation.holds(AT_MINUS_INFINITY):
+        return None
+    if last.separated:
+        return True, ""
+    detail = f"a row is still misclassified at log t = {decimal(last.log_t, 3)}"
+    return False if last.log_t > SEPARATED_BY else None, detail
+
+
+@condition("one layer")
+def one_layer(setting: Setting, _: Samples) -> Outcome:
+    return setting.model.is_linear, ""
+
+
+@condition(
+    "κ > 0", "For a lower bound, κ > 0: the paper sets aside data whose dual weights are all equal."
+)
+def uneven_dual(setting: Setting, _: Samples) -> Outcome:
+    uniform = setting.geometry.uniform
+    return not uniform, "the dual weights are all equal, a case that the paper sets aside" * uniform
+
+
+@condition(
+    "non-degenerate supports", "Non-degenerate data: every support has a positive dual weight."
+)
+def non_degenerate(setting: Setting, _: Samples) -> Outcome:
+    count = len(setting.geometry.degenerate)
+    detail = f"{count} with α = 0 in every dual, which can add a factor log log t" if count else ""
+    return not count, detail
+
+
+@condition("a step η < 2/β", "A fixed step η < 2/β.")
+def small_step(setting: Setting, _: Samples) -> Outcome:
+    if not (setting.rule.discrete and setting.model.is_linear):
+        return not setting.rule.discrete or None, ""
+    with precision(64):
+        product = setting.smoothness * ball(setting.training.step)
+        if not product.is_finite():
+            return False, "the loss is not β-smooth"
+        return bool(product < 2), f"ηβ = {decimal(product, 3)}"
+
+
+@condition(
+    "the exponential loss, exp(−u)",
+    "The exponential loss, ℓ(u) = exp(−u), on separable data, from any start.",
+)
+def exponential(setting: Setting, _: Samples) -> Outcome | None:
+    return (setting.tail.is_exponential, "") if setting.model.is_linear else None
+
+
+@condition("a step η ≤ 1")
+def step_at_most_one(setting: Setting, _: Samples) -> Outcome:
+    step = setting.training.step
+    return step is not None and step <= 1, f"η = {float(step or 0):g}"
+
+
+DEFINITION_1 = fact("definition-1")
+ASSUMPTION_1 = fact(
+    "assumption-1",
+    "Assumption 1: ℓ is strictly monotone (Definition 1), u f′(u) → ∞, f′ > 0 for large u, and "
+    "u f′ has a limit.",
+)
+ASSUMPTION_2 = fact(
+    "assumption-2", "Assumption 2: f is analytic for large u, and f⁽ᵏ⁺¹⁾/f′ = O(u⁻ᵏ) for every k."
+)
+HAS_LIMIT = (tail_class("super-polynomial", "polynomial"), separation)
+"""For the laws that any polynomial or faster tail has."""
+SHARP_LAWS = (tail_class("super-polynomial"), fact("sharp-laws"), separation)

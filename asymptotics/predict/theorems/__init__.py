@@ -1,0 +1,31 @@
+"""The theorems and laws. Each subclass of `Theorem` that has an `id` of its own is one."""
+
+from asymptotics.predict.claim import Claim, Origin
+from asymptotics.predict.hypotheses import Samples
+from asymptotics.predict.setting import Setting
+from asymptotics.predict.symbolic.result import Conclusion, Derivation
+from asymptotics.predict.theorem import Theorem
+from asymptotics.registry import modules
+
+
+def all_theorems(first: Origin) -> list[Theorem]:
+    named = dict.fromkeys(
+        each
+        for module in modules(__name__)
+        for each in vars(module).values()
+        if isinstance(each, type) and issubclass(each, Theorem) and "id" in vars(each)
+    )
+    found = [each() for each in named]
+    return sorted(found, key=lambda theorem: (theorem.origin is not first, theorem.rank))
+
+
+def claims_for(setting: Setting, samples: Samples) -> list[Claim]:
+    """All that the theory says of a run."""
+    theorems = all_theorems(Origin.SHARP_LAW)
+    return [theorem.claim(setting, samples) for theorem in theorems if theorem.covers(setting)]
+
+
+def conclusions_for(derivation: Derivation) -> tuple[Conclusion, ...]:
+    """All that it says of a tail alone."""
+    found = (theorem.conclusion(derivation) for theorem in all_theorems(Origin.PAPER))
+    return tuple(filter(None, found))

@@ -1,0 +1,72 @@
+"""Where a run that follows the flow ends up.
+
+A super-polynomial tail reaches the max margin. If u f′ → q > 1, the direction tends instead to the
+unit v that minimises Σ (xₙ·v)^(1−q), and the gap to that of v, which on some datasets is zero.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from flint import arb
+
+from asymptotics.numerics.precision import ball_length
+from asymptotics.predict import hypotheses as h
+from asymptotics.predict.claim import GAP, Claim, Clause, Kind, Origin, compare, number
+from asymptotics.predict.hypotheses import Samples
+from asymptotics.predict.references.polynomial import KNOWN_TO
+from asymptotics.predict.sample import OBSERVABLES, Sample, Side
+from asymptotics.predict.setting import Setting
+from asymptotics.predict.symbolic.printing import latex
+from asymptotics.predict.symbolic.result import Conclusion, Derivation
+from asymptotics.predict.theorem import Theorem
+
+
+class Limit(Theorem):
+    origin, conditions = Origin.SHARP_LAW, h.HAS_LIMIT
+
+    def claim(self, setting: Setting, samples: Samples) -> Claim:
+        kind = "polynomial" if setting.derivation.q else "super-polynomial"
+        return replace(super().claim(setting, samples), source=f"Limit of a {kind} tail")
+
+
+class LimitGap(Limit):
+    id, rank = "max-margin", 0
+
+    def clauses(self, setting: Setting, samples: Samples) -> Sequence[Clause]:
+        gap = setting.limit.gap()
+        if gap.is_zero() or not gap.contains(0):
+            return [compare(GAP, Kind.LIMIT, number(gap))]
+        blurred = Side(GAP.text, GAP.latex, lambda sample: sample.margin_gap + arb(0, KNOWN_TO))
+        return [compare(blurred, Kind.LIMIT, number(0))]
+
+    def claim(self, setting: Setting, samples: Samples) -> Claim:
+        claim, gap = super().claim(setting, samples), setting.limit.gap()
+        note = "The run does not reach the max margin."
+        if gap.contains(0):
+            here = "" if gap.is_zero() else " on this dataset, though not on every one"
+            note = f"The run reaches the max margin{here}."
+        return replace(claim, note=note) if all(each.holds for each in claim.hypotheses) else claim
+
+
+class LimitDirection(Limit):
+    id, rank = "limit-direction", 1
+
+    def clauses(self, setting: Setting, samples: Samples) -> Sequence[Clause]:
+        def distance(sample: Sample) -> arb:
+            return ball_length(sample.w / sample.norm - setting.limit.direction())
+
+        to_v = Side("|w/|w| - v|", r"\left\lVert w/\lVert w \rVert - v \right\rVert", distance)
+        return [
+            compare(to_v if setting.derivation.q else OBSERVABLES["angle"], Kind.LIMIT, number(0))
+        ]
+
+    def conclusion(self, tail: Derivation) -> Conclusion | None:
+        if tail.q is None:
+            return None
+        power = 1 - tail.q
+        text = f"w/‖w‖ tends to the unit v that minimises Σ (x·v)^({power}), in general not ŵ/‖ŵ‖"
+        typeset = (
+            r"\frac{w}{\Vert w\Vert} \to \arg\min_{\Vert v\Vert = 1} "
+            rf"\sum_n (x_n\cdot v)^{{{latex(power)}}}"
+        )
+        return Conclusion(self.id, self.title, True, text, typeset)

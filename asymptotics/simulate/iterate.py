@@ -1,0 +1,149 @@
+"""The current iterate, with its margins and gradient: all that an update rule is shown.
+
+An array of parameters has a row for each trajectory, and holds floats or balls. Row n of the data
+has the weight exp(−fₙ) in the gradient. That underflows, so only the exponents fₙ are kept.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from flint import arb, arb_mat
+
+from asymptotics.data.dataset import Dataset
+from asymptotics.numerics.arithmetic import Arithmetic, Balls
+from asymptotics.numerics.precision import Array, Floats
+from asymptotics.problem.training import Problem
+
+Real: TypeAlias = Any
+"""A float or an `arb`, or an array of them with a row for each trajectory."""
+
+
+class Gradient(NamedTuple):
+    """−∇L = `combine`(exp(−`exponents`))."""
+
+    exponents: Array
+    combine: Callable[[Array], Array]
+    loss_factors: Callable[[], Array] | None
+    """ℓ/(−ℓ′) for each row, or None if that is 1. Only a rule that divides by L asks for it."""
+    number: Arithmetic
+
+    def descent(self, log_factor: Real) -> Array:
+        """−∇L times exp(log_factor)."""
+        return self.combine(self.number.exp(log_factor - self.exponents))
+
+    def normalized(self, by_loss: bool = True) -> tuple[Array, Array]:
+        """−∇L/L and log L; or the same with the rows' total weight in place of L."""
+        in_balls = isinstance(self.number, Balls)  # which do not underflow
+        least = 0 if in_balls else self.exponents.min(axis=1, keepdims=True)
+        weights = self.number.exp(-self.exponents if in_balls else least - self.exponents)
+        terms = weights * self.loss_factors() if by_loss and self.loss_factors else weights
+        total = np.add.reduce(terms, axis=1, keepdims=True)
+        descent = self.number.exact(self.combine(weights) / total)
+        return descent, np.log(total) if in_balls else np.log(total) - least
+
+
+class Iterate(NamedTuple):
+    theta: Array
+    gradient: Gradient
+    t: Real
+    """The steps taken so far."""
+    step: Real
+    log_step: Real
+    problem: Problem
+
+
+@dataclass(frozen=True)
+class ActiveRows:
+    """Some of the rows, in one number type."""
+
+    indices: Array
+    values: Array
+    rough: Floats
+    number: Arithmetic
+
+    @classmethod
+    def of(cls, dataset: Dataset, number: Arithmetic, indices: Array) -> "ActiveRows":
+        values = rough = dataset.floats[indices]
+        if isinstance(number, Balls):
+            entries = arb_mat(dataset.exact(indices.tolist())).mid().entries()
+            values = np.fromiter(entries, object).reshape(rough.shape)
+        return cls(indices, values, rough, number)
+
+    @cached_property
+    def lengths(self) -> Floats:
+        return np.sqrt(np.einsum("nd,nd->n", self.rough, self.rough))
+
+    @cached_property
+    def used(self) -> Array:
+        """Which columns are not zero throughout."""
+        return np.abs(self.rough).max(axis=0) > 0
+
+    @cached_property
+    def unit_weight(self) -> float:
+        """The log of the weight at which the longest row adds a unit vector to the gradient."""
+        return -float(np.log(self.lengths.max()))
+
+    def margins(self, predictors: Array) -> Array:
+        return self.number.exact(self.number.matmul(predictors, self.values.T))
+
+    def combine(self, weights: Array) -> Array:
+        return self.number.matmul(weights, self.values)
+
+
+class AllRows(ActiveRows):
+    """For many products with few vectors, which repays converting the rows once."""
+
+    @cached_property
+    def _multipliers(self) -> list[Callable[[Array], Array]]:
+        return [self.number.multiplier(matrix) for matrix in (self.values.T, self.values)]
+
+    def margins(self, predictors: Array) -> Array:
+        return self._multipliers[0](predictors)
+
+    def combine(self, weights: Array) -> Array:
+        return self._multipliers[1](weights)
+
+
+Weigh: TypeAlias = Callable[[Array], tuple[Array, Callable[[], Array] | None]]
+"""From the margins to a gradient's exponents and loss factors."""
+
+
+class Evaluator:
+    """The iterates of one problem. Make it at the rows' precision.
+
+    Unless `weigh` is given, the weights come from the formula of the loss.
+    """
+
+    def __init__(self, problem: Problem, rows: ActiveRows, step: arb, weigh: Weigh | None = None):
+        self._problem, self._rows, self._weigh = problem, rows, weigh or self._by_formula
+        form = problem.tail.exponential_form()
+        self._steps = rows.number.scalar(step), rows.number.scalar(step.log())
+        plain = form and problem.objective.is_plain_sum
+        self._form = [rows.number.scalar(each.mid()) for each in form or () if plain]
+
+    def at(self, theta: Array, t: int | arb) -> Iterate:
+        model, rows = self._problem.model, self._rows
+        exponents, factors = self._weigh(rows.margins(model.predictor(theta)))
+        gradient = Gradient(
+            exponents, lambda c: model.pull_back(theta, rows.combine(c)), factors, rows.number
+        )
+        return Iterate(theta, gradient, rows.number.scalar(arb(t)), *self._steps, self._problem)
+
+    def _by_formula(self, margins: Array) -> tuple[Array, Callable[[], Array] | None]:
+        objective, number = self._problem.objective, self._rows.number
+        if self._form == [1, 0]:
+            return margins, None
+        if self._form:
+            rate, offset = self._form
+            return margins * rate + offset, lambda: 1 / rate
+
+        def factors() -> Array:
+            if form := objective.tail.exponential_form():
+                return number.array([1 / form[0]])
+            logs = np.frompyfunc(objective.tail.log_loss, 1, 1)(margins)
+            return np.exp(number.array(logs) + objective.tail.evaluate(margins)[0])
+
+        return objective.exponents(margins)[0], factors

@@ -1,0 +1,19 @@
+"""A simulation, and what has been measured of it."""
+
+from dataclasses import dataclass, field
+
+from asymptotics.predict.sample import Sample
+from asymptotics.predict.setting import Setting
+from asymptotics.problem.training import Horizon
+from asymptotics.simulate.base import Simulation
+
+
+@dataclass
+class Trajectory:
+    simulation: Simulation
+    setting: Setting
+    samples: list[Sample] = field(default_factory=list)
+    snapshots: list[Simulation] = field(default_factory=list)
+    """The simulation as it stood at each sample, if a target gap is to be looked for."""
+    horizon: Horizon | None = None
+    """The last horizon that was reached."""

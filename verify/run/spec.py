@@ -1,0 +1,251 @@
+"""From options as users give them to a `RunSpec`: one run, parsed once and known to make sense."""
+
+import os
+import shlex
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from enum import Enum
+from fractions import Fraction
+from functools import cached_property, lru_cache
+from typing import Any
+
+import numpy as np
+
+from asymptotics.data.dataset import Dataset
+from asymptotics.data.loading import DEFAULT_DATASETS, load_dataset
+from asymptotics.errors import InputError
+from asymptotics.predict.claim import Claim
+from asymptotics.predict.derivation import Derivation, derive
+from asymptotics.predict.references.geometry import Geometry, solve_geometry
+from asymptotics.problem.norms import Norm
+from asymptotics.problem.numeric.tail import NumericTail
+from asymptotics.problem.objectives import objective_of
+from asymptotics.problem.tail import Tail
+from asymptotics.problem.training import Horizon, Problem, Training
+from asymptotics.simulate.base import UpdateRule
+from asymptotics.simulate.rules import find_rule
+from asymptotics.simulate.steps.custom import CustomRule
+from verify.judge import parse_claim
+from verify.run.arguments import (
+    MOST_DEPTH,
+    MOST_DIGITS,
+    Subject,
+    as_list,
+    horizon_of,
+    positive,
+    start_of,
+    whole,
+)
+from verify.schema.options import CheckOptions, DataOptions, refuse_unknown
+
+MANY_DIGITS, FEW_DIGITS = 15, 6
+SMALL_DATA = 1000
+"""Rows times columns times depth cubed, up to which a run gets many digits rather than few."""
+TIMEOUT, TOLERANCE = 300, 0.01
+RUN_OPTIONS = (
+    *("optimizer", "norm", "depth", "width", "seed", "step", "w0"),
+    *("until", "log_until", "digits", "timeout", "tolerance"),
+)
+"""Those that are one word and one value on a command line."""
+
+
+class Scope(Enum):
+    """What is judged, and so what can extend a run."""
+
+    NOTHING = "nothing"
+    OWN_CLAIMS = "the user's claims"
+    EVERYTHING = "the user's claims and the theory's"
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """All of a run but its dataset."""
+
+    subject: Subject
+    options: Mapping[str, Any]
+    """As they were given, less the data."""
+    scope: Scope
+    tail: Tail
+    rule: UpdateRule
+    training: Training
+    digits: int | None
+    horizon: Horizon | None
+    """None for the rule's own, extended while a verdict is inconclusive."""
+    timeout: float
+    tolerance: float
+    target_gap: Fraction | None
+    claims: tuple[Claim, ...]
+
+    @cached_property
+    def derivation(self) -> Derivation:
+        """A plain simulation needs one only of a loss, to tell whether that has a tail at all."""
+        if self.scope is Scope.NOTHING and self.tail.loss is None:
+            return Derivation(self.tail, self.training.depth)
+        assume = tuple(as_list(self.options.get("assume")))
+        return _derived(self.tail, self.tail.values, assume, self.training.depth)
+
+    @cached_property
+    def numeric_tail(self) -> NumericTail:
+        return NumericTail(self.tail)
+
+    def prepared(self) -> "Plan":
+        """With the symbolic work done, so that the workers it is sent to need not repeat it."""
+        _ = self.derivation, self.numeric_tail
+        return self
+
+    @property
+    def can_run(self) -> bool:
+        """Outside the theory only a tail can be simulated, and only if it is real and smooth."""
+        try:
+            return self.derivation.kind != "outside" or bool(
+                self.tail.loss is None and self.numeric_tail
+            )
+        except InputError:
+            return False
+
+    def check_start(self, dataset: Dataset) -> None:
+        start = self.training.start
+        if start is not None and len(start) != dataset.d:
+            raise InputError(
+                f"--w0 has {len(start)} entries, but {dataset.name} has {dataset.d} columns"
+            )
+
+    def on(self, dataset: Dataset) -> "RunSpec":
+        """Checks the dataset, so that a bad one is refused before any run starts."""
+        self.check_start(dataset)
+        small = dataset.n * dataset.d * self.training.depth**3 <= SMALL_DATA
+        costly = self.rule.follows_flow and self.numeric_tail.oscillates
+        digits = self.digits or (MANY_DIGITS if small and not costly else FEW_DIGITS)
+        scale = _unit_scale(dataset, self.training.norm) if self.rule.unit_rows else Fraction(1)
+        objective = objective_of(
+            self.numeric_tail, dataset if scale == 1 else dataset.scaled(scale)
+        )
+        problem = Problem(objective, replace(self.training, digits=digits))
+        problem = problem.trained_with(width=problem.model.width)
+        return RunSpec(
+            self, problem, solve_geometry(objective.dataset, objective.row_weights), scale
+        )
+
+    def command(self, *data: str) -> str:
+        """The command line for this plan, given the words that name its data."""
+        subject, options = self.subject, dict(self.options)
+        words = ["loss" if subject.is_loss else "tail"]
+        if self.scope is Scope.NOTHING:
+            words = ["simulate", *["--loss"] * subject.is_loss]
+        words += [str(subject.formula)]
+        words += [
+            w
+            for pair in options.get("values", {}).items()
+            for w in ("--set", "{}={}".format(*pair))
+        ]
+        words += ["--data", *data]
+        if self.training.start and not isinstance(options["w0"], str):
+            options["w0"] = ",".join(map(str, options["w0"]))
+        for name in filter(options.__contains__, RUN_OPTIONS):
+            words += [f"--{name.replace('_', '-')}", str(options[name])]
+        words += [word for claim in as_list(options.get("claims")) for word in ("--claim", claim)]
+        return shlex.join(["verify", *words])
+
+
+@dataclass(frozen=True, eq=False)
+class RunSpec:
+    plan: Plan
+    problem: Problem
+    geometry: Geometry
+    scale: Fraction
+    """The factor by which the rows were rescaled."""
+
+
+def read_plan(
+    subject: Subject, options: Mapping[str, Any], scope: Scope = Scope.EVERYTHING
+) -> Plan:
+    """Checks all the input but the data, and does no long work."""
+    refuse_unknown(options, CheckOptions)
+    given = {k: v for k, v in options.items() if v is not None and k not in ("data", "progress")}
+    values = given.get("values", {})
+    tail, rule = subject.read(values), rule_of(given.get("optimizer", "gd"))
+    tolerance = float(positive("tolerance", given.get("tolerance", TOLERANCE)))
+    if tolerance >= 1:
+        raise InputError("--tolerance is a fraction below 1: 0.05 means 5%")
+    texts = enumerate(as_list(given.get("claims")), start=1)
+    plan = Plan(
+        subject,
+        given,
+        scope,
+        tail,
+        rule,
+        _training(rule, given),
+        whole("digits", given["digits"], 1, MOST_DIGITS) if "digits" in given else None,
+        horizon_of(given.get("until"), given.get("log_until"), steps=rule.discrete),
+        float(positive("timeout", given.get("timeout", TIMEOUT))),
+        tolerance,
+        positive("target-gap", given["target_gap"]) if "target_gap" in given else None,
+        tuple(parse_claim(text, number, values) for number, text in texts),
+    )
+    tail.require_values()
+    return plan
+
+
+def rule_of(choice: Any) -> UpdateRule:
+    return CustomRule(choice) if callable(choice) else find_rule(choice)
+
+
+def read_datasets(options: Mapping[str, Any]) -> list[Dataset]:
+    data = options.get("data")
+    sources = list(DEFAULT_DATASETS if data is None else data if _is_several(data) else [data])
+    reading = {k: v for k, v in options.items() if k in DataOptions.__optional_keys__}
+    examples = [isinstance(source, str) and source in DEFAULT_DATASETS for source in sources]
+    if not sources:
+        raise InputError("the list of datasets is empty")
+    # Beside a file, the options about columns are meant for the file.
+    return [
+        load_dataset(source, **({} if example and not all(examples) else reading))
+        for source, example in zip(sources, examples, strict=True)
+    ]
+
+
+def _is_several(data: Any) -> bool:
+    """Whether this is a list of datasets, rather than the rows of one or its (X, y)."""
+
+    def is_source(item: Any) -> bool:
+        pair = isinstance(item, tuple) and len(item) == 2 and np.ndim(item[0]) == 2
+        return pair or isinstance(item, str | os.PathLike | Dataset) or hasattr(item, "columns")
+
+    return isinstance(data, list | tuple) and all(map(is_source, data))
+
+
+@lru_cache(maxsize=128)
+def _derived(tail: Tail, _values: object, assume: tuple[str, ...], depth: int) -> Derivation:
+    """Plans share it. The values are part of the key, since equal tails may differ in them."""
+    return derive(tail, assume=assume, depth=depth)
+
+
+def _training(rule: UpdateRule, given: dict[str, Any]) -> Training:
+    norms, norm = {each.name: each for each in rule.norms}, given.get("norm", "l2").lower()
+    training = Training(
+        positive("step", given["step"]) if "step" in given else None,
+        start_of(given["w0"]) if "w0" in given else None,
+        whole("depth", given.get("depth", 1), 1, MOST_DEPTH),
+        whole("width", given["width"], 1, 10**6) if "width" in given else None,
+        whole("seed", given.get("seed", 0), 0, 2**64),
+    )
+    name, deep = rule.name, training.depth > 1
+    for broken, cause in (
+        (not rule.discrete and "step" in given, f"{name} has no step; drop --step or use gd"),
+        (deep and not rule.deep, f"{name} trains one layer only; use gd or flow with --depth"),
+        (deep and "w0" in given, "a deep network starts at random; drop --w0 and use --seed"),
+        (not deep and "width" in given, "--width needs --depth 2 or more"),
+        (norm not in norms, f"{name} takes --norm {' or '.join(norms)}, not {norm!r}"),
+    ):
+        if broken:
+            raise InputError(cause)
+    return replace(training, norm=norms[norm])
+
+
+def _unit_scale(dataset: Dataset, norm: Norm) -> Fraction:
+    """A short fraction that brings every row's dual norm to at most 1."""
+    longest = norm.longest_row(dataset.floats)
+    if longest <= 1:
+        return Fraction(1)
+    bound = Fraction(f"{longest:.4g}")
+    return 1 / (bound if bound >= longest else Fraction(f"{longest * 1.0006:.4g}"))
