@@ -1,6 +1,7 @@
 """The commands. Each hands its options to the public function that does the same job."""
 
 import os
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -9,7 +10,7 @@ import verify
 from asymptotics.errors import InputError
 from asymptotics.numerics.worker import start_worker
 from verify.cli import flags
-from verify.cli.flags import assignments, flag, with_flags
+from verify.cli.flags import Flag, assignments, flag, with_flags
 
 if TYPE_CHECKING:
     from verify.cli.output import Output
@@ -22,8 +23,8 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-MAY_START_WITH_MINUS = {"ignore_unknown_options": True}
 TAIL_HELP = "f(u), where -l'(u) = exp(-f(u))."
+IDS_HELP = "Such as theorem-3, H.1, table-1 or figure-1. Default: every item."
 SIMULATING = (
     flags.DATA,
     *flags.READING,
@@ -32,10 +33,25 @@ SIMULATING = (
     *flags.TRAINING,
     *flags.MEASURING,
 )
-CHECKING = (*SIMULATING, *flags.JUDGING, flags.ASSUME, *flags.OUTPUT)
+CHECKING = (*SIMULATING, *flags.JUDGING, flags.ASSUME)
 
 Tail = Annotated[str, typer.Argument(metavar="F", help=TAIL_HELP)]
 OptionalTail = Annotated[str | None, typer.Argument(metavar="[F]", help=TAIL_HELP)]
+Formulas = Annotated[
+    list[str] | None, typer.Argument(metavar="[F]...", help="Tails, or names of losses.")
+]
+Loss = Annotated[
+    str, typer.Argument(metavar="L", help="A formula, or a name: logistic, focal, ...")
+]
+File = Annotated[str, typer.Argument(metavar="FILE", help="Or a built-in dataset's name.")]
+Stored = Annotated[str, typer.Argument(metavar="RESULT", help="A result.json, or its folder.")]
+Ids = Annotated[list[str] | None, typer.Argument(metavar="[ID]...", help=IDS_HELP)]
+
+
+def command(*own: Flag, takes_formula: bool = True) -> Callable[[Callable[..., int]], Any]:
+    """Add a command with these options and the output's. A formula may start with a minus."""
+    register = app.command(context_settings={"ignore_unknown_options": takes_formula})
+    return lambda function: register(with_flags(function, *own, *flags.OUTPUT))
 
 
 def output_of(
@@ -51,85 +67,58 @@ def output_of(
 
     if subject is not None:
         home = default_folder(context.obj, subject)
-    return Output.take(context.obj, options, home)
+    return Output(context.obj, options, home)
 
 
-@app.command(context_settings=MAY_START_WITH_MINUS)
-@with_flags(*CHECKING)
+@command(*CHECKING)
 def tail(context: typer.Context, f: Tail, **options: Any) -> int:
     """Derive, simulate, compare and report, for a tail."""
     output = output_of(context, options, f)
     return output.deliver(lambda progress: verify.check_tail(f, progress=progress, **options))
 
 
-@app.command(context_settings=MAY_START_WITH_MINUS)
-@with_flags(*CHECKING)
-def loss(
-    context: typer.Context,
-    formula: Annotated[
-        str, typer.Argument(metavar="L", help="A formula, or a name: logistic, focal, ...")
-    ],
-    **options: Any,
-) -> int:
+@command(*CHECKING)
+def loss(context: typer.Context, formula: Loss, **options: Any) -> int:
     """The same, for a loss."""
     output = output_of(context, options, formula)
     return output.deliver(lambda progress: verify.check_loss(formula, progress=progress, **options))
 
 
-@app.command(context_settings=MAY_START_WITH_MINUS)
-@with_flags(
+@command(
     flags.LOSS,
     flags.VALUES,
     flags.ASSUME,
     flag("terms", int, "N", "The number of terms of g. Default 1."),
     flags.DEPTH,
     flag("timeout", float, "SECONDS", "Past it the answer is undecided. Default 20."),
-    *flags.OUTPUT,
 )
 def derive(context: typer.Context, f: OptionalTail = None, **options: Any) -> int:
     """The symbolic layer alone; parameters may stay free."""
     return output_of(context, options).deliver(lambda _: verify.derive(f, **options))
 
 
-@app.command(context_settings=MAY_START_WITH_MINUS)
-@with_flags(flags.LOSS, *SIMULATING, *flags.OUTPUT)
+@command(flags.LOSS, *SIMULATING)
 def simulate(context: typer.Context, f: OptionalTail = None, **options: Any) -> int:
     """The simulator alone, to exactly the time asked."""
     output = output_of(context, options, f or options.get("loss", ""))
     return output.deliver(lambda progress: verify.simulate(f, progress=progress, **options))
 
 
-@app.command()
-@with_flags(*flags.READING, *flags.OUTPUT)
-def data(
-    context: typer.Context,
-    source: Annotated[str, typer.Argument(metavar="FILE", help="Or a built-in dataset's name.")],
-    **options: Any,
-) -> int:
+@command(*flags.READING, takes_formula=False)
+def data(context: typer.Context, source: File, **options: Any) -> int:
     """A dataset's geometry, or the proof that it is not separable."""
     return output_of(context, options).deliver(lambda _: verify.describe_data(source, **options))
 
 
-@app.command()
-@with_flags(*flags.OUTPUT)
-def report(
-    context: typer.Context,
-    path: Annotated[str, typer.Argument(metavar="RESULT", help="A result.json, or its folder.")],
-    **options: Any,
-) -> int:
+@command(takes_formula=False)
+def report(context: typer.Context, path: Stored, **options: Any) -> int:
     """Draw a report again from a stored result."""
     result = verify.load_result(path)
     home = path if os.path.isdir(path) else os.path.dirname(path) or "."
     return output_of(context, options, home=home).deliver(lambda _: result)
 
 
-Formulas = Annotated[
-    list[str] | None, typer.Argument(metavar="[F]...", help="Tails, or names of losses.")
-]
-
-
-@app.command(context_settings=MAY_START_WITH_MINUS)
-@with_flags(
+@command(
     flag("tails", list[str], "F", "A tail. Repeatable.", "--tail"),
     flag("losses", list[str], "LOSS", "A loss's formula or name. Repeatable.", "--loss"),
     flag("optimizer", list[str], "NAME", "gd (default), flow, ngd, momentum, ... Repeatable."),
@@ -138,7 +127,6 @@ Formulas = Annotated[
     flags.VALUES,
     *(option for option in flags.TRAINING if option.name != "norm"),
     flag("tolerance", float, "FRACTION", "Within which constants tie. Default 0.01."),
-    *flags.OUTPUT,
 )
 def compare(context: typer.Context, formulas: Formulas = None, **options: Any) -> int:
     """Rank tails, losses and optimizers on one dataset."""
@@ -150,20 +138,11 @@ def compare(context: typer.Context, formulas: Formulas = None, **options: Any) -
     return output.deliver(lambda progress: verify.compare(*given, progress=progress, **options))
 
 
-HOME = "reports/paper"
-IDS_HELP = "Such as theorem-3, H.1, table-1 or figure-1. Default: every item."
-
-
-@app.command()
-@with_flags(*flags.OUTPUT)
-def paper(
-    context: typer.Context,
-    ids: Annotated[list[str] | None, typer.Argument(metavar="[ID]...", help=IDS_HELP)] = None,
-    **options: Any,
-) -> int:
+@command(takes_formula=False)
+def paper(context: typer.Context, ids: Ids = None, **options: Any) -> int:
     """The paper's theorems, examples and figures."""
     # A selection gets a folder of its own, so that it never replaces the whole index.
-    output = output_of(context, options, " ".join(ids) if ids else None, HOME)
+    output = output_of(context, options, " ".join(ids) if ids else None, "reports/paper")
     return output.deliver(lambda progress: verify.check_paper(ids or (), progress=progress))
 
 
@@ -173,17 +152,13 @@ WORKERS = (
     flag("scheduler", str, "ADDRESS", "Of a Dask cluster. Default: one on this machine."),
 )
 _OWN_DEFAULTS = {
-    option.name: option
-    for option in (
-        flag("w0", str, "A,B,...", "The start. Default zero."),
-        flag("digits", int, "N", "Correct digits wanted. Default 6."),
-        flag("timeout", float, "SECONDS", "For each job. Default 60."),
-    )
+    "w0": flag("w0", str, "A,B,...", "The start. Default zero."),
+    "digits": flag("digits", int, "N", "Correct digits wanted. Default 6."),
+    "timeout": flag("timeout", float, "SECONDS", "For each job. Default 60."),
 }
 
 
-@app.command(context_settings=MAY_START_WITH_MINUS)
-@with_flags(
+@command(
     flags.LOSS,
     *flags.JUDGING,
     flag("count", int, "N", "Datasets of each size. Default 24, at most 10,000."),
@@ -194,7 +169,6 @@ _OWN_DEFAULTS = {
     flags.OPTIMIZER,
     *(_OWN_DEFAULTS.get(option.name, option) for option in flags.TRAINING),
     *WORKERS,
-    *flags.OUTPUT,
 )
 def sweep(context: typer.Context, f: OptionalTail = None, **options: Any) -> int:
     """Test claims on many random datasets. Run it again to resume."""

@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable
+from functools import wraps
 from typing import Annotated, Any
 
 import typer
@@ -19,26 +20,20 @@ def flag(name: str, kind: Any, metavar: str | None, help: str, spelling: str = "
     return Flag(name, Flag.KEYWORD_ONLY, default=default, annotation=annotation)
 
 
-def with_flags(*flags: Flag) -> Callable[[Callable[..., int]], Callable[..., int]]:
+def with_flags(function: Callable[..., int], *flags: Flag) -> Callable[..., int]:
     """Show Typer these options in place of the command's `**options`."""
 
-    def decorate(function: Callable[..., int]) -> Callable[..., int]:
-        def command(**options: Any) -> int:
-            given = {k: v for k, v in options.items() if v is not None and v is not False}
-            if "values" in given:
-                given["values"] = assignments(given["values"], "--set")
-            return function(**given)
+    @wraps(function)
+    def command(**options: Any) -> int:
+        given = {k: v for k, v in options.items() if v is not None and v is not False}
+        if "values" in given:
+            given["values"] = assignments(given["values"], "--set")
+        return function(**given)
 
-        own = [
-            p for p in inspect.signature(function).parameters.values() if p.kind != p.VAR_KEYWORD
-        ]
-        parameters = [*own, *flags]
-        command.__name__, command.__doc__ = function.__name__, function.__doc__
-        command.__annotations__ = {p.name: p.annotation for p in parameters}
-        vars(command)["__signature__"] = inspect.Signature(parameters)
-        return command
-
-    return decorate
+    own = [p for p in inspect.signature(function).parameters.values() if p.kind != p.VAR_KEYWORD]
+    command.__annotations__ = {p.name: p.annotation for p in (*own, *flags)}
+    vars(command)["__signature__"] = inspect.Signature([*own, *flags])
+    return command
 
 
 def assignments(texts: list[str], option: str) -> dict[str, str]:

@@ -7,7 +7,6 @@ import shlex
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -18,35 +17,27 @@ from verify.report.pages import page_for
 from verify.report.pictures import check_plot_format
 from verify.result import Result, document_of
 from verify.schema.base import one_line
-from verify.schema.options import Progress, check_writable
+from verify.schema.options import Progress, check_writable, silent
 from verify.schema.results import Document
 
 _WORDS = {"**": " pow ", "^": " pow ", "+": " plus ", "/": " over "}
 _PRESENTATION = re.compile(r"--(json|latex|plot-format(=.*)?)|png|svg|pdf")
 
 
-@dataclass(frozen=True)
 class Output:
     """What the user asked to have done with the result."""
 
-    arguments: list[str]
-    folder: Path | None
-    as_json: bool
-    latex: bool
-    plot_format: str
-
-    @classmethod
-    def take(cls, arguments: list[str], options: dict[str, Any], home: str | None) -> "Output":
+    def __init__(self, arguments: list[str], options: dict[str, Any], home: str | None) -> None:
         """Remove the output options from `options`. `home` is the folder to use without --out."""
-        as_json, latex = options.pop("as_json", False), options.pop("latex", False)
-        if as_json and latex:
+        self.arguments = arguments
+        self.as_json, self.latex = options.pop("as_json", False), options.pop("latex", False)
+        if self.as_json and self.latex:
             raise InputError("give --json or --latex, not both")
-        out = options.pop("out", None if as_json or latex else home)
-        folder = None if out is None else Path(out).expanduser()
-        if folder is not None:
-            check_writable(folder)
-        plot_format = check_plot_format(options.pop("plot_format", "png").lower())
-        return cls(arguments, folder, as_json, latex, plot_format)
+        out = options.pop("out", None if self.as_json or self.latex else home)
+        self.folder = None if out is None else Path(out).expanduser()
+        if self.folder is not None:
+            check_writable(self.folder)
+        self.plot_format = check_plot_format(options.pop("plot_format", "png").lower())
 
     def deliver(self, work: Callable[[Progress], Result]) -> int:
         """Do the work, store and show the result, and give the exit status."""
@@ -91,7 +82,7 @@ def _show(document: Document, report: Path | None) -> None:
 @contextmanager
 def _progress_bar() -> Iterator[Progress]:
     if not sys.stderr.isatty():
-        yield lambda label, share: None
+        yield silent
         return
     from rich import progress
     from rich.console import Console
