@@ -18,8 +18,7 @@ from verify.report.blocks import Block, Picture, walk
 from verify.report.latex import render_latex
 from verify.report.markdown import Markdown
 from verify.report.pages import page_for
-from verify.report.pictures import check_plot_format, figure_of
-from verify.report.storage import RESULT, report_files, store, trajectory_csv
+from verify.report.storage import RESULT, check_plot_format, report_files, store, trajectory_csv
 from verify.schema.results import Document, from_json, kind_of, to_json
 from verify.schema.verdicts import Verdict
 
@@ -66,6 +65,8 @@ class Result:
 
     def figures(self) -> dict[str, "Figure"]:
         """The report's plots, drawn afresh, by name."""
+        from verify.report.pictures import figure_of
+
         pictures = (block for block in walk(self._blocks("report")) if isinstance(block, Picture))
         return {picture.name: figure_of(picture) for picture in pictures}
 

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 
 from asymptotics.errors import InputError
 from verify.report.pages import page_for
-from verify.report.pictures import check_plot_format
+from verify.report.storage import check_plot_format
 from verify.result import Result, document_of
 from verify.schema.base import one_line
 from verify.schema.options import Progress, check_writable, silent

@@ -1,27 +1,29 @@
-"""Pictures as Matplotlib figures and as files. Nothing here touches pyplot's global state."""
+"""Pictures as Matplotlib figures and as files. Nothing here touches pyplot's global state.
+
+Matplotlib is slow to import, so this module is imported only where a picture is drawn.
+"""
 
 import io
 import warnings
-from typing import TYPE_CHECKING
 
-from asymptotics.errors import InputError
+from matplotlib import rc_context
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+from PIL import Image
+
 from verify.report.blocks import Picture
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
-PLOT_FORMATS = ("png", "svg", "pdf")
+class NotebookFigure(Figure):
+    """Shows itself in a notebook, where a plain figure does so only once pyplot is in use."""
 
-
-def check_plot_format(name: str) -> str:
-    if name not in PLOT_FORMATS:
-        raise InputError(f"--plot-format is one of {', '.join(PLOT_FORMATS)}, not {name!r}")
-    return name
+    def _repr_png_(self) -> bytes:
+        file = io.BytesIO()
+        self.savefig(file, format="png")
+        return file.getvalue()
 
 
-def figure_of(picture: Picture) -> "Figure":
-    from verify.report.figure import NotebookFigure
-
+def figure_of(picture: Picture) -> Figure:
     figure = NotebookFigure(dpi=90)
     picture.draw(figure)
     return figure
@@ -29,8 +31,6 @@ def figure_of(picture: Picture) -> "Figure":
 
 def encoded(picture: Picture, plot_format: str) -> bytes:
     """The same picture always gives the same bytes, so that a redrawn report shows no change."""
-    from matplotlib import rc_context
-
     file = io.BytesIO()
     with warnings.catch_warnings(), rc_context({"svg.hashsalt": "0", "text.usetex": False}):
         warnings.filterwarnings("ignore", "Glyph .* missing")  # a name in a script the font lacks
@@ -43,11 +43,8 @@ def encoded(picture: Picture, plot_format: str) -> bytes:
     return file.getvalue()
 
 
-def _write_small_png(figure: "Figure", file: io.BytesIO) -> None:
+def _write_small_png(figure: Figure, file: io.BytesIO) -> None:
     """With a palette: a third of the size, and no visible loss on a line plot."""
-    from matplotlib.backends.backend_agg import FigureCanvasAgg
-    from PIL import Image
-
     pixels, size = FigureCanvasAgg(figure).print_to_buffer()
     image = Image.frombuffer("RGBA", size, pixels).convert("RGB")
     image.quantize(256, Image.Quantize.FASTOCTREE).save(file, "png")

@@ -13,13 +13,19 @@ from pathlib import Path
 from asymptotics.errors import InputError
 from verify.report.blocks import Block, Page, Picture, walk
 from verify.report.markdown import Markdown
-from verify.report.pictures import encoded
 from verify.schema.base import one_line
 from verify.schema.results import Document, to_json
 from verify.schema.runs import RunRecord
 
 RESULT = "result.json"
 _COLUMNS = ("log_t", "norm", "margin_gap", "angle", "log_loss", "digits")
+PLOT_FORMATS = ("png", "svg", "pdf")
+
+
+def check_plot_format(name: str) -> str:
+    if name not in PLOT_FORMATS:
+        raise InputError(f"--plot-format is one of {', '.join(PLOT_FORMATS)}, not {name!r}")
+    return name
 
 
 def report_files(blocks: Sequence[Block], plot_format: str) -> dict[str, bytes]:
@@ -27,6 +33,8 @@ def report_files(blocks: Sequence[Block], plot_format: str) -> dict[str, bytes]:
     files = {"report.md": markdown.render(blocks).encode()}
     for block in walk(blocks):
         if isinstance(block, Picture):
+            from verify.report.pictures import encoded
+
             files[f"{block.name}.{plot_format}"] = encoded(block, plot_format)
         elif isinstance(block, Page):
             files[f"{block.name}.md"] = markdown.render(block.blocks).encode()

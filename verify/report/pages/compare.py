@@ -1,29 +1,17 @@
 """`verify compare`."""
 
 from functools import partial
-from typing import TYPE_CHECKING
 
 from verify.report import blocks as b
-from verify.report.axes import (
-    MISSING,
-    TimeAxis,
-    legend,
-    log10s,
-    panels,
-    powers_of_ten,
-    short,
-    title,
-)
+from verify.report.axes import MISSING, short
 from verify.report.blocks import Block, Code, Heading, Inline, Paragraph, Strong, Table
+from verify.report.charts import draw_comparison
 from verify.report.pages.check import run_in_full
 from verify.report.sections import claims, dataset, theory
 from verify.report.sections.origin import provenance
 from verify.schema.results import CompareResult
 from verify.schema.runs import JudgedRun
 from verify.schema.studies import EntryRecord, PairRecord, RankRecord
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 NAMES = {"margin_gap": "Margin gap", "angle": "Angle"}
 UNDECIDED = ("same-order", "undecided")
@@ -43,7 +31,7 @@ def report(document: CompareResult) -> list[Block]:
     blocks: list[Block] = [_title(document, 1), *_answer(document)]
     if document.runs:
         caption = "Margin gap over γ, and angle, against time"
-        blocks += [b.Picture("comparison", caption, partial(_draw, document))]
+        blocks += [b.Picture("comparison", caption, partial(draw_comparison, document.runs))]
         blocks += [Paragraph(f"{METHOD} {claims.EVIDENCE}")]
     if document.pairs:
         blocks += [Heading("Every pair"), _pairs(document)]
@@ -170,18 +158,3 @@ def _page(run: JudgedRun, name: str) -> b.Page:
     heading = Heading([Code(str(run.label)), ": ", Strong(run.verdict)], 1)
     body = [block for block in run_in_full(run, name) if not isinstance(block, b.Picture)]
     return b.Page(name, [heading, *body, Paragraph(theory.RESTATED)])
-
-
-def _draw(document: CompareResult, figure: "Figure") -> None:
-    runs = document.runs
-    time = TimeAxis.reaching([run.trajectory.log_t[-1] for run in runs])
-    for name, axes in zip(NAMES, panels(figure, 2), strict=True):
-        for k, run in enumerate(runs):
-            unit = log10s([run.data.gamma]) if name == "margin_gap" else 0
-            where, values = time.positions(run.trajectory.log_t), getattr(run.trajectory, name)
-            dashes = ("-", "--", "-.", ":")[(k + k // 10) % 4]  # tied curves coincide
-            axes.plot(where, log10s(values) - unit, dashes, linewidth=1.5, label=run.label)
-        time.label(axes)
-        powers_of_ten(axes.yaxis)
-        title(axes, "margin gap / γ" if name == "margin_gap" else "angle")
-        legend(axes, "best")

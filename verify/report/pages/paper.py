@@ -19,7 +19,7 @@ from verify.report.blocks import (
     Strong,
     Table,
 )
-from verify.report.panels import draw_panels
+from verify.report.charts import draw_panels
 from verify.report.sections import claims, runs, theory
 from verify.report.sections.origin import provenance
 from verify.schema.results import PaperResult

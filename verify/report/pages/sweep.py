@@ -5,36 +5,18 @@ import io
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import TYPE_CHECKING
-
-import numpy as np
 
 from verify.report import blocks as b
-from verify.report.axes import title
 from verify.report.blocks import Block, Code, Heading, Inline, Paragraph, Strong, Table
+from verify.report.charts import Counts, draw_shares
 from verify.report.pages.check import run_in_full
 from verify.report.sections import claims, dataset, theory
 from verify.report.sections.origin import provenance
-from verify.schema.base import one_line
 from verify.schema.results import SweepResult
-from verify.schema.studies import CellTally, ClaimTally, JobRecord, JobStatus
+from verify.schema.studies import JOB_STATUSES, CellTally, ClaimTally, JobRecord, JobStatus
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
-
-Counts = Mapping[JobStatus, int]
-
-COLOURS: dict[JobStatus, str] = {
-    "confirmed": "#0072b2",
-    "refuted": "#d55e00",
-    "undecided": "#f0e442",
-    "not-applicable": "#bbbbbb",
-    "failed": "#000000",
-    "timed-out": "#cc79a7",
-}
 ALWAYS_SHOWN = ("confirmed", "refuted", "undecided")
-MOST_LISTED, MOST_LABELS = 12, 30
+MOST_LISTED = 12
 _COLUMNS = ("point", "rows", "columns", "index", "family", "status")
 
 
@@ -49,8 +31,8 @@ def summary(document: SweepResult) -> list[Block]:
 
 
 def report(document: SweepResult) -> list[Block]:
-    picture = b.Picture("shares", "The share of each outcome", partial(_draw, document))
-    blocks = [*_opening(document, 1), _by_cell(document), picture, *_counterexample(document, 2)]
+    blocks = [*_opening(document, 1), _by_cell(document), _picture(document)]
+    blocks += _counterexample(document, 2)
     if len(document.claims) > 1:
         blocks += [Heading("By claim"), _by_claim(document.claims)]
     blocks += [Heading("By geometry")]
@@ -98,7 +80,7 @@ def _opening(document: SweepResult, level: int) -> list[Block]:
 
 
 def _shown(*tallies: Counts) -> list[JobStatus]:
-    return [s for s in COLOURS if s in ALWAYS_SHOWN or any(counts.get(s) for counts in tallies)]
+    return [s for s in JOB_STATUSES if s in ALWAYS_SHOWN or any(tally.get(s) for tally in tallies)]
 
 
 def _share(count: int, total: int) -> str:
@@ -192,30 +174,7 @@ def _counterexample(document: SweepResult, level: int) -> list[Block]:
     ]
 
 
-def _draw(document: SweepResult, figure: "Figure") -> None:
+def _picture(document: SweepResult) -> b.Picture:
     cells = [(", ".join(_place(document, cell)), cell.counts) for cell in document.cells]
     supports = [(f"{n[0]}", counts) for n, counts in _geometries(document)["Supports"]]
-    height = 1.4 + 0.3 * min(max(len(cells), len(supports), 4), MOST_LABELS)
-    figure.set_size_inches(9.6, height)
-    indent = 0.03 + 0.0075 * max(len(name[:40]) for name, _ in cells)
-    layout = {"left": indent, "right": 0.96, "bottom": 0.75 / height, "top": 1 - 0.4 / height}
-    left, right = figure.subplots(1, 2, gridspec_kw=layout)
-    _bars(left, cells, "by parameters and size")
-    _bars(right, supports, "by number of supports")
-    handles, labels = left.get_legend_handles_labels()
-    figure.legend(handles, labels, loc="lower center", ncols=len(labels), frameon=False)
-
-
-def _bars(axes: "Axes", groups: Sequence[tuple[str, Counts]], heading: str) -> None:
-    start, places = np.zeros(len(groups)), range(len(groups))
-    for status in COLOURS:
-        shares = [100 * counts[status] / sum(counts.values()) for _, counts in groups]
-        if any(shares):
-            axes.barh(places, shares, 0.7, start, color=COLOURS[status], label=status)
-        start += shares
-    every = 1 + len(groups) // MOST_LABELS
-    names = [one_line(name)[:40] for name, _ in groups]
-    axes.set_yticks(places[::every], names[::every], fontsize=9, parse_math=False)
-    axes.set(xlim=(0, 100), ylim=(len(groups) - 0.4, -0.6), axisbelow=True)
-    axes.xaxis.set_major_formatter("{x:.0f}%")
-    title(axes, heading)
+    return b.Picture("shares", "The share of each outcome", partial(draw_shares, cells, supports))
