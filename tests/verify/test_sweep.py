@@ -19,8 +19,8 @@ import verify
 from verify.cli import main
 from verify.run import pool
 from verify.studies.sweep import jobs
+from verify.studies.sweep.counterexample import shrink
 from verify.studies.sweep.datasets import Draw
-from verify.studies.sweep.shrink import shrink
 
 LOWER_BOUND = "margin_gap = Omega(1/log(t))"
 QUICK = {"claims": "gap = O(1/log(t))", "count": 3, "rows": 3, "columns": 2, "log_until": "1e4"}

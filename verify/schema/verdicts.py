@@ -24,9 +24,10 @@ class Verdict(StrEnum):
         return codes.get(self, 0)
 
 
-def worst(verdicts: Iterable[Verdict]) -> Verdict:
+def worst(verdicts: Iterable[Verdict], at_best: Verdict = Verdict.OUTSIDE_THEORY) -> Verdict:
     """The verdict on a run from those on its claims, or on several runs from theirs.
 
-    If nothing applies and nothing was observed, the run is outside the theory.
+    If nothing applies and nothing was observed, a run is outside the theory. An item of the paper
+    with nothing to judge is not, and gives another `at_best`.
     """
-    return min([*verdicts, Verdict.OUTSIDE_THEORY], key=list(Verdict).index)
+    return min([*verdicts, at_best], key=list(Verdict).index)

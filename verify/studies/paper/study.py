@@ -11,7 +11,7 @@ from verify.run.spec import TIMEOUT
 from verify.schema.options import Progress
 from verify.schema.results import PaperResult, provenance
 from verify.schema.studies import CurveRecord, ItemRecord, ItemRun, PanelRecord
-from verify.schema.verdicts import Verdict
+from verify.schema.verdicts import Verdict, worst
 from verify.studies.paper.datasets import DataFile
 from verify.studies.paper.evidence import Evidence, Panel
 from verify.studies.paper.item import Examination, Item, Study
@@ -33,7 +33,8 @@ def check_items(items: Sequence[Item], progress: Progress) -> PaperResult:
     found = [_item(item, [done[item.id, k] for k in range(len(item.parts))]) for item in items]
     used = (p.data if isinstance(p, Study) else p.run.data for item in items for p in item.parts)
     datasets = {data.file: data.text() for data in used if isinstance(data, DataFile)}
-    return PaperResult(_worst([item.verdict for item in found]), found, datasets, **provenance())
+    verdict = worst((item.verdict for item in found), Verdict.NOT_RUN)
+    return PaperResult(verdict, found, datasets, **provenance())
 
 
 def shared_work(items: Sequence[Item]) -> list[dict[Place, Part]]:
@@ -82,7 +83,7 @@ def _item(item: Item, parts: Sequence[Done]) -> ItemRecord:
         panels.setdefault(panel, []).append(curve)
     return ItemRecord(
         id=item.id,
-        verdict=_worst([check.verdict for check in checks]),
+        verdict=worst((check.verdict for check in checks), Verdict.NOT_RUN),
         title=item.title,
         section=item.section,
         status=item.status,
@@ -94,8 +95,3 @@ def _item(item: Item, parts: Sequence[Done]) -> ItemRecord:
         checks=checks,
         panels=[PanelRecord(**vars(panel), curves=drawn) for panel, drawn in panels.items()],
     )
-
-
-def _worst(verdicts: Sequence[Verdict]) -> Verdict:
-    """Unlike a run, an item with nothing to judge is not outside the theory."""
-    return min(verdicts, key=list(Verdict).index, default=Verdict.NOT_RUN)

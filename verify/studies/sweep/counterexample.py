@@ -1,25 +1,44 @@
-"""A refuting job, shrunk, checked again from its file, and with the command that shows it."""
+"""A refuting job, shrunk, checked again from its file, and with the command that shows it.
+
+Shrinking is greedy: it moves to the first simpler neighbour that still refutes, until none does or
+the trials are spent. The result is small, though not proved smallest.
+
+Small integers invite coincidences, such as ties and symmetries, that random data never has. A claim
+about almost all datasets is not refuted by those, so a neighbour must keep the kind of geometry:
+whether there is a single support, whether κ = 0, and whether a support is degenerate.
+"""
 
 import tempfile
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from fractions import Fraction
+from itertools import product
 from pathlib import Path
+
+import numpy as np
 
 from asymptotics.data.dataset import Dataset
 from asymptotics.data.loading import load_dataset
 from asymptotics.errors import InputError
+from asymptotics.predict.references.geometry import Geometry, solve_geometry
 from verify.run.execute import execute
 from verify.run.records import judged_record
 from verify.schema.options import Progress
 from verify.schema.runs import JudgedRun
 from verify.schema.studies import CounterexampleRecord, JobRecord
 from verify.schema.verdicts import Verdict
-from verify.studies.sweep.datasets import Draw, ExactRows, as_csv, written
+from verify.studies.sweep.datasets import GRAIN, Draw, ExactRows, as_csv, written
 from verify.studies.sweep.design import GridPoint
 from verify.studies.sweep.jobs import Job, JobRunner
-from verify.studies.sweep.shrink import MOST_TRIALS, shrink
 
 FILE = "counterexample.csv"
 MOST_TIMEOUTS = 3
+MOST_TRIALS = 60
+FEWEST_ROWS = 2
+"""A file needs a row of each class."""
+LARGEST_ENTRIES = (1, 2, 3, 4, 5, 7, 9, 15, 30, 99, 999)
+MOST_NUDGED = 40
+"""Entries, up to which each is also tried nearer to zero."""
 
 
 def counterexample(
@@ -58,3 +77,97 @@ def _read_back(rows: ExactRows) -> Dataset:
         path.write_text(as_csv(rows))
         dataset = load_dataset(path)
     return replace(dataset, reading=replace(dataset.reading, source=FILE))
+
+
+def shrink(
+    rows: ExactRows, refutes: Callable[[ExactRows], bool], keep_columns: bool
+) -> list[ExactRows]:
+    """Ever simpler datasets, from `rows` on, each of which refutes."""
+    path, seen, trials = [rows], {rows}, 0
+    kind = _kind(rows)
+    while True:
+        for candidate in _neighbours(path[-1], keep_columns):
+            if candidate in seen or _size(candidate) >= _size(path[-1]):
+                continue
+            seen.add(candidate)
+            if _kind(candidate) != kind:
+                continue
+            if (trials := trials + 1) > MOST_TRIALS:
+                return path
+            if refutes(candidate):
+                path.append(candidate)
+                break
+        else:
+            return path
+
+
+def _size(rows: ExactRows) -> tuple[int | Fraction, ...]:
+    entries = [entry for row in rows for entry in row]
+    fractional = any(entry.denominator > 1 for entry in entries)
+    sizes = [abs(entry) for entry in entries]
+    negatives = sum(entry < 0 for entry in entries)
+    return len(rows), len(rows[0]), fractional, max(sizes), sum(sizes), negatives
+
+
+def _geometry(rows: ExactRows) -> Geometry:
+    return solve_geometry(Dataset.from_rows(rows))
+
+
+def _kind(rows: ExactRows) -> tuple[bool, ...] | None:
+    try:
+        geometry = _geometry(rows)
+    except InputError:
+        return None
+    return len(geometry.supports) == 1, geometry.uniform, bool(geometry.degenerate)
+
+
+def _neighbours(rows: ExactRows, keep_columns: bool) -> Iterator[ExactRows]:
+    """The greatest simplifications first."""
+    yield from _fewer_rows(rows)
+    if not keep_columns:
+        yield from _fewer_columns(rows)
+    yield from _rounded(rows)
+    if not keep_columns:
+        yield from _rounded(_rotated(rows))
+    yield from _nudged(rows)
+
+
+def _fewer_rows(rows: ExactRows) -> Iterator[ExactRows]:
+    """Those nearest the margin matter most: first keep only them, then drop any one."""
+    margins = np.array(rows, float) @ _geometry(rows).w_hat().astype(float)
+    nearest = [rows[k] for k in np.argsort(margins.round(9), kind="stable")]
+    count = FEWEST_ROWS
+    while count < len(rows):
+        yield tuple(nearest[:count])
+        count += 1 + count // 4
+    if FEWEST_ROWS < len(rows) <= MOST_NUDGED:
+        for k in reversed(range(len(rows))):
+            yield (*nearest[:k], *nearest[k + 1 :])
+
+
+def _fewer_columns(rows: ExactRows) -> Iterator[ExactRows]:
+    yield _rotated(rows)
+    for j in range(len(rows[0]) if len(rows[0]) > 1 else 0):
+        yield tuple(row[:j] + row[j + 1 :] for row in rows)
+
+
+def _rotated(rows: ExactRows) -> ExactRows:
+    """The same lengths and angles in a triangle, which has no more columns than rows."""
+    triangle = np.linalg.qr(np.array(rows, float).T).R.T
+    triangle *= np.where(triangle.diagonal() < 0, -1, 1)
+    return tuple(tuple(Fraction(round(x * GRAIN), GRAIN) for x in row) for row in triangle)
+
+
+def _rounded(rows: ExactRows) -> Iterator[ExactRows]:
+    largest = max(abs(entry) for row in rows for entry in row)
+    for scale in (*(most / largest for most in LARGEST_ENTRIES), Fraction(1), Fraction(GRAIN)):
+        yield tuple(tuple(Fraction(round(entry * scale)) for entry in row) for row in rows)
+
+
+def _nudged(rows: ExactRows) -> Iterator[ExactRows]:
+    n, d = len(rows), len(rows[0])
+    for i, j in product(range(n), range(d)) if n * d <= MOST_NUDGED else ():
+        entry = rows[i][j]
+        for new in (0, int(entry / 2), entry - (entry > 0) + (entry < 0), abs(entry)):
+            row = (*rows[i][:j], Fraction(new), *rows[i][j + 1 :])
+            yield (*rows[:i], row, *rows[i + 1 :])

@@ -1,6 +1,6 @@
 """A sweep's jobs: the claims of one grid point on one dataset, each done once.
 
-The file has a line of JSON for each job, appended as the job ends. A job's key is a hash of all
+The journal has a line of JSON for each job, appended as the job ends. A job's key is a hash of all
 that decides its result, this program's source included, so a stale line is never looked up.
 """
 

@@ -22,11 +22,7 @@ from verify.studies.sweep.datasets import Draw
 from verify.studies.sweep.design import GridPoint, read_design
 from verify.studies.sweep.jobs import Job, JobRunner, Journal, not_done
 
-VERDICTS = {
-    "confirmed": Verdict.CONFIRMED,
-    "refuted": Verdict.REFUTED,
-    "not-applicable": Verdict.NOT_APPLICABLE,
-}
+VERDICTS = {status: Verdict(status) for status in ("confirmed", "refuted", "not-applicable")}
 """What a job's status means for the sweep. Any other is inconclusive."""
 
 
