@@ -17,7 +17,7 @@ import numpy as np
 from flint import fmpq, fmpq_mat
 
 from asymptotics.errors import InputError
-from asymptotics.numerics.precision import Array, Floats
+from asymptotics.numerics.precision import Array, Floats, to_matrix
 
 Ratio: TypeAlias = tuple[int, int]
 Indices: TypeAlias = Sequence[int] | Array
@@ -98,7 +98,7 @@ class Dataset:
         """These rows, by default all, as typed."""
         rows = self.integers if indices is None else self.integers[np.asarray(indices, int)]
         units = np.array([fmpq(*unit.as_integer_ratio()) for unit in self.units], object)
-        return fmpq_mat(len(rows), self.d, (rows * units).ravel().tolist())
+        return to_matrix(rows * units, fmpq_mat)
 
     def scaled(self, factor: Fraction) -> "Dataset":
         """Every row times a positive factor."""

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from flint import arb, arb_mat
 
-from asymptotics.numerics.precision import Array, Floats, balls, midpoints
+from asymptotics.numerics.precision import Array, Floats, balls, midpoints, to_array, to_matrix
 
 WORTH_KEEPING = 100
 """The size from which an LU factorisation is worth keeping, and SciPy worth importing for it."""
@@ -99,14 +99,14 @@ class Balls:
         (rows, inner), columns = left.shape, right.shape[1]
         if rows * inner * columns < 1.5 * (left.size + right.size + rows * columns):
             return left @ right  # too small to repay the conversions
-        return _entries(_matrix(left) * _matrix(right)).reshape(rows, columns)
+        return to_array(to_matrix(left) * to_matrix(right))
 
     def multiplier(self, right: Array) -> Callable[[Array], Array]:
-        kept = _matrix(right)
-        return lambda left: _entries((_matrix(left) * kept).mid()).reshape(len(left), -1)
+        kept = to_matrix(right)
+        return lambda left: to_array((to_matrix(left) * kept).mid())
 
     def factorised(self, matrix: Array) -> Callable[[Array], Array]:
-        return partial(_solve, _matrix(matrix))
+        return partial(_solve, to_matrix(matrix))
 
 
 _exp = np.frompyfunc(arb.exp, 1, 1)
@@ -114,17 +114,9 @@ _exp = np.frompyfunc(arb.exp, 1, 1)
 
 def _solve(matrix: arb_mat, right: Array) -> Array:
     try:
-        return _entries(matrix.solve(_matrix(right[:, None]), algorithm="approx"))
+        return to_array(matrix.solve(to_matrix(right[:, None]), algorithm="approx")).ravel()
     except ZeroDivisionError as error:
         raise np.linalg.LinAlgError(str(error)) from error
-
-
-def _matrix(array: Array) -> arb_mat:
-    return arb_mat(*array.shape, array.ravel().tolist())
-
-
-def _entries(matrix: arb_mat) -> Array:
-    return np.fromiter(matrix.entries(), object, matrix.nrows() * matrix.ncols())
 
 
 Arithmetic = Float64 | Balls

@@ -13,7 +13,7 @@ from typing import Any, TypeAlias
 
 import mpmath
 import numpy as np
-from flint import arb, ctx, fmpq
+from flint import arb, arb_mat, ctx, fmpq
 from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[Any]
@@ -46,6 +46,17 @@ _mid = np.frompyfunc(arb.mid, 1, 1)
 def midpoints(values: Array) -> Array:
     """An array of `arb` without the radii."""
     return _mid(values)
+
+
+def to_matrix(array: Array, kind: Any = arb_mat) -> Any:
+    """A two-dimensional array as a FLINT matrix of this kind."""
+    return kind(*array.shape, array.ravel().tolist())
+
+
+def to_array(matrix: Any) -> Array:
+    """A FLINT matrix as an array of the same shape."""
+    shape = matrix.nrows(), matrix.ncols()
+    return np.fromiter(matrix.entries(), object, math.prod(shape)).reshape(shape)
 
 
 def log2_size(x: arb) -> float:

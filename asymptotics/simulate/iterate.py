@@ -14,7 +14,7 @@ from flint import arb, arb_mat
 
 from asymptotics.data.dataset import Dataset
 from asymptotics.numerics.arithmetic import Arithmetic, Balls
-from asymptotics.numerics.precision import Array, Floats
+from asymptotics.numerics.precision import Array, Floats, to_array
 from asymptotics.problem.training import Problem
 
 Real: TypeAlias = Any
@@ -68,8 +68,7 @@ class ActiveRows:
     def of(cls, dataset: Dataset, number: Arithmetic, indices: Array) -> "ActiveRows":
         values = rough = dataset.floats[indices]
         if isinstance(number, Balls):
-            entries = arb_mat(dataset.exact(indices.tolist())).mid().entries()
-            values = np.fromiter(entries, object).reshape(rough.shape)
+            values = to_array(arb_mat(dataset.exact(indices.tolist())).mid())
         return cls(indices, values, rough, number)
 
     @cached_property

@@ -4,10 +4,10 @@ A w and a p that give the same value prove each other optimal. For the 1-norm an
 is a linear program. It is solved exactly on the rows that look tight in floats, and again with any
 other row that the answer leaves below γ.
 
-It starts from any feasible point, so that a solution in floats can be finished in few pivots. The
-basis is the square block of A on the tight rows and the basic variables. A variable that is neither
-basic nor at a bound is moved first and never returns to that state. After that Bland's rule, the
-least index both ways, rules out cycling.
+The simplex method here starts from any feasible point, so that a solution in floats can be finished
+in few pivots. The basis is the square block of A on the tight rows and the basic variables. A
+variable that is neither basic nor at a bound is moved first and never returns to that state. After
+that Bland's rule, the least index both ways, rules out cycling.
 """
 
 from collections.abc import Mapping, Sequence
@@ -19,13 +19,16 @@ import numpy as np
 from flint import arb, fmpq, fmpq_mat
 
 from asymptotics.data.dataset import Dataset
-from asymptotics.numerics.precision import Array, Floats, balls
+from asymptotics.numerics.precision import Array, Floats, balls, to_matrix
 from asymptotics.predict.references import Reference
 from asymptotics.predict.references.geometry import Geometry
 from asymptotics.predict.references.geometry.exact import IntegerRows, column, fraction, rational
 from asymptotics.problem.norms import L1, L2, LINF, Norm
 
 Bound: TypeAlias = int | None
+
+_SMALL_CELLS = 200  # up to here, pivoting from zero is quicker than importing SciPy
+_GRID = 2**40
 
 
 @dataclass(frozen=True)
@@ -39,15 +42,15 @@ class LinearProgram:
 
     def solve(self, start: Sequence[fmpq]) -> tuple[list[fmpq], dict[int, fmpq]]:
         """The optimum, and the positive multipliers of the rows, which prove it."""
-        a, z, size = _matrix(self.a), column(start), len(self.c)
+        a, z, size = to_matrix(self.a, fmpq_mat), column(start), len(self.c)
         slack = a * z - column(self.b)
         free = set(range(size, size + len(self.b)))  # the basic variables and the slack rows
         while True:
             basic = [j for j in range(size) if j in free]
             tight = [i for i in range(len(self.b)) if size + i not in free]
-            block = _matrix(self.a[np.ix_(tight, basic)])
+            block = to_matrix(self.a[np.ix_(tight, basic)], fmpq_mat)
             y = block.transpose().solve(column(-self.c[j] for j in basic))
-            costs = (column(self.c) + _matrix(self.a[tight].T) * y).entries()
+            costs = (column(self.c) + to_matrix(self.a[tight].T, fmpq_mat) * y).entries()
             multipliers = dict(zip(tight, y.entries(), strict=True))
             entering = self._entering(z.entries(), costs, multipliers)
             if entering is None:
@@ -83,14 +86,6 @@ class LinearProgram:
             if rate and bound is not None:
                 stops.append(((bound - z[j]) / rate, j))
         return min(stops)
-
-
-def _matrix(array: Array) -> fmpq_mat:
-    return fmpq_mat(*array.shape, array.ravel().tolist())
-
-
-_SMALL_CELLS = 200  # up to here, pivoting from zero is quicker than importing SciPy
-_GRID = 2**40
 
 
 @dataclass(frozen=True)

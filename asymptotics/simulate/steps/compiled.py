@@ -14,7 +14,7 @@ import numpy as np
 from flint import arb, arb_mat
 
 from asymptotics.errors import InputError
-from asymptotics.numerics.precision import Array, Floats, balls, precision
+from asymptotics.numerics.precision import Array, Floats, balls, precision, to_array
 from asymptotics.problem.norms import NORMS
 from asymptotics.problem.training import Checkpoint, Problem
 from asymptotics.simulate.steps import kernel
@@ -51,8 +51,7 @@ class CompiledStepper:
             straight = tail.exponential_form()
             # exp(−a·u − c)/a on rows x is a constant times exp(−u) on rows a·x.
             rate, offset = straight or (arb(1), arb(0))
-            entries = np.array((arb_mat(dataset.exact()) * rate).entries(), object)
-            high, low = _split(entries.reshape(dataset.n, dataset.d).T)
+            high, low = _split(to_array(arb_mat(dataset.exact()) * rate).T)
             start, log_factor = _split(balls(problem.start)), float(-offset - rate.log())
         self._table = None if straight else LossTable(tail, start[0] @ high)
         longest = training.norm.longest_row(high.T)

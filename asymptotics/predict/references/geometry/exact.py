@@ -11,7 +11,7 @@ import numpy as np
 from flint import arb, fmpq, fmpq_mat, fmpz, fmpz_mat, nmod_mat
 
 from asymptotics.data.dataset import Dataset, Indices
-from asymptotics.numerics.precision import Array, Floats
+from asymptotics.numerics.precision import Array, Floats, to_matrix
 
 _PRIME = 2**61 - 1
 _BLOCK_CELLS = 50_000
@@ -46,10 +46,6 @@ def to_float(above: int, below: int) -> float:
         return sign * math.inf
 
 
-def integer_matrix(array: Array) -> fmpz_mat:
-    return fmpz_mat(*array.shape, array.ravel().tolist())
-
-
 def independent_rows(array: Array) -> list[int]:
     """The indices of a basis of these integer rows.
 
@@ -63,7 +59,7 @@ def independent_rows(array: Array) -> list[int]:
     # The first rows of a tall matrix usually have full rank already.
     if len(array) > 4 * width and len(rows := independent_rows(array[: 2 * width])) == width:
         return rows
-    matrix = integer_matrix(array)
+    matrix = to_matrix(array, fmpz_mat)
     transposed = matrix.transpose()
     rows = _pivots(*nmod_mat(transposed, _PRIME).rref())
     if len(rows) == min(array.shape):
@@ -105,7 +101,8 @@ class IntegerRows:
 
     def matrix(self, indices: Indices) -> fmpz_mat:
         """These rows times the denominator."""
-        return integer_matrix(self.dataset.integers[np.asarray(indices, int)] * self.multipliers)
+        rows = self.dataset.integers[np.asarray(indices, int)]
+        return to_matrix(rows * self.multipliers, fmpz_mat)
 
     def basis(self, indices: Indices) -> list[int]:
         """Those of these rows that make a basis of their span, the earlier preferred."""

@@ -42,12 +42,7 @@ class Nearest(NamedTuple):
 
 def nearest_point(rows: IntegerRows) -> Nearest:
     large = min(rows.dataset.n, rows.dataset.d) > _SMALL_SIDE
-    u = _rounded_steps(rows, _float_guess(rows)) if large else {}
-    return exact_steps(rows, u)
-
-
-def exact_steps(rows: IntegerRows, guess: Weights) -> Nearest:
-    """Finish from any positive weights."""
+    guess = _rounded_steps(rows, _float_guess(rows)) if large else {}
     u = _settle(rows, _affinely_independent(rows, guess), _solve_exactly)
     while rho := 1 - sum(u.values(), fmpq()):
         w = _predictor(rows, u, rho)

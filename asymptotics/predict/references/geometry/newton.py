@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from flint import arb, arb_mat, ctx
 
-from asymptotics.numerics.precision import Array, Floats, balls, midpoints
+from asymptotics.numerics.precision import Array, Floats, balls, midpoints, to_array, to_matrix
 
 _FLOAT_STEPS = 200
 _PRECISE_STEPS = 2000
@@ -21,17 +21,16 @@ _FLOAT_CONDITION = 1e6
 
 
 def times(matrix: arb_mat, vector: Array) -> Array:
-    return np.array((matrix * arb_mat(len(vector), 1, list(vector))).entries(), object)
+    return to_array(matrix * to_matrix(vector[:, None])).ravel()
 
 
 def transposed_times(matrix: arb_mat, vector: Array) -> Array:
-    return np.array((arb_mat(1, len(vector), list(vector)) * matrix).entries(), object)
+    return to_array(to_matrix(vector[None]) * matrix).ravel()
 
 
 def weighted_gram(x: arb_mat, weights: Array) -> arb_mat:
     """Σ weights_n x_n x_nᵀ."""
-    weighted = np.array(x.tolist(), object) * weights[:, None]
-    return x.transpose() * arb_mat(weighted.tolist())
+    return x.transpose() * to_matrix(to_array(x) * weights[:, None])
 
 
 @dataclass(frozen=True)
@@ -97,8 +96,8 @@ class Convex:
         hessian = weighted_gram(self.x, curvature)
         for j in range(len(gradient)):
             hessian[j, j] += self.ridge
-        step = hessian.solve(arb_mat(len(gradient), 1, list(gradient)), algorithm="approx")
-        return midpoints(np.array(step.entries(), object))
+        step = hessian.solve(to_matrix(gradient[:, None]), algorithm="approx")
+        return midpoints(to_array(step).ravel())
 
     def _length(self, y: Array, step: Array, u: Array, du: Array, linear: Array) -> float:
         """The first of 1, 1/2, ... that overshoots the minimum along the step by little."""

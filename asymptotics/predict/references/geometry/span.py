@@ -5,15 +5,11 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
 import numpy as np
-from flint import arb, arb_mat, ctx, fmpq_mat
+from flint import arb, arb_mat, ctx, fmpq_mat, fmpz_mat
 
 from asymptotics.data.dataset import Indices
-from asymptotics.numerics.precision import Array, balls, midpoints, precision
-from asymptotics.predict.references.geometry.exact import (
-    IntegerRows,
-    independent_rows,
-    integer_matrix,
-)
+from asymptotics.numerics.precision import Array, balls, midpoints, precision, to_matrix
+from asymptotics.predict.references.geometry.exact import IntegerRows, independent_rows
 from asymptotics.predict.references.geometry.newton import times, transposed_times
 
 _BITS_STEP = 128
@@ -33,9 +29,9 @@ class RowSpan:
     def coordinates(self, indices: Indices) -> fmpq_mat:
         """C with X = C·B, for rows X that lie in the span of the basis B."""
         integers = self.rows.dataset.integers[:, self._pivots]
-        square = fmpq_mat(integer_matrix(integers[list(self.basis)]))
+        square = to_matrix(integers[list(self.basis)], fmpq_mat)
         inverse, below = square.inv().numer_denom()
-        return fmpq_mat(integer_matrix(integers[list(indices)]) * inverse) / below
+        return fmpq_mat(to_matrix(integers[list(indices)], fmpz_mat) * inverse) / below
 
     def residues(self, indices: Indices) -> Array:
         """Integer images of these rows under a linear map whose kernel is the span."""
@@ -43,8 +39,8 @@ class RowSpan:
             return np.zeros((len(indices), 1), object)
         integers = self.rows.dataset.integers
         numerators, below = self.coordinates(indices).numer_denom()
-        inside = numerators * integer_matrix(integers[list(self.basis)])
-        residues = integer_matrix(integers[list(indices)]) * below - inside
+        inside = numerators * to_matrix(integers[list(self.basis)], fmpz_mat)
+        residues = to_matrix(integers[list(indices)], fmpz_mat) * below - inside
         return np.array(list(map(int, residues.entries())), object).reshape(len(indices), -1)
 
     def first_outside(self, indices: list[int]) -> int | None:
