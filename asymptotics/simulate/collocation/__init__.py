@@ -11,11 +11,11 @@ GD's modified equation summed to all orders, and it turns into the flow's once Î
 working precision. Wherever a stretch would be too short to pay, or GD is near its stability limit,
 the steps are really taken.
 
-    clock, radau, frame    the time variable, the nodes, and one stretch's matrices
-    system, state          the rows that matter, and how stiff the equations are
+    radau, frame           the nodes; the time variable, and one stretch's matrices
+    state                  the rows that matter, and how stiff the equations are
     newton, linearised     the collocation equations and their solution
-    accuracy, kinks        the precision a stretch needs, its error, and the loss's breakpoints
-    stretch                one attempt to cross a stretch
+    accuracy               the precision a stretch needs, and its error
+    stretch                one attempt to cross a stretch, up to a breakpoint of the loss
     initial, driver        where to begin; the choice between a stretch and real steps
 
 Every stretch is solved at two orders. The higher is kept, and the difference is added to a shadow

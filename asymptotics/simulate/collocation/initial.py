@@ -63,7 +63,7 @@ def _state(system: System, training: Training, time: int, theta: Array, shadow: 
 def _time_scale(system: System, state: State) -> tuple[arb, arb]:
     """The least f, and the flow time in which the state changes appreciably."""
     rows, model = system.rows(state.number), system.model
-    f, slope = system.objective.exponents(rows.margins(model.predictor(state.theta[None])))
+    f, slope = system.exponents(state.theta, rows)
     least = state.number.exact(f).min()
     if not arb(least).is_finite():
         raise InputError("the loss has no gradient to follow at the start; give another --w0")

@@ -46,16 +46,9 @@ class Radau:
 def radau(stages: int, number: Arithmetic) -> Radau:
     with precision(number.bits + 32):
         nodes = _nodes(stages, number.bits + 32)
-        weights = _barycentric(nodes)
-        derivative = np.array(
-            [
-                [
-                    arb(0) if x is y else b / (a * (x - y))
-                    for y, b in zip(nodes, weights, strict=True)
-                ]
-                for x, a in zip(nodes, weights, strict=True)
-            ]
-        )
+        x, weights = np.array(nodes), np.array(_barycentric(nodes))
+        derivative = weights / (weights[:, None] * (x[:, None] - x))
+        np.fill_diagonal(derivative, arb(0))  # it held nan; each row must sum to zero
         np.fill_diagonal(derivative, -derivative.sum(axis=1))
         raising = _interpolation(_nodes(stages - 1, number.bits + 32), nodes)
         return Radau(number, nodes, *(number.exact(number.array(m)) for m in (derivative, raising)))

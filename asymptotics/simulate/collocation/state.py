@@ -14,6 +14,11 @@ from asymptotics.simulate.iterate import ActiveRows
 
 FLOAT_RANGE = 300
 """Quantities within 2**±this are safe in float64, squares included."""
+ZERO = arb(0)
+SPARE = 20
+"""Rows this far below the cutoff are kept too, in case they rise."""
+LARGEST_RANGE = 900
+"""log2 of the most by which θ may outgrow a part of it that is still resolved."""
 
 
 class System:
@@ -34,22 +39,24 @@ class System:
             last = self._rows[whole] = ActiveRows.of(self.dataset, number, indices)
         return last
 
-    def velocity(self, thetas: Array, rows: ActiveRows, log_scale: arb) -> Array:
-        """−∇L at each θ, times exp(log_scale)."""
-        f, _ = self.objective.exponents(rows.margins(self.model.predictor(thetas)), rows.indices)
-        if self.normalized:
-            f = f + np.array([[rows.number.scalar(_log_total(each, rows.number))] for each in f])
-        weights = np.exp(rows.number.scalar(log_scale) - f)
-        return self.model.pull_back(thetas, rows.combine(weights))
+    def exponents(self, theta: Array, rows: ActiveRows) -> tuple[Array, Array]:
+        """These rows' f and f′ at θ."""
+        margins = rows.margins(self.model.predictor(theta[None]))[0]
+        return self.objective.exponents(margins, rows.indices)
+
+    def velocity(self, theta: Array, number: Arithmetic, log_scale: arb) -> Array:
+        """−∇L over its divisor, times exp(log_scale)."""
+        rows, log_scale = self.rows(number), log_scale - self.log_divisor(theta, number)
+        weights = np.exp(number.scalar(log_scale) - self.exponents(theta, rows)[0])
+        return number.exact(self.model.pull_back(theta[None], rows.combine(weights[None]))[0])
 
     def log_divisor(self, theta: Array, number: Arithmetic) -> arb:
         """The log of what the gradient is divided by."""
         if not self.normalized:
             return arb(0)
-        f, _ = self.objective.exponents(
-            self.rows(number).margins(self.model.predictor(theta[None]))
-        )
-        return _log_total(f[0], number)
+        f, _ = self.exponents(theta, self.rows(number))
+        least = number.exact(f).min()
+        return (arb(np.exp(least - f).sum()).log() - least).mid()
 
     def leaves_unmoved(self, heavy: Floats) -> bool:
         """Whether θ can have a part that these rows do not move, which then stays small."""
@@ -92,21 +99,9 @@ class System:
         return bound
 
 
-def _log_total(f: Array, number: Arithmetic) -> arb:
-    least = number.exact(f).min()
-    return (arb(np.exp(least - f).sum()).log() - least).mid()
-
-
 def _rank(rows: Floats) -> int:
     sizes = np.abs(rows).max(axis=0)
     return int(np.linalg.matrix_rank(rows / np.where(sizes > 0, sizes, 1)))
-
-
-ZERO = arb(0)
-SPARE = 20
-"""ActiveRows this far below the cutoff are kept too, in case they rise."""
-LARGEST_RANGE = 900
-"""log2 of the most by which θ may outgrow a part of it that is still resolved."""
 
 
 @dataclass(frozen=True)
@@ -156,7 +151,9 @@ def analyse(system: System, clock: Clock, step: Schedule | None, state: State) -
     number, theta, model = state.number, state.theta, system.model
     log_pace = clock.log_pace(state.time, [arb(0)])[0]
     log_pace += 0 if step is None else step(state.time).log()
-    velocity = _velocity(system, state, log_pace) if state.velocity is None else state.velocity
+    velocity = (
+        system.velocity(theta, number, log_pace) if state.velocity is None else state.velocity
+    )
     norm = length(theta)
     speed = length(velocity).max(1e-6 * norm.max(system.unit)).mid()
     level = log_pace - speed.log() + (0 if model.is_linear else norm.log() * (model.depth - 1))
@@ -176,11 +173,6 @@ def analyse(system: System, clock: Clock, step: Schedule | None, state: State) -
     return LocalAnalysis(
         rows, margins, f, slope, log_weights, norm, velocity, growth, stiffness, detail, cutoff
     )
-
-
-def _velocity(system: System, state: State, log_pace: arb) -> Array:
-    velocity = system.velocity(state.theta[None], system.rows(state.number), log_pace)
-    return state.number.exact(velocity[0])
 
 
 def _stiffness(rows: Floats, slopes: Array, w: Array, number: Arithmetic) -> float:

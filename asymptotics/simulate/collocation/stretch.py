@@ -17,6 +17,11 @@ from asymptotics.simulate.collocation.newton import VANISHED, Equations, Unknown
 from asymptotics.simulate.collocation.radau import radau
 from asymptotics.simulate.collocation.state import ZERO, LocalAnalysis, State, System
 
+SAFETY = 2
+"""The shadow is moved by this many times the lower order's error."""
+MANY_KINKS = 8
+"""In float64, more crossings than this in one stretch are left to the error control."""
+
 
 def pieces_of(margins: Array, breaks: Array) -> Array:
     return (floats(margins[:, None] - breaks) >= 0).sum(axis=1)
@@ -55,12 +60,6 @@ def _interpolate(nodes: Floats, values: Floats, points: Floats) -> Floats:
     same = np.eye(len(nodes), dtype=bool)
     factors = (points[:, None, None] - nodes) / np.where(same, 1, nodes[:, None] - nodes)
     return np.where(same, 1, factors).prod(axis=2) @ values
-
-
-SAFETY = 2
-"""The shadow is moved by this many times the lower order's error."""
-MANY_KINKS = 8
-"""In float64, more crossings than this in one stretch are left to the error control."""
 
 
 @dataclass(frozen=True)

@@ -7,21 +7,20 @@ trajectory's own error, which `SAFETY` enlarges against an unlucky draw.
 
 import math
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 from flint import arb, arb_mat
 
 from asymptotics.errors import InputError
-from asymptotics.numerics.precision import Array, Floats, balls, precision, to_array
+from asymptotics.numerics.precision import Array, Floats, balls, midpoints, precision, to_array
 from asymptotics.problem.norms import NORMS
 from asymptotics.problem.training import Checkpoint, Problem
 from asymptotics.simulate.steps import kernel
 from asymptotics.simulate.steps.monitors import new_monitors, read_monitors
 from asymptotics.simulate.steps.steppers import SAFETY
 from asymptotics.simulate.steps.table import EPSILON, NO_PANELS, LossTable
-from asymptotics.simulate.steps.weights import RADIUS, SplitRows, Workspace, aligned, workspace
+from asymptotics.simulate.steps.weights import RADIUS, SplitRows, aligned, workspace
 
 LARGEST_MARGIN = 1e15
 """Of an exponential loss. Past it float64 cannot tell which rows matter."""
@@ -30,14 +29,13 @@ SLICE = 5e7
 """Multiplications in one call, after which the caller may stop."""
 
 
-@dataclass
 class _Trajectory:
-    constants: kernel.Constants
-    rows: SplitRows
-    w: kernel.SplitIterate
-    work: Workspace
-    monitors: Array
-    t: int = 0
+    def __init__(self, constants: kernel.Constants, rows: SplitRows, start: tuple[Floats, Floats]):
+        d, n = rows.high.shape
+        self.constants, self.rows, self.t = constants, rows, 0
+        self.work, self.monitors = workspace(n, d), new_monitors(n, d)
+        self.w = kernel.SplitIterate(*aligned(5, d))
+        self.w.high[:], self.w.low[:] = start
 
     def value(self) -> Array:
         return balls(self.w.high) + balls(self.w.low)
@@ -59,16 +57,14 @@ class CompiledStepper:
         constants = kernel.Constants(
             step, norm, longest, RADIUS, log_factor, bool(straight and rate == 1)
         )
-        self._main = _trajectory(constants, SplitRows(high, low, high), start)
+        self._main = _Trajectory(constants, SplitRows(high, low, high), start)
         rough = constants._replace(
             step=step * (1 + 8 * EPSILON),
             radius=0.9 * RADIUS,
             monitored=False,
             inertia_factor=1 + EPSILON,
         )
-        self._shadow = _trajectory(
-            rough, SplitRows(high, low, jittered(high, np.random.default_rng(0))), start
-        )
+        self._shadow = _Trajectory(rough, SplitRows(high, low, _jittered(high)), start)
         self._slice = max(1, int(SLICE / (dataset.n * (dataset.d + (8 if straight else 60)) + 200)))
         self._limit = LARGEST_MARGIN / longest if straight else LARGEST_NORM
         if not np.linalg.norm(start[0]) < self._limit:
@@ -105,7 +101,7 @@ class CompiledStepper:
     def checkpoint(self, log_t: arb) -> Checkpoint:
         w = self._main.value()
         shadow = w + SAFETY * (self._shadow.value() - w)
-        w, shadow = (np.array([x.mid() for x in vector], object) for vector in (w, shadow))
+        w, shadow = midpoints(w), midpoints(shadow)
         monitors = read_monitors(self._main.monitors) if self._main.constants.monitored else {}
         return Checkpoint(log_t, w, shadow, 96 if self._table is None else 50, monitors=monitors)
 
@@ -127,18 +123,10 @@ class CompiledStepper:
         return status
 
 
-def jittered(values: Floats, random: np.random.Generator) -> Floats:
+def _jittered(values: Floats) -> Floats:
     """Each entry off by a few roundings."""
-    return values * (1 + EPSILON * random.choice([-4, -3, -2, 2, 3, 4], values.shape))
-
-
-def _trajectory(
-    constants: kernel.Constants, rows: SplitRows, start: tuple[Floats, Floats]
-) -> _Trajectory:
-    d, n = rows.high.shape
-    w = kernel.SplitIterate(*aligned(5, d))
-    w.high[:], w.low[:] = start
-    return _Trajectory(constants, rows, w, workspace(n, d), new_monitors(n, d))
+    roundings = np.random.default_rng(0).choice([-4, -3, -2, 2, 3, 4], values.shape)
+    return values * (1 + EPSILON * roundings)
 
 
 def _split(values: Array) -> tuple[Floats, Floats]:

@@ -1,4 +1,4 @@
-"""A rule's own `step`, taken in float64 or in ball, balls, on a trajectory and its shadow."""
+"""A rule's own `step`, taken in float64 or in balls, on a trajectory and its shadow."""
 
 import math
 from collections.abc import Callable
@@ -19,7 +19,7 @@ SLICE_SECONDS = 0.2
 SAFETY = 4
 """The shadow's distance is one sample of the error, so it is enlarged by this factor."""
 SPARE_BITS = 24
-"""In ball, balls, the shadow's errors are larger than a rounding by this many bits."""
+"""In balls, the shadow's errors are larger than a rounding by this many bits."""
 
 
 class Stepper(Protocol):
