@@ -25,14 +25,15 @@ class Formulas:
 
     def __init__(self, exprs: Sequence[sp.Expr], variable: sp.Symbol) -> None:
         self.plain = compile_program(exprs, variable)
-        self._source = (tuple(exprs), variable)
+        self._exprs, self._variable = tuple(exprs), variable
         self._sided: dict[int, Program | None] = {}
 
     def sided(self, side: int) -> Program | None:
         """The program in |u| for u of this sign, made when first needed; None if too large."""
         if side not in self._sided:
             try:
-                self._sided[side] = _sided_program(*self._source, side)
+                mirrored = (sp.S(expr).xreplace({self._variable: side * V}) for expr in self._exprs)
+                self._sided[side] = compile_program(list(map(without_cancellation, mirrored)), V)
             except (TooLarge, RecursionError):
                 self._sided[side] = None
         return self._sided[side]
@@ -87,11 +88,6 @@ def _narrower(old: arb, new: arb) -> arb:
 def _magnitude(x: arb) -> int:
     mantissa, exponent = x.mid().man_exp() if x.is_finite() else (0, 0)
     return abs(int(exponent) + mantissa.bit_length())
-
-
-def _sided_program(exprs: Sequence[sp.Expr], variable: sp.Symbol, side: int) -> Program:
-    mirrored = [sp.S(expr).xreplace({variable: side * V}) for expr in exprs]
-    return compile_program([without_cancellation(expr) for expr in mirrored], V)
 
 
 def value_of(constant: sp.Expr) -> arb:

@@ -5,6 +5,7 @@ checks sizes before it makes a node, and checks the node afterwards.
 """
 
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
 import sympy as sp
@@ -125,13 +126,9 @@ def _log(x: sp.Expr, base: sp.Expr = sp.E) -> sp.Expr:
     return divide(build(sp.log, x), build(sp.log, base))
 
 
-def _node(head: Any) -> Callable[..., sp.Expr]:
-    return lambda *args: build(head, *args)
-
-
 _ONE, _MANY = range(1, 2), range(2, MAX_ARGUMENTS + 1)
 _DEFINITIONS: list[tuple[str, range, Callable[..., sp.Expr]]] = [
-    *((head.__name__.lower(), _ONE, _node(head)) for head in _UNARY if head is not sp.log),
+    *((head.__name__.lower(), _ONE, partial(build, head)) for head in _UNARY if head is not sp.log),
     ("log ln", range(1, 3), _log),
     ("log2", _ONE, lambda x: _log(x, sp.Integer(2))),
     ("log10", _ONE, lambda x: _log(x, sp.Integer(10))),
@@ -140,21 +137,21 @@ _DEFINITIONS: list[tuple[str, range, Callable[..., sp.Expr]]] = [
     ("sqrt", _ONE, lambda x: build(sp.Pow, x, sp.S.Half)),
     ("cbrt", _ONE, lambda x: build(sp.Pow, x, sp.Rational(1, 3))),
     ("square", _ONE, lambda x: build(sp.Pow, x, sp.Integer(2))),
-    ("pow power", range(2, 3), _node(sp.Pow)),
+    ("pow power", range(2, 3), partial(build, sp.Pow)),
     ("sigmoid expit sigma logistic", _ONE, lambda x: 1 / (1 + build(sp.exp, -x))),
     ("logsigmoid log_sigmoid log_expit", _ONE, lambda x: -_softplus(-x)),
     ("softplus", _ONE, _softplus),
     ("logaddexp", range(2, 3), lambda x, y: _log(build(sp.exp, x) + build(sp.exp, y))),
     ("Phi ndtr", _ONE, lambda x: build(sp.erfc, -x / sp.sqrt(2)) / 2),
     ("relu", _ONE, lambda x: build(sp.Max, sp.S.Zero, x)),
-    ("max maximum", _MANY, _node(sp.Max)),
-    ("min minimum", _MANY, _node(sp.Min)),
-    ("fabs", _ONE, _node(sp.Abs)),
-    ("lgamma gammaln", _ONE, _node(sp.loggamma)),
-    ("arctan", _ONE, _node(sp.atan)),
-    ("arcsinh arsinh", _ONE, _node(sp.asinh)),
-    ("arccosh arcosh", _ONE, _node(sp.acosh)),
-    ("arctanh artanh", _ONE, _node(sp.atanh)),
+    ("max maximum", _MANY, partial(build, sp.Max)),
+    ("min minimum", _MANY, partial(build, sp.Min)),
+    ("fabs", _ONE, partial(build, sp.Abs)),
+    ("lgamma gammaln", _ONE, partial(build, sp.loggamma)),
+    ("arctan", _ONE, partial(build, sp.atan)),
+    ("arcsinh arsinh", _ONE, partial(build, sp.asinh)),
+    ("arccosh arcosh", _ONE, partial(build, sp.acosh)),
+    ("arctanh artanh", _ONE, partial(build, sp.atanh)),
     ("sech", _ONE, lambda x: 1 / build(sp.cosh, x)),
     ("coth", _ONE, lambda x: divide(sp.S.One, build(sp.tanh, x))),
 ]

@@ -11,7 +11,13 @@ from mpmath import libmp
 from asymptotics.numerics.precision import Floats
 from verify.schema.base import one_line
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.axis import Axis
+    from matplotlib.figure import Figure
+
 MISSING = "–"
+_SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
 def short(text: str | None, digits: int = 6) -> str:
@@ -36,14 +42,6 @@ def log10s(texts: Iterable[str | None]) -> Floats:
 def _log10(text: str | None) -> float:
     mantissa, _, exponent = (text or "0").partition("e")
     return math.log10(float(mantissa)) + float(exponent or 0) if float(mantissa) > 0 else math.nan
-
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.axis import Axis
-    from matplotlib.figure import Figure
-
-_SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
 def panels(figure: "Figure", count: int) -> list["Axes"]:

@@ -15,6 +15,8 @@ from asymptotics.data.readers.table import TextTable, listed, quoted
 from asymptotics.errors import InputError
 from asymptotics.numerics.precision import Array
 
+Class: TypeAlias = Decimal | str
+
 # In fewer rows than this, a column that counts 1, 2, 3, ... may well be a feature.
 PLAIN_COUNT = 8
 
@@ -89,9 +91,6 @@ def _counts_rows(cells: Sequence[str]) -> bool:
     if len(values) >= 2 * PLAIN_COUNT:
         values.sort()
     return values[0] <= 1 and values == list(range(values[0], values[0] + len(values)))
-
-
-Class: TypeAlias = Decimal | str
 
 
 def read_labels(

@@ -14,6 +14,10 @@ from asymptotics.data.readers.cells import is_missing, is_number
 from asymptotics.data.readers.table import MAX_CELLS, TextTable, check_size, lines, too_large
 from asymptotics.errors import InputError
 
+# In order of preference: a comma or a space may be part of a number.
+_DELIMITERS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
+_SAMPLE_ROWS = 60
+_SAMPLE_CHARACTERS = 2000
 _COLUMNS_EXAMINED = 200
 
 
@@ -118,12 +122,6 @@ def _numbers_the_columns(row: Row, below: list[Row], folded: bool) -> bool:
         return True
     # pandas writes every float with a decimal mark, which these cells lack.
     return count > 1 and all(re.search("[.,]", c) for other in below for c in other.cells[:count])
-
-
-# In order of preference: a comma or a space may be part of a number.
-_DELIMITERS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
-_SAMPLE_ROWS = 60
-_SAMPLE_CHARACTERS = 2000
 
 
 def read_delimited(text: str, folded: bool) -> TextTable:

@@ -5,6 +5,7 @@ from verify.report.blocks import Code, Inline, Table
 from verify.schema.runs import DatasetRecord, GeometryRecord
 
 MOST_LISTED = 12
+_TREATMENTS = {"folded": "labels folded in", "standardize": "standardized", "bias": "with a bias"}
 
 
 def title(data: DatasetRecord) -> str:
@@ -51,9 +52,6 @@ def features(data: GeometryRecord) -> list[Inline]:
     more = f" and {len(names) - MOST_LISTED} more" if len(names) > MOST_LISTED else ""
     listed = [[", " if index else "", Code(name)] for index, name in enumerate(names[:MOST_LISTED])]
     return ["Features: ", listed, more, "."] if names else []
-
-
-_TREATMENTS = {"folded": "labels folded in", "standardize": "standardized", "bias": "with a bias"}
 
 
 def _counted(count: int, noun: str) -> str:
