@@ -9,18 +9,20 @@ A parameter is a `Symbolic` whose ball is a sample value. It notes every sign th
 so the caller learns for which other values the same computation, and so the same formula, is valid.
 
 An angle stands for a phase that grows without bound, like u in sin(u). A constant that depends on
-angles has a sign only if it has that sign at every angle.
+angles has a sign only if it has that sign at every angle. It is analytic in them, so if its value
+at generic angles is its value at zero, as with sin(u)² + cos(u)², it does not depend on them. One
+that keeps its angles therefore takes two different values, each of them for ever.
 """
 
 import itertools
 import operator
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, TypeAlias
 
 import sympy
-from flint import arb, fmpq
+from flint import arb, fmpq, fmpz_mat
 
 from asymptotics.numerics.precision import precision
 from asymptotics.series.errors import ChangesSign, NotReal, Undecidable
@@ -55,6 +57,14 @@ class Symbolic:
     @cached_property
     def formula(self) -> sympy.Expr:
         return self.build(*map(_formula, self.operands))
+
+    @cached_property
+    def at_zero(self) -> Const:
+        """The constant that this is when all its angles are zero."""
+        if not self.angles or self.compute is None:
+            return ZERO if self.angles else self
+        operands = (c.at_zero if isinstance(c, Symbolic) else c for c in self.operands)
+        return apply(self.build, self.compute, *operands)
 
     def at(self, angles: Mapping[Angle, arb], known: dict[int, arb]) -> arb:
         """An enclosure with the angles in these balls."""
@@ -103,7 +113,7 @@ def apply(build: Callable[..., Any], compute: Callable[..., arb], *operands: Con
     """A function of constants, given as its SymPy form and its ball form."""
     symbolic = [c for c in operands if isinstance(c, Symbolic)]
     with precision(BITS):
-        value = compute(*(c.value if isinstance(c, Symbolic) else arb(c) for c in operands))
+        value = compute(*map(_ball, operands))
     if not value.is_finite():
         raise Undecidable("a constant is too large or is not a real number")
     if value.contains(0):
@@ -112,7 +122,15 @@ def apply(build: Callable[..., Any], compute: Callable[..., arb], *operands: Con
         return ZERO
     decisions = next((c.decisions for c in symbolic if c.decisions is not None), None)
     angles = frozenset().union(*(c.angles for c in symbolic))
-    return Symbolic(value, build, compute, operands, decisions, angles)
+    result = Symbolic(value, build, compute, operands, decisions, angles)
+    # An oscillation can be cancelled only by another one.
+    if sum(map(oscillates, operands)) > 1 and is_zero(result - result.at_zero):
+        return apply(sympy.trigsimp, operator.pos, result.at_zero)
+    return result
+
+
+def _ball(c: Const) -> arb:
+    return c.value if isinstance(c, Symbolic) else arb(c)
 
 
 def named(
@@ -164,6 +182,23 @@ def _cover(angles: frozenset[Angle], boxes: int) -> Iterator[dict[Angle, arb]]:
             angle: arb(2 * k + 1, 1) * arb.pi() * angle.turns / cuts
             for angle, k in zip(angles, corner, strict=True)
         }
+
+
+def rational_combination(c: Const, basis: Sequence[Const]) -> list[fmpq] | None:
+    """Rationals r with c = Σ r·basis, if there are any: LLL proposes them, and the sum decides."""
+    ratios = [ONE, *(b / c for b in basis)]
+    with precision(BITS):
+        scaled = [(_ball(x) * 2 ** (BITS // 2)).mid().floor().unique_fmpz() for x in ratios]
+    rows = [[int(j == k) for j in range(len(scaled))] + [x] for k, x in enumerate(scaled)]
+    own, *others, _ = fmpz_mat(rows).lll().tolist()[0]
+    if not own:
+        return None
+    weights = [fmpq(-m, own) for m in others]
+    total = sum(map(operator.mul, ratios[1:], weights), ZERO)
+    # A parameter's sample is rational, so there the relation must hold as a formula too.
+    has_parameters = isinstance(total, Symbolic) and total.decisions is not None
+    holds = to_sympy(total) == 1 if has_parameters else is_zero(total - ONE)
+    return weights if holds else None
 
 
 def exp(c: Const) -> Const:

@@ -10,7 +10,7 @@ from flint import arb, fmpq
 
 from asymptotics.numerics.precision import precision
 from asymptotics.series import constants, special
-from asymptotics.series.constants import ONE, Angle, Const, oscillates
+from asymptotics.series.constants import ONE, ZERO, Angle, Const, oscillates
 from asymptotics.series.elementary import exp, log, power, reciprocal
 from asymptotics.series.errors import NotReal, Undecidable
 from asymptotics.series.monomial import Term, X, compare
@@ -94,15 +94,19 @@ class Expander:
         return power(self(base), self(exponent).split()[1])
 
     def _angle(self, phase: Term) -> Const:
-        """An unbounded phase as a constant. Rational multiples of one phase share an angle."""
+        """An unbounded phase as a constant. Only one that is no rational combination of earlier
+        phases gets a new angle, so the angles come near every set of values for ever (Kronecker).
+        """
         if oscillates(phase.coefficient):
             raise Undecidable("a phase oscillates without bound")
-        for known, angle, value in self._phases:
-            if compare(known.monomial, phase.monomial) == 0:
-                ratio = constants.to_sympy(phase.coefficient / known.coefficient)
-                if ratio.is_Rational:
-                    angle.turns = math.lcm(angle.turns, ratio.q)
-                    return value * fmpq(ratio.p, ratio.q)
+        alike = [each for each in self._phases if compare(each[0].monomial, phase.monomial) == 0]
+        basis = [known.coefficient for known, _, _ in alike]
+        if weights := constants.rational_combination(phase.coefficient, basis):
+            total = ZERO
+            for (_, angle, value), weight in zip(alike, weights, strict=True):
+                angle.turns = math.lcm(angle.turns, int(weight.q))
+                total += value * weight
+            return total
         angle = Angle()
         with precision(constants.BITS):
             sample = arb(len(self._phases) + 2).zeta().log()  # any value free of coincidences

@@ -136,6 +136,40 @@ def test_clauses(f, holds, fails):
     assert [key for key in fails.split() if facts[key].holds is not False] == []
 
 
+@pytest.mark.parametrize(
+    ("f", "g"),
+    [
+        ("u + sin(u+1/u) - sin(u)", S),
+        ("u + sin(sqrt(u**2+1)) - sin(u)", S),
+        ("u + cos(u+pi) + cos(u)", S),
+        ("u + sin(2*u) - 2*sin(u)*cos(u)", S),
+        ("u + sin(u+1) - sin(u)*cos(1) - cos(u)*sin(1)", S),
+        ("u + sin(u+log(u)) - sin(u)*cos(log(u)) - cos(u)*sin(log(u))", S),
+        ("u + sin((1+sqrt(2))*u) - sin(u)*cos(sqrt(2)*u) - cos(u)*sin(sqrt(2)*u)", S),
+        ("u*(1 + sin(u+1)**2 + cos(u+1)**2)", S / 2),
+        ("u**(sin(u)**2 + cos(u)**2)", S),
+    ],
+)
+def test_oscillations_that_cancel_leave_a_constant_slope(f, g):
+    result = derive(read_tail(f))
+    assert (result.g, result.margin_scale, result.notes) == (g, 1 / S, ())
+    assert result.holds("slope-to-constant")
+
+
+def test_an_identity_changes_no_clause():
+    plain, disguised = (
+        derive(read_tail(f)) for f in ("3*log(u)", "(2+sin(u)**2+cos(u)**2)*log(u)")
+    )
+    assert (disguised.kind, disguised.q, disguised.facts) == ("polynomial", 3, plain.facts)
+
+
+@pytest.mark.parametrize(
+    "wave", ["exp(-2000)*sin(u)", "sin(u)/4 - sin(sqrt(2)*u)/4", "(sin(u)**2 - cos(u)**2)/4"]
+)
+def test_an_oscillation_that_does_not_cancel_is_kept(wave):
+    assert derive(read_tail(f"u + {wave}")).facts["slope-to-constant"].holds is False
+
+
 @pytest.mark.parametrize("nu", [sympy.Rational(1, 3), sympy.Integer(2), sqrt(2)])
 def test_theorem_11s_two_terms(nu):
     result = derive(read_tail(U**nu), terms=2)

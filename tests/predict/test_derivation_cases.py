@@ -56,6 +56,7 @@ def test_with_no_assumption_every_value_has_its_case():
         ("log(u)**eps", "eps>0", [{"eps": v} for v in ("1", "3/2", "7/4", "2", "5/2")]),
         ("a*u**nu", "a>0, nu>0", [{"a": "3", "nu": "1/2"}, {"a": "1/5", "nu": "2"}]),
         ("u + a*sin(u)", "a>0", [{"a": "1/2"}, {"a": "2"}]),
+        ("u + a*sin(u) - sin(u)", "a>0", [{"a": "1/2"}, {"a": "1"}]),
         ("Max(a*u, u**b)", "a>1 and b>0", [{"a": "2", "b": v} for v in ("1/2", "1", "3")]),
     ],
 )

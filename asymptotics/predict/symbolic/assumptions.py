@@ -75,12 +75,12 @@ def _vanishes(truncation: Truncation) -> Finding:
 
 def _assumption_2(truncation: Truncation) -> Finding:
     inverse = power(truncation.derivative(), -ONE)
-    for k in range(1, _DERIVATIVES_TRIED if truncation.germ.has_oscillation else 2):
+    for k in range(1, _DERIVATIVES_TRIED if truncation.germ.may_oscillate else 2):
         ratio = (truncation.derivative(k + 1) * inverse).times(ONE, X ** (ONE * k))
         if not ratio.is_bounded():
             return False, _like("u f″/f′" if k == 1 else f"u^{k} f^({k + 1})/f′", ratio)
-    if truncation.germ.has_oscillation:
-        return None, f"f oscillates; the bound holds for k < {_DERIVATIVES_TRIED}"
+    if truncation.germ.may_oscillate:
+        return None, f"f may oscillate; the bound holds for k < {_DERIVATIVES_TRIED}"
     return True, ""
 
 

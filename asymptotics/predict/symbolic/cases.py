@@ -75,7 +75,7 @@ def derive_cases(
 
 
 def _extremes(decision: sympy.Expr) -> Iterator[sympy.Expr]:
-    """Expressions without oscillations that settle this one's sign: a + b·sin(u) gives a ± b."""
+    """Expressions without oscillations that settle this one: a + b·sin(u) gives a ± b and b."""
     for factor in factors(decision) if decision.has(U) else [decision]:
         sines, height = factor.atoms(sympy.sin, sympy.cos), sympy.Dummy()
         line = factor.xreplace(dict.fromkeys(sines, height))
@@ -83,6 +83,7 @@ def _extremes(decision: sympy.Expr) -> Iterator[sympy.Expr]:
             yield factor
         elif len(sines) == 1 and not line.diff(height).has(height):
             yield from (line.subs(height, peak) for peak in (-1, 1))
+            yield line.diff(height)
         elif factor.free_symbols != {U}:
             raise Undecidable("the answer depends on the size of an oscillation: give it a value")
 

@@ -49,12 +49,16 @@ class Germ:
         return self.ask(lambda truncation: truncation.expand.eventual(self._given))
 
     @cached_property
-    def has_oscillation(self) -> bool:
-        """Whether it holds a sine or the like of something that does not converge."""
-        phases = [sine.args[0] for sine in self.formula.atoms(sympy.sin, sympy.cos, sympy.tan)]
-        return not self.ask(
-            lambda truncation: all(truncation.expand(p).is_bounded() for p in phases)
-        )
+    def may_oscillate(self) -> bool:
+        """Whether it has sines of unbounded phases, and they are not known to cancel exactly."""
+
+        def question(truncation: Truncation) -> bool:
+            sines = self.formula.atoms(sympy.sin, sympy.cos, sympy.tan)
+            unbounded = [x for x in sines if not truncation.expand(x.args[0]).is_bounded()]
+            part = sympy.Add(*(x for x in sympy.Add.make_args(self.formula) if x.has(*unbounded)))
+            return truncation.expand(part).steady().error is not None
+
+        return self.ask(question)
 
     def ask(self, question: Callable[["Truncation"], T], most: int = 20) -> T:
         """The answer from the shortest series that gives one, of at most this many terms."""
@@ -98,7 +102,7 @@ class Truncation:
 
     def derivative(self, k: int = 1) -> Series:
         if k not in self._derivatives:
-            if self.germ.has_oscillation:  # an O-term that oscillates cannot be differentiated
+            if self.germ.may_oscillate:  # an O-term that oscillates cannot be differentiated
                 self._derivatives[k] = self.expand(self.germ.formula.diff(U, k))
             else:
                 self._derivatives[k] = derivative(self.derivative(k - 1) if k > 1 else self.f)
