@@ -7,3 +7,7 @@ class InputError(ValueError):
 
 class DivergenceError(InputError):
     """Training blew up, as it does when the step is too large."""
+
+
+class SolverFailure(DivergenceError):
+    """The simulator could not go on, which says nothing of whether training diverges."""

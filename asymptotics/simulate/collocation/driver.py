@@ -8,7 +8,7 @@ from decimal import Decimal
 import numpy as np
 from flint import arb
 
-from asymptotics.errors import DivergenceError
+from asymptotics.errors import DivergenceError, SolverFailure
 from asymptotics.numerics.arithmetic import FLOAT64, Arithmetic, Balls, Float64, length, one_thread
 from asymptotics.numerics.precision import Array, ball, decimal, precision
 from asymptotics.problem.training import Checkpoint, Horizon, Problem
@@ -65,6 +65,8 @@ STABLE = 1.9
 """Steps are bridged only while η times the sharpness is below this; GD's own limit is 2."""
 DIVERGED = 700
 """The rise in log(−ℓ′), over its largest value at the start, that counts as divergence."""
+MOST_FAILURES = 500
+"""Rejected stretches in a row. Each is shorter than the last, so by then no length will do."""
 SPACING = 0.58
 """The longest stretch, in σ, up to log t = 1e6: four checkpoints for each tenfold of log t."""
 NORMALIZED_SPACING = 0.07
@@ -197,8 +199,8 @@ class Collocation:
             self._exhaustions += attempt.precision_exhausted
             if self._state.number is FLOAT64 and (self._failures >= 16 or self._exhaustions >= 8):
                 self._enter(self._state.held_in(Balls(self._bits)))
-            if self._failures > 500:
-                raise DivergenceError(self._divergence())
+            if self._failures > MOST_FAILURES:
+                raise SolverFailure(self._failure())
             return
         if factor < 1 or interval > 0.4 * self._interval:  # else something other than error cut it
             self._interval = interval * (min(factor, 1) if self._failures else factor)
@@ -245,6 +247,12 @@ class Collocation:
         w, shadow = state.number.exact(model.predictor(np.array([state.theta, state.shadow])))
         layers = tuple(model.layers(state.theta))
         return Checkpoint(state.time.log().mid(), w, shadow, state.number.bits - 1, layers)
+
+    def _failure(self) -> str:
+        time = self._state.time
+        where = f"log t = {decimal(time.log(), 6)}" if time > 0 else "the start"
+        remedy = "a smaller --log-until" if time > 0 else "another --w0 or --seed"
+        return f"the solver could not go on past {where}; try {remedy}, or more --digits"
 
     def _divergence(self) -> str:
         if self.training.step is None:
