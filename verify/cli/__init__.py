@@ -4,6 +4,7 @@ import gc
 import io
 import sys
 from collections.abc import Sequence
+from typing import Any
 
 import typer
 
@@ -16,8 +17,23 @@ CRASHED = 70
 """Python's own status for a crash is 1, which would read as `refuted`."""
 
 
+class _Pipe(io.FileIO):
+    """Drops what its reader has left unread. Typer would exit with 1, which means `refuted`."""
+
+    def write(self, data: Any) -> int:
+        try:
+            return super().write(data)
+        except BrokenPipeError:
+            return len(data)
+
+
 def command() -> int:
-    """`main`, for a process that does nothing else and so may tune the garbage collector."""
+    """`main`, for a process that does nothing else, and so owns the streams and the collector."""
+    for name in ("stdout", "stderr"):
+        if (stream := getattr(sys, name)) and not stream.isatty():
+            pipe = io.BufferedWriter(_Pipe(stream.fileno(), "w", closefd=False))
+            text = io.TextIOWrapper(pipe, stream.encoding, stream.errors, line_buffering=True)
+            setattr(sys, name, text)
     gc.set_threshold(100_000)  # importing SymPy makes many objects and no garbage
     status = main()
     gc.freeze()  # nor is any worth collecting on the way out
