@@ -1,16 +1,16 @@
 """Fit C·t^a·log(t)^b·log(log(t))^c to the end of a trajectory, knowing no theory.
 
 The logarithm of the law is linear in log C, a, b and c. The true errors are not noise but the
-terms that the law leaves out, so a coefficient's error is taken from how far it moves when the fit
-is repeated on an earlier window, plus the usual standard error. The three exponents mimic one
-another over any finite range; one that cannot be told from zero is set to zero and the rest are
-fitted again, so their errors assume that it is zero.
+terms that the law leaves out, and the three factors mimic one another over any finite range. So
+the fit is the one with the fewest factors that, fitted on the last window, predicts the window
+before it. A coefficient's error is twice how far it moves when the fit is repeated half a window
+earlier, plus the usual standard error.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
-from typing import Any
+from itertools import combinations, pairwise
+from typing import Any, TypeAlias
 
 from flint import arb, arb_mat
 
@@ -22,8 +22,20 @@ from verify.schema.runs import Exponents, FitRecord, LocalExponent
 OBSERVABLES = ("margin_gap", "angle", "norm")
 FACTORS = {"a": "t", "b": "log(t)", "c": "log(log(t))"}
 FEWEST = 9
-"""Checkpoints past log t = 3 that two overlapping windows need."""
-SIGNIFICANT = 2
+"""Checkpoints past log t = 3: a window to fit on, and three more to predict."""
+WINDOW = 6
+"""The least number of checkpoints to fit on, which is two more than there are coefficients."""
+MISS = 0.01
+"""The largest relative error of a prediction: as closely as a claim's ~ must hold by default.
+At the default horizons most true laws miss by under 0.5%, and one that lacks its log log t by 4%."""
+SIGNIFICANT = 15
+"""An exponent over its error. In trial runs this was above 20 for the factors of true laws, and
+mostly below 11 for one that mimics a transient, whose exponent shrinks from window to window."""
+LATE = 10
+"""The log t from which a second factor is tried. Before it, a transient of 1/√t exceeds `MISS`."""
+WIDE = 10
+"""The growth of log t over the windows from which log log t is tried beside another factor. Over
+less, it is a power of log t to within a few times `MISS`."""
 
 
 @dataclass(frozen=True)
@@ -31,6 +43,9 @@ class _Point:
     log_value: arb
     error: arb
     regressors: dict[str, arb]
+
+
+Windows: TypeAlias = tuple[list[_Point], list[_Point]]
 
 
 def discover(samples: Sequence[Sample]) -> list[FitRecord]:
@@ -53,23 +68,48 @@ def _fit(observable: Any, points: list[_Point]) -> FitRecord:
     if len(points) < FEWEST:
         reason = f"only {len(points)} checkpoints past log t = 3 resolve it; a fit needs {FEWEST}"
         return FitRecord(observable, None, reason)
-    size = max(6, len(points) // 5)
-    windows = points[-size:], points[-size - size // 2 : -(size // 2)]
-    names, zeroed = ["log_C", *FACTORS], {}
-    while True:
-        fit = _estimate(windows, names)
-        strength = {n: float(abs(fit[n].mid()) / fit[n].rad()) for n in reversed(names[1:])}
-        weak = [name for name in strength if strength[name] < SIGNIFICANT]
-        if not weak:
-            break
-        weakest = "c" if "c" in weak else min(weak, key=strength.__getitem__)
-        zeroed[weakest] = arb(0, fit[weakest].abs_upper())
-        names.remove(weakest)
-    if fit["log_C"].rad() > 2:
-        return FitRecord(observable, None, "it is too irregular to fix even the size of C")
+    usual = max(WINDOW, len(points) // 5)
+    # Shorter windows leave out more of a transient. A wrong law's error shrinks like the square of
+    # their length, and so does the error allowed; and they have room for one factor only.
+    for size, most in ((usual, len(FACTORS)), (usual // 2 + 1, 1)):
+        windows = points[-size:], points[-size - size // 2 : -(size // 2)]
+        before = points[-2 * size : -size]
+        laws = [names for n in range(most + 1) for names in combinations(FACTORS, n)]
+        fits = [
+            _estimate(windows, ["log_C", *n]) for n in laws if _separable(n, before, windows[0])
+        ]
+        for fit in sorted(filter(_is_steady, fits), key=lambda x: (len(x), _miss(x, before))):
+            if _miss(fit, before) <= MISS * (size / usual) ** 2:
+                return _record(observable, fit, windows, points)
+    reason = f"no law with steady exponents predicts other checkpoints to {MISS:.0%}"
+    return FitRecord(observable, None, reason)
+
+
+def _separable(names: Sequence[str], before: list[_Point], window: list[_Point]) -> bool:
+    """Whether these factors can be told from one another, and from a transient."""
+    wide = window[-1].regressors["a"] > WIDE * before[0].regressors["a"]
+    return len(names) < 2 or (window[0].regressors["a"] > LATE and (wide or "c" not in names))
+
+
+def _is_steady(fit: dict[str, arb]) -> bool:
+    return all(abs(fit[n].mid()) > SIGNIFICANT * fit[n].rad() for n in FACTORS if n in fit)
+
+
+def _miss(fit: dict[str, arb], points: list[_Point]) -> float:
+    """The largest error in the logarithm, beyond that of the point itself."""
+    misses = (sum(fit[n].mid() * p.regressors[n] for n in fit) - p.log_value for p in points)
+    return max(float(abs(miss) - p.error) for miss, p in zip(misses, points, strict=True))
+
+
+def _record(
+    observable: Any, fit: dict[str, arb], windows: Windows, points: list[_Point]
+) -> FitRecord:
+    """An exponent that is held at zero has as its error the size that a fit would give it."""
+    held = {n: _estimate(windows, [*fit, n])[n].abs_upper() for n in FACTORS if n not in fit}
+    zeroed = {name: arb(0, size) for name, size in held.items()}
     constant = fit["log_C"].mid().exp()
     values = {"C": arb(constant, constant * fit.pop("log_C").rad().expm1()), **fit, **zeroed}
-    powers = [f"*{FACTORS[name]}**({decimal(fit[name].mid(), 5)})" for name in names[1:]]
+    powers = [f"*{FACTORS[name]}**({decimal(fit[name].mid(), 5)})" for name in fit]
     centres: dict[str, Any] = {name: decimal(value.mid(), 8) for name, value in values.items()}
     return FitRecord(
         observable,
@@ -81,7 +121,7 @@ def _fit(observable: Any, points: list[_Point]) -> FitRecord:
     )
 
 
-def _estimate(windows: tuple[list[_Point], list[_Point]], names: list[str]) -> dict[str, arb]:
+def _estimate(windows: Windows, names: list[str]) -> dict[str, arb]:
     late, early = (_least_squares(window, names) for window in windows)
     return {
         name: arb(now.mid(), now.rad() + 2 * abs(now.mid() - before.mid()) + arb(2) ** -1000)
