@@ -170,6 +170,12 @@ def test_an_oscillation_that_does_not_cancel_is_kept(wave):
     assert derive(read_tail(f"u + {wave}")).facts["slope-to-constant"].holds is False
 
 
+def test_a_slope_that_converges_is_not_said_to_oscillate():
+    result = derive(read_tail("u + sin(u**2)/u**2"))  # f′ = 1 + O(1/u), but f″ swings by ±4
+    assert result.holds("slope-to-constant")
+    assert "oscillates" not in conclusion(result, "margin-law").text
+
+
 @pytest.mark.parametrize("nu", [sympy.Rational(1, 3), sympy.Integer(2), sqrt(2)])
 def test_theorem_11s_two_terms(nu):
     result = derive(read_tail(U**nu), terms=2)

@@ -65,7 +65,8 @@ class MarginLaw(SharpLaw):
         return [Statement(MARGIN_GAP, Kind.EQUIVALENT, gap_law(ONE_LAYER_ANGLE), remark)]
 
     def conclusion(self, tail: Derivation) -> Conclusion | None:
-        no_constant = tail.holds("slope-bounded") and tail.facts["sharp-laws"].holds is False
+        oscillates = tail.holds("slope-bounded") and not tail.holds("slope-to-constant")
+        no_constant = oscillates and tail.facts["sharp-laws"].holds is False
         if no_constant and (order := Theorem.conclusion(MarginOrder(), tail)):
             return replace(order, id=self.id, title=self.title)
         return super().conclusion(tail)
