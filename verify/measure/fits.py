@@ -27,7 +27,7 @@ WINDOW = 6
 """The least number of checkpoints to fit on, which is two more than there are coefficients."""
 MISS = 0.01
 """The largest relative error of a prediction: as closely as a claim's ~ must hold by default.
-At the default horizons most true laws miss by under 0.5%, and one that lacks its log log t by 4%."""
+At default horizons most true laws miss by under 0.5%, and one that lacks its log log t by 4%."""
 SIGNIFICANT = 15
 """An exponent over its error. In trial runs this was above 20 for the factors of true laws, and
 mostly below 11 for one that mimics a transient, whose exponent shrinks from window to window."""

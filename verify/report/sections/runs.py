@@ -77,13 +77,14 @@ def picture(run: RunRecord, name: str) -> list[Block]:
 
 def fits(run: RunRecord, brief: bool = False) -> list[Block]:
     found = run.fits
+    unfit = [f"No fit of the {_NAMES[f.observable]}: {f.reason}." for f in found if not f.formula]
     if brief:
         lines: list[Inline] = [
             [f"Fit, not a verdict: {_NAMES[fit.observable]} ≈ ", Code(fit.formula)]
             for fit in found
             if fit.formula
         ]
-        return [Paragraph(line) for line in lines]
+        return [Paragraph(line) for line in (*lines, *unfit)]
     if not found:
         return []
     header = ["Fit of", "C", "a", "b", "c", "From log t", "Last local exponent of t", "of log t"]
@@ -92,7 +93,6 @@ def fits(run: RunRecord, brief: bool = False) -> list[Block]:
         "exponent that cannot be told from 0 is held there, and the other errors assume that."
     )
     rows = [_fit_row(fit) for fit in found if fit.formula]
-    unfit = [f"No fit of the {_NAMES[f.observable]}: {f.reason}." for f in found if not f.formula]
     return [Paragraph(note), *([Table(header, rows)] if rows else []), Bullets(unfit)]
 
 
