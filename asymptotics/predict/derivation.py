@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 import sympy
 
@@ -10,12 +11,13 @@ from asymptotics.numerics.deadline import Deadline
 from asymptotics.numerics.worker import OutOfTime, WorkerStopped, run_in_worker
 from asymptotics.predict.symbolic.analysis import Request, analyse
 from asymptotics.predict.symbolic.cases import derive_cases, read_assumptions
-from asymptotics.predict.symbolic.result import GAMMA, Case, Derivation, Fact, S
+from asymptotics.predict.symbolic.printing import distinct_names
+from asymptotics.predict.symbolic.result import GAMMA, Derivation, S
 from asymptotics.predict.theorems import conclusions_for
 from asymptotics.problem.tail import Tail
 from asymptotics.series.cells import ParameterPoint
 
-__all__ = ["GAMMA", "MAX_PARAMETERS", "MAX_TERMS", "Case", "Derivation", "Fact", "S", "derive"]
+__all__ = ["GAMMA", "MAX_TERMS", "Derivation", "S", "derive"]
 
 MAX_TERMS = 12
 MAX_PARAMETERS = 3
@@ -40,13 +42,20 @@ def derive(
         raise InputError(f"at most {MAX_PARAMETERS} parameters can be left without a value")
     if any(parameter.name == S.name for parameter in parameters):
         raise InputError("s stands for log t in the results: rename that parameter, or --set it")
-    constraints = read_assumptions([assume] if isinstance(assume, str) else assume, tail)
+    constraints, checked = read_assumptions([assume] if isinstance(assume, str) else assume, tail)
+    names = distinct_names(tail)
+    new = {x: sympy.Symbol(names[x.name], real=True) for x in parameters if x.name in names}
+    f, loss, *constraints = (
+        None if each is None else each.xreplace(new) for each in (tail.f, tail.loss, *constraints)
+    )
+    tail = replace(tail, f=f, loss=loss, renamed=tuple(names.items()))
     try:
-        return run_in_worker(_derive, tail, terms, depth, constraints, seconds, seconds=seconds)
+        found = run_in_worker(_derive, tail, terms, depth, constraints, seconds, seconds=seconds)
     except OutOfTime:
-        return Derivation(tail, depth, reason=f"the symbolic work took more than {seconds:g} s")
+        found = Derivation(tail, depth, reason=f"the symbolic work took more than {seconds:g} s")
     except WorkerStopped as error:
-        return Derivation(tail, depth, reason=f"the symbolic work was stopped: {error}")
+        found = Derivation(tail, depth, reason=f"the symbolic work was stopped: {error}")
+    return replace(found, conditions=(*found.conditions, *checked))
 
 
 def _derive(
@@ -54,7 +63,6 @@ def _derive(
 ) -> Derivation:
     deadline = Deadline(_SHARE_OF_TIME * seconds, time.process_time)
     request = Request(tail, terms, depth, deadline, conclusions_for)
-    parameters = tail.parameters
-    if parameters:
-        return derive_cases(request, parameters, constraints)
+    if tail.parameters:
+        return derive_cases(request, constraints)
     return analyse(request, ParameterPoint(), {})

@@ -2,7 +2,7 @@
 
 import difflib
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -67,11 +67,6 @@ def find_loss(name: str) -> NamedLoss | None:
     return _BY_KEY.get(_key(name))
 
 
-def closest_loss(name: str) -> NamedLoss | None:
-    close = difflib.get_close_matches(_key(name), _BY_KEY, 1)
-    return _BY_KEY[close[0]] if close else None
-
-
 _SYNONYMS = {"eps": "epsilon", "epsilon": "eps"}
 
 
@@ -84,11 +79,14 @@ class Tail:
     name: str | None = None
     values: tuple[tuple[str, sp.Expr], ...] = field(default=(), compare=False)
     """The parameters that were given a value."""
+    renamed: tuple[tuple[str, str], ...] = ()
+    """The name as typed and the name in the formulas, for each parameter where they differ."""
 
     @property
     def parameters(self) -> tuple[sp.Symbol, ...]:
         """The parameters that have no value, by name."""
-        return tuple(sorted(self._given.free_symbols - {U}, key=str))
+        given: sp.Expr = self.f if self.loss is None else self.loss
+        return tuple(sorted(given.free_symbols - {U}, key=str))
 
     @property
     def understood(self) -> str:
@@ -105,10 +103,6 @@ class Tail:
                 f" {self.parameters[0]}=VALUE"
             )
 
-    @property
-    def _given(self) -> sp.Expr:
-        return self.f if self.loss is None else self.loss
-
 
 def read_tail(text: str | sp.Expr, values: Mapping[str, Any] | None = None) -> Tail:
     """The tail with this formula; `values` gives parameters their values, by name."""
@@ -118,11 +112,15 @@ def read_tail(text: str | sp.Expr, values: Mapping[str, Any] | None = None) -> T
     return Tail(f, values=numbers)
 
 
-def read_loss(text: str | sp.Expr, values: Mapping[str, Any] | None = None) -> Tail:
-    """The tail of the loss with this name, or this formula in the margin."""
+def read_loss(
+    text: str | sp.Expr, values: Mapping[str, Any] | None = None, free: Collection[str] = ()
+) -> Tail:
+    """The tail of the loss with this name or formula. Parameters in `free` take no default."""
     named = find_loss(text) if isinstance(text, str) else None
     if named:
-        loss, numbers = _read(named.formula, values or {}, dict(named.defaults))
+        freed = {_SYNONYMS.get(name) for name in free}.union(free)
+        defaults = {name: value for name, value in named.defaults if name not in freed}
+        loss, numbers = _read(named.formula, values or {}, defaults)
     else:
         _refuse_unknown_name(text)
         loss, numbers = _read(text, values or {}, {})
@@ -147,9 +145,9 @@ def _refuse_unknown_name(text: str | sp.Expr) -> None:
         return
     if {"u", "z", "x"} & set(re.findall(r"[a-z]+", text)):
         return
-    close = closest_loss(text)
+    close = [_BY_KEY[key].name for key in difflib.get_close_matches(_key(text), _BY_KEY, 1)]
     names = ", ".join(loss.name for loss in LOSSES)
-    hint = f"did you mean {close.name}?" if close else f"give a formula in u, or one of {names}"
+    hint = f"did you mean {close[0]}?" if close else f"give a formula in u, or one of {names}"
     raise InputError(f"unknown loss {quoted(text)}; {hint}")
 
 
@@ -158,7 +156,7 @@ def _read(
 ) -> tuple[sp.Expr, tuple[tuple[str, sp.Expr], ...]]:
     expr = parse_formula(text)
     names = {symbol.name for symbol in expr.free_symbols - {U}}
-    given = defaults | {_parameter(str(name), names): value for name, value in values.items()}
+    given = defaults | {parameter_named(str(name), names): value for name, value in values.items()}
     numbers = {name: _value(name, value) for name, value in given.items()}
     if numbers:
         try:
@@ -171,10 +169,10 @@ def _read(
     return expr, tuple(numbers.items())
 
 
-def _parameter(typed: str, names: set[str]) -> str:
+def parameter_named(typed: str, names: Collection[str]) -> str:
     name = plain_letters(typed).strip().removeprefix("\\")
     for candidate in (name, _SYNONYMS.get(name)):
-        if candidate in names:
+        if candidate and candidate in names:
             return candidate
     known = f"its parameters are {', '.join(sorted(names))}" if names else "it has none"
     raise InputError(f"the formula has no parameter {quoted(typed)}: {known}")

@@ -74,7 +74,7 @@ def _analyse(
     if tail.f is None or line.findings["decreasing"][0] is False:
         defect = line.findings["decreasing"][1]
         if tail.f is not None and line.falls_late:
-            defect += f"; to study large margins alone, give its tail, {formula_text(tail.f)}"
+            defect += f"; to study large margins alone, give its tail, {formula_text(tail.f, tail)}"
         return replace(blank, kind="outside", reason=defect, facts=collect_facts(line.findings))
     germ = germ_of(tail.f)
     germ.ask(lambda truncation: truncation.f)

@@ -12,7 +12,7 @@ from asymptotics.formula.parser import U, parse_formula
 from asymptotics.predict.symbolic.analysis import Request, analyse, with_conclusions
 from asymptotics.predict.symbolic.printing import formula_text, latex
 from asymptotics.predict.symbolic.result import Case, Derivation, Fact
-from asymptotics.problem.tail import Tail
+from asymptotics.problem.tail import Tail, parameter_named
 from asymptotics.series.cells import Cell, Decomposition, ParameterPoint, ParameterRange, factors
 from asymptotics.series.constants import Decisions
 from asymptotics.series.errors import Undecidable
@@ -24,38 +24,42 @@ _RELATIONS = {
 _FORMULAS = ("q", "nu", "g", "log_g", "margin_scale", "inverse_f", "f_leading", "slope")
 
 
-def read_assumptions(texts: Iterable[str], tail: Tail) -> list[sympy.Rel]:
-    """Inequalities such as "nu>0", "0<a<1" or "a>0, b>a"."""
-    clauses = (clause for text in texts for clause in re.split(r",|;|&+|\band\b", text))
-    return [relation for clause in clauses for relation in _read_chain(clause, tail)]
+def read_assumptions(texts: Iterable[str], tail: Tail) -> tuple[list[sympy.Rel], list[str]]:
+    """From texts such as "0<a<1" or "a>0, b>a": the inequalities on the free parameters, and a
+    sentence for each value that an assumption was checked against.
+    """
+    values = dict(tail.values)
+    meaning = values | {x.name: x for x in tail.parameters}
+    relations, checked = [], []
+    for text, sides, signs in _chains(texts):
+        typed = {x.name for side in sides for x in side.free_symbols}
+        names = {name: parameter_named(name, meaning) for name in sorted(typed)}
+        given = ", ".join(f"{name} = {values[name]}" for name in values if name in names.values())
+        sides = [rebuild(side, {x: meaning[name] for x, name in names.items()}) for side in sides]
+        chain = list(map(sympy.Rel, sides, sides[1:], signs))
+        if sympy.false in chain:
+            raise InputError(f"the assumption {text!r} is never true{given and ' with '}{given}")
+        relations += [relation for relation in chain if relation is not sympy.true]
+        checked += [f"the assumption {text} is checked with {given}"] if given else []
+    return relations, checked
 
 
-def _read_chain(text: str, tail: Tail) -> Iterator[sympy.Rel]:
-    parts = [part.strip() for part in re.split(f"({'|'.join(_RELATIONS)})", text)]
-    if len(parts) < 3 or not all(parts):
-        raise InputError(
-            f"cannot read the assumption {text.strip()!r}: write it like nu>0 or 0<a<1"
-        )
-    # With u beside it, a lone x or z is read as a parameter and not as the variable.
-    sides = [parse_formula(f"u + ({side})") - U for side in parts[::2]]
-    values = {sympy.Symbol(name, real=True): value for name, value in tail.values}
-    given = [f" with {name} = {values[name]}" for name in values if any(s.has(name) for s in sides)]
-    sides, parameters = [rebuild(side, dict(tail.values)) for side in sides], tail.parameters
-    for symbol in sympy.ordered(set().union(*(side.free_symbols for side in sides))):
-        if symbol not in parameters:
-            known = ", ".join(map(str, parameters)) or "none"
-            raise InputError(f"{symbol} is not a free parameter of the formula (it has: {known})")
-    for left, sign, right in zip(sides, parts[1::2], sides[1:], strict=False):
-        relation = sympy.Rel(left, right, _RELATIONS[sign])
-        if relation is sympy.false:
-            raise InputError(f"the assumption {text.strip()!r} is never true{''.join(given)}")
-        if relation is not sympy.true:
-            yield relation
+def assumed_names(texts: Iterable[str]) -> set[str]:
+    return {x.name for _, sides, _ in _chains(texts) for side in sides for x in side.free_symbols}
 
 
-def derive_cases(
-    request: Request, parameters: Sequence[sympy.Symbol], constraints: Sequence[sympy.Rel]
-) -> Derivation:
+def _chains(texts: Iterable[str]) -> Iterator[tuple[str, list[sympy.Expr], list[str]]]:
+    """Each assumption, with its sides and the signs between them."""
+    for clause in (each.strip() for text in texts for each in re.split(r",|;|&+|\band\b", text)):
+        parts = [part.strip() for part in re.split(f"({'|'.join(_RELATIONS)})", clause)]
+        if len(parts) < 3 or not all(parts):
+            raise InputError(f"cannot read the assumption {clause!r}: write it like nu>0 or 0<a<1")
+        # With u beside it, a lone x or z is read as a parameter and not as the variable.
+        sides = [parse_formula(f"u + ({side})") - U for side in parts[::2]]
+        yield clause, sides, [_RELATIONS[sign] for sign in parts[1::2]]
+
+
+def derive_cases(request: Request, constraints: Sequence[sympy.Rel]) -> Derivation:
     def at(point: ParameterPoint) -> tuple[Derivation, list[sympy.Expr]]:
         decisions: Decisions = {}
         derivation = analyse(request, point, decisions)
@@ -63,12 +67,12 @@ def derive_cases(
 
     blank = Derivation(request.tail, request.depth)
     try:
-        cells = Decomposition(parameters, constraints, at, _covers).cells()
+        cells = Decomposition(request.tail.parameters, constraints, at, _covers).cells()
     except Undecidable as error:
         return with_conclusions(request, replace(blank, reason=str(error)))
     if not cells:
         raise InputError("no value of the parameters meets all the assumptions")
-    cases = tuple(map(_case, cells))
+    cases = tuple(_case(cell, request.tail) for cell in cells)
     if len(cells) == 1:
         return replace(cells[0].answer, cases=cases)
     return with_conclusions(request, replace(_shared(blank, cells), cases=cases))
@@ -139,7 +143,7 @@ def _common_fact(facts: Sequence[Fact]) -> Fact:
     return facts[0] if len(set(facts)) == 1 else replace(facts[0], detail="")
 
 
-def _case(cell: Cell[Derivation]) -> Case:
+def _case(cell: Cell[Derivation], tail: Tail) -> Case:
     chains = [chain for span in cell.spans if (chain := _chain(span))]
     relations = [
         sympy.Rel(chain[k - 1], chain[k + 1], chain[k], evaluate=False)
@@ -151,7 +155,7 @@ def _case(cell: Cell[Derivation]) -> Case:
     tex = r", \quad ".join(
         " ".join(signs[x] if isinstance(x, str) else latex(x) for x in chain) for chain in chains
     )
-    condition = " & ".join(f"({formula_text(relation)})" for relation in relations)
+    condition = " & ".join(f"({formula_text(relation, tail)})" for relation in relations)
     if len(relations) == 1:
         condition = condition[1:-1]
     return Case(text or "always", condition or "True", tex or r"\text{always}", cell.answer)
