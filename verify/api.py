@@ -63,11 +63,12 @@ def derive(
     """The symbolic layer alone. Parameters may stay free, within the ranges that you assume."""
     subject = _subject(f, loss)
     from asymptotics.predict import derivation
+    from asymptotics.predict.symbolic.cases import assumed_names
     from verify.run.arguments import MOST_DEPTH, as_list, positive, whole
     from verify.run.theory_records import theory_fields
 
     found = derivation.derive(
-        subject.read(values or {}),
+        subject.read(values or {}, free=assumed_names(as_list(assume))),
         assume=as_list(assume),
         terms=whole("terms", terms, 1, derivation.MAX_TERMS),
         depth=whole("depth", depth, 1, MOST_DEPTH),

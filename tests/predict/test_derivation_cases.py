@@ -10,7 +10,7 @@ from asymptotics.predict.derivation import S, derive
 from asymptotics.problem.tail import read_loss, read_tail
 from verify.run.theory_records import theory_fields
 
-a, nu, q = sympy.symbols("a nu q", real=True)
+a, nu = sympy.symbols("a nu", real=True)
 
 
 def as_json(derivation):
@@ -47,7 +47,7 @@ def test_with_no_assumption_every_value_has_its_case():
     for value in (-2, 0, sympy.Rational(1, 2), 1, 3):
         (tail,) = [tail for condition, tail in conditions if condition.subs("q", value)]
         assert tail["class"] == ("polynomial" if value > 1 else "outside")
-    assert result.cases[-1].derivation.q == q
+    assert conditions[-1][1]["q"] == "q"
 
 
 @pytest.mark.parametrize(
@@ -91,7 +91,7 @@ def test_a_parameter_is_not_confused_with_a_constant_of_the_data():
     [
         (["nu"], "cannot read"),
         (["nu>"], "cannot read"),
-        (["mu>0"], "mu is not a free parameter"),
+        (["mu>0"], 'no parameter "mu"'),
         (["nu>2", "nu<1"], "no value"),
         (["1>2"], "never true"),
     ],

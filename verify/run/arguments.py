@@ -1,7 +1,7 @@
 """Single arguments, as users type them: their values, and their limits."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal, InvalidOperation, localcontext
 from fractions import Fraction
@@ -112,8 +112,9 @@ class Subject:
         names = {_spelling(symbol.name) for symbol in symbols if symbol != U}
         return {name: value for name, value in values.items() if _spelling(name) in names}
 
-    def read(self, values: Mapping[str, Number]) -> Tail:
-        return (read_loss if self.is_loss else read_tail)(self.formula, values)
+    def read(self, values: Mapping[str, Number], free: Collection[str] = ()) -> Tail:
+        formula = self.formula
+        return read_loss(formula, values, free) if self.is_loss else read_tail(formula, values)
 
 
 def _spelling(name: object) -> str:

@@ -24,7 +24,9 @@ def _theory(d: Derivation) -> dict[str, Any]:
         "rates": _rates(d),
         "assumptions": [_fact(key, fact) for key, fact in d.facts.items()],
         "theorems": [
-            theory.ConclusionRecord(c.id, c.title, c.applies, c.text, c.latex, formula_text(c.rate))
+            theory.ConclusionRecord(
+                c.id, c.title, c.applies, c.text, c.latex, formula_text(c.rate, d.tail)
+            )
             for c in d.conclusions
         ],
         "derivation": [theory.StepRecord(**vars(step)) for step in d.steps],
@@ -33,30 +35,33 @@ def _theory(d: Derivation) -> dict[str, Any]:
 
 def _tail(d: Derivation) -> theory.TailRecord:
     return theory.TailRecord(
-        f=formula_text(d.tail.f),
+        f=formula_text(d.tail.f, d.tail),
         kind=d.kind,
         max_margin=None if d.kind == "undecided" else d.kind == "super-polynomial",
         understood=d.tail.understood,
-        loss=formula_text(d.tail.loss),
+        loss=formula_text(d.tail.loss, d.tail),
         name=d.tail.name,
-        f_leading=formula_text(d.f_leading),
+        f_leading=formula_text(d.f_leading, d.tail),
         reason=d.reason or None,
         conditions=list(d.conditions),
-        q=formula_text(d.q),
+        q=formula_text(d.q, d.tail),
         depth=d.depth if d.is_deep else None,
+        renamed=dict(d.tail.renamed),
     )
 
 
 def _rates(d: Derivation) -> theory.RatesRecord:
-    terms = [str(formula_text(term)) for term in d.g_expansion.terms] if d.g_expansion else []
+    terms = (
+        [str(formula_text(term, d.tail)) for term in d.g_expansion.terms] if d.g_expansion else []
+    )
     return theory.RatesRecord(
         **{
-            key: formula_text(getattr(d, key))
+            key: formula_text(getattr(d, key), d.tail)
             for key in ("g", "log_g", "margin_scale", "inverse_f")
         },
         g_expansion=" + ".join(terms).replace("+ -", "- ") or None,
         g_terms=terms,
-        g_error=formula_text(d.g_expansion.error) if d.g_expansion else None,
+        g_error=formula_text(d.g_expansion.error, d.tail) if d.g_expansion else None,
         notes=list(d.notes),
     )
 

@@ -1,5 +1,7 @@
 """What the symbolic layer says of a tail."""
 
+import re
+
 from verify.report.blocks import (
     Block,
     Bullets,
@@ -33,19 +35,25 @@ def answer(document: Theory) -> list[Block]:
     tail, rates = document.tail, document.rates
     blocks: list[Block] = [Paragraph(_outcome(tail))]
     if tail.loss and tail.f_leading:
-        blocks.append(Paragraph(["The loss has the tail f(u) ~ ", Code(tail.f_leading), "."]))
+        blocks.append(
+            Paragraph(["The loss has the tail f(u) ~ ", Code(_shown(tail.f_leading, tail)), "."])
+        )
     shown = [name for name in _RATES if getattr(rates, name) and not (name == "log_g" and rates.g)]
     if shown:
         terms: list[Inline] = [
-            [f", {_RATES[name]} ~ ", Code(getattr(rates, name))] for name in shown
+            [f", {_RATES[name]} ~ ", Code(_shown(getattr(rates, name), tail))] for name in shown
         ]
         blocks.append(Paragraph(["With s = log t in flow time", terms, "."]))
     if len(rates.g_terms) > 1:
         error = f" + O({rates.g_error})" if rates.g_error not in (None, "0") else ""
-        blocks.append(Paragraph(["g = ", Code(f"{rates.g_expansion}{error}")]))
+        blocks.append(Paragraph(["g = ", Code(_shown(f"{rates.g_expansion}{error}", tail))]))
     laws = [each for each in document.theorems if each.id == "margin-law" and each.applies]
     blocks += [Paragraph(["Predicted: ", statement(law), "."]) for law in laws]
     provisos = [*(f"Condition: {text}" for text in tail.conditions), *rates.notes]
+    provisos += [
+        f"{new} is the parameter {old}, renamed since the laws have a symbol like it"
+        for old, new in tail.renamed.items()
+    ]
     return [*blocks, Bullets(provisos)] if provisos else blocks
 
 
@@ -77,14 +85,20 @@ def details(document: Theory, level: int = 2) -> list[Block]:
     return blocks
 
 
+def _shown(formula: str, tail: TailRecord) -> str:
+    """With the parameters' names as the sentences have them."""
+    name = r"Symbol\('(\w+)'\)|\w+(?![\w(])"
+    return re.sub(name, lambda found: tail.renamed.get(found[1] or found[0], found[0]), formula)
+
+
 def _outcome(tail: TailRecord) -> str:
     match tail.kind:
         case "super-polynomial":
             return "The tail is super-polynomial: gradient descent reaches the max margin."
         case "polynomial":
             return (
-                f"The tail is polynomial, u f′(u) → {tail.q}: on most data gradient descent "
-                "does not reach the max margin."
+                f"The tail is polynomial, u f′(u) → {_shown(str(tail.q), tail)}: on most data "
+                "gradient descent does not reach the max margin."
             )
         case "outside":
             return f"Outside the theory: {tail.reason}."
