@@ -4,6 +4,9 @@ Exp-log functions form a Hardy field: each is eventually monotone, and so are it
 is what allows an O-term to be differentiated, which is false for functions in general.
 """
 
+from collections.abc import Callable
+from functools import cache
+
 from flint import fmpq
 
 from asymptotics.series.constants import ONE, is_zero
@@ -40,7 +43,7 @@ class Substitution:
 
     def __init__(self, x: Series) -> None:
         self._effort = x.effort
-        self._logs = [x]
+        self._log: Callable[[int], Series] = cache(lambda k: log(self._log(k - 1)) if k else x)
 
     def __call__(self, series: Series) -> Series:
         total, previous = self._effort.series(), UNIT
@@ -67,11 +70,6 @@ class Substitution:
             if not is_zero(a):
                 product *= power(self._log(k), a)
         return product
-
-    def _log(self, k: int) -> Series:
-        while len(self._logs) <= k:
-            self._logs.append(log(self._logs[-1]))
-        return self._logs[k]
 
 
 def log_integral_of_exp(phi: Series) -> Series:

@@ -131,23 +131,18 @@ class Decomposition(Generic[Answer]):
         for span, cells in rows[1:]:
             last, previous = joined[-1]
             general, special = (cells, previous) if last.is_boundary else (previous, cells)
-            if self._alike(general, special):
+            if len(general) == len(special) and all(map(self._alike, general, special)):
                 union = replace(last, high=span.high, closed=(last.closed[0], span.closed[1]))
                 joined[-1] = (union, general)
             else:
                 joined.append((span, cells))
         return [replace(c, spans=(span, *c.spans)) for span, cells in joined for c in cells]
 
-    def _alike(self, general: list[Cell[Answer]], special: list[Cell[Answer]]) -> bool:
-        return len(general) == len(special) and all(
-            self.covers(a.answer, b)
-            and all(
-                x.closed == y.closed
-                and b.point.agree(x.low, y.low)
-                and b.point.agree(x.high, y.high)
-                for x, y in zip(a.spans, b.spans, strict=True)
-            )
-            for a, b in zip(general, special, strict=True)
+    def _alike(self, general: Cell[Answer], special: Cell[Answer]) -> bool:
+        agree = special.point.agree
+        return self.covers(general.answer, special) and all(
+            x.closed == y.closed and agree(x.low, y.low) and agree(x.high, y.high)
+            for x, y in zip(general.spans, special.spans, strict=True)
         )
 
 
@@ -157,7 +152,7 @@ class _Walls:
     def __init__(self, parameter: sympy.Symbol, point: ParameterPoint) -> None:
         self._parameter, self._point = parameter, point
         self._walls: dict[float, sympy.Expr] = {}
-        self._positions: dict[sympy.Expr, float] = {}
+        self._position = cache(lambda wall: float(point.evaluate(wall).evalf(_DIGITS)))
         self._seen: set[sympy.Expr] = set()
         self._outer: set[sympy.Expr] = set()
 
@@ -174,11 +169,6 @@ class _Walls:
             for root in roots:
                 if self._point.evaluate(root).evalf().is_real:
                     self._walls.setdefault(self._position(root), root)
-
-    def _position(self, boundary: sympy.Expr) -> float:
-        if boundary not in self._positions:
-            self._positions[boundary] = float(self._point.evaluate(boundary).evalf(_DIGITS))
-        return self._positions[boundary]
 
     def _sorted(self) -> list[sympy.Expr]:
         return [boundary for _, boundary in sorted(self._walls.items())]
@@ -203,13 +193,9 @@ class _Walls:
         """What was found at a point of this span, if one has been tried."""
         low, high = self._ends(span)
         for point, found in explored:
-            if span.is_boundary:
-                if point.fixed.get(self._parameter) == span.low:
-                    return found
-            elif (
-                self._parameter in point.sample
-                and low < self._position(point.sample[self._parameter]) < high
-            ):
+            fixed, sample = point.fixed.get(self._parameter), point.sample.get(self._parameter)
+            inside = sample is not None and low < self._position(sample) < high
+            if inside or (span.is_boundary and fixed == span.low):
                 return found
         return None
 

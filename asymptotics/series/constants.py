@@ -133,15 +133,9 @@ def _ball(c: Const) -> arb:
     return c.value if isinstance(c, Symbolic) else arb(c)
 
 
-def named(
-    formula: sympy.Expr,
-    value: arb,
-    decisions: "Decisions | None" = None,
-    angle: Angle | None = None,
-) -> Symbolic:
-    """A constant with no recipe: a number like pi, a parameter at its sample value, or an angle."""
-    angles = frozenset([angle] if angle else [])
-    return Symbolic(value, lambda: formula, decisions=decisions, angles=angles)
+def named(formula: sympy.Expr, value: arb, **dependence: Any) -> Symbolic:
+    """A constant with no recipe: a parameter at its sample value, or an angle."""
+    return Symbolic(value, lambda: formula, **dependence)
 
 
 def is_zero(c: Const) -> bool:
@@ -177,11 +171,8 @@ def _sign_at_all_angles(c: Symbolic) -> int:
 def _cover(angles: frozenset[Angle], boxes: int) -> Iterator[dict[Angle, arb]]:
     """About this many boxes that together hold every value of the angles."""
     cuts = round(boxes ** (1 / len(angles)))
-    for corner in itertools.product(range(cuts), repeat=len(angles)):
-        yield {
-            angle: arb(2 * k + 1, 1) * arb.pi() * angle.turns / cuts
-            for angle, k in zip(angles, corner, strict=True)
-        }
+    arcs = [[arb(2 * k + 1, 1) * arb.pi() * a.turns / cuts for k in range(cuts)] for a in angles]
+    return (dict(zip(angles, box, strict=True)) for box in itertools.product(*arcs))
 
 
 def rational_combination(c: Const, basis: Sequence[Const]) -> list[fmpq] | None:

@@ -5,6 +5,7 @@ its argument to within o(1), since an error of O(1) there is an unknown constant
 """
 
 import itertools
+import math
 from collections.abc import Iterable, Iterator
 
 from flint import fmpq
@@ -32,6 +33,11 @@ def taylor(coefficients: Iterable[Const], small: Series) -> Series:
             term = term.blurred(total.error / size)
         term *= small
     return total
+
+
+def from_derivatives(derivatives: Iterable[Const], small: Series) -> Series:
+    """F(c + small), from F and its derivatives at c."""
+    return taylor((d / fmpq(math.factorial(k)) for k, d in enumerate(derivatives)), small)
 
 
 def _binomials(exponent: Const) -> Iterator[Const]:
@@ -65,14 +71,12 @@ def log(x: Series) -> Series:
     return x.effort.series(m.log()).plus(constants.log(c)) + taylor(mercator, small)
 
 
-def inverse_factorials() -> Iterator[fmpq]:
-    return itertools.accumulate(itertools.count(1), lambda c, k: c / k, initial=ONE)
-
-
 def exp(x: Series) -> Series:
     if x.error is not None and x.error.growth() >= 0 and x.terms and x.sign() < 0:
         # It tends to -oo, so half of its leading term gives a bound.
         c, m = x.lead
         return x.effort.series(error=exponential([Term(c / fmpq(2), m)]))
     large, constant, small = x.split()
-    return taylor(inverse_factorials(), small).times(constants.exp(constant), exponential(large))
+    return from_derivatives(itertools.repeat(ONE), small).times(
+        constants.exp(constant), exponential(large)
+    )

@@ -15,7 +15,3 @@ class NotReal(Undecidable):
 
 class ChangesSign(Undecidable):
     """An oscillating quantity takes both signs for ever."""
-
-
-class Overdue(Undecidable):
-    """The time allowed has run out."""

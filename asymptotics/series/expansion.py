@@ -11,7 +11,7 @@ from flint import arb, fmpq
 from asymptotics.numerics.precision import precision
 from asymptotics.series import constants, special
 from asymptotics.series.constants import ONE, ZERO, Angle, Const, oscillates
-from asymptotics.series.elementary import exp, log, power, reciprocal
+from asymptotics.series.elementary import exp, log, power
 from asymptotics.series.errors import NotReal, Undecidable
 from asymptotics.series.monomial import Term, X, compare
 from asymptotics.series.series import Effort, Series
@@ -70,28 +70,24 @@ class Expander:
         if formula.is_Add or formula.is_Mul:
             return reduce(operator.add if formula.is_Add else operator.mul, map(self, formula.args))
         if formula.is_Pow:
-            return self._power(*formula.args)
+            base, exponent = self(formula.base), self(formula.exp)
+            if formula.exp.has(self._variable):
+                return exp(exponent * log(base))
+            return power(base, exponent.split()[1])
         if formula.func in special.RULES:
             return special.RULES[formula.func](self(formula.args[0]))
+        if formula.func in special.DEFINITIONS:
+            return self(special.DEFINITIONS[formula.func](formula.args[0]))
         if isinstance(formula, sympy.polygamma) and formula.args[0].is_Integer:
             return special.polygamma(int(formula.args[0]), self(formula.args[1]))
-        if isinstance(formula, sympy.sin | sympy.cos | sympy.tan):
+        if isinstance(formula, sympy.sin | sympy.cos):
             large, constant, small = self(formula.args[0]).split()
             angle = sum(map(self._angle, large), constant)
-            sine, cosine = special.sine_and_cosine(angle, small)
-            if isinstance(formula, sympy.tan):
-                return sine * reciprocal(cosine)
-            return sine if isinstance(formula, sympy.sin) else cosine
+            return special.sine(angle, small, order=int(isinstance(formula, sympy.cos)))
         if formula is sympy.I:
             raise NotReal("it holds the imaginary unit")
-        raise Undecidable(
-            f"there is no series rule for {formula.func if formula.args else formula}"
-        )
-
-    def _power(self, base: sympy.Expr, exponent: sympy.Expr) -> Series:
-        if exponent.has(self._variable):
-            return exp(self(exponent) * log(self(base)))
-        return power(self(base), self(exponent).split()[1])
+        name = formula.func if formula.args else formula
+        raise Undecidable(f"there is no series rule for {name}")
 
     def _angle(self, phase: Term) -> Const:
         """An unbounded phase as a constant. Only one that is no rational combination of earlier
@@ -110,6 +106,6 @@ class Expander:
         angle = Angle()
         with precision(constants.BITS):
             sample = arb(len(self._phases) + 2).zeta().log()  # any value free of coincidences
-        value = constants.named(phase.to_sympy(self._variable), sample, angle=angle)
+        value = constants.named(phase.to_sympy(self._variable), sample, angles=frozenset([angle]))
         self._phases.append((phase, angle, value))
         return value

@@ -10,7 +10,7 @@ The start, (y/c)^(1/a)·(1 + O(r/x^a)), is a true statement and each pass keeps 
 O-term shrinks, so no estimate of convergence is needed.
 """
 
-from dataclasses import dataclass
+from collections.abc import Callable
 
 from asymptotics.series.calculus import Substitution
 from asymptotics.series.constants import ONE
@@ -20,21 +20,8 @@ from asymptotics.series.monomial import X, compare, iterated_log
 from asymptotics.series.series import Series
 
 
-@dataclass(frozen=True)
-class Inverse:
-    """x, given by the series `root` of its `logs`-fold logarithm: x itself may have no series."""
-
-    logs: int
-    root: Series
-
-    def of(self, series: Series) -> Series:
-        """A function of x, as a series in y."""
-        for _ in range(self.logs):
-            series = _of_exp(series)
-        return Substitution(self.root)(series)
-
-
-def invert(h: Series) -> Inverse:
+def invert(h: Series) -> Callable[[Series], Series]:
+    """What takes a function of x to its series in y. x itself may have no series."""
     if h.is_bounded() or h.sign() < 0:
         raise Undecidable("only a function that tends to +oo can be inverted")
     y, logs = h.effort.term(ONE, X), 0
@@ -42,15 +29,19 @@ def invert(h: Series) -> Inverse:
         logarithm = h.lead.monomial.log()
         speed = compare(logarithm[0].monomial, iterated_log(1))
         if speed == 0 and len(logarithm) == 1:
-            return Inverse(logs, _invert_near_power(h, y))
+            break
         if speed < 0:
             h, logs = _of_exp(h), logs + 1
         else:
             h, y = log(h), log(y)
+    at_root = Substitution(_invert_near_power(h, y))
+    return lambda series: at_root(_of_exp(series, logs))
 
 
-def _of_exp(series: Series) -> Series:
-    return Substitution(exp(series.effort.term(ONE, X)))(series)
+def _of_exp(series: Series, times: int = 1) -> Series:
+    for _ in range(times):
+        series = Substitution(exp(series.effort.term(ONE, X)))(series)
+    return series
 
 
 def _invert_near_power(h: Series, y: Series) -> Series:

@@ -6,6 +6,7 @@ largest term decides whether the monomial tends to infinity or to zero. That ord
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cmp_to_key
 from itertools import zip_longest
 from typing import NamedTuple
 
@@ -85,11 +86,7 @@ def compare(a: Monomial, b: Monomial) -> int:
 
 def largest(monomials: Iterable[Monomial | None]) -> Monomial | None:
     """The largest of those that are given."""
-    best = None
-    for m in monomials:
-        if m is not None and (best is None or compare(m, best) > 0):
-            best = m
-    return best
+    return max(filter(None, monomials), key=cmp_to_key(compare), default=None)
 
 
 def merge(a: Sequence[Term], b: Sequence[Term]) -> tuple[Term, ...]:

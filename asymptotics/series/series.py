@@ -13,7 +13,7 @@ import sympy
 
 from asymptotics.numerics.deadline import NEVER, Deadline
 from asymptotics.series.constants import ONE, ZERO, Const, is_zero, oscillates, sign
-from asymptotics.series.errors import Overdue, Shallow, Undecidable
+from asymptotics.series.errors import Shallow, Undecidable
 from asymptotics.series.monomial import UNIT, Monomial, Term, compare, largest, merge
 
 
@@ -23,10 +23,6 @@ class Effort:
 
     terms: int
     deadline: Deadline = NEVER
-
-    def check_time(self) -> None:
-        if self.deadline.passed:
-            raise Overdue("the symbolic work ran out of time")
 
     def series(self, terms: Sequence[Term] = (), error: Monomial | None = None) -> "Series":
         """These terms, largest first, less those that the O-term or the effort leaves out."""
@@ -60,7 +56,8 @@ class Series:
         return self + -other
 
     def __mul__(self, other: "Series") -> "Series":
-        self.effort.check_time()
+        if self.effort.deadline.passed:
+            raise Undecidable("the symbolic work ran out of time")
         size, other_size = self.size, other.size
         if size is None or other_size is None:
             return self.effort.series()
@@ -106,6 +103,11 @@ class Series:
             raise Undecidable("it divides by zero or takes the logarithm of zero")
         return self.terms[0]
 
+    @property
+    def oscillates(self) -> bool:
+        """Whether its first coefficient does."""
+        return bool(self.terms) and oscillates(self.terms[0].coefficient)
+
     def sign(self) -> int:
         """The sign for all large x."""
         if not self.terms and self.error is not None:
@@ -116,7 +118,7 @@ class Series:
         """Whether it tends to zero."""
         if self.size is None or self.size.growth() < 0:
             return True
-        if not (self.terms and oscillates(self.terms[0].coefficient)):
+        if not self.oscillates:
             self.sign()
         return False
 

@@ -9,7 +9,7 @@ from flint import acb, arb, fmpq
 
 from asymptotics.series import constants
 from asymptotics.series.constants import ONE, ZERO, Const
-from asymptotics.series.elementary import exp, log, power, reciprocal, taylor
+from asymptotics.series.elementary import exp, from_derivatives, log, power, reciprocal, taylor
 from asymptotics.series.errors import NotReal
 from asymptotics.series.monomial import X
 from asymptotics.series.series import Series
@@ -26,15 +26,11 @@ def _integrated(value: Const, slope: Callable[[Series], Series], x: Series) -> S
     derivative = slope(step.plus(centre))
     total = x.effort.term(value)
     for c, m in derivative.terms:
-        order = _order(m.powers)
+        order = ONE - sum(m.powers, ZERO)  # m is a power of X alone
         total += power(small, order).times(c / order)
     if derivative.error is not None and small.size is not None:
-        total = total.blurred(small.size ** _order(derivative.error.powers))
+        total = total.blurred(small.size ** (ONE - sum(derivative.error.powers, ZERO)))
     return total
-
-
-def _order(powers: tuple[Const, ...]) -> Const:
-    return ONE - powers[0] if powers else ONE
 
 
 def atan(x: Series) -> Series:
@@ -56,35 +52,26 @@ def erfc(x: Series) -> Series:
     return (exp(-x * x) * inverse * taylor(ratios, inverse * inverse)).times(ONE / ROOT_PI)
 
 
-def loggamma(x: Series) -> Series:
-    """Stirling's series at infinity; Taylor's at a positive limit; the recurrence at zero."""
-    if x.sign() < 0:
-        raise NotReal("it takes the gamma function of a negative number")
-    if x.is_small():
-        return loggamma(x.plus(ONE)) - log(x)
-    if x.is_bounded():
-        _, centre, small = x.split()
-        value = constants.apply(sympy.loggamma, arb.lgamma, centre)
-        terms = (_polygamma_at(k, centre) / fmpq(math.factorial(k + 1)) for k in itertools.count())
-        return taylor(itertools.chain([value], terms), small)
-    inverse = reciprocal(x)
-    stirling = (fmpq.bernoulli(k) / (k * (k - 1)) for k in itertools.count(2, 2))
-    main = (x.plus(-HALF) * log(x) - x).plus(constants.log(PI * fmpq(2)) * HALF)
-    return main + inverse * taylor(stirling, inverse * inverse)
-
-
 def polygamma(n: int, x: Series) -> Series:
-    """The derivatives of `loggamma`'s three expansions."""
+    """The (n + 1)-th derivative of log Γ, so that n = −1 is log Γ itself.
+
+    The recurrence at zero; Taylor's series at a positive limit; Stirling's at infinity.
+    """
     if x.sign() < 0:
         raise NotReal("it takes the gamma function of a negative number")
     parity = fmpq((-1) ** (n + 1))
     if x.is_small():
-        return polygamma(n, x.plus(ONE)) + power(x, fmpq(-n - 1)).times(parity * math.factorial(n))
+        pole = -log(x) if n < 0 else power(x, fmpq(-n - 1)).times(parity * math.factorial(n))
+        return polygamma(n, x.plus(ONE)) + pole
     if x.is_bounded():
         _, centre, small = x.split()
-        terms = (_polygamma_at(n + k, centre) / fmpq(math.factorial(k)) for k in itertools.count())
-        return taylor(terms, small)
-    rest = (taylor(_polygamma_terms(n), reciprocal(x)) * power(x, fmpq(-n))).times(parity)
+        return from_derivatives((_polygamma_at(k, centre) for k in itertools.count(n)), small)
+    inverse = reciprocal(x)
+    if n < 0:
+        stirling = (fmpq.bernoulli(k) / (k * (k - 1)) for k in itertools.count(2, 2))
+        main = (x.plus(-HALF) * log(x) - x).plus(constants.log(PI * fmpq(2)) * HALF)
+        return main + inverse * taylor(stirling, inverse * inverse)
+    rest = (taylor(_polygamma_terms(n), inverse) * power(x, fmpq(-n))).times(parity)
     return rest if n else rest + log(x)
 
 
@@ -95,33 +82,17 @@ def _polygamma_terms(n: int) -> Iterator[fmpq]:
 
 
 def _polygamma_at(n: int, c: Const) -> Const:
+    if n < 0:
+        return constants.apply(sympy.loggamma, arb.lgamma, c)
     return constants.apply(lambda x: sympy.polygamma(n, x), lambda x: acb(x).polygamma(n).real, c)
 
 
-def sine_and_cosine(angle: Const, small: Series) -> tuple[Series, Series]:
-    """sin and cos of angle + small."""
-    sine = constants.apply(sympy.sin, arb.sin, angle)
-    cosine = constants.apply(sympy.cos, arb.cos, angle)
-
-    def expand(cycle: list[Const]) -> Series:
-        derivatives = enumerate(itertools.cycle(cycle))
-        return taylor((c / fmpq(math.factorial(k)) for k, c in derivatives), small)
-
-    return expand([sine, cosine, -sine, -cosine]), expand([cosine, -sine, -cosine, sine])
-
-
-def asinh(x: Series) -> Series:
-    if not x.is_bounded() and x.sign() < 0:
-        return -asinh(-x)
-    return log(x + power((x * x).plus(ONE), HALF))
-
-
-def sinh(x: Series) -> Series:
-    return (exp(x) - exp(-x)).times(HALF)
-
-
-def cosh(x: Series) -> Series:
-    return (exp(x) + exp(-x)).times(HALF)
+def sine(angle: Const, small: Series, order: int) -> Series:
+    """This derivative of the sine, at angle + small. The first is the cosine."""
+    sin = constants.apply(sympy.sin, arb.sin, angle)
+    cos = constants.apply(sympy.cos, arb.cos, angle)
+    cycle = itertools.cycle([sin, cos, -sin, -cos])
+    return from_derivatives(itertools.islice(cycle, order, None), small)
 
 
 def tanh(x: Series) -> Series:
@@ -130,22 +101,21 @@ def tanh(x: Series) -> Series:
     return reciprocal(exp(x.times(fmpq(-2))).plus(ONE)).times(fmpq(2)).plus(-ONE)
 
 
-def atanh(x: Series) -> Series:
-    return (log(x.plus(ONE)) - log((-x).plus(ONE))).times(HALF)
-
-
 RULES: dict[type, Callable[[Series], Series]] = {
     sympy.exp: exp,
     sympy.log: log,
     sympy.atan: atan,
     sympy.erfc: erfc,
-    sympy.erf: lambda x: (-erfc(x)).plus(ONE),
-    sympy.loggamma: loggamma,
-    sympy.gamma: lambda x: exp(loggamma(x)),
-    sympy.sinh: sinh,
-    sympy.cosh: cosh,
+    sympy.loggamma: lambda x: polygamma(-1, x),
     sympy.tanh: tanh,
-    sympy.asinh: asinh,
-    sympy.acosh: lambda x: log(x + power((x * x).plus(-ONE), HALF)),
-    sympy.atanh: atanh,
+}
+DEFINITIONS: dict[type, Callable[[sympy.Expr], sympy.Expr]] = {
+    sympy.erf: lambda x: 1 - sympy.erfc(x),
+    sympy.gamma: lambda x: sympy.exp(sympy.loggamma(x)),
+    sympy.tan: lambda x: sympy.sin(x) / sympy.cos(x),
+    sympy.sinh: lambda x: (sympy.exp(x) - sympy.exp(-x)) / 2,
+    sympy.cosh: lambda x: (sympy.exp(x) + sympy.exp(-x)) / 2,
+    sympy.asinh: lambda x: sympy.log(x + sympy.sqrt(x**2 + 1)),
+    sympy.acosh: lambda x: sympy.log(x + sympy.sqrt(x**2 - 1)),
+    sympy.atanh: lambda x: (sympy.log(1 + x) - sympy.log(1 - x)) / 2,
 }

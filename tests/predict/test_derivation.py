@@ -10,6 +10,7 @@ import pytest
 import sympy
 from sympy import exp, log, sqrt
 
+import verify
 from asymptotics.errors import InputError
 from asymptotics.formula.parser import U
 from asymptotics.numerics.deadline import NEVER
@@ -258,9 +259,9 @@ def test_the_check_rejects_a_wrong_leading_term(wrong):
         NumericalCheck(Germ(U**2, ParameterPoint(), {}, NEVER), 1),
         Expander(S, Effort(4), {}),
     )
-    assert check.g(expand(sqrt(S))) == sqrt(S)
+    assert check.leading("g", expand(sqrt(S))) == sqrt(S)
     with pytest.raises(Undecidable):
-        check.g(expand(wrong))
+        check.leading("g", expand(wrong))
 
 
 def test_the_check_rejects_a_wrong_later_term():
@@ -291,4 +292,4 @@ def test_a_result_can_be_stored():
 @pytest.mark.parametrize("options", [{"terms": 0}, {"terms": 13}, {"depth": 0}])
 def test_bad_options_are_refused(options):
     with pytest.raises(InputError):
-        derive(read_tail("u"), **options)
+        verify.derive("u", **options)

@@ -7,7 +7,7 @@ from sympy import Rational, exp, log, pi, sqrt
 
 from asymptotics.numerics.deadline import Deadline
 from asymptotics.series.calculus import derivative, log_integral_of_exp
-from asymptotics.series.errors import ChangesSign, NotReal, Overdue, Shallow, Undecidable
+from asymptotics.series.errors import ChangesSign, NotReal, Shallow, Undecidable
 from asymptotics.series.expansion import Expander
 from asymptotics.series.series import Effort
 
@@ -105,5 +105,5 @@ def test_what_has_no_rule_is_refused(formula):
 
 
 def test_work_stops_at_its_deadline():
-    with pytest.raises(Overdue):
+    with pytest.raises(Undecidable, match="ran out of time"):
         Expander(x, Effort(4, Deadline(-1)), {})(log(1 + x))

@@ -46,17 +46,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         return app(arguments, prog_name="verify", standalone_mode=False, obj=arguments) or 0
-    except InputError as error:
-        return _refuse(str(error))
     except (KeyboardInterrupt, typer.Abort):
         return INTERRUPTED
-    except typer.TyperException as error:
-        return _refuse(getattr(error, "format_message", error.__str__)())
+    except (InputError, typer.TyperException) as error:
+        cause = getattr(error, "format_message", error.__str__)()
+        print("verify:", *cause.split(), file=sys.stderr)
+        return BAD_INPUT
     except Exception as error:
         sys.excepthook(type(error), error, error.__traceback__)
         return CRASHED
-
-
-def _refuse(cause: str) -> int:
-    print("verify:", *cause.split(), file=sys.stderr)
-    return BAD_INPUT

@@ -75,9 +75,8 @@ def _fit(observable: Any, points: list[_Point]) -> FitRecord:
         windows = points[-size:], points[-size - size // 2 : -(size // 2)]
         before = points[-2 * size : -size]
         laws = [names for n in range(most + 1) for names in combinations(FACTORS, n)]
-        fits = [
-            _estimate(windows, ["log_C", *n]) for n in laws if _separable(n, before, windows[0])
-        ]
+        laws = [names for names in laws if _separable(names, before, windows[0])]
+        fits = [_estimate(windows, ["log_C", *names]) for names in laws]
         for fit in sorted(filter(_is_steady, fits), key=lambda x: (len(x), _miss(x, before))):
             if _miss(fit, before) <= MISS * (size / usual) ** 2:
                 return _record(observable, fit, windows, points)
@@ -123,13 +122,11 @@ def _record(
 
 def _estimate(windows: Windows, names: list[str]) -> dict[str, arb]:
     late, early = (_least_squares(window, names) for window in windows)
-    return {
-        name: arb(now.mid(), now.rad() + 2 * abs(now.mid() - before.mid()) + arb(2) ** -1000)
-        for name, now, before in zip(names, late, early, strict=True)
-    }
+    moved = {name: abs(late[name].mid() - early[name].mid()) for name in names}
+    return {name: late[name] + arb(0, 2 * moved[name]) for name in names}
 
 
-def _least_squares(points: list[_Point], names: list[str]) -> list[arb]:
+def _least_squares(points: list[_Point], names: list[str]) -> dict[str, arb]:
     """Each coefficient, with its standard error as the radius."""
     design = arb_mat([[point.regressors[name] for name in names] for point in points])
     values = arb_mat([[point.log_value] for point in points])
@@ -138,10 +135,8 @@ def _least_squares(points: list[_Point], names: list[str]) -> list[arb]:
     residuals = (values - design * solution).mid().entries()
     variance = sum(r * r for r in residuals) / (len(points) - len(names))
     variance += max(point.error.mid() for point in points) ** 2
-    return [
-        arb(solution[k, 0].mid(), (variance * covariance[k, k]).mid().sqrt())
-        for k in range(len(names))
-    ]
+    errors = [(variance * covariance[k, k]).mid().sqrt() for k in range(len(names))]
+    return dict(zip(names, map(arb, solution.mid().entries(), errors), strict=True))
 
 
 def _local(before: _Point, after: _Point) -> LocalExponent:

@@ -11,7 +11,7 @@ the rest. With oscillations, the first few are tried, and the assumption fails o
 """
 
 from collections.abc import Callable, Mapping
-from dataclasses import replace
+from functools import partial
 from typing import TypeAlias
 
 import sympy
@@ -35,10 +35,6 @@ def _like(name: str, series: Series) -> str:
     return f"{name} ~ {series.terms[0].to_sympy(U)}" if series.terms else f"{name} = 0"
 
 
-def _oscillates(series: Series) -> bool:
-    return bool(series.terms) and oscillates(series.terms[0].coefficient)
-
-
 def _increasing(truncation: Truncation) -> Finding:
     try:
         return truncation.derivative().sign() > 0, _like("f′", truncation.derivative())
@@ -52,7 +48,7 @@ def _super_polynomial(truncation: Truncation) -> Finding:
 
 def _non_oscillatory(truncation: Truncation) -> Finding:
     size, detail = order(truncation.rate), _like("u f′", truncation.rate)
-    if size < 0 or not _oscillates(truncation.rate):
+    if size < 0 or not truncation.rate.oscillates:
         return True, detail
     try:
         return size > 0 and truncation.rate.sign() != 0, detail
@@ -93,13 +89,10 @@ def _slope_condition(truncation: Truncation) -> Finding:
     return not excess.is_small() and excess.sign() > 0, detail
 
 
-def _slope(size: int, steady: bool = False) -> Callable[[Truncation], Finding]:
-    def question(truncation: Truncation) -> Finding:
-        slope = truncation.derivative()
-        holds = order(slope) == size and (size < 0 or _increasing(truncation)[0])
-        return holds and not (steady and _oscillates(slope)), _like("f′", slope)
-
-    return question
+def _slope(truncation: Truncation, size: int, steady: bool = False) -> Finding:
+    slope = truncation.derivative()
+    holds = order(slope) == size and (size < 0 or _increasing(truncation)[0])
+    return holds and not (steady and slope.oscillates), _like("f′", slope)
 
 
 def _concave(truncation: Truncation) -> Finding:
@@ -118,7 +111,7 @@ def _sharp_laws(truncation: Truncation) -> Finding:
 
 def tight_exponent(truncation: Truncation) -> sympy.Expr | None:
     """ν, if f is u^ν plus a constant, give or take exp(−μ·u^ν) for some μ > 0."""
-    if order(truncation.f) <= 0 or _oscillates(truncation.f):
+    if order(truncation.f) <= 0 or truncation.f.oscillates:
         return None
     c, monomial = truncation.f.lead
     logarithm = monomial.log()
@@ -154,10 +147,10 @@ _QUESTIONS: dict[str, Callable[[Truncation], Finding]] = {
     "analytic": lambda truncation: (truncation.f is not None, ""),
     "assumption-2": _assumption_2,
     "slope-condition": _slope_condition,
-    "slope-to-infinity": _slope(1),
-    "slope-to-zero": _slope(-1),
-    "slope-to-constant": _slope(0, steady=True),
-    "slope-bounded": _slope(0),
+    "slope-to-infinity": partial(_slope, size=1),
+    "slope-to-zero": partial(_slope, size=-1),
+    "slope-to-constant": partial(_slope, size=0, steady=True),
+    "slope-bounded": partial(_slope, size=0),
     "concave": _concave,
     "sharp-laws": _sharp_laws,
     "tight-exponential": lambda truncation: (tight_exponent(truncation) == 1, ""),
@@ -180,19 +173,13 @@ def tail_findings(germ: Germ) -> dict[str, Finding]:
     return findings
 
 
-def all_hold(facts: Mapping[str, Fact], keys: tuple[str, ...]) -> Finding:
-    """The conjunction of some facts, with the ones that fail or are undecided."""
-    for value, word in ((False, "fails"), (None, "undecided")):
-        if unmet := [facts[key].statement for key in keys if facts[key].holds is value]:
-            return value, f"{word}: " + "; ".join(unmet)
-    return True, ""
-
-
 def collect_facts(findings: Mapping[str, Finding]) -> dict[str, Fact]:
     facts = {key: Fact(text, *findings.get(key, (None, ""))) for key, text in STATEMENTS.items()}
     for key, parts in PARTS.items():
-        holds, detail = all_hold(facts, parts)
-        facts[key] = replace(facts[key], holds=holds, detail=detail.partition(": ")[2])
+        values = [facts[part].holds for part in parts]
+        holds = False if False in values else None if None in values else True
+        unmet = [facts[part].statement for part in parts if facts[part].holds is holds]
+        facts[key] = Fact(STATEMENTS[key], holds, "" if holds else "; ".join(unmet))
     return facts
 
 
@@ -203,12 +190,8 @@ def classify(
     needed = [facts[key] for key in ("decreasing", "vanishes", "increasing", "non-oscillatory")]
     for fact in needed:
         if fact.holds is False:
-            is_loss = fact in needed[:2]
-            return (
-                "outside",
-                fact.detail if is_loss else f"the tail oscillates: {fact.detail}",
-                None,
-            )
+            cause = "" if fact in needed[:2] else "the tail oscillates: "
+            return "outside", cause + fact.detail, None
     for fact in (*needed, facts["super-polynomial"]):
         if fact.holds is None:
             return "undecided", f"could not decide whether {fact.statement}: {fact.detail}", None

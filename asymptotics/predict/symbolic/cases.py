@@ -1,6 +1,7 @@
 """A tail with parameters: the user's assumptions, and one derivation for each case."""
 
 import re
+import time
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
@@ -9,7 +10,9 @@ import sympy
 from asymptotics.errors import InputError
 from asymptotics.formula.functions import rebuild
 from asymptotics.formula.parser import U, parse_formula
-from asymptotics.predict.symbolic.analysis import Request, analyse, with_conclusions
+from asymptotics.numerics.deadline import Deadline
+from asymptotics.predict.symbolic.analysis import analyse, with_conclusions
+from asymptotics.predict.symbolic.germ import Germ
 from asymptotics.predict.symbolic.printing import formula_text, latex
 from asymptotics.predict.symbolic.result import Case, Derivation, Fact
 from asymptotics.problem.tail import Tail, parameter_named
@@ -17,10 +20,8 @@ from asymptotics.series.cells import Cell, Decomposition, ParameterPoint, Parame
 from asymptotics.series.constants import Decisions
 from asymptotics.series.errors import Undecidable
 
-_RELATIONS = {
-    **{sign: sign for sign in ("<=", ">=", "==", "!=", "<", ">")},
-    **{"≤": "<=", "≥": ">=", "≠": "!=", "=": "=="},
-}
+_SIGNS = re.compile("([<>=!]=|[<>=≤≥≠])")
+_SPELLINGS = {"≤": "<=", "≥": ">=", "≠": "!=", "=": "=="}
 _FORMULAS = ("q", "nu", "g", "log_g", "margin_scale", "inverse_f", "f_leading", "slope")
 
 
@@ -51,31 +52,38 @@ def assumed_names(texts: Iterable[str]) -> set[str]:
 def _chains(texts: Iterable[str]) -> Iterator[tuple[str, list[sympy.Expr], list[str]]]:
     """Each assumption, with its sides and the signs between them."""
     for clause in (each.strip() for text in texts for each in re.split(r",|;|&+|\band\b", text)):
-        parts = [part.strip() for part in re.split(f"({'|'.join(_RELATIONS)})", clause)]
+        parts = [part.strip() for part in _SIGNS.split(clause)]
         if len(parts) < 3 or not all(parts):
             raise InputError(f"cannot read the assumption {clause!r}: write it like nu>0 or 0<a<1")
         # With u beside it, a lone x or z is read as a parameter and not as the variable.
         sides = [parse_formula(f"u + ({side})") - U for side in parts[::2]]
-        yield clause, sides, [_RELATIONS[sign] for sign in parts[1::2]]
+        yield clause, sides, [_SPELLINGS.get(sign, sign) for sign in parts[1::2]]
 
 
-def derive_cases(request: Request, constraints: Sequence[sympy.Rel]) -> Derivation:
+def derive_cases(
+    blank: Derivation, terms: int, constraints: Sequence[sympy.Rel], seconds: float
+) -> Derivation:
+    """The series work stops itself after this much processor time."""
+    deadline = Deadline(seconds, time.process_time)
+
     def at(point: ParameterPoint) -> tuple[Derivation, list[sympy.Expr]]:
+        """The answer, and the parameters' expressions on whose signs it rests."""
         decisions: Decisions = {}
-        derivation = analyse(request, point, decisions)
+        derivation = analyse(blank, terms, lambda f: Germ(f, point, decisions, deadline))
         return derivation, [e for c in decisions.values() for e in _extremes(c.formula)]
 
-    blank = Derivation(request.tail, request.depth)
+    if not blank.tail.parameters:
+        return at(ParameterPoint())[0]
     try:
-        cells = Decomposition(request.tail.parameters, constraints, at, _covers).cells()
+        cells = Decomposition(blank.tail.parameters, constraints, at, _covers).cells()
     except Undecidable as error:
-        return with_conclusions(request, replace(blank, reason=str(error)))
+        return with_conclusions(replace(blank, reason=str(error)))
     if not cells:
         raise InputError("no value of the parameters meets all the assumptions")
-    cases = tuple(_case(cell, request.tail) for cell in cells)
+    cases = tuple(_case(cell, blank.tail) for cell in cells)
     if len(cells) == 1:
         return replace(cells[0].answer, cases=cases)
-    return with_conclusions(request, replace(_shared(blank, cells), cases=cases))
+    return with_conclusions(replace(_shared(blank, cells), cases=cases))
 
 
 def _extremes(decision: sympy.Expr) -> Iterator[sympy.Expr]:
@@ -155,9 +163,8 @@ def _case(cell: Cell[Derivation], tail: Tail) -> Case:
     tex = r", \quad ".join(
         " ".join(signs[x] if isinstance(x, str) else latex(x) for x in chain) for chain in chains
     )
-    condition = " & ".join(f"({formula_text(relation, tail)})" for relation in relations)
-    if len(relations) == 1:
-        condition = condition[1:-1]
+    parts = [str(formula_text(relation, tail)) for relation in relations]
+    condition = parts[0] if len(parts) == 1 else " & ".join(f"({part})" for part in parts)
     return Case(text or "always", condition or "True", tex or r"\text{always}", cell.answer)
 
 

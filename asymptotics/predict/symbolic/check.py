@@ -34,7 +34,7 @@ _QUADRATURE_BITS = 330
 
 
 class NumericalCheck:
-    """Each method takes a series and returns its leading term, or raises `Undecidable`."""
+    """A series that does not pass raises `Undecidable`."""
 
     def __init__(self, germ: Germ, depth: int) -> None:
         self._germ = germ
@@ -43,34 +43,27 @@ class NumericalCheck:
         self._slope = self._compile(germ.formula.diff(U), U)
         self._phi = self._compile(germ.formula - self._shift, U)
         self._power = 2 - 2 / depth
+        # For each quantity: its variable, and as functions of g that variable and the true value.
+        self._quantities: dict[str, tuple[sympy.Symbol, Function, Function]] = {
+            "f_leading": (U, arb, self._f),
+            "slope": (U, arb, self._slope),
+            "g": (S, self._log_time, arb),
+            "log_g": (S, self._log_time, arb.log),
+            "margin_scale": (S, self._log_time, lambda g: 1 / (g * self._slope(g))),
+            "inverse_f": (S, self._f, arb),
+        }
 
     def _compile(self, formula: sympy.Expr, variable: sympy.Symbol) -> Function:
         numeric = self._germ.point.evaluate(formula).xreplace({GAMMA: SAMPLE_GAMMA})
         program = compile_program([numeric], variable)
         return lambda x: program.at(x)[0]
 
-    def f(self, series: Series) -> sympy.Expr:
-        return self._leading(series, U, lambda u: u, self._f)
+    def leading(self, name: str, series: Series) -> sympy.Expr:
+        """The leading term of this field of a `Derivation`, once it has passed its check.
 
-    def slope(self, series: Series) -> sympy.Expr:
-        return self._leading(series, U, lambda u: u, self._slope)
-
-    def g(self, series: Series) -> sympy.Expr:
-        return self._leading(series, S, self._log_time, lambda g: g)
-
-    def log_g(self, series: Series) -> sympy.Expr:
-        return self._leading(series, S, self._log_time, arb.log)
-
-    def margin_scale(self, series: Series) -> sympy.Expr:
-        return self._leading(series, S, self._log_time, lambda g: 1 / (g * self._slope(g)))
-
-    def inverse_f(self, series: Series) -> sympy.Expr:
-        return self._leading(series, S, self._f, lambda g: g)
-
-    def _leading(
-        self, series: Series, x: sympy.Symbol, at: Function, truth: Function
-    ) -> sympy.Expr:
-        """The leading term must match, alone or with the terms that say why it does not yet."""
+        It must match, alone or with the terms that say why it does not yet.
+        """
+        x, at, truth = self._quantities[name]
         lead = series.terms[0].to_sympy(x)
 
         def matches(formula: sympy.Expr) -> bool:

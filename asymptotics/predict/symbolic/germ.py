@@ -1,7 +1,8 @@
 """A tail at infinity: the series of f and of its derivatives, as deep as a question needs."""
 
 from collections.abc import Callable
-from functools import cached_property
+from contextlib import suppress
+from functools import cache, cached_property
 from typing import TypeVar
 
 import sympy
@@ -13,7 +14,7 @@ from asymptotics.numerics.precision import precision
 from asymptotics.series import constants
 from asymptotics.series.calculus import derivative
 from asymptotics.series.cells import ParameterPoint
-from asymptotics.series.constants import ONE, Const, Decisions, oscillates
+from asymptotics.series.constants import ONE, Const, Decisions
 from asymptotics.series.errors import Shallow, Undecidable
 from asymptotics.series.expansion import Expander
 from asymptotics.series.monomial import X
@@ -34,12 +35,11 @@ class Germ:
         self, formula: sympy.Expr, point: ParameterPoint, decisions: Decisions, deadline: Deadline
     ):
         self.point = point
-        self._deadline = deadline
         self._given = point.restrict(formula)
-        self._truncations: dict[int, Truncation] = {}
+        self._truncation = cache(lambda depth: Truncation(self, Effort(depth, deadline)))
         with precision(constants.BITS):
-            self._parameters: dict[sympy.Symbol, Const] = {
-                symbol: constants.named(symbol, arb(fmpq(value.p, value.q)), decisions)
+            self.parameters: dict[sympy.Symbol, Const] = {
+                symbol: constants.named(symbol, arb(fmpq(value.p, value.q)), decisions=decisions)
                 for symbol, value in point.sample.items()
             }
 
@@ -62,30 +62,19 @@ class Germ:
 
     def ask(self, question: Callable[["Truncation"], T], most: int = 20) -> T:
         """The answer from the shortest series that gives one, of at most this many terms."""
-        depths = [
-            d for d in (_DEPTHS_WITH_PARAMETERS if self._parameters else _DEPTHS) if d <= most
-        ]
-        for depth in depths[:-1]:
-            try:
+        depths = _DEPTHS_WITH_PARAMETERS if self.parameters else _DEPTHS
+        *shorter, longest = (depth for depth in depths if depth <= most)
+        for depth in shorter:
+            with suppress(Shallow):
                 return question(self._truncation(depth))
-            except Shallow:
-                continue
-        return question(self._truncation(depths[-1]))
-
-    def _truncation(self, depth: int) -> "Truncation":
-        if depth not in self._truncations:
-            effort = Effort(depth, self._deadline)
-            self._truncations[depth] = Truncation(
-                self, effort, Expander(U, effort, self._parameters)
-            )
-        return self._truncations[depth]
+        return question(self._truncation(longest))
 
 
 class Truncation:
     """The series of a germ, kept to a given number of terms."""
 
-    def __init__(self, germ: Germ, effort: Effort, expand: Expander) -> None:
-        self.germ, self.effort, self.expand = germ, effort, expand
+    def __init__(self, germ: Germ, effort: Effort) -> None:
+        self.germ, self.effort, self.expand = germ, effort, Expander(U, effort, germ.parameters)
         self.u = effort.term(ONE, X)
         self._derivatives: dict[int, Series] = {}
 
@@ -96,16 +85,15 @@ class Truncation:
     @property
     def steady_f(self) -> Series:
         """f with its oscillations moved into the O-term."""
-        if oscillates(self.f.lead.coefficient):
+        if self.f.oscillates:
             raise Undecidable("f itself oscillates at leading order")
         return self.f.steady()
 
     def derivative(self, k: int = 1) -> Series:
+        if k == 0 or self.germ.may_oscillate:  # an O-term that oscillates cannot be differentiated
+            return self.expand(self.germ.formula.diff(U, k))
         if k not in self._derivatives:
-            if self.germ.may_oscillate:  # an O-term that oscillates cannot be differentiated
-                self._derivatives[k] = self.expand(self.germ.formula.diff(U, k))
-            else:
-                self._derivatives[k] = derivative(self.derivative(k - 1) if k > 1 else self.f)
+            self._derivatives[k] = derivative(self.derivative(k - 1))
         return self._derivatives[k]
 
     @property

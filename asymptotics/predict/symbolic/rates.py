@@ -6,6 +6,7 @@ moved into its O-term first, which moves s by no more than their size.
 """
 
 from collections.abc import Callable
+from functools import cache
 from itertools import groupby
 
 import sympy
@@ -15,10 +16,10 @@ from asymptotics.predict.symbolic.germ import MOST_TERMS, Germ, Truncation
 from asymptotics.predict.symbolic.result import GAMMA, Expansion, S
 from asymptotics.series import constants
 from asymptotics.series.calculus import log_integral_of_exp
-from asymptotics.series.constants import ONE, ZERO, oscillates, to_sympy
+from asymptotics.series.constants import ONE, ZERO, to_sympy
 from asymptotics.series.elementary import log, reciprocal
 from asymptotics.series.errors import Shallow, Undecidable
-from asymptotics.series.inversion import Inverse, invert
+from asymptotics.series.inversion import invert
 from asymptotics.series.monomial import Monomial, Term, compare
 from asymptotics.series.series import Series
 
@@ -31,14 +32,12 @@ class Root:
     """The solution x of h(x) = s."""
 
     def __init__(self, germ: Germ, h: Callable[[Truncation], Series]) -> None:
-        self.germ, self._h = germ, h
-        self._inverses: dict[Truncation, Inverse] = {}
+        self.germ = germ
+        self._inverse = cache(lambda truncation: invert(h(truncation)))
 
     def of(self, truncation: Truncation, series: Series) -> Series:
         """A function of x, as a series in s with at least one term."""
-        if truncation not in self._inverses:
-            self._inverses[truncation] = invert(self._h(truncation))
-        result = self._inverses[truncation].of(series)
+        result = self._inverse(truncation)(series)
         result.sign()
         return result
 
@@ -79,10 +78,6 @@ def growth(germ: Germ, depth: int) -> Root:
     return Root(germ, log_time)
 
 
-def inverse_of_f(germ: Germ) -> Root:
-    return Root(germ, lambda truncation: truncation.steady_f)
-
-
 def margin_scale(g: Root) -> Series:
     """1/(g f′(g)), for a super-polynomial tail.
 
@@ -92,7 +87,7 @@ def margin_scale(g: Root) -> Series:
 
     def question(truncation: Truncation) -> Series:
         rate = truncation.rate.steady()
-        if oscillates(truncation.rate.lead.coefficient):
+        if truncation.rate.oscillates:
             raise Undecidable("f′ oscillates, so there is no constant")
         f, s, known = truncation.steady_f, truncation.u, truncation.effort.term()
         for _ in range(_TOWER):

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import sympy
 
 from asymptotics.predict.symbolic.printing import latex
-from asymptotics.predict.symbolic.result import Derivation, Expansion, Step
+from asymptotics.predict.symbolic.result import Derivation, Step
 
 _CLASSES = {
     "super-polynomial": "The tail is super-polynomial, so the direction tends to the max margin.",
@@ -21,7 +21,7 @@ def steps(derivation: Derivation) -> tuple[Step, ...]:
         for c in derivation.conclusions
         if c.applies and c.latex
     )
-    return (*_setting(derivation), *_class(derivation), *_rates(derivation), *laws)
+    return (*_setting(derivation), *_rates(derivation), *laws)
 
 
 def _setting(d: Derivation) -> Iterator[Step]:
@@ -32,21 +32,19 @@ def _setting(d: Derivation) -> Iterator[Step]:
         yield Step("For large margins, the tail gives the derivative of the loss.", formula)
 
 
-def _class(d: Derivation) -> Iterator[Step]:
-    if d.kind in _CLASSES and d.slope is not None:
-        limit = r"\infty" if d.q is None else latex(d.q)
-        yield Step(_CLASSES[d.kind], rf"f'(u) \sim {latex(d.slope)}, \qquad u f'(u) \to {limit}")
-
-
 def _rates(d: Derivation) -> Iterator[Step]:
     if d.kind not in _CLASSES:
         return
+    limit = r"\infty" if d.q is None else latex(d.q)
+    yield Step(_CLASSES[d.kind], rf"f'(u) \sim {latex(d.slope)}, \qquad u f'(u) \to {limit}")
     power = 2 - sympy.Rational(2, d.depth)
     layers = rf"{d.depth} (g/\gamma)^{{{latex(power)}}} " if d.is_deep else ""
     yield Step("The growth function solves an ODE in flow time.", rf"\dot g = {layers}e^{{-f(g)}}")
     yield Step("Separate the variables, and integrate by parts.", _log_time(d, power))
     if d.g_expansion is not None:
-        yield Step("Invert the series.", f"g = {_expansion(d.g_expansion)}")
+        terms = " + ".join(map(latex, d.g_expansion.terms)).replace("+ -", "-")
+        error = latex(d.g_expansion.error)
+        yield Step("Invert the series.", rf"g = {terms} + O\left({error}\right)")
     elif d.g is not None:
         yield Step("Invert the series, to leading order.", rf"g \sim {latex(d.g)}")
     elif d.log_g is not None:
@@ -64,11 +62,6 @@ def _log_time(d: Derivation, power: sympy.Expr) -> str:
     else:
         rest = r" - \log f'(g) + " + ("o(1)" if d.facts["sharp-laws"].holds else "O(1)")
     return rf"s = \log t = f(g){layers}{rest}"
-
-
-def _expansion(expansion: Expansion) -> str:
-    terms = " + ".join(map(latex, expansion.terms)).replace("+ -", "-")
-    return rf"{terms} + O\left({latex(expansion.error)}\right)"
 
 
 def _cases(d: Derivation) -> Iterator[Step]:

@@ -4,8 +4,8 @@ The two ends are decided by series. In between, the sign of ℓ′ is searched f
 piece, which is evidence and not proof; a loss with parameters is searched at each case's sample.
 """
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from fractions import Fraction
 from itertools import pairwise
 from typing import TypeAlias
@@ -20,6 +20,8 @@ from asymptotics.formula.zeros import GRID, crossings, signs
 from asymptotics.numerics.precision import ball, decimal, precision
 from asymptotics.predict.symbolic.assumptions import Finding
 from asymptotics.predict.symbolic.germ import Germ, Truncation
+from asymptotics.predict.symbolic.printing import formula_text
+from asymptotics.problem.tail import Tail
 from asymptotics.series.constants import is_zero, to_sympy
 from asymptotics.series.errors import ChangesSign, NotReal, Undecidable
 
@@ -30,7 +32,7 @@ _BITS = 512
 _MOST_TURNS = 4  # past this, it is enough to say where the loss rises
 _NEAR = [x for x in GRID if abs(x) <= 8]  # farther out, a value may overflow and yet be real
 _TURNS = {1: "has a minimum", -1: "has a maximum"}
-_OF_A_TAIL: Mapping[str, Finding] = {
+_OF_A_TAIL: dict[str, Finding] = {
     "decreasing": (True, "ℓ′ = −exp(−f)"),
     "gradient-at-minus-infinity": (
         True,
@@ -42,34 +44,29 @@ _DYING_GRADIENT = (
 )
 
 
-@dataclass(frozen=True)
-class WholeLine:
-    """The defaults are those of a loss that is given by its tail."""
-
-    findings: Mapping[str, Finding] = field(default_factory=lambda: _OF_A_TAIL)
-    conditions: tuple[str, ...] = ()
-    falls_late: bool = True
-    """Whether the loss may be decreasing for large u, whatever it does before."""
-
-
-def examine_loss(loss: sympy.Expr, germ_of: Callable[[sympy.Expr], Germ]) -> WholeLine:
+def examine_loss(
+    tail: Tail, germ_of: Callable[[sympy.Expr], Germ]
+) -> tuple[dict[str, Finding], tuple[str, ...]]:
+    """The two clauses, and the conditions that the answer is subject to."""
+    if (loss := tail.loss) is None:
+        return _OF_A_TAIL, ()
     right, left = germ_of(loss), germ_of(loss.xreplace({U: -U}))
     late = _defect_at_end(right, "large u", -1)
-    at_ends = late or _defect_at_end(left, "very negative u", 1)
+    fault = late or _defect_at_end(left, "very negative u", 1)
     with precision(_BITS):
         defect = next(_defects(*split(right.point.evaluate(loss), U)), None)
     has_parameters = loss.free_symbols != {U}
-    if defect is not None and not (at_ends and has_parameters):
-        place = "" if has_parameters else f" at u = {decimal(defect[1], 4)}"
-        return WholeLine({"decreasing": (False, f"the loss {defect[0]}{place}")}, (), not late)
-    if at_ends:
-        return WholeLine({"decreasing": (False, f"the loss {at_ends}")}, (), not late)
+    if defect is not None and not (fault and has_parameters):
+        fault = defect[0] + ("" if has_parameters else f" at u = {decimal(defect[1], 4)}")
+    if fault and not late and tail.f is not None:
+        fault += f"; to study large margins alone, give its tail, {formula_text(tail.f, tail)}"
+    if fault:
+        return {"decreasing": (False, f"the loss {fault}")}, ()
     descent = _gradient_at_minus_infinity(left)
     conditions = [_DYING_GRADIENT] * (descent[0] is False) + list(_shift(right))
     if has_parameters:
         conditions.append("ℓ′ < 0 at moderate u was checked for sample values of the parameters")
-    findings = {"decreasing": (True, ""), "gradient-at-minus-infinity": descent}
-    return WholeLine(findings, tuple(conditions))
+    return {"decreasing": (True, ""), "gradient-at-minus-infinity": descent}, tuple(conditions)
 
 
 def _defect_at_end(germ: Germ, where: str, wanted: int) -> str | None:
@@ -97,11 +94,9 @@ def _shift(germ: Germ) -> Iterator[str]:
         constant = truncation.f.split()[1] if truncation.f.is_bounded() else None
         return None if constant is None or is_zero(constant) else to_sympy(constant)
 
-    try:
+    with suppress(Undecidable):
         if (value := germ.ask(limit)) is not None:
             yield f"the loss tends to {value}, which is subtracted: that changes no gradient"
-    except Undecidable:
-        return
 
 
 def _defects(breaks: Sequence[Fraction], pieces: Sequence[sympy.Expr]) -> Iterator[Defect]:

@@ -66,7 +66,7 @@ STABLE = 1.9
 DIVERGED = 700
 """The rise in log(−ℓ′), over its largest value at the start, that counts as divergence."""
 MOST_FAILURES = 500
-"""Rejected stretches in a row. Each is shorter than the last, so by then no length will do."""
+"""Rejected stretches in a row. Each rejection shortens the next try, so by then none will do."""
 SPACING = 0.58
 """The longest stretch, in σ, up to log t = 1e6: four checkpoints for each tenfold of log t."""
 NORMALIZED_SPACING = 0.07
@@ -97,11 +97,8 @@ class Collocation:
     def __init__(self, rule: UpdateRule, initial: InitialState) -> None:
         self._rule, self._system, self._step = rule, initial.system, initial.step
         self.training = initial.system.problem.training
-        self._clock, self._least_f, self._marked = (
-            initial.clock,
-            initial.least_f,
-            initial.state.time,
-        )
+        self._clock, self._least_f = initial.clock, initial.least_f
+        self._marked = initial.state.time
         self._generator, self._log = np.random.default_rng(0), WorkLog()
         self._stages = stages_for(self.training.digits, arb(0))
         self._interval, self._batch, self._failures, self._exhaustions = 0.25, 1, 0, 0
