@@ -48,7 +48,7 @@ def log_of_root(h, y):
 @given(sums)
 def test_the_root_is_within_the_o_term(h):
     solution, variable = inverse(h)
-    series = solution.of(series_log(variable)).head(3)
+    series = solution(series_log(variable)).head(3)
     with mpmath.workdps(420):
         y = sympy.lambdify(x, h, "mpmath")(mpmath.exp(201)) * mpmath.mpf("1.37")
         rest = sympy.lambdify(x, series.to_sympy(x), "mpmath")(y) - log_of_root(h, y)
@@ -60,19 +60,19 @@ def test_lambert_w_has_de_bruijns_series():
     solution, variable = inverse(x * exp(x))
     first, second = log(x), log(log(x))
     expected = first - second + second / first + second * (second - 2) / (2 * first**2)
-    assert sympy.expand(solution.of(variable).head(5).to_sympy(x) - expected) == 0
+    assert sympy.expand(solution(variable).head(5).to_sympy(x) - expected) == 0
 
 
 def test_the_large_branch_is_taken():
     solution, variable = inverse(x**2 - log(2 * x))
-    assert solution.of(variable).to_sympy(x).subs(x, 50.0).n() == pytest.approx(7.26, abs=0.005)
+    assert solution(variable).to_sympy(x).subs(x, 50.0).n() == pytest.approx(7.26, abs=0.005)
 
 
 def test_a_root_whose_logarithm_never_settles_has_no_series():
     solution, variable = inverse(log(x) * log(log(x)))
-    assert solution.of(series_log(variable)).lead.to_sympy(x) == x / log(x)
+    assert solution(series_log(variable)).lead.to_sympy(x) == x / log(x)
     with pytest.raises(Shallow):
-        solution.of(variable)
+        solution(variable)
 
 
 @pytest.mark.parametrize("h", [-x, 1 - 1 / x])
