@@ -1,13 +1,15 @@
 """What a claim is: hypotheses, a source, and clauses that each compare two quantities."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
+import sympy
 from flint import arb
 
 from asymptotics.numerics.precision import decimal
-from asymptotics.predict.sample import OBSERVABLES, Quantity, Sample, Side
+from asymptotics.predict.sample import OBSERVABLES, Side
+from asymptotics.predict.small import SmallParameter
 
 
 class Kind(StrEnum):
@@ -41,25 +43,20 @@ class Hypothesis:
     detail: str = ""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Clause:
     """One comparison, such as margin_gap = O(1/log(t))."""
 
     kind: Kind
-    observable: str
+    left: Side
+    right: Side
     statement: str
     latex: str
-    measured: Quantity
-    predicted: Quantity
-    parts: tuple[Quantity, ...] = ()
-    """Those of the measured quantity, as in `Side`."""
     uncertainty: float = 0.0
-    """The relative error of a prediction whose constant had to be read from the run."""
-    pending: Callable[[Sample], str] | None = None
-    """Names a transient of this clause's own that has not died out at a sample, or gives ""."""
+    """The relative error of a right side whose constant had to be read from the run."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Claim:
     """A theorem, a law or a conjecture. It holds if all its clauses do.
 
@@ -75,6 +72,14 @@ class Claim:
     """Whether the order stated is the true one in this setting, where that is known."""
     note: str = ""
     """Anything else that a reader of the verdict needs."""
+    small: Sequence[SmallParameter] = ()
+    """What it neglects, beyond what every law of its run does."""
+    fitted: bool = False
+    """Whether a constant was read from the run; `note` says which."""
+    unresolved: bool = False
+    """Whether that constant was too small to read, and is taken as 0."""
+    reconstructed: bool = False
+    """Whether the statement was pieced together from its source's remarks."""
 
 
 _FORMS = {
@@ -92,12 +97,14 @@ GAP = OBSERVABLES["margin_gap"]
 def compare(left: Side, kind: Kind, right: Side) -> Clause:
     text, latex = _FORMS[kind]
     text, latex = text.format(left.text, right.text), latex.format(left.latex, right.latex)
-    return Clause(kind, left.text, text, latex, left.of, right.of, left.parts)
+    return Clause(kind, left, right, text, latex)
 
 
 def number(value: arb | int) -> Side:
     text = decimal(value, 12)
-    return Side(text, latex_number(text), lambda _: arb(value))
+    return Side(
+        text, latex_number(text), lambda _: arb(value), rates=lambda: [sympy.Rational(text)]
+    )
 
 
 def latex_number(text: str) -> str:

@@ -110,6 +110,11 @@ def non_degenerate(setting: Setting, _: Samples) -> Outcome:
     return not count, detail
 
 
+@condition("a β-smooth loss")
+def smooth(setting: Setting, _: Samples) -> Outcome | None:
+    return (setting.smoothness.is_finite(), "") if setting.model.is_linear else None
+
+
 @condition("a step η < 2/β", "A fixed step η < 2/β.")
 def small_step(setting: Setting, _: Samples) -> Outcome:
     if not (setting.rule.discrete and setting.model.is_linear):
@@ -138,11 +143,16 @@ def step_at_most_one(setting: Setting, _: Samples) -> Outcome:
 DEFINITION_1 = fact("definition-1")
 ASSUMPTION_1 = fact(
     "assumption-1",
-    "Assumption 1: ℓ is strictly monotone (Definition 1), u f′(u) → ∞, f′ > 0 for large u, and "
-    "u f′ has a limit.",
+    "Assumption 1: ℓ is analytic, which is checked for large u only, and strictly monotone "
+    "(Definition 1); u f′(u) → ∞, f′ > 0 for large u, and u f′ has a limit.",
 )
 ASSUMPTION_2 = fact(
     "assumption-2", "Assumption 2: f is analytic for large u, and f⁽ᵏ⁺¹⁾/f′ = O(u⁻ᵏ) for every k."
+)
+CONVERGENCE = Condition(
+    "almost any data and start, a loss that tends to 0, and iterates and gradients that converge "
+    "in direction",
+    lambda *_: (True, "assumed, as in the paper"),
 )
 HAS_LIMIT = (tail_class("super-polynomial", "polynomial"), separation)
 """For the laws that any polynomial or faster tail has."""

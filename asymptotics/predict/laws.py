@@ -2,28 +2,30 @@
 
 A formula is a SymPy expression in the symbols below. For a tail alone it is `in_s`: g and f′(g)
 give way to their leading terms in s = log t. For a run it is a `Law`, which is evaluated at the
-samples and printed with that run's constants.
+samples, printed with that run's constants, and compared with other rates as t → ∞. There t counts
+steps, and only g is a function of the flow time ηt.
 """
 
 import math
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cache
 from typing import NamedTuple
 
 import sympy
 from flint import arb
 
 from asymptotics.formula.evaluate import value_of
-from asymptotics.numerics.precision import decimal
+from asymptotics.numerics.precision import decimal, precision
 from asymptotics.predict.claim import latex_number
-from asymptotics.predict.sample import Quantity, Sample, Side
+from asymptotics.predict.sample import Sample, Side
 from asymptotics.predict.setting import Setting
 from asymptotics.predict.symbolic.printing import latex
 from asymptotics.predict.symbolic.result import GAMMA, Derivation, S
 
-KAPPA, RHO, W_TILDE, C, T, G, SLOPE, INVERSE, ANGLE = sympy.symbols(
-    "kappa rho_perp w_tilde c t g f_prime f_inverse angle", positive=True
+KAPPA, RHO, W_TILDE, C, LEAD, ETA, T, G, SLOPE, INVERSE = sympy.symbols(
+    "kappa rho_perp w_tilde c lead eta t g f_prime f_inverse", positive=True
 )
 LONGEST_G = 6
 """Operations. A longer formula for g is left as the letter."""
@@ -41,13 +43,15 @@ class Notation(NamedTuple):
 
 
 NOTATION: Mapping[sympy.Symbol, Notation] = {
-    GAMMA: Notation("γ", "gamma", r"\gamma", lambda setting, _: setting.geometry.gamma()),
+    GAMMA: Notation("γ", "gamma", r"\gamma"),
     KAPPA: Notation("κ", "kappa", r"\kappa"),
     RHO: Notation("‖ρ⊥‖", "|rho|", r"\Vert\rho_\perp\Vert"),
     W_TILDE: Notation("‖Pw̃‖", "|P w_tilde|", r"\Vert P\tilde w\Vert"),
     C: Notation("c", "c", "c"),
-    T: Notation("t", "t", "t", lambda _, sample: sample.log_flow_time.exp()),
-    S: Notation("s", "log(t)", r"\log t", lambda _, sample: sample.log_flow_time),
+    LEAD: Notation("b", "b", "b"),
+    ETA: Notation("η", "eta", r"\eta"),
+    T: Notation("t", "t", "t", lambda _, sample: sample.log_t.exp()),
+    S: Notation("s", "log(t)", r"\log t", lambda _, sample: sample.log_t),
     G: Notation("g", "g", "g", lambda setting, sample: setting.g(sample.log_flow_time).g),
     SLOPE: Notation(
         "f′(g)", "f'(g)", "f'(g)", lambda setting, sample: setting.g(sample.log_flow_time).slope
@@ -56,9 +60,8 @@ NOTATION: Mapping[sympy.Symbol, Notation] = {
         "f⁻¹(s)",
         "f^-1(log(t))",
         r"f^{-1}(\log t)",
-        lambda setting, sample: setting.growth.inverse_f(sample.log_flow_time),
+        lambda setting, sample: setting.growth.inverse_f(sample.log_t),
     ),
-    ANGLE: Notation("angle", "angle", r"\mathrm{angle}", lambda _, sample: sample.angle),
 }
 """In the order in which the factors of a product are written."""
 
@@ -67,7 +70,7 @@ MARGIN_SCALE = 1 / (G * SLOPE)
 
 def in_s(formula: sympy.Expr, derivation: Derivation, *, whole: bool = False) -> sympy.Expr:
     """With the tail's leading terms, where they are known. A long g is put in only if `whole`."""
-    known: dict[sympy.Symbol, sympy.Expr] = {T: sympy.exp(S)}
+    known: dict[sympy.Symbol, sympy.Expr] = {T: sympy.exp(S), ETA: sympy.S.One}
     if derivation.margin_scale is not None:
         known[SLOPE] = 1 / (G * derivation.margin_scale)
     if derivation.inverse_f is not None:
@@ -83,7 +86,7 @@ def in_s(formula: sympy.Expr, derivation: Derivation, *, whole: bool = False) ->
 
 def is_closed(formula: sympy.Expr) -> bool:
     """Whether it depends on time through s alone."""
-    return not formula.has(G, SLOPE, INVERSE, ANGLE)
+    return not formula.has(G, SLOPE, INVERSE)
 
 
 def in_prose(formula: sympy.Expr) -> tuple[str, str]:
@@ -107,40 +110,77 @@ def evaluate(formula: sympy.Expr, value: Callable[[sympy.Symbol], arb]) -> arb:
     return getattr(parts[0], formula.func.__name__)()
 
 
+def exact(value: arb) -> sympy.Rational:
+    return sympy.Rational(decimal(value, 2 * DIGITS))
+
+
+def leading_in_t(
+    formula: sympy.Expr, setting: Setting, constants: Mapping[sympy.Symbol, arb]
+) -> list[sympy.Expr]:
+    """An equivalent in s = log t alone, or none. `constants` has γ, and the η of g(ηt)."""
+    tail, numbers = setting.derivation, {x: exact(value) for x, value in constants.items()}
+    steps, pace = sympy.Dummy(positive=True), sympy.Dummy(positive=True)
+    formula = formula.xreplace({T: sympy.exp(steps), S: steps, ETA: pace})
+    formula = in_s(formula, tail, whole=True).xreplace({S: S + sympy.log(pace)})
+    formula = formula.xreplace({steps: S, pace: numbers[ETA], **numbers})
+    if formula.has(G) and tail.holds("slope-to-zero") and not tail.is_deep:
+        formula = formula.xreplace({G: sympy.oo})  # 1/g is of lower order than 1/(g f′)
+        return [formula] if formula.is_positive and is_closed(formula) else []
+    return [formula] if is_closed(formula) else []
+
+
 @dataclass(frozen=True, eq=False)
 class Law:
-    """A formula on one run. `constants` are printed as numbers, and `values` as their symbols."""
+    """A formula on one run, with the values of its constants. γ and η need not be given."""
 
     formula: sympy.Expr
     setting: Setting
-    constants: Mapping[sympy.Symbol, arb] = field(default_factory=dict)
-    values: Mapping[sympy.Symbol, Quantity] = field(default_factory=dict)
+    given: Mapping[sympy.Symbol, arb] = field(default_factory=dict)
+    errors: Mapping[sympy.Symbol, arb] = field(default_factory=dict)
+    """Of the constants that were read from the run."""
+
+    @property
+    def constants(self) -> dict[sympy.Symbol, arb]:
+        return {GAMMA: self.setting.geometry.gamma(), ETA: self.setting.pace(), **self.given}
+
+    @property
+    def moved(self) -> "Law":
+        """With each constant at the upper end of its range."""
+        ends = {x: (self.given[x] + error).mid() for x, error in self.errors.items()}
+        return self.where(ends)
+
+    def where(self, values: Mapping[sympy.Symbol, arb]) -> "Law":
+        return replace(self, given={**self.given, **values})
 
     def at(self, sample: Sample) -> arb:
+        constants = self.constants
+
         def value(symbol: sympy.Symbol) -> arb:
-            if symbol in self.constants:
-                return self.constants[symbol]
-            if symbol in self.values:
-                return self.values[symbol](sample)
             measure = NOTATION[symbol].value
-            assert measure is not None, f"{symbol} has no value"
-            return measure(self.setting, sample)
+            return (
+                measure(self.setting, sample)
+                if symbol not in constants and measure
+                else constants[symbol]
+            )
 
         return evaluate(self.formula, value)
 
-    def given(self, constants: Mapping[sympy.Symbol, arb]) -> "Law":
-        return replace(self, constants={**self.constants, **constants})
+    def rates(self) -> list[sympy.Expr]:
+        with precision(64):
+            ends = [self, self.moved] if self.errors else [self]
+            return [
+                x for end in ends for x in leading_in_t(self.formula, self.setting, end.constants)
+            ]
 
-    def side(self) -> Side:
-        return Side(*self.printed, self.at)
+    def side(self) -> "LawSide":
+        return LawSide(*self.printed, self.at, rates=cache(self.rates), law=self)
 
     @property
     def printed(self) -> tuple[str, str]:
         """As text and as LaTeX: term by term, each with its constants multiplied out."""
-        formula = self.formula
-        factor, root = formula.as_independent(
-            *formula.free_symbols - {*self.constants}, as_Add=False
-        )
+        constants = self.constants
+        formula = self.formula.xreplace({x: 0 for x, value in constants.items() if value.is_zero()})
+        factor, root = formula.as_independent(*formula.free_symbols - {*constants}, as_Add=False)
         if root.is_Pow and root.exp == sympy.S.Half and root.base.is_Add:
             texts, latexes = self._terms([factor * sympy.sqrt(x) for x in _ordered(root.base)])
             squares = " + ".join(rf"\left({each}\right)^2" for each in latexes)
@@ -153,13 +193,20 @@ class Law:
         return list(texts), list(latexes)
 
     def _term(self, term: sympy.Expr) -> tuple[str, str]:
-        notation = list(NOTATION.items())
-        factor, rest = term.as_independent(*term.free_symbols - {*self.constants}, as_Add=False)
-        if factor.free_symbols and not rest.has(ANGLE):
-            digits = decimal(evaluate(factor, self.constants.__getitem__), DIGITS)
-            constant = sympy.Dummy()
-            term = constant * rest
-            notation.insert(0, (constant, Notation("", digits, latex_number(digits))))
+        notation, constants = list(NOTATION.items()), self.constants
+
+        def with_numbers(part: sympy.Expr) -> sympy.Expr:
+            factor, rest = part.as_independent(*part.free_symbols - {*constants}, as_Add=False)
+            if rest.free_symbols & {*constants}:
+                rest = rest.func(*map(with_numbers, rest.args))
+            if not factor.free_symbols:
+                return factor * rest
+            value = evaluate(factor, constants.__getitem__)
+            digits, symbol = decimal(abs(value), DIGITS), sympy.Dummy()
+            notation.insert(0, (symbol, Notation("", digits, latex_number(digits))))
+            return (-1 if value < 0 else 1) * symbol * rest
+
+        term = with_numbers(term)
         # SymPy sorts factors by name, so each symbol is given a name that holds its place.
         ranked = {x: sympy.Symbol(f"x{place:02}") for place, (x, _) in enumerate(notation)}
         term = term.xreplace(ranked | {S: sympy.log(ranked[T])})
@@ -171,6 +218,13 @@ class Law:
         )
 
 
+@dataclass(frozen=True, kw_only=True)
+class LawSide(Side):
+    law: Law
+
+
 def _ordered(total: sympy.Expr) -> list[sympy.Expr]:
-    """The terms in f′(g), which come from inside the supports' span, first."""
-    return sorted(sympy.Add.make_args(total), key=lambda term: (not term.has(SLOPE), str(term)))
+    """The term in κ or w̃, which comes from inside the supports' span, first."""
+    return sorted(
+        sympy.Add.make_args(total), key=lambda term: (not term.has(KAPPA, W_TILDE), str(term))
+    )

@@ -1,22 +1,13 @@
 """A checkpoint in the terms in which claims are stated, and the quantities that they can name."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
+import sympy
 from flint import arb
 
 from asymptotics.numerics.precision import Array
-
-
-@dataclass(frozen=True)
-class Balance:
-    """How the gradient is shared among the rows."""
-
-    strays: float
-    """The share of the rows that are not supports."""
-    starved: float
-    """The least ratio of a support's share to its share in the dual."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,10 +29,12 @@ class Sample:
     along: arb
     """The multiple of ŵ in w."""
     across: arb
-    """The length of the part of w that lies in the supports' span and is orthogonal to ŵ."""
+    """The length of the part of w that lies in the supports' span and is orthogonal to ŵ. Here
+    and below, degenerate supports are left out."""
     off_span: arb
     """The length of the part of w that is orthogonal to the supports' span."""
-    balance: Balance
+    imbalance: float
+    """The largest part of its dual weight that a support lacks, as a share of the gradient."""
     layers: tuple[Array, ...]
     monitors: Mapping[str, float]
 
@@ -63,6 +56,9 @@ class Side:
     of: Quantity
     parts: tuple[Quantity, ...] = ()
     """What comes from outside the supports' span and from inside; the whole is about the larger."""
+    rates: Callable[[], Sequence[sympy.Expr]] = tuple
+    """An asymptotic equivalent, in s = log t alone, if one is known. If a constant is in doubt,
+    a second has the other end of its range."""
 
 
 def _half_square(x: arb) -> arb:

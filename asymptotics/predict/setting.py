@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
 from flint import arb
 
 from asymptotics.data.dataset import Dataset
-from asymptotics.formula.evaluate import value_of
-from asymptotics.numerics.precision import balls, precision
+from asymptotics.numerics.precision import Floats, balls, precision
 from asymptotics.predict.growth import Growth, GrowthValue
 from asymptotics.predict.references import Reference
 from asymptotics.predict.references.geometry import Geometry
@@ -15,6 +15,7 @@ from asymptotics.predict.references.in_norm import MaxMargin, max_margin
 from asymptotics.predict.references.polynomial import PolynomialLimit, polynomial_limit
 from asymptotics.predict.symbolic.result import Derivation
 from asymptotics.problem.models import Model
+from asymptotics.problem.norms import L2
 from asymptotics.problem.numeric.tail import NumericTail
 from asymptotics.problem.training import Problem, Training
 from asymptotics.problem.traits import RuleTraits, StepForm
@@ -56,9 +57,19 @@ class Setting:
         return max_margin(self.geometry, self.training.norm)
 
     @cached_property
+    def dual_shares(self) -> Floats:
+        """Each row's share of the gradient in the limit: p, in the run's norm."""
+        weights, shares = self.max_margin.weights, np.zeros(self.dataset.n)
+        if self.training.norm is L2:
+            weights = dict(zip(self.geometry.supports, self.geometry.dual, strict=True))
+        total = sum(weights.values())
+        shares[list(weights)] = [weight / total for weight in weights.values()]
+        return shares
+
+    @cached_property
     def polynomial_limit(self) -> PolynomialLimit:
         weights = self.problem.objective.row_weights
-        return polynomial_limit(self.geometry, value_of(self.derivation.q), weights)
+        return polynomial_limit(self.geometry, self.derivation.q, weights)
 
     @property
     def limit(self) -> Reference:
@@ -78,6 +89,10 @@ class Setting:
     @cached_property
     def growth(self) -> Growth:
         return Growth(self.tail, self.model.depth)
+
+    def pace(self) -> arb:
+        """The flow time that passes in a unit of t."""
+        return self.rule.log_pace(self.training.step).exp()
 
     def g(self, log_flow_time: arb) -> GrowthValue:
         """g and f′(g), where dg/dt = L·(g/γ)^(2−2/L)·exp(−f(g)) at depth L."""

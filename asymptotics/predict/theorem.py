@@ -1,7 +1,7 @@
 """What a theorem is. `derive`, the comparator and the paper's catalogue all read this object."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 import sympy
 from flint import arb
@@ -13,6 +13,7 @@ from asymptotics.predict.hypotheses import AT_MINUS_INFINITY, Condition, Samples
 from asymptotics.predict.laws import G, Law
 from asymptotics.predict.sample import OBSERVABLES, Sample, Side
 from asymptotics.predict.setting import Setting
+from asymptotics.predict.small import SmallParameter
 from asymptotics.predict.symbolic.result import Conclusion, Derivation, S
 
 _ORDERS = {Kind.BIG_O: ("O", "O"), Kind.OMEGA: ("Ω", r"\Omega"), Kind.THETA: ("Θ", r"\Theta")}
@@ -70,12 +71,9 @@ class Statement:
     """The conditions of this case, beyond the theorem's own."""
     g: sympy.Expr = G
     """What a residual subtracts."""
-    explicit: Mapping[sympy.Symbol, sympy.Expr] = field(default_factory=dict)
-    """Symbols for which the theorem has a formula of its own."""
 
     def clause(self, setting: Setting) -> Clause:
-        values = {x: Law(formula, setting).at for x, formula in self.explicit.items()}
-        rate, g = (Law(f, setting, values=values) for f in (self.rate * self.left.unit, self.g))
+        rate, g = Law(self.rate * self.left.unit, setting), Law(self.g, setting)
         return compare(self.left.measured(g), self.kind, rate.side())
 
 
@@ -93,6 +91,9 @@ class Theorem:
     conditions: Sequence[Condition] = ()
     rank: float = 1000
     """Its place among those of the same origin."""
+    reconstructed = False
+    judged = True
+    """False if it gets no finding, and only says what to expect of other claims."""
 
     @property
     def title(self) -> str:
@@ -104,7 +105,7 @@ class Theorem:
 
     def covers(self, setting: Setting) -> bool:
         """Whether it speaks of this rule and objective at all. Its conditions come after that."""
-        return setting.rule.follows_flow and (self.origin is not Origin.PAPER or bool(setting.form))
+        return setting.rule.follows_flow and (self.origin is Origin.SHARP_LAW or bool(setting.form))
 
     def statements(self, tail: Derivation) -> Sequence[Statement]:
         """The first is the one that `derive` shows."""
@@ -122,12 +123,17 @@ class Theorem:
         sharp = self.origin is Origin.SHARP_LAW and self.statements(setting.derivation)
         return True if sharp else None
 
+    def small_parameters(self, setting: Setting) -> Sequence[SmallParameter]:
+        """What it neglects, beyond what every law of the run does."""
+        return ()
+
     def claim(self, setting: Setting, samples: Samples) -> Claim:
         """What it says of one run."""
         conditions = self.all_conditions(setting.derivation)
         hypotheses = [found for each in conditions for found in each.hypotheses(setting, samples)]
-        clauses = self.clauses(setting, samples)
-        return Claim(self.id, self.origin, self.source, hypotheses, clauses, self.tight(setting))
+        head = self.id, self.origin, self.source, hypotheses, self.clauses(setting, samples)
+        small = self.small_parameters(setting)
+        return Claim(*head, self.tight(setting), small=small, reconstructed=self.reconstructed)
 
     def is_derived(self, tail: Derivation) -> bool:
         """Whether `derive` lists it for this tail and depth."""
@@ -145,7 +151,7 @@ class Theorem:
                 reason = f"a hypothesis {word}: {'; '.join(unmet)}"
                 return Conclusion(self.id, self.title, value, reason)
         text, latex, rate = _stated(self.statements(tail)[0], tail)
-        applies = tail.facts[AT_MINUS_INFINITY].holds if self.origin is Origin.PAPER else True
+        applies = self.origin is Origin.SHARP_LAW or tail.facts[AT_MINUS_INFINITY].holds
         if not applies:
             text += "; but Definition 1's clause at −∞ is not met, so this is not proved"
         return Conclusion(self.id, self.title, applies, text, latex, rate)

@@ -17,6 +17,8 @@ from asymptotics.problem.norms import L2, Norm
 from asymptotics.problem.numeric.tail import NumericTail
 from asymptotics.problem.objectives import Objective
 
+MOST_DIGITS = 100
+
 
 @dataclass(frozen=True)
 class Training:

@@ -8,6 +8,7 @@ from flint import arb
 
 from asymptotics.numerics.precision import ball
 from asymptotics.problem.norms import L2, Norm
+from asymptotics.problem.training import Problem
 
 
 class Divisor(Enum):
@@ -41,6 +42,10 @@ class RuleTraits:
     """Whether in the long run it is gradient flow, on the clock `log_flow_time`."""
     form: StepForm | None = None
     """None if its steps are of no form that the paper covers."""
+
+    def last_log_t(self, problem: Problem) -> float:
+        """The latest horizon that may be asked for."""
+        return 1e200
 
     def log_pace(self, step: Fraction | None) -> arb:
         """The log of the flow time that passes in a unit of t."""

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -15,19 +15,16 @@ from asymptotics.formula.functions import rebuild
 from asymptotics.formula.parser import bounded, parse_formula, quoted
 from asymptotics.formula.tokens import MAX_LENGTH
 from asymptotics.numerics.precision import precision
+from asymptotics.predict.asymptote import asymptote
 from asymptotics.predict.claim import Claim, Clause, Kind, Origin, compare, number
-from asymptotics.predict.sample import OBSERVABLES, Sample, Side
-from asymptotics.series.constants import oscillates
-from asymptotics.series.errors import Undecidable
-from asymptotics.series.expansion import Expander
-from asymptotics.series.series import Effort
+from asymptotics.predict.laws import DIGITS
+from asymptotics.predict.sample import OBSERVABLES, Side
+from asymptotics.predict.small import SmallParameter
+from asymptotics.predict.symbolic.result import S
 
 T = sympy.Symbol("t", real=True)
-LOG_T = sympy.Symbol("s", positive=True)
 PROBES = (10, 10**6)
 """Values of log t, at one of which at least the right side must be a real number."""
-LED, SERIES_TERMS = 0.1, 6
-"""How near its leading term the right side must be, and the terms kept in looking for that."""
 
 _RELATION = re.compile(
     r"(-+>|→|⟶|\\to\b|\\rightarrow\b)|(~|∼|≍|\\sim\b)|(=|∈|\\in\b|\bis\b|\bin\b)"
@@ -54,7 +51,8 @@ def parse_claim(text: str, number: int, values: Mapping[str, Any] | None = None)
         clause = _clause(text, values or {})
     except InputError as error:
         raise InputError(f"claim {quoted(text)}: {error}") from None
-    return Claim(f"claim-{number}", Origin.USER, "Your claim", (), [clause])
+    claim = Claim(f"claim-{number}", Origin.USER, "Your claim", (), [clause])
+    return claim if clause.kind is Kind.LIMIT else _with_lead(claim, clause.right)
 
 
 def _clause(text: str, values: Mapping[str, Any]) -> Clause:
@@ -76,7 +74,7 @@ def _clause(text: str, values: Mapping[str, Any]) -> Clause:
     rate = _formula(right, values)
     if rate.is_zero:
         raise InputError(f"nothing compares with 0; for a limit write {left.text} -> 0")
-    return replace(compare(left, kind, _term(rate)), pending=_lead_pending(rate))
+    return compare(left, kind, _term(rate))
 
 
 def _observable(text: str) -> Side:
@@ -118,34 +116,25 @@ def _formula(text: str, values: Mapping[str, Any]) -> sympy.Expr:
     return formula
 
 
-def _lead_pending(rate: sympy.Expr) -> Callable[[Sample], str] | None:
+def _with_lead(claim: Claim, right: Side) -> Claim:
     """A rate such as 1/log(t)**2 + 1e-15 has an onset of its own, which no run can foresee."""
-    mixed = rate.has(sympy.Add, sympy.Max, sympy.Min, sympy.Piecewise)
-    leading = bounded(_leading_term, rate) if mixed else None
-    if leading is None:
-        return None
-    whole, part = _term(rate), _term(leading)
-
-    def pending(sample: Sample) -> str:
-        far = abs(whole.of(sample) / part.of(sample) - 1) > LED
-        return f"the right side is not yet near its leading term, {part.text}" if far else ""
-
-    return pending
-
-
-def _leading_term(rate: sympy.Expr) -> sympy.Expr | None:
-    expand = Expander(LOG_T, Effort(SERIES_TERMS), {})
-    try:
-        lead = expand(expand.eventual(rate.xreplace({T: sympy.exp(LOG_T)}))).lead
-    except Undecidable:
-        return None
-    return None if oscillates(lead.coefficient) else lead.to_sympy(sympy.log(T))
+    (rate,) = right.rates()
+    lead = asymptote(rate) if rate.has(sympy.Add, sympy.Max, sympy.Min, sympy.Piecewise) else None
+    if lead is None or lead.coefficient is None:
+        return claim
+    constant = sympy.Rational(str(lead.coefficient.evalf(DIGITS)))
+    part = _term(constant * lead.scale.xreplace({S: sympy.log(T)}))
+    name = f"the share of the right side that is not its leading term, {part.text},"
+    share = SmallParameter(name, lambda sample: right.of(sample) / part.of(sample) - 1)
+    note = f"Only the leading term, {part.text}, is tested: the rest vanishes beside it."
+    return replace(claim, small=[share], note=note)
 
 
 def _term(formula: sympy.Expr) -> Side:
     """Evaluated from log t, and a power at a time, so that exp(-t) may underflow at no cost."""
-    factors, text, latex = bounded(_prepared, formula)
-    powers = [[compile_expr(part, LOG_T) for part in factor] for factor in factors]
+    rate, text, latex = bounded(_prepared, formula)
+    factors = (factor.as_base_exp() for factor in sympy.Mul.make_args(rate))
+    powers = [[compile_expr(part, S) for part in factor] for factor in factors]
 
     def evaluate(log_t: arb) -> arb:
         return math.prod((base(log_t) ** power(log_t) for base, power in powers), start=arb(1))
@@ -153,15 +142,14 @@ def _term(formula: sympy.Expr) -> Side:
     with precision(64):
         if not any(evaluate(arb(probe)).is_finite() for probe in PROBES):
             raise InputError("the right side is not a real number for large t")
-    return Side(text, latex, lambda sample: evaluate(sample.log_t))
+    return Side(text, latex, lambda sample: evaluate(sample.log_t), rates=lambda: [rate])
 
 
-def _prepared(formula: sympy.Expr) -> tuple[list[tuple[sympy.Expr, sympy.Expr]], str, str]:
-    """The base and exponent of each factor, in log t; then the text and the LaTeX."""
-    factors = sympy.Mul.make_args(formula.xreplace({T: sympy.exp(LOG_T)}))
+def _prepared(formula: sympy.Expr) -> tuple[sympy.Expr, str, str]:
+    """The formula in log t; then the text and the LaTeX."""
     shown = formula.xreplace({r: _as_typed(r) for r in formula.atoms(sympy.Rational)})
     text = sympy.sstr(shown, full_prec=False)
-    return [factor.as_base_exp() for factor in factors], text, sympy.latex(shown)
+    return formula.xreplace({T: sympy.exp(S)}), text, sympy.latex(shown)
 
 
 def _as_typed(value: sympy.Rational) -> sympy.Expr:

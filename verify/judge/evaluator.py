@@ -1,137 +1,223 @@
-"""From the samples of a run to a finding on each claim."""
+"""From the samples of a run to a finding on each claim.
+
+The measurement gives every verdict, and the prediction may only withhold one.
+
+* A verdict that the laws bear out stands.
+* One that they contradict is a surprise. It stands only at the simulator's farthest horizon, with
+  every small parameter vanishing, and with the run refuting the very law that contradicts it.
+* Where the laws are silent, the run must be seen to obey those that it has. The verdict is marked
+  `pending`, for the caller to repeat at the farthest horizon if the simulator can skip there.
+* A ratio that ends unresolved is not zero, and gives no verdict but one that the laws bear out.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 
 from asymptotics.numerics.precision import decimal, precision
 from asymptotics.predict.claim import Claim, Clause, Hypothesis, Kind, Origin
 from asymptotics.predict.sample import Quantity, Sample
 from asymptotics.predict.setting import Setting
 from asymptotics.predict.theorems import claims_for
-from asymptotics.problem.norms import L2
-from verify.judge.decision import RESOLUTIONS, ClauseTest, by_parts
-from verify.judge.finding import Finding
-from verify.judge.onset import Timeline
-from verify.judge.ratios import Ratios, Sides, sides_of
+from asymptotics.problem.training import MOST_DIGITS
+from verify.judge import thresholds as th
+from verify.judge.decision import ClauseTest, needs_time
+from verify.judge.expectation import Expectation, expectation
+from verify.judge.finding import Finding, Sides
+from verify.judge.ratios import Ratios
+from verify.judge.timeline import Timeline, Transient
 from verify.schema.verdicts import Verdict, worst
 
 
-def judge(
-    setting: Setting,
-    samples: Sequence[Sample],
-    extra_claims: Sequence[Claim] = (),
-    tolerance: float = 0.01,
-) -> list[Finding]:
-    """A finding for each claim that the theory makes about this run, then for each extra one."""
-    evaluator = ClaimEvaluator(setting, samples, tolerance)
-    with precision(samples[-1].bits):
-        claims = claims_for(setting, samples)
-    findings = [evaluator.finding(claim) for claim in claims]
-    uncovered = all(finding.verdict is Verdict.NOT_APPLICABLE for finding in findings)
-    if uncovered and not setting.rule.follows_flow and setting.derivation.kind != "outside":
-        findings.append(_observation(setting, samples[-1]))
-    return findings + [evaluator.finding(claim) for claim in extra_claims]
-
-
 class ClaimEvaluator:
-    """One run, against which any claim can be tested."""
+    """One run, against which any claim can be tested. `farthest` says that none can go further."""
 
-    def __init__(self, setting: Setting, samples: Sequence[Sample], tolerance: float = 0.01):
-        self._setting, self._samples, self._tolerance = setting, samples, tolerance
+    def __init__(
+        self,
+        setting: Setting,
+        samples: Sequence[Sample],
+        tolerance: float = 0.01,
+        farthest: bool = False,
+    ):
+        self._setting, self._samples = setting, samples
+        self._tolerance, self._farthest = tolerance, farthest
+        self._measurements: dict[Clause, Finding] = {}
         with precision(64):
             self._timeline = Timeline(setting, samples)
 
+    @cached_property
+    def claims(self) -> list[Claim]:
+        """Those that the theory makes about this run."""
+        with precision(self._samples[-1].bits):
+            return claims_for(self._setting, self._samples)
+
+    @cached_property
+    def laws(self) -> list[Claim]:
+        """What is known of this run's rates, sharpest first."""
+        with precision(self._samples[-1].bits):
+            every = [*self.claims, *claims_for(self._setting, self._samples, judged=False)]
+        known = [c for c in every if not c.reconstructed and c.clauses]
+        known = [c for c in known if all(hypothesis.holds for hypothesis in c.hypotheses)]
+        order = (Kind.EQUIVALENT, Kind.THETA, Kind.BIG_O, Kind.OMEGA, Kind.LITTLE_O, Kind.LIMIT)
+        return [claim for kind in order for claim in known if claim.clauses[0].kind is kind]
+
+    def findings(self) -> list[Finding]:
+        """One for each of `claims`; and an observation, if none of them applies."""
+        found, setting, last = (
+            list(map(self.finding, self.claims)),
+            self._setting,
+            self._samples[-1],
+        )
+        uncovered = all(each.verdict is Verdict.NOT_APPLICABLE for each in found)
+        if not uncovered or setting.rule.follows_flow or setting.derivation.kind == "outside":
+            return found
+        reason = f"no claim covers {setting.rule.name} with this loss"
+        if last.margin_gap.is_finite():
+            gap, log_t = decimal(last.margin_gap, 4), decimal(last.log_t, 4)
+            reason += f"; the margin gap is {gap} at log t = {log_t}"
+        return [*found, Finding(Verdict.OBSERVED, reason, basis="measured")]
+
     def finding(self, claim: Claim) -> Finding:
         if failed := [h for h in claim.hypotheses if h.holds is False]:
-            reason = f"needs {_named(failed[0])}"
-            blank = Finding(claim.id, Verdict.NOT_APPLICABLE, reason)
-            found = _stated(blank, claim.clauses[0]) if claim.clauses else blank
-            parts: tuple[Finding, ...] = ()
-        else:
-            parts = tuple(self._test(claim, clause) for clause in claim.clauses)
-            verdict = worst(part.verdict for part in parts)
-            unstated = Finding(claim.id, Verdict.INCONCLUSIVE, "nothing, for want of a statement")
-            found = _hedged(claim, next((p for p in parts if p.verdict is verdict), unstated))
-        return replace(
-            found,
-            origin=claim.origin,
-            source=claim.source,
-            statement="; ".join(clause.statement for clause in claim.clauses),
-            latex=r",\quad ".join(clause.latex for clause in claim.clauses),
-            hypotheses=tuple(claim.hypotheses),
-            tight=claim.tight,
-            note=claim.note,
-            parts=parts if len(parts) > 1 else (),
-        )
+            first, reason = next(iter(claim.clauses), None), f"needs {_named(failed[0])}"
+            return Finding(Verdict.NOT_APPLICABLE, reason, claim=claim, clause=first)
+        parts = tuple(self._judged(claim, clause) for clause in claim.clauses)
+        verdict = worst(part.verdict for part in parts)
+        unstated = Finding(Verdict.INCONCLUSIVE, "nothing, for want of a statement", claim=claim)
+        found = _hedged(claim, next((part for part in parts if part.verdict is verdict), unstated))
+        return replace(found, parts=parts if len(parts) > 1 else ())
 
-    def _test(self, claim: Claim, clause: Clause) -> Finding:
-        every_step = clause.kind is Kind.EVERY_STEP
-        samples = self._samples if every_step else self._timeline.samples
-        sides = [sides_of(clause, sample) for sample in samples]
-        steps = self._samples[-1].monitors.get("steps_checked")
-        found = (
-            _inequality(claim, sides, steps)
-            if every_step
-            else self._asymptotic(claim, clause, sides)
-        )
-        return replace(_stated(found, clause), points=tuple(side.point() for side in sides))
+    def _judged(self, claim: Claim, clause: Clause) -> Finding:
+        found = self._measured(claim, clause)
+        if clause.kind is Kind.EVERY_STEP:
+            return found
+        expected = self._expected(claim, clause)
+        if expected is None:
+            found = replace(found, basis="measured")
+        elif expected.claim.fitted:
+            note = " ".join(dict.fromkeys([claim.note, expected.claim.note])).strip()
+            found = replace(found, basis="fitted", claim=replace(claim, note=note))
+        if found.verdict is not Verdict.INCONCLUSIVE:
+            found = self._checked(claim, found, expected)
+        if not found.needs_digits:
+            return found
+        setting = self._setting
+        if setting.rule.follows_flow and setting.training.digits < MOST_DIGITS:
+            return replace(found, reason=f"{found.reason}; more --digits may decide it")
+        return replace(found, reason=f"{found.reason}; no more can be had", needs_digits=False)
 
-    def _asymptotic(self, claim: Claim, clause: Clause, sides: Sequence[Sides]) -> Finding:
-        test = self._clause_test(clause, sides_of(clause, self._samples[-1]))
+    def _expected(self, claim: Claim, clause: Clause) -> Expectation | None:
+        """A theorem is expected to hold, unless it is a reconstruction that the laws contradict."""
+        own = claim.origin is Origin.USER
+        laws = self.laws if own or claim.reconstructed else [claim] * claim.fitted
+        found = expectation(clause, sorted(laws, key=lambda law: law.fitted), self._tolerance)
+        return found or (None if own else Expectation(Verdict.CONFIRMED, claim, clause))
+
+    def _checked(self, claim: Claim, found: Finding, expected: Expectation | None) -> Finding:
+        if expected and expected.verdict is found.verdict:
+            return found
+        withheld = replace(
+            found, verdict=Verdict.INCONCLUSIVE, onset_log_t=None, onset_10_log_t=None
+        )
+        reason = f"as measured it is {found.verdict}: {found.reason}{_objection(claim, expected)}"
+        if not found.resolved or (expected and expected.claim.unresolved):
+            return replace(withheld, reason=reason, needs_digits=True)
+        doubt = self._timeline.not_vanishing(claim.small, self._tolerance if expected else 1)
+        if expected is None and not (doubt := doubt or self._broken_law):
+            return replace(found, pending=found.verdict)
+        decided = expected and expected.verdict is not Verdict.INCONCLUSIVE
+        if expected and decided and self._refutes(expected.claim, expected.law):
+            if self._farthest and not doubt:
+                return found
+            withheld = replace(withheld, pending=found.verdict)
+        if doubt and (self._farthest or not expected):
+            reason += f"; and {doubt.reason}"
+        later = needs_time(self._timeline, Transient(reason))
+        return replace(withheld, reason=later.reason, needs_log_t=later.needs_log_t)
+
+    def _refutes(self, claim: Claim, clause: Clause) -> bool:
+        return self._measured(claim, clause).verdict is Verdict.REFUTED
+
+    @cached_property
+    def _broken_law(self) -> Transient | None:
+        pairs = ((claim, clause) for claim in self.laws for clause in claim.clauses)
+        broken = (c for claim, c in pairs if self._refutes(claim, c))
+        return next((Transient(f"the run does not yet obey {c.statement}") for c in broken), None)
+
+    def _measured(self, claim: Claim, clause: Clause) -> Finding:
+        if clause not in self._measurements:
+            every_step = clause.kind is Kind.EVERY_STEP
+            samples = self._samples if every_step else self._timeline.samples
+            sides = tuple(Sides.of(clause, sample) for sample in samples)
+            steps = self._samples[-1].monitors.get("steps_checked")
+            with precision(64):
+                found = (
+                    _inequality(sides, steps) if every_step else self._limit(claim, clause, sides)
+                )
+            self._measurements[clause] = replace(found, claim=claim, clause=clause, points=sides)
+        return self._measurements[clause]
+
+    def _limit(self, claim: Claim, clause: Clause, sides: Sequence[Sides]) -> Finding:
+        kind = clause.kind
+        if kind is Kind.LIMIT:
+            zero = Sides.of(clause, self._samples[-1]).predicted.is_zero()
+            kind = Kind.LITTLE_O if zero else Kind.EQUIVALENT
+        test = ClauseTest(clause, kind, self._tolerance, claim.small)
         ratios = Ratios.of(self._timeline, [side.ratio for side in sides])
-        with precision(64):
-            decision = test.decide(ratios)
-            if self._may_cross_over(claim, test):
-                parts = [self._part(part, test, sides) for part in clause.parts]
-                decision = by_parts(test, ratios, parts, decision)
-        found = Finding(claim.id, **vars(decision))
-        resolved = ratios.resolved(RESOLUTIONS[0])
+        found = test.decide(ratios)
+        if found.verdict is Verdict.INCONCLUSIVE and kind in (Kind.BIG_O, Kind.LITTLE_O):
+            found = self._by_parts(test, sides) or found
+        resolved = ratios.resolved(th.ROUGH)
         if not resolved or test.to_zero:
             return found
         found = replace(found, ratio=ratios.values[resolved[-1]])
-        if test.kind is not Kind.EQUIVALENT or decision.verdict is Verdict.REFUTED:
+        if kind is not Kind.EQUIVALENT or found.verdict is Verdict.REFUTED:
             return found
-        sharp = ratios.resolved(RESOLUTIONS[0] / 20)
+        sharp = ratios.resolved(th.ROUGH / 20)
         onset, onset_10 = ratios.onset(sharp, 0.01), ratios.onset(sharp, 0.1)
         return replace(found, onset_log_t=onset, onset_10_log_t=onset_10)
 
-    def _clause_test(self, clause: Clause, last: Sides) -> ClauseTest:
-        kind = clause.kind
-        if kind is Kind.LIMIT:
-            kind = Kind.LITTLE_O if last.predicted.is_zero() else Kind.EQUIVALENT
-        return ClauseTest(clause, kind, self._tolerance)
+    def _by_parts(self, test: ClauseTest, sides: Sequence[Sides]) -> Finding | None:
+        """While one part is taking over from another, an upper bound holds if it holds for each."""
 
-    def _part(self, part: Quantity, test: ClauseTest, sides: Sequence[Sides]) -> Ratios:
-        values = []
-        for sample, side in zip(self._timeline.samples, sides, strict=True):
-            with precision(sample.bits):
-                values.append(part(sample) / (1 if test.to_zero else side.predicted))
-        return Ratios.of(self._timeline, values)
+        def of_part(part: Quantity) -> Finding:
+            values = []
+            for sample, side in zip(self._timeline.samples, sides, strict=True):
+                with precision(sample.bits):
+                    values.append(part(sample) / (1 if test.to_zero else side.predicted))
+            return test.decide(Ratios.of(self._timeline, values))
 
-    def _may_cross_over(self, claim: Claim, test: ClauseTest) -> bool:
-        """A sharp equivalence has a term for each part already."""
-        setting = self._setting
-        return (
-            bool(test.clause.parts and self._timeline.samples)
-            and not (claim.origin is Origin.SHARP_LAW and test.kind is Kind.EQUIVALENT)
-            and setting.derivation.kind == "super-polynomial"
-            and setting.training.norm is L2
-            and setting.geometry.support_rank < setting.dataset.d
+        parts = list(
+            map(of_part, test.clause.left.parts if self._setting.rule.follows_flow else ())
         )
+        if not parts or any(part.verdict is not Verdict.CONFIRMED for part in parts):
+            return None
+        reason = "it holds for the part outside the supports' span, and for the part inside"
+        return Finding(Verdict.CONFIRMED, reason, resolved=all(part.resolved for part in parts))
 
 
-def _inequality(claim: Claim, sides: Sequence[Sides], steps: float | None) -> Finding:
+def _inequality(sides: Sequence[Sides], steps: float | None) -> Finding:
+    """One step that breaks it refutes it, whatever comes after."""
     for side in sides:
         if side.measured > side.predicted:
             excess = f"{decimal(side.measured, 6)} > {decimal(side.predicted, 6)}"
-            reason = f"broken by log t = {decimal(side.log_t, 4)}: {excess}"
-            return Finding(claim.id, Verdict.REFUTED, reason)
+            return Finding(Verdict.REFUTED, f"broken by log t = {decimal(side.log_t, 4)}: {excess}")
     if sides[-1].measured.is_nan() or sides[-1].predicted.is_nan():
-        return Finding(claim.id, Verdict.INCONCLUSIVE, "the run did not record this inequality")
+        return Finding(Verdict.INCONCLUSIVE, "the run did not record this inequality")
     reason = f"holds at every step checked, up to log t = {decimal(sides[-1].log_t, 4)}"
     if steps is not None:
         reason = f"holds over the {steps:,.0f} steps really taken; later ones were bridged"
-    return Finding(claim.id, Verdict.CONFIRMED, reason)
+    return Finding(Verdict.CONFIRMED, reason)
+
+
+def _objection(claim: Claim, expected: Expectation | None) -> str:
+    if expected is None:
+        return ""
+    if expected.verdict is Verdict.INCONCLUSIVE:
+        return f"; but it turns on a constant that is not yet known: {expected.claim.note[:-1]}"
+    if expected.claim is claim:
+        return "; but it is predicted to hold"
+    return f"; but the prediction is {expected.law.statement}"
 
 
 def _hedged(claim: Claim, found: Finding) -> Finding:
@@ -144,26 +230,8 @@ def _hedged(claim: Claim, found: Finding) -> Finding:
     if not undecided or borne_out:
         return found
     reason = f"undecided: {_named(undecided[0])}. Measured: {found.reason}"
-    return replace(found, verdict=Verdict.INCONCLUSIVE, reason=reason)
+    return replace(found, verdict=Verdict.INCONCLUSIVE, reason=reason, pending=None)
 
 
 def _named(hypothesis: Hypothesis) -> str:
     return f"{hypothesis.text} ({hypothesis.detail})" if hypothesis.detail else hypothesis.text
-
-
-def _stated(found: Finding, clause: Clause) -> Finding:
-    return replace(
-        found,
-        kind=clause.kind,
-        observable=clause.observable,
-        statement=clause.statement,
-        latex=clause.latex,
-    )
-
-
-def _observation(setting: Setting, last: Sample) -> Finding:
-    reason = f"no claim covers {setting.rule.name} with this loss"
-    if last.margin_gap.is_finite():
-        gap, log_t = decimal(last.margin_gap, 4), decimal(last.log_t, 4)
-        reason += f"; the margin gap is {gap} at log t = {log_t}"
-    return Finding("measurement", Verdict.OBSERVED, reason, observable="margin_gap")

@@ -1,51 +1,63 @@
 """The verdict on one claim, with its evidence."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 from flint import arb
 
-from asymptotics.predict.claim import Hypothesis, Kind, Origin
+from asymptotics.numerics.precision import precision
+from asymptotics.predict.claim import Claim, Clause, Kind
+from asymptotics.predict.sample import Sample
 from verify.schema.verdicts import Verdict
 
 
 @dataclass(frozen=True)
-class SidesAt:
-    """A clause's two sides at one sample. `None` stands for a value with no known digit."""
+class Sides:
+    """A clause's two sides at one sample."""
 
     log_t: arb
-    measured: arb | None
-    predicted: arb | None
-    ratio: arb | None
+    measured: arb
+    predicted: arb
+    ratio: arb
+    """Against a limit of zero, the measured value itself."""
+
+    @classmethod
+    def of(cls, clause: Clause, sample: Sample) -> "Sides":
+        with precision(sample.bits):
+            measured, predicted = clause.left.of(sample), clause.right.of(sample)
+            to_zero = clause.kind is Kind.LIMIT and predicted.is_zero()
+            return cls(sample.log_t, measured, predicted, measured / (1 if to_zero else predicted))
 
 
 @dataclass(frozen=True)
 class Finding:
-    """The figures are those of the clause that decided the verdict."""
+    """The figures are those of `clause`, which decided the verdict."""
 
-    id: str
     verdict: Verdict
     reason: str
-    kind: Kind | None = None
-    observable: str = ""
-    origin: Origin | None = None
-    source: str = ""
-    statement: str = ""
-    latex: str = ""
-    hypotheses: tuple[Hypothesis, ...] = ()
-    tight: bool | None = None
-    note: str = ""
-    ratio: arb | None = None
-    """Measured over predicted, at the last sample that resolves it."""
     limit: arb | None = None
     """The ratio's extrapolated limit."""
     limit_error: arb | None = None
-    onset_log_t: arb | None = None
-    """From where the ratio stays within 1% of 1."""
-    onset_10_log_t: arb | None = None
     needs_log_t: float | None = None
     """If inconclusive and more time would help: the horizon to try next."""
     needs_digits: bool = False
     """If inconclusive: whether more digits would help."""
-    points: tuple[SidesAt, ...] = ()
+    resolved: bool = True
+    """False if the ratio ends with too few digits to show a trend."""
+    pending: Verdict | None = None
+    """What was measured, if it can stand only where the farthest horizon gives it too."""
+    claim: Claim | None = None
+    clause: Clause | None = None
+    basis: Literal["predicted", "fitted", "measured"] = "predicted"
+    ratio: arb | None = None
+    """Measured over predicted, at the last sample that resolves it."""
+    onset_log_t: arb | None = None
+    """From where the ratio stays within 1% of 1."""
+    onset_10_log_t: arb | None = None
+    points: tuple[Sides, ...] = ()
     parts: tuple["Finding", ...] = ()
     """A finding for each clause, if there are several."""
+
+    @property
+    def id(self) -> str:
+        return self.claim.id if self.claim else "measurement"

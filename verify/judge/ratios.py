@@ -1,4 +1,4 @@
-"""A clause's two sides along a run, and their ratio."""
+"""The ratio of a clause's two sides along a run."""
 
 import math
 from collections.abc import Sequence
@@ -8,37 +8,11 @@ import numpy as np
 from flint import arb
 
 from asymptotics.numerics.precision import Floats, precision
-from asymptotics.predict.claim import Clause, Kind
-from asymptotics.predict.sample import Sample
-from verify.judge.finding import SidesAt
-from verify.judge.onset import Timeline
+from verify.judge.timeline import Timeline
 from verify.judge.trends import Curve
 
 LARGEST = 1e200
 """The size to which the log of a ratio is cut, so that its differences stay in float64."""
-
-
-@dataclass(frozen=True)
-class Sides:
-    log_t: arb
-    measured: arb
-    predicted: arb
-    ratio: arb
-    """Against a limit of zero, the measured value itself."""
-
-    def point(self) -> SidesAt:
-        values = (self.measured, self.predicted, self.ratio)
-        measured, predicted, ratio = (x if x.rel_accuracy_bits() > 3 else None for x in values)
-        return SidesAt(self.log_t, measured, predicted, ratio)
-
-
-def sides_of(clause: Clause, sample: Sample) -> Sides:
-    with precision(sample.bits):
-        measured, predicted = clause.measured(sample), clause.predicted(sample)
-        to_zero = clause.kind is Kind.LIMIT and predicted.is_zero()
-        return Sides(
-            sample.log_t, measured, predicted, measured if to_zero else measured / predicted
-        )
 
 
 @dataclass(frozen=True)

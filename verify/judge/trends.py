@@ -10,8 +10,7 @@ Let y be the log of the ratio, x the log of the law's variable, and D = x·dy/dx
 A correction that dies slowly, such as 1/x, log(x)/x or exp(−x/10), meets neither test until the
 run is long enough to tell, and the answer until then is "unknown".
 
-No finite stretch can rule out a term that is still too small to see. Those that the geometry
-foretells are dealt with in `onset`.
+No finite stretch can rule out a term that is still too small to see; `evaluator` allows for that.
 """
 
 import math
@@ -22,9 +21,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from asymptotics.numerics.precision import Floats
-
-LEAST_STEP = 0.4
-ROUNDING = 1e-13
+from verify.judge import thresholds as th
 
 
 @dataclass(frozen=True)
@@ -46,7 +43,7 @@ class Curve:
     def __getitem__(self, chosen: slice | NDArray[np.bool_] | list[int]) -> "Curve":
         return Curve(self.x[chosen], self.y[chosen], self.noise[chosen], self.log_norm[chosen])
 
-    def window(self, count: int, parts: float = 12) -> "Curve | None":
+    def window(self, count: int, parts: float = th.PARTS) -> "Curve | None":
         """`count` points that end with the last, about x/`parts` apart; None if there are fewer."""
         chosen = knots(self.x, count, parts)
         return self[chosen] if len(chosen) == count else None
@@ -54,7 +51,7 @@ class Curve:
     def slopes(self, clock: Floats) -> "Curve":
         """dy/d(clock) between neighbours, placed at their geometric middles."""
         steps = np.diff(clock)
-        noise = self.noise + ROUNDING * (1 + np.abs(self.y))
+        noise = self.noise + th.ROUNDING * (1 + np.abs(self.y))
         return Curve(
             np.sqrt(self.x[1:] * self.x[:-1]),
             np.diff(self.y) / steps,
@@ -77,30 +74,16 @@ class Curve:
         return np.maximum(np.abs(self.y) - self.noise, 0)
 
 
-def knots(x: Floats, count: int, parts: float = 12) -> list[int]:
+def knots(x: Floats, count: int, parts: float = th.PARTS) -> list[int]:
     """The indices of up to `count` points, spaced back from the last."""
     chosen = [len(x) - 1] if len(x) else []
     while 0 < len(chosen) < count:
-        step = max(LEAST_STEP, 0.8 * x[-1] / parts)
+        step = max(th.LEAST_STEP, 0.8 * x[-1] / parts)
         before = int(np.searchsorted(x, x[chosen[-1]] - step, side="right")) - 1
         if before < 0:
             break
         chosen.append(before)
     return chosen[::-1]
-
-
-SAFETY = 3
-"""The error of a limit, in units of the drift."""
-FADING = 0.6
-"""The drift must fall at least like x to this power; log(x)/x does from x = 35 on."""
-CALM, STRAIGHT, STILL = 0.03, 0.1, 1e-4
-"""The most drift, and drift of the drift, of a settled ratio; and a drift too small to fade."""
-LEAST_DECAY, LONGEST_REACH = 0.25, 0.05
-"""The least k, and the largest size, of a correction exp(−kx) that is extrapolated away."""
-RIPPLE = 1e-3
-"""The widest band in which a ratio that keeps turning back counts as settled."""
-STEEP = 0.3
-"""An exponent this large that is still growing need not become steady."""
 
 
 class Trend(Enum):
@@ -129,12 +112,12 @@ class Behaviour:
 def behaviour_of(curve: Curve) -> Behaviour:
     with np.errstate(all="ignore"):
         found = _settled(curve) or _rippling(curve) or _swinging(curve)
-        found = found or _runaway(curve) or _one_sided(curve)
+        found = found or _unbounded(curve) or _one_sided(curve)
     return found or Behaviour(Trend.UNKNOWN)
 
 
 def _settled(curve: Curve) -> Behaviour | None:
-    once = [_extrapolated(curve.window(6, parts)) for parts in (12, 16)]
+    once = [_extrapolated(curve.window(6, parts)) for parts in (th.PARTS, th.NARROW_PARTS)]
     found = [_plateau(window) for window in (curve.window(4), *once)]
     return min(filter(None, found), key=lambda behaviour: behaviour.error, default=None)
 
@@ -144,12 +127,12 @@ def _plateau(window: Curve | None) -> Behaviour | None:
         return None
     drift = window.drift()
     late = drift.most[-2:].max()
-    fading = drift.least[1:] <= drift.most[:-1] * (drift.x[:-1] / drift.x[1:]) ** FADING
-    waking = (drift.least[1:] > drift.most[:-1]).all()
-    steady = fading.all() or (late < STILL and not waking)
-    straight = STRAIGHT * min(window.x[-1] / 12, 1) ** 2  # a short run turns more slowly
-    if steady and late <= CALM and drift.drift().least[-1] <= straight:
-        return Behaviour(Trend.SETTLES, window.y[-1], SAFETY * late + window.noise[-1])
+    fading = drift.least[1:] <= drift.most[:-1] * (drift.x[:-1] / drift.x[1:]) ** th.FADING
+    rising = (drift.least[1:] > drift.most[:-1]).all()
+    steady = fading.all() or (late < th.STILL and not rising)
+    straight = th.STRAIGHT * min(window.x[-1] / th.PARTS, 1) ** 2  # a short run turns more slowly
+    if steady and late <= th.CALM and drift.drift().least[-1] <= straight:
+        return Behaviour(Trend.SETTLES, window.y[-1], th.SAFETY * late + window.noise[-1])
     return None
 
 
@@ -159,10 +142,10 @@ def _extrapolated(window: Curve | None) -> Curve | None:
         return None
     rises, steps = np.diff(window.y), np.diff(window.x)
     decay = _decay(rises[:-1] / rises[1:], steps[:-1], steps[1:])
-    if not (decay > LEAST_DECAY).all():
+    if not (decay > th.LEAST_DECAY).all():
         return None
     gain = 1 / np.expm1(decay * steps[1:])
-    if abs(rises[-1] * gain[-1]) > LONGEST_REACH:
+    if abs(rises[-1] * gain[-1]) > th.LONGEST_REACH:
         return None
     noise = np.max([window.noise[2:], window.noise[1:-1], window.noise[:-2]], axis=0)
     limits = window.y[2:] + rises[1:] * gain
@@ -171,23 +154,25 @@ def _extrapolated(window: Curve | None) -> Curve | None:
 
 def _decay(ratio: Floats, first: Floats, second: Floats) -> Floats:
     """The k in (0, 8) at which exp(−kx) falls `ratio` times as far in one step as in the next."""
-    rates = np.geomspace(LEAST_DECAY / 2, 8, 400)[:, None]
+    rates = np.geomspace(th.LEAST_DECAY / 2, 8, 400)[:, None]
     tables = np.log(np.expm1(rates * first) / -np.expm1(-rates * second)).T
     pairs = zip(np.log(ratio), tables, strict=True)
     return np.array([np.interp(wanted, table, rates[:, 0]) for wanted, table in pairs])
 
 
-def _runaway(curve: Curve) -> Behaviour | None:
-    narrow, wide = curve.window(5), curve.window(5, parts=6.5)
+def _unbounded(curve: Curve) -> Behaviour | None:
+    narrow, wide = curve.window(5), curve.window(5, th.WIDE_PARTS)
     if narrow is None:
         return None
     for number, clock in enumerate(_clocks(narrow)):
         power = narrow.slopes(clock)
         size = narrow.drift().least[-1]
-        steady = _steady(power, 40 if size < 2 else 8) or (size > 0.6 and _homing(power))
-        if not steady and wide is not None and size > 0.85:
-            steady = _steady(wide.slopes(_clocks(wide)[number]), 6 if size < 2 else 3)
-        if size > 10 * STILL and (steady or (number == 0 and _steep(power))):
+        strong = bool(size >= th.STRONG_DRIFT)
+        steady = _steady(power, th.STEADY[strong])
+        steady = steady or (size > th.CONVERGING_DRIFT and _converging(power))
+        if not steady and wide is not None and size > th.WIDE_DRIFT:
+            steady = _steady(wide.slopes(_clocks(wide)[number]), th.STEADY_WHEN_WIDE[strong])
+        if size > 10 * th.STILL and (steady or (number == 0 and _steep(power))):
             trend = Trend.GROWS if power.y[-1] > 0 else Trend.VANISHES
             return Behaviour(trend, power=power.y[-1] if steady else math.inf, clock=number)
     return None
@@ -201,24 +186,24 @@ def _clocks(window: Curve) -> list[Floats]:
 def _steady(power: Curve, margin: float) -> bool:
     """Whether an exponent is `margin` times its own drift, and not speeding up towards zero."""
     drift = power.drift()
-    inward = drift.y[-1] * power.y[-1] < 0
-    slipping = inward and drift.least[-1] > drift.most[-2]
-    return bool(power.least[-1] > margin * drift.most.max() and not slipping)
+    shrinking = drift.y[-1] * power.y[-1] < 0
+    turning = shrinking and drift.least[-1] > drift.most[-2]
+    return bool(power.least[-1] > margin * drift.most.max() and not turning)
 
 
-def _homing(power: Curve) -> bool:
-    """Whether an exponent is closing in geometrically on a value far from zero."""
+def _converging(power: Curve) -> bool:
+    """Whether an exponent tends to a value far from zero, faster than like 1/x²."""
     drift = power.drift()
     shrinks = drift.y[1:] / drift.y[:-1]
     decay = -np.log(shrinks) / np.diff(drift.x)
-    geometric = (decay * drift.x[-1] > 2).all() and decay[-1] < 1.3 * decay[-2]
-    return bool(geometric and power.least[-1] > 6 * drift.most[-1])
+    geometric = (decay * drift.x[-1] > 2).all() and decay[-1] < th.SPEEDING * decay[-2]
+    return bool(geometric and power.least[-1] > th.CONVERGING * drift.most[-1])
 
 
 def _steep(power: Curve) -> bool:
     outward = np.sign(power.y[-1]) * power.y
     slack = power.noise[1:] + power.noise[:-1]
-    return bool((outward - power.noise > STEEP).all() and (np.diff(outward) >= -slack).all())
+    return bool((outward - power.noise > th.STEEP).all() and (np.diff(outward) >= -slack).all())
 
 
 def _one_sided(curve: Curve) -> Behaviour | None:
@@ -235,54 +220,55 @@ def _one_sided(curve: Curve) -> Behaviour | None:
 
 
 def _rippling(curve: Curve) -> Behaviour | None:
-    """Small waves that have not died out hide a fading drift, but they cannot hide a large one."""
+    """Small oscillations hide a fading drift, but they cannot hide a large one."""
     window = curve.window(4)
     last = curve if window is None else curve[curve.x >= window.x[0]]
-    if window is None or _turns(last, 0) < 6 or np.ptp(last.y) > RIPPLE:
+    if window is None or _turns(last, 0) < th.TURNS or np.ptp(last.y) > th.RIPPLE:
         return None
-    return _dying_away(last)
+    return _damped(last)
 
 
 def _turns(curve: Curve, least: float) -> int:
     """How often y turns back, by more than its errors and `least`."""
     rises = np.diff(curve.y)
-    rises = rises[np.abs(rises) > 3 * (curve.noise[1:] + curve.noise[:-1]) + least]
+    rises = rises[np.abs(rises) > th.TURN_SIZE * (curve.noise[1:] + curve.noise[:-1]) + least]
     return int((rises[1:] * rises[:-1] < 0).sum())
 
 
 def _swinging(curve: Curve) -> Behaviour | None:
     """A ratio that keeps turning back is judged by straight lines fitted through its swings."""
     late = curve[curve.x > curve.x[-1] / 3] if len(curve) else curve
-    if _turns(late, STILL) < max(6, len(late) / 5):
+    if _turns(late, th.STILL) < max(th.TURNS, len(late) / (th.TURNS - 1)):
         return None
-    power, power_error = _fit(late.x, late.y)
-    if abs(power) - 5 * power_error > max(0.15, 1.5 / late.x.mean()):  # more than a log gives
+    power, power_error = _fit(late.x, late.y)  # a logarithm gives a slope of 1/x
+    if abs(power) - th.SURE * power_error > max(th.SWINGING_TREND, 1.5 / late.x.mean()):
         return Behaviour(Trend.GROWS if power > 0 else Trend.VANISHES, power=power)
     first, second = late[: len(late) // 2], late[len(late) // 2 :]
     if np.ptp(second.y) < 0.5 * np.ptp(first.y):
-        return _dying_away(second[len(second) // 2 :])
+        return _damped(second[len(second) // 2 :])
     drift, drift_error = _fit(np.log(late.x), late.y)
-    flat = abs(power) + 3 * power_error < 0.035 and abs(drift) + 3 * drift_error < 0.6
+    flat = abs(power) + th.LIKELY * power_error < th.FLAT_POWER
+    flat = flat and abs(drift) + th.LIKELY * drift_error < th.FLAT_DRIFT
     if flat or _same_band(first, second):
         return Behaviour(Trend.SWINGS, (late.y.min() + late.y.max()) / 2, np.ptp(late.y) / 2)
     return Behaviour(Trend.UNKNOWN)
 
 
-def _dying_away(last: Curve) -> Behaviour:
-    drift, error = _fit(np.log(last.x), last.y) if len(last) > 5 else (math.inf, 0)
-    if (most := abs(drift) + error) > CALM:
+def _damped(last: Curve) -> Behaviour:
+    drift, error = _fit(np.log(last.x), last.y) if len(last) >= th.TURNS else (math.inf, 0)
+    if (most := abs(drift) + error) > th.CALM:
         return Behaviour(Trend.UNKNOWN)
     return Behaviour(
-        Trend.SETTLES, last.y.mean(), SAFETY * most + np.ptp(last.y) + last.noise.max()
+        Trend.SETTLES, last.y.mean(), th.SAFETY * most + np.ptp(last.y) + last.noise.max()
     )
 
 
 def _same_band(first: Curve, second: Curve) -> bool:
-    """Whether the extremes moved under a third as far as a log or a power of 0.05 would."""
+    """Whether the extremes moved under a third as far as a log or the least exponent would."""
     early, late = first.x.mean(), second.x.mean()
-    allowed = min(0.05 * (late - early), math.log(late / early)) / 3
+    allowed = min(th.LEAST_EXPONENT * (late - early), math.log(late / early)) / 3
     moved = max(abs(second.y.max() - first.y.max()), abs(second.y.min() - first.y.min()))
-    return len(first) >= 12 and moved < allowed
+    return len(first) >= 2 * th.TURNS and moved < allowed
 
 
 def _fit(x: Floats, y: Floats) -> tuple[float, float]:

@@ -1,52 +1,33 @@
-"""The confirmed margin law in plain terms: its leading term in t, with this dataset's constant."""
+"""A run's law for the gap in plain terms: its leading term in t, with this dataset's constant."""
 
-from collections.abc import Container
+import math
 
 import sympy
 
-from asymptotics.numerics.precision import decimal, precision
-from asymptotics.predict import laws
-from asymptotics.predict.derivation import GAMMA, S
-from asymptotics.predict.laws import KAPPA, RHO
-from asymptotics.predict.theorems.margin_law import ONE_LAYER_ANGLE, gap_law
-from verify.measure.digits import is_resolved
-from verify.measure.trajectory import Trajectory
-from verify.schema.runs import LeadingLaw
+from asymptotics.predict.asymptote import asymptote
+from asymptotics.predict.claim import Clause, Kind, compare
+from asymptotics.predict.laws import DIGITS
+from asymptotics.predict.sample import Side
+from asymptotics.predict.symbolic.printing import latex
+from asymptotics.predict.symbolic.result import S
 
 
-def leading_law(run: Trajectory, confirmed: Container[str]) -> LeadingLaw | None:
-    """The margin law, less whichever of its two terms is of lower order or zero."""
-    setting = run.setting
-    derivation, geometry, order = (
-        setting.derivation,
-        setting.geometry,
-        setting.derivation.curvature_order,
-    )
-    plain = setting.rule.follows_flow and setting.model.is_linear and not geometry.degenerate
-    if (
-        not plain
-        or "margin-law" not in confirmed
-        or order is None
-        or derivation.margin_scale is None
-    ):
+def leading_side(law: Clause) -> Side | None:
+    """With the digits on which the two ends of a fitted constant's range agree."""
+    leads = [asymptote(rate) for rate in law.right.rates()]
+    first, last = (leads[0], leads[-1]) if leads else (None, None)
+    if not (first and last and first.coefficient and last.coefficient) or first.scale != last.scale:
         return None
-    off_span = run.samples[-1].off_span
-    has_kappa, has_rho = not geometry.uniform, is_resolved(off_span) and not off_span.is_zero()
-    keeps_kappa = has_kappa and (order <= 0 or not has_rho)
-    keeps_rho = has_rho and (order >= 0 or not has_kappa)
-    # On a slow tail ρ⊥ may still be growing, unless no row reaches outside the supports' span.
-    may_grow = (
-        not derivation.holds("slope-condition") and geometry.data_rank > geometry.support_rank
-    )
-    with precision(64):
-        values = {GAMMA: geometry.gamma(), KAPPA: geometry.kappa() * keeps_kappa}
-        values[RHO] = off_span.mid() * keeps_rho
-    law = laws.in_s(gap_law(ONE_LAYER_ANGLE), derivation, whole=True)
-    law = law.xreplace({x: sympy.Float(decimal(v, 2 * laws.DIGITS)) for x, v in values.items()})
-    if not laws.is_closed(law) or (keeps_rho and may_grow):
+    spread = float(abs(last.coefficient / first.coefficient - 1)) + 0.1 ** (DIGITS + 1)
+    digits = min(math.floor(-math.log10(spread)), DIGITS)
+    scale = first.scale.xreplace({S: sympy.log(sympy.Symbol("t"))})
+    if law.kind is Kind.EQUIVALENT and digits < 1:
         return None
-    law = law.xreplace({S: sympy.log(sympy.Symbol("t"))})
-    law = law.xreplace(
-        {number: sympy.Float(number, laws.DIGITS) for number in law.atoms(sympy.Float)}
-    )
-    return LeadingLaw(sympy.sstr(law, full_prec=False), sympy.latex(law))
+    term = first.coefficient.evalf(digits) * scale if law.kind is Kind.EQUIVALENT else scale
+    return Side(sympy.sstr(term, full_prec=False), latex(term), law.right.of)
+
+
+def in_plain_terms(law: Clause) -> Clause:
+    """The law itself, if it is a limit or its leading term is not known."""
+    side = law.kind is not Kind.LIMIT and leading_side(law)
+    return compare(law.left, law.kind, side) if side else law

@@ -25,7 +25,7 @@ from asymptotics.numerics.precision import (
     log2_size,
     precision,
 )
-from asymptotics.predict.sample import Balance, Sample
+from asymptotics.predict.sample import Sample
 from asymptotics.predict.setting import Setting
 from asymptotics.problem.norms import L2
 from asymptotics.problem.numeric.integrals import ACCURACY
@@ -51,8 +51,8 @@ class Margins:
     error: arb
 
 
-def weigh(setting: Setting, margins: Margins) -> tuple[arb, Balance]:
-    """The log of the loss, nan where it is not defined, and the balance of the gradient."""
+def weigh(setting: Setting, margins: Margins) -> tuple[arb, float]:
+    """The log of the loss, nan where it is not defined, and the imbalance of the gradient."""
     exact = np.array([u.mid() for u in margins.exact])
     f, slopes = setting.problem.objective.exponents(exact, list(margins.near))
     least, steepness = min(zip(f, slopes, strict=True), key=lambda pair: pair[0].mid())
@@ -63,10 +63,10 @@ def weigh(setting: Setting, margins: Margins) -> tuple[arb, Balance]:
         excess = _rough_excess(setting, margins, base)
     excess[near] = (f - base).astype(float)
     if not np.isfinite(excess.min()):
-        return arb.nan(), Balance(np.nan, np.nan)
+        return arb.nan(), np.nan
     unbounded = setting.derivation.facts["vanishes"].holds is False
     log_loss = arb.nan() if unbounded else _log_loss(setting, margins, excess, base)
-    return log_loss + arb(0, (slope * margins.error).upper()), _balance(setting, excess)
+    return log_loss + arb(0, (slope * margins.error).upper()), _imbalance(setting, excess)
 
 
 def _rough_excess(setting: Setting, margins: Margins, base: arb) -> Floats:
@@ -105,18 +105,9 @@ def _margin(margins: Margins, row: int) -> arb:
     return (margins.norm * float(margins.rough[row])).mid()
 
 
-def _balance(setting: Setting, excess: Floats) -> Balance:
-    shares = np.exp(excess.min() - excess)
-    shares /= shares.sum()
-    held, dual = shares[list(setting.geometry.supports)], _dual_shares(setting)
-    return Balance(float(1 - held.sum()), float((held[dual > 0] / dual[dual > 0]).min()))
-
-
-@lru_cache(maxsize=2)
-def _dual_shares(setting: Setting) -> Floats:
-    with precision(64):
-        alpha = setting.geometry.alpha()
-        return (alpha / alpha.sum()).astype(float)
+def _imbalance(setting: Setting, excess: Floats) -> float:
+    weights, due = np.exp(excess.min() - excess), setting.dual_shares
+    return float(1 - (weights[due > 0] / weights.sum() / due[due > 0]).min())
 
 
 NEAR = 1e-6
@@ -170,7 +161,7 @@ def observe(checkpoint: Checkpoint, setting: Setting) -> Sample:
         rounding = tilt.min(rounding) if setting.training.norm is L2 else rounding * len(w)
         spread = max(abs(a - b).upper() for a, b in zip(ours.margins, theirs.margins, strict=True))
         margins = Margins(near, ours.margins, rough, norm, size, spread + ulp * size * norm)
-        log_loss, balance = weigh(setting, margins)
+        log_loss, imbalance = weigh(setting, margins)
         return Sample(
             log_t=checkpoint.log_t,
             log_flow_time=checkpoint.log_t + setting.rule.log_pace(setting.training.step),
@@ -184,7 +175,7 @@ def observe(checkpoint: Checkpoint, setting: Setting) -> Sample:
             along=_widen(ours.along, theirs.along, ulp * norm * frame.gamma),
             across=_widen(ours.across, theirs.across, sideways),
             off_span=_widen(ours.off_span, theirs.off_span, sideways),
-            balance=balance,
+            imbalance=imbalance,
             layers=checkpoint.layers,
             monitors=checkpoint.monitors,
         )
@@ -230,8 +221,7 @@ def _shape(setting: Setting, frame: _Frame, rows: arb_mat, w: Array) -> _Shape:
     norm, least, along = ball_length(w), min(margins, key=arb.mid), w @ frame.unit
     aside = w - along * frame.unit
     euclidean = setting.training.norm is L2
-    spanning = setting.geometry.support_rank == len(w)
-    off_span = 0 * w if spanning else setting.geometry.off_span(w)
+    off_span = setting.geometry.off_span(w)
     return _Shape(
         margins=margins,
         norm=norm,

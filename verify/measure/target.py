@@ -1,7 +1,6 @@
 """How long training takes: the time from which the margin gap stays below a target."""
 
 import math
-from collections.abc import Mapping
 from copy import copy
 from decimal import Decimal
 from fractions import Fraction
@@ -13,10 +12,8 @@ from msgspec.structs import replace
 
 from asymptotics.numerics.precision import ball, decimal, precision
 from asymptotics.numerics.roots import Bracket, Estimate, find_root, to_bits
-from asymptotics.predict import laws
-from asymptotics.predict.derivation import GAMMA
+from asymptotics.predict.laws import SLOPE, G, Law, T
 from asymptotics.predict.sample import Sample
-from asymptotics.predict.theorems.margin_law import ONE_LAYER_ANGLE, gap_law
 from asymptotics.problem.training import Horizon
 from asymptotics.simulate.base import Simulation
 from verify.measure.digits import correct_digits, time_text
@@ -29,18 +26,25 @@ DIGITS = 9
 
 
 def time_to_gap(
-    run: Trajectory, confirmed: Mapping[str, arb | None], target: Fraction
+    run: Trajectory, target: Fraction, limit: bool | None, law: Law | None, ratio: arb | None
 ) -> TargetRecord:
-    """`confirmed` has the last ratio of each claim that the run confirmed."""
+    """`limit` says whether the run confirmed the gap's limit, and is None if none is predicted.
+
+    `law` is the margin law if the run confirmed that, and `ratio` the last one to it.
+    """
     with precision(max((sample.bits for sample in run.samples), default=64)):
         goal = ball(target)
         above = [k for k, sample in enumerate(run.samples) if not sample.margin_gap < goal]
         if not run.samples:
             answer = _unknown("the run ended before its first checkpoint")
+        elif limit and (gap := run.setting.limit.gap()) > goal:
+            answer = _unknown(f"the gap tends to {decimal(gap, 6)}, above the target", "never")
         elif above and above[-1] == len(run.samples) - 1:
-            answer = _beyond(run, goal, confirmed)
+            answer = _beyond(run, goal, law, ratio)
+        elif limit is False and run.setting.rule.follows_flow:
+            answer = _unknown("the gap ends below the target, but before its laws set in")
         else:
-            answer = _within(run, goal, above[-1] if above else None)
+            answer = _within(run, goal, above[-1] if above else None, bool(limit))
     return replace(answer, gap=decimal(target, 15))
 
 
@@ -62,15 +66,20 @@ def _unknown(reason: str, method: Any = "unknown") -> TargetRecord:
     return TargetRecord("", method, None, None, None, reason)
 
 
-def _within(run: Trajectory, goal: arb, last_above: int | None) -> TargetRecord:
+def _within(run: Trajectory, goal: arb, last_above: int | None, lasting: bool) -> TargetRecord:
     """The gap ends below the target."""
     after = run.samples[0 if last_above is None else last_above + 1]
-    stays = "and is below it at every later checkpoint"
+    smooth = bool(run.snapshots) and not run.setting.tail.oscillates
+    stays = (
+        "and stays below for good"
+        if lasting and smooth
+        else "and is below at every later checkpoint"
+    )
     if last_above is None:
         reason = f"the gap starts below the target, {stays}"
         return _answer(run, "measured", after.log_t, DIGITS, reason)
     before = run.samples[last_above]
-    if not (run.snapshots and before.margin_gap > goal):
+    if not (smooth and before.margin_gap > goal):
         reason = f"the gap crosses the target between log t = {decimal(before.log_t, 4)} and here"
         return _answer(run, "bracketed", after.log_t, 4, f"{reason}, {stays}")
     digits = max(min(DIGITS, correct_digits(before.margin_gap) - 1, run.setting.training.digits), 2)
@@ -107,53 +116,42 @@ def _crossing(
     return find_root(shortfall, ends, residuals=residuals, adjust=next_time).high
 
 
-def _beyond(run: Trajectory, goal: arb, confirmed: Mapping[str, arb | None]) -> TargetRecord:
+def _beyond(run: Trajectory, goal: arb, law: Law | None, ratio: arb | None) -> TargetRecord:
     """The gap is still above the target at the horizon."""
-    setting, last = run.setting, run.samples[-1]
-
-    if "max-margin" in confirmed and (limit := setting.limit.gap()) > goal:
-        return _unknown(f"the gap tends to {decimal(limit, 6)}, above the target", "never")
-    if not ("margin-law" in confirmed and setting.rule.follows_flow and setting.model.is_linear):
+    last = run.samples[-1]
+    if law is None or ratio is None:
         return _unknown(
             f"the gap is not yet below the target at log t = {decimal(last.log_t, 6)}, and no "
-            "confirmed law reaches further; try a later --log-until"
+            "confirmed law reaches further"
         )
-    log_t = _by_the_law(run, goal)
-    if log_t is None:
+    # The law's relative error is at most its last one, and that moves the answer as a goal would.
+    log_t, late = _solved(law, last, goal), _solved(law.moved, last, goal / (1 + abs(ratio - 1)))
+    if log_t is None or late is None:
         return _unknown("even log(log(t)) is past 1e300 before the law reaches the target")
-    ratio = confirmed["margin-law"]
-    digits = (
-        2
-        if ratio is None
-        else int(np.clip(-float((abs(ratio - 1) + 1e-9).mid().log()) / 2.3, 2, 6))
-    )
+    digits = min(correct_digits(arb(log_t.mid(), abs(late - log_t).upper())), 6)
+    if not digits:
+        return _unknown(
+            f"by the law log(log(t)) is near {decimal(log_t.log(), 2)}, too rough a figure"
+        )
     reason = "past the horizon, so from the margin law, which this run confirmed"
     return _answer(run, "law", log_t, digits, reason)
 
 
-def _by_the_law(run: Trajectory, goal: arb) -> arb | None:
-    """Solve the margin law for g; then log(ηt) = f(g) − log f′(g)."""
-    setting, last = run.setting, run.samples[-1]
-    geometry = setting.geometry
-    constants = {
-        GAMMA: geometry.gamma(),
-        laws.KAPPA: geometry.kappa(),
-        laws.RHO: last.off_span.mid(),
-    }
+def _solved(law: Law, last: Sample, goal: arb) -> arb | None:
+    """The log t at which the law meets the goal. One in g is solved for g, and dt/dg integrated."""
+    setting, in_g = law.setting, law.formula.has(G)
 
     def tail_at(log_g: arb) -> list[arb]:
         return [value[0] for value in setting.tail.evaluate(np.array([log_g.exp().mid()]))]
 
-    def reached(log_g: arb) -> bool:
-        g = log_g.exp()
-        values = {**constants, laws.G: g, laws.SLOPE: tail_at(log_g)[1]}
-        return bool(laws.evaluate(gap_law(ONE_LAYER_ANGLE), values.__getitem__).mid() < goal.mid())
+    def reached(x: arb) -> bool:
+        values = {G: x.exp(), SLOPE: tail_at(x)[1]} if in_g else {T: x.exp()}
+        return bool(law.where(values).at(last).mid() < goal.mid())
 
-    log_g = find_root(
-        reached, Bracket(last.along.mid().log().mid(), arb.pos_inf()), adjust=to_bits(100)
-    ).high
-    if not log_g.is_finite():
-        return None
-    f, slope = tail_at(log_g)
-    log_t = f - slope.log() - (last.log_flow_time - last.log_t)
+    now = last.along.mid().log() if in_g else last.log_t
+    log_t = x = find_root(reached, Bracket(now.mid(), arb.pos_inf()), adjust=to_bits(100)).high
+    if in_g and x.is_finite():
+        (f, slope), depth = tail_at(x), arb(setting.model.depth)
+        gain = depth.log() + (2 - 2 / depth) * (x - setting.geometry.gamma().log())
+        log_t = f - slope.log() - gain - setting.pace().log()
     return log_t.max(last.log_t) if log_t.is_finite() and log_t.log() < 1e300 else None

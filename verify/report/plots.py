@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from verify.report.axes import TimeAxis, legend, log10s, panels, powers_of_ten, short, title
+from verify.report.sections.claims import misses_max_margin
 from verify.schema.runs import FindingRecord, JudgedRun, RunRecord
 
 if TYPE_CHECKING:
@@ -28,6 +29,11 @@ def _laws(run: RunRecord) -> list[FindingRecord]:
     return [claim for claim in sharp if claim.ratio is not None]
 
 
+def _label(claim: FindingRecord) -> str:
+    missed = misses_max_margin(claim)
+    return f"gap → {short(claim.statement.split()[-1], 4)}" if missed else claim.id
+
+
 def _column(claim: FindingRecord, name: str) -> list[str]:
     return [getattr(point, name) for point in claim.points]
 
@@ -44,7 +50,7 @@ def _rates(axes: "Axes", run: RunRecord) -> None:
                 time.positions(_column(claim, "log_t")),
                 log10s(_column(claim, "predicted")),
             )
-            axes.plot(where, values, dashes, linewidth=1, color=f"C{index}", label=claim.id)
+            axes.plot(where, values, dashes, linewidth=1, color=f"C{index}", label=_label(claim))
     time.label(axes)
     powers_of_ten(axes.yaxis)
     title(axes, f"{run.data.name}: gap and angle")
@@ -61,7 +67,7 @@ def _ratios(axes: "Axes", run: RunRecord) -> None:
         ratios = np.clip(
             np.array([ratio or "nan" for ratio in _column(claim, "ratio")], float), -9, 9
         )
-        label = f"{claim.id}: {claim.verdict}"
+        label = f"{_label(claim)}: {claim.verdict}"
         axes.plot(time.positions(_column(claim, "log_t")), ratios, ".-", linewidth=1, label=label)
         finals.append(ratios[~np.isnan(ratios)][-1])
     axes.set_ylim(min(0.5, min(finals) - 0.1), max(1.5, max(finals) + 0.1))

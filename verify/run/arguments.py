@@ -14,10 +14,9 @@ from asymptotics.errors import InputError
 from asymptotics.formula.parser import U, parse_formula, parse_number
 from asymptotics.formula.tokens import plain_letters
 from asymptotics.problem.tail import Tail, find_loss, read_loss, read_tail
-from asymptotics.problem.training import Horizon
+from asymptotics.problem.training import MOST_DIGITS, Horizon
 from verify.schema.options import Number
 
-MOST_DIGITS = 100
 MOST_DEPTH = 12
 LONGEST_LOG_T = Decimal("1e200")
 

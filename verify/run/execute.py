@@ -1,4 +1,8 @@
-"""One run: simulate, get the digits asked for, judge, and go on if that would help."""
+"""One run: simulate, get the digits asked for, judge, and go on if that would help.
+
+A verdict that the prediction does not bear out must be the same at the farthest horizon. A second
+run looks that far ahead, whatever horizon the user gave.
+"""
 
 import math
 from collections.abc import Sequence
@@ -8,11 +12,14 @@ from decimal import Decimal
 
 from flint import arb
 
+from asymptotics.errors import InputError
 from asymptotics.numerics.deadline import Deadline
-from asymptotics.numerics.precision import precision
+from asymptotics.numerics.precision import ball, decimal, precision
+from asymptotics.predict.claim import Claim
 from asymptotics.predict.setting import Setting
 from asymptotics.problem.training import Horizon
-from verify.judge import ClaimEvaluator, Finding, judge
+from asymptotics.simulate.steps.driver import MOST_STEPS
+from verify.judge import ClaimEvaluator, Finding
 from verify.measure.digits import digits_of, is_resolved
 from verify.measure.observables import observe
 from verify.measure.trajectory import Trajectory
@@ -34,6 +41,15 @@ class Outcome:
     trajectory: Trajectory
     findings: Sequence[Finding]
     timed_out: bool
+    laws: Sequence[Claim] = ()
+    """What the theory knows of the run's rates, sharpest first."""
+    longer: "Outcome | None" = None
+    """The same run with a free horizon, if only that can say whether the target gap is kept."""
+
+    def finding(self, claim_id: str) -> Finding | None:
+        """Unless it is absent or does not apply."""
+        applied = (f for f in self.findings if f.verdict is not Verdict.NOT_APPLICABLE)
+        return next((finding for finding in applied if finding.id == claim_id), None)
 
     @property
     def verdict(self) -> Verdict:
@@ -59,26 +75,80 @@ class _Execution:
         self._limit = OSCILLATING_LIMIT if oscillating else None
 
     def outcome(self) -> Outcome:
-        first = self._begin(self._setting.training.digits)
-        if not self._advance(first, self._horizon):
-            return Outcome(self._spec, first, self._judge(first), True)
-        run = first = self._sharpened(first)
-        findings = self._judge(run)
-        while (better := self._improved(run, findings)) is not None:
-            run, findings = better, self._judge(better)
+        run = self._begin(self._setting.training.digits)
+        if not self._advance(run, self._horizon):
+            return self._looked_ahead(replace(self._judged(run), timed_out=True))
+        first = self._sharpened(run)
+        found = self._judged(first)
+        while (better := self._improved(found.trajectory, found.findings)) is not None:
+            found = self._judged(better)
+        run = found.trajectory
         may_have_changed = run is not first or self._plan.horizon is None
-        if findings and may_have_changed and (sharp := self._sharpened(run)) is not run:
-            run, findings = sharp, self._judge(sharp)
-        return Outcome(self._spec, run, findings, False)
+        if found.findings and may_have_changed and (sharp := self._sharpened(run)) is not run:
+            found = self._judged(sharp)
+        return self._with_target(self._looked_ahead(found))
 
-    def _judge(self, run: Trajectory) -> list[Finding]:
+    def _judged(self, run: Trajectory) -> Outcome:
         plan = self._plan
         if not run.samples or plan.scope is Scope.NOTHING:
-            return []
-        if plan.scope is Scope.EVERYTHING:
-            return judge(run.setting, run.samples, plan.claims, plan.tolerance)
-        evaluator = ClaimEvaluator(run.setting, run.samples, plan.tolerance)
-        return [evaluator.finding(claim) for claim in plan.claims]
+            return Outcome(self._spec, run, [], False)
+        farthest = self._skips(run) and self._is_spent(run)
+        evaluator = ClaimEvaluator(run.setting, run.samples, plan.tolerance, farthest)
+        everything = plan.scope is Scope.EVERYTHING
+        findings = [
+            *(evaluator.findings() if everything else ()),
+            *map(evaluator.finding, plan.claims),
+        ]
+        return Outcome(self._spec, run, findings, False, evaluator.laws if everything else ())
+
+    def _looked_ahead(self, near: Outcome) -> Outcome:
+        run = near.trajectory
+        if not any(f.pending for f in near.findings) or not self._skips(run) or self._is_spent(run):
+            return near
+        ahead = self._begin(run.setting.training.digits)
+        try:
+            reached = not near.timed_out and self._advance(
+                ahead, self._limit or ahead.simulation.limit
+            )
+            obstacle = "" if reached else "time ran out first; a longer --timeout may decide it"
+        except InputError as error:
+            obstacle = f"that run failed: {error}"
+        if obstacle:
+            reason = f"it must be the same at the farthest horizon, and {obstacle}"
+            return replace(near, findings=[_withheld(f, reason) for f in near.findings])
+        far = self._judged(ahead)
+        pairs = list(zip(near.findings, far.findings, strict=True))
+        if self._plan.horizon is None and any(a.pending not in (None, b.verdict) for a, b in pairs):
+            return far
+        log_t = decimal(ahead.samples[-1].log_t, 2)
+        return replace(near, findings=[_compared(*pair, log_t) for pair in pairs])
+
+    def _with_target(self, found: Outcome) -> Outcome:
+        plan, limit = self._plan, found.finding("max-margin")
+        early = (
+            plan.horizon
+            and plan.rule.skips_ahead
+            and limit
+            and limit.verdict is not Verdict.CONFIRMED
+        )
+        if not (
+            early
+            and plan.target_gap
+            and found.trajectory.samples[-1].margin_gap < ball(plan.target_gap)
+        ):
+            return found
+        free = replace(self._spec, plan=replace(plan, horizon=None, claims=()))
+        return replace(found, longer=execute(free, self._progress, self._deadline))
+
+    def _skips(self, run: Trajectory) -> bool:
+        """Whether the simulator can go beyond the steps that could really be taken."""
+        return self._plan.rule.last_log_t(run.setting.problem) > math.log(MOST_STEPS)
+
+    def _is_spent(self, run: Trajectory) -> bool:
+        limit, last = self._limit or run.simulation.limit, run.samples[-1]
+        with precision(64):
+            late = last.log_t.mid() >= limit.log_t() * (1 - 1e-9)
+        return bool(late or last.norm.mid() >= (limit.max_norm or math.inf))
 
     def _begin(self, digits: int) -> Trajectory:
         problem = self._setting.problem.trained_with(digits=digits)
@@ -142,8 +212,7 @@ class _Execution:
         limit, last = self._limit or run.simulation.limit, run.samples[-1]
         with precision(64):
             now, furthest = float(last.log_t), float(limit.log_t())
-        spent = now >= furthest * (1 - 1e-9) or last.norm.mid() >= (limit.max_norm or math.inf)
-        if self._plan.horizon is not None or spent:
+        if self._plan.horizon is not None or self._is_spent(run):
             return None
         # A simulation that can go very far gets there cheaply, so it is extended by more.
         log_t = max(
@@ -154,3 +223,24 @@ class _Execution:
         return replace(
             limit, value=Decimal(f"{log_t if limit.logarithmic else math.exp(log_t):.0e}")
         )
+
+
+def _withheld(finding: Finding, doubt: str) -> Finding:
+    if finding.pending is None:
+        return finding
+    seen = f"as measured it is {finding.verdict}: " if finding.pending is finding.verdict else ""
+    return replace(finding, verdict=Verdict.INCONCLUSIVE, reason=f"{seen}{finding.reason}; {doubt}")
+
+
+def _compared(near: Finding, far: Finding, log_t: str) -> Finding:
+    if near.pending is None:
+        return near
+    if far.verdict is near.pending:
+        reason = near.reason if near.verdict is far.verdict else far.reason
+        return replace(
+            near,
+            verdict=far.verdict,
+            reason=f"{reason}; so too at log t = {log_t}",
+            needs_log_t=None,
+        )
+    return _withheld(near, f"at log t = {log_t} it is {far.verdict}")

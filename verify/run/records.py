@@ -1,19 +1,23 @@
 """From an outcome to its record: one entry of a result's `runs`."""
 
 from fractions import Fraction
+from typing import Any
 
 import numpy as np
 from flint import arb
 from msgspec.structs import asdict
 
 from asymptotics.data.dataset import Dataset
-from asymptotics.numerics.precision import decimal
+from asymptotics.numerics.precision import decimal, precision
+from asymptotics.predict.claim import GAP, Claim, Kind, Origin
+from asymptotics.predict.laws import LawSide
 from asymptotics.predict.sample import Sample
 from asymptotics.predict.setting import Setting
-from verify.judge import Finding
+from asymptotics.problem.norms import L2
+from verify.judge.finding import Finding, Sides
 from verify.measure.digits import digits_of, time_text, written
 from verify.measure.fits import discover
-from verify.measure.headline import leading_law
+from verify.measure.headline import in_plain_terms, leading_side
 from verify.measure.target import time_to_gap
 from verify.run.data_records import geometry_record
 from verify.run.execute import Outcome
@@ -41,49 +45,93 @@ def run_record(outcome: Outcome, fit: bool = False) -> runs.RunRecord:
         final=rows[-1] if rows else None,
         trajectory=runs.TrajectoryRecord(**columns),
         fits=discover(run.samples) if fit or plan.options.get("discover") else [],
-        target=time_to_gap(run, _confirmed(outcome), plan.target_gap) if plan.target_gap else None,
+        target=_target(outcome.longer or outcome, plan.target_gap) if plan.target_gap else None,
         points=_planar_points(run.setting.dataset),
     )
 
 
 def judged_record(outcome: Outcome, label: str | None = None) -> runs.JudgedRun:
     """Where no law for the gap applies, one is fitted."""
-    applied = {f.id for f in outcome.findings if f.verdict is not Verdict.NOT_APPLICABLE}
+    upper = (c for law in outcome.laws for c in law.clauses if c.kind is not Kind.OMEGA)
+    gaps = [clause for clause in upper if clause.left.text == GAP.text]
+    predicted = in_plain_terms(gaps[0]) if gaps else None
+    sharp = _confirmed(outcome, "margin-law")
+    leading = leading_side(sharp.clause) if sharp and sharp.clause else None
     return runs.JudgedRun(
-        **asdict(run_record(outcome, fit=applied.isdisjoint(GAP_LAWS))),
+        **asdict(run_record(outcome, fit=not any(map(outcome.finding, GAP_LAWS)))),
         verdict=outcome.verdict,
-        leading_law=leading_law(outcome.trajectory, _confirmed(outcome)),
+        leading_law=runs.LeadingLaw(leading.text, leading.latex) if leading else None,
         claims=[finding_record(finding) for finding in outcome.findings],
         label=label,
+        prediction=runs.Prediction(predicted.statement, predicted.latex) if predicted else None,
+        limit_direction=_limit_direction(outcome),
     )
 
 
-def finding_record(finding: Finding) -> runs.FindingRecord:
+def finding_record(finding: Finding, whole: bool = True) -> runs.FindingRecord:
+    """Unless `whole`, it is of one clause, and repeats nothing of the claim."""
+    claim, clause = finding.claim, finding.clause
+    about = (
+        claim
+        if claim and whole
+        else Claim(finding.id, Origin.USER, "", (), [clause] if clause else [])
+    )
+    kind: Any = clause.kind.value if clause else None
     figures = ("ratio", "limit", "limit_error", "onset_log_t", "onset_10_log_t", "needs_log_t")
-    fields = {key: getattr(finding, key) for key in runs.FindingRecord.__struct_fields__}
-    fields |= {key: _figure(fields[key]) for key in figures}
-    fields |= {
-        "kind": finding.kind and finding.kind.value,
-        "origin": finding.origin and finding.origin.value,
-        "hypotheses": [runs.HypothesisRecord(**vars(each)) for each in finding.hypotheses],
-        "points": [
-            runs.PointRecord(
-                decimal(p.log_t, DIGITS), *map(_figure, (p.measured, p.predicted, p.ratio))
-            )
-            for p in finding.points
-        ],
-        "parts": [finding_record(part) for part in finding.parts],
-    }
-    return runs.FindingRecord(**fields)
+    return runs.FindingRecord(
+        id=finding.id,
+        verdict=finding.verdict,
+        kind=kind,
+        observable=clause.left.text if clause else "" if claim else GAP.text,
+        origin=about.origin.value if about is claim else None,
+        source=about.source,
+        statement="; ".join(each.statement for each in about.clauses),
+        latex=r",\quad ".join(each.latex for each in about.clauses),
+        hypotheses=[runs.HypothesisRecord(**vars(each)) for each in about.hypotheses],
+        tight=about.tight,
+        note=about.note,
+        reason=finding.reason,
+        needs_digits=finding.needs_digits,
+        points=list(map(_point, finding.points)),
+        parts=[finding_record(part, whole=False) for part in finding.parts],
+        basis=finding.basis,
+        reconstructed=about.reconstructed,
+        **{key: _figure(getattr(finding, key)) for key in figures},
+    )
 
 
-def _figure(value: arb | float | None) -> str | None:
+def _point(sides: Sides) -> runs.PointRecord:
+    values = (sides.measured, sides.predicted, sides.ratio)
+    known = (value if value.rel_accuracy_bits() > 3 else None for value in values)
+    return runs.PointRecord(decimal(sides.log_t, DIGITS), *map(_figure, known))
+
+
+def _figure(value: arb | float | None) -> Any:
     return None if value is None else decimal(value, DIGITS)
 
 
-def _confirmed(outcome: Outcome) -> dict[str, arb | None]:
-    """The last ratio of each confirmed claim."""
-    return {f.id: f.ratio for f in outcome.findings if f.verdict is Verdict.CONFIRMED}
+def _confirmed(outcome: Outcome, claim_id: str) -> Finding | None:
+    found = outcome.finding(claim_id)
+    return found if found and found.verdict is Verdict.CONFIRMED else None
+
+
+def _target(outcome: Outcome, gap: Fraction) -> runs.TargetRecord:
+    limit, sharp = outcome.finding("max-margin"), _confirmed(outcome, "margin-law")
+    right = sharp.clause.right if sharp and sharp.clause else None
+    law, ratio = right.law if isinstance(right, LawSide) else None, sharp and sharp.ratio
+    return time_to_gap(
+        outcome.trajectory, gap, limit.verdict is Verdict.CONFIRMED if limit else None, law, ratio
+    )
+
+
+def _limit_direction(outcome: Outcome) -> list[str] | None:
+    """Only in the Euclidean norm is it sure to be unique."""
+    setting = outcome.trajectory.setting
+    known = setting.derivation.kind in ("polynomial", "super-polynomial")
+    if not (known and setting.training.norm is L2 and outcome.finding("max-margin")):
+        return None
+    with precision(128):
+        return [written(entry, 19) for entry in setting.limit.direction()]
 
 
 def _training(outcome: Outcome) -> runs.TrainingRecord:

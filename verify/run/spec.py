@@ -21,14 +21,13 @@ from asymptotics.problem.norms import Norm
 from asymptotics.problem.numeric.tail import NumericTail
 from asymptotics.problem.objectives import objective_of
 from asymptotics.problem.tail import Tail
-from asymptotics.problem.training import Horizon, Problem, Training
+from asymptotics.problem.training import MOST_DIGITS, Horizon, Problem, Training
 from asymptotics.simulate.base import UpdateRule
 from asymptotics.simulate.rules import find_rule
 from asymptotics.simulate.steps.custom import CustomRule
 from verify.judge import parse_claim
 from verify.run.arguments import (
     MOST_DEPTH,
-    MOST_DIGITS,
     Subject,
     as_list,
     horizon_of,

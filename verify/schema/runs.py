@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from msgspec import Meta, field
+from msgspec import UNSET, Meta, UnsetType, field
 
 from verify.schema.base import Count, Digits, Real, Record, require, require_length
 from verify.schema.verdicts import Verdict
@@ -140,6 +140,8 @@ class FindingRecord(Record, frozen=True):
     needs_digits: bool
     points: list[PointRecord]
     parts: list["FindingRecord"]
+    basis: Literal["predicted", "fitted", "measured"] | None = None
+    reconstructed: bool = False
 
     def __post_init__(self) -> None:
         shown = self.ratio is None or any(point.ratio for point in self.points)
@@ -201,6 +203,11 @@ class LeadingLaw(Record, frozen=True):
     latex: str
 
 
+class Prediction(Record, frozen=True):
+    statement: str
+    latex: str
+
+
 class RunRecord(Record, frozen=True, kw_only=True):
     data: GeometryRecord
     training: TrainingRecord
@@ -228,3 +235,5 @@ class JudgedRun(RunRecord, frozen=True, kw_only=True):
     claims: list[FindingRecord]
     label: str | None = None
     """In a comparison."""
+    prediction: Prediction | UnsetType | None = UNSET
+    limit_direction: list[Real] | UnsetType | None = UNSET

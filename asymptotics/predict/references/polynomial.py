@@ -2,7 +2,7 @@
 
 It is the unit v with v ∝ Σ (x_n·v)^(-q) x_n and positive margins. That is the direction of the
 minimiser of Σ (x_n·w)^(1-q)/(q-1) + (r/2)‖w‖², for any r > 0: a strictly convex problem, for which
-ŵ is a feasible start.
+ŵ is a feasible start. The gap of v is zero only where the data proves it.
 """
 
 from collections.abc import Sequence
@@ -11,21 +11,24 @@ from fractions import Fraction
 from typing import Any, TypeAlias
 
 import numpy as np
-from flint import arb, arb_mat, ctx
+from flint import arb, arb_mat, ctx, fmpq_mat
+from sympy import Expr
 
 from asymptotics.data.dataset import Dataset
+from asymptotics.formula.evaluate import value_of
 from asymptotics.numerics.precision import Array, ball, balls, midpoints, precision
 from asymptotics.predict.references import Reference
 from asymptotics.predict.references.geometry import Geometry
-from asymptotics.predict.references.geometry.exact import IntegerRows
+from asymptotics.predict.references.geometry.exact import IntegerRows, rational
 from asymptotics.predict.references.geometry.newton import Convex, times, transposed_times
+from asymptotics.predict.references.geometry.symmetry import is_invariant
 
 RowWeights: TypeAlias = Sequence[Fraction] | None
 """The factors that the terms of the loss take, and so those of these sums."""
 
 _LEAST_BITS = 112
-KNOWN_TO = 1e-30
-"""The error of each entry of the direction."""
+_MOST_BITS = 5000
+"""The precision is doubled up to this, until the gap has digits."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,13 +45,19 @@ class PolynomialLimit(Reference):
         return self.margin_gap
 
 
-def polynomial_limit(geometry: Geometry, q: arb, row_weights: RowWeights) -> PolynomialLimit:
-    with precision(160):
-        dataset = geometry.dataset
-        v = limit_direction(geometry, q, row_weights) + arb(0, KNOWN_TO)
-        margins = times(arb_mat(dataset.exact()), v)
-        factor = (margins ** (1 - q) * balls(row_weights or [1])).sum()
-        return PolynomialLimit(v, geometry.gamma() - min(margins, key=arb.mid), factor)
+def polynomial_limit(geometry: Geometry, q: Expr, row_weights: RowWeights) -> PolynomialLimit:
+    dataset, ray = geometry.dataset, fmpq_mat([list(map(rational, geometry.w_exact))])
+    on_ray, bits = is_invariant(ray, dataset, row_weights), 160
+    while True:
+        with precision(bits):
+            v, power = geometry.w_hat() * geometry.gamma(), value_of(q)
+            if not on_ray:
+                v = limit_direction(geometry, power, row_weights) + arb(0, arb(2) ** (32 - bits))
+            margins = times(arb_mat(dataset.exact()), v)
+            gap = arb(0) if on_ray else geometry.gamma() - min(margins, key=arb.mid)
+            if gap.rel_accuracy_bits() > 60 or (bits := 2 * bits) > _MOST_BITS:
+                factor = (margins ** (1 - power) * balls(row_weights or [1])).sum()
+                return PolynomialLimit(v, gap, factor)
 
 
 def limit_direction(geometry: Geometry, q: arb | Fraction, row_weights: RowWeights = None) -> Array:

@@ -8,7 +8,7 @@ from asymptotics.predict.theorem import Theorem
 from asymptotics.registry import modules
 
 
-def all_theorems(first: Origin) -> list[Theorem]:
+def all_theorems(laws_first: bool) -> list[Theorem]:
     named = dict.fromkeys(
         each
         for module in modules(__name__)
@@ -16,16 +16,19 @@ def all_theorems(first: Origin) -> list[Theorem]:
         if isinstance(each, type) and issubclass(each, Theorem) and "id" in vars(each)
     )
     found = [each() for each in named]
-    return sorted(found, key=lambda theorem: (theorem.origin is not first, theorem.rank))
+    return sorted(
+        found,
+        key=lambda theorem: ((theorem.origin is Origin.SHARP_LAW) != laws_first, theorem.rank),
+    )
 
 
-def claims_for(setting: Setting, samples: Samples) -> list[Claim]:
-    """All that the theory says of a run."""
-    theorems = all_theorems(Origin.SHARP_LAW)
+def claims_for(setting: Setting, samples: Samples, judged: bool = True) -> list[Claim]:
+    """What the theory says of a run: the claims that get a finding, or else the others."""
+    theorems = [each for each in all_theorems(laws_first=True) if each.judged == judged]
     return [theorem.claim(setting, samples) for theorem in theorems if theorem.covers(setting)]
 
 
 def conclusions_for(derivation: Derivation) -> tuple[Conclusion, ...]:
     """All that it says of a tail alone."""
-    found = (theorem.conclusion(derivation) for theorem in all_theorems(Origin.PAPER))
+    found = (theorem.conclusion(derivation) for theorem in all_theorems(laws_first=False))
     return tuple(filter(None, found))

@@ -2,16 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 
 from flint import arb
 
 from asymptotics.numerics.precision import decimal
 from asymptotics.predict import hypotheses as h
-from asymptotics.predict.claim import Claim, Kind, Origin, compare
+from asymptotics.predict.claim import Claim, Kind, Origin, compare, latex_number
 from asymptotics.predict.hypotheses import Samples
-from asymptotics.predict.laws import G
-from asymptotics.predict.sample import OBSERVABLES, Sample, Side
+from asymptotics.predict.laws import DIGITS, ETA, G, leading_in_t
+from asymptotics.predict.sample import OBSERVABLES, Side
 from asymptotics.predict.setting import Setting
 from asymptotics.predict.symbolic.result import GAMMA, Derivation
 from asymptotics.predict.theorem import Statement, Theorem, observed
@@ -19,10 +18,16 @@ from asymptotics.predict.theorem import Statement, Theorem, observed
 NORM = observed("norm", "γ‖w‖", r"\gamma\Vert w\Vert", 1 / GAMMA)
 
 
-def polynomial_norm(setting: Setting, sample: Sample) -> arb:
-    """r, where dr/dt = A·L·r^(2−2/L)·exp(−f(r))."""
-    pace = setting.polynomial_limit.loss_factor * setting.model.depth
-    return setting.growth.at(sample.log_flow_time + pace.log()).g
+def polynomial_norm(setting: Setting) -> Side:
+    """r, where dr/dt = A·L·r^(2−2/L)·exp(−f(r)) in flow time."""
+    pace = setting.polynomial_limit.loss_factor * setting.pace()
+    shift, rates = (
+        (pace * setting.model.depth).log(),
+        leading_in_t(G, setting, {ETA: pace, GAMMA: arb(1)}),
+    )
+    digits = decimal(pace, DIGITS)
+    text, latex = f"g({digits} t)", rf"g({latex_number(digits)}\,t)"
+    return Side(text, latex, lambda s: setting.growth.at(s.log_t + shift).g, rates=lambda: rates)
 
 
 class GrowthLaw(Theorem):
@@ -36,8 +41,7 @@ class GrowthLaw(Theorem):
         claim = super().claim(setting, samples)
         if setting.derivation.q is None:
             return claim
-        law = Side("g(A t)", "g(A t)", partial(polynomial_norm, setting))
-        note = f"A = sum (x_n.v)**(1-q) = {decimal(setting.polynomial_limit.loss_factor, 7)}."
-        return replace(
-            claim, clauses=[compare(OBSERVABLES["norm"], Kind.EQUIVALENT, law)], note=note
-        )
+        factor = decimal(setting.polynomial_limit.loss_factor, DIGITS)
+        note = f"The factor on t is the step times sum (x_n.v)**(1-q) = {factor}."
+        clause = compare(OBSERVABLES["norm"], Kind.EQUIVALENT, polynomial_norm(setting))
+        return replace(claim, clauses=[clause], note=note)

@@ -9,11 +9,10 @@ from dataclasses import replace
 
 from flint import arb
 
-from asymptotics.numerics.precision import ball_length
+from asymptotics.numerics.precision import ball_length, decimal
 from asymptotics.predict import hypotheses as h
-from asymptotics.predict.claim import GAP, Claim, Clause, Kind, Origin, compare, number
+from asymptotics.predict.claim import GAP, Claim, Clause, Hypothesis, Kind, Origin, compare, number
 from asymptotics.predict.hypotheses import Samples
-from asymptotics.predict.references.polynomial import KNOWN_TO
 from asymptotics.predict.sample import OBSERVABLES, Sample, Side
 from asymptotics.predict.setting import Setting
 from asymptotics.predict.symbolic.printing import latex
@@ -34,18 +33,18 @@ class LimitGap(Limit):
 
     def clauses(self, setting: Setting, samples: Samples) -> Sequence[Clause]:
         gap = setting.limit.gap()
-        if gap.is_zero() or not gap.contains(0):
-            return [compare(GAP, Kind.LIMIT, number(gap))]
-        blurred = Side(GAP.text, GAP.latex, lambda sample: sample.margin_gap + arb(0, KNOWN_TO))
-        return [compare(blurred, Kind.LIMIT, number(0))]
+        return [compare(GAP, Kind.LIMIT, number(gap))] if gap.is_zero() or gap > 0 else []
 
     def claim(self, setting: Setting, samples: Samples) -> Claim:
         claim, gap = super().claim(setting, samples), setting.limit.gap()
-        note = "The run does not reach the max margin."
-        if gap.contains(0):
-            here = "" if gap.is_zero() else " on this dataset, though not on every one"
-            note = f"The run reaches the max margin{here}."
-        return replace(claim, note=note) if all(each.holds for each in claim.hypotheses) else claim
+        if not claim.clauses:
+            detail = f"it is below {decimal(gap.abs_upper(), 1)}"
+            unknown = Hypothesis("a limit of the gap that can be told from 0", None, detail)
+            return replace(claim, hypotheses=[*claim.hypotheses, unknown])
+        here = " on this dataset, though not on every one" if setting.derivation.q else ""
+        note = "does not reach the max margin" if gap > 0 else f"reaches the max margin{here}"
+        holds = all(each.holds for each in claim.hypotheses)
+        return replace(claim, note=f"The run {note}.") if holds else claim
 
 
 class LimitDirection(Limit):
@@ -56,9 +55,8 @@ class LimitDirection(Limit):
             return ball_length(sample.w / sample.norm - setting.limit.direction())
 
         to_v = Side("|w/|w| - v|", r"\left\lVert w/\lVert w \rVert - v \right\rVert", distance)
-        return [
-            compare(to_v if setting.derivation.q else OBSERVABLES["angle"], Kind.LIMIT, number(0))
-        ]
+        left = to_v if setting.derivation.q else OBSERVABLES["angle"]
+        return [compare(left, Kind.LIMIT, number(0))]
 
     def conclusion(self, tail: Derivation) -> Conclusion | None:
         if tail.q is None:

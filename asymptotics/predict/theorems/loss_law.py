@@ -1,22 +1,23 @@
-"""The loss law: L ~ ‖ŵ‖²·exp(−f(g))/f′(g), which for one layer is ‖ŵ‖²/(t f′(g)²).
+"""The loss law: L ~ ‖ŵ‖²·exp(−f(g))/f′(g), which for one layer is ‖ŵ‖²/(ηt f′(g)²).
 
 For a polynomial tail, L ~ A·ℓ(r), where r is the predicted norm and ℓ(r) ~ r·exp(−f(r))/(q−1).
 """
 
 from collections.abc import Sequence
 
-import numpy as np
 import sympy
 from flint import arb
 
 from asymptotics.formula.evaluate import value_of
+from asymptotics.numerics.precision import decimal
 from asymptotics.predict import hypotheses as h
-from asymptotics.predict.claim import Clause, Kind, Origin, compare
+from asymptotics.predict.claim import Clause, Kind, Origin, compare, latex_number
 from asymptotics.predict.hypotheses import Samples
-from asymptotics.predict.laws import SLOPE, G, T
+from asymptotics.predict.laws import DIGITS, ETA, SLOPE, G, T, exact
 from asymptotics.predict.sample import OBSERVABLES, Sample, Side
 from asymptotics.predict.setting import Setting
-from asymptotics.predict.symbolic.result import GAMMA, Derivation
+from asymptotics.predict.small import f_at
+from asymptotics.predict.symbolic.result import GAMMA, Derivation, S
 from asymptotics.predict.theorem import Statement, Theorem, observed
 from asymptotics.predict.theorems.growth_law import polynomial_norm
 
@@ -32,19 +33,25 @@ class LossLaw(Theorem):
 
     def statements(self, tail: Derivation) -> Sequence[Statement]:
         pace = tail.depth * (G / GAMMA) ** (2 - sympy.Rational(2, tail.depth))
-        return [Statement(LOSS, Kind.EQUIVALENT, 1 / (GAMMA**2 * T * SLOPE**2 * pace))]
+        return [Statement(LOSS, Kind.EQUIVALENT, 1 / (GAMMA**2 * ETA * T * SLOPE**2 * pace))]
 
     def clauses(self, setting: Setting, samples: Samples) -> Sequence[Clause]:
         if setting.derivation.q is None:
             return super().clauses(setting, samples)
-        q = value_of(setting.derivation.q)
+        q, depth, norm = setting.derivation.q, setting.model.depth, polynomial_norm(setting)
+        factor = setting.polynomial_limit.loss_factor
 
         def loss(sample: Sample) -> arb:
-            norm = polynomial_norm(setting, sample)
-            f = setting.tail.evaluate(np.array([norm.mid()]))[0][0]
-            return setting.polynomial_limit.loss_factor * norm * (-f).exp() / (q - 1)
+            r = norm.of(sample)
+            return factor * r * (-f_at(setting, r)).exp() / value_of(q - 1)
 
-        law = Side("A l(g(A t))", r"A\,\ell(g(A t))", loss)
+        # r varies like t^(1/index), so its ODE gives exp(−f(r)) in terms of r/t.
+        index, pace = q - 1 + sympy.Rational(2, depth), exact(setting.pace()) * depth
+        scale = sympy.exp(-S) / (index * (q - 1) * pace)
+        rates = [r ** sympy.Rational(2, depth) * scale for r in norm.rates()]
+        digits = decimal(factor, DIGITS)
+        text, latex = f"{digits} l({norm.text})", rf"{latex_number(digits)}\,\ell({norm.latex})"
+        law = Side(text, latex, loss, rates=lambda: rates)
         return [compare(OBSERVABLES["loss"], Kind.EQUIVALENT, law)]
 
     def is_derived(self, tail: Derivation) -> bool:

@@ -4,25 +4,26 @@
     angle² ~ (γ‖Pw̃‖/(g f′(g)))² + a²
 
 Here a is the angle that the part of w outside the supports' span makes: γ‖ρ⊥‖/g for one layer, and
-c·(γ/g)^(1/L) at depth L. With κ = 0 both first terms vanish. At depth, and on degenerate data, the
-margin law takes the measured angle for a. If f′ oscillates within bounds, only the order is left.
+c·(γ/g)^(1/L) at depth L. With κ = 0 both first terms vanish. If f′ oscillates within bounds, only
+the order is left.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import partial
 
 import sympy
+from flint import arb
 
 from asymptotics.numerics.precision import ball_length
 from asymptotics.predict import hypotheses as h
 from asymptotics.predict.claim import GAP, Claim, Clause, Hypothesis, Kind, Origin, compare
 from asymptotics.predict.hypotheses import Samples
-from asymptotics.predict.laws import ANGLE, KAPPA, MARGIN_SCALE, RHO, W_TILDE, C, G, Law
+from asymptotics.predict.laws import KAPPA, MARGIN_SCALE, RHO, W_TILDE, G, Law
 from asymptotics.predict.off_span import OffSpan, dies_out, log_push, log_tilt, off_span_of
 from asymptotics.predict.sample import OBSERVABLES, Sample, Side
 from asymptotics.predict.setting import Setting
+from asymptotics.predict.small import Decay, SmallParameter
 from asymptotics.predict.symbolic.result import GAMMA, Conclusion, Derivation, S
 from asymptotics.predict.theorem import MARGIN_GAP, Statement, Theorem, observed
 
@@ -42,20 +43,34 @@ class SharpLaw(Theorem):
     """A law with a term from inside the supports' span, and one from outside."""
 
     origin, conditions = Origin.SHARP_LAW, h.SHARP_LAWS
+    left: Side
+    formula: Callable[[sympy.Expr], sympy.Expr]
 
     def claim(self, setting: Setting, samples: Samples) -> Claim:
         found = [each for c in self.conditions for each in c.hypotheses(setting, samples)]
         claim = Claim(self.id, self.origin, self.source, found, (), True)
         if any(hypothesis.holds is False for hypothesis in found):
             return claim
-        return self.completed(claim, setting, off_span_of(setting, samples), samples[-1])
+        off = off_span_of(setting, samples)
+        clause = _clause(self.left, self.formula, setting, off, samples[-1])
+        zero, fitted = off.constant.is_zero(), off.error is not None
+        claim = replace(
+            claim, clauses=[clause], note=off.note, fitted=fitted, unresolved=fitted and zero
+        )
+        if setting.geometry.uniform:  # then the law rests on ρ⊥, which must be there and converge
+            detail = "κ = 0, and w has no part outside the supports' span" * zero
+            found.append(Hypothesis("a term that does not vanish", not zero, detail))
+            text = "a part outside the span that converges"
+            found.append(Hypothesis(text, dies_out(setting, log_push)))
+        return self.completed(claim, setting, off)
 
-    def completed(self, claim: Claim, setting: Setting, off: OffSpan, last: Sample) -> Claim:
+    def completed(self, claim: Claim, setting: Setting, off: OffSpan) -> Claim:
         raise NotImplementedError
 
 
 class MarginLaw(SharpLaw):
     id, rank, source = "margin-law", 3, "Sharp margin law"
+    left, formula = GAP, staticmethod(gap_law)
 
     def statements(self, tail: Derivation) -> Sequence[Statement]:
         if tail.is_deep:
@@ -71,26 +86,25 @@ class MarginLaw(SharpLaw):
             return replace(order, id=self.id, title=self.title)
         return super().conclusion(tail)
 
-    def completed(self, claim: Claim, setting: Setting, off: OffSpan, last: Sample) -> Claim:
-        geometry = setting.geometry
-        takes_angle = geometry.degenerate or not (setting.model.is_linear or off.is_zero)
-        formula = gap_law(ANGLE if takes_angle else _outside_angle(setting, off))
-        clause = _clause(GAP, formula, setting, off, last)
-        more = (
-            h.uneven_dual.hypotheses(setting, [])
-            if geometry.degenerate
-            else _some_term(setting, off)
-        )
-        if geometry.uniform and geometry.support_rank > 1 and setting.model.is_linear:
+    def completed(self, claim: Claim, setting: Setting, off: OffSpan) -> Claim:
+        geometry, more = setting.geometry, []
+        if geometry.degenerate:
+            more = h.uneven_dual.hypotheses(setting, [])
+        elif geometry.uniform and geometry.support_rank > 1 and setting.model.is_linear:
             text = "other rows whose weight fades faster than 1/g²"
-            more.append(Hypothesis(text, dies_out(setting, log_tilt)))
-            clause = replace(clause, pending=partial(_tilt_pending, setting, off))
-        note = "" if takes_angle else off.note
-        return replace(claim, hypotheses=[*claim.hypotheses, *more], clauses=[clause], note=note)
+            more = [Hypothesis(text, dies_out(setting, log_tilt))]
+            tilt = SmallParameter(
+                "the gap that rows beyond the margin cause, over that of ρ⊥,",
+                lambda s: log_tilt(setting, s.least_margin.mid()).exp() / off.constant**2,
+                Decay.EXPONENTIAL,
+            )
+            claim = replace(claim, small=[tilt])
+        return replace(claim, hypotheses=[*more, *claim.hypotheses])
 
 
 class AngleLaw(SharpLaw):
     id, rank, source = "angle-law", 4, "Sharp angle law"
+    left, formula = OBSERVABLES["angle"], staticmethod(angle_law)
 
     def statements(self, tail: Derivation) -> Sequence[Statement]:
         if tail.is_deep:
@@ -100,13 +114,9 @@ class AngleLaw(SharpLaw):
         remark = _ranking(next((n for key, n in orders.items() if tail.holds(key)), None), "w̃")
         return [Statement(THE_ANGLE, Kind.EQUIVALENT, angle_law(ONE_LAYER_ANGLE), remark)]
 
-    def completed(self, claim: Claim, setting: Setting, off: OffSpan, last: Sample) -> Claim:
-        formula = angle_law(_outside_angle(setting, off))
-        clause = _clause(OBSERVABLES["angle"], formula, setting, off, last)
-        more = [*h.non_degenerate.hypotheses(setting, []), *_some_term(setting, off)]
-        return replace(
-            claim, hypotheses=[*claim.hypotheses, *more], clauses=[clause], note=off.note
-        )
+    def completed(self, claim: Claim, setting: Setting, off: OffSpan) -> Claim:
+        more = h.non_degenerate.hypotheses(setting, [])
+        return replace(claim, hypotheses=[*more, *claim.hypotheses])
 
 
 class MarginOrder(Theorem):
@@ -126,42 +136,23 @@ class MarginOrder(Theorem):
         """`derive` shows it in the margin law's place."""
 
 
-def _outside_angle(setting: Setting, off: OffSpan) -> sympy.Expr:
-    if off.is_zero:
-        return sympy.S.Zero
-    deep = C * (GAMMA / G) ** sympy.Rational(1, setting.model.depth)
-    return ONE_LAYER_ANGLE if setting.model.is_linear else deep
-
-
 def _clause(
-    left: Side, formula: sympy.Expr, setting: Setting, off: OffSpan, last: Sample
+    left: Side,
+    formula: Callable[[sympy.Expr], sympy.Expr],
+    setting: Setting,
+    off: OffSpan,
+    last: Sample,
 ) -> Clause:
-    geometry = setting.geometry
+    geometry, depth = setting.geometry, setting.model.depth
     gamma, w_tilde, w_hat = geometry.gamma(), geometry.w_tilde(), geometry.w_hat()
     across = ball_length(w_tilde - w_hat * (w_tilde @ w_hat) * gamma * gamma)
-    constants = {GAMMA: gamma, KAPPA: geometry.kappa(), W_TILDE: across, RHO: off.constant(last)}
-    formula = formula.xreplace({KAPPA: 0, W_TILDE: 0}) if geometry.uniform else formula
-    law = Law(formula, setting, constants, {C: off.constant})
-    moved = law.given(dict.fromkeys((RHO, C), off.constant(last) + off.error))
-    error = float(abs(moved.at(last) / law.at(last) - 1))
+    given = {KAPPA: geometry.kappa(), W_TILDE: arb(0) if geometry.uniform else across}
+    outside = RHO * (GAMMA / G) ** sympy.Rational(1, depth)
+    errors = {} if off.error is None else {RHO: off.error}
+    law = Law(formula(outside), setting, {**given, RHO: off.constant}, errors)
+    error = float(abs(law.moved.at(last) / law.at(last) - 1))
     uncertainty = min(error, 1e6) if math.isfinite(error) else 1e6
     return replace(compare(left, Kind.EQUIVALENT, law.side()), uncertainty=uncertainty)
-
-
-def _some_term(setting: Setting, off: OffSpan) -> list[Hypothesis]:
-    """With κ = 0 the law rests on ρ⊥ alone, which must be there and must converge."""
-    if not setting.geometry.uniform:
-        return []
-    detail = "κ = 0, and w has no part outside the supports' span" if off.is_zero else ""
-    return [
-        Hypothesis("a term that does not vanish", not off.is_zero, detail),
-        Hypothesis("a part outside the span that converges", dies_out(setting, log_push)),
-    ]
-
-
-def _tilt_pending(setting: Setting, off: OffSpan, sample: Sample) -> str:
-    size = log_tilt(setting, sample.least_margin.mid()) - 2 * off.constant(sample).log()
-    return "rows beyond the margin still tilt w more than its start does" if size > -7 else ""
 
 
 def _ranking(order: int | None, first: str) -> str:

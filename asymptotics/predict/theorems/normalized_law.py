@@ -6,35 +6,34 @@ The iterates end up on the path of gradient flow, where gap ~ κ/‖w‖, and on
     −η∇L/(‖∇L‖·√(t+1))    ‖w‖ ~ 2η√t      gap ~ κ/(2η√t)
     −η∇L/L                ‖w‖ ~ ηγt       gap ~ κ/(ηγt)
 
-On that path gap = κ/‖w‖ + γ(1 − cos angle), up to exponentially small terms. The second term is of
-lower order but fades slowly, so the prediction includes it, as measured, once it is a small part.
-Likewise ‖w‖ runs ahead of its law by a constant, which is read early and tested late.
+On that path gap = κ/‖w‖ + γc²/(2‖w‖²), where c = ‖w‖·angle tends to a constant, and ‖w‖ runs ahead
+of its law by a constant b. Both give terms of lower order that fade slowly, so the law has them:
+they are read early and tested late.
 
 A step that does not decay stays on that path only if η·λ_max(Cov_p x) < 2.
 """
 
 from collections.abc import Sequence
 from dataclasses import replace
-from fractions import Fraction
 
-import numpy as np
+import sympy
 from flint import arb
 
 from asymptotics.numerics.precision import ball, decimal
 from asymptotics.predict import hypotheses as h
 from asymptotics.predict.claim import GAP, Claim, Clause, Kind, Origin, compare, number
 from asymptotics.predict.hypotheses import Outcome, Samples
-from asymptotics.predict.laws import KAPPA, Law, T
-from asymptotics.predict.sample import OBSERVABLES, Sample, Side
+from asymptotics.predict.laws import ETA, KAPPA, LEAD, C, Law, T
 from asymptotics.predict.setting import Setting
+from asymptotics.predict.small import SmallParameter, step_sharpness
+from asymptotics.predict.symbolic.result import GAMMA
 from asymptotics.predict.theorem import Theorem
 from asymptotics.predict.theorems.momentum_bound import largest_gap
 from asymptotics.problem.norms import L2
 from asymptotics.problem.traits import Divisor, StepForm
 
-SMALL_PART = 0.2
 EARLY, LATEST = 4.5, 16
-"""In log t: how far before the horizon the constant is read, and the latest time to read it."""
+"""In log t: how far before the horizon the constants are read, and the latest time to read them."""
 
 
 @h.condition("the Euclidean norm")
@@ -46,11 +45,7 @@ def euclidean(setting: Setting, _: Samples) -> Outcome:
 def stable_step(setting: Setting, _: Samples) -> Outcome | None:
     if setting.form and setting.form.decaying:
         return None
-    rows = setting.dataset.floats[list(setting.geometry.supports)]
-    p = setting.geometry.alpha().astype(float)
-    p /= p.sum()
-    spread = np.sqrt(p)[:, None] * (rows - p @ rows)
-    product = float(setting.training.step or 1) * float(np.linalg.norm(spread, 2)) ** 2
+    product = step_sharpness(setting)
     return product < 2, f"it is {product:.3g}"
 
 
@@ -64,38 +59,23 @@ class NormalizedLaw(Theorem):
 
     def claim(self, setting: Setting, samples: Samples) -> Claim:
         form, geometry = setting.form or StepForm(), setting.geometry
-        power = Fraction(1, 2) if form.decaying else Fraction(1)
-        slope = geometry.gamma() if form.divisor is Divisor.LOSS else 1
-        pace = ball(setting.training.step) * slope / ball(power)
-
-        def reach(sample: Sample) -> arb:
-            return pace * (ball(power) * sample.log_t).exp()
-
+        power = sympy.Rational(1, 1 + form.decaying)
+        norm = ETA * (GAMMA if form.divisor is Divisor.LOSS else 1) * T**power / power
+        given = {ETA: ball(setting.training.step), KAPPA: geometry.kappa()}
         reading = (samples[-1].log_t - EARLY).min(LATEST)
-        early = [sample for sample in samples if sample.log_t < reading]
-        lead = (early[-1].norm - reach(early[-1])).mid() if early else arb(0)
-
-        def leading(sample: Sample) -> arb:
-            return geometry.kappa() / (reach(sample) + lead)
-
-        def second(sample: Sample) -> arb:
-            return geometry.gamma() * OBSERVABLES["1-cos"].of(sample)
-
-        def pending(sample: Sample) -> str:
-            small = second(sample) < SMALL_PART * leading(sample)
-            return "" if small else "the angle still makes up much of the gap"
-
-        text, typeset = Law(KAPPA / T**power, setting, {KAPPA: geometry.kappa() / pace}).printed
-        law = Side(
-            f"{text} + gamma (1-cos)",
-            rf"{typeset} + \gamma(1 - \cos\mathrm{{angle}})",
-            lambda sample: leading(sample) + second(sample),
+        read = next((s for s in reversed(samples) if s.log_t < reading and s.norm > 0), samples[0])
+        lead, c = read.norm - Law(norm, setting, given).at(read), read.norm * read.angle
+        given |= {LEAD: lead.mid(), C: c.mid() if c.is_finite() else arb(0)}
+        first, second = KAPPA / (norm + LEAD), GAMMA * C**2 / (2 * (norm + LEAD) ** 2)
+        share = Law(second / first, setting, given).at
+        return replace(
+            super().claim(setting, samples),
+            clauses=[compare(GAP, Kind.EQUIVALENT, Law(first + second, setting, given).side())],
+            tight=True,
+            note=f"Two lower-order constants were read at log t = {decimal(read.log_t, 3)}.",
+            small=[SmallParameter("the angle's part of the gap", share)],
+            fitted=True,
         )
-        clauses = [replace(compare(GAP, Kind.EQUIVALENT, law), pending=pending)]
-        note = (
-            f"The prediction lets ‖w‖ lead its law by {decimal(lead, 3)}, as read early in the run."
-        )
-        return replace(super().claim(setting, samples), clauses=clauses, tight=True, note=note)
 
 
 class ConstantStepsLimit(Theorem):

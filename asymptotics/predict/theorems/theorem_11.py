@@ -7,7 +7,7 @@ import sympy
 from asymptotics.predict import hypotheses as h
 from asymptotics.predict.claim import Clause, Kind, compare
 from asymptotics.predict.hypotheses import Outcome, Samples
-from asymptotics.predict.laws import G, Law
+from asymptotics.predict.laws import Law
 from asymptotics.predict.sample import OBSERVABLES
 from asymptotics.predict.setting import Setting
 from asymptotics.predict.symbolic.result import Derivation, S
@@ -23,7 +23,8 @@ def _power_tail(tail: Derivation) -> Iterator[tuple[bool, str]]:
     yield tail.in_theorem_11, fault
 
 
-POWER = h.Condition("a tail u^ν with ν > 1/4", _in_range, "f = u^ν with ν > 1/4.", _power_tail)
+_SENTENCE = "A tight tail f = u^ν with ν > 1/4, and any start. No convergence is assumed."
+POWER = h.Condition("a tail u^ν with ν > 1/4", _in_range, _SENTENCE, _power_tail)
 CONDITIONS = (h.one_layer, h.DEFINITION_1, POWER, h.non_degenerate, h.small_step)
 
 
@@ -39,9 +40,9 @@ class Theorem11(Theorem):
             return ()
         fast = tail.holds("slope-to-infinity")
         g = S ** (1 / nu) * (1 + sympy.log(nu * S ** (1 - 1 / nu)) / (nu * S))
-        rate = sympy.S.One if fast else G ** (1 - nu)
+        rate = sympy.S.One if fast else S ** (1 / nu - 1)
         remark = f"ν = {nu}, the case ν {'>' if fast else '≤'} 1"
-        return [Statement(RESIDUAL, Kind.BIG_O, rate, remark, explicit={G: g})]
+        return [Statement(RESIDUAL, Kind.BIG_O, rate, remark, g=g)]
 
 
 class Table1(Theorem):

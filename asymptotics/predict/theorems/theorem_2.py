@@ -17,7 +17,7 @@ DIRECTION = observed(
 class Theorem2(Theorem):
     id, rank = "theorem-2", 2
     summary = "The network's linear predictor converges in direction: w/‖w‖ → ŵ/‖ŵ‖."
-    conditions = (h.ASSUMPTION_1,)
+    conditions = (h.ASSUMPTION_1, h.CONVERGENCE)
 
     def statements(self, tail: Derivation) -> Sequence[Statement]:
         return [Statement(DIRECTION, Kind.LIMIT, sympy.S.Zero)]

@@ -10,14 +10,17 @@ from asymptotics.predict.setting import Setting
 from asymptotics.predict.symbolic.result import Derivation, S
 from asymptotics.predict.theorem import MARGIN_GAP, Statement, Theorem
 
-CONDITIONS = (h.one_layer, h.ASSUMPTION_1, h.ASSUMPTION_2, h.fact("slope-condition"), h.small_step)
+CONDITIONS = (
+    *(h.one_layer, h.ASSUMPTION_1, h.ASSUMPTION_2, h.fact("slope-condition")),
+    *(h.smooth, h.small_step, h.CONVERGENCE),
+)
 
 
 class Theorem3(Theorem):
     id, rank, conditions = "theorem-3", 3, CONDITIONS
     summary = (
-        "If f′ → ∞, the margin gap is O(1/f⁻¹(log t)). If f′ → 0 and f is concave, it is "
-        "Ω(1/log t). Where f′ tends to a constant it is O(1/log t), as in Theorem 1."
+        "If f′ → ∞, the margin gap is O(1/f⁻¹(log t)). If f′ → 0 and f is strictly concave, it "
+        "is Ω(1/log t). Where f′ tends to a constant it is O(1/log t), as in Theorem 1."
     )
 
     def statements(self, tail: Derivation) -> Sequence[Statement]:

@@ -1,4 +1,5 @@
-"""Theorem 4, as restated.
+"""Theorem 4, as reconstructed from the remarks around it: its statement was not at hand, so a
+refutation says nothing certain about the paper.
 
 If the data does not span the space, an unbalanced start leaves a gap of order g^(−2/L). That can
 break the conclusion, and the run then refutes the theorem while the sharp law holds.
@@ -23,6 +24,8 @@ def supports_span_data(setting: Setting, _: Samples) -> Outcome:
 
 class Theorem4(Theorem):
     id, rank = "theorem-4", 4
+    reconstructed, title = True, "Theorem 4 (reconstructed)"
+    source = "Nacson et al. 2019, Theorem 4, a reconstruction from the remarks around it"
     summary = (
         "Let dg/dt = exp(−f(g))·g^(2−2/L). The margin gap is O(1/g) if f′ → ∞, and otherwise "
         "Θ(1/(g f′(g))). For f = u, g ~ log t at every depth."

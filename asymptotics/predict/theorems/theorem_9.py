@@ -17,7 +17,7 @@ class Theorem9(Theorem):
     summary = (
         "w = g ŵ + ρ with ρ = o(g), and the part of ρ inside the supports' span is O(1/f′(g))."
     )
-    conditions = (h.ASSUMPTION_1, h.ASSUMPTION_2, h.non_degenerate)
+    conditions = (h.ASSUMPTION_1, h.ASSUMPTION_2, h.non_degenerate, h.CONVERGENCE)
 
     def statements(self, tail: Derivation) -> Sequence[Statement]:
         return [Statement(IN_SPAN, Kind.BIG_O, 1 / SLOPE), Statement(RESIDUAL, Kind.LITTLE_O, G)]

@@ -49,6 +49,9 @@ class StepwiseRule(UpdateRule):
     def begin(self, problem: Problem) -> "Stepwise":
         return Stepwise(self, problem)
 
+    def last_log_t(self, problem: Problem) -> float:
+        return FURTHEST_BRIDGED if self.schedule(problem) else math.floor(math.log(MOST_STEPS))
+
     def stepper(self, problem: Problem) -> Stepper:
         """What takes the steps in float64."""
         return ArrayStepper(self, problem, FLOAT64)

@@ -8,24 +8,25 @@ from verify.schema.runs import JudgedRun
 
 
 def summary(document: CheckResult) -> list[Block]:
-    blocks: list[Block] = [_title(document, 3), *theory.answer(document)]
+    blocks: list[Block] = [_title(document, 3), *theory.answer(document, predicted=False)]
     for run in document.runs:
         data = run.data
         blocks += [Heading([data.name, ": ", _verdict(run)], 4)]
         blocks += [Paragraph(dataset.what_was_read(data))] if data.format != "built-in" else []
         blocks += [Paragraph(f"{dataset.in_brief(data)} {runs.ending(run)}")]
+        blocks += claims.prediction(run)
         blocks += [*claims.in_brief(run), *runs.provisos(run), *runs.fits(run, brief=True)]
     return blocks
 
 
 def report(document: CheckResult) -> list[Block]:
-    blocks: list[Block] = [_title(document, 1), *theory.answer(document)]
+    blocks: list[Block] = [_title(document, 1), *theory.answer(document, predicted=False)]
     if document.runs:
         rows = [[dataset.title(r.data), _verdict(r), runs.ending(r)] for r in document.runs]
         blocks += [Table(["Dataset", "Verdict", "Measured"], rows)]
     blocks += [Paragraph(f"{claims.EVIDENCE} {theory.RESTATED}")]
     for number, run in enumerate(document.runs, start=1):
-        blocks += [Heading(["Measured on ", dataset.title(run.data), ": ", Strong(run.verdict)])]
+        blocks += [Heading(["Measured on ", dataset.title(run.data), ": ", _verdict(run)])]
         blocks += run_in_full(run, f"run-{number}")
     return [*blocks, *theory.details(document), *provenance(document, document.runs)]
 
@@ -39,6 +40,7 @@ def run_in_full(run: JudgedRun, picture_name: str) -> list[Block]:
     return [
         Paragraph(dataset.what_was_read(run.data)),
         *runs.provisos(run),
+        *claims.prediction(run),
         claims.table(run),
         *runs.picture(run, picture_name),
         claims.reasons(run),
@@ -50,7 +52,10 @@ def run_in_full(run: JudgedRun, picture_name: str) -> list[Block]:
 
 
 def _title(document: CheckResult, level: int) -> Heading:
-    return Heading([theory.subject(document), ": ", Strong(document.verdict)], level)
+    found = (c for run in document.runs for c in run.claims if c.verdict == "refuted")
+    refuted = ", ".join(dict.fromkeys(map(claims.name, found)))
+    verdict: Inline = [Strong(document.verdict), f", {refuted}" if refuted else ""]
+    return Heading([theory.subject(document), ": ", verdict], level)
 
 
 def _verdict(run: JudgedRun) -> Inline:

@@ -1,10 +1,13 @@
 """The verdicts on one run's claims."""
 
-from verify.report.axes import MISSING, short
+from decimal import Decimal
+
+from verify.report.axes import MISSING, short, vector
 from verify.report.blocks import Block, Bullets, Code, Inline, Math, Paragraph, Strong, Table
 from verify.schema.runs import FindingRecord, JudgedRun
 
 EVIDENCE = "A confirmation is numerical evidence up to the run's horizon, not a proof."
+MEASURED = "By measurement alone: no law implies or contradicts it."
 _ORIGINS = {"paper": "proved", "sharp law": "sharp law", "user": "yours", None: ""}
 
 
@@ -12,6 +15,7 @@ def table(run: JudgedRun) -> Table:
     header = [
         "Claim",
         "Status",
+        "Basis",
         "Statement",
         "Verdict",
         "Ratio",
@@ -21,8 +25,9 @@ def table(run: JudgedRun) -> Table:
     ]
     rows = [
         [
-            claim.id,
-            _ORIGINS[claim.origin],
+            name(claim),
+            "reconstructed" if claim.reconstructed else _ORIGINS[claim.origin],
+            claim.basis or MISSING,
             statement(claim),
             Strong(claim.verdict),
             short(claim.ratio, 8),
@@ -49,21 +54,50 @@ def in_brief(run: JudgedRun) -> list[Block]:
         waiting = claim.verdict == "inconclusive" and claim.origin != "user"
         alike.setdefault(claim.reason if waiting else claim.id, []).append(claim)
     rows: list[list[Inline]] = [
-        [Strong(first.verdict), first.id, _brief(first)]
+        [Strong(first.verdict), name(first), _brief(first)]
         if not rest
         else [Strong(first.verdict), f"{len(rest) + 1} claims", first.reason]
         for first, *rest in alike.values()
     ]
-    others = [c.id for c in run.claims if c.verdict == "confirmed" and c not in spelt_out]
+    others = [name(c) for c in run.claims if c.verdict == "confirmed" and c not in spelt_out]
     if others:
         rows.append([Strong("confirmed"), "also" if rows else "", ", ".join(others)])
     return [Table(["", "", ""], rows)] if rows else [Paragraph("No claim applies.")]
 
 
 def headline(run: JudgedRun) -> list[Inline]:
-    """The confirmed margin law in terms of t, if it has that simple a form."""
-    law = run.leading_law
-    return [Math(rf"\mathrm{{gap}} \sim {law.latex}", f"gap ~ {law.margin_gap}")] if law else []
+    """What was refuted; or else the confirmed law of the gap, in terms of t."""
+    if refuted := [name(claim) for claim in run.claims if claim.verdict == "refuted"]:
+        return [", ".join(refuted)]
+    if law := run.leading_law:
+        return [Math(rf"\mathrm{{gap}} \sim {law.latex}", f"gap ~ {law.margin_gap}")]
+    missed = [c for c in run.claims if misses_max_margin(c) and c.verdict == "confirmed"]
+    return [[statement(claim), ", short of the max margin"] for claim in missed]
+
+
+def prediction(run: JudgedRun) -> list[Block]:
+    """Unless the headline has it, the gap's law; and the limit, if it is not the max margin."""
+    blocks: list[Block] = []
+    if any(map(misses_max_margin, run.claims)) and run.limit_direction:
+        best = vector([str(Decimal(x) * Decimal(run.data.gamma)) for x in run.data.w_hat])
+        limit = vector(run.limit_direction)
+        blocks += [Paragraph(f"Predicted: w/‖w‖ → v = {limit}; the max margin is at {best}.")]
+    elif run.prediction and (run.verdict == "refuted" or not run.leading_law):
+        law = Math(run.prediction.latex, run.prediction.statement)
+        blocks += [Paragraph(["Predicted: ", law, "."])]
+    return blocks
+
+
+def name(claim: FindingRecord) -> str:
+    if claim.reconstructed:
+        return f"{claim.id} (reconstructed)"
+    return f"{claim.id} (not reached)" if misses_max_margin(claim) else claim.id
+
+
+def misses_max_margin(claim: FindingRecord) -> bool:
+    """Whether this is the limit of the gap, and that is above zero."""
+    applies = claim.id == "max-margin" and claim.verdict != "not-applicable"
+    return applies and claim.kind == "limit" and not claim.statement.endswith("-> 0")
 
 
 def statement(claim: FindingRecord) -> Inline:
@@ -74,18 +108,20 @@ def statement(claim: FindingRecord) -> Inline:
 
 def _notable(claim: FindingRecord) -> bool:
     if claim.verdict == "confirmed":
-        limit_above_zero = claim.id == "max-margin" and claim.ratio
-        return bool(claim.origin == "user" or claim.id == "margin-law" or limit_above_zero)
+        return claim.origin == "user" or claim.id == "margin-law" or misses_max_margin(claim)
     return claim.verdict != "not-applicable" or claim.origin == "user"
 
 
 def _brief(claim: FindingRecord) -> Inline:
     if not claim.statement:
         return claim.reason
-    if claim.verdict != "confirmed" or not claim.onset_log_t:
-        return [statement(claim), f": {claim.reason}"]
-    ratio, onset = short(claim.ratio, 8), short(claim.onset_log_t, 2)
-    return [statement(claim), f"; ratio {ratio}, within 1% from log t = {onset}"]
+    said, own = f": {claim.reason}", claim.origin == "user" and claim.verdict != "inconclusive"
+    if claim.verdict == "confirmed" and claim.onset_log_t:
+        ratio, onset = short(claim.ratio, 8), short(claim.onset_log_t, 2)
+        said = f"; ratio {ratio}, within 1% from log t = {onset}"
+    if own and claim.basis == "measured":
+        said += f". {MEASURED}"
+    return [statement(claim), said, f". {claim.note}" if own and claim.note else ""]
 
 
 def _limit(claim: FindingRecord) -> str:
@@ -97,4 +133,4 @@ def _limit(claim: FindingRecord) -> str:
 def _reason(claim: FindingRecord) -> Inline:
     source = f" ({claim.source})" if claim.source else ""
     note = f" {claim.note}" if claim.note and claim.verdict != "not-applicable" else ""
-    return [Strong(claim.id), f"{source}, {claim.verdict}: {claim.reason.rstrip('.')}.{note}"]
+    return [Strong(name(claim)), f"{source}, {claim.verdict}: {claim.reason.rstrip('.')}.{note}"]

@@ -115,5 +115,5 @@ def _target(target: TargetRecord, unit: str) -> str:
         answer = "never reached" if target.method == "never" else "unknown"
     else:
         when = target.t or f"10^({short(target.log10_t)})"
-        answer = f"reached for good at {unit} {when} (log t = {target.log_t})"
+        answer = f"reached at {unit} {when} (log t = {target.log_t})"
     return f"{lead}: {answer}; {target.reason}."

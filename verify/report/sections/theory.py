@@ -19,10 +19,14 @@ from verify.schema.theory import ConclusionRecord, TailRecord, Theory
 RESTATED = (
     "Theorems are those of Nacson et al., Convergence of Gradient Descent on Separable Data "
     "(AISTATS 2019), as restated from its prose and not compared with the typeset paper. "
-    "Sharp laws are formal asymptotics, not proofs."
+    "Theorem 4 is a reconstruction. Sharp laws are formal asymptotics, not proofs."
+)
+TAIL_ALONE = (
+    "These are for gradient descent and its flow, in flow time. Whether one applies to a run also "
+    "depends on its data, its step and its start."
 )
 _RATES = {"g": "g", "log_g": "log g", "margin_scale": "1/(g f′(g))"}
-_APPLIES = {True: "applies", False: "does not apply", None: "undecided"}
+_APPLIES = {True: "met", False: "not met", None: "undecided"}
 
 
 def subject(document: Theory | SimulateResult) -> Code:
@@ -30,8 +34,11 @@ def subject(document: Theory | SimulateResult) -> Code:
     return Code(document.tail.understood)
 
 
-def answer(document: Theory) -> list[Block]:
-    """Whether the max margin is reached, how fast, and on what conditions."""
+def answer(document: Theory, predicted: bool = True) -> list[Block]:
+    """Whether the max margin is reached, how fast, and on what conditions.
+
+    The general law is not `predicted` above runs, since each has its own.
+    """
     tail, rates = document.tail, document.rates
     blocks: list[Block] = [Paragraph(_outcome(tail))]
     if tail.loss and tail.f_leading:
@@ -43,12 +50,12 @@ def answer(document: Theory) -> list[Block]:
         terms: list[Inline] = [
             [f", {_RATES[name]} ~ ", Code(_shown(getattr(rates, name), tail))] for name in shown
         ]
-        blocks.append(Paragraph(["With s = log t in flow time", terms, "."]))
+        blocks.append(Paragraph(["For gradient flow, with s = log t", terms, "."]))
     if len(rates.g_terms) > 1:
         error = f" + O({rates.g_error})" if rates.g_error not in (None, "0") else ""
         blocks.append(Paragraph(["g = ", Code(_shown(f"{rates.g_expansion}{error}", tail))]))
     laws = [each for each in document.theorems if each.id == "margin-law" and each.applies]
-    blocks += [Paragraph(["Predicted: ", statement(law), "."]) for law in laws]
+    blocks += [Paragraph(["Predicted: ", statement(law), "."]) for law in laws if predicted]
     provisos = [*(f"Condition: {text}" for text in tail.conditions), *rates.notes]
     provisos += [
         f"{new} is the parameter {old}, renamed since the laws have a symbol like it"
@@ -64,7 +71,7 @@ def assumptions(document: Theory) -> Table:
 
 def theorems(document: Theory) -> Table:
     rows = [[each.title, _APPLIES[each.applies], statement(each)] for each in document.theorems]
-    return Table(["Result", "Status", "Statement"], rows)
+    return Table(["Result", "Conditions on the tail", "Statement"], rows)
 
 
 def statement(conclusion: ConclusionRecord) -> Inline:
@@ -79,7 +86,7 @@ def steps(document: Theory) -> list[Block]:
 def details(document: Theory, level: int = 2) -> list[Block]:
     blocks: list[Block] = [Heading("Assumptions", level), assumptions(document)]
     if document.theorems:
-        blocks += [Heading("Theorems and laws", level), theorems(document)]
+        blocks += [Heading("Theorems and laws", level), Paragraph(TAIL_ALONE), theorems(document)]
     if document.derivation:
         blocks += [Heading("Derivation", level), *steps(document)]
     return blocks

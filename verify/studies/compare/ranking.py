@@ -25,7 +25,7 @@ from asymptotics.numerics.precision import decimal, precision
 from asymptotics.predict.claim import Claim, Kind, Origin, compare
 from asymptotics.predict.derivation import GAMMA, S
 from asymptotics.predict.laws import MARGIN_SCALE, Law
-from asymptotics.predict.sample import OBSERVABLES, Quantity, Sample, Side
+from asymptotics.predict.sample import OBSERVABLES, Sample, Side
 from asymptotics.predict.setting import Setting
 from verify.judge import ClaimEvaluator, Finding
 from verify.measure.trajectory import Trajectory
@@ -182,22 +182,26 @@ class MeasuredRate:
 
     def bounds(self, reference: ReferenceRate) -> list[Claim]:
         """That the run is O of the reference, and that it is Ω of it."""
-        right = Side(str(reference.form), "", reference.of)
+        geometry, relative = self.trajectory.setting.geometry, self._observable == "margin_gap"
+
+        def unit() -> arb:
+            return geometry.gamma() if relative else arb(1)
+
+        form = reference.form.xreplace(
+            {x: sympy.Rational(str(x)) for x in reference.form.atoms(sympy.Float)}
+        )
+        rates = [form.xreplace({T: sympy.exp(S)})] if form.free_symbols <= {T} else []
+        right = Side(str(reference.form), "", lambda s: reference.of(s) * unit(), rates=rates.copy)
         return [
-            Claim("reference", Origin.USER, "", (), [compare(self._measured, kind, right)])
+            Claim(
+                "reference",
+                Origin.USER,
+                "",
+                (),
+                [compare(OBSERVABLES[self._observable], kind, right)],
+            )
             for kind in (Kind.BIG_O, Kind.OMEGA)
         ]
-
-    @cached_property
-    def _measured(self) -> Side:
-        term, geometry = OBSERVABLES[self._observable], self.trajectory.setting.geometry
-        if self._observable == "angle":
-            return term
-
-        def relative(quantity: Quantity) -> Quantity:
-            return lambda sample: quantity(sample) / geometry.gamma()
-
-        return Side(term.text, term.latex, relative(term.of), tuple(map(relative, term.parts)))
 
 
 def relate(first: MeasuredRate, second: MeasuredRate, tolerance: float) -> Relation:

@@ -158,7 +158,7 @@ def _run(
         return Unranked(Verdict.NOT_RUN, str(error))
     if not outcome.trajectory.samples:
         return Unranked(Verdict.INCONCLUSIVE, "out of time before the first checkpoint")
-    findings = [finding for finding in outcome.findings if finding.origin is not Origin.USER]
+    findings = [f for f in outcome.findings if not (f.claim and f.claim.origin is Origin.USER)]
     rates = {str(name): MeasuredRate(outcome.trajectory, name) for name in OBSERVABLES}
     return EntryRun(entry, replace(outcome, findings=findings), rates, clock.elapsed)
 

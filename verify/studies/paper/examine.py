@@ -2,13 +2,15 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from decimal import Decimal
 
+from asymptotics.numerics.precision import decimal
 from asymptotics.predict.claim import Claim, Clause, Hypothesis, Kind, Origin
 from asymptotics.predict.setting import Setting
 from verify.judge import ClaimEvaluator, Finding
-from verify.measure.digits import written
 from verify.run.execute import Outcome
 from verify.run.records import finding_record
+from verify.schema.runs import FindingRecord
 from verify.schema.studies import CheckRecord, CheckStatus
 from verify.schema.verdicts import Verdict
 from verify.studies.paper.evidence import DrawnCurve, Evidence, Panel, check, curve
@@ -32,9 +34,10 @@ def claim(
     """One of the claims that `verify tail` judges on this run. Its origin gives the status."""
 
     def examine(outcome: Outcome) -> Evidence:
-        absent = Finding(claim_id, Verdict.NOT_APPLICABLE, f"the run has no claim {claim_id}")
-        finding = next((f for f in outcome.findings if f.id == claim_id), absent)
-        source: CheckStatus = "proved" if finding.origin is Origin.PAPER else "predicted"
+        absent = Finding(Verdict.NOT_APPLICABLE, f"the run has no claim {claim_id}")
+        finding = finding_record(next((f for f in outcome.findings if f.id == claim_id), absent))
+        source: CheckStatus = "proved" if finding.origin == "paper" else "predicted"
+        source = "reading" if finding.reconstructed else source
         return _evidence(finding, run.label, status or source, drawn, expected)
 
     return Examination(run, examine)
@@ -60,14 +63,14 @@ def law(
     def examine(outcome: Outcome) -> Evidence:
         setting, samples = outcome.trajectory.setting, outcome.trajectory.samples
         stated = Claim("", Origin.PAPER, "", hypotheses(setting), [clause(setting)])
-        finding = ClaimEvaluator(setting, samples).finding(stated)
+        finding = finding_record(ClaimEvaluator(setting, samples).finding(stated))
         return _evidence(finding, run.label, status, drawn, Verdict.CONFIRMED)
 
     return Examination(run, examine)
 
 
 def _evidence(
-    finding: Finding, label: str, status: CheckStatus, drawn: bool, expected: Verdict
+    finding: FindingRecord, label: str, status: CheckStatus, drawn: bool, expected: Verdict
 ) -> Evidence:
     """A check and a curve for each clause, unless a hypothesis overrules the clauses."""
     overruled = not all(hypothesis.holds for hypothesis in finding.hypotheses)
@@ -78,8 +81,9 @@ def _evidence(
     )
 
 
-def _check(finding: Finding, label: str, status: CheckStatus, expected: Verdict) -> CheckRecord:
-    stored = finding_record(finding)
+def _check(
+    finding: FindingRecord, label: str, status: CheckStatus, expected: Verdict
+) -> CheckRecord:
     return check(
         label,
         status,
@@ -89,25 +93,25 @@ def _check(finding: Finding, label: str, status: CheckStatus, expected: Verdict)
         expected=expected,
         latex=finding.latex,
         observable=finding.observable,
-        figures={name: value for name in _FIGURES if (value := getattr(stored, name))},
+        figures={name: value for name in _FIGURES if (value := getattr(finding, name))},
     )
 
 
-def _last_sides(finding: Finding) -> str:
+def _last_sides(finding: FindingRecord) -> str:
     """An explicit bound on the gap has no limit to report, so its two sides show the room."""
-    bound = finding.kind is Kind.EVERY_STEP and finding.observable == "margin_gap"
+    bound = finding.kind == Kind.EVERY_STEP and finding.observable == "margin_gap"
     last = finding.points[-1] if bound and finding.points else None
     if last is None or last.measured is None or last.predicted is None:
         return ""
-    left, right = (written(side, 3) for side in (last.measured, last.predicted))
+    left, right = (decimal(Decimal(side), 4) for side in (last.measured, last.predicted))
     return f"; at the end, {left} against {right}"
 
 
-def _curve(finding: Finding, label: str) -> DrawnCurve:
+def _curve(finding: FindingRecord, label: str) -> DrawnCurve:
     """The ratio of the two sides; for a limit, the quantity itself."""
-    if finding.origin is Origin.USER:  # one run may have several, about one quantity
+    if finding.origin == Origin.USER:  # one run may have several, about one quantity
         label += f": {finding.statement.removeprefix(finding.observable).lstrip(' =')}"
-    if finding.kind is Kind.LIMIT:
+    if finding.kind == Kind.LIMIT:
         points = [(point.log_t, point.measured) for point in finding.points]
         return curve(Panel(finding.observable), label, points)
     panel = Panel(f"{finding.observable}: measured/predicted")

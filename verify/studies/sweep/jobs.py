@@ -161,5 +161,7 @@ def _status(verdicts: Iterable[Verdict]) -> JobStatus:
 
 
 def _claim(finding: Finding) -> JobClaim:
-    resolved = any(point.ratio is not None and point.ratio != 0 for point in finding.points)
+    resolved = any(
+        point.ratio.rel_accuracy_bits() > 3 and point.ratio != 0 for point in finding.points
+    )
     return JobClaim(finding.id, _status([finding.verdict]), resolved)

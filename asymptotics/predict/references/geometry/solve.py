@@ -88,8 +88,8 @@ class Geometry:
             return self.dual_span.with_margins(-logs)
 
     def off_span(self, w: Array) -> Array:
-        """The part of w orthogonal to span(S), at the current precision."""
-        return self.span.orthogonal_part(w)
+        """The part of w orthogonal to `dual_span`, at the current precision."""
+        return self.dual_span.orthogonal_part(w)
 
     @cached_property
     def _norm_squared(self) -> fmpq:

@@ -1,0 +1,135 @@
+"""What the laws neglect.
+
+A ratio can lie flat at a wrong value for ages, and no test of the ratio can see that. So each law
+is an expansion in named small parameters, and is judged only where all of them are small. They are
+evaluated at the least margin of the run, which stands for g. A difference f(u) − f(u/2) stands for
+u f′·log 2, so that the oscillations of a tail average out.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from enum import Enum
+
+import numpy as np
+from flint import arb
+
+from asymptotics.formula.evaluate import compile_expr
+from asymptotics.formula.parser import U
+from asymptotics.numerics.precision import ball, ball_length, decimal
+from asymptotics.predict.sample import Quantity, Sample
+from asymptotics.predict.setting import Setting
+from asymptotics.problem.norms import L2
+from asymptotics.problem.traits import Divisor, StepForm
+
+SHARE_ERROR = 0.01
+"""Of a share of the gradient, which is found in float64 and moves a little from step to step."""
+
+
+class Decay(Enum):
+    """How a parameter falls with g."""
+
+    POWER = "like a power"
+    EXPONENTIAL = "exponentially"
+
+
+@dataclass(frozen=True, eq=False)
+class SmallParameter:
+    name: str
+    """Its formula and its meaning."""
+    size: Quantity
+    decay: Decay = Decay.POWER
+
+
+def f_at(setting: Setting, margin: arb) -> arb:
+    return setting.tail.evaluate(np.array([margin.mid()]))[0][0]
+
+
+def log_weight(setting: Setting, margin: arb, theta: object) -> arb:
+    """f(g) − f(θg): the log of the weight of a row whose margin is θ times the least."""
+    if theta is None:
+        return arb.neg_inf()
+    return f_at(setting, margin) - f_at(setting, margin.mid() * ball(theta))
+
+
+def step_sharpness(setting: Setting) -> float:
+    """η·λ_max(Cov_p x), over γ if steps have a set length. Normalized steps are stable below 2."""
+    rows = setting.dataset.floats[list(setting.geometry.supports)]
+    p = setting.dual_shares[list(setting.geometry.supports)]
+    spread = np.sqrt(p)[:, None] * (rows - p @ rows)
+    product = float(setting.training.step or 1) * float(np.linalg.norm(spread, 2)) ** 2
+    by_length = setting.form and setting.form.divisor is Divisor.GRADIENT
+    return product / float(setting.geometry.gamma()) if by_length else product
+
+
+def small_parameters(setting: Setting, first: Sample) -> Iterator[SmallParameter]:
+    """Those of every law of this run. A rule or a tail that no theory covers has none."""
+    tail, form = setting.derivation, setting.rule.form or StepForm()
+    if tail.kind == "outside" or not (setting.rule.follows_flow or setting.rule.form):
+        return
+    if tail.f_leading is not None:
+        yield _lesser_terms(setting)
+    if tail.kind == "polynomial":
+        yield SmallParameter("‖w₀‖/‖w‖, the start's part of w,", lambda s: first.norm / s.norm)
+        return
+    yield SmallParameter(
+        "1/(g f′), in which the laws are expanded,",
+        lambda s: arb(2).log() / _octave(setting, s.least_margin),
+    )
+    if tail.holds("sharp-laws"):
+        yield SmallParameter("f″/f′²", lambda s: _curvature(setting, s.least_margin.mid()))
+    euclidean = setting.training.norm is L2
+    rate = setting.geometry.slowest / setting.model.depth if euclidean else 1
+    start = f_at(setting, first.least_margin.max(1)).max(0)
+    yield SmallParameter(
+        f"exp(−λ(f(g) − f(g₀))), the slowest transient from the start (λ = {rate:.2g}),",
+        lambda s: (rate * (start - f_at(setting, s.least_margin))).exp(),
+        Decay.EXPONENTIAL,
+    )
+    if not (form.momentum or setting.tail.oscillates):  # under these the shares never settle
+        yield SmallParameter(
+            "the part of its dual weight that a support lacks in the gradient",
+            lambda s: arb(s.imbalance, SHARE_ERROR),
+        )
+    if euclidean:
+        yield from _euclidean(setting, form)
+
+
+def _euclidean(setting: Setting, form: StepForm) -> Iterator[SmallParameter]:
+    geometry = setting.geometry
+    if (theta := geometry.theta) is not None:
+        excess = decimal(theta - 1, 2)
+        yield SmallParameter(
+            f"exp(f(g) − f(θg)), the weight of a row beyond the margin (θ − 1 = {excess}),",
+            lambda s: log_weight(setting, s.least_margin, theta).exp(),
+            Decay.EXPONENTIAL,
+        )
+    yield SmallParameter(
+        "γ‖ρ‖/g, the part of w across ŵ,",
+        lambda s: geometry.gamma() * ball_length([s.across, s.off_span]) / s.least_margin,
+    )
+    if form.decaying:
+        sharpness = step_sharpness(setting)
+        yield SmallParameter(
+            "η·λ_max(Cov_p x)/(2√t), the step over the longest stable one,",
+            lambda s: sharpness / 2 * (-s.log_t / 2).exp(),
+        )
+
+
+def _octave(setting: Setting, margin: arb) -> arb:
+    return f_at(setting, margin) - f_at(setting, margin / 2)
+
+
+def _curvature(setting: Setting, margin: arb) -> arb:
+    """The relative change of f′ while f rises by 1."""
+    slope = setting.tail.evaluate(np.array([margin]))[1][0]
+    return setting.tail.evaluate(np.array([margin + 1 / slope.mid()]))[1][0] / slope - 1
+
+
+def _lesser_terms(setting: Setting) -> SmallParameter:
+    leading = compile_expr(setting.derivation.f_leading, U)
+
+    def share(sample: Sample) -> arb:
+        u = sample.least_margin.mid()
+        return _octave(setting, u) / (leading(u) - leading(u / 2)) - 1
+
+    return SmallParameter("the share of f that is not its leading term", share)

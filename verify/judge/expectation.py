@@ -1,0 +1,82 @@
+"""What the laws of a run imply about another claim, by comparing their rates as t → ∞.
+
+The comparison is symbolic, so it sees a term however late it takes over.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+
+import sympy
+
+from asymptotics.predict.asymptote import asymptote
+from asymptotics.predict.claim import Claim, Clause, Kind
+from verify.judge.decision import VERDICTS
+from verify.judge.trends import Trend
+from verify.schema.verdicts import Verdict
+
+FUNCTIONS: Mapping[str, tuple[str, Callable[[sympy.Expr], sympy.Expr]]] = {
+    "distance": ("angle", lambda angle: 2 * sympy.sin(angle / 2)),
+    "1-cos": ("angle", lambda angle: 2 * sympy.sin(angle / 2) ** 2),
+}
+"""The quantities that are increasing functions of one that has a law."""
+TRENDS: Mapping[Kind, tuple[Trend, Trend, Trend]] = {
+    Kind.EQUIVALENT: (Trend.VANISHES, Trend.SETTLES, Trend.GROWS),
+    Kind.THETA: (Trend.VANISHES, Trend.SWINGS, Trend.GROWS),
+    Kind.BIG_O: (Trend.VANISHES, Trend.FALLS, Trend.UNKNOWN),
+    Kind.LITTLE_O: (Trend.VANISHES, Trend.VANISHES, Trend.UNKNOWN),
+    Kind.OMEGA: (Trend.UNKNOWN, Trend.RISES, Trend.GROWS),
+}
+"""By a law's kind: what measured/claimed does, as law/claimed vanishes, is bounded or grows."""
+
+
+@dataclass(frozen=True)
+class Expectation:
+    verdict: Verdict
+    """Inconclusive if it turns on a constant that the run has not yet fixed."""
+    claim: Claim
+    law: Clause
+
+
+def expectation(clause: Clause, laws: Iterable[Claim], tolerance: float) -> Expectation | None:
+    """From the first law that implies the clause or contradicts it."""
+    kind, rates = _as_rate(clause)
+    for claim in laws if rates else ():
+        for law in claim.clauses:
+            known, values = _as_rate(law)
+            found = {
+                _verdict(known, value / rates[0], kind, tolerance)
+                for value in _in_terms_of(clause.left.text, law.left.text, known, values)
+            }
+            if found - {None}:
+                verdict = found.pop() if len(found) == 1 else None
+                return Expectation(verdict or Verdict.INCONCLUSIVE, claim, law)
+    return None
+
+
+def _as_rate(clause: Clause) -> tuple[Kind, list[sympy.Expr]]:
+    """A limit is an equivalence, or o(1) if it is zero."""
+    rates = list(clause.right.rates())
+    if clause.kind is not Kind.LIMIT:
+        return clause.kind, rates
+    return (Kind.LITTLE_O, [sympy.S.One]) if rates == [0] else (Kind.EQUIVALENT, rates)
+
+
+def _in_terms_of(
+    wanted: str, given: str, kind: Kind, rates: list[sympy.Expr]
+) -> Iterator[sympy.Expr]:
+    reciprocal = wanted.startswith("1/") and kind in (Kind.EQUIVALENT, Kind.THETA)
+    wanted = wanted.removeprefix("1/") if reciprocal else wanted
+    base, function = FUNCTIONS.get(wanted, (wanted, lambda rate: rate))
+    for rate in rates if given in (wanted, base) and kind in TRENDS else ():
+        if given != wanted:
+            rate = function(rate) if kind is not Kind.LITTLE_O or rate != 1 else rate
+        yield 1 / rate if reciprocal else rate
+
+
+def _verdict(law: Kind, ratio: sympy.Expr, claimed: Kind, tolerance: float) -> Verdict | None:
+    if (lead := asymptote(ratio)) is None:
+        return None
+    trend = TRENDS[law][lead.growth + 1]
+    if trend is Trend.SETTLES and claimed is Kind.EQUIVALENT and lead.coefficient is not None:
+        return Verdict.CONFIRMED if abs(lead.coefficient - 1) < tolerance else Verdict.REFUTED
+    return VERDICTS[trend].get(claimed)

@@ -1,0 +1,97 @@
+"""A run's samples on the axis in which its laws are powers, and when those laws apply."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from flint import arb
+
+from asymptotics.numerics.precision import Floats, decimal, precision
+from asymptotics.predict.sample import Sample
+from asymptotics.predict.setting import Setting
+from asymptotics.predict.small import Decay, SmallParameter, small_parameters
+from asymptotics.problem.traits import Divisor
+from verify.judge import thresholds as th
+from verify.judge.trends import knots
+
+
+@dataclass(frozen=True)
+class Transient:
+    """Why a run is not yet asymptotic, and how many times larger log t must be, if known."""
+
+    reason: str
+    factor: float = 1.0
+
+
+class Timeline:
+    """The samples after t = e."""
+
+    def __init__(self, setting: Setting, samples: Sequence[Sample]):
+        self.samples = [s for s in samples if s.log_t > 1 and s.norm > 0]
+        self.log_t: Floats = np.array([float(sample.log_t) for sample in self.samples])
+        self.log_norm: Floats = np.array([float(sample.norm.log()) for sample in self.samples])
+        form, last = setting.rule.form, samples[-1]
+        self.fast = bool(last.log_loss < -th.FAST_LOSS * last.log_t)
+        """Whether the laws are powers of t, as for normalized steps, rather than of log t."""
+        self.fast = form.divisor is not Divisor.NONE if form else self.fast
+        self.x: Floats = self.log_t if self.fast else np.log(self.log_t)
+        self._latest = setting.rule.last_log_t(setting.problem)
+        self._small = list(small_parameters(setting, samples[0]))
+        self._sizes: dict[tuple[SmallParameter, int], arb] = {}
+
+    def transient(self, chosen: list[int], own: Sequence[SmallParameter]) -> Transient | None:
+        """The parameter that will take longest to be small at the samples that carry a verdict."""
+        carrying = [chosen[k] for k in knots(self.x[chosen], th.CARRYING)]
+        if len(carrying) < th.CARRYING:
+            return Transient("the run is too short")
+        for index in reversed(carrying):
+            if self._small and not self.samples[index].separated:
+                return Transient("the run has not yet separated the data")
+            found = [self._large(parameter, index) for parameter in (*self._small, *own)]
+            if large := [each for each in found if each]:
+                return max(large, key=lambda each: each.factor)
+        return None
+
+    def not_vanishing(self, own: Sequence[SmallParameter], bound: float) -> Transient | None:
+        """A parameter that does not end below the bound and falling. A small constant one is a
+        term that has yet to take over or to die out, however long the run."""
+        *earlier, last = knots(self.x, th.CARRYING)
+        for parameter in (*self._small, *own):
+            size, before = self._size(parameter, last), [self._size(parameter, k) for k in earlier]
+            falling = any(size < th.FALLING * each for each in before)
+            if not (size.contains(0) or (falling and size < bound)):
+                return Transient(f"{parameter.name} is {_shown(size)}, and not seen to vanish")
+        return None
+
+    def later(self, factor: float = 1.0) -> float | None:
+        """The log t to try next, if one is allowed that is `factor` times the present one."""
+        now = float(self.log_t[-1]) if len(self.log_t) else 1.0
+        if self.fast:
+            factor, wanted = 1, now + math.log(10)
+        else:
+            wanted = max(min(now, 1e150) ** 1.6, 100 * now * factor)
+        return min(wanted, self._latest) if now * factor * 1.01 < self._latest else None
+
+    def _size(self, parameter: SmallParameter, index: int) -> arb:
+        if (parameter, index) not in self._sizes:
+            with precision(self.samples[index].bits), np.errstate(all="ignore"):
+                self._sizes[parameter, index] = abs(parameter.size(self.samples[index]))
+        return self._sizes[parameter, index]
+
+    def _large(self, parameter: SmallParameter, index: int) -> Transient | None:
+        size, bound = self._size(parameter, index), th.SMALL[parameter.decay]
+        if size < bound:
+            return None
+        with precision(self.samples[index].bits):
+            power = parameter.decay is Decay.POWER
+            factor = size / bound if power else math.log(bound) / size.log()
+        when = decimal(self.samples[index].log_t, 3)
+        reason = (
+            f"{parameter.name} is {_shown(size)} at log t = {when}, and must be below {bound:g}"
+        )
+        return Transient(reason, min(float(factor), 1e90) if factor > 1 else 1.0)
+
+
+def _shown(size: arb) -> str:
+    return decimal(size, 2) if size.is_finite() else "not defined"
