@@ -10,6 +10,7 @@ import pytest
 import sympy
 from sympy import exp, log, sqrt
 
+import verify
 from asymptotics.errors import InputError
 from asymptotics.formula.parser import U
 from asymptotics.numerics.deadline import NEVER
@@ -136,6 +137,46 @@ def test_clauses(f, holds, fails):
     assert [key for key in fails.split() if facts[key].holds is not False] == []
 
 
+@pytest.mark.parametrize(
+    ("f", "g"),
+    [
+        ("u + sin(u+1/u) - sin(u)", S),
+        ("u + sin(sqrt(u**2+1)) - sin(u)", S),
+        ("u + cos(u+pi) + cos(u)", S),
+        ("u + sin(2*u) - 2*sin(u)*cos(u)", S),
+        ("u + sin(u+1) - sin(u)*cos(1) - cos(u)*sin(1)", S),
+        ("u + sin(u+log(u)) - sin(u)*cos(log(u)) - cos(u)*sin(log(u))", S),
+        ("u + sin((1+sqrt(2))*u) - sin(u)*cos(sqrt(2)*u) - cos(u)*sin(sqrt(2)*u)", S),
+        ("u*(1 + sin(u+1)**2 + cos(u+1)**2)", S / 2),
+        ("u**(sin(u)**2 + cos(u)**2)", S),
+    ],
+)
+def test_oscillations_that_cancel_leave_a_constant_slope(f, g):
+    result = derive(read_tail(f))
+    assert (result.g, result.margin_scale, result.notes) == (g, 1 / S, ())
+    assert result.holds("slope-to-constant")
+
+
+def test_an_identity_changes_no_clause():
+    plain, disguised = (
+        derive(read_tail(f)) for f in ("3*log(u)", "(2+sin(u)**2+cos(u)**2)*log(u)")
+    )
+    assert (disguised.kind, disguised.q, disguised.facts) == ("polynomial", 3, plain.facts)
+
+
+@pytest.mark.parametrize(
+    "wave", ["exp(-2000)*sin(u)", "sin(u)/4 - sin(sqrt(2)*u)/4", "(sin(u)**2 - cos(u)**2)/4"]
+)
+def test_an_oscillation_that_does_not_cancel_is_kept(wave):
+    assert derive(read_tail(f"u + {wave}")).facts["slope-to-constant"].holds is False
+
+
+def test_a_slope_that_converges_is_not_said_to_oscillate():
+    result = derive(read_tail("u + sin(u**2)/u**2"))  # f′ = 1 + O(1/u), but f″ swings by ±4
+    assert result.holds("slope-to-constant")
+    assert "oscillates" not in conclusion(result, "margin-law").text
+
+
 @pytest.mark.parametrize("nu", [sympy.Rational(1, 3), sympy.Integer(2), sqrt(2)])
 def test_theorem_11s_two_terms(nu):
     result = derive(read_tail(U**nu), terms=2)
@@ -218,9 +259,9 @@ def test_the_check_rejects_a_wrong_leading_term(wrong):
         NumericalCheck(Germ(U**2, ParameterPoint(), {}, NEVER), 1),
         Expander(S, Effort(4), {}),
     )
-    assert check.g(expand(sqrt(S))) == sqrt(S)
+    assert check.leading("g", expand(sqrt(S))) == sqrt(S)
     with pytest.raises(Undecidable):
-        check.g(expand(wrong))
+        check.leading("g", expand(wrong))
 
 
 def test_the_check_rejects_a_wrong_later_term():
@@ -251,4 +292,4 @@ def test_a_result_can_be_stored():
 @pytest.mark.parametrize("options", [{"terms": 0}, {"terms": 13}, {"depth": 0}])
 def test_bad_options_are_refused(options):
     with pytest.raises(InputError):
-        derive(read_tail("u"), **options)
+        verify.derive("u", **options)

@@ -4,6 +4,7 @@ import gc
 import io
 import sys
 from collections.abc import Sequence
+from typing import Any
 
 import typer
 
@@ -16,8 +17,23 @@ CRASHED = 70
 """Python's own status for a crash is 1, which would read as `refuted`."""
 
 
+class _Pipe(io.FileIO):
+    """Drops what its reader has left unread. Typer would exit with 1, which means `refuted`."""
+
+    def write(self, data: Any) -> int:
+        try:
+            return super().write(data)
+        except BrokenPipeError:
+            return len(data)
+
+
 def command() -> int:
-    """`main`, for a process that does nothing else and so may tune the garbage collector."""
+    """`main`, for a process that does nothing else, and so owns the streams and the collector."""
+    for name in ("stdout", "stderr"):
+        if (stream := getattr(sys, name)) and not stream.isatty():
+            pipe = io.BufferedWriter(_Pipe(stream.fileno(), "w", closefd=False))
+            text = io.TextIOWrapper(pipe, stream.encoding, stream.errors, line_buffering=True)
+            setattr(sys, name, text)
     gc.set_threshold(100_000)  # importing SymPy makes many objects and no garbage
     status = main()
     gc.freeze()  # nor is any worth collecting on the way out
@@ -30,17 +46,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         return app(arguments, prog_name="verify", standalone_mode=False, obj=arguments) or 0
-    except InputError as error:
-        return _refuse(str(error))
     except (KeyboardInterrupt, typer.Abort):
         return INTERRUPTED
-    except typer.TyperException as error:
-        return _refuse(getattr(error, "format_message", error.__str__)())
+    except (InputError, typer.TyperException) as error:
+        cause = getattr(error, "format_message", error.__str__)()
+        print("verify:", *cause.split(), file=sys.stderr)
+        return BAD_INPUT
     except Exception as error:
         sys.excepthook(type(error), error, error.__traceback__)
         return CRASHED
-
-
-def _refuse(cause: str) -> int:
-    print("verify:", *cause.split(), file=sys.stderr)
-    return BAD_INPUT

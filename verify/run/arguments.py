@@ -1,7 +1,7 @@
 """Single arguments, as users type them: their values, and their limits."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal, InvalidOperation, localcontext
 from fractions import Fraction
@@ -14,10 +14,9 @@ from asymptotics.errors import InputError
 from asymptotics.formula.parser import U, parse_formula, parse_number
 from asymptotics.formula.tokens import plain_letters
 from asymptotics.problem.tail import Tail, find_loss, read_loss, read_tail
-from asymptotics.problem.training import Horizon
+from asymptotics.problem.training import MOST_DIGITS, Horizon
 from verify.schema.options import Number
 
-MOST_DIGITS = 100
 MOST_DEPTH = 12
 LONGEST_LOG_T = Decimal("1e200")
 
@@ -112,8 +111,9 @@ class Subject:
         names = {_spelling(symbol.name) for symbol in symbols if symbol != U}
         return {name: value for name, value in values.items() if _spelling(name) in names}
 
-    def read(self, values: Mapping[str, Number]) -> Tail:
-        return (read_loss if self.is_loss else read_tail)(self.formula, values)
+    def read(self, values: Mapping[str, Number], free: Collection[str] = ()) -> Tail:
+        formula = self.formula
+        return read_loss(formula, values, free) if self.is_loss else read_tail(formula, values)
 
 
 def _spelling(name: object) -> str:

@@ -1,6 +1,7 @@
 """A tail with parameters: the user's assumptions, and one derivation for each case."""
 
 import re
+import time
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
@@ -9,73 +10,84 @@ import sympy
 from asymptotics.errors import InputError
 from asymptotics.formula.functions import rebuild
 from asymptotics.formula.parser import U, parse_formula
-from asymptotics.predict.symbolic.analysis import Request, analyse, with_conclusions
+from asymptotics.numerics.deadline import Deadline
+from asymptotics.predict.symbolic.analysis import analyse, with_conclusions
+from asymptotics.predict.symbolic.germ import Germ
 from asymptotics.predict.symbolic.printing import formula_text, latex
 from asymptotics.predict.symbolic.result import Case, Derivation, Fact
-from asymptotics.problem.tail import Tail
+from asymptotics.problem.tail import Tail, parameter_named
 from asymptotics.series.cells import Cell, Decomposition, ParameterPoint, ParameterRange, factors
 from asymptotics.series.constants import Decisions
 from asymptotics.series.errors import Undecidable
 
-_RELATIONS = {
-    **{sign: sign for sign in ("<=", ">=", "==", "!=", "<", ">")},
-    **{"≤": "<=", "≥": ">=", "≠": "!=", "=": "=="},
-}
+_SIGNS = re.compile("([<>=!]=|[<>=≤≥≠])")
+_SPELLINGS = {"≤": "<=", "≥": ">=", "≠": "!=", "=": "=="}
 _FORMULAS = ("q", "nu", "g", "log_g", "margin_scale", "inverse_f", "f_leading", "slope")
 
 
-def read_assumptions(texts: Iterable[str], tail: Tail) -> list[sympy.Rel]:
-    """Inequalities such as "nu>0", "0<a<1" or "a>0, b>a"."""
-    clauses = (clause for text in texts for clause in re.split(r",|;|&+|\band\b", text))
-    return [relation for clause in clauses for relation in _read_chain(clause, tail)]
+def read_assumptions(texts: Iterable[str], tail: Tail) -> tuple[list[sympy.Rel], list[str]]:
+    """From texts such as "0<a<1" or "a>0, b>a": the inequalities on the free parameters, and a
+    sentence for each value that an assumption was checked against.
+    """
+    values = dict(tail.values)
+    meaning = values | {x.name: x for x in tail.parameters}
+    relations, checked = [], []
+    for text, sides, signs in _chains(texts):
+        typed = {x.name for side in sides for x in side.free_symbols}
+        names = {name: parameter_named(name, meaning) for name in sorted(typed)}
+        given = ", ".join(f"{name} = {values[name]}" for name in values if name in names.values())
+        sides = [rebuild(side, {x: meaning[name] for x, name in names.items()}) for side in sides]
+        chain = list(map(sympy.Rel, sides, sides[1:], signs))
+        if sympy.false in chain:
+            raise InputError(f"the assumption {text!r} is never true{given and ' with '}{given}")
+        relations += [relation for relation in chain if relation is not sympy.true]
+        checked += [f"the assumption {text} is checked with {given}"] if given else []
+    return relations, checked
 
 
-def _read_chain(text: str, tail: Tail) -> Iterator[sympy.Rel]:
-    parts = [part.strip() for part in re.split(f"({'|'.join(_RELATIONS)})", text)]
-    if len(parts) < 3 or not all(parts):
-        raise InputError(
-            f"cannot read the assumption {text.strip()!r}: write it like nu>0 or 0<a<1"
-        )
-    # With u beside it, a lone x or z is read as a parameter and not as the variable.
-    sides = [parse_formula(f"u + ({side})") - U for side in parts[::2]]
-    values = {sympy.Symbol(name, real=True): value for name, value in tail.values}
-    given = [f" with {name} = {values[name]}" for name in values if any(s.has(name) for s in sides)]
-    sides, parameters = [rebuild(side, dict(tail.values)) for side in sides], tail.parameters
-    for symbol in sympy.ordered(set().union(*(side.free_symbols for side in sides))):
-        if symbol not in parameters:
-            known = ", ".join(map(str, parameters)) or "none"
-            raise InputError(f"{symbol} is not a free parameter of the formula (it has: {known})")
-    for left, sign, right in zip(sides, parts[1::2], sides[1:], strict=False):
-        relation = sympy.Rel(left, right, _RELATIONS[sign])
-        if relation is sympy.false:
-            raise InputError(f"the assumption {text.strip()!r} is never true{''.join(given)}")
-        if relation is not sympy.true:
-            yield relation
+def assumed_names(texts: Iterable[str]) -> set[str]:
+    return {x.name for _, sides, _ in _chains(texts) for side in sides for x in side.free_symbols}
+
+
+def _chains(texts: Iterable[str]) -> Iterator[tuple[str, list[sympy.Expr], list[str]]]:
+    """Each assumption, with its sides and the signs between them."""
+    for clause in (each.strip() for text in texts for each in re.split(r",|;|&+|\band\b", text)):
+        parts = [part.strip() for part in _SIGNS.split(clause)]
+        if len(parts) < 3 or not all(parts):
+            raise InputError(f"cannot read the assumption {clause!r}: write it like nu>0 or 0<a<1")
+        # With u beside it, a lone x or z is read as a parameter and not as the variable.
+        sides = [parse_formula(f"u + ({side})") - U for side in parts[::2]]
+        yield clause, sides, [_SPELLINGS.get(sign, sign) for sign in parts[1::2]]
 
 
 def derive_cases(
-    request: Request, parameters: Sequence[sympy.Symbol], constraints: Sequence[sympy.Rel]
+    blank: Derivation, terms: int, constraints: Sequence[sympy.Rel], seconds: float
 ) -> Derivation:
+    """The series work stops itself after this much processor time."""
+    deadline = Deadline(seconds, time.process_time)
+
     def at(point: ParameterPoint) -> tuple[Derivation, list[sympy.Expr]]:
+        """The answer, and the parameters' expressions on whose signs it rests."""
         decisions: Decisions = {}
-        derivation = analyse(request, point, decisions)
+        derivation = analyse(blank, terms, lambda f: Germ(f, point, decisions, deadline))
         return derivation, [e for c in decisions.values() for e in _extremes(c.formula)]
 
-    blank = Derivation(request.tail, request.depth)
+    if not blank.tail.parameters:
+        return at(ParameterPoint())[0]
     try:
-        cells = Decomposition(parameters, constraints, at, _covers).cells()
+        cells = Decomposition(blank.tail.parameters, constraints, at, _covers).cells()
     except Undecidable as error:
-        return with_conclusions(request, replace(blank, reason=str(error)))
+        return with_conclusions(replace(blank, reason=str(error)))
     if not cells:
         raise InputError("no value of the parameters meets all the assumptions")
-    cases = tuple(map(_case, cells))
+    cases = tuple(_case(cell, blank.tail) for cell in cells)
     if len(cells) == 1:
         return replace(cells[0].answer, cases=cases)
-    return with_conclusions(request, replace(_shared(blank, cells), cases=cases))
+    return with_conclusions(replace(_shared(blank, cells), cases=cases))
 
 
 def _extremes(decision: sympy.Expr) -> Iterator[sympy.Expr]:
-    """Expressions without oscillations that settle this one's sign: a + b·sin(u) gives a ± b."""
+    """Expressions without oscillations that settle this one: a + b·sin(u) gives a ± b and b."""
     for factor in factors(decision) if decision.has(U) else [decision]:
         sines, height = factor.atoms(sympy.sin, sympy.cos), sympy.Dummy()
         line = factor.xreplace(dict.fromkeys(sines, height))
@@ -83,6 +95,7 @@ def _extremes(decision: sympy.Expr) -> Iterator[sympy.Expr]:
             yield factor
         elif len(sines) == 1 and not line.diff(height).has(height):
             yield from (line.subs(height, peak) for peak in (-1, 1))
+            yield line.diff(height)
         elif factor.free_symbols != {U}:
             raise Undecidable("the answer depends on the size of an oscillation: give it a value")
 
@@ -138,7 +151,7 @@ def _common_fact(facts: Sequence[Fact]) -> Fact:
     return facts[0] if len(set(facts)) == 1 else replace(facts[0], detail="")
 
 
-def _case(cell: Cell[Derivation]) -> Case:
+def _case(cell: Cell[Derivation], tail: Tail) -> Case:
     chains = [chain for span in cell.spans if (chain := _chain(span))]
     relations = [
         sympy.Rel(chain[k - 1], chain[k + 1], chain[k], evaluate=False)
@@ -150,9 +163,8 @@ def _case(cell: Cell[Derivation]) -> Case:
     tex = r", \quad ".join(
         " ".join(signs[x] if isinstance(x, str) else latex(x) for x in chain) for chain in chains
     )
-    condition = " & ".join(f"({formula_text(relation)})" for relation in relations)
-    if len(relations) == 1:
-        condition = condition[1:-1]
+    parts = [str(formula_text(relation, tail)) for relation in relations]
+    condition = parts[0] if len(parts) == 1 else " & ".join(f"({part})" for part in parts)
     return Case(text or "always", condition or "True", tex or r"\text{always}", cell.answer)
 
 

@@ -77,13 +77,14 @@ def picture(run: RunRecord, name: str) -> list[Block]:
 
 def fits(run: RunRecord, brief: bool = False) -> list[Block]:
     found = run.fits
+    unfit = [f"No fit of the {_NAMES[f.observable]}: {f.reason}." for f in found if not f.formula]
     if brief:
         lines: list[Inline] = [
             [f"Fit, not a verdict: {_NAMES[fit.observable]} ≈ ", Code(fit.formula)]
             for fit in found
             if fit.formula
         ]
-        return [Paragraph(line) for line in lines]
+        return [Paragraph(line) for line in (*lines, *unfit)]
     if not found:
         return []
     header = ["Fit of", "C", "a", "b", "c", "From log t", "Last local exponent of t", "of log t"]
@@ -92,7 +93,6 @@ def fits(run: RunRecord, brief: bool = False) -> list[Block]:
         "exponent that cannot be told from 0 is held there, and the other errors assume that."
     )
     rows = [_fit_row(fit) for fit in found if fit.formula]
-    unfit = [f"No fit of the {_NAMES[f.observable]}: {f.reason}." for f in found if not f.formula]
     return [Paragraph(note), *([Table(header, rows)] if rows else []), Bullets(unfit)]
 
 
@@ -115,5 +115,5 @@ def _target(target: TargetRecord, unit: str) -> str:
         answer = "never reached" if target.method == "never" else "unknown"
     else:
         when = target.t or f"10^({short(target.log10_t)})"
-        answer = f"reached for good at {unit} {when} (log t = {target.log_t})"
+        answer = f"reached at {unit} {when} (log t = {target.log_t})"
     return f"{lead}: {answer}; {target.reason}."

@@ -1,4 +1,4 @@
-"""From a dataset to its geometry: what the laws need to know about it."""
+"""A dataset's max-margin geometry, or the proof that it is not separable, in exact arithmetic."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -9,14 +9,17 @@ import numpy as np
 from flint import arb, ctx, fmpq, fmpq_mat
 
 from asymptotics.data.dataset import Dataset
-from asymptotics.numerics.precision import Array, Floats, ball, balls, precision
+from asymptotics.errors import InputError
+from asymptotics.numerics.precision import Array, Floats, ball, balls, decimal, precision
 from asymptotics.predict.references.geometry.dual import max_entropy_dual, transients
 from asymptotics.predict.references.geometry.exact import IntegerRows, fraction, rational
-from asymptotics.predict.references.geometry.hull import nearest_point
+from asymptotics.predict.references.geometry.hull import Weights, nearest_point
 from asymptotics.predict.references.geometry.span import RowSpan
-from asymptotics.predict.references.geometry.witness import not_separable
 
 _LEAST_BITS = 160
+_NEAR = 1e-8  # rows whose float excesses are this close are put in order exactly
+_ROWS_SHOWN = 12
+_SHORT_DENOMINATOR = 10**8
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,8 +88,8 @@ class Geometry:
             return self.dual_span.with_margins(-logs)
 
     def off_span(self, w: Array) -> Array:
-        """The part of w orthogonal to span(S), at the current precision."""
-        return self.span.orthogonal_part(w)
+        """The part of w orthogonal to `dual_span`, at the current precision."""
+        return self.dual_span.orthogonal_part(w)
 
     @cached_property
     def _norm_squared(self) -> fmpq:
@@ -106,8 +109,37 @@ class Geometry:
         return {n: (alpha, alpha / c) for n, alpha, c in supports}
 
 
-# IntegerRows whose float excesses are this close are put in order exactly.
-_NEAR = 1e-8
+class NotSeparableError(InputError):
+    """`witness` maps row numbers, as in the file, to convex weights that sum those rows to zero.
+
+    `bias_separates` is None where there is a bias already, or no labels to add one with.
+    """
+
+    def __init__(
+        self, name: str, witness: Mapping[int, Fraction], bias_separates: bool | None
+    ) -> None:
+        super().__init__(name, witness, bias_separates)
+        self.name, self.witness, self.bias_separates = name, witness, bias_separates
+
+    def __str__(self) -> str:
+        advice = {
+            True: "; --bias would separate it",
+            False: "; --bias would not separate it either",
+            None: "",
+        }
+        return f"{self.name} is not separable: {self._proof()}{advice[self.bias_separates]}"
+
+    def _proof(self) -> str:
+        rows = ", ".join(map(str, self.witness))
+        if len(self.witness) == 1:
+            return f"row {rows} is zero"
+        proof = f"with labels folded in, the convex hull of rows {rows} holds the origin"
+        weights = self.witness.values()
+        if len(weights) > _ROWS_SHOWN:
+            return proof
+        if all(weight.denominator < _SHORT_DENOMINATOR for weight in weights):
+            return f"{proof} (weights {', '.join(map(str, weights))})"
+        return f"{proof} (weights about {', '.join(decimal(weight, 4) for weight in weights)})"
 
 
 def solve_geometry(dataset: Dataset, row_weights: Sequence[Fraction] | None = None) -> Geometry:
@@ -115,7 +147,7 @@ def solve_geometry(dataset: Dataset, row_weights: Sequence[Fraction] | None = No
     rows = IntegerRows(dataset)
     w, basic = nearest_point(rows)
     if w is None:
-        raise not_separable(dataset, basic)
+        raise _not_separable(dataset, basic)
     excess = rows.excess(w)
     supports = np.flatnonzero(excess == 0).tolist()
     c = np.array(list(map(rational, row_weights)) if row_weights else [1] * dataset.n, object)
@@ -159,3 +191,11 @@ def _exact_neighbours(
     near = np.flatnonzero(np.isclose(excess, excess[n], rtol=_NEAR, atol=0)).tolist()
     margins, one = rows.margins(w, near)
     return [(fmpq(margin, one), m) for margin, m in sorted(zip(margins, near, strict=True))]
+
+
+def _not_separable(dataset: Dataset, weights: Weights) -> NotSeparableError:
+    bias_separates = None
+    if dataset.labels is not None and not dataset.reading.bias:
+        bias_separates = nearest_point(IntegerRows(dataset.with_bias())).w is not None
+    witness = {dataset.row_numbers[n]: fraction(weights[n]) for n in sorted(weights)}
+    return NotSeparableError(dataset.name, witness, bias_separates)
