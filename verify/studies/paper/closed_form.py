@@ -12,8 +12,8 @@ from asymptotics.data.loading import load_dataset
 from asymptotics.formula.evaluate import compile_expr
 from asymptotics.formula.parser import U
 from asymptotics.numerics.precision import decimal, precision
-from asymptotics.predict.claim import Clause, Kind
-from asymptotics.predict.sample import Quantity, Sample
+from asymptotics.predict.claim import Clause, Kind, number
+from asymptotics.predict.sample import Quantity, Sample, Side
 from asymptotics.predict.setting import Setting
 from asymptotics.problem.tail import read_tail
 from verify.run.execute import Outcome
@@ -54,7 +54,7 @@ class ClosedForm:
 
         def examine(outcome: Outcome) -> Evidence:
             (found,) = judged.examine(outcome).checks
-            error = self._agreement(run, outcome.trajectory.setting).measured
+            error = self._agreement(run, outcome.trajectory.setting).left.of
             largest = decimal(max(_at(error, sample) for sample in outcome.trajectory.samples), 2)
             reason = f"at most {largest} over {len(outcome.trajectory.samples)} checkpoints"
             return Evidence([replace(found, reason=reason, figures={"largest_error": largest})])
@@ -74,8 +74,8 @@ class ClosedForm:
 
         statement = f"relative error of the simulated w <= 1e-{run.digits}"
         latex = rf"\max_j |w_j^\mathrm{{simulated}}/w_j - 1| \le 10^{{-{run.digits}}}"
-        bound = arb(f"1e-{run.digits}")
-        return Clause(Kind.EVERY_STEP, "w", statement, latex, error, lambda _: bound)
+        bound = number(arb(f"1e-{run.digits}"))
+        return Clause(Kind.EVERY_STEP, Side("w", "w", error), bound, statement, latex)
 
     def _ode_check(self) -> CheckRecord:
         residuals = self._residuals()
