@@ -18,7 +18,7 @@ from verify.judge.trends import knots
 
 @dataclass(frozen=True)
 class Transient:
-    """Why a run is not yet asymptotic, and how many times larger log t must be, if known."""
+    """Why a run is not yet asymptotic, and how many times larger f(g) must be, if known."""
 
     reason: str
     factor: float = 1.0
@@ -65,13 +65,13 @@ class Timeline:
         return None
 
     def later(self, factor: float = 1.0) -> float | None:
-        """The log t to try next, if one is allowed that is `factor` times the present one."""
+        """The log t to try next, if one is allowed at which f(g) is `factor` times as large."""
         now = float(self.log_t[-1]) if len(self.log_t) else 1.0
-        if self.fast:
-            factor, wanted = 1, now + math.log(10)
+        if self.fast:  # g grows no faster than t
+            least, wanted = now + math.log(factor), now + math.log(max(factor, 10))
         else:
-            wanted = max(min(now, 1e150) ** 1.6, 100 * now * factor)
-        return min(wanted, self._latest) if now * factor * 1.01 < self._latest else None
+            least, wanted = now * factor, max(min(now, 1e150) ** 1.6, 100 * now * factor)
+        return min(wanted, self._latest) if least * 1.01 < self._latest else None
 
     def _size(self, parameter: SmallParameter, index: int) -> arb:
         if (parameter, index) not in self._sizes:

@@ -55,7 +55,7 @@ class SteepestRule(StepwiseRule):
         self.uses_loss = form.divisor is Divisor.LOSS
         self._flags = self.uses_loss, form.divisor is Divisor.GRADIENT, form.decaying
         # With momentum ‖w‖ grows like t², so float64 sets an earlier limit than time does.
-        self.most_steps = 10**7 if form.momentum else 10**9
+        self.most_steps = 10**7 if form.momentum else 10**8
 
     def step(self, at: Iterate, memory: Memory) -> Array:
         v, log_loss = at.gradient.normalized(self.uses_loss)
