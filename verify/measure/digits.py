@@ -49,8 +49,6 @@ def time_text(log_t: arb, counts_steps: bool, digits: int) -> str | None:
         return None
     with precision(128 + 4 * digits):
         time = log_t.mid().exp()
-        return (
-            str((time.mid() + 0.5).floor().mid().unique_fmpz())
-            if counts_steps
-            else decimal(time, digits)
-        )
+        if counts_steps:
+            return str((time.mid() + 0.5).floor().mid().unique_fmpz())
+        return decimal(time, digits)

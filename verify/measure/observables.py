@@ -36,13 +36,17 @@ SHARP = 1e9
 NEGLIGIBLE = 30
 """A row this far below the heaviest, in log-weight, adds nothing to the loss."""
 NODES = 5
+NEAR = 1e-6
+"""Rows this close to the least margin, relative to their own size, are not left to float64."""
+FEW_ROWS = 16
+WIDEST_RANGE = 1100
+"""log2 of the largest norm for which the precision makes room."""
 
 
 @dataclass(frozen=True, eq=False)
 class Margins:
-    near: tuple[int, ...]
-    exact: Array
-    """The margins of the near rows."""
+    near: dict[int, arb]
+    """The margins of the near rows, by row."""
     rough: Floats
     """Every row's margin at unit norm."""
     norm: arb
@@ -53,11 +57,10 @@ class Margins:
 
 def weigh(setting: Setting, margins: Margins) -> tuple[arb, float]:
     """The log of the loss, nan where it is not defined, and the imbalance of the gradient."""
-    exact = np.array([u.mid() for u in margins.exact])
-    f, slopes = setting.problem.objective.exponents(exact, list(margins.near))
+    near, exact = list(margins.near), np.array([u.mid() for u in margins.near.values()])
+    f, slopes = setting.problem.objective.exponents(exact, near)
     least, steepness = min(zip(f, slopes, strict=True), key=lambda pair: pair[0].mid())
     base, slope = least.mid(), abs(steepness)
-    near = list(margins.near)
     excess = np.full(len(margins.rough), np.inf)
     if len(near) < len(excess) and slope * margins.norm * margins.size < SHARP:
         excess = _rough_excess(setting, margins, base)
@@ -66,7 +69,9 @@ def weigh(setting: Setting, margins: Margins) -> tuple[arb, float]:
         return arb.nan(), np.nan
     unbounded = setting.derivation.facts["vanishes"].holds is False
     log_loss = arb.nan() if unbounded else _log_loss(setting, margins, excess, base)
-    return log_loss + arb(0, (slope * margins.error).upper()), _imbalance(setting, excess)
+    weights, due = np.exp(excess.min() - excess), setting.dual_shares
+    imbalance = float(1 - (weights[due > 0] / weights.sum() / due[due > 0]).min())
+    return log_loss + arb(0, (slope * margins.error).upper()), imbalance
 
 
 def _rough_excess(setting: Setting, margins: Margins, base: arb) -> Floats:
@@ -84,7 +89,8 @@ def _log_loss(setting: Setting, margins: Margins, excess: Floats, base: arb) -> 
     nodes = np.arange(len(heavy))
     if len(heavy) > NODES:
         nodes = np.unique(np.searchsorted(places, np.linspace(places[0], places[-1], NODES)))
-    u = np.array([_margin(margins, row) for row in heavy[nodes]])
+    estimates = {row: margins.norm * float(margins.rough[row]) for row in heavy[nodes]}
+    u = np.array([margins.near.get(row, estimate).mid() for row, estimate in estimates.items()])
     factors = np.array([setting.tail.rough_log_loss(x) for x in u]) + setting.tail.evaluate(u)[0]
     offsets = (factors - factors[0].mid()).astype(float)
 
@@ -99,85 +105,49 @@ def _log_loss(setting: Setting, margins: Margins, excess: Floats, base: arb) -> 
     return factors[0] - base + arb(value, error)
 
 
-def _margin(margins: Margins, row: int) -> arb:
-    if row in margins.near:
-        return margins.exact[margins.near.index(row)].mid()
-    return (margins.norm * float(margins.rough[row])).mid()
-
-
-def _imbalance(setting: Setting, excess: Floats) -> float:
-    weights, due = np.exp(excess.min() - excess), setting.dual_shares
-    return float(1 - (weights[due > 0] / weights.sum() / due[due > 0]).min())
-
-
-NEAR = 1e-6
-"""Rows this close to the least margin, relative to their own size, are not left to float64."""
-FEW_ROWS = 16
-WIDEST_RANGE = 1100
-"""log2 of the largest norm for which the precision makes room."""
-
-
-@dataclass(frozen=True, eq=False)
-class _Frame:
-    """The max-margin solution at one precision."""
-
-    gamma: arb
-    unit: Array
-    sines: Array
-    """The sine of the angle between ŵ and each axis."""
-
-
-@dataclass(frozen=True, eq=False)
-class _Shape:
-    """The quantities of one exact vector."""
-
-    margins: Array
-    norm: arb
-    least: arb
-    gap: arb
-    angle: arb
-    along: arb
-    across: arb
-    off_span: arb
-
-
 def observe(checkpoint: Checkpoint, setting: Setting) -> Sample:
     bits = _bits_for(checkpoint)
     with precision(bits), np.errstate(all="ignore"):
         w, shadow = balls(checkpoint.w), balls(checkpoint.shadow)
-        frame, norm = _frame(setting, bits), ball_length(w)
+        gamma, _, sines, longest_row = _frame(setting, bits)
+        norm = ball_length(w)
         direction = (w / norm).astype(float) if norm > 0 else np.zeros(len(w))
         rough = setting.dataset.floats @ direction
         sizes = np.abs(setting.dataset.floats) @ np.abs(direction)
         near = _near_rows(setting, rough, sizes)
         rows = _rows(setting, near, bits)
-        ours, theirs = (_shape(setting, frame, rows, vector) for vector in (w, shadow))
+        u, shadow_u = ((rows * arb_mat(len(v), 1, v.tolist())).entries() for v in (w, shadow))
+        ours, theirs = (_quantities(setting, bits, *each) for each in ((w, u), (shadow, shadow_u)))
 
         ulp, size = arb(2) ** -checkpoint.bits, float(sizes[list(near)].max())
-        sideways = ulp * (np.abs(w) @ frame.sines)
+        sideways = ulp * (np.abs(w) @ sines)
         # Rounding that only rescales w leaves the gap alone.
-        tilt = (sideways / norm + ulp * ours.angle.min(1)) * _longest_row(setting)
+        tilt = (sideways / norm + ulp * ours["angle"].min(1)) * longest_row
         rounding = ulp * 2 * size
         rounding = tilt.min(rounding) if setting.training.norm is L2 else rounding * len(w)
-        spread = max(abs(a - b).upper() for a, b in zip(ours.margins, theirs.margins, strict=True))
-        margins = Margins(near, ours.margins, rough, norm, size, spread + ulp * size * norm)
+        spread = max(abs(a - b).upper() for a, b in zip(u, shadow_u, strict=True))
+        exact = dict(zip(near, u, strict=True))
+        margins = Margins(exact, rough, norm, size, spread + ulp * size * norm)
         log_loss, imbalance = weigh(setting, margins)
+        roundings = {
+            "norm": ulp * norm,
+            "margin_gap": rounding,
+            "angle": sideways / norm,
+            "least_margin": ulp * size * norm,
+            "along": ulp * norm * gamma,
+            "across": sideways,
+            "off_span": sideways,
+        }
         return Sample(
             log_t=checkpoint.log_t,
             log_flow_time=checkpoint.log_t + setting.rule.log_pace(setting.training.step),
             bits=bits,
             w=np.array([_widen(a, b, ulp * a) for a, b in zip(w, shadow, strict=True)]),
-            norm=_widen(ours.norm, theirs.norm, ulp * norm),
-            margin_gap=_widen(ours.gap, theirs.gap, rounding),
-            angle=_widen(ours.angle, theirs.angle, sideways / norm),
             log_loss=log_loss,
-            least_margin=_widen(ours.least, theirs.least, ulp * size * norm),
-            along=_widen(ours.along, theirs.along, ulp * norm * frame.gamma),
-            across=_widen(ours.across, theirs.across, sideways),
-            off_span=_widen(ours.off_span, theirs.off_span, sideways),
             imbalance=imbalance,
             layers=checkpoint.layers,
             monitors=checkpoint.monitors,
+            **{name: _widen(ours[name], theirs[name], roundings[name]) for name in ours},
         )
 
 
@@ -189,17 +159,13 @@ def _bits_for(checkpoint: Checkpoint) -> int:
 
 
 @lru_cache(maxsize=2)
-def _frame(setting: Setting, bits: int) -> _Frame:
+def _frame(setting: Setting, bits: int) -> tuple[arb, Array, Array, float]:
+    """γ, the direction of ŵ, the sine of its angle with each axis, and the longest row's length."""
     with precision(bits):
         gamma = setting.geometry.gamma()
         unit = setting.geometry.w_hat() * gamma
         sines = np.array([(1 - entry * entry).abs_upper().sqrt() for entry in unit])
-    return _Frame(gamma, unit, sines)
-
-
-@lru_cache(maxsize=2)
-def _longest_row(setting: Setting) -> float:
-    return L2.longest_row(setting.dataset.floats)
+    return gamma, unit, sines, L2.longest_row(setting.dataset.floats)
 
 
 @lru_cache(maxsize=2)
@@ -216,26 +182,23 @@ def _near_rows(setting: Setting, rough: Floats, sizes: Floats) -> tuple[int, ...
     return tuple(sorted({*close.tolist(), int(rough.argmin()), *setting.geometry.supports}))
 
 
-def _shape(setting: Setting, frame: _Frame, rows: arb_mat, w: Array) -> _Shape:
-    margins = np.array((rows * arb_mat(len(w), 1, w.tolist())).entries())
-    norm, least, along = ball_length(w), min(margins, key=arb.mid), w @ frame.unit
-    aside = w - along * frame.unit
-    euclidean = setting.training.norm is L2
-    off_span = setting.geometry.off_span(w)
-    return _Shape(
-        margins=margins,
-        norm=norm,
-        least=least,
-        gap=frame.gamma - least / norm if euclidean else _gap_in_norm(setting, least, w),
-        angle=arb.atan2(ball_length(aside), along),
-        along=along * frame.gamma,
-        across=ball_length(aside - off_span),
-        off_span=ball_length(off_span),
-    )
-
-
-def _gap_in_norm(setting: Setting, least: arb, w: Array) -> arb:
-    return setting.max_margin.gamma() - least / setting.training.norm.of(w)
+def _quantities(setting: Setting, bits: int, w: Array, margins: list[arb]) -> dict[str, arb]:
+    """Those of one exact vector, by their names in a `Sample`."""
+    gamma, unit, *_ = _frame(setting, bits)
+    norm, least, along = ball_length(w), min(margins, key=arb.mid), w @ unit
+    aside, off_span = w - along * unit, setting.geometry.off_span(w)
+    gap = gamma - least / norm
+    if setting.training.norm is not L2:
+        gap = setting.max_margin.gamma() - least / setting.training.norm.of(w)
+    return {
+        "norm": norm,
+        "margin_gap": gap,
+        "angle": arb.atan2(ball_length(aside), along),
+        "least_margin": least,
+        "along": along * gamma,
+        "across": ball_length(aside - off_span),
+        "off_span": ball_length(off_span),
+    }
 
 
 def _widen(value: arb, shadow: arb, rounding: arb) -> arb:
