@@ -11,6 +11,7 @@ from verify.schema.verdicts import Verdict
 
 PairOutcome: TypeAlias = Literal["order", "constant", "tie", "same-order", "undecided"]
 """With "same-order" the constants are undecided."""
+UNDECIDED = ("same-order", "undecided")
 Ranked: TypeAlias = Literal["margin_gap", "angle"]
 JobStatus: TypeAlias = Literal[
     "confirmed", "refuted", "undecided", "not-applicable", "failed", "timed-out"

@@ -11,10 +11,9 @@ from verify.report.sections import claims, dataset, theory
 from verify.report.sections.origin import provenance
 from verify.schema.results import CompareResult
 from verify.schema.runs import JudgedRun
-from verify.schema.studies import EntryRecord, PairRecord, RankRecord
+from verify.schema.studies import UNDECIDED, EntryRecord, PairRecord, RankRecord
 
 NAMES = {"margin_gap": "Margin gap", "angle": "Angle"}
-UNDECIDED = ("same-order", "undecided")
 MOST_UNDECIDED = 2
 METHOD = (
     "Each run is measured up to its own horizon against common functions of t, which counts steps "

@@ -29,7 +29,7 @@ from asymptotics.predict.sample import OBSERVABLES, Sample, Side
 from asymptotics.predict.setting import Setting
 from verify.judge import ClaimEvaluator, Finding
 from verify.measure.trajectory import Trajectory
-from verify.schema.studies import PairOutcome
+from verify.schema.studies import UNDECIDED, PairOutcome
 from verify.schema.verdicts import Verdict
 
 T = sympy.Symbol("t", positive=True)
@@ -45,10 +45,6 @@ class ReferenceRate:
     def order(self) -> sympy.Expr:
         """The form without its constant factor."""
         return self.form.as_independent(*self.form.free_symbols, as_Add=False)[1]
-
-    @property
-    def coefficient(self) -> arb:
-        return arb(str(sympy.N(self.form / self.order, 20)))
 
 
 def _power(of_t: str, of_log_t: int = 0, of_log_log_t: int = 0) -> ReferenceRate:
@@ -81,10 +77,11 @@ def reference_rates(setting: Setting, observable: str) -> list[ReferenceRate]:
 
 
 def _in_span(setting: Setting) -> ReferenceRate:
+    """In steps: a reference rate must not depend on the step size of the run that it measures."""
     scale = Law(MARGIN_SCALE, setting)
     unknown = 1 / (sympy.Symbol("g") * sympy.Symbol("f'(g)"))
     form = _in_t(setting, setting.derivation.margin_scale) or unknown
-    return ReferenceRate(form, lambda sample: scale.at(_in_steps(sample)))
+    return ReferenceRate(form, lambda s: scale.at(replace(s, log_flow_time=s.log_t)))
 
 
 def _off_span(setting: Setting, power: int) -> ReferenceRate:
@@ -94,11 +91,6 @@ def _off_span(setting: Setting, power: int) -> ReferenceRate:
         g ** sympy.Rational(-power, depth),
         lambda sample: setting.g(sample.log_t).g.root(depth) ** -power,
     )
-
-
-def _in_steps(sample: Sample) -> Sample:
-    """A reference rate must not depend on the step size of the run that it measures."""
-    return replace(sample, log_flow_time=sample.log_t)
 
 
 def _in_t(setting: Setting, term: sympy.Expr | None) -> sympy.Expr | None:
@@ -139,10 +131,6 @@ class Relation:
     factor: arb | None = None
     """The larger constant over the smaller."""
 
-    @property
-    def decided(self) -> bool:
-        return self.outcome not in ("same-order", "undecided")
-
 
 class MeasuredRate:
     """One run's gap over γ, or its angle. Rescaling the data changes neither's meaning."""
@@ -168,7 +156,7 @@ class MeasuredRate:
         """C, where the run is equivalent to C times its reference's order."""
         if self.reference is None or (limit := self.position(self.reference).constant) is None:
             return None
-        return limit * self.reference.coefficient
+        return limit * arb(str(sympy.N(self.reference.form / self.reference.order, 20)))
 
     @property
     def always_zero(self) -> bool:
@@ -184,24 +172,16 @@ class MeasuredRate:
         """That the run is O of the reference, and that it is Ω of it."""
         geometry, relative = self.trajectory.setting.geometry, self._observable == "margin_gap"
 
-        def unit() -> arb:
-            return geometry.gamma() if relative else arb(1)
+        def value(sample: Sample) -> arb:
+            return reference.of(sample) * (geometry.gamma() if relative else 1)
 
-        form = reference.form.xreplace(
-            {x: sympy.Rational(str(x)) for x in reference.form.atoms(sympy.Float)}
-        )
+        exact = {x: sympy.Rational(str(x)) for x in reference.form.atoms(sympy.Float)}
+        form = reference.form.xreplace(exact)
         rates = [form.xreplace({T: sympy.exp(S)})] if form.free_symbols <= {T} else []
-        right = Side(str(reference.form), "", lambda s: reference.of(s) * unit(), rates=rates.copy)
-        return [
-            Claim(
-                "reference",
-                Origin.USER,
-                "",
-                (),
-                [compare(OBSERVABLES[self._observable], kind, right)],
-            )
-            for kind in (Kind.BIG_O, Kind.OMEGA)
-        ]
+        left = OBSERVABLES[self._observable]
+        right = Side(str(reference.form), "", value, rates=rates.copy)
+        clauses = (compare(left, kind, right) for kind in (Kind.BIG_O, Kind.OMEGA))
+        return [Claim("reference", Origin.USER, "", (), [clause]) for clause in clauses]
 
 
 def relate(first: MeasuredRate, second: MeasuredRate, tolerance: float) -> Relation:
@@ -264,7 +244,7 @@ def _by_constants(
 
 def _agreed(relations: list[Relation]) -> Relation:
     in_order = {relation.outcome == "order" for relation in relations}
-    answers = {(r.outcome, r.first_is_faster) for r in relations if r.decided}
+    answers = {(r.outcome, r.first_is_faster) for r in relations if r.outcome not in UNDECIDED}
     if len(in_order) > 1 or len(answers) > 1:
         return Relation("undecided", "two reference rates give different answers")
-    return max(relations, key=lambda relation: relation.decided)
+    return max(relations, key=lambda relation: relation.outcome not in UNDECIDED)

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain, combinations
+from itertools import chain, combinations, product
 from typing import Any, get_args
 
 import sympy
@@ -24,17 +24,28 @@ from verify.run.spec import Plan, RunSpec, read_datasets, read_plan, rule_of
 from verify.run.theory_records import tail_echo
 from verify.schema.options import CompareOptions, Progress, refuse_unknown, silent
 from verify.schema.results import CompareResult, provenance
-from verify.schema.studies import EntryRecord, PairRecord, Ranked, RankRecord
+from verify.schema.studies import UNDECIDED, EntryRecord, PairRecord, Ranked, RankRecord
+from verify.schema.theory import TailEcho
 from verify.schema.verdicts import Verdict, worst
-from verify.studies.compare.ranking import CONSTANT, MeasuredRate, ReferenceRate, Relation, relate
+from verify.studies.compare.ranking import CONSTANT, MeasuredRate, ReferenceRate, relate
 
 MOST_ENTRIES = 20
+OBSERVABLES: tuple[Ranked, ...] = get_args(Ranked)
+EXTRA_SECONDS = 15
 
 
 @dataclass(frozen=True)
 class Entry:
     label: str
     plan: Plan
+
+    def unranked(self, verdict: Verdict, reason: str) -> EntryRecord:
+        """Its record, with why it has no place in the ranking."""
+        return EntryRecord(*self.description, verdict, reason, None, None, None)
+
+    @property
+    def description(self) -> tuple[str, TailEcho, str]:
+        return self.label, tail_echo(self.plan.derivation), self.plan.rule.name
 
 
 def listed(value: Any) -> list[Any]:
@@ -79,12 +90,6 @@ def _name(tail: Tail) -> str:
     return tail.name or (f"f = {tail.f}" if tail.loss is None else f"ℓ = {tail.loss}")
 
 
-OBSERVABLES: tuple[Ranked, ...] = get_args(Ranked)
-EXTRA_SECONDS = 15
-
-Relations = Mapping[tuple[int, int], Relation]
-
-
 @dataclass(frozen=True)
 class EntryRun:
     entry: Entry
@@ -94,54 +99,37 @@ class EntryRun:
     """Of processor time."""
 
 
-@dataclass(frozen=True)
-class Unranked:
-    """Why an entry has no place in the ranking."""
-
-    verdict: Verdict
-    reason: str
-
-
 def run_comparison(subjects: Sequence[Subject], options: CompareOptions) -> CompareResult:
-    (entries, dataset), progress = (
-        read_entries(subjects, options),
-        options.get("progress") or silent,
-    )
+    entries, dataset = read_entries(subjects, options)
+    progress, tolerance = options.get("progress") or silent, entries[0].plan.tolerance
     results = [_first_run(entry, dataset, progress) for entry in entries]
     runs = {k: result for k, result in enumerate(results) if isinstance(result, EntryRun)}
-    unranked = {k: result for k, result in enumerate(results) if isinstance(result, Unranked)}
-    if not runs and (failed := [k for k in unranked if unranked[k].verdict is Verdict.NOT_RUN]):
-        raise InputError(f"{entries[failed[0]].label}: {unranked[failed[0]].reason}")
-    tolerance = entries[0].plan.tolerance
-    for k, claims in _bounds_wanted(runs, _relations(runs, tolerance)).items():
+    records = {k: result for k, result in enumerate(results) if isinstance(result, EntryRecord)}
+    if not runs and (failed := [r for r in records.values() if r.verdict is Verdict.NOT_RUN]):
+        raise InputError(f"{failed[0].label}: {failed[0].reason}")
+    for k, claims in _bounds_wanted(runs, _pairs(runs, tolerance)).items():
         runs[k] = _extended(runs[k], claims, progress)
-    relations = _relations(runs, tolerance)
-
-    def record(k: int, entry: Entry) -> EntryRecord:
-        head = entry.label, tail_echo(entry.plan.derivation), entry.plan.rule.name
-        if k in unranked:
-            return EntryRecord(*head, unranked[k].verdict, unranked[k].reason, None, None, None)
-        gap, angle = (_rank(k, relations[name], runs[k].rates[name]) for name in OBSERVABLES)
-        return EntryRecord(*head, runs[k].outcome.verdict, None, list(runs).index(k), gap, angle)
-
-    records = [record(k, entry) for k, entry in enumerate(entries)]
-    decided = (each.decided for name in OBSERVABLES for each in relations[name].values())
-    verdicts = [Verdict.CONFIRMED if each else Verdict.INCONCLUSIVE for each in decided]
+    pairs = _pairs(runs, tolerance)
+    for number, (k, run) in enumerate(runs.items()):
+        gap, angle = (_rank(k, name, pairs, rate) for name, rate in run.rates.items())
+        verdict = run.outcome.verdict
+        records[k] = EntryRecord(*run.entry.description, verdict, None, number, gap, angle)
+    found = [Verdict.INCONCLUSIVE if p.outcome in UNDECIDED else Verdict.CONFIRMED for p in pairs]
     return CompareResult(
-        worst([*(each.verdict for each in records), *verdicts]),
+        worst([*(record.verdict for record in records.values()), *found]),
         dataset_record(dataset),
         decimal(tolerance, 6),
-        records,
-        [_pair(name, *each) for name in OBSERVABLES for each in relations[name].items()],
+        [records[k] for k in sorted(records)],
+        pairs,
         [judged_record(run.outcome, run.entry.label) for run in runs.values()],
         **provenance(),
     )
 
 
-def _first_run(entry: Entry, dataset: Dataset, progress: Progress) -> EntryRun | Unranked:
+def _first_run(entry: Entry, dataset: Dataset, progress: Progress) -> EntryRun | EntryRecord:
     progress(f"deriving {entry.label}", 0)
     if entry.plan.derivation.kind == "outside":
-        return Unranked(Verdict.OUTSIDE_THEORY, entry.plan.derivation.reason or "")
+        return entry.unranked(Verdict.OUTSIDE_THEORY, entry.plan.derivation.reason or "")
     try:
         return _run(entry, entry.plan.on(dataset), progress)
     except InputError as error:
@@ -150,14 +138,14 @@ def _first_run(entry: Entry, dataset: Dataset, progress: Progress) -> EntryRun |
 
 def _run(
     entry: Entry, spec: RunSpec, progress: Progress, deadline: Deadline | None = None
-) -> EntryRun | Unranked:
+) -> EntryRun | EntryRecord:
     clock = Deadline(0, time.thread_time)
     try:
         outcome = execute(spec, lambda _, share: progress(entry.label, share), deadline)
     except DivergenceError as error:
-        return Unranked(Verdict.NOT_RUN, str(error))
+        return entry.unranked(Verdict.NOT_RUN, str(error))
     if not outcome.trajectory.samples:
-        return Unranked(Verdict.INCONCLUSIVE, "out of time before the first checkpoint")
+        return entry.unranked(Verdict.INCONCLUSIVE, "out of time before the first checkpoint")
     findings = [f for f in outcome.findings if not (f.claim and f.claim.origin is Origin.USER)]
     rates = {str(name): MeasuredRate(outcome.trajectory, name) for name in OBSERVABLES}
     return EntryRun(entry, replace(outcome, findings=findings), rates, clock.elapsed)
@@ -172,42 +160,36 @@ def _extended(run: EntryRun, claims: Sequence[Claim], progress: Progress) -> Ent
     return longer if isinstance(longer, EntryRun) and not longer.outcome.timed_out else run
 
 
-def _relations(runs: Mapping[int, EntryRun], tolerance: float) -> dict[str, Relations]:
-    return {
-        name: {
-            (j, k): relate(runs[j].rates[name], runs[k].rates[name], tolerance)
-            for j, k in combinations(runs, 2)
-        }
-        for name in OBSERVABLES
-    }
+def _pairs(runs: Mapping[int, EntryRun], tolerance: float) -> list[PairRecord]:
+    pairs = []
+    for name, (j, k) in product(OBSERVABLES, combinations(runs, 2)):
+        found = relate(runs[j].rates[name], runs[k].rates[name], tolerance)
+        faster = {True: j, False: k, None: None}[found.first_is_faster]
+        factor = None if found.factor is None else decimal(found.factor, 8)
+        pairs.append(PairRecord(name, [j, k], found.outcome, faster, factor, found.reason))
+    return pairs
 
 
-def _bounds_wanted(
-    runs: Mapping[int, EntryRun], relations: Mapping[str, Relations]
-) -> dict[int, list[Claim]]:
+def _bounds_wanted(runs: Mapping[int, EntryRun], pairs: list[PairRecord]) -> dict[int, list[Claim]]:
     """For each run that can cheaply go further, the bounds that would settle an open pair."""
     wanted: dict[int, dict[tuple[str, ReferenceRate], list[Claim]]] = {}
     for name in OBSERVABLES:
-        undecided = [pair for pair, relation in relations[name].items() if not relation.decided]
+        undecided = [p.entries for p in pairs if p.observable == name and p.outcome in UNDECIDED]
         for j, k in [*undecided, *(pair[::-1] for pair in undecided)]:
-            plan, ours = runs[j].entry.plan, runs[j].rates[name]
+            plan, ours, theirs = runs[j].entry.plan, runs[j].rates[name], runs[k].rates[name]
             if not plan.rule.skips_ahead or plan.horizon or runs[j].outcome.timed_out:
                 continue
-            references = [
-                runs[k].rates[name].reference,
-                *([] if ours.reference else ours.candidates),
-            ]
-            for reference in filter(None, references):
-                if ours.position(reference).wants_time:
+            for reference in [theirs.reference, *([] if ours.reference else ours.candidates)]:
+                if reference and ours.position(reference).wants_time:
                     wanted.setdefault(j, {})[name, reference] = ours.bounds(reference)
     return {j: list(chain(*bounds.values())) for j, bounds in wanted.items()}
 
 
-def _rank(k: int, relations: Relations, rate: MeasuredRate) -> RankRecord:
-    own = {pair: relation for pair, relation in relations.items() if k in pair}
-    rank = 1 + sum(_faster(*each) not in (None, k) for each in own.items())
-    worst_rank = rank + sum(not relation.decided for relation in own.values())
-    tied = [sum(pair) - k for pair, relation in own.items() if relation.outcome == "tie"]
+def _rank(k: int, name: str, pairs: list[PairRecord], rate: MeasuredRate) -> RankRecord:
+    own = [pair for pair in pairs if pair.observable == name and k in pair.entries]
+    rank = 1 + sum(pair.faster not in (None, k) for pair in own)
+    worst_rank = rank + sum(pair.outcome in UNDECIDED for pair in own)
+    tied = [sum(pair.entries) - k for pair in own if pair.outcome == "tie"]
     if rate.always_zero or (reference := rate.reference or rate.bound) is None:
         kind: Any = "zero" if rate.always_zero else "unknown"
         return RankRecord(rank, worst_rank, tied, kind, None, None, None, None, None)
@@ -226,13 +208,3 @@ def _rank(k: int, relations: Relations, rate: MeasuredRate) -> RankRecord:
         constant=None if constant is None else decimal(constant, 10),
         constant_error=None if constant is None else decimal(constant.rad(), 2),
     )
-
-
-def _faster(pair: tuple[int, int], relation: Relation) -> int | None:
-    return None if relation.first_is_faster is None else pair[not relation.first_is_faster]
-
-
-def _pair(observable: Ranked, pair: tuple[int, int], relation: Relation) -> PairRecord:
-    factor = None if relation.factor is None else decimal(relation.factor, 8)
-    faster = _faster(pair, relation)
-    return PairRecord(observable, list(pair), relation.outcome, faster, factor, relation.reason)
