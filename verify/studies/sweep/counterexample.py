@@ -20,7 +20,7 @@ import numpy as np
 from asymptotics.data.dataset import Dataset
 from asymptotics.data.loading import load_dataset
 from asymptotics.errors import InputError
-from asymptotics.predict.references.geometry import Geometry, solve_geometry
+from asymptotics.predict.references.geometry import solve_geometry
 from verify.run.execute import execute
 from verify.run.records import judged_record
 from verify.schema.options import Progress
@@ -53,7 +53,7 @@ def counterexample(
         if statuses.count("timed-out") >= MOST_TIMEOUTS:
             return False
         progress("shrinking the counterexample", len(statuses) / MOST_TRIALS)
-        (trial,) = runner.outcomes([Job(point.job_plan, rows)])
+        [(_, trial)] = runner([Job(point.job_plan, rows)])
         statuses.append(trial.status)
         return claim in trial.claims
 
@@ -109,13 +109,9 @@ def _size(rows: ExactRows) -> tuple[int | Fraction, ...]:
     return len(rows), len(rows[0]), fractional, max(sizes), sum(sizes), negatives
 
 
-def _geometry(rows: ExactRows) -> Geometry:
-    return solve_geometry(Dataset.from_rows(rows))
-
-
 def _kind(rows: ExactRows) -> tuple[bool, ...] | None:
     try:
-        geometry = _geometry(rows)
+        geometry = solve_geometry(Dataset.from_rows(rows))
     except InputError:
         return None
     return len(geometry.supports) == 1, geometry.uniform, bool(geometry.degenerate)
@@ -125,7 +121,9 @@ def _neighbours(rows: ExactRows, keep_columns: bool) -> Iterator[ExactRows]:
     """The greatest simplifications first."""
     yield from _fewer_rows(rows)
     if not keep_columns:
-        yield from _fewer_columns(rows)
+        yield _rotated(rows)
+        for j in range(len(rows[0]) if len(rows[0]) > 1 else 0):
+            yield tuple(row[:j] + row[j + 1 :] for row in rows)
     yield from _rounded(rows)
     if not keep_columns:
         yield from _rounded(_rotated(rows))
@@ -134,7 +132,8 @@ def _neighbours(rows: ExactRows, keep_columns: bool) -> Iterator[ExactRows]:
 
 def _fewer_rows(rows: ExactRows) -> Iterator[ExactRows]:
     """Those nearest the margin matter most: first keep only them, then drop any one."""
-    margins = np.array(rows, float) @ _geometry(rows).w_hat().astype(float)
+    w_hat = solve_geometry(Dataset.from_rows(rows)).w_hat().astype(float)
+    margins = np.array(rows, float) @ w_hat
     nearest = [rows[k] for k in np.argsort(margins.round(9), kind="stable")]
     count = FEWEST_ROWS
     while count < len(rows):
@@ -143,12 +142,6 @@ def _fewer_rows(rows: ExactRows) -> Iterator[ExactRows]:
     if FEWEST_ROWS < len(rows) <= MOST_NUDGED:
         for k in reversed(range(len(rows))):
             yield (*nearest[:k], *nearest[k + 1 :])
-
-
-def _fewer_columns(rows: ExactRows) -> Iterator[ExactRows]:
-    yield _rotated(rows)
-    for j in range(len(rows[0]) if len(rows[0]) > 1 else 0):
-        yield tuple(row[:j] + row[j + 1 :] for row in rows)
 
 
 def _rotated(rows: ExactRows) -> ExactRows:

@@ -7,7 +7,7 @@ that decides its result, this program's source included, so a stale line is neve
 import hashlib
 import json
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, partial
@@ -31,68 +31,6 @@ from verify.schema.verdicts import Verdict, worst
 from verify.studies.sweep.datasets import Draw, ExactRows
 
 FILE = "journal.jsonl"
-
-
-class Journal:
-    """Without a folder it remembers only as long as it lives."""
-
-    def __init__(self, folder: str | os.PathLike[str] | None):
-        self._path = None if folder is None else Path(folder, FILE).expanduser()
-        self._records: dict[str, JobOutcome] = {}
-        if self._path is not None:
-            check_writable(self._path.parent)
-            self._read(self._path)
-
-    def find(self, plan: Plan, data: object) -> JobOutcome | None:
-        return self._records.get(_key(plan, data))
-
-    def add(self, plan: Plan, data: object, outcome: JobOutcome) -> None:
-        """A failure may be the machine's fault, so it is left to be tried again."""
-        if outcome.status != "failed":
-            self._records[key := _key(plan, data)] = outcome
-            self._append(json.dumps({"key": key, "record": msgspec.to_builtins(outcome)}) + "\n")
-
-    def _read(self, path: Path) -> None:
-        try:
-            content = path.read_bytes() if path.exists() else b""
-        except OSError as error:
-            raise InputError(f"cannot read {path}: {error.strerror}") from None
-        for line in content.splitlines():
-            with suppress(ValueError, LookupError, TypeError):  # torn by a kill or a full disk
-                entry = json.loads(line)
-                self._records[entry["key"]] = msgspec.convert(entry["record"], JobOutcome)
-        if content and not content.endswith(b"\n"):
-            self._append("\n")
-
-    def _append(self, text: str) -> None:
-        if self._path is None:
-            return
-        try:
-            self._path.parent.mkdir(parents=True, exist_ok=True)
-            with self._path.open("a") as file:
-                file.write(text)
-        except OSError as error:
-            raise InputError(f"cannot write to {self._path}: {error.strerror}") from None
-
-
-def _key(plan: Plan, data: object) -> str:
-    """With what was derived of the formula: that may be less if time ran out."""
-    facts = sorted((name, fact.holds) for name, fact in plan.derivation.facts.items())
-    options = json.dumps(plan.options, sort_keys=True, default=str)
-    identity = f"{_program()}{plan.tail!r}{plan.derivation.kind}{facts}{options}{data}"
-    return hashlib.sha256(identity.encode()).hexdigest()
-
-
-@cache
-def _program() -> str:
-    """Installs from a repository all have one version number, so the source itself is hashed."""
-    digest = hashlib.sha256(repr(provenance()).encode())
-    for package in ("asymptotics", "verify"):
-        for path in sorted((Path(__file__).parents[3] / package).rglob("*.py")):
-            digest.update(path.read_bytes())
-    return digest.hexdigest()
-
-
 GRACE = 30
 """Seconds past its time limit after which a job that has not stopped itself is killed."""
 STATUSES: dict[Verdict, JobStatus] = {
@@ -107,33 +45,89 @@ class Job:
     plan: Plan
     data: Draw | ExactRows
 
+    @property
+    def key(self) -> str:
+        """With what was derived of the formula: that may be less if time ran out."""
+        tail, derivation = self.plan.tail, self.plan.derivation
+        facts = sorted((name, fact.holds) for name, fact in derivation.facts.items())
+        options = json.dumps(self.plan.options, sort_keys=True, default=str)
+        identity = f"{_program()}{tail!r}{derivation.kind}{facts}{options}{self.data}"
+        return hashlib.sha256(identity.encode()).hexdigest()
 
-@dataclass(frozen=True)
-class JobRunner:
-    """Does the jobs that the journal does not already have."""
 
-    pool: WorkerPool
-    journal: Journal
+class Journal:
+    """Without a folder it remembers only as long as it lives."""
 
-    def outcomes(
-        self, jobs: Sequence[Job], report: Callable[[JobOutcome], None] = lambda _: None
-    ) -> list[JobOutcome]:
-        """One for each job, in order. Whatever goes wrong is in the outcome."""
-        found = {k: self.journal.find(job.plan, job.data) for k, job in enumerate(jobs)}
-        for outcome in filter(None, found.values()):
-            report(outcome)
-        calls = {k: partial(perform, jobs[k]) for k in found if found[k] is None}
-        for k, answer in self.pool.map(calls, jobs[0].plan.timeout + GRACE if jobs else 0):
-            found[k] = outcome = _failure(answer) if isinstance(answer, Exception) else answer
-            self.journal.add(jobs[k].plan, jobs[k].data, outcome)
-            report(outcome)
-        return list(filter(None, found.values()))
+    def __init__(self, folder: str | os.PathLike[str] | None):
+        self._path = None if folder is None else Path(folder, FILE).expanduser()
+        self.outcomes: dict[str, JobOutcome] = {}
+        if self._path is not None:
+            check_writable(self._path.parent)
+            self._read(self._path)
+
+    def add(self, key: str, outcome: JobOutcome) -> None:
+        """A failure may be the machine's fault, so it is left to be tried again."""
+        if outcome.status != "failed":
+            self.outcomes[key] = outcome
+            self._append(json.dumps({"key": key, "record": msgspec.to_builtins(outcome)}) + "\n")
+
+    def _read(self, path: Path) -> None:
+        try:
+            content = path.read_bytes() if path.exists() else b""
+        except OSError as error:
+            raise InputError(f"cannot read {path}: {error.strerror}") from None
+        for line in content.splitlines():
+            with suppress(ValueError, LookupError, TypeError):  # torn by a kill or a full disk
+                entry = json.loads(line)
+                self.outcomes[entry["key"]] = msgspec.convert(entry["record"], JobOutcome)
+        if content and not content.endswith(b"\n"):
+            self._append("\n")
+
+    def _append(self, text: str) -> None:
+        if self._path is None:
+            return
+        try:
+            self._path.parent.mkdir(parents=True, exist_ok=True)
+            with self._path.open("a") as file:
+                file.write(text)
+        except OSError as error:
+            raise InputError(f"cannot write to {self._path}: {error.strerror}") from None
+
+
+@cache
+def _program() -> str:
+    """Installs from a repository all have one version number, so the source itself is hashed."""
+    digest = hashlib.sha256(repr(provenance()).encode())
+    for package in ("asymptotics", "verify"):
+        for path in sorted((Path(__file__).parents[3] / package).rglob("*.py")):
+            digest.update(path.read_bytes())
+    return digest.hexdigest()
+
+
+JobRunner = Callable[[Sequence[Job]], Iterator[tuple[int, JobOutcome]]]
+"""`run_jobs`, with its pool and its journal."""
+
+
+def run_jobs(
+    pool: WorkerPool, journal: Journal, jobs: Sequence[Job]
+) -> Iterator[tuple[int, JobOutcome]]:
+    """Each job's index and outcome: first those that the journal has, then the rest as they end.
+
+    Whatever goes wrong is in the outcome.
+    """
+    known = {k: found for k, job in enumerate(jobs) if (found := journal.outcomes.get(job.key))}
+    yield from known.items()
+    calls = {k: partial(perform, job) for k, job in enumerate(jobs) if k not in known}
+    for k, answer in pool.map(calls, jobs[0].plan.timeout + GRACE if jobs else 0):
+        outcome = _failure(answer) if isinstance(answer, Exception) else answer
+        journal.add(jobs[k].key, outcome)
+        yield k, outcome
 
 
 def perform(job: Job) -> JobOutcome:
     rows = job.data.rows() if isinstance(job.data, Draw) else job.data
     outcome = execute(spec := job.plan.on(Dataset.from_rows(rows)))
-    status = _status(finding.verdict for finding in outcome.findings)
+    status = STATUSES.get(worst(f.verdict for f in outcome.findings), "not-applicable")
     causes = [f for f in outcome.findings if STATUSES.get(f.verdict) == status != "confirmed"]
     reason = f"{causes[0].id}: {causes[0].reason}" if causes else None
     if outcome.timed_out and status != "refuted":
@@ -156,12 +150,6 @@ def _failure(error: Exception) -> JobOutcome:
     return not_done(status, reason, isinstance(error, InputError))
 
 
-def _status(verdicts: Iterable[Verdict]) -> JobStatus:
-    return STATUSES.get(worst(verdicts), "not-applicable")
-
-
 def _claim(finding: Finding) -> JobClaim:
-    resolved = any(
-        point.ratio.rel_accuracy_bits() > 3 and point.ratio != 0 for point in finding.points
-    )
-    return JobClaim(finding.id, _status([finding.verdict]), resolved)
+    resolved = any(p.ratio.rel_accuracy_bits() > 3 and p.ratio != 0 for p in finding.points)
+    return JobClaim(finding.id, STATUSES.get(finding.verdict, "not-applicable"), resolved)

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from functools import partial
 from itertools import product
 from typing import Any
 
@@ -15,12 +16,12 @@ from verify.run.theory_records import tail_echo
 from verify.schema import studies
 from verify.schema.options import Progress, SweepOptions, silent
 from verify.schema.results import SweepResult, provenance
-from verify.schema.studies import JOB_STATUSES, JobOutcome, JobRecord, JobStatus
+from verify.schema.studies import JOB_STATUSES, GridPointRecord, JobOutcome, JobRecord, JobStatus
 from verify.schema.verdicts import Verdict, worst
 from verify.studies.sweep.counterexample import counterexample
 from verify.studies.sweep.datasets import Draw
 from verify.studies.sweep.design import GridPoint, read_design
-from verify.studies.sweep.jobs import Job, JobRunner, Journal, not_done
+from verify.studies.sweep.jobs import Job, JobRunner, Journal, not_done, run_jobs
 
 VERDICTS = {status: Verdict(status) for status in ("confirmed", "refuted", "not-applicable")}
 """What a job's status means for the sweep. Any other is inconclusive."""
@@ -35,9 +36,9 @@ def run_sweep(subject: Subject, options: SweepOptions) -> SweepResult:
     for number, point in enumerate(points):
         progress("deriving", number / len(points))
         if point.barred is None:
-            resumed += sum(journal.find(point.job_plan, draw) is not None for draw in draws)
+            resumed += sum(Job(point.job_plan, draw).key in journal.outcomes for draw in draws)
     with worker_pool(*workers) as pool:
-        runner, shown = JobRunner(pool, journal), None
+        runner, shown = partial(run_jobs, pool, journal), None
         jobs = _jobs(points, draws, runner, progress)
         if refuted := [k for k, job in enumerate(jobs) if job.status == "refuted"]:
             k = min(refuted, key=lambda k: (jobs[k].rows, jobs[k].columns))
@@ -49,10 +50,7 @@ def run_sweep(subject: Subject, options: SweepOptions) -> SweepResult:
         seed=points[0].plan.training.seed,
         count=draws[-1].index + 1,
         optimizer=points[0].plan.rule.name,
-        points=[
-            studies.GridPointRecord(p.values, tail_echo(p.plan.derivation), p.barred)
-            for p in points
-        ],
+        points=[GridPointRecord(p.values, tail_echo(p.plan.derivation), p.barred) for p in points],
         cells=_cells(jobs),
         claims=_claims(jobs, as_list(options.get("claims"))),
         counterexample=shown[0] if shown else None,
@@ -69,22 +67,20 @@ def _jobs(
 ) -> list[JobRecord]:
     """Each dataset at the first point, then each at the second, and so on."""
     live = [Job(p.job_plan, draw) for p in points if p.barred is None for draw in draws]
+    done: dict[int, JobOutcome] = {}
     counts: Counter[JobStatus] = Counter()
-
-    def report(outcome: JobOutcome | None) -> None:
-        counts.update([outcome.status] if outcome else [])
+    progress(f"0 of {len(live)} jobs", 0)
+    for k, outcome in runner(live):
+        done[k] = outcome
+        counts[outcome.status] += 1
         tally = "".join(f", {counts[status]} {status}" for status in JOB_STATUSES if counts[status])
-        progress(f"{counts.total()} of {len(live)} jobs{tally}", counts.total() / max(len(live), 1))
-
-    report(None)
-    outcomes = runner.outcomes(live, report)
-    if outcomes and all(outcome.bad_input for outcome in outcomes):
-        raise InputError(outcomes[0].reason)
-    remaining, records = iter(outcomes), []
+        progress(f"{len(done)} of {len(live)} jobs{tally}", len(done) / len(live))
+    if done and all(outcome.bad_input for outcome in done.values()):
+        raise InputError(done[0].reason)
+    remaining, records = (done[k] for k in sorted(done)), []
     for (number, point), draw in product(enumerate(points), draws):
-        found = (
-            next(remaining) if point.barred is None else not_done("not-applicable", point.barred)
-        )
+        barred = point.barred
+        found = next(remaining) if barred is None else not_done("not-applicable", barred)
         records.append(JobRecord(number, draw.n, draw.d, draw.index, draw.family, **asdict(found)))
     return records
 
