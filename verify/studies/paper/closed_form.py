@@ -13,7 +13,7 @@ from asymptotics.formula.evaluate import compile_expr
 from asymptotics.formula.parser import U
 from asymptotics.numerics.precision import decimal, precision
 from asymptotics.predict.claim import Clause, Kind, number
-from asymptotics.predict.sample import Quantity, Sample, Side
+from asymptotics.predict.sample import Sample, Side
 from asymptotics.predict.setting import Setting
 from asymptotics.problem.tail import read_tail
 from verify.run.execute import Outcome
@@ -25,7 +25,8 @@ from verify.studies.paper.item import Examination, Study
 from verify.studies.paper.run import Run
 
 DIGITS = 30
-T = sympy.Symbol("t", positive=True)
+_positive = partial(sympy.Symbol, positive=True)
+T = _positive("t")
 C1, C2 = CONSTANTS = sympy.symbols("C1 C2", positive=True)
 A1, A2 = START = sympy.symbols("a1 a2", positive=True)
 """The entries of w(0)."""
@@ -55,7 +56,7 @@ class ClosedForm:
         def examine(outcome: Outcome) -> Evidence:
             (found,) = judged.examine(outcome).checks
             error = self._agreement(run, outcome.trajectory.setting).left.of
-            largest = decimal(max(_at(error, sample) for sample in outcome.trajectory.samples), 2)
+            largest = decimal(max(map(error, outcome.trajectory.samples)), 2)
             reason = f"at most {largest} over {len(outcome.trajectory.samples)} checkpoints"
             return Evidence([replace(found, reason=reason, figures={"largest_error": largest})])
 
@@ -68,9 +69,10 @@ class ClosedForm:
         exact = [compile_expr(entry.subs(constants).subs(given), T) for entry in self.w]
 
         def error(sample: Sample) -> arb:
-            t = sample.log_t.mid().exp()
-            pairs = zip(sample.w, exact, strict=True)
-            return max(abs(w.mid() / formula(t) - 1).upper() for w, formula in pairs)
+            with precision(sample.bits):
+                t = sample.log_t.mid().exp()
+                pairs = zip(sample.w, exact, strict=True)
+                return max(abs(w.mid() / formula(t) - 1).upper() for w, formula in pairs)
 
         statement = f"relative error of the simulated w <= 1e-{run.digits}"
         latex = rf"\max_j |w_j^\mathrm{{simulated}}/w_j - 1| \le 10^{{-{run.digits}}}"
@@ -100,12 +102,3 @@ class ClosedForm:
         w = sympy.Matrix(self.w).subs(T, T + 1)
         weights = (rows * w).applyfunc(lambda margin: sympy.exp(-f.subs(U, margin)))
         return [sympy.simplify(sympy.expand(entry)) for entry in w.diff(T) - rows.T * weights]
-
-
-def _positive(name: str) -> sympy.Symbol:
-    return sympy.Symbol(name, positive=True)
-
-
-def _at(quantity: Quantity, sample: Sample) -> arb:
-    with precision(sample.bits):
-        return quantity(sample)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -23,9 +23,7 @@ class DataFile:
     labels: tuple[int, ...]
 
     @classmethod
-    def of(
-        cls, name: str, points: Floats | Sequence[Sequence[float]], y: Iterable[int]
-    ) -> "DataFile":
+    def of(cls, name: str, points: Floats | Sequence[Sequence[float]], y: Iterable[int]) -> Self:
         """With the points rounded to four decimals."""
         rows = np.round(points, 4) + 0.0
         return cls(name, tuple(tuple(f"{x:.10g}" for x in row) for row in rows), tuple(map(int, y)))

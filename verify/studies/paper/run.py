@@ -10,7 +10,7 @@ from asymptotics.predict.references.geometry import solve_geometry
 from verify.run.arguments import Subject
 from verify.run.execute import Outcome, execute
 from verify.run.records import run_record
-from verify.run.spec import RUN_OPTIONS, Scope, read_datasets, read_plan
+from verify.run.spec import RUN_OPTIONS, Scope, read_plan
 from verify.schema.studies import DataDigest, ItemRun
 from verify.studies.paper.datasets import DataFile
 
@@ -52,21 +52,17 @@ class Run:
         scope = Scope.EVERYTHING if self.judged else Scope.OWN_CLAIMS
         plan = read_plan(Subject(self.formula, self.is_loss), options, scope)
         data = self.data if isinstance(self.data, str) else self.data.dataset()
-        (dataset,) = read_datasets({"data": data, "classes": self._classes})
-        return execute(plan.on(dataset))
+        classes = IRIS_CLASSES if self.data == "iris" else None
+        return execute(plan.on(load_dataset(data, classes=classes)))
 
     def record(self, outcome: Outcome) -> ItemRun:
         """Its command is to be given in the report's folder, where the data files are."""
         plan = outcome.spec.plan if self.judged else replace(outcome.spec.plan, scope=Scope.NOTHING)
         data = [self.data if isinstance(self.data, str) else self.data.file]
-        command = plan.command(*data, *(("--classes", self._classes) if self._classes else ()))
+        command = plan.command(*data, *(["--classes", IRIS_CLASSES] if self.data == "iris" else []))
         run, verdict = run_record(outcome), outcome.verdict if self.judged else None
         digest = DataDigest(*(getattr(run.data, key) for key in DataDigest.__struct_fields__))
         return ItemRun(self.label, command, verdict, digest, run.training, run.timed_out, run.final)
-
-    @property
-    def _classes(self) -> str | None:
-        return IRIS_CLASSES if self.data == "iris" else None
 
 
 EXPONENTIAL = Run("u", "two-point")

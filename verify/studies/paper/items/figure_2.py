@@ -89,16 +89,9 @@ def _trained(data: DataFile, depth: int, relu: bool, normalized: bool) -> Eviden
         unit = product / np.linalg.norm(product)
         angle = abs(np.angle(complex(*unit) / complex(*w_hat)))
         gap = gamma - (dataset.floats @ unit).min()
-        for points, value in zip(
-            series.values(), (arb(log_loss.item()).exp(), angle, gap), strict=True
-        ):
-            points.append((math.log(state.t), arb(value)))
-    return _evidence(depth, relu, normalized, series)
+        for name, value in zip(series, (arb(log_loss.item()).exp(), angle, gap), strict=True):
+            series[name].append((math.log(state.t), arb(value)))
 
-
-def _evidence(
-    depth: int, relu: bool, normalized: bool, series: dict[str, list[tuple[float, arb]]]
-) -> Evidence:
     kind, style = "ReLU" if relu else "linear", "-" if normalized else "--"
     methods = " (dashed: GD; solid: normalized)"
     drawn = {**series, "loss": [point for point in series["loss"] if point[1] > LEAST_DRAWN]}
