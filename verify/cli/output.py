@@ -18,7 +18,6 @@ from verify.report.storage import check_plot_format
 from verify.result import Result, document_of
 from verify.schema.base import one_line
 from verify.schema.options import Progress, check_writable, silent
-from verify.schema.results import Document
 
 _WORDS = {"**": " pow ", "^": " pow ", "+": " plus ", "/": " over "}
 _PRESENTATION = re.compile(r"--(json|latex|plot-format(=.*)?)|png|svg|pdf")
@@ -53,7 +52,12 @@ class Output:
         elif self.latex:
             print(result.latex(), end="")
         else:
-            _show(document, report)
+            from verify.report.terminal import render_terminal
+
+            summary = page_for(document).summary(document)
+            print(render_terminal(summary, width=None if sys.stdout.isatty() else 120))
+            if report:
+                print("", one_line(f"Report: {report}"), sep="\n")
         return result.verdict.exit_code if result.verdict else 0
 
 
@@ -64,19 +68,6 @@ def default_folder(arguments: list[str], subject: str) -> str:
     words = "-".join(re.findall("[a-z0-9]+", f"{arguments[0]} {subject}".lower()))[:60].strip("-")
     question = repr([word for word in arguments if not _PRESENTATION.fullmatch(word)])
     return f"reports/{words}-{hashlib.sha256(question.encode()).hexdigest()[:6]}"
-
-
-def _show(document: Document, report: Path | None) -> None:
-    from rich.console import Console
-
-    from verify.report.terminal import renderables
-
-    console = Console(width=None if sys.stdout.isatty() else 120)
-    with console.capture() as capture:
-        for renderable in renderables(page_for(document).summary(document)):
-            console.print(renderable)
-    lines = [line.rstrip() for line in capture.get().splitlines()]
-    print(*lines, *(["", one_line(f"Report: {report}")] if report else []), sep="\n")
 
 
 @contextmanager

@@ -1,8 +1,7 @@
 """Numbers that outgrow floats, as text and on axes, where the ticks say 10ⁿ."""
 
 import math
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -61,7 +60,7 @@ def title(axes: "Axes", text: str) -> None:
     axes.set_title(one_line(text)[:60], y=1.0, fontsize=11, parse_math=False)
 
 
-def legend(axes: "Axes", place: Any = "lower left") -> None:
+def legend(axes: "Axes", place: Any = "best") -> None:
     lines = [line for line in axes.get_lines() if not str(line.get_label()).startswith("_child")]
     if lines:
         box = axes.legend(lines, [" "] * len(lines), loc=place, fontsize=8, framealpha=0.7)
@@ -85,22 +84,17 @@ def _power_text(power: float) -> str:
     return {0: "1", 1: "10"}.get(round(power), "10" + str(round(power)).translate(_SUPERSCRIPTS))
 
 
-@dataclass(frozen=True)
-class TimeAxis:
-    """t on a logarithmic scale for a short run, and log t on one for a long run."""
+def time_axis(axes: "Axes", log_times: Sequence[str]) -> Callable[[Sequence[str]], Floats]:
+    """Label the x axis for these times, and give the function that places times on it.
 
-    long: bool
+    It has t on a logarithmic scale for a short run, and log t on one for a long run.
+    """
+    long = max(map(float, log_times), default=0) > 50
+    axes.set_xlabel("log t" if long else "t")
+    powers_of_ten(axes.xaxis)
 
-    @classmethod
-    def reaching(cls, log_times: Sequence[str]) -> "TimeAxis":
-        return cls(max(map(float, log_times), default=0) > 50)
+    def positions(times: Sequence[str]) -> Floats:
+        values = np.array(times, float)
+        return np.where(values >= 1, log10s(times), np.nan) if long else values / np.log(10)
 
-    def positions(self, log_times: Sequence[str]) -> Floats:
-        values = np.array(log_times, float)
-        return (
-            np.where(values >= 1, log10s(log_times), np.nan) if self.long else values / np.log(10)
-        )
-
-    def label(self, axes: "Axes") -> None:
-        axes.set_xlabel("log t" if self.long else "t")
-        powers_of_ten(axes.xaxis)
+    return positions

@@ -36,15 +36,11 @@ def encoded(picture: Picture, plot_format: str) -> bytes:
         warnings.filterwarnings("ignore", "Glyph .* missing")  # a name in a script the font lacks
         figure = figure_of(picture)
         if plot_format == "png":
-            _write_small_png(figure, file)
+            # With a palette: a third of the size, and no visible loss on a line plot.
+            pixels, size = FigureCanvasAgg(figure).print_to_buffer()
+            image = Image.frombuffer("RGBA", size, pixels).convert("RGB")
+            image.quantize(256, Image.Quantize.FASTOCTREE).save(file, "png")
         else:
             date = "Date" if plot_format == "svg" else "CreationDate"
             figure.savefig(file, format=plot_format, metadata={date: None})
     return file.getvalue()
-
-
-def _write_small_png(figure: Figure, file: io.BytesIO) -> None:
-    """With a palette: a third of the size, and no visible loss on a line plot."""
-    pixels, size = FigureCanvasAgg(figure).print_to_buffer()
-    image = Image.frombuffer("RGBA", size, pixels).convert("RGB")
-    image.quantize(256, Image.Quantize.FASTOCTREE).save(file, "png")

@@ -1,23 +1,38 @@
-"""The picture of one run: its rates, measured over predicted, and a planar boundary turning."""
+"""The pictures: of one run, of the paper's panels, of a comparison and of a sweep."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from verify.report.axes import TimeAxis, legend, log10s, panels, powers_of_ten, short, title
+from verify.report.axes import legend, log10s, panels, powers_of_ten, short, time_axis, title
 from verify.report.sections.claims import misses_max_margin
+from verify.schema.base import one_line
 from verify.schema.runs import FindingRecord, JudgedRun, RunRecord
+from verify.schema.studies import CurveRecord, JobStatus, PanelRecord
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
+Counts = Mapping[JobStatus, int]
+Groups = Sequence[tuple[str, Counts]]
+
 QUANTITIES = {"margin_gap": "margin gap", "angle": "angle"}
+COLOURS: dict[JobStatus, str] = {
+    "confirmed": "#0072b2",
+    "refuted": "#d55e00",
+    "undecided": "#f0e442",
+    "not-applicable": "#bbbbbb",
+    "failed": "#000000",
+    "timed-out": "#cc79a7",
+}
+MOST_LABELS = 30
 
 
 def draw_run(run: RunRecord, figure: "Figure") -> None:
-    laws = _laws(run)
-    drawers = [_rates, *[_ratios] * bool(laws), *[_boundary] * bool(run.points)]
+    """Its rates, measured over predicted, and a planar boundary turning."""
+    drawers = [_rates, *[_ratios] * bool(_laws(run)), *[_boundary] * bool(run.points)]
     for drawer, axes in zip(drawers, panels(figure, len(drawers)), strict=True):
         drawer(axes, run)
 
@@ -34,24 +49,17 @@ def _label(claim: FindingRecord) -> str:
     return f"gap → {short(claim.statement.split()[-1], 4)}" if missed else claim.id
 
 
-def _column(claim: FindingRecord, name: str) -> list[str]:
-    return [getattr(point, name) for point in claim.points]
-
-
 def _rates(axes: "Axes", run: RunRecord) -> None:
     trajectory = run.trajectory
-    time = TimeAxis.reaching(trajectory.log_t)
+    positions = time_axis(axes, trajectory.log_t)
     for index, (name, label) in enumerate(QUANTITIES.items()):
-        where, values = time.positions(trajectory.log_t), log10s(getattr(trajectory, name))
+        where, values = positions(trajectory.log_t), log10s(getattr(trajectory, name))
         axes.plot(where, values, "o", markersize=3, color=f"C{index}", label=f"{label}, measured")
         laws = [claim for claim in _laws(run) if claim.observable == name]
         for claim, dashes in zip(laws, ("-", "--", ":", "-."), strict=False):
-            where, values = (
-                time.positions(_column(claim, "log_t")),
-                log10s(_column(claim, "predicted")),
-            )
+            where = positions([point.log_t for point in claim.points])
+            values = log10s(point.predicted for point in claim.points)
             axes.plot(where, values, dashes, linewidth=1, color=f"C{index}", label=_label(claim))
-    time.label(axes)
     powers_of_ten(axes.yaxis)
     title(axes, f"{run.data.name}: gap and angle")
     gaps = log10s(trajectory.margin_gap)
@@ -59,19 +67,16 @@ def _rates(axes: "Axes", run: RunRecord) -> None:
 
 
 def _ratios(axes: "Axes", run: RunRecord) -> None:
-    time = TimeAxis.reaching(run.trajectory.log_t)
+    positions = time_axis(axes, run.trajectory.log_t)
     finals = [1.0]
     for width in (0.1, 0.01):
         axes.axhspan(1 - width, 1 + width, color="0.5", alpha=0.15, linewidth=0)
     for claim in _laws(run):
-        ratios = np.clip(
-            np.array([ratio or "nan" for ratio in _column(claim, "ratio")], float), -9, 9
-        )
-        label = f"{_label(claim)}: {claim.verdict}"
-        axes.plot(time.positions(_column(claim, "log_t")), ratios, ".-", linewidth=1, label=label)
+        where = positions([point.log_t for point in claim.points])
+        ratios = np.array([point.ratio or "nan" for point in claim.points], float).clip(-9, 9)
+        axes.plot(where, ratios, ".-", linewidth=1, label=f"{_label(claim)}: {claim.verdict}")
         finals.append(ratios[~np.isnan(ratios)][-1])
     axes.set_ylim(min(0.5, min(finals) - 0.1), max(1.5, max(finals) + 0.1))
-    time.label(axes)
     title(axes, "measured / predicted (bands: 10%, 1%)")
     legend(axes, "lower right")
 
@@ -82,17 +87,20 @@ def _boundary(axes: "Axes", run: RunRecord) -> None:
     assert run.points is not None
     points, labels = np.array(run.points.x, float), np.array(run.points.y)
     reach = 1.25 * np.abs(points).max()
+
+    def line(w: list[str], **style: Any) -> None:
+        """The entries of w may be past the range of floats."""
+        sizes = np.nan_to_num(log10s(entry.lstrip("-") for entry in w), nan=-1e300)
+        signs = np.array([-1 if entry[0] == "-" else 1 for entry in w])
+        x, y = signs * 10 ** (sizes - sizes.max()) * 2 * reach
+        axes.plot([y, -y], [-x, x], linewidth=1.2, **style)
+
     trajectory = run.trajectory
     chosen = np.unique(np.linspace(0, len(trajectory.w) - 1, 7).round().astype(int))
-    lines = [(trajectory.w[k], f"log t = {short(trajectory.log_t[k], 2)}") for k in chosen]
-    styles = [
-        {"color": colour} for colour in colormaps["viridis_r"](np.linspace(0.1, 0.9, len(lines)))
-    ]
-    lines.append((run.data.w_hat, "max margin"))
-    styles.append({"color": "black", "linestyle": ":"})
-    for (w, label), style in zip(lines, styles, strict=True):
-        x, y = _direction(w) * 2 * reach
-        axes.plot([y, -y], [-x, x], linewidth=1.2, label=label, **style)
+    colours = colormaps["viridis_r"](np.linspace(0.1, 0.9, len(chosen)))
+    for k, colour in zip(chosen, colours, strict=True):
+        line(trajectory.w[k], label=f"log t = {short(trajectory.log_t[k], 2)}", color=colour)
+    line(run.data.w_hat, label="max margin", color="black", linestyle=":")
     for sign, marker, colour in ((1, "+", "C3"), (-1, "_", "C0")):
         axes.scatter(*points[labels == sign].T, marker=marker, color=colour, zorder=3)
     axes.set(xlim=(-reach, reach), ylim=(-reach, reach), aspect="equal")
@@ -101,6 +109,72 @@ def _boundary(axes: "Axes", run: RunRecord) -> None:
     legend(axes, min(corners, key=lambda name: (points * corners[name] > 0).all(axis=1).sum()))
 
 
-def _direction(w: list[str]) -> np.ndarray:
-    sizes = np.nan_to_num(log10s(entry.lstrip("-") for entry in w), nan=-1e300)
-    return np.array([-1 if entry[0] == "-" else 1 for entry in w]) * 10 ** (sizes - sizes.max())
+def draw_panels(stored: Sequence[PanelRecord], figure: "Figure") -> None:
+    for panel, axes in zip(stored, panels(figure, len(stored)), strict=True):
+        draw = _plane if panel.axes == "plane" else _against_time
+        draw(axes, panel.curves)
+        title(axes, panel.title)
+
+
+def _plane(axes: "Axes", curves: Sequence[CurveRecord]) -> None:
+    for curve in curves:
+        x, y = np.array([curve.x, curve.y], float)
+        axes.plot(x, y, curve.style, markersize=5, label=curve.label)
+    axes.set_aspect("equal", adjustable="datalim")
+    legend(axes, "upper left")
+
+
+def _against_time(axes: "Axes", curves: Sequence[CurveRecord]) -> None:
+    """Curves with one label share a colour and an entry of the legend."""
+    positions = time_axis(axes, [x for curve in curves for x in curve.x])
+    logs = log10s(y for curve in curves for y in curve.y)
+    linear = np.ptp(logs) < 1.7 and abs(logs.max()) < 3
+    colours: dict[str, str] = {}
+    for curve in curves:
+        label = None if curve.label in colours else curve.label
+        colour = colours.setdefault(curve.label, f"C{len(colours)}")
+        x, y = positions(curve.x), log10s(curve.y)
+        axes.plot(x, 10**y if linear else y, curve.style, color=colour, linewidth=1.3, label=label)
+    if not linear:
+        powers_of_ten(axes.yaxis)
+    legend(axes)
+
+
+def draw_comparison(runs: Sequence[JudgedRun], figure: "Figure") -> None:
+    for name, axes in zip(("margin_gap", "angle"), panels(figure, 2), strict=True):
+        positions = time_axis(axes, [run.trajectory.log_t[-1] for run in runs])
+        for k, run in enumerate(runs):
+            unit = log10s([run.data.gamma]) if name == "margin_gap" else 0
+            where, values = positions(run.trajectory.log_t), getattr(run.trajectory, name)
+            dashes = ("-", "--", "-.", ":")[(k + k // 10) % 4]  # tied curves coincide
+            axes.plot(where, log10s(values) - unit, dashes, linewidth=1.5, label=run.label)
+        powers_of_ten(axes.yaxis)
+        title(axes, "margin gap / γ" if name == "margin_gap" else "angle")
+        legend(axes)
+
+
+def draw_shares(cells: Groups, supports: Groups, figure: "Figure") -> None:
+    height = 1.4 + 0.3 * min(max(len(cells), len(supports), 4), MOST_LABELS)
+    figure.set_size_inches(9.6, height)
+    indent = 0.03 + 0.0075 * max(len(name[:40]) for name, _ in cells)
+    layout = {"left": indent, "right": 0.96, "bottom": 0.75 / height, "top": 1 - 0.4 / height}
+    left, right = figure.subplots(1, 2, gridspec_kw=layout)
+    _bars(left, cells, "by parameters and size")
+    _bars(right, supports, "by number of supports")
+    handles, labels = left.get_legend_handles_labels()
+    figure.legend(handles, labels, loc="lower center", ncols=len(labels), frameon=False)
+
+
+def _bars(axes: "Axes", groups: Groups, heading: str) -> None:
+    start, places = np.zeros(len(groups)), range(len(groups))
+    for status in COLOURS:
+        shares = [100 * counts[status] / sum(counts.values()) for _, counts in groups]
+        if any(shares):
+            axes.barh(places, shares, 0.7, start, color=COLOURS[status], label=status)
+        start += shares
+    every = 1 + len(groups) // MOST_LABELS
+    names = [one_line(name)[:40] for name, _ in groups]
+    axes.set_yticks(places[::every], names[::every], fontsize=9, parse_math=False)
+    axes.set(xlim=(0, 100), ylim=(len(groups) - 0.4, -0.6), axisbelow=True)
+    axes.xaxis.set_major_formatter("{x:.0f}%")
+    title(axes, heading)

@@ -1,7 +1,5 @@
 """A report's folder: what goes in it, and writing it without ever damaging the last one."""
 
-import csv
-import io
 import json
 import signal
 import tempfile
@@ -13,7 +11,7 @@ from pathlib import Path
 from asymptotics.errors import InputError
 from verify.report.blocks import Block, Page, Picture, walk
 from verify.report.markdown import Markdown
-from verify.schema.base import one_line
+from verify.schema.base import csv_text, one_line
 from verify.schema.results import Document, to_json
 from verify.schema.runs import RunRecord
 
@@ -43,18 +41,15 @@ def report_files(blocks: Sequence[Block], plot_format: str) -> dict[str, bytes]:
 
 def trajectory_csv(runs: Sequence[RunRecord]) -> bytes:
     """Every run's checkpoints in one table; `run` counts from 1."""
-    text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
-    width = max(run.data.d for run in runs)
-    writer.writerow(["run", "data", *_COLUMNS, *(f"w_{j + 1}" for j in range(width))])
+    width, rows = max(run.data.d for run in runs), []
     for number, run in enumerate(runs, start=1):
         name = one_line(run.data.name)
         name = f"'{name}" if name.lstrip().startswith(tuple("=+-@")) else name  # not a formula
-        for *row, w in zip(
-            *(getattr(run.trajectory, key) for key in (*_COLUMNS, "w")), strict=True
-        ):
-            writer.writerow([number, name, *row, *w, *[""] * (width - len(w))])
-    return text.getvalue().encode()
+        columns = (getattr(run.trajectory, key) for key in _COLUMNS)
+        for w, *row in zip(run.trajectory.w, *columns, strict=True):
+            rows.append([number, name, *row, *w, *[""] * (width - len(w))])
+    header = ["run", "data", *_COLUMNS, *(f"w_{j + 1}" for j in range(width))]
+    return csv_text(header, rows).encode()
 
 
 def store(folder: Path, document: Document, files: Mapping[str, bytes]) -> None:

@@ -1,8 +1,8 @@
-"""Blocks as Rich renderables."""
+"""Blocks as text for a terminal, laid out by Rich."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
-from rich.console import RenderableType
+from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
@@ -12,19 +12,22 @@ from verify.schema.base import one_line
 _COLOURS = {"confirmed": "green", "refuted": "red", "inconclusive": "yellow"}
 
 
-def renderables(blocks: Sequence[b.Block]) -> Iterator[RenderableType]:
-    for index, block in enumerate(blocks):
-        match block:
-            case b.Heading(content):
-                if index:
-                    yield ""
-                yield Text.assemble(_inline(content), style="bold")
-            case b.Paragraph(content):
-                yield _inline(content)
-            case b.Bullets(items):
-                yield _grid([], [["-", item] for item in items])
-            case b.Table(header, rows):
-                yield _grid(header, rows)
+def render_terminal(blocks: Sequence[b.Block], width: int | None) -> str:
+    console = Console(width=width)
+    with console.capture() as capture:
+        for index, block in enumerate(blocks):
+            match block:
+                case b.Heading(content):
+                    if index:
+                        console.print()
+                    console.print(Text.assemble(_inline(content), style="bold"))
+                case b.Paragraph(content):
+                    console.print(_inline(content))
+                case b.Bullets(items):
+                    console.print(_grid([], [["-", item] for item in items]))
+                case b.Table(header, rows):
+                    console.print(_grid(header, rows))
+    return "\n".join(line.rstrip() for line in capture.get().splitlines())
 
 
 def _grid(header: Sequence[b.Inline], rows: Sequence[Sequence[b.Inline]]) -> Table:

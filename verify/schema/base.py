@@ -1,6 +1,8 @@
 """What all records share. A record is a part of a result, and msgspec writes and validates it."""
 
-from collections.abc import Sized
+import csv
+import io
+from collections.abc import Iterable, Sized
 from typing import Annotated, TypeAlias
 
 from msgspec import Meta, Struct
@@ -37,3 +39,9 @@ def require_index(index: int | None, record: Record, listed: str, key: str) -> N
 def one_line(text: str) -> str:
     """Without line breaks or control characters, which no format should be made to obey."""
     return "".join(character if character.isprintable() else " " for character in text)
+
+
+def csv_text(header: Iterable[str], rows: Iterable[Iterable[object]]) -> str:
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows([header, *rows])
+    return text.getvalue()

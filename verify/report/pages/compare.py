@@ -5,8 +5,8 @@ from functools import partial
 from verify.report import blocks as b
 from verify.report.axes import MISSING, short
 from verify.report.blocks import Block, Code, Heading, Inline, Paragraph, Strong, Table
-from verify.report.charts import draw_comparison
 from verify.report.pages.check import run_in_full
+from verify.report.plots import draw_comparison
 from verify.report.sections import claims, dataset, theory
 from verify.report.sections.origin import provenance
 from verify.schema.results import CompareResult
@@ -22,18 +22,29 @@ METHOD = (
 )
 
 
-def summary(document: CompareResult) -> list[Block]:
-    return [_title(document, 3), *_answer(document)]
+def summary(document: CompareResult, level: int = 3) -> list[Block]:
+    title: Inline = ["Comparison on ", dataset.title(document.data), ": ", Strong(document.verdict)]
+    blocks: list[Block] = [Heading(title, level), _table(document)]
+    if document.pairs:
+        tie = f"{100 * float(document.tolerance):g}%"
+        key = f"Rank 1 is fastest; = marks a tie within {tie}, and a range is undecided."
+        blocks += [Paragraph(key), b.Bullets([_in_words(document, name) for name in NAMES])]
+    if reasons := [pair.reason for pair in document.pairs if pair.outcome in UNDECIDED]:
+        blocks += [Paragraph(f"Why the first such pair is undecided: {reasons[0]}.")]
+    remarks = [remark for entry in document.entries for remark in _remarks(document, entry)]
+    return [*blocks, b.Bullets(remarks)] if remarks else blocks
 
 
 def report(document: CompareResult) -> list[Block]:
-    blocks: list[Block] = [_title(document, 1), *_answer(document)]
+    blocks = summary(document, 1)
     if document.runs:
         caption = "Margin gap over γ, and angle, against time"
         blocks += [b.Picture("comparison", caption, partial(draw_comparison, document.runs))]
         blocks += [Paragraph(f"{METHOD} {claims.EVIDENCE}")]
     if document.pairs:
-        blocks += [Heading("Every pair"), _pairs(document)]
+        entries = document.entries
+        rows = [[NAMES[p.observable], _sentence(entries, p), p.reason] for p in document.pairs]
+        blocks += [Heading("Every pair"), Table(["Quantity", "Outcome", "Because"], rows)]
     blocks += [Heading("The runs"), Paragraph(dataset.what_was_read(document.data))]
     pages = [_page(run, f"run-{k}") for k, run in enumerate(document.runs, start=1)]
     links = [b.Link(str(r.label), p.name) for r, p in zip(document.runs, pages, strict=True)]
@@ -44,35 +55,13 @@ def latex(document: CompareResult) -> list[Block]:
     return [_table(document)]
 
 
-def _title(document: CompareResult, level: int) -> Heading:
-    subject = dataset.title(document.data)
-    return Heading(["Comparison on ", subject, ": ", Strong(document.verdict)], level)
-
-
-def _answer(document: CompareResult) -> list[Block]:
-    blocks: list[Block] = [_table(document)]
-    if document.pairs:
-        tie = f"{100 * float(document.tolerance):g}%"
-        blocks += [
-            Paragraph(f"Rank 1 is fastest; = marks a tie within {tie}, and a range is undecided.")
-        ]
-        blocks += [b.Bullets([_in_words(document, name) for name in NAMES])]
-    if reasons := [pair.reason for pair in document.pairs if pair.outcome in UNDECIDED]:
-        blocks += [Paragraph(f"Why the first such pair is undecided: {reasons[0]}.")]
-    remarks = [remark for entry in document.entries for remark in _remarks(document, entry)]
-    return [*blocks, b.Bullets(remarks)] if remarks else blocks
-
-
 def _table(document: CompareResult) -> Table:
     rows: list[list[Inline]] = []
     for entry in sorted(document.entries, key=_order):
         cells: list[Inline] = [MISSING] * 5
         if entry.run is not None and (final := document.runs[entry.run].final):
-            cells = [
-                cell
-                for name in NAMES
-                for cell in (_rank(getattr(entry, name)), _law(getattr(entry, name)))
-            ]
+            places = (getattr(entry, name) for name in NAMES)
+            cells = [cell for place in places for cell in (_rank(place), _law(place))]
             cells += [f"t = {short(final.t, 3)}" if final.t else f"log t = {short(final.log_t, 3)}"]
         rows.append([Code(entry.label), *cells, Strong(entry.verdict)])
     return Table(["Entry", "Rank", "Margin gap/γ", "Rank", "Angle", "Run to", "Its claims"], rows)
@@ -143,14 +132,6 @@ def _remarks(document: CompareResult, entry: EntryRecord) -> list[Inline]:
         if ids := [claim.id for claim in run.claims if claim.verdict == verdict]:
             notes.append(f"{verdict}: {', '.join(ids)}")
     return [[Code(entry.label), f", {'; '.join(notes)}."]] if notes else []
-
-
-def _pairs(document: CompareResult) -> Table:
-    rows: list[list[Inline]] = [
-        [NAMES[pair.observable], _sentence(document.entries, pair), pair.reason]
-        for pair in document.pairs
-    ]
-    return Table(["Quantity", "Outcome", "Because"], rows)
 
 
 def _page(run: JudgedRun, name: str) -> b.Page:

@@ -4,22 +4,10 @@ import re
 from collections import Counter
 from functools import partial
 
+from verify.report import blocks as b
 from verify.report.axes import short
-from verify.report.blocks import (
-    Block,
-    Bullets,
-    Code,
-    Heading,
-    Inline,
-    Link,
-    Math,
-    Page,
-    Paragraph,
-    Picture,
-    Strong,
-    Table,
-)
-from verify.report.charts import draw_panels
+from verify.report.blocks import Block, Bullets, Code, Heading, Inline, Paragraph, Strong, Table
+from verify.report.plots import draw_panels
 from verify.report.sections import claims, runs, theory
 from verify.report.sections.origin import provenance
 from verify.schema.results import PaperResult
@@ -49,7 +37,7 @@ DEPARTURES = (
 
 def summary(document: PaperResult) -> list[Block]:
     items = document.items
-    blocks: list[Block] = [_title(document, 3), Paragraph(_tally(items))]
+    blocks = _opening(document, 3)
     if len(items) > MOST_SPELT_OUT:
         rows: list[list[Inline]] = [[Strong(item.verdict), item.id, item.title] for item in items]
         blocks.append(Table(["", "", ""], rows))
@@ -66,10 +54,7 @@ def summary(document: PaperResult) -> list[Block]:
 
 def report(document: PaperResult) -> list[Block]:
     items = document.items
-    blocks: list[Block] = [
-        _title(document, 1),
-        Paragraph(f"{_tally(items)} {claims.EVIDENCE} {theory.RESTATED}"),
-    ]
+    blocks = _opening(document, 1, f" {claims.EVIDENCE} {theory.RESTATED}")
     if inside := [item for item in items if item.section]:
         blocks += [Heading("In the paper's order"), _index(inside)]
     if beside := [item for item in items if not item.section]:
@@ -80,13 +65,11 @@ def report(document: PaperResult) -> list[Block]:
         Paragraph("Each check says where its statement comes from:"),
         Bullets([[Strong(name), f": {meaning}"] for name, meaning in STATUSES.items()]),
     ]
-    return [*blocks, *provenance(document), *(Page(_file(item.id), _page(item)) for item in items)]
+    return [*blocks, *provenance(document), *(b.Page(_file(i.id), _page(i)) for i in items)]
 
 
 def latex(document: PaperResult) -> list[Block]:
-    rows: list[list[Inline]] = [
-        [item.id, item.title, Strong(item.verdict)] for item in document.items
-    ]
+    rows: list[list[Inline]] = [[i.id, i.title, Strong(i.verdict)] for i in document.items]
     return [Table(["Item", "As restated", "Verdict"], rows)]
 
 
@@ -99,34 +82,25 @@ def _file(name: str) -> str:
     return re.sub(r"[^\w.-]|^\.", "-", name)
 
 
-def _title(document: PaperResult, level: int) -> Heading:
-    return Heading(["The paper, as restated: ", Strong(document.verdict)], level)
-
-
 def _heading(item: ItemRecord, level: int) -> Heading:
     return Heading([f"{item.id}. {item.title}: ", Strong(item.verdict)], level)
 
 
-def _tally(items: list[ItemRecord]) -> str:
-    counts = Counter(item.verdict for item in items)
-    return f"Items: {', '.join(f'{counts[v]} {v}' for v in Verdict if counts[v])}."
+def _opening(document: PaperResult, level: int, remark: str = "") -> list[Block]:
+    counts = Counter(item.verdict for item in document.items)
+    tally = ", ".join(f"{counts[verdict]} {verdict}" for verdict in Verdict if counts[verdict])
+    title = Heading(["The paper, as restated: ", Strong(document.verdict)], level)
+    return [title, Paragraph(f"Items: {tally}.{remark}")]
 
 
 def _index(items: list[ItemRecord]) -> Table:
-    header = ["Item", "In brief", "Checks", "Verdict", "Section", "What it is"]
-    rows: list[list[Inline]] = [
-        [
-            Link(item.id, _file(item.id)),
-            item.title,
-            str(len(item.checks)),
-            Strong(item.verdict),
-            item.section,
-            item.status,
-        ]
-        for item in items
-    ]
-    width = len(header) if items[0].section else header.index("Section")
-    return Table(header[:width], [row[:width] for row in rows])
+    """Only the items of the paper itself have a section."""
+    header, rows = ["Item", "In brief", "Checks", "Verdict"], []
+    for item in items:
+        link, verdict = b.Link(item.id, _file(item.id)), Strong(item.verdict)
+        row: list[Inline] = [link, item.title, str(len(item.checks)), verdict]
+        rows.append([*row, item.section, item.status] if item.section else row)
+    return Table([*header, "Section", "What it is"] if items[0].section else header, rows)
 
 
 def _page(item: ItemRecord) -> list[Block]:
@@ -135,36 +109,26 @@ def _page(item: ItemRecord) -> list[Block]:
     what = f"{place}{item.status}. "
     blocks: list[Block] = [
         _heading(item, 1),
-        Paragraph([what[0].upper() + what[1:], Link("Index and notation", "report"), "."]),
+        Paragraph([what[0].upper() + what[1:], b.Link("Index and notation", "report"), "."]),
         Heading("Statement, as restated" if section else "The departure"),
         Paragraph(item.statement),
     ]
     blocks += [Paragraph("Hypotheses:"), Bullets(item.hypotheses)] if item.hypotheses else []
     if not item.checks:
         return [*blocks, Heading("Why it is not run"), *map(Paragraph, item.notes)]
-    blocks += [Heading("Measured"), _checks(item.checks), *_pictures(item)]
-    blocks += [Bullets(item.notes), Heading("Runs")]
+    header = ["Run", "Statement", "Status", "Measurement", "Verdict"]
+    blocks += [Heading("Measured"), Table(header, list(map(_check_row, item.checks)))]
+    blocks += [*_pictures(item), Bullets(item.notes), Heading("Runs")]
     blocks.append(Paragraph(["This page alone: ", Code(item.command), "."]))
     return [*blocks, *_runs(item.runs)]
 
 
-def _checks(checks: list[CheckRecord]) -> Table:
-    rows: list[list[Inline]] = [
-        [
-            check.label if check.run is None else f"{check.run + 1}. {check.label}",
-            Math(check.latex, check.statement) if check.latex else check.statement,
-            check.status,
-            _measured(check),
-            _outcome(check),
-        ]
-        for check in checks
-    ]
-    return Table(["Run", "Statement", "Status", "Measurement", "Verdict"], rows)
-
-
-def _measured(check: CheckRecord) -> str:
+def _check_row(check: CheckRecord) -> list[Inline]:
+    label = check.label if check.run is None else f"{check.run + 1}. {check.label}"
+    statement = b.Math(check.latex, check.statement) if check.latex else check.statement
     onset = check.figures.get("onset_log_t")
-    return check.reason + (f", from log t = {short(onset, 2)}" if onset else "")
+    measured = check.reason + (f", from log t = {short(onset, 2)}" if onset else "")
+    return [label, statement, check.status, measured, _outcome(check)]
 
 
 def _outcome(check: CheckRecord) -> Inline:
@@ -184,7 +148,7 @@ def _pictures(item: ItemRecord) -> list[Block]:
         caption = "; ".join(panel.title for panel in shown)
         blocks += [Heading(name.replace("-", " ").capitalize(), 3)] if name else []
         file = f"{item.id}-{name}" if name else item.id
-        blocks.append(Picture(_file(file), caption, partial(draw_panels, shown)))
+        blocks.append(b.Picture(_file(file), caption, partial(draw_panels, shown)))
     return blocks
 
 

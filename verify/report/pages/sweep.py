@@ -1,17 +1,16 @@
 """`verify sweep`."""
 
-import csv
-import io
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 
 from verify.report import blocks as b
 from verify.report.blocks import Block, Code, Heading, Inline, Paragraph, Strong, Table
-from verify.report.charts import Counts, draw_shares
 from verify.report.pages.check import run_in_full
+from verify.report.plots import Counts, Groups, draw_shares
 from verify.report.sections import claims, dataset, theory
 from verify.report.sections.origin import provenance
+from verify.schema.base import csv_text
 from verify.schema.results import SweepResult
 from verify.schema.studies import JOB_STATUSES, CellTally, ClaimTally, JobRecord, JobStatus
 
@@ -31,12 +30,17 @@ def summary(document: SweepResult) -> list[Block]:
 
 
 def report(document: SweepResult) -> list[Block]:
-    blocks = [*_opening(document, 1), _by_cell(document), _picture(document)]
-    blocks += _counterexample(document, 2)
+    jobs = document.jobs
+    cells = [(", ".join(_place(document, cell)), cell.counts) for cell in document.cells]
+    families = _grouped((job.family, job.status) for job in jobs)
+    supports = _grouped(sorted((job.geometry.supports, job.status) for job in jobs if job.geometry))
+    chart = b.Picture("shares", "The share of each outcome", partial(draw_shares, cells, supports))
+    blocks = [*_opening(document, 1), _by_cell(document), chart, *_counterexample(document, 2)]
     if len(document.claims) > 1:
         blocks += [Heading("By claim"), _by_claim(document.claims)]
     blocks += [Heading("By geometry")]
-    blocks += [_table([name], groups) for name, groups in _geometries(document).items()]
+    for title, groups in (("Family", families), ("Supports", supports)):
+        blocks += [_table([title], [([name], counts) for name, counts in groups])]
     blocks += _troubles(document, MOST_LISTED, 2)
     blocks += [Paragraph(f"Every job is listed in jobs.csv. {claims.EVIDENCE} {theory.RESTATED}")]
     for run in document.runs:
@@ -49,15 +53,13 @@ def latex(document: SweepResult) -> list[Block]:
 
 
 def attachments(document: SweepResult) -> dict[str, bytes]:
-    text = io.StringIO()
-    writer, measures = csv.writer(text, lineterminator="\n"), ("supports", "gamma", "kappa")
-    writer.writerow([*_COLUMNS, *measures, "reason"])
+    rows, measures = [], ("supports", "gamma", "kappa")
     for job in document.jobs:
         geometry = (getattr(job.geometry, name, None) for name in measures)
-        writer.writerow([*(getattr(job, name) for name in _COLUMNS), *geometry, job.reason])
+        rows.append([*(getattr(job, name) for name in _COLUMNS), *geometry, job.reason])
     found = document.counterexample
     example = {"counterexample.csv": found.csv.encode()} if found else {}
-    return {"jobs.csv": text.getvalue().encode(), **example}
+    return {"jobs.csv": csv_text([*_COLUMNS, *measures, "reason"], rows).encode(), **example}
 
 
 def _opening(document: SweepResult, level: int) -> list[Block]:
@@ -71,12 +73,9 @@ def _opening(document: SweepResult, level: int) -> list[Block]:
     counts, total = document.counts, document.total
     shares = ", ".join(f"{status} {_share(counts[status], total)}" for status in _shown(counts))
     resumed = f" {document.resumed:,} of the jobs came from the journal." * bool(document.resumed)
-    return [
-        Heading(["Sweep of ", Code(subject), ": ", Strong(document.verdict)], level),
-        Paragraph(
-            [what or "The built-in claims", f"{scope} (seed {document.seed}): {shares}.{resumed}"]
-        ),
-    ]
+    title = Heading(["Sweep of ", Code(subject), ": ", Strong(document.verdict)], level)
+    scope += f" (seed {document.seed}): {shares}.{resumed}"
+    return [title, Paragraph([what or "The built-in claims", scope])]
 
 
 def _shown(*tallies: Counts) -> list[JobStatus]:
@@ -119,17 +118,12 @@ def _by_claim(chosen: list[ClaimTally]) -> Table:
     return _table(["Claim"], [([n], c.counts) for n, c in zip(names, chosen, strict=True)])
 
 
-def _geometries(document: SweepResult) -> dict[str, list[tuple[list[Inline], Counts]]]:
-    families: dict[str, Counter[JobStatus]] = {}
-    supports: dict[int, Counter[JobStatus]] = {}
-    for job in document.jobs:
-        families.setdefault(job.family, Counter())[job.status] += 1
-        if job.geometry:
-            supports.setdefault(job.geometry.supports, Counter())[job.status] += 1
-    return {
-        "Family": [([name], counts) for name, counts in families.items()],
-        "Supports": [([str(number)], supports[number]) for number in sorted(supports)],
-    }
+def _grouped(statuses: Iterable[tuple[object, JobStatus]]) -> Groups:
+    """The counts under each name, in the order in which the names first come."""
+    groups: dict[str, Counter[JobStatus]] = {}
+    for name, status in statuses:
+        groups.setdefault(str(name), Counter())[status] += 1
+    return list(groups.items())
 
 
 def _troubles(document: SweepResult, most: int, level: int) -> list[Block]:
@@ -157,24 +151,11 @@ def _counterexample(document: SweepResult, level: int) -> list[Block]:
     more = ", …" * (len(found.rows) > MOST_LISTED)
     where = f" with {_values(found.values)}" * bool(found.values)
     origin = f"Shrunk from {job.rows} × {job.columns} to these rows, with their labels folded in: "
+    said: Inline = [f"{claim.id}{where}, ", claims.statement(claim), ", is ", Strong("refuted")]
     return [
         heading,
         Paragraph([origin, Code(rows + more), f". {dataset.in_brief(run.data)}"]),
-        Paragraph(
-            [
-                f"{claim.id}{where}, ",
-                claims.statement(claim),
-                ", is ",
-                Strong("refuted"),
-                f": {claim.reason}.",
-            ]
-        ),
+        Paragraph([said, f": {claim.reason}."]),
         Paragraph("To reproduce it, in the report's folder:"),
         Paragraph(Code(found.command)),
     ]
-
-
-def _picture(document: SweepResult) -> b.Picture:
-    cells = [(", ".join(_place(document, cell)), cell.counts) for cell in document.cells]
-    supports = [(f"{n[0]}", counts) for n, counts in _geometries(document)["Supports"]]
-    return b.Picture("shares", "The share of each outcome", partial(draw_shares, cells, supports))

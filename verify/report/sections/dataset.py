@@ -51,7 +51,7 @@ def features(data: GeometryRecord) -> list[Inline]:
     names = data.features
     more = f" and {len(names) - MOST_LISTED} more" if len(names) > MOST_LISTED else ""
     listed = [[", " if index else "", Code(name)] for index, name in enumerate(names[:MOST_LISTED])]
-    return ["Features: ", listed, more, "."] if names else []
+    return ["Features: ", listed, more, "."]
 
 
 def _counted(count: int, noun: str) -> str:

@@ -26,12 +26,12 @@ def method(run: RunRecord | ItemRun) -> str:
     return " ".join(parts)
 
 
-def ending(run: RunRecord | ItemRun, digits: int = 6) -> str:
+def ending(run: RunRecord | ItemRun) -> str:
     final = run.final
     if final is None:
         return "Out of time before the first checkpoint."
     when = f"t = {short(final.t, 12)}" if final.t else f"log t = {short(final.log_t)}"
-    gap, angle = (_value(final, name, digits) for name in ("margin_gap", "angle"))
+    gap, angle = (_value(final, name) for name in ("margin_gap", "angle"))
     late = "Out of time; a longer --timeout would go further. " if run.timed_out else ""
     return f"{late}At {when}: margin gap {gap}, angle {angle}."
 
@@ -103,10 +103,9 @@ def _fit_row(fit: FitRecord) -> list[Inline]:
     return [_NAMES[fit.observable], *values, short(fit.from_log_t, 3), *slopes]
 
 
-def _value(final: FinalRecord, name: str, digits: int) -> str:
-    return (
-        f"below {final.below[name]}" if name in final.below else short(getattr(final, name), digits)
-    )
+def _value(final: FinalRecord, name: str, digits: int = 6) -> str:
+    below = final.below.get(name)
+    return f"below {below}" if below else short(getattr(final, name), digits)
 
 
 def _target(target: TargetRecord, unit: str) -> str:

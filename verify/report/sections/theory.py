@@ -2,17 +2,8 @@
 
 import re
 
-from verify.report.blocks import (
-    Block,
-    Bullets,
-    Code,
-    Equation,
-    Heading,
-    Inline,
-    Math,
-    Paragraph,
-    Table,
-)
+from verify.report import blocks as b
+from verify.report.blocks import Block, Bullets, Code, Heading, Inline, Math, Paragraph, Table
 from verify.schema.results import SimulateResult
 from verify.schema.theory import ConclusionRecord, TailRecord, Theory
 
@@ -42,9 +33,8 @@ def answer(document: Theory, predicted: bool = True) -> list[Block]:
     tail, rates = document.tail, document.rates
     blocks: list[Block] = [Paragraph(_outcome(tail))]
     if tail.loss and tail.f_leading:
-        blocks.append(
-            Paragraph(["The loss has the tail f(u) ~ ", Code(_shown(tail.f_leading, tail)), "."])
-        )
+        leading = Code(_shown(tail.f_leading, tail))
+        blocks.append(Paragraph(["The loss has the tail f(u) ~ ", leading, "."]))
     shown = [name for name in _RATES if getattr(rates, name) and not (name == "log_g" and rates.g)]
     if shown:
         terms: list[Inline] = [
@@ -64,29 +54,22 @@ def answer(document: Theory, predicted: bool = True) -> list[Block]:
     return [*blocks, Bullets(provisos)] if provisos else blocks
 
 
-def assumptions(document: Theory) -> Table:
-    rows = [[fact.statement, fact.status, fact.detail] for fact in document.assumptions]
-    return Table(["Clause", "Status", "Because"], rows)
-
-
-def theorems(document: Theory) -> Table:
-    rows = [[each.title, _APPLIES[each.applies], statement(each)] for each in document.theorems]
-    return Table(["Result", "Conditions on the tail", "Statement"], rows)
-
-
 def statement(conclusion: ConclusionRecord) -> Inline:
     return Math(conclusion.latex, conclusion.text) if conclusion.latex else conclusion.text
 
 
 def steps(document: Theory) -> list[Block]:
-    pairs = ((Paragraph(step.text), Equation(step.latex)) for step in document.derivation)
+    pairs = ((Paragraph(step.text), b.Equation(step.latex)) for step in document.derivation)
     return [block for pair in pairs for block in pair]
 
 
 def details(document: Theory, level: int = 2) -> list[Block]:
-    blocks: list[Block] = [Heading("Assumptions", level), assumptions(document)]
-    if document.theorems:
-        blocks += [Heading("Theorems and laws", level), Paragraph(TAIL_ALONE), theorems(document)]
+    facts = [[fact.statement, fact.status, fact.detail] for fact in document.assumptions]
+    blocks: list[Block] = [Heading("Assumptions", level)]
+    blocks += [Table(["Clause", "Status", "Because"], facts)]
+    if rows := [[t.title, _APPLIES[t.applies], statement(t)] for t in document.theorems]:
+        table = Table(["Result", "Conditions on the tail", "Statement"], rows)
+        blocks += [Heading("Theorems and laws", level), Paragraph(TAIL_ALONE), table]
     if document.derivation:
         blocks += [Heading("Derivation", level), *steps(document)]
     return blocks

@@ -13,11 +13,13 @@ A dataset depends on the seed, its size and its index alone, so a larger sweep c
 
 from dataclasses import dataclass
 from fractions import Fraction
+from itertools import cycle
 from typing import TypeAlias
 
 import numpy as np
 
 from asymptotics.numerics.precision import Floats, decimal
+from verify.schema.base import csv_text
 
 ExactRows: TypeAlias = tuple[tuple[Fraction, ...], ...]
 """With the labels folded in."""
@@ -65,11 +67,8 @@ class Draw:
 
 def as_csv(rows: ExactRows) -> str:
     """With a header and labels that alternate, so that a reader needs no options."""
-    lines = [[*(f"x{j + 1}" for j in range(len(rows[0]))), "label"]]
-    for number, row in enumerate(rows):
-        label = -1 if number % 2 else 1
-        lines.append([*(written(label * entry) for entry in row), str(label)])
-    return "".join(",".join(line) + "\n" for line in lines)
+    lines = ([*(written(y * x) for x in row), y] for row, y in zip(rows, cycle((1, -1))))
+    return csv_text([*(f"x{j + 1}" for j in range(len(rows[0]))), "label"], lines)
 
 
 def written(entry: Fraction) -> str:
