@@ -22,7 +22,7 @@ from joblib.parallel import get_active_backend
 
 from asymptotics.errors import InputError
 from asymptotics.numerics import worker
-from asymptotics.numerics.worker import WorkerStopped
+from asymptotics.numerics.worker import WorkerStopped, run_in_worker
 
 Key = TypeVar("Key")
 Answer = TypeVar("Answer")
@@ -74,9 +74,7 @@ class WorkerPool:
 
 def _answer(number: int, call: bytes, seconds: float, group: str) -> tuple[int, Any]:
     try:
-        return number, worker.run_in_worker(
-            _call, call, seconds=seconds, wall_clock=True, group=group
-        )
+        return number, run_in_worker(_call, call, seconds=seconds, wall_clock=True, group=group)
     except Exception as error:
         return number, error
 

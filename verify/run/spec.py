@@ -26,15 +26,8 @@ from asymptotics.simulate.base import UpdateRule
 from asymptotics.simulate.rules import find_rule
 from asymptotics.simulate.steps.custom import CustomRule
 from verify.judge import parse_claim
-from verify.run.arguments import (
-    MOST_DEPTH,
-    Subject,
-    as_list,
-    horizon_of,
-    positive,
-    start_of,
-    whole,
-)
+from verify.run import arguments
+from verify.run.arguments import Subject, as_list, horizon_of, positive, start_of, whole
 from verify.schema.options import CheckOptions, DataOptions, refuse_unknown
 
 MANY_DIGITS, FEW_DIGITS = 15, 6
@@ -87,18 +80,12 @@ class Plan:
     def numeric_tail(self) -> NumericTail:
         return NumericTail(self.tail)
 
-    def prepared(self) -> "Plan":
-        """With the symbolic work done, so that the workers it is sent to need not repeat it."""
-        _ = self.derivation, self.numeric_tail
-        return self
-
     @property
     def can_run(self) -> bool:
         """Outside the theory only a tail can be simulated, and only if it is real and smooth."""
         try:
-            return self.derivation.kind != "outside" or bool(
-                self.tail.loss is None and self.numeric_tail
-            )
+            inside = self.derivation.kind != "outside"
+            return inside or bool(self.tail.loss is None and self.numeric_tail)
         except InputError:
             return False
 
@@ -116,14 +103,12 @@ class Plan:
         costly = self.rule.follows_flow and self.numeric_tail.oscillates
         digits = self.digits or (MANY_DIGITS if small and not costly else FEW_DIGITS)
         scale = _unit_scale(dataset, self.training.norm) if self.rule.unit_rows else Fraction(1)
-        objective = objective_of(
-            self.numeric_tail, dataset if scale == 1 else dataset.scaled(scale)
-        )
+        scaled = dataset if scale == 1 else dataset.scaled(scale)
+        objective = objective_of(self.numeric_tail, scaled)
         problem = Problem(objective, replace(self.training, digits=digits))
         problem = problem.trained_with(width=problem.model.width)
-        return RunSpec(
-            self, problem, solve_geometry(objective.dataset, objective.row_weights), scale
-        )
+        geometry = solve_geometry(objective.dataset, objective.row_weights)
+        return RunSpec(self, problem, geometry, scale)
 
     def command(self, *data: str) -> str:
         """The command line for this plan, given the words that name its data."""
@@ -132,11 +117,8 @@ class Plan:
         if self.scope is Scope.NOTHING:
             words = ["simulate", *["--loss"] * subject.is_loss]
         words += [str(subject.formula)]
-        words += [
-            w
-            for pair in options.get("values", {}).items()
-            for w in ("--set", "{}={}".format(*pair))
-        ]
+        for name, value in options.get("values", {}).items():
+            words += ["--set", f"{name}={value}"]
         words += ["--data", *data]
         if self.training.start and not isinstance(options["w0"], str):
             options["w0"] = ",".join(map(str, options["w0"]))
@@ -224,7 +206,7 @@ def _training(rule: UpdateRule, given: dict[str, Any]) -> Training:
     training = Training(
         positive("step", given["step"]) if "step" in given else None,
         start_of(given["w0"]) if "w0" in given else None,
-        whole("depth", given.get("depth", 1), 1, MOST_DEPTH),
+        whole("depth", given.get("depth", 1), 1, arguments.MOST_DEPTH),
         whole("width", given["width"], 1, 10**6) if "width" in given else None,
         whole("seed", given.get("seed", 0), 0, 2**64),
     )

@@ -1,6 +1,7 @@
 """The records of a derivation."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 from asymptotics.predict.symbolic.printing import formula_text
@@ -19,16 +20,12 @@ def tail_echo(d: Derivation, classified: bool = True) -> theory.TailEcho:
 
 
 def _theory(d: Derivation) -> dict[str, Any]:
+    laws: list[Any] = [vars(c) | {"rate": formula_text(c.rate, d.tail)} for c in d.conclusions]
     return {
         "tail": _tail(d),
         "rates": _rates(d),
         "assumptions": [_fact(key, fact) for key, fact in d.facts.items()],
-        "theorems": [
-            theory.ConclusionRecord(
-                c.id, c.title, c.applies, c.text, c.latex, formula_text(c.rate, d.tail)
-            )
-            for c in d.conclusions
-        ],
+        "theorems": [theory.ConclusionRecord(**fields) for fields in laws],
         "derivation": [theory.StepRecord(**vars(step)) for step in d.steps],
     }
 
@@ -51,17 +48,13 @@ def _tail(d: Derivation) -> theory.TailRecord:
 
 
 def _rates(d: Derivation) -> theory.RatesRecord:
-    terms = (
-        [str(formula_text(term, d.tail)) for term in d.g_expansion.terms] if d.g_expansion else []
-    )
+    text, expansion = partial(formula_text, tail=d.tail), d.g_expansion
+    terms = [str(text(term)) for term in expansion.terms] if expansion else []
     return theory.RatesRecord(
-        **{
-            key: formula_text(getattr(d, key), d.tail)
-            for key in ("g", "log_g", "margin_scale", "inverse_f")
-        },
+        **{key: text(getattr(d, key)) for key in ("g", "log_g", "margin_scale", "inverse_f")},
         g_expansion=" + ".join(terms).replace("+ -", "- ") or None,
         g_terms=terms,
-        g_error=formula_text(d.g_expansion.error, d.tail) if d.g_expansion else None,
+        g_error=text(expansion.error) if expansion else None,
         notes=list(d.notes),
     )
 

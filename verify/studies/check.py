@@ -1,13 +1,12 @@
 """`tail`, `loss` and `simulate`: one run on each dataset. All the input is checked first."""
 
-from asymptotics.data.dataset import Dataset
 from asymptotics.errors import InputError
 from verify.run.arguments import Subject
 from verify.run.execute import execute
 from verify.run.records import judged_record, run_record
-from verify.run.spec import Plan, Scope, read_datasets, read_plan
+from verify.run.spec import Scope, read_datasets, read_plan
 from verify.run.theory_records import tail_echo, theory_fields
-from verify.schema.options import CheckOptions, Progress, SimulationOptions, silent
+from verify.schema.options import CheckOptions, SimulationOptions, silent
 from verify.schema.results import CheckResult, SimulateResult, provenance
 from verify.schema.runs import JudgedRun
 from verify.schema.verdicts import Verdict, worst
@@ -18,10 +17,15 @@ def check(subject: Subject, options: CheckOptions) -> CheckResult:
     progress = options.get("progress") or silent
     progress("deriving", 0)
     outside = plan.derivation.kind == "outside"
-    if outside:
-        runs = _runs_outside(plan, datasets, progress)
-    else:
-        runs = [judged_record(execute(spec, progress)) for spec in list(map(plan.on, datasets))]
+    runs: list[JudgedRun] = []
+    # Outside the theory a tail that can still be run is, for the user's claims and for a fit.
+    for spec in list(map(plan.on, datasets if plan.can_run else ())):
+        try:
+            runs.append(judged_record(execute(spec, progress)))
+        except InputError:  # it diverges, or has no usable step
+            if not outside:
+                raise
+            break
     verdict = worst(run.verdict for run in runs if plan.claims or not outside)
     return CheckResult(verdict=verdict, runs=runs, **theory_fields(plan.derivation), **provenance())
 
@@ -35,14 +39,3 @@ def simulate(subject: Subject, options: SimulationOptions) -> SimulateResult:
     runs = [run_record(execute(spec, progress)) for spec in list(map(plan.on, datasets))]
     verdict = Verdict.INCONCLUSIVE if any(run.timed_out for run in runs) else None
     return SimulateResult(echo, runs, verdict, **provenance())
-
-
-def _runs_outside(plan: Plan, datasets: list[Dataset], progress: Progress) -> list[JudgedRun]:
-    """No theorem applies. A tail that can still be run is, for the user's claims and for a fit."""
-    runs: list[JudgedRun] = []
-    for spec in list(map(plan.on, datasets if plan.can_run else ())):
-        try:
-            runs.append(judged_record(execute(spec, progress)))
-        except InputError:  # it diverges, or has no usable step
-            break
-    return runs

@@ -38,7 +38,9 @@ class GridPoint:
     def job_plan(self) -> Plan:
         """If the user has claims only they are judged, so only they can extend a run."""
         scope = Scope.OWN_CLAIMS if self.plan.claims else Scope.EVERYTHING
-        return read_plan(self.plan.subject, {**JOB_DEFAULTS, **self.plan.options}, scope).prepared()
+        plan = read_plan(self.plan.subject, {**JOB_DEFAULTS, **self.plan.options}, scope)
+        _ = plan.derivation, plan.numeric_tail  # done here, so that the workers need not repeat it
+        return plan
 
 
 def read_design(subject: Subject, options: SweepOptions) -> tuple[list[GridPoint], list[Draw]]:
