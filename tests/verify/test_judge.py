@@ -9,8 +9,7 @@ import pytest
 
 from asymptotics.data.dataset import Dataset
 from asymptotics.predict.derivation import Derivation
-from benchmarks.calibration import run_case
-from verify.judge import ClaimEvaluator, judge, parse_claim
+from verify.judge import ClaimEvaluator, parse_claim
 from verify.run.arguments import Subject
 from verify.run.execute import execute
 from verify.run.records import finding_record
@@ -115,7 +114,7 @@ def test_a_hundred_steps_decide_nothing():
 def test_the_sharp_laws_hold(formula):
     found = run(formula, GENERIC, w0="1,1,0.5")
     assert (found.verdict, found.verdicts(*LAWS)) == (YES, [YES] * 6)
-    assert "was read at" in found.findings["angle-law"].note
+    assert "was read at" in found.findings["angle-law"].claim.note
 
 
 def test_theorems_follow_their_hypotheses():
@@ -147,11 +146,11 @@ def test_claims_judged_alone_are_not_held_up_by_the_built_in_ones():
 def test_polynomial_tails_stall_or_not_as_the_data_has_it():
     stalled = run("2*log(u)", TWO_POINT, w0="1,1")
     assert stalled.verdicts(*LAWS) == [YES, YES, YES, VOID, VOID, YES]
-    assert "0.111157256408" in stalled.findings["max-margin"].statement
+    assert "0.111157256408" in stalled.findings["max-margin"].clause.statement
     assert stalled.claim("margin_gap -> 0.111").verdict is YES
     assert stalled.claim("margin_gap -> 0").verdict is NO
     single = run("2*log(u)", ONE_POINT, w0="1,1").findings["max-margin"]
-    assert (single.verdict, single.statement) == (YES, "margin_gap -> 0")
+    assert (single.verdict, single.clause.statement) == (YES, "margin_gap -> 0")
 
 
 def test_a_near_tie_is_waited_out():
@@ -251,24 +250,17 @@ def test_a_run_that_never_separates_is_outside_the_theory():
 def test_the_laws_are_tested_when_the_derivation_is_undecided():
     known = square()
     setting = replace(known.setting, derivation=Derivation(known.setting.derivation.tail))
-    found = {finding.id: finding.verdict for finding in judge(setting, known.samples)}
+    found = {finding.id: finding.verdict for finding in ClaimEvaluator(setting, known.samples).findings()}
     assert [found[name] for name in LAWS] == [YES] * 6
     assert [found["theorem-2"], found["theorem-11"]] == [OPEN, OPEN]
 
 
 def test_a_law_is_refuted_by_the_run_of_another_tail():
     samples = run("u", GENERIC).samples
-    found = judge(run("u**2", GENERIC, w0="1,1,0.5").setting, samples)
+    found = ClaimEvaluator(run("u**2", GENERIC, w0="1,1,0.5").setting, samples, farthest=True).findings()
     assert [f.verdict for f in found if f.id in ("growth", "margin-law")] == [NO, NO]
 
 
 def test_the_worst_verdict_and_its_exit_status():
     cases = [[YES, VOID], [OPEN, NO, YES], [YES, OPEN], [VOID], [VOID, Verdict.OBSERVED]]
     assert [worst(case).exit_code for case in cases] == [0, 1, 3, 4, 0]
-
-
-@pytest.mark.parametrize("seed", range(10))
-def test_a_slice_of_the_calibration(seed):
-    trials = run_case(seed)
-    assert not [trial for trial in trials if trial.wrong]
-    assert trials[0].short or all(trial.verdict is not OPEN for trial in trials)

@@ -9,7 +9,7 @@ from asymptotics.data.dataset import Dataset
 from asymptotics.data.loading import load_dataset
 from asymptotics.predict.references.geometry import solve_geometry
 from asymptotics.simulate.rules import all_rules, find_rule
-from verify.judge import judge
+from verify.judge import ClaimEvaluator
 from verify.run.arguments import Subject
 from verify.run.execute import execute
 from verify.run.spec import read_plan
@@ -21,6 +21,10 @@ STEPWISE = [rule for rule in all_rules().values() if not rule.skips_ahead]
 def check(optimizer, data=TWO_POINT, formula="u", **options):
     plan = read_plan(Subject(formula, False), {"optimizer": optimizer, "digits": 6, **options})
     return execute(plan.on(data))
+
+
+def judge(setting, samples):
+    return ClaimEvaluator(setting, samples).findings()
 
 
 def verdicts(findings):

@@ -1,6 +1,7 @@
 """A run's law for the gap in plain terms: its leading term in t, with this dataset's constant."""
 
 import math
+import re
 
 import sympy
 
@@ -24,7 +25,8 @@ def leading_side(law: Clause) -> Side | None:
     if law.kind is Kind.EQUIVALENT and digits < 1:
         return None
     term = first.coefficient.evalf(digits) * scale if law.kind is Kind.EQUIVALENT else scale
-    return Side(sympy.sstr(term, full_prec=False), latex(term), law.right.of)
+    text = re.sub(r"\.0\b|\.0(?=e)|(?<=\de)\+", "", sympy.sstr(term, full_prec=False))
+    return Side(text, latex(term), law.right.of)
 
 
 def in_plain_terms(law: Clause) -> Clause:

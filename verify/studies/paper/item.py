@@ -14,6 +14,7 @@ from verify.studies.paper.evidence import Evidence, check
 from verify.studies.paper.run import Run
 
 PROVED = "proved in the paper"
+RECONSTRUCTED = "a reconstruction from the remarks around it, as its statement was not at hand"
 
 
 @dataclass(frozen=True)
@@ -71,7 +72,8 @@ def theorem_item(
 ) -> Item:
     """With the theorem's own statement and conditions; `also` hold for only some of its cases."""
     hypotheses = [*(condition.stated for condition in theorem.conditions), *also]
-    return Item(theorem.id, title, section, PROVED, theorem.summary, hypotheses, parts, notes, rank)
+    status = RECONSTRUCTED if theorem.reconstructed else PROVED
+    return Item(theorem.id, title, section, status, theorem.summary, hypotheses, parts, notes, rank)
 
 
 def catalogue() -> list[Item]:

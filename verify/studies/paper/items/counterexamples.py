@@ -1,4 +1,4 @@
-"""Four places where the sharp laws and the restated paper part.
+"""Three places where the sharp laws and the restated paper part, and one where they only seem to.
 
 Each is `confirmed` when the departure is measured: the comparator refutes the reading, and confirms
 what takes its place. The statements were restated from the paper's prose, so a departure may be the
@@ -113,8 +113,8 @@ def _better_constant() -> Item:
         "counterexample-3",
         "A lighter tail can beat the exponential's constant",
         "",
-        DEPARTURE,
-        "As restated, Corollary 1 calls the exponential tail optimal. That holds of the order. For "
+        "no departure from the paper: Example H.3 says as much",
+        "Corollary 1 calls the exponential tail optimal. That concerns the order. For "
         "1 < ν < 2, f = u^ν has the same order and ν times less gap, γκ/(ν log t). Its angle is "
         "slower only if w has a part outside the supports' span.",
         ["f = u^(3/2), against f = u.", "Two points, the fewest with κ > 0."],
@@ -130,7 +130,7 @@ def _better_constant() -> Item:
                 Run("u**(3/2)", "one-point"), ("angle = Theta(log(t)**(-2/3))", "predicted", YES)
             ),
         ],
-        ["The paper notes the better constant itself, for the data of Example H.3."],
+        ["What is refuted here is only the misreading that the corollary concerns the constant."],
         rank=2,
     )
 
@@ -146,15 +146,15 @@ def _data_in_a_subspace() -> Item:
     for run, power in rates:
         text = f"margin_gap = Theta(log(t)**({power}))"
         (truth,) = conjectures(run, (text, "predicted", YES), drawn=False)
-        parts += [claim(truth.run, "theorem-4", NO, status="reading"), truth]
+        parts += [claim(truth.run, "theorem-4", NO), truth]
     return Item(
         "counterexample-4",
-        "Theorem 4 needs the data to span the space",
+        "Theorem 4, as reconstructed, needs the data to span the space",
         "",
-        DEPARTURE,
-        "As restated, Theorem 4 asks that the supports span the data. If the data does not span "
-        "the space, a generic start leaves a gap of order g^(−2/L), which for L > 2 is slower than "
-        "the theorem allows.",
+        "a departure from a reconstruction, which says nothing certain about the paper",
+        "As reconstructed, Theorem 4 asks that the supports span the data. If the data does not "
+        "span the space, a generic start leaves a gap of order g^(−2/L), which for L > 2 is slower "
+        "than the theorem allows.",
         ["Depth 3 or 4, from an unbalanced Gaussian start.", "Fewer rows than columns."],
         parts,
         [

@@ -63,7 +63,7 @@ def _one_layer() -> Iterator[Item]:
             *(claim(run, "corollary-1") for run in TAILS),
             claim(EXPONENTIAL, "theorem-3", drawn=False),
         ],
-        ["This concerns the order. Counterexample 3 concerns the constant."],
+        ["This concerns the order. The item counterexample-3 concerns the constant."],
         rank=1,
         also=["A tail that does not decay too fast."],
     )
@@ -102,7 +102,7 @@ def _deep() -> Iterator[Item]:
     spanning = [*ON_TWO_POINTS, on_two_columns]
     yield theorem_item(
         Theorem4(),
-        "The margin's rate at depth L",
+        "The margin's rate at depth L, as reconstructed",
         "3.2",
         [
             *(claim(run, "theorem-4") for run in spanning),
