@@ -125,7 +125,8 @@ def _with_lead(claim: Claim, right: Side) -> Claim:
     constant = sympy.Rational(str(lead.coefficient.evalf(DIGITS)))
     part = _term(constant * lead.scale.xreplace({S: sympy.log(T)}))
     name = f"the share of the right side that is not its leading term, {part.text},"
-    share = SmallParameter(name, lambda sample: right.of(sample) / part.of(sample) - 1)
+    ratio = compile_expr(bounded(sympy.expand_mul, rate / part.rates()[0]), S)
+    share = SmallParameter(name, lambda sample: ratio(sample.log_t) - 1)
     note = f"Only the leading term, {part.text}, is tested: the rest vanishes beside it."
     return replace(claim, small=[share], note=note)
 

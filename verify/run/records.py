@@ -102,8 +102,13 @@ def finding_record(finding: Finding, whole: bool = True) -> runs.FindingRecord:
 
 def _point(sides: Sides) -> runs.PointRecord:
     values = (sides.measured, sides.predicted, sides.ratio)
-    known = (value if value.rel_accuracy_bits() > 3 else None for value in values)
+    known = (value if _can_be_written(value) else None for value in values)
     return runs.PointRecord(decimal(sides.log_t, DIGITS), *map(_figure, known))
+
+
+def _can_be_written(value: arb) -> bool:
+    """It has a correct digit, and unlike exp(−t) at a late time, an exponent that is a float."""
+    return value.rel_accuracy_bits() > 3 and abs(int(value.mid().man_exp()[1])) < 1e300
 
 
 def _figure(value: arb | float | None) -> Any:
