@@ -1,0 +1,179 @@
+"""Runs whose ratios lie flat at a wrong value, and what their reports may say.
+
+The true values are closed forms on orthogonal rows, or limits that are worked out in the test.
+"""
+
+import math
+import re
+from functools import cache
+
+import mpmath
+import numpy as np
+import pytest
+
+import verify
+
+KAPPA = 0.2 * math.log(4)
+"""Of the two points (1, 0) and (0, 2), whose dual weights are 4/5 and 1/5."""
+GAMMA = 0.8**0.5
+
+
+@cache
+def check(formula, data, **options):
+    if not isinstance(data, str):
+        data, options = np.array(data, dtype=object), {"folded": True, **options}
+    return verify.check_tail(formula, data=data, **{"digits": 6, **options})
+
+
+def run_of(result):
+    return result["runs"][0]
+
+
+def verdicts(result):
+    return {claim["id"]: claim["verdict"] for claim in run_of(result)["claims"]}
+
+
+def claim(result, name="claim-1"):
+    return next(each for each in run_of(result)["claims"] if each["id"] == name)
+
+
+def report(result, folder):
+    return result.save(folder).read_text()
+
+
+def decided(result):
+    return set(verdicts(result).values()) & {"confirmed", "refuted"}
+
+
+def test_a_start_across_the_limit_is_waited_out():
+    assert not decided(check("u", "one-point", w0="1,1000", until="1e20"))
+    far = check("u", "one-point", w0="1,1e20")
+    assert far["verdict"] == "confirmed"
+    assert run_of(far)["leading_law"]["margin_gap"] == "5e39/log(t)**2"
+
+
+def test_the_advice_is_accepted_and_changes_the_verdict():
+    reason = claim(check("u", "one-point", w0="1,1000", until="1e20"), "max-margin")["reason"]
+    advised = re.search(r"--log-until (\S+)", reason)[1]
+    later = check("u", "one-point", w0="1,1000", log_until=advised)
+    assert verdicts(later)["max-margin"] == "confirmed"
+
+
+@pytest.mark.parametrize(("until", "zero"), [("1e30", "inconclusive"), (None, "refuted")])
+def test_a_tiny_limit_is_not_taken_for_zero(until, zero):
+    result = check("10*log(u)", ((1, 0), (3, 1)), until=until, claims="margin_gap -> 0")
+    assert verdicts(result)["claim-1"] == zero
+    assert verdicts(result)["max-margin"] != "refuted"
+    # v ∝ Σ (x·v)^(−10) x, so to first order its angle is 1/(3^10 + 3).
+    limit = float(claim(result, "max-margin")["statement"].split("->")[1])
+    assert limit == pytest.approx((3**10 + 3) ** -2 / 2, rel=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("rows", "optimizer", "norm"),
+    [
+        (((1, 0), ("0.99", 1)), "steepest", "l1"),
+        (((1, "-0.001"), ("0.001", 1), (1, "0.0001")), "ngd", "linf"),
+    ],
+)
+def test_a_plateau_of_a_rule_that_cannot_skip_ahead_refutes_nothing(rows, optimizer, norm):
+    result = check("u", rows, optimizer=optimizer, norm=norm, until=10**6, claims="gap -> 0")
+    assert verdicts(result)["max-margin"] == "confirmed"
+    assert decided(result) == {"confirmed"}
+
+
+def test_a_step_that_is_still_unstable_refutes_nothing():
+    result = check("u", "two-point", optimizer="ngd-unit", step=3000, until=10**6)
+    assert verdicts(result)["margin-law"] == "inconclusive"
+
+
+def test_a_late_term_changes_the_constant():
+    """f′ tends to 3/2, so ‖w‖ ~ (2/3)·‖ŵ‖·log t; until u = 1e11 it looks like 1."""
+    claims = "norm ~ 1.118034*log(t)", "norm ~ 0.745356*log(t)"
+    late = verdicts(check("u+u**2/(2*u+10**11)", "two-point", claims=claims))
+    assert (late["claim-1"], late["claim-2"]) == ("refuted", "confirmed")
+    early = verdicts(check("u+u**2/(2*u+10**11)", "two-point", claims=claims, log_until="1e6"))
+    assert early["claim-1"] == early["claim-2"] == "inconclusive"
+
+
+def test_a_late_change_of_a_polynomial_tails_power_refutes_nothing():
+    assert decided(check("2*log(u)+log(1+u/10**120)/1000", "two-point")) <= {"confirmed"}
+
+
+def test_an_unresolved_gap_is_not_zero():
+    rows, text = ((1, 0), (0, f"1.{1:090}")), "margin_gap = o(1/log(t))"
+    rough = check("u", rows, claims=text)
+    assert (verdicts(rough)["claim-1"], decided(rough)) == ("inconclusive", {"confirmed"})
+    assert "--digits" in claim(rough)["reason"]
+
+
+def test_the_target_is_solved_from_the_whole_law():
+    """The third row keeps a lead, which adds a term of the same order as γκ/(2 log t)."""
+    rows = (1, 0, 0), (0, 2, 0), (1, 0, 1)
+    by_law = run_of(check("u**2", rows, target_gap="1e-8"))["target"]
+    measured = run_of(check("u**2", rows, target_gap="1e-8", log_until="1e8"))["target"]
+    assert (by_law["method"], measured["method"]) == ("law", "measured")
+    assert float(by_law["log_t"]) == pytest.approx(float(measured["log_t"]), rel=1e-3)
+
+
+@pytest.mark.parametrize("until", [None, "1e6"])
+def test_a_target_below_the_limit_is_never_reached(until):
+    """The gap dips below 0.111 early on, and tends to 0.11116."""
+    result = check("2*log(u)+log(log(u))", "two-point", target_gap="0.111", until=until)
+    assert run_of(result)["target"]["method"] == "never"
+
+
+def test_the_law_at_depth_is_no_identity(tmp_path):
+    result = check("u**2", "one-point", depth=3)
+    law = claim(result, "margin-law")
+    assert (law["verdict"], law["basis"]) == ("confirmed", "fitted")
+    assert re.fullmatch(r"margin_gap ~ [\d.]+/g\*\*\(2/3\)", law["statement"])
+    assert claim(result, "theorem-4")["reconstructed"]
+    assert "**refuted**, theorem-4 (reconstructed)" in report(result, tmp_path).splitlines()[0]
+
+
+def test_a_limit_short_of_the_max_margin_is_shown_as_such(tmp_path):
+    result = check("2*log(u)", "two-point")
+    assert "max-margin (not reached)" in report(result, tmp_path)
+    first, second = map(mpmath.mpf, run_of(result)["limit_direction"])
+    assert float(first / second) == pytest.approx(2 ** (1 / 3), rel=1e-12)
+
+
+def test_laws_and_claims_share_one_clock():
+    result = check("u", "two-point", step="0.1", claims=("loss ~ 12.5/t", "loss ~ 1.25/t"))
+    assert claim(result, "loss-law")["statement"] == "loss ~ 12.5/(t f'(g)**2)"
+    assert (verdicts(result)["claim-1"], verdicts(result)["claim-2"]) == ("confirmed", "refuted")
+
+
+def test_the_prediction_follows_the_optimizer_and_the_data():
+    def predicted(*args, **options):
+        return run_of(check(*args, **options))["prediction"]["statement"]
+
+    assert predicted("u", "two-point") == f"margin_gap ~ {GAMMA * KAPPA:.7f}/log(t)"
+    assert predicted("u", "two-point", optimizer="momentum") == "margin_gap = O(log(t)/t**2)"
+    assert predicted("u", ((1, 0), (1, 1))) == "margin_gap = Theta(log(log(t))**2/log(t)**2)"
+
+
+def test_a_claim_of_two_terms_says_that_one_was_tested():
+    result = check("u", "two-point", claims="margin_gap ~ 0.248/log(t) + 1000/log(t)**2")
+    assert verdicts(result)["claim-1"] == "confirmed"
+    assert "Only the leading term, 0.248/log(t), is tested" in claim(result)["note"]
+
+
+def test_a_rule_of_ones_own_is_judged_by_measurement():
+    def normalized(state):
+        return state.w - state.normalized_gradient
+
+    claims = f"norm ~ {GAMMA / 2}*t", "norm = O(sqrt(t))", "norm ~ t/5"
+    rows = (("0.5", 0), (0, 1))
+    result = check("u", rows, optimizer=normalized, until=20_000, claims=claims)
+    found = [claim(result, f"claim-{k}") for k in (1, 2, 3)]
+    assert [each["verdict"] for each in found] == ["confirmed", "refuted", "refuted"]
+    assert {each["basis"] for each in found} == {"measured"}
+    short = check("u", rows, optimizer=normalized, until=5, claims=claims[0])
+    assert 1.6 < float(claim(short)["needs_log_t"]) <= math.log(1e10)
+
+
+@pytest.mark.parametrize("rate", ["exp(-t) + exp(-2*t)", "exp(-t)"])
+def test_a_rate_past_every_float_is_still_judged(rate):
+    assert verdicts(check("u", "two-point", claims=f"gap = O({rate})"))["claim-1"] == "refuted"
