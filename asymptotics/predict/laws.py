@@ -18,6 +18,7 @@ from flint import arb
 
 from asymptotics.formula.evaluate import value_of
 from asymptotics.numerics.precision import decimal, precision
+from asymptotics.predict.asymptote import constant
 from asymptotics.predict.claim import latex_number
 from asymptotics.predict.sample import Sample, Side
 from asymptotics.predict.setting import Setting
@@ -110,15 +111,15 @@ def evaluate(formula: sympy.Expr, value: Callable[[sympy.Symbol], arb]) -> arb:
     return getattr(parts[0], formula.func.__name__)()
 
 
-def exact(value: arb) -> sympy.Rational:
-    return sympy.Rational(decimal(value, 2 * DIGITS))
-
-
 def leading_in_t(
     formula: sympy.Expr, setting: Setting, constants: Mapping[sympy.Symbol, arb]
 ) -> list[sympy.Expr]:
     """An equivalent in s = log t alone, or none. `constants` has γ, and the η of g(ηt)."""
-    tail, numbers = setting.derivation, {x: exact(value) for x, value in constants.items()}
+    tail, numbers = setting.derivation, {x: constant(value) for x, value in constants.items()}
+    if tail.g is not None:
+        roots = (x for x in tail.g.atoms(sympy.Pow) if x.is_number and x.base.is_Rational)
+        long = {x: constant(value_of(x)) for x in roots if x.exp.is_Rational and x.exp.q > 100}
+        tail = replace(tail, g=tail.g.xreplace(long))
     steps, pace = sympy.Dummy(positive=True), sympy.Dummy(positive=True)
     formula = formula.xreplace({T: sympy.exp(steps), S: steps, ETA: pace})
     formula = in_s(formula, tail, whole=True).xreplace({S: S + sympy.log(pace)})

@@ -250,14 +250,18 @@ def test_a_run_that_never_separates_is_outside_the_theory():
 def test_the_laws_are_tested_when_the_derivation_is_undecided():
     known = square()
     setting = replace(known.setting, derivation=Derivation(known.setting.derivation.tail))
-    found = {finding.id: finding.verdict for finding in ClaimEvaluator(setting, known.samples).findings()}
+    found = {
+        finding.id: finding.verdict for finding in ClaimEvaluator(setting, known.samples).findings()
+    }
     assert [found[name] for name in LAWS] == [YES] * 6
     assert [found["theorem-2"], found["theorem-11"]] == [OPEN, OPEN]
 
 
 def test_a_law_is_refuted_by_the_run_of_another_tail():
     samples = run("u", GENERIC).samples
-    found = ClaimEvaluator(run("u**2", GENERIC, w0="1,1,0.5").setting, samples, farthest=True).findings()
+    found = ClaimEvaluator(
+        run("u**2", GENERIC, w0="1,1,0.5").setting, samples, farthest=True
+    ).findings()
     assert [f.verdict for f in found if f.id in ("growth", "margin-law")] == [NO, NO]
 
 

@@ -177,3 +177,9 @@ def test_a_rule_of_ones_own_is_judged_by_measurement():
 @pytest.mark.parametrize("rate", ["exp(-t) + exp(-2*t)", "exp(-t)"])
 def test_a_rate_past_every_float_is_still_judged(rate):
     assert verdicts(check("u", "two-point", claims=f"gap = O({rate})"))["claim-1"] == "refuted"
+
+
+def test_a_power_with_a_long_denominator_is_compared_at_once():
+    rows = ("1.0845", "0.48384"), ("0.6995", "-1.03536")
+    result = check("2.001*log(u)", rows, step="0.123456789", claims="norm = Theta(t**(1000/3001))")
+    assert (verdicts(result)["claim-1"], claim(result)["basis"]) == ("confirmed", "predicted")

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import sympy
 
-from asymptotics.predict.asymptote import asymptote
+from asymptotics.predict.asymptote import Asymptote, asymptote
 from asymptotics.predict.claim import Claim, Clause, Kind
 from verify.judge.decision import VERDICTS
 from verify.judge.trends import Trend
@@ -44,7 +44,7 @@ def expectation(clause: Clause, laws: Iterable[Claim], tolerance: float) -> Expe
         for law in claim.clauses:
             known, values = _as_rate(law)
             found = {
-                _verdict(known, value / rates[0], kind, tolerance)
+                _verdict(known, asymptote(value, rates[0]), kind, tolerance)
                 for value in _in_terms_of(clause.left.text, law.left.text, known, values)
             }
             if found - {None}:
@@ -73,8 +73,8 @@ def _in_terms_of(
         yield 1 / rate if reciprocal else rate
 
 
-def _verdict(law: Kind, ratio: sympy.Expr, claimed: Kind, tolerance: float) -> Verdict | None:
-    if (lead := asymptote(ratio)) is None:
+def _verdict(law: Kind, lead: Asymptote | None, claimed: Kind, tolerance: float) -> Verdict | None:
+    if lead is None:
         return None
     trend = TRENDS[law][lead.growth + 1]
     if trend is Trend.SETTLES and claimed is Kind.EQUIVALENT and lead.coefficient is not None:

@@ -11,9 +11,10 @@ from flint import arb
 from asymptotics.formula.evaluate import value_of
 from asymptotics.numerics.precision import decimal
 from asymptotics.predict import hypotheses as h
+from asymptotics.predict.asymptote import constant
 from asymptotics.predict.claim import Clause, Kind, Origin, compare, latex_number
 from asymptotics.predict.hypotheses import Samples
-from asymptotics.predict.laws import DIGITS, ETA, SLOPE, G, T, exact
+from asymptotics.predict.laws import DIGITS, ETA, SLOPE, G, T
 from asymptotics.predict.sample import OBSERVABLES, Sample, Side
 from asymptotics.predict.setting import Setting
 from asymptotics.predict.small import f_at
@@ -46,7 +47,7 @@ class LossLaw(Theorem):
             return factor * r * (-f_at(setting, r)).exp() / value_of(q - 1)
 
         # r varies like t^(1/index), so its ODE gives exp(−f(r)) in terms of r/t.
-        index, pace = q - 1 + sympy.Rational(2, depth), exact(setting.pace()) * depth
+        index, pace = q - 1 + sympy.Rational(2, depth), constant(setting.pace()) * depth
         scale = sympy.exp(-S) / (index * (q - 1) * pace)
         rates = [r ** sympy.Rational(2, depth) * scale for r in norm.rates()]
         digits = decimal(factor, DIGITS)
