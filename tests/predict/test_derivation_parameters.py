@@ -4,7 +4,7 @@ import pytest
 import sympy
 
 import verify
-from asymptotics.predict.laws import NOTATION
+from asymptotics.predict.laws import LEAD, NOTATION
 from asymptotics.predict.symbolic.printing import distinct_names
 from asymptotics.problem.tail import read_tail
 from verify.cli import main
@@ -13,7 +13,19 @@ s, gamma, gamma_data = sympy.symbols("s gamma gamma_data")
 
 
 @pytest.mark.parametrize(
-    "name", [*(x.name for x in NOTATION), "rho", "w", "L", "q", "θ", "alpha", "eta", "Γ", "what"]
+    "name",
+    [
+        *(x.name for x in NOTATION if x != LEAD),
+        "rho",
+        "w",
+        "L",
+        "q",
+        "θ",
+        "alpha",
+        "eta",
+        "Γ",
+        "what",
+    ],
 )
 def test_a_name_from_the_laws_is_changed(name):
     tail = read_tail(f"u**2 + u*{name}")

@@ -15,7 +15,7 @@ from verify.judge import parse_claim
 def predicted(text, log_t, values=None):
     (clause,) = parse_claim(text, 1, values).clauses
     with precision(600):
-        return clause.predicted(SimpleNamespace(log_t=arb(log_t)))
+        return clause.right.of(SimpleNamespace(log_t=arb(log_t)))
 
 
 @pytest.mark.parametrize(
@@ -38,7 +38,7 @@ def predicted(text, log_t, values=None):
 def test_spellings(text, observable, kind, at_100):
     claim = parse_claim(text, 3)
     (clause,) = claim.clauses
-    assert (claim.id, clause.observable, clause.kind) == ("claim-3", observable, kind)
+    assert (claim.id, clause.left.text, clause.kind) == ("claim-3", observable, kind)
     assert float(predicted(text, 100)) == pytest.approx(at_100, rel=1e-9, abs=0)
 
 

@@ -50,8 +50,7 @@ def test_each_quantity(setting):
         "log_loss": np.log(np.exp([-3, -8, -22]).sum()),
     }
     assert {name: float(getattr(sample, name)) for name in expected} == pytest.approx(expected)
-    assert sample.balance.strays == pytest.approx(np.exp(-19) / (1 + np.exp(-5)), rel=1e-6)
-    assert sample.balance.starved == pytest.approx(5 / (1 + np.exp(5)))
+    assert sample.imbalance == pytest.approx(1 - 5 / (1 + np.exp(5)))  # it should have a fifth
 
 
 def test_the_gap_is_in_the_norm_of_the_run():

@@ -47,7 +47,8 @@ def test_the_sharp_law_follows_the_step_and_ignores_a_constant_factor(name):
     run = outcome.trajectory
     wrong = run.setting.problem.trained_with(step=Fraction("0.63"))
     mistaken = judge(replace(run.setting, problem=wrong), run.samples)
-    assert verdicts(mistaken)["margin-law"] == "refuted"
+    (law,) = (finding for finding in mistaken if finding.id == "margin-law")
+    assert (law.verdict, law.pending) == ("inconclusive", "refuted")  # until a look ahead
 
 
 def test_rows_that_are_too_long_break_the_first_two_inequalities(monkeypatch):

@@ -24,11 +24,11 @@ from asymptotics.predict.theorems.theorem_6 import Theorem7
 ANGLE = OBSERVABLES["angle"]
 
 
-class Order(Theorem):
+class KnownOrder(Theorem):
     origin, judged, source = Origin.SHARP_LAW, False, "Order of convergence"
 
 
-class DegenerateOrder(Order):
+class DegenerateOrder(KnownOrder):
     """A degenerate support is pushed to a lead of log(g f′)/f′, or keeps a constant one."""
 
     id, conditions = "degenerate-order", (*h.SHARP_LAWS, h.one_layer)
@@ -42,7 +42,7 @@ class DegenerateOrder(Order):
         return [compare(left, Kind.THETA, Law(rate, setting).side()) for left, rate in laws]
 
 
-class TransientsOnly(Order):
+class TransientsOnly(KnownOrder):
     """With κ = 0 and ρ⊥ = 0, both exactly, only exp(−λf(g)) and exp(f(g) − f(θg)) are left."""
 
     id, conditions = "transients-only", (*h.SHARP_LAWS, h.one_layer, h.non_degenerate)
@@ -63,7 +63,7 @@ class TransientsOnly(Order):
         ]
 
 
-class DecayingStepsOrder(Order):
+class DecayingStepsOrder(KnownOrder):
     id, conditions = "decaying-steps-order", DecayingSteps.conditions
 
     def covers(self, setting: Setting) -> bool:
@@ -73,7 +73,7 @@ class DecayingStepsOrder(Order):
         return [compare(GAP, Kind.BIG_O, Law(S / sympy.sqrt(T), setting).side())]
 
 
-class FixedStepsOrder(Order):
+class FixedStepsOrder(KnownOrder):
     id, conditions = "fixed-steps-order", Theorem7.conditions
 
     def covers(self, setting: Setting) -> bool:
@@ -83,7 +83,7 @@ class FixedStepsOrder(Order):
         return [compare(GAP, Kind.BIG_O, Law(1 / S, setting).side())]
 
 
-class StepsLimit(Order):
+class StepsLimit(KnownOrder):
     """Proved for the exponential loss and small steps only. A run that seems to stall under another
     fast tail, or with a long step, may still be on a plateau."""
 

@@ -8,8 +8,9 @@ from asymptotics.numerics.precision import decimal
 from asymptotics.predict.claim import Claim, Clause, Hypothesis, Kind, Origin
 from asymptotics.predict.setting import Setting
 from verify.judge import ClaimEvaluator, Finding
-from verify.run.execute import Outcome
+from verify.run.execute import Outcome, execute
 from verify.run.records import finding_record
+from verify.run.spec import Scope
 from verify.schema.runs import FindingRecord
 from verify.schema.studies import CheckRecord, CheckStatus
 from verify.schema.verdicts import Verdict
@@ -63,8 +64,11 @@ def law(
     def examine(outcome: Outcome) -> Evidence:
         setting, samples = outcome.trajectory.setting, outcome.trajectory.samples
         stated = Claim("", Origin.PAPER, "", hypotheses(setting), [clause(setting)])
-        finding = finding_record(ClaimEvaluator(setting, samples).finding(stated))
-        return _evidence(finding, run.label, status, drawn, Verdict.CONFIRMED)
+        finding = ClaimEvaluator(setting, samples).finding(stated)
+        if finding.pending:  # it takes a run of its own to look ahead
+            plan = replace(outcome.spec.plan, claims=(stated,), scope=Scope.OWN_CLAIMS)
+            (finding,) = execute(replace(outcome.spec, plan=plan)).findings
+        return _evidence(finding_record(finding), run.label, status, drawn, Verdict.CONFIRMED)
 
     return Examination(run, examine)
 
