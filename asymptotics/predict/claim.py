@@ -78,6 +78,8 @@ class Claim:
     """Whether a constant was read from the run; `note` says which."""
     unresolved: bool = False
     """Whether that constant was too small to read, and is taken as 0."""
+    shown_by: str = ""
+    """The id of a claim that tests it in the form of an inequality."""
     reconstructed: bool = False
     """Whether the statement was pieced together from its source's remarks."""
 

@@ -123,7 +123,7 @@ class ClauseTest:
 
 
 def needs_time(timeline: Timeline, transient: Transient, lead: str = "") -> Finding:
-    later, advice = timeline.later(transient.factor), "no run of this optimizer goes far enough"
+    later, advice = timeline.later(transient.factor), "no run within reach would decide it"
     if later is not None:
         advice = f"a run with --log-until {decimal(later, 2)} may decide it"
     return Finding(Verdict.INCONCLUSIVE, f"{lead}{transient.reason}; {advice}", needs_log_t=later)

@@ -23,6 +23,9 @@ CARRYING = 3
 FAST_LOSS = 3
 """With log L below −log t times this, a rule's laws are powers of t. Fixed steps give L ≈ 1/t."""
 
+MOST_NORM_DIGITS, MOST_OSCILLATING_NORM = 10**4, 3e4
+"""No horizon is advised at which ‖w‖ would pass these: such a run outlasts the default timeout."""
+
 # Which samples are used
 
 ROUGH, SHARP = 2e-2, 5e-5

@@ -10,7 +10,7 @@ from flint import arb
 from asymptotics.numerics.precision import Floats, decimal, precision
 from asymptotics.predict.sample import Sample
 from asymptotics.predict.setting import Setting
-from asymptotics.predict.small import Decay, SmallParameter, small_parameters
+from asymptotics.predict.small import Decay, SmallParameter, f_at, small_parameters
 from asymptotics.problem.traits import Divisor
 from verify.judge import thresholds as th
 from verify.judge.trends import knots
@@ -37,6 +37,8 @@ class Timeline:
         self.fast = form.divisor is not Divisor.NONE if form else self.fast
         self.x: Floats = self.log_t if self.fast else np.log(self.log_t)
         self._latest = setting.rule.last_log_t(setting.problem)
+        if setting.rule.follows_flow and last.least_margin > 0:
+            self._latest = min(self._latest, _affordable_log_t(setting, last))
         self._small = list(small_parameters(setting, samples[0]))
         self._sizes: dict[tuple[SmallParameter, int], arb] = {}
 
@@ -91,6 +93,15 @@ class Timeline:
             f"{parameter.name} is {_shown(size)} at log t = {when}, and must be below {bound:g}"
         )
         return Transient(reason, min(float(factor), 1e90) if factor > 1 else 1.0)
+
+
+def _affordable_log_t(setting: Setting, last: Sample) -> float:
+    """The work grows with log ‖w‖, or with ‖w‖ itself if each period of f must be followed."""
+    margin = last.least_margin.mid()
+    far = arb(th.MOST_OSCILLATING_NORM if setting.tail.oscillates else 10**th.MOST_NORM_DIGITS)
+    far = (far * margin / last.norm).mid()
+    log_t = last.log_t + f_at(setting, far) - f_at(setting, margin) + (far / margin).log()
+    return float(log_t) if log_t.is_finite() and log_t < 1e300 else math.inf
 
 
 def _shown(size: arb) -> str:

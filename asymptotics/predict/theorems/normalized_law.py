@@ -49,6 +49,13 @@ def stable_step(setting: Setting, _: Samples) -> Outcome | None:
     return product < 2, f"it is {product:.3g}"
 
 
+def predicted_norm(setting: Setting) -> Law:
+    form = setting.form or StepForm()
+    power = sympy.Rational(1, 1 + form.decaying)
+    norm = ETA * (GAMMA if form.divisor is Divisor.LOSS else 1) * T**power / power
+    return Law(norm, setting, {ETA: ball(setting.training.step)})
+
+
 class NormalizedLaw(Theorem):
     id, rank, source = "margin-law", 3, "Sharp margin law"
     origin, conditions = Origin.SHARP_LAW, (h.exponential, euclidean, h.uneven_dual, stable_step)
@@ -58,10 +65,8 @@ class NormalizedLaw(Theorem):
         return bool(form and form.divisor is not Divisor.NONE and not form.momentum)
 
     def claim(self, setting: Setting, samples: Samples) -> Claim:
-        form, geometry = setting.form or StepForm(), setting.geometry
-        power = sympy.Rational(1, 1 + form.decaying)
-        norm = ETA * (GAMMA if form.divisor is Divisor.LOSS else 1) * T**power / power
-        given = {ETA: ball(setting.training.step), KAPPA: geometry.kappa()}
+        norm = predicted_norm(setting).formula
+        given = {ETA: ball(setting.training.step), KAPPA: setting.geometry.kappa()}
         reading = (samples[-1].log_t - EARLY).min(LATEST)
         read = next((s for s in reversed(samples) if s.log_t < reading and s.norm > 0), samples[0])
         lead, c = read.norm - Law(norm, setting, given).at(read), read.norm * read.angle

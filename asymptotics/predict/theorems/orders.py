@@ -1,25 +1,29 @@
-"""Orders of the gap and the angle where no sharp law gives a constant.
+"""Rates that are known where no sharp law is tested.
 
 They get no finding of their own, since their ratios settle too slowly or fall out of sight. They
 say what to expect of a user's claim, and give the run's prediction.
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import sympy
 
 from asymptotics.numerics.precision import ball
 from asymptotics.predict import hypotheses as h
-from asymptotics.predict.claim import GAP, Clause, Kind, Origin, compare, number
+from asymptotics.predict.claim import GAP, Claim, Clause, Kind, Origin, compare, number
 from asymptotics.predict.hypotheses import Samples
 from asymptotics.predict.laws import MARGIN_SCALE, C, G, Law, T
 from asymptotics.predict.off_span import off_span_of
 from asymptotics.predict.sample import OBSERVABLES
 from asymptotics.predict.setting import Setting
+from asymptotics.predict.step_bounds import ExplicitBound
 from asymptotics.predict.symbolic.result import S
 from asymptotics.predict.theorem import Theorem
-from asymptotics.predict.theorems.theorem_5 import DecayingSteps
-from asymptotics.predict.theorems.theorem_6 import Theorem7
+from asymptotics.predict.theorems.normalized_law import NormalizedLaw, predicted_norm
+from asymptotics.predict.theorems.theorem_5 import DecayingStepsLimit
+from asymptotics.predict.theorems.theorem_6 import FixedStepsLimit
+from asymptotics.problem.norms import L2
 
 ANGLE = OBSERVABLES["angle"]
 
@@ -63,24 +67,45 @@ class TransientsOnly(KnownOrder):
         ]
 
 
-class DecayingStepsOrder(KnownOrder):
-    id, conditions = "decaying-steps-order", DecayingSteps.conditions
+class OrderOfBound(KnownOrder):
+    """That of the explicit bound by which `max-margin` is tested."""
+
+    bound: ExplicitBound
+    rate: sympy.Expr
 
     def covers(self, setting: Setting) -> bool:
-        return DecayingSteps().covers(setting)
+        return self.bound.covers(setting)
 
     def clauses(self, setting: Setting, samples: Samples) -> Sequence[Clause]:
-        return [compare(GAP, Kind.BIG_O, Law(S / sympy.sqrt(T), setting).side())]
+        return [compare(GAP, Kind.BIG_O, Law(self.rate, setting).side())]
+
+    def claim(self, setting: Setting, samples: Samples) -> Claim:
+        return replace(super().claim(setting, samples), shown_by=self.bound.id)
 
 
-class FixedStepsOrder(KnownOrder):
-    id, conditions = "fixed-steps-order", Theorem7.conditions
+class DecayingStepsOrder(OrderOfBound):
+    id, conditions = "decaying-steps-order", DecayingStepsLimit.conditions
+    bound, rate = DecayingStepsLimit(), S / sympy.sqrt(T)
+
+
+class FixedStepsOrder(OrderOfBound):
+    id, conditions = "fixed-steps-order", FixedStepsLimit.conditions
+    bound, rate = FixedStepsLimit(), 1 / S
+
+
+class NormalizedGrowth(KnownOrder):
+    """The steps line up with the limit, so their lengths add. In another norm that gives the
+    order of the Euclidean ‖w‖ only."""
+
+    id, conditions = "normalized-growth", (h.exponential,)
 
     def covers(self, setting: Setting) -> bool:
-        return Theorem7().covers(setting)
+        form, step = setting.form, setting.training.step or 1
+        return NormalizedLaw().covers(setting) and bool(form and (form.decaying or step <= 1))
 
     def clauses(self, setting: Setting, samples: Samples) -> Sequence[Clause]:
-        return [compare(GAP, Kind.BIG_O, Law(1 / S, setting).side())]
+        kind = Kind.EQUIVALENT if setting.training.norm is L2 else Kind.THETA
+        return [compare(OBSERVABLES["norm"], kind, predicted_norm(setting).side())]
 
 
 class StepsLimit(KnownOrder):

@@ -92,7 +92,7 @@ class FlowRule(UpdateRule):
 class Collocation:
     """A `Simulation` that goes on from an initial state. The rule may keep no memory."""
 
-    limit = Horizon(Decimal("1e100"), logarithmic=True, max_norm=1e300)
+    limit = Horizon(Decimal("1e100"), logarithmic=True, max_norm=10**3000)
 
     def __init__(self, rule: UpdateRule, initial: InitialState) -> None:
         self._rule, self._system, self._step = rule, initial.system, initial.step

@@ -10,7 +10,7 @@ from benchmarks.calibration.laws import by_name, in_log_t, in_t, normalized_laws
 from benchmarks.calibration.problem import Problem
 
 STEPWISE_TIMEOUT = 6
-"""Seconds. While a claim is undecided, the library would spend minutes on up to 1e9 steps."""
+"""Seconds. While a claim is undecided, the library would spend half a minute on up to 1e8 steps."""
 MOMENTUM = 0.5
 
 
