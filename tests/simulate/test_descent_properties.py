@@ -20,7 +20,7 @@ from asymptotics.problem.numeric.tail import NumericTail
 from asymptotics.problem.objectives import Objective
 from asymptotics.problem.tail import read_loss, read_tail
 from asymptotics.problem.training import Horizon, Problem, Training
-from asymptotics.simulate.collocation.frame import Clock, NormGrowth, TimeSpan, frame
+from asymptotics.simulate.collocation.frame import Clock, Frame, NormGrowth, TimeSpan
 from asymptotics.simulate.collocation.radau import radau
 from asymptotics.simulate.rules import find_rule
 
@@ -139,7 +139,7 @@ def test_the_order_of_convergence(stages):
     def error(h):
         clock, number = Clock(arb(1)), Balls(200)
         growth = NormGrowth(arb(1), arb("0.5"), arb(1))
-        made = frame(
+        made = Frame(
             TimeSpan(clock, arb(0), clock.after(arb(0), h), None, growth, arb(1), 1),
             radau(stages, number),
         )

@@ -14,9 +14,9 @@ the steps are really taken.
     radau, frame           the nodes; the time variable, and one stretch's matrices
     state                  the rows that matter, and how stiff the equations are
     newton, linearised     the collocation equations and their solution
-    accuracy               the precision a stretch needs, and its error
-    stretch                one attempt to cross a stretch, up to a breakpoint of the loss
-    initial, driver        where to begin; the choice between a stretch and real steps
+    accuracy               the precision a stretch needs
+    stretch                one attempt to cross a stretch, up to a breakpoint, and its error
+    driver                 where to begin; the choice between a stretch and real steps
 
 Every stretch is solved at two orders. The higher is kept, and the difference is added to a shadow
 trajectory that is integrated alongside, so errors grow or die as the dynamics make them.

@@ -8,16 +8,31 @@ from decimal import Decimal
 import numpy as np
 from flint import arb
 
-from asymptotics.errors import DivergenceError, SolverFailure
-from asymptotics.numerics.arithmetic import FLOAT64, Arithmetic, Balls, Float64, length, one_thread
-from asymptotics.numerics.precision import Array, ball, decimal, precision
+from asymptotics.errors import DivergenceError, InputError, SolverFailure
+from asymptotics.numerics.arithmetic import (
+    FLOAT64,
+    Arithmetic,
+    Balls,
+    Float64,
+    floats,
+    length,
+    one_thread,
+)
+from asymptotics.numerics.precision import (
+    BITS_PER_DIGIT,
+    Array,
+    ball,
+    balls,
+    decimal,
+    midpoints,
+    precision,
+)
 from asymptotics.problem.training import Checkpoint, Horizon, Problem
 from asymptotics.problem.traits import StepForm
 from asymptotics.simulate.base import Memory, UpdateRule
-from asymptotics.simulate.collocation.accuracy import requirements_of, stages_for
-from asymptotics.simulate.collocation.frame import TimeSpan
-from asymptotics.simulate.collocation.initial import InitialState, first_bits, from_the_start
-from asymptotics.simulate.collocation.state import LocalAnalysis, State, analyse
+from asymptotics.simulate.collocation.accuracy import Requirements, float64_serves, stages_for
+from asymptotics.simulate.collocation.frame import Clock, TimeSpan
+from asymptotics.simulate.collocation.state import FLOAT_RANGE, LocalAnalysis, State, System
 from asymptotics.simulate.collocation.stretch import Attempt, Stretch
 from asymptotics.simulate.iterate import Evaluator, Iterate
 
@@ -61,6 +76,7 @@ class WorkLog:
         return [*notes, f"Arithmetic: {arithmetic}."]
 
 
+FURTHEST_START = 1e18
 STABLE = 1.9
 """Steps are bridged only while η times the sharpness is below this; GD's own limit is 2."""
 DIVERGED = 700
@@ -86,26 +102,34 @@ class FlowRule(UpdateRule):
         return at.theta + at.gradient.descent(at.log_step)
 
     def begin(self, problem: Problem) -> "Collocation":
-        return Collocation(self, from_the_start(problem))
+        return Collocation(self, System(problem), 0, problem.start, problem.start)
 
 
 class Collocation:
-    """A `Simulation` that goes on from an initial state. The rule may keep no memory."""
+    """A `Simulation` that starts from θ and its shadow at a time. The rule may keep no memory."""
 
     limit = Horizon(Decimal("1e100"), logarithmic=True, max_norm=1e300)
 
-    def __init__(self, rule: UpdateRule, initial: InitialState) -> None:
-        self._rule, self._system, self._step = rule, initial.system, initial.step
-        self.training = initial.system.problem.training
-        self._clock, self._least_f = initial.clock, initial.least_f
-        self._marked = initial.state.time
-        self._generator, self._log = np.random.default_rng(0), WorkLog()
+    def __init__(self, rule: UpdateRule, system: System, time: int, theta: Array, shadow: Array):
+        self._rule, self._system, self.training = rule, system, system.problem.training
+        self._generator, self._log, self._marked = np.random.default_rng(0), WorkLog(), arb(time)
         self._stages = stages_for(self.training.digits, arb(0))
         self._interval, self._batch, self._failures, self._exhaustions = 0.25, 1, 0, 0
-        self._bits = first_bits(self.training)
-        with precision(self._bits):
-            self._eta = ball(self.training.step or 1).mid()
-            self._state = self._rounded(initial.state, 1)
+        self._bits = int((self.training.digits + 20) * BITS_PER_DIGIT)
+        with precision(self._bits), np.errstate(all="ignore"):
+            self._eta = eta = ball(self.training.step or 1).mid()
+            state = State(Balls(self._bits), arb(time), *midpoints(balls([theta, shadow])))
+            size = max(float(np.abs(floats(theta)).max()), system.unit)
+            in_range = abs(np.log2(size)) * self.training.depth < FLOAT_RANGE
+            if in_range and float64_serves(self.training.digits, 0):
+                state = state.held_in(FLOAT64)
+            self._least_f, unit = _time_scale(system, state)
+            self._step = system.schedule
+            if system.normalized:
+                unit = arb(1)
+            elif self.training.step is not None:
+                self._step, unit = lambda _: eta, (unit / eta).max(1)
+            self._clock, self._state = Clock(unit.mid()), self._rounded(state, 1)
 
     def advance(self, horizon: Horizon) -> Iterator[Checkpoint | None]:
         end = self._end(horizon)
@@ -138,16 +162,15 @@ class Collocation:
 
     def _move(self, end: arb, max_norm: float | None) -> None:
         state = self._state
-        local = analyse(self._system, self._clock, self._step, state)
+        local = LocalAnalysis(self._system, self._clock, self._step, state)
         if not (local.norm.is_finite() and local.f.min() > self._least_f - DIVERGED):
             raise DivergenceError(self._divergence())
         self._stages = stages_for(self.training.digits, state.rate)
         span = self._span(local, end, max_norm)
         while self._worth_bridging(span, local):
-            left = float(self._clock.between(span.end, end))
-            required = requirements_of(span, state, local, self.training.digits, left)
+            required = Requirements(span, local, left=float(self._clock.between(span.end, end)))
             with precision(max(required.number.bits, self._bits)):
-                attempt = Stretch(self._system, state, local, span, required).cross(self._stages)
+                attempt = Stretch(span, local, required).cross(self._stages)
             if attempt.kink is None:
                 return self._conclude(span, attempt)
             self._log.kinks += 1
@@ -157,8 +180,7 @@ class Collocation:
     def _span(self, local: LocalAnalysis, end: arb, max_norm: float | None) -> TimeSpan:
         state, clock = self._state, self._clock
         interval = min(self._interval, max(SPACING, (float(clock.reading(state.time)) - 12) / 4))
-        normalized = self._system.normalized
-        interval = min(interval, NORMALIZED_SPACING) if normalized else interval
+        interval = min(interval, NORMALIZED_SPACING) if self._system.normalized else interval
         if max_norm is not None and local.norm > 0:
             norm = length(self._system.model.predictor(state.theta))
             room = max(float((max_norm / norm).log()), 0) + 0.1
@@ -167,9 +189,7 @@ class Collocation:
         if left > 1.1 * interval:  # and leave no very short stretch for last
             end = self._whole(clock.after(state.time, arb(min(interval, left / 2))))
         depth = self.training.depth
-        return TimeSpan(
-            clock, state.time, end, self._step, local.growth, local.norm, depth, normalized
-        )
+        return TimeSpan(clock, state.time, end, self._step, local.growth, local.norm, depth)
 
     def _whole(self, time: arb) -> arb:
         return time if self._step is None else time.ceil().mid()
@@ -179,8 +199,7 @@ class Collocation:
             return True
         if span.end - span.start < max(40, 2 * (self._stages + 1) ** 2):
             return False
-        theta, (rows, f, slope) = self._state.theta, (local.rows, local.f, local.slope)
-        return self._system.sharpness(theta, rows, f, slope, self._step(span.start)) < STABLE
+        return local.sharpness(self._step(span.start)) < STABLE
 
     def _conclude(self, span: TimeSpan, attempt: Attempt) -> None:
         """Take the new state, if there is one, and choose the next interval."""
@@ -209,9 +228,8 @@ class Collocation:
         """A batch of real steps. Batches double until a stretch succeeds."""
         assert self._step is not None
         count = int(float((span.end - span.start).min(self._batch)))
-        state = self._state
         short = replace(span, end=span.start + count)
-        state = state.held_in(requirements_of(short, state, local, self.training.digits).number)
+        state = self._state.held_in(Requirements(short, local).number)
         with precision(max(state.number.bits, self._bits)):
             rows = self._system.rows(state.number)
             evaluator = Evaluator(self._system.problem, rows, self._eta)
@@ -255,3 +273,20 @@ class Collocation:
         if self.training.step is None:
             return f"the flow blows up near t = {decimal(self._state.time, 6)}"
         return f"gradient descent diverges with step {decimal(self.training.step, 6)}; lower --step"
+
+
+def _time_scale(system: System, state: State) -> tuple[arb, arb]:
+    """The least f, and the flow time in which the state changes appreciably."""
+    rows, model = system.rows(state.number), system.model
+    f, slope = system.exponents(state.theta, rows)
+    least = state.number.exact(f).min()
+    if not arb(least).is_finite():
+        raise InputError("the loss has no gradient to follow at the start; give another --w0")
+    if abs(least) > FURTHEST_START:
+        raise InputError(
+            f"the start is too far out: f is {decimal(least, 3)} there, and the limit is 1e18; "
+            "give a smaller --w0"
+        )
+    pace = arb((np.exp(least - f) * (1 + np.abs(slope)) * rows.lengths**2).sum())
+    pace *= length(state.theta).max(system.unit) ** (2 * model.depth - 2)
+    return arb(least), arb(least).exp() / pace

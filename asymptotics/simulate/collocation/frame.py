@@ -17,7 +17,7 @@ import numpy as np
 from flint import arb
 
 from asymptotics.numerics.arithmetic import floats
-from asymptotics.numerics.precision import Array, Floats
+from asymptotics.numerics.precision import Floats
 from asymptotics.simulate.collocation.radau import Radau
 
 
@@ -103,7 +103,6 @@ class TimeSpan:
     growth: NormGrowth
     norm: arb
     depth: int
-    normalized: bool = False
 
     @property
     def interval(self) -> arb:
@@ -114,67 +113,49 @@ class TimeSpan:
         return self.step is not None and self.start + self.clock.unit < arb(2) ** (bits + 16)
 
 
-@dataclass(frozen=True)
 class Frame:
-    offsets: Floats
-    """The nodes' σ, from the start."""
-    reach: Array
-    size: Array
-    level: Array
-    derivative: Array
-    ending: Array
-    """θ at the end is θ₀ + ending·P."""
-    end_slope: arb
+    """`offsets` are the nodes' σ, from the start. θ at the end is θ₀ + `ending`·P."""
+
+    def __init__(self, span: TimeSpan, rule: Radau) -> None:
+        number, growth, clock = rule.number, span.growth, span.clock
+        discrete = span.feels_steps(number.bits)
+        # A sum over steps 0 ... H − 1 is an integral from −1/2 to H − 1/2, so the nodes go there.
+        half = arb(-0.5)
+        early = clock.across(span.start, half) if discrete else arb(0)
+        late = clock.across(span.end, half) if discrete else arb(0)
+        interval = span.interval
+        width = interval + late - early
+        offsets = [(early + width * node).mid() for node in rule.nodes]
+        reach = [growth.reach(x) for x in offsets]
+        times = [] if span.step is None else [clock.after(span.start, x) for x in offsets]
+        ending = number.array(np.eye(len(offsets))[-1])
+        if discrete:
+            shifts = [clock.across(time, arb(1)) for time in times]
+            slopes = [growth.slope(x, shift) for x, shift in zip(offsets, shifts, strict=True)]
+            ahead = [
+                r + slope * shift for r, slope, shift in zip(reach, slopes, shifts, strict=True)
+            ]
+            paces = [-shift.log() for shift in shifts]
+            change = rule.quotients(number.array([shift / width for shift in shifts]))
+            rest = number.array([-late / width])
+            ending = ending + rest * rule.quotients(rest)[0]
+        else:
+            slopes, ahead = [growth.slope(x) for x in offsets], reach
+            paces, change = clock.log_pace(span.start, offsets), rule.derivative
+        scales = number.array([a / (slope * width) for a, slope in zip(ahead, slopes, strict=True)])
+        self.derivative = scales[:, None] * change
+        self.derivative[np.diag_indices(len(offsets))] += 1
+        sizes = [span.norm + abs(r) for r in reach]
+        if span.step is not None:
+            paces = [pace + span.step(time).log() for pace, time in zip(paces, times, strict=True)]
+        levels = [
+            pace - (slope / size ** (span.depth - 1)).log()
+            for pace, slope, size in zip(paces, slopes, sizes, strict=True)
+        ]
+        self.reach, self.size, self.level = map(number.array, (reach, sizes, levels))
+        self.offsets, self.end_slope = floats(offsets), slopes[-1]
+        self.ending = ending * number.scalar(growth.reach(interval))
 
     @cached_property
     def rough_derivative(self) -> Floats:
         return floats(self.derivative)
-
-    @cached_property
-    def strides(self) -> Floats:
-        return floats(self.reach / self.size)
-
-
-def frame(span: TimeSpan, rule: Radau) -> Frame:
-    number, growth, clock = rule.number, span.growth, span.clock
-    discrete = span.feels_steps(number.bits)
-    # A sum over steps 0 ... H − 1 is an integral from −1/2 to H − 1/2, so the nodes go there.
-    half = arb(-0.5)
-    early = clock.across(span.start, half) if discrete else arb(0)
-    late = clock.across(span.end, half) if discrete else arb(0)
-    interval = span.interval
-    width = interval + late - early
-    offsets = [(early + width * node).mid() for node in rule.nodes]
-    reach = [growth.reach(x) for x in offsets]
-    times = [] if span.step is None else [clock.after(span.start, x) for x in offsets]
-    ending = number.array(np.eye(len(offsets))[-1])
-    if discrete:
-        shifts = [clock.across(time, arb(1)) for time in times]
-        slopes = [growth.slope(x, shift) for x, shift in zip(offsets, shifts, strict=True)]
-        ahead = [r + slope * shift for r, slope, shift in zip(reach, slopes, shifts, strict=True)]
-        paces = [-shift.log() for shift in shifts]
-        change = rule.quotients(number.array([shift / width for shift in shifts]))
-        rest = number.array([-late / width])
-        ending = ending + rest * rule.quotients(rest)[0]
-    else:
-        slopes, ahead = [growth.slope(x) for x in offsets], reach
-        paces, change = clock.log_pace(span.start, offsets), rule.derivative
-    scales = number.array([a / (slope * width) for a, slope in zip(ahead, slopes, strict=True)])
-    derivative = scales[:, None] * change
-    derivative[np.diag_indices(len(offsets))] += 1
-    sizes = [span.norm + abs(r) for r in reach]
-    if span.step is not None:
-        paces = [pace + span.step(time).log() for pace, time in zip(paces, times, strict=True)]
-    levels = [
-        pace - (slope / size ** (span.depth - 1)).log()
-        for pace, slope, size in zip(paces, slopes, sizes, strict=True)
-    ]
-    return Frame(
-        offsets=floats(offsets),
-        reach=number.array(reach),
-        size=number.array(sizes),
-        level=number.array(levels),
-        derivative=derivative,
-        ending=ending * number.scalar(growth.reach(interval)),
-        end_slope=slopes[-1],
-    )

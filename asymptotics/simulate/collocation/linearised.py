@@ -17,6 +17,7 @@ import numpy as np
 from asymptotics.numerics.arithmetic import FLOAT64, Arithmetic, floats
 from asymptotics.numerics.precision import Array, Floats
 from asymptotics.problem.models import Model
+from asymptotics.simulate.collocation.frame import Frame
 from asymptotics.simulate.iterate import ActiveRows
 
 Solver: TypeAlias = Callable[[Array, Array], tuple[Array, Floats]]
@@ -44,10 +45,9 @@ class _Response:
 class Linearised:
     model: Model
     rows: ActiveRows
-    derivative: Floats
+    frame: Frame
     shapes: Array
-    """θᵢ/sizeᵢ. Like `strides`, the stride in units of size, it matters for deep networks only."""
-    strides: Floats
+    """θᵢ/sizeᵢ. It matters for deep networks only."""
     weights: Floats
     stiffness: Array
 
@@ -72,7 +72,7 @@ class Linearised:
             held, moved = gradients[:, kept], np.ones(self.model.size, bool)
             blocks = (held.swapaxes(1, 2) * row_curvature[:, None, kept]) @ held
         solve = FLOAT64.factorised(self._matrix(blocks))
-        inverse = np.linalg.inv(self.derivative)
+        inverse = np.linalg.inv(self.frame.rough_derivative)
 
         def solver(residual: Array, mismatch: Array) -> tuple[Array, Floats]:
             mismatch = bounded(mismatch)
@@ -102,7 +102,7 @@ class Linearised:
 
     def _plain_response(self, number: Arithmetic) -> _Response:
         rows = self.rows.rough if number is FLOAT64 else self.rows.values
-        inverse = np.linalg.inv(self.derivative)
+        inverse = np.linalg.inv(self.frame.rough_derivative)
         spread = number.array(inverse[:, :, None] * self.weights)
         coupling = spread[:, None] * number.matmul(rows, rows.T)[None, :, None]
         return _Response(
@@ -130,10 +130,10 @@ class Linearised:
         stages, size, _ = blocks.shape
         if not self.model.is_linear:
             curvature = self.model.curvature(floats(self.shapes), self.weights @ self.rows.rough)
-            blocks = blocks - self.strides[:, None, None] * curvature
+            blocks = blocks - floats(self.frame.reach / self.frame.size)[:, None, None] * curvature
         matrix = np.zeros((stages, size, stages, size))
         np.einsum("imin->imn", matrix)[...] = blocks
-        np.einsum("imjm->ijm", matrix)[...] += self.derivative[..., None]
+        np.einsum("imjm->ijm", matrix)[...] += self.frame.rough_derivative[..., None]
         return matrix.reshape(stages * size, stages * size)
 
 

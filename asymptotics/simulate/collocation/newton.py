@@ -14,7 +14,7 @@ from asymptotics.numerics.arithmetic import Arithmetic, Float64, floats
 from asymptotics.numerics.precision import Array, Floats
 from asymptotics.simulate.collocation.accuracy import Requirements
 from asymptotics.simulate.collocation.frame import Frame
-from asymptotics.simulate.collocation.linearised import Linearised, Solver, bounded, holding_totals
+from asymptotics.simulate.collocation.linearised import Linearised, bounded, holding_totals
 from asymptotics.simulate.collocation.state import System
 from asymptotics.simulate.iterate import ActiveRows
 
@@ -29,14 +29,6 @@ class Unknowns:
 
     velocity: Array
     log_weights: Array
-
-
-@dataclass
-class _Jacobian:
-    solver: Solver
-    threshold: Floats
-    staleness: float = 0
-    """How far the unknowns have moved since it was formed, which bounds the rate of convergence."""
 
 
 class Equations:
@@ -54,7 +46,8 @@ class Equations:
         self._pieces = None if pieces is None else np.broadcast_to(pieces, shape)
         self.precision_exhausted = False
         """Whether a solve came close and then failed, which means float64 is too noisy."""
-        self._jacobian: _Jacobian | None = None
+        self._staleness = np.inf
+        """How far the unknowns have moved since linearising, which bounds the convergence rate."""
         self._in_floats = isinstance(rows.number, Float64)
         # In float64 the factorisation is the main cost; in balls the residual is.
         self._most_staleness = 0.03 if self._in_floats else 1e-9
@@ -70,12 +63,10 @@ class Equations:
 
         `fresh` says that the guess has the weights of an earlier time.
         """
-        smallest, budget = np.inf, MOST_ITERATIONS
+        smallest, budget, fresh = np.inf, MOST_ITERATIONS, fresh and not self.required.stiff
         while budget:
             try:
-                guess, size, settled = self._iterate(
-                    start, guess, fresh and not self.required.stiff
-                )
+                guess, size, settled = self._iterate(start, guess, fresh)
             except np.linalg.LinAlgError:
                 return None
             if not np.isfinite(size):
@@ -105,40 +96,35 @@ class Equations:
         weights, old = np.exp(log_weights), floats(log_weights)
         residual = model.pull_back(shapes, self.rows.combine(weights))
         residual = residual - number.matmul(frame.derivative, guess.velocity)
-        if self._jacobian is None or self._jacobian.staleness > self._most_staleness:
-            self._jacobian = self._linearise(shapes, floats(weights), slope, old.max())
-        change, shift = self._jacobian.solver(residual, wanted - log_weights)
-        taken = _restrained(old, shift, self._jacobian.threshold)
+        if self._staleness > self._most_staleness:
+            self._linearise(shapes, floats(weights), slope, old.max())
+        change, shift = self._solver(residual, wanted - log_weights)
+        taken = _restrained(old, shift, self._threshold)
         new = Unknowns(guess.velocity + change, log_weights + taken)
         size = np.abs(floats(change)).max() / max(1, np.abs(floats(new.velocity)).max())
-        return new, size, self._settled(self._jacobian, size, old, shift, taken)
+        return new, size, self._settled(size, old, shift, taken)
 
-    def _linearise(self, shapes: Array, weights: Floats, slope: Array, top: float) -> _Jacobian:
+    def _linearise(self, shapes: Array, weights: Floats, slope: Array, top: float) -> None:
         model, frame = self.system.model, self.frame
         stride = frame.reach if model.is_linear else frame.reach * frame.size ** (model.depth - 1)
         stiffness = slope * stride[:, None]
-        linearised = Linearised(
-            model, self.rows, frame.rough_derivative, shapes, frame.strides, weights, stiffness
-        )
         # Above this z a row holds its own margin, or would outweigh the others.
         holding = -np.log(np.abs(floats(stiffness)) * self.rows.lengths**2)
-        threshold = np.minimum(holding, max(top, self.rows.unit_weight) + 2)
-        solver = linearised.factorised(self.required.stiff)
+        self._threshold = np.minimum(holding, max(top, self.rows.unit_weight) + 2)
+        linearised = Linearised(model, self.rows, frame, shapes, weights, stiffness)
+        self._solver, self._staleness = linearised.factorised(self.required.stiff), 0
         if self.system.normalized:
-            solver = holding_totals(solver, weights, shapes.shape, self.rows.number)
-        return _Jacobian(solver, threshold)
+            self._solver = holding_totals(self._solver, weights, shapes.shape, self.rows.number)
 
-    def _settled(
-        self, jacobian: _Jacobian, size: float, old: Floats, shift: Floats, taken: Floats
-    ) -> bool:
+    def _settled(self, size: float, old: Floats, shift: Floats, taken: Floats) -> bool:
         """Whether the error that this correction leaves is small enough. It ages the Jacobian."""
         heavier = np.maximum(old, old + taken)
-        unit_weight = np.minimum(jacobian.threshold, max(heavier.max(), self.rows.unit_weight))
+        unit_weight = np.minimum(self._threshold, max(heavier.max(), self.rows.unit_weight))
         shares = np.exp(np.minimum(heavier - unit_weight, 0))
         moves = np.minimum(np.abs(shift), 1)
         reweighed = (shares * moves).max()
-        jacobian.staleness += size + reweighed
-        rate = min(3 * jacobian.staleness + self.required.solver_noise, 1)
+        self._staleness += size + reweighed
+        rate = min(3 * self._staleness + self.required.solver_noise, 1)
         omitted = (shares * moves**2).max() + reweighed * rate
         return bool(
             (shift - taken).max() < 0.1
@@ -160,9 +146,8 @@ def _fading(old: Floats, wanted: Floats) -> Floats:
     shares = np.exp(old - old.max())
     change = wanted - old
     change -= (shares * change).sum(axis=1, keepdims=True) / shares.sum(axis=1, keepdims=True)
-    return np.maximum(
-        np.minimum(np.nan_to_num(change), 0), np.maximum(np.log(shares), VANISHED - old)
-    )
+    floor = np.maximum(np.log(shares), VANISHED - old)
+    return np.maximum(np.minimum(np.nan_to_num(change), 0), floor)
 
 
 def _restrained(old: Floats, shift: Floats, threshold: Floats) -> Floats:

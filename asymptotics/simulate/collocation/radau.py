@@ -4,7 +4,6 @@ Collocation at these n nodes has order 2n − 1 and damps stiff components compl
 Wanner, Solving Ordinary Differential Equations II, section IV.5).
 """
 
-from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from math import comb, prod
 
@@ -15,14 +14,21 @@ from asymptotics.numerics.arithmetic import Arithmetic
 from asymptotics.numerics.precision import Array, precision
 
 
-@dataclass(frozen=True)
 class Radau:
-    number: Arithmetic
-    nodes: tuple[arb, ...]
-    derivative: Array
-    """Takes a polynomial's values to its derivative's."""
-    raising: Array
-    """Takes the values at the rule with one node fewer to the values here."""
+    """`derivative` takes a polynomial's values to its derivative's. `raising` takes the values at
+    the rule with one node fewer to the values here."""
+
+    def __init__(self, stages: int, number: Arithmetic) -> None:
+        self.number, bits = number, number.bits + 32
+        with precision(bits):
+            self.nodes = _nodes(stages, bits)
+            x, weights = np.array(self.nodes), np.array(_barycentric(self.nodes))
+            derivative = weights / (weights[:, None] * (x[:, None] - x))
+            np.fill_diagonal(derivative, arb(0))  # it held nan; each row must sum to zero
+            np.fill_diagonal(derivative, -derivative.sum(axis=1))
+            self.derivative = number.exact(number.array(derivative))
+            raising = _interpolation(_nodes(stages - 1, bits), self.nodes)
+            self.raising = number.exact(number.array(raising))
 
     @cached_property
     def _taylor(self) -> list[Array]:
@@ -42,16 +48,7 @@ class Radau:
         return total
 
 
-@lru_cache(maxsize=64)
-def radau(stages: int, number: Arithmetic) -> Radau:
-    with precision(number.bits + 32):
-        nodes = _nodes(stages, number.bits + 32)
-        x, weights = np.array(nodes), np.array(_barycentric(nodes))
-        derivative = weights / (weights[:, None] * (x[:, None] - x))
-        np.fill_diagonal(derivative, arb(0))  # it held nan; each row must sum to zero
-        np.fill_diagonal(derivative, -derivative.sum(axis=1))
-        raising = _interpolation(_nodes(stages - 1, number.bits + 32), nodes)
-        return Radau(number, nodes, *(number.exact(number.array(m)) for m in (derivative, raising)))
+radau = lru_cache(maxsize=64)(Radau)
 
 
 @lru_cache(maxsize=64)

@@ -22,11 +22,15 @@ LARGEST_RANGE = 900
 
 
 class System:
-    """With `normalized`, the gradient is divided by the rows' total weight, Σ exp(−f(uₙ))."""
+    """With a `schedule` the steps are normalized: w ← w + schedule(t)·Σ softmax(−f(Xw))ₙ·xₙ.
 
-    def __init__(self, problem: Problem, normalized: bool = False) -> None:
+    That is, the gradient is divided by the rows' total weight, Σ exp(−f(uₙ)).
+    """
+
+    def __init__(self, problem: Problem, schedule: Schedule | None = None) -> None:
         self.objective, self.dataset, self.model = problem.objective, problem.dataset, problem.model
-        self.problem, self.unit, self.normalized = problem, problem.unit, normalized
+        self.problem, self.unit = problem, problem.unit
+        self.schedule, self.normalized = schedule, schedule is not None
         self._magnitudes = np.abs(self.dataset.floats)
         self._rows: dict[bool, ActiveRows] = {}
 
@@ -81,23 +85,6 @@ class System:
         )
         return np.nan_to_num(bound, nan=-np.inf, neginf=-np.inf)  # nan: f has overflowed
 
-    def sharpness(self, theta: Array, rows: ActiveRows, f: Array, slope: Array, step: arb) -> float:
-        """An upper bound on η times the Hessian's largest eigenvalue, sharp when it is near 2."""
-        number, depth = rows.number, self.model.depth
-        norm = length(theta) or arb(1)
-        shape = floats(theta / number.scalar(norm))[None]
-        weights = np.exp(number.scalar(step.log() - self.log_divisor(theta, number)) - f)
-        curvatures = np.maximum(floats(weights * slope * number.scalar(norm ** (2 * depth - 2))), 0)
-        factor = np.sqrt(curvatures)[:, None] * self.model.margin_gradients(shape, rows.rough)[0]
-        bound = float(np.sum(factor**2))
-        if 1 < bound < np.inf:
-            gram = factor.T @ factor if len(factor) > len(theta) else factor @ factor.T
-            bound = float(np.linalg.eigvalsh(gram)[-1])
-        if not self.model.is_linear:
-            gradient = floats(weights * number.scalar(norm ** (depth - 2))) @ rows.rough
-            bound += float(np.linalg.norm(self.model.curvature(shape, gradient[None])))
-        return bound
-
 
 def _rank(rows: Floats) -> int:
     sizes = np.abs(rows).max(axis=0)
@@ -127,52 +114,57 @@ class State:
         )
 
 
-@dataclass(frozen=True)
 class LocalAnalysis:
-    """The rows that matter at a state, and how stiff the equations are there."""
+    """The rows that matter at a state, and how stiff the equations are there.
 
-    rows: ActiveRows
-    margins: Array
-    f: Array
-    slope: Array
-    log_weights: Floats
-    norm: arb
-    velocity: Array
-    growth: NormGrowth
-    stiffness: float
-    """log2 of the factor by which a relative error in θ changes the log-weights."""
-    range: float
-    """log2 of ‖θ‖ over the finest detail of θ that has to be kept."""
-    cutoff: float
-    """The log-weight that no row left out may reach."""
+    cutoff:     the log-weight that no row left out may reach
+    stiffness:  log2 of the factor by which a relative error in θ changes the log-weights
+    range:      log2 of ‖θ‖ over the finest detail of θ that has to be kept
+    """
 
+    def __init__(self, system: System, clock: Clock, step: Schedule | None, state: State) -> None:
+        self.system, self.state = system, state
+        number, theta, model = state.number, state.theta, system.model
+        log_pace = clock.log_pace(state.time, [arb(0)])[0]
+        log_pace += 0 if step is None else step(state.time).log()
+        self.velocity = (
+            system.velocity(theta, number, log_pace) if state.velocity is None else state.velocity
+        )
+        self.norm = norm = length(theta)
+        speed = length(self.velocity).max(1e-6 * norm.max(system.unit)).mid()
+        self.growth = NormGrowth(speed, state.rate, state.bend)
+        level = log_pace - speed.log() + (0 if model.is_linear else norm.log() * (model.depth - 1))
+        grown = min(max(log2_size(norm / system.unit), 0), LARGEST_RANGE)
+        self.cutoff = model.depth * np.log(system.unit) - np.log(2) * (number.bits + grown)
+        bounds = system.screen(theta, level, number)
+        kept = np.flatnonzero(bounds >= min(self.cutoff - SPARE, bounds.max()))
+        self.rows, w = system.rows(number, kept), model.predictor(theta)
+        self.margins = self.rows.margins(w[None])[0]
+        self.f, self.slope = system.objective.exponents(self.margins, kept)
+        self.log_weights = floats(number.scalar(level - system.log_divisor(theta, number)) - self.f)
+        heavy = np.flatnonzero(~(self.log_weights < self.log_weights.max() - 14))
+        heavy_rows = self.rows.rough[heavy]
+        self.stiffness = _stiffness(heavy_rows, self.slope[heavy], w, number) + np.log2(model.depth)
+        unmoved = grown > self.stiffness and system.leaves_unmoved(heavy_rows)
+        self.range = grown if unmoved else self.stiffness
 
-def analyse(system: System, clock: Clock, step: Schedule | None, state: State) -> LocalAnalysis:
-    number, theta, model = state.number, state.theta, system.model
-    log_pace = clock.log_pace(state.time, [arb(0)])[0]
-    log_pace += 0 if step is None else step(state.time).log()
-    velocity = (
-        system.velocity(theta, number, log_pace) if state.velocity is None else state.velocity
-    )
-    norm = length(theta)
-    speed = length(velocity).max(1e-6 * norm.max(system.unit)).mid()
-    level = log_pace - speed.log() + (0 if model.is_linear else norm.log() * (model.depth - 1))
-    grown = min(max(log2_size(norm / system.unit), 0), LARGEST_RANGE)
-    cutoff = model.depth * np.log(system.unit) - np.log(2) * (number.bits + grown)
-    bounds = system.screen(theta, level, number)
-    rows = system.rows(number, np.flatnonzero(bounds >= min(cutoff - SPARE, bounds.max())))
-    w = model.predictor(theta)
-    margins = rows.margins(w[None])[0]
-    f, slope = system.objective.exponents(margins, rows.indices)
-    log_weights = floats(number.scalar(level - system.log_divisor(theta, number)) - f)
-    heavy = np.flatnonzero(~(log_weights < log_weights.max() - 14))
-    stiffness = _stiffness(rows.rough[heavy], slope[heavy], w, number) + np.log2(model.depth)
-    unmoved = grown > stiffness and system.leaves_unmoved(rows.rough[heavy])
-    detail = grown if unmoved else stiffness
-    growth = NormGrowth(speed, state.rate, state.bend)
-    return LocalAnalysis(
-        rows, margins, f, slope, log_weights, norm, velocity, growth, stiffness, detail, cutoff
-    )
+    def sharpness(self, step: arb) -> float:
+        """An upper bound on η times the Hessian's largest eigenvalue, sharp when it is near 2."""
+        system, theta, rows = self.system, self.state.theta, self.rows
+        number, depth, norm = rows.number, system.model.depth, self.norm or arb(1)
+        shape = floats(theta / number.scalar(norm))[None]
+        weights = np.exp(number.scalar(step.log() - system.log_divisor(theta, number)) - self.f)
+        curvatures = floats(weights * self.slope * number.scalar(norm ** (2 * depth - 2)))
+        roots = np.sqrt(np.maximum(curvatures, 0))
+        factor = roots[:, None] * system.model.margin_gradients(shape, rows.rough)[0]
+        bound = float(np.sum(factor**2))
+        if 1 < bound < np.inf:
+            gram = factor.T @ factor if len(factor) > len(theta) else factor @ factor.T
+            bound = float(np.linalg.eigvalsh(gram)[-1])
+        if not system.model.is_linear:
+            gradient = floats(weights * number.scalar(norm ** (depth - 2))) @ rows.rough
+            bound += float(np.linalg.norm(system.model.curvature(shape, gradient[None])))
+        return bound
 
 
 def _stiffness(rows: Floats, slopes: Array, w: Array, number: Arithmetic) -> float:

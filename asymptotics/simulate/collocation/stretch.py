@@ -11,16 +11,18 @@ from flint import arb
 
 from asymptotics.numerics.arithmetic import Float64, floats, length
 from asymptotics.numerics.precision import Array, Floats, balls
-from asymptotics.simulate.collocation.accuracy import Ending, Requirements, local_error
-from asymptotics.simulate.collocation.frame import TimeSpan, frame
+from asymptotics.simulate.collocation.accuracy import Requirements
+from asymptotics.simulate.collocation.frame import Frame, TimeSpan
 from asymptotics.simulate.collocation.newton import VANISHED, Equations, Unknowns
 from asymptotics.simulate.collocation.radau import radau
-from asymptotics.simulate.collocation.state import ZERO, LocalAnalysis, State, System
+from asymptotics.simulate.collocation.state import ZERO, LocalAnalysis, State
 
 SAFETY = 2
 """The shadow is moved by this many times the lower order's error."""
 MANY_KINKS = 8
 """In float64, more crossings than this in one stretch are left to the error control."""
+COMMON_SHIFT = 1e-5
+"""The error allowed in all log-weights alike. It moves the loss, but not the direction of w."""
 
 
 def pieces_of(margins: Array, breaks: Array) -> Array:
@@ -62,6 +64,12 @@ def _interpolate(nodes: Floats, values: Floats, points: Floats) -> Floats:
     return np.where(same, 1, factors).prod(axis=2) @ values
 
 
+def _across(vector: Array, direction: Array) -> arb:
+    """The length of the part of `vector` that is orthogonal to `direction`."""
+    square = direction @ direction
+    return length(vector - direction * (vector @ direction / square) if square > 0 else vector)
+
+
 @dataclass(frozen=True)
 class Attempt:
     """The new state, or why there is none."""
@@ -75,19 +83,12 @@ class Attempt:
 
 
 class Stretch:
-    def __init__(
-        self,
-        system: System,
-        state: State,
-        local: LocalAnalysis,
-        span: TimeSpan,
-        required: Requirements,
-    ) -> None:
-        self.system, self.local, self.span, self.required = system, local, span, required
+    def __init__(self, span: TimeSpan, local: LocalAnalysis, required: Requirements) -> None:
+        self.system, self.local, self.span, self.required = local.system, local, span, required
         self.number = required.number
-        self.state = state.held_in(self.number)
-        self.rows = system.rows(self.number, local.rows.indices)
-        self.breaks = self.number.array(balls(system.objective.tail.breaks))
+        self.state = local.state.held_in(self.number)
+        self.rows = self.system.rows(self.number, local.rows.indices)
+        self.breaks = self.number.array(balls(self.system.objective.tail.breaks))
         self.margins = self.number.array(local.margins)
         self.pieces = self._pieces()
 
@@ -102,23 +103,51 @@ class Stretch:
         fine = high.solve(theta, self._raised(rough, stages + 1))
         if fine is None:
             return Attempt(precision_exhausted=high.precision_exhausted)
-        motion = (high.frame.derivative[-1] @ fine.velocity) * self.number.scalar(
-            high.frame.end_slope
-        )
-        end = Ending(high.end(theta, fine), self.number.exact(motion), fine.log_weights[-1])
-        rough_end = low.end(theta, rough)
-        error = local_error(self.system, self.rows, self.required, theta, end, rough_end)
+        end, rough_end = high.end(theta, fine), low.end(theta, rough)
+        motion = high.frame.derivative[-1] @ fine.velocity
+        velocity = self.number.exact(motion * self.number.scalar(high.frame.end_slope))
+        error = self._error(end, rough_end, velocity, floats(fine.log_weights[-1]))
         if not error <= 1:
             return Attempt(error=error if error > 1 else np.inf)
         shadow_solution = high.solve(self.state.shadow, fine)
-        if shadow_solution is None or self._missed_a_row(high, end.theta):
+        if shadow_solution is None or self._missed_a_row(high, end):
             return Attempt()
-        shadow = high.end(self.state.shadow, shadow_solution) + SAFETY * (rough_end - end.theta)
-        return Attempt(self._arrive(end, self.number.exact(shadow)), error)
+        shadow = high.end(self.state.shadow, shadow_solution) + SAFETY * (rough_end - end)
+        return Attempt(self._arrive(end, velocity, self.number.exact(shadow)), error)
+
+    def _error(self, end: Array, rough: Array, velocity: Array, log_weights: Floats) -> float:
+        """How far the lower order's end, `rough`, is from `end`; 1 is as far as is allowed.
+
+        Three things must each be right: every entry of θ; the part of θ across its motion, which
+        carries the angle; and the differences between the heavy rows' f(u), which carry the
+        margin gap.
+        """
+        system, number, required = self.system, self.number, self.required
+        start = self.state.theta
+        error = number.exact(rough - end)
+        small = 1e-3 * system.unit
+        stride = number.exact(np.abs(end - start)).max()
+        rounding = stride * max(2.0 ** (8 - number.bits), required.resolution)
+        sizes = np.maximum(number.exact(np.abs(start)), number.exact(np.abs(end))) + small
+        tolerance = required.tolerance * min(required.relaxation, 100)
+        entries = floats(error / (tolerance * sizes + rounding))
+        width = number.scalar(_across(end, velocity)) + small
+        sideways = number.scalar(_across(error, velocity)) / (tolerance * width + 4 * rounding)
+
+        margins = self.rows.margins(system.model.predictor(np.array([end, rough])))
+        _, slope = system.objective.exponents(margins[0], self.rows.indices)
+        shares = np.exp(log_weights - log_weights.max())
+        moved = slope * (margins[1] - margins[0])
+        common = moved[shares.argmax()]
+        shifts = np.where(shares > 0, floats(moved - common), 0)
+        allowed = required.tolerance * required.relaxation + 8 * required.noise
+        balance = np.minimum(100 * shares, 1) * shifts / allowed
+        overall = 0 if system.normalized else common / (COMMON_SHIFT + 8 * required.noise)
+        return float(np.abs(np.concatenate([entries, balance, floats([sideways, overall])])).max())
 
     def _equations(self, stages: int) -> Equations:
-        discretised = frame(self.span, radau(stages, self.number))
-        return Equations(self.system, self.rows, self.pieces, discretised, self.required)
+        frame = Frame(self.span, radau(stages, self.number))
+        return Equations(self.system, self.rows, self.pieces, frame, self.required)
 
     def _pieces(self) -> Array | None:
         if not len(self.breaks):
@@ -160,9 +189,8 @@ class Stretch:
         if kink is None or self.span.step is None:
             return kink
         # GD reads the gradient only at whole steps, so a crossing within the last costs nothing.
-        return (
-            kink if self.span.clock.after(self.span.start, arb(kink)) < self.span.end - 1 else None
-        )
+        time = self.span.clock.after(self.span.start, arb(kink))
+        return kink if time < self.span.end - 1 else None
 
     def _missed_a_row(self, equations: Equations, theta: Array) -> bool:
         """Whether a row that was left out has come to matter."""
@@ -172,18 +200,12 @@ class Stretch:
         bounds[self.rows.indices] = -np.inf
         return bool(bounds.max() > self.local.cutoff)
 
-    def _arrive(self, end: Ending, shadow: Array) -> State:
-        interval, norm = self.span.interval, length(end.theta)
-        rate = (arb(end.theta @ end.velocity) / norm**2).mid()
+    def _arrive(self, end: Array, velocity: Array, shadow: Array) -> State:
+        interval, norm = self.span.interval, length(end)
+        rate = (arb(end @ velocity) / norm**2).mid()
         earlier = (arb(self.state.theta @ self.local.velocity) / self.span.norm**2).mid()
         bend = ((rate / earlier).log() / interval).mid()
         steady = self.span.clock.reading(self.span.end) > 1 and rate > 0 and -1.5 < bend < 8
-        return State(
-            self.number,
-            self.span.end,
-            end.theta,
-            shadow,
-            end.velocity,
-            (interval, self.state.theta),
-            *((rate, bend) if steady else (ZERO, ZERO)),
-        )
+        rate, bend = (rate, bend) if steady else (ZERO, ZERO)
+        before = interval, self.state.theta
+        return State(self.number, self.span.end, end, shadow, velocity, before, rate, bend)

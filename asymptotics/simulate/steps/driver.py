@@ -15,7 +15,7 @@ from asymptotics.problem.training import Checkpoint, Horizon, Problem
 from asymptotics.simulate.base import UpdateRule
 from asymptotics.simulate.collocation.driver import Collocation
 from asymptotics.simulate.collocation.frame import Schedule
-from asymptotics.simulate.collocation.initial import after_normalized_steps
+from asymptotics.simulate.collocation.state import System
 from asymptotics.simulate.steps.steppers import ArrayStepper, Stepper
 
 MOST_STEPS = 10**10
@@ -88,8 +88,8 @@ class Stepwise:
             yield from self._take_steps(BRIDGED_FROM, math.inf)
         last = self._checkpoint()
         if self._bridge is None:
-            initial = after_normalized_steps(self._problem, self._schedule, self._stepper.t, last)
-            self._bridge = Collocation(self._rule, initial)
+            system = System(self._problem, self._schedule)
+            self._bridge = Collocation(self._rule, system, self._stepper.t, last.w, last.shadow)
         for checkpoint in self._bridge.advance(horizon):
             yield checkpoint and self._monitored(checkpoint, last)
 
