@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 import sympy as sp
 from flint import arb, ctx
 
-from asymptotics.formula.program import Program, compile_program
+from asymptotics.formula.program import Program
 from asymptotics.formula.scales import TooLarge, V, without_cancellation
 from asymptotics.numerics.precision import precision
 
@@ -24,7 +24,7 @@ class Formulas:
     """Expressions in one variable that are evaluated together."""
 
     def __init__(self, exprs: Sequence[sp.Expr], variable: sp.Symbol) -> None:
-        self.plain = compile_program(exprs, variable)
+        self.plain = Program(exprs, variable)
         self._exprs, self._variable = tuple(exprs), variable
         self._sided: dict[int, Program | None] = {}
 
@@ -33,7 +33,7 @@ class Formulas:
         if side not in self._sided:
             try:
                 mirrored = (sp.S(expr).xreplace({self._variable: side * V}) for expr in self._exprs)
-                self._sided[side] = compile_program(list(map(without_cancellation, mirrored)), V)
+                self._sided[side] = Program(list(map(without_cancellation, mirrored)), V)
             except (TooLarge, RecursionError):
                 self._sided[side] = None
         return self._sided[side]

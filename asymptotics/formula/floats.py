@@ -8,6 +8,7 @@ infinite or nan, which tells the caller to use balls for that entry.
 import math
 from collections.abc import Callable
 from functools import lru_cache
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -20,12 +21,7 @@ _UNDERFLOW = 2.0**-1000  # covers the spacing of subnormals, and is not one itse
 
 
 def _special(name: str) -> Callable[..., Any]:
-    def function(*args: Any) -> Any:
-        import scipy.special
-
-        return getattr(scipy.special, name)(*args)
-
-    return function
+    return lambda *args: getattr(import_module("scipy.special"), name)(*args)
 
 
 def _ratio(function: Callable[[Any], Any]) -> Callable[[Any], Any]:

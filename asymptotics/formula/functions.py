@@ -12,7 +12,7 @@ import sympy as sp
 from sympy.core.relational import Relational
 
 from asymptotics.errors import InputError
-from asymptotics.formula.program import compile_program
+from asymptotics.formula.program import Program
 from asymptotics.numerics.precision import precision
 
 MAX_DIGITS = 1000  # constants lie between 10**-MAX_DIGITS and 10**MAX_DIGITS
@@ -22,6 +22,7 @@ MAX_ARGUMENTS = 8
 
 _LARGEST = 10**MAX_DIGITS
 TOO_LARGE = f"a constant is outside the limits, 1e-{MAX_DIGITS} to 1e{MAX_DIGITS}"
+NOT_PAIRS = "Piecewise takes pairs (value, condition), such as (1-u, u<1)"
 _UNARY = (
     *(sp.exp, sp.log, sp.Abs, sp.erf, sp.erfc, sp.gamma, sp.loggamma, sp.sin, sp.cos, sp.tan),
     *(sp.atan, sp.sinh, sp.cosh, sp.tanh, sp.asinh, sp.acosh, sp.atanh),
@@ -68,7 +69,7 @@ def _checked(expr: sp.Expr) -> sp.Expr:
         raise InputError(f"an exponent is above the limit of {MAX_POWER}")
     if expr.is_number and not expr.is_Atom:
         with precision(4 * MAX_DIGITS):
-            size = abs(compile_program([expr], None).at(0)[0])
+            size = abs(Program([expr], None).at(0)[0])
             if not size.is_finite() and not expr.is_extended_real:
                 raise InputError("a part of it is not a real number")
             if not size <= _LARGEST or 0 < size * _LARGEST < 1:
@@ -78,7 +79,7 @@ def _checked(expr: sp.Expr) -> sp.Expr:
 
 def piecewise(*pairs: tuple[sp.Expr, Any]) -> sp.Expr:
     if any(not isinstance(v, sp.Expr) or isinstance(c, sp.Expr) for v, c in pairs):
-        raise InputError("Piecewise takes pairs (value, condition), such as (1-u, u<1)")
+        raise InputError(NOT_PAIRS)
     expr = sp.Piecewise(*pairs)
     if expr is sp.nan or (isinstance(expr, sp.Piecewise) and expr.args[-1].cond is not sp.true):
         covered = sp.Or(*(condition for _, condition in pairs))

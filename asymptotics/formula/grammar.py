@@ -18,17 +18,8 @@ from typing import Any
 import sympy as sp
 
 from asymptotics.errors import InputError
-from asymptotics.formula.functions import (
-    FUNCTIONS,
-    MAX_DIGITS,
-    TOO_LARGE,
-    build,
-    call,
-    divide,
-    function_name,
-    negate,
-    piecewise,
-)
+from asymptotics.formula import functions
+from asymptotics.formula.functions import FUNCTIONS, build, call, divide, negate, piecewise
 from asymptotics.formula.tokens import Token
 
 MAX_NESTING = 20
@@ -48,8 +39,8 @@ _RUN_TOGETHER = re.compile(
 
 
 def exact_decimal(text: str) -> Fraction:
-    if abs(int(text.lower().partition("e")[2] or 0)) > MAX_DIGITS:
-        raise InputError(TOO_LARGE)
+    if abs(int(text.lower().partition("e")[2] or 0)) > functions.MAX_DIGITS:
+        raise InputError(functions.TOO_LARGE)
     return Fraction(text)
 
 
@@ -195,9 +186,7 @@ class Parser:
     def _power_free(self) -> sp.Expr:
         """A bracket, a number or a letter: a base, an index or a denominator."""
         token = self._next
-        if token.text in _CLOSERS:
-            return self._group()
-        if token.kind == "number":
+        if token.text in _CLOSERS or token.kind == "number":
             return self._atom()
         if token.kind != "name":
             raise self._unexpected()
@@ -226,7 +215,7 @@ class Parser:
     def _pair(self) -> tuple[Any, ...]:
         items = self._listed(self._condition)
         if len(items) != 2:
-            raise InputError("Piecewise takes pairs (value, condition), such as (1-u, u<1)")
+            raise InputError(functions.NOT_PAIRS)
         return tuple(items)
 
     def _function(self) -> str | None:
@@ -234,7 +223,7 @@ class Parser:
         word = self._next.text
         if _GREEK.fullmatch(word) and self._tokens[self._at + 1].text != "(":
             return None
-        return function_name(word)
+        return functions.function_name(word)
 
     def _application(self, name: str) -> sp.Expr:
         """log(u), log u, log^2 u, log_2 u, sqrt[3]{u}."""

@@ -9,25 +9,12 @@ from collections.abc import Callable
 import sympy as sp
 from flint import arb, ctx
 
-
-class expm1_ratio(sp.Function):
-    """(exp(x) − 1)/x"""
-
-
-class log1p_ratio(sp.Function):
-    """log(1 + x)/x"""
-
-
-class atan_ratio(sp.Function):
-    """atan(x)/x"""
-
-
-class erfcx(sp.Function):
-    """exp(x²) erfc(x)"""
-
-
-class if_positive(sp.Function):
-    """x where it is positive, and undefined elsewhere: it guards an identity that needs a sign."""
+expm1_ratio = sp.Function("expm1_ratio")  # (exp(x) − 1)/x
+log1p_ratio = sp.Function("log1p_ratio")  # log(1 + x)/x
+atan_ratio = sp.Function("atan_ratio")  # atan(x)/x
+erfcx = sp.Function("erfcx")  # exp(x²) erfc(x)
+if_positive = sp.Function("if_positive")
+"""x where it is positive, and undefined elsewhere: it guards an identity that needs a sign."""
 
 
 def _ratio(function: Callable[[arb], arb]) -> Callable[[arb], arb]:
@@ -68,7 +55,8 @@ def _select(condition: arb, then: arb, otherwise: arb) -> arb:
     return then if condition > 0.75 else otherwise if condition < 0.25 else then.union(otherwise)
 
 
-_METHODS = "log sqrt sin cos tan atan sinh cosh tanh asinh acosh atanh erf erfc gamma"
+_METHODS = """log log1p expm1 sqrt sin cos tan cot atan atan2 sinh cosh tanh coth asinh acosh atanh
+    erf erfc gamma pi nan"""
 BALL_OPERATIONS: dict[str, Callable[..., arb]] = {
     **{name: getattr(arb, name) for name in _METHODS.split()},
     "add": operator.add,
@@ -78,12 +66,8 @@ BALL_OPERATIONS: dict[str, Callable[..., arb]] = {
     "negate": operator.neg,
     "power": _power,
     "exp": _exp,
-    "log1p": arb.log1p,
-    "expm1": arb.expm1,
     "loggamma": arb.lgamma,
     "polygamma": _polygamma,
-    "cot": arb.cot,
-    "coth": arb.coth,
     "Abs": abs,
     "Max": arb.max,
     "Min": arb.min,
@@ -91,7 +75,6 @@ BALL_OPERATIONS: dict[str, Callable[..., arb]] = {
     "re": operator.pos,  # SymPy writes these where it cannot tell that a value is real
     "im": lambda x: 0 * x,
     "arg": lambda x: _select(_truth(x > 0, x < 0), arb(0), arb.pi()),
-    "atan2": arb.atan2,
     "Heaviside": lambda x, at_zero: at_zero if x.is_zero() else (x.sgn() + 1) / 2,
     "DiracDelta": lambda x, *_: arb.nan() if x.contains(0) else arb(0),
     "<": lambda x, y: _truth(x < y, x >= y),
@@ -109,8 +92,6 @@ BALL_OPERATIONS: dict[str, Callable[..., arb]] = {
     "atan_ratio": _ratio(arb.atan),
     "erfcx": _erfcx,
     "if_positive": lambda x: x if x > 0 else arb.nan(),
-    "pi": arb.pi,
     "E": arb.const_e,
     "EulerGamma": arb.const_euler,
-    "nan": arb.nan,
 }

@@ -7,7 +7,7 @@ import sympy as sp
 from sympy.core.relational import Relational
 
 from asymptotics.errors import InputError
-from asymptotics.formula.program import compile_program
+from asymptotics.formula.program import Program
 from asymptotics.formula.zeros import crossings
 from asymptotics.numerics.precision import precision
 
@@ -53,7 +53,7 @@ def _switches(expr: sp.Expr) -> set[sp.Expr]:
 def _branch_at(expr: sp.Expr, variable: sp.Symbol, point: Fraction) -> sp.Expr:
     def positive(test: sp.Basic) -> bool:
         with precision(320):
-            return compile_program([test], variable).at(point)[0] > 0
+            return Program([test], variable).at(point)[0] > 0
 
     def choose(node: sp.Expr) -> sp.Expr:
         if isinstance(node, sp.Piecewise):

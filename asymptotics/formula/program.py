@@ -1,7 +1,6 @@
 """A formula as a straight-line program: shared subexpressions, and no SymPy when it runs."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from fractions import Fraction
 from functools import lru_cache, reduce
 from itertools import repeat
@@ -18,14 +17,17 @@ from asymptotics.numerics.precision import ball, precision
 Step = tuple[int, str, tuple[int, ...]]  # the slot written, the operation, the slots read
 
 
-@dataclass(frozen=True, eq=False)
 class Program:
     """Slot 0 holds the variable. `setup` computes the constants, and `steps` the rest."""
 
-    numbers: tuple[tuple[int, Fraction], ...]
-    setup: tuple[Step, ...]
-    steps: tuple[Step, ...]
-    outputs: tuple[int, ...]
+    def __init__(self, exprs: Sequence[sp.Expr], variable: sp.Symbol | None) -> None:
+        self.numbers: list[tuple[int, Fraction]] = []
+        self.setup: list[Step] = []
+        self.steps: list[Step] = []
+        self._varying = [True]
+        self._known: dict[Any, int] = {variable: 0}
+        self.outputs = [self._slot(sp.S(expr)) for expr in exprs]
+        self._known.clear()  # SymPy's trees are slow to send between processes
 
     def run(self, points: list[arb]) -> list[list[arb]]:
         """Each output at each point, at the current precision."""
@@ -45,27 +47,7 @@ class Program:
                 slots[slot] = BALL_OPERATIONS[name](*[slots[k] for k in reads])
         return slots
 
-
-@lru_cache(maxsize=256)
-def _endless_constants(program: Program, bits: int) -> dict[int, Any]:
-    return {slot: repeat(value) for slot, value in program.constants(bits).items()}
-
-
-def compile_program(exprs: Sequence[sp.Expr], variable: sp.Symbol | None) -> Program:
-    writer = _Writer(variable)
-    outputs = tuple(writer.slot(sp.S(expr)) for expr in exprs)
-    return Program(tuple(writer.numbers), tuple(writer.setup), tuple(writer.steps), outputs)
-
-
-class _Writer:
-    def __init__(self, variable: sp.Symbol | None) -> None:
-        self.numbers: list[tuple[int, Fraction]] = []
-        self.setup: list[Step] = []
-        self.steps: list[Step] = []
-        self._varying = [True]
-        self._known: dict[Any, int] = {variable: 0}
-
-    def slot(self, expr: sp.Basic) -> int:
+    def _slot(self, expr: sp.Basic) -> int:
         if expr not in self._known:
             self._known[expr] = self._write(expr)
         return self._known[expr]
@@ -78,7 +60,7 @@ class _Writer:
         return self._known[name, reads]
 
     def _fold(self, name: str, exprs: Sequence[sp.Basic]) -> int:
-        slots = sorted(map(self.slot, exprs), key=self._varying.__getitem__)  # constants first
+        slots = sorted(map(self._slot, exprs), key=self._varying.__getitem__)  # constants first
         return reduce(lambda a, b: self._emit(name, a, b), slots)
 
     def _write(self, expr: sp.Basic) -> int:
@@ -90,7 +72,7 @@ class _Writer:
         if expr.is_Symbol:
             raise InputError(f"the parameter {expr} has no value")
         if expr in (sp.true, sp.false):
-            return self.slot(sp.Integer(bool(expr)))
+            return self._slot(sp.Integer(bool(expr)))
         if expr.is_Atom:
             return self._emit(str(expr) if str(expr) in BALL_OPERATIONS else "nan")
         if expr.is_Add:
@@ -103,7 +85,7 @@ class _Writer:
 
     def _sum(self, terms: Sequence[sp.Expr]) -> int:
         if len(terms) == 2 and terms[0] == -1 and isinstance(terms[1], sp.exp):
-            return self._emit("expm1", self.slot(terms[1].args[0]))
+            return self._emit("expm1", self._slot(terms[1].args[0]))
         taken = [term for term in terms if term.is_Mul and term.args[0] == -1]
         added = [term for term in terms if term not in taken]
         if not (added and taken):
@@ -122,21 +104,19 @@ class _Writer:
 
     def _power(self, base: sp.Expr, exponent: sp.Expr) -> int:
         if exponent == 1:
-            return self.slot(base)
+            return self._slot(base)
         if exponent == sp.S.Half:
-            return self._emit("sqrt", self.slot(base))
+            return self._emit("sqrt", self._slot(base))
         if exponent.is_Integer and 1 < exponent <= 16:
-            half = exponent // 2
-            return self._emit(
-                "multiply", self._power(base, half), self._power(base, exponent - half)
-            )
-        return self._emit("power", self.slot(base), self.slot(exponent))
+            halves = exponent // 2, exponent - exponent // 2
+            return self._emit("multiply", *(self._power(base, half) for half in halves))
+        return self._emit("power", self._slot(base), self._slot(exponent))
 
     def _function(self, expr: sp.Basic) -> int:
         if isinstance(expr, sp.Piecewise):
             rest = self._emit("nan")
             for value, condition in reversed(expr.args):
-                rest = self._emit("ITE", self.slot(condition), self.slot(value), rest)
+                rest = self._emit("ITE", self._slot(condition), self._slot(value), rest)
             return rest
         name = expr.rel_op if isinstance(expr, Relational) else type(expr).__name__
         if name not in BALL_OPERATIONS:
@@ -144,5 +124,10 @@ class _Writer:
         if name in ("Max", "Min", "And", "Or"):
             return self._fold(name, expr.args)
         if name == "log" and expr.args[0].is_Add and expr.args[0].args[0] == 1:
-            return self._emit("log1p", self.slot(expr.args[0] - 1))
-        return self._emit(name, *map(self.slot, expr.args))
+            return self._emit("log1p", self._slot(expr.args[0] - 1))
+        return self._emit(name, *map(self._slot, expr.args))
+
+
+@lru_cache(maxsize=256)
+def _endless_constants(program: Program, bits: int) -> dict[int, Any]:
+    return {slot: repeat(value) for slot, value in program.constants(bits).items()}

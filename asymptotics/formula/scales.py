@@ -17,7 +17,7 @@ from functools import lru_cache, reduce
 import sympy as sp
 
 from asymptotics.formula.operations import atan_ratio, erfcx, expm1_ratio, if_positive, log1p_ratio
-from asymptotics.formula.program import compile_program
+from asymptotics.formula.program import Program
 from asymptotics.numerics.precision import precision
 
 V = sp.Symbol("V", positive=True)
@@ -67,7 +67,7 @@ def _whole(body: sp.Expr, scale: sp.Expr = _ZERO) -> Scaled:
 def _sign(expr: sp.Expr) -> int:
     """The sign at a large V; 0 if it is not clear."""
     with precision(192):
-        (value,) = compile_program([expr], V).at(_PROBE)
+        (value,) = Program([expr], V).at(_PROBE)
     return (value > 0) - (value < 0)
 
 

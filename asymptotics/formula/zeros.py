@@ -12,7 +12,7 @@ from itertools import pairwise
 import sympy as sp
 from flint import arb
 
-from asymptotics.formula.program import compile_program
+from asymptotics.formula.program import Program
 from asymptotics.numerics.precision import log2_size, precision
 from asymptotics.numerics.roots import Bracket, find_root, to_bits
 
@@ -32,7 +32,7 @@ def sign_of(value: arb) -> int | None:
 
 def signs(expr: sp.Expr, variable: sp.Symbol, *, dips: bool = True) -> list[tuple[arb, int]]:
     """Ascending points with the formula's sign, leaving out those where it is not clear."""
-    program = compile_program([expr, expr.diff(variable) if dips else 0], variable)
+    program = Program([expr, expr.diff(variable) if dips else 0], variable)
     with precision(128):
         values, slopes = program.run(GRID)
     found = [(x, sign_of(value)) for x, value in zip(GRID, values, strict=True)]
@@ -57,7 +57,7 @@ def crossings(expr: sp.Expr, variable: sp.Symbol, most: int) -> list[Fraction] |
     cells = [(a, b) for a, b in pairwise(points) if a[1] != b[1]]
     if len(cells) > 2 * most:
         return None
-    program = compile_program([expr], variable)
+    program = Program([expr], variable)
     with precision(_BITS):
         roots = {
             _fraction(_sign_change(lambda x: program.at(x)[0], a[0], b[0], 256)) for a, b in cells

@@ -54,9 +54,6 @@ class Float64:
     def exact(self, values: Array) -> Array:
         return values
 
-    def exp(self, values: Array) -> Array:
-        return np.exp(values)
-
     def matmul(self, left: Array, right: Array) -> Array:
         if len(left) == 2 and right.size > 50_000:  # BLAS would repack all of `right` for two rows
             return np.array([row @ right for row in left])
@@ -92,9 +89,6 @@ class Balls:
     def exact(self, values: Array) -> Array:
         return midpoints(values)
 
-    def exp(self, values: Array) -> Array:
-        return _exp(values)
-
     def matmul(self, left: Array, right: Array) -> Array:
         (rows, inner), columns = left.shape, right.shape[1]
         if rows * inner * columns < 1.5 * (left.size + right.size + rows * columns):
@@ -107,9 +101,6 @@ class Balls:
 
     def factorised(self, matrix: Array) -> Callable[[Array], Array]:
         return partial(_solve, to_matrix(matrix))
-
-
-_exp = np.frompyfunc(arb.exp, 1, 1)
 
 
 def _solve(matrix: arb_mat, right: Array) -> Array:

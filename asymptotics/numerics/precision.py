@@ -6,6 +6,7 @@ puts it back. An array of reals is a NumPy array, of float64 or of `arb` objects
 """
 
 import math
+from collections.abc import Callable
 from contextlib import AbstractContextManager
 from decimal import Decimal
 from fractions import Fraction
@@ -40,12 +41,8 @@ def balls(values: Any) -> Array:
     return np.fromiter(map(ball, array.ravel().tolist()), object, array.size).reshape(array.shape)
 
 
-_mid = np.frompyfunc(arb.mid, 1, 1)
-
-
-def midpoints(values: Array) -> Array:
-    """An array of `arb` without the radii."""
-    return _mid(values)
+midpoints: Callable[[Array], Array] = np.frompyfunc(arb.mid, 1, 1)
+"""An array of `arb` without the radii."""
 
 
 def to_matrix(array: Array, kind: Any = arb_mat) -> Any:

@@ -3,8 +3,6 @@
 Each method takes a batch, one θ a row, of any number type.
 """
 
-from abc import ABC, abstractmethod
-from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
@@ -17,25 +15,20 @@ MOST_WEIGHTS = 600
 """In a deep network, whose linear systems are dense in the weights."""
 
 
-@dataclass(frozen=True)
-class Model(ABC):
-    """w is homogeneous in θ, of degree `depth`."""
+class Model:
+    """w = (W_L ⋯ W₁)ᵀ, which is homogeneous in θ of degree `depth`. At depth 1, w is θ itself."""
 
-    inputs: int
-    depth: int = 1
-    width: int | None = None
-
-    is_linear = False
-    """Whether w is θ itself."""
-
-    @property
-    def shapes(self) -> list[tuple[int, int]]:
-        widths = [self.inputs, *[self.width or 1] * (self.depth - 1), 1]
-        return [(after, before) for before, after in pairwise(widths)]
-
-    @property
-    def size(self) -> int:
-        return sum(rows * columns for rows, columns in self.shapes)
+    def __init__(self, inputs: int, depth: int, width: int | None) -> None:
+        self.inputs, self.depth, self.is_linear = inputs, depth, depth == 1
+        self.width = None if self.is_linear else width or DEFAULT_WIDTH
+        widths = [inputs, *[self.width or 1] * (depth - 1), 1]
+        self.shapes = [(after, before) for before, after in pairwise(widths)]
+        self.size = sum(rows * columns for rows, columns in self.shapes)
+        if not self.is_linear and self.size > MOST_WEIGHTS:
+            raise InputError(
+                f"this network has {self.size} weights and the limit is {MOST_WEIGHTS}; "
+                "lower --width or --depth"
+            )
 
     def layers(self, theta: Array) -> list[Array]:
         """The matrices, first layer first."""
@@ -45,12 +38,20 @@ class Model(ABC):
             for (first, last), shape in zip(pairwise(ends), self.shapes, strict=True)
         ]
 
-    @abstractmethod
-    def predictor(self, theta: Array) -> Array: ...
+    def predictor(self, theta: Array) -> Array:
+        return theta if self.is_linear else _products(self.layers(theta))[0][..., 0, :]
 
-    @abstractmethod
     def pull_back(self, theta: Array, direction: Array) -> Array:
         """The gradient in θ of direction·w."""
+        if self.is_linear:
+            return direction
+        layers = self.layers(theta)
+        signal, parts = direction[..., None], []
+        for layer, above in zip(layers[:-1], _products(layers[1:]), strict=True):
+            outer = (signal * above).swapaxes(-1, -2)
+            parts.append(outer.reshape(*outer.shape[:-2], -1))
+            signal = layer @ signal
+        return np.concatenate([*parts, signal[..., 0]], axis=-1)
 
     def margin_gradients(self, theta: Array, rows: Array) -> Array:
         """∂(xₙ·w)/∂θ, indexed by θ, row and weight."""
@@ -75,47 +76,9 @@ class Model(ABC):
         return np.concatenate([layer.ravel() for layer in layers])
 
 
-class Linear(Model):
-    is_linear = True
-
-    def predictor(self, theta: Array) -> Array:
-        return theta
-
-    def pull_back(self, theta: Array, direction: Array) -> Array:
-        return direction
-
-
-class DeepLinear(Model):
-    """w = (W_L ⋯ W₁)ᵀ."""
-
-    def predictor(self, theta: Array) -> Array:
-        return _products(self.layers(theta))[0][..., 0, :]
-
-    def pull_back(self, theta: Array, direction: Array) -> Array:
-        layers = self.layers(theta)
-        signal, parts = direction[..., None], []
-        for layer, above in zip(layers[:-1], _products(layers[1:]), strict=True):
-            outer = (signal * above).swapaxes(-1, -2)
-            parts.append(outer.reshape(*outer.shape[:-2], -1))
-            signal = layer @ signal
-        return np.concatenate([*parts, signal[..., 0]], axis=-1)
-
-
 def _products(layers: list[Array]) -> list[Array]:
     """W_L ⋯ W_k, for each k from the first layer given."""
     products = [layers[-1]]
     for layer in reversed(layers[:-1]):
         products.append(products[-1] @ layer)
     return products[::-1]
-
-
-def model_of(inputs: int, depth: int, width: int | None) -> Model:
-    if depth == 1:
-        return Linear(inputs)
-    model = DeepLinear(inputs, depth, width or DEFAULT_WIDTH)
-    if model.size > MOST_WEIGHTS:
-        raise InputError(
-            f"this network has {model.size} weights and the limit is {MOST_WEIGHTS}; "
-            "lower --width or --depth"
-        )
-    return model

@@ -117,13 +117,11 @@ def read_loss(
 ) -> Tail:
     """The tail of the loss with this name or formula. Parameters in `free` take no default."""
     named = find_loss(text) if isinstance(text, str) else None
-    if named:
-        freed = {_SYNONYMS.get(name) for name in free}.union(free)
-        defaults = {name: value for name, value in named.defaults if name not in freed}
-        loss, numbers = _read(named.formula, values or {}, defaults)
-    else:
+    if not named:
         _refuse_unknown_name(text)
-        loss, numbers = _read(text, values or {}, {})
+    freed = {_SYNONYMS.get(name) for name in free}.union(free)
+    defaults = {name: x for name, x in named.defaults if name not in freed} if named else {}
+    loss, numbers = _read(named.formula if named else text, values or {}, defaults)
     return Tail(bounded(_tail_of, loss), loss, named.name if named else None, numbers)
 
 

@@ -12,7 +12,7 @@ from flint import arb
 
 from asymptotics.data.dataset import Dataset
 from asymptotics.numerics.precision import Array, Floats, ball
-from asymptotics.problem.models import Model, model_of
+from asymptotics.problem.models import Model
 from asymptotics.problem.norms import L2, Norm
 from asymptotics.problem.numeric.tail import NumericTail
 from asymptotics.problem.objectives import Objective
@@ -50,7 +50,7 @@ class Problem:
 
     @cached_property
     def model(self) -> Model:
-        return model_of(self.dataset.d, self.training.depth, self.training.width)
+        return Model(self.dataset.d, self.training.depth, self.training.width)
 
     @cached_property
     def unit(self) -> float:

@@ -32,13 +32,13 @@ class Gradient(NamedTuple):
 
     def descent(self, log_factor: Real) -> Array:
         """−∇L times exp(log_factor)."""
-        return self.combine(self.number.exp(log_factor - self.exponents))
+        return self.combine(np.exp(log_factor - self.exponents))
 
     def normalized(self, by_loss: bool = True) -> tuple[Array, Array]:
         """−∇L/L and log L; or the same with the rows' total weight in place of L."""
         in_balls = isinstance(self.number, Balls)  # which do not underflow
         least = 0 if in_balls else self.exponents.min(axis=1, keepdims=True)
-        weights = self.number.exp(-self.exponents if in_balls else least - self.exponents)
+        weights = np.exp(-self.exponents if in_balls else least - self.exponents)
         terms = weights * self.loss_factors() if by_loss and self.loss_factors else weights
         total = np.add.reduce(terms, axis=1, keepdims=True)
         descent = self.number.exact(self.combine(weights) / total)

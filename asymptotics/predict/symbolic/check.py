@@ -14,7 +14,7 @@ import sympy
 from flint import arb
 
 from asymptotics.formula.parser import U
-from asymptotics.formula.program import compile_program
+from asymptotics.formula.program import Program
 from asymptotics.numerics.arithmetic import Balls
 from asymptotics.numerics.integral import log_integral
 from asymptotics.numerics.precision import precision
@@ -55,7 +55,7 @@ class NumericalCheck:
 
     def _compile(self, formula: sympy.Expr, variable: sympy.Symbol) -> Function:
         numeric = self._germ.point.evaluate(formula).xreplace({GAMMA: SAMPLE_GAMMA})
-        program = compile_program([numeric], variable)
+        program = Program([numeric], variable)
         return lambda x: program.at(x)[0]
 
     def leading(self, name: str, series: Series) -> sympy.Expr:

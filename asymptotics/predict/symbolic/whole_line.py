@@ -15,7 +15,7 @@ from flint import arb
 
 from asymptotics.formula.parser import U
 from asymptotics.formula.pieces import split
-from asymptotics.formula.program import compile_program
+from asymptotics.formula.program import Program
 from asymptotics.formula.zeros import GRID, crossings, signs
 from asymptotics.numerics.precision import ball, decimal, precision
 from asymptotics.predict.symbolic.assumptions import Finding
@@ -103,7 +103,7 @@ def _defects(breaks: Sequence[Fraction], pieces: Sequence[sympy.Expr]) -> Iterat
     """What keeps the loss from being smooth and strictly decreasing, the most basic fault first."""
     if breaks and not pieces[-1].has(U):
         yield "reaches zero" if pieces[-1] == 0 else "stops falling", breaks[-1]
-    programs = [compile_program([piece, piece.diff(U)], U) for piece in pieces]
+    programs = [Program([piece, piece.diff(U)], U) for piece in pieces]
     joints = [(x, a.at(x), b.at(x)) for x, (a, b) in zip(breaks, pairwise(programs), strict=True)]
     for x, before, after in joints:
         if before[1] * after[1] < 0:
@@ -122,7 +122,7 @@ def _defects(breaks: Sequence[Fraction], pieces: Sequence[sympy.Expr]) -> Iterat
 def _piece_defects(piece: sympy.Expr, low: arb, high: arb) -> Iterator[Defect]:
     slope = piece.diff(U)
     near = [x for x in _NEAR if low < x < high]
-    values, slopes = compile_program([piece, slope], U).run(near)
+    values, slopes = Program([piece, slope], U).run(near)
     unreal = [x for x, v, d in zip(near, values, slopes, strict=True) if not (v + d).is_finite()]
     if unreal:
         yield "is not a smooth real function", unreal[-1]

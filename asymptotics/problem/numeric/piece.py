@@ -6,7 +6,6 @@ f′ is measured against its own size plus 1/(1 + max(u, 0)), the least slope th
 
 from collections.abc import Sequence
 from fractions import Fraction
-from typing import Any
 
 import numpy as np
 import sympy as sp
@@ -23,8 +22,8 @@ _SLOPE_ROUNDINGS = 2**16
 
 
 class NumericPiece:
-    def __init__(self, f: sp.Expr, slope: sp.Expr) -> None:
-        self._formulas = Formulas([f, slope], U)
+    def __init__(self, f: sp.Expr) -> None:
+        self._formulas = Formulas([f, f.diff(U)], U)
 
     def evaluate(self, u: Array) -> tuple[Array, Array]:
         """f and f′ on a flat array; nan where they are not real."""
@@ -86,34 +85,25 @@ class NumericPiece:
 
 
 class LevelPiece:
-    """Below a junction: f keeps the value that the next piece has there."""
+    """Below a junction: f keeps the value that the piece `above` has there.
 
-    def __init__(self, above: NumericPiece, junction: Fraction) -> None:
-        self._above = above
-        self._junction = junction
+    With no such piece the loss itself is constant, and so has the weight exp(−∞).
+    """
+
+    def __init__(self, above: NumericPiece | None = None, junction: Fraction | None = None):
+        self._above, self._junction = above, junction
         self._levels: dict[int, arb] = {}
 
     def evaluate(self, u: Array) -> tuple[Array, Array]:
-        bits = ctx.prec if u.dtype == object else 64
-        if bits not in self._levels:
+        number, bits = (arb, ctx.prec) if u.dtype == object else (float, 64)
+        if self._above and bits not in self._levels:
             with precision(bits):
                 self._levels[bits] = self._above.evaluate(balls([self._junction]))[0][0]
-        return _constant(self._levels[bits], u)
+        level = self._levels[bits] if self._above else arb.pos_inf()
+        return np.full(u.shape, number(level)), np.full(u.shape, number(0))
 
 
-class FlatPiece:
-    """Where a loss is constant, and so has the weight exp(−∞)."""
-
-    def evaluate(self, u: Array) -> tuple[Array, Array]:
-        return _constant(arb.pos_inf(), u)
-
-
-Piece = NumericPiece | LevelPiece | FlatPiece
-
-
-def _constant(f: arb, u: Array) -> tuple[Array, Array]:
-    number: Any = arb if u.dtype == object else float
-    return np.full(u.shape, number(f)), np.full(u.shape, number(0))
+Piece = NumericPiece | LevelPiece
 
 
 def _attempt(program: Program, points: Floats, u: Floats) -> tuple[Floats, Floats, Array]:

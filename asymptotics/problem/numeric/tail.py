@@ -5,6 +5,7 @@ is the first of 1, 2, 4, ... from which it is real, smooth and, if it ever is, n
 A loss has none either, unless it is undefined or rises somewhere, as 1/u and exp(−u²) do.
 """
 
+import math
 from bisect import bisect_right
 from collections.abc import Iterator
 from fractions import Fraction
@@ -13,54 +14,68 @@ from itertools import pairwise
 
 import numpy as np
 import sympy as sp
-from flint import arb
+from flint import arb, ctx
 
 from asymptotics.errors import InputError
 from asymptotics.formula.evaluate import compile_expr
 from asymptotics.formula.parser import U, bounded
 from asymptotics.formula.pieces import split
-from asymptotics.formula.program import compile_program
+from asymptotics.formula.program import Program
 from asymptotics.formula.zeros import signs
-from asymptotics.numerics.precision import Array, Floats, ball, balls, precision
-from asymptotics.problem.numeric.curvature import largest_curvature
-from asymptotics.problem.numeric.integrals import log_loss, rough_log_loss
-from asymptotics.problem.numeric.piece import FlatPiece, LevelPiece, NumericPiece, Piece
+from asymptotics.numerics.arithmetic import Balls
+from asymptotics.numerics.integral import MOST_PANELS, log_integral
+from asymptotics.numerics.precision import Array, Floats, ball, balls, log2_size, precision
+from asymptotics.numerics.roots import Bracket, Estimate, find_root
+from asymptotics.problem.numeric.integrals import ACCURACY, Exponent, last_break
+from asymptotics.problem.numeric.piece import LevelPiece, NumericPiece, Piece
 from asymptotics.problem.tail import Tail, minus_log
 
 _LAST_POWER = 60
+LOSS_ACCURACY = 2e-14
+_MOST_BITS = 20_000
+_MODERATE = (-512, -128, -32, -8, -4, -2, 0, 2, 4)
+"""Values of v at which panels end, since a loss does what is peculiar to it at moderate margins."""
+_FAR = 32
+"""The v past which a loss is taken to have its final behaviour."""
+_WIDEST = 1e9
+_GRID = np.sinh(np.linspace(-1, 1, 401) ** 3 * math.asinh(_WIDEST))
+_GROUPS = 16
 
 
-def find_junction(f: sp.Expr, last_break: Fraction | None) -> Fraction | None:
+def find_junction(f: sp.Expr, breaks: list[Fraction]) -> Fraction | None:
     """The junction of a tail whose formula is `f` past its last breakpoint."""
-    rough = _rough_points(f)
+    rough = list(_rough_points(f))
     falling = [x for x, sign in signs(f.diff(U), U) if sign < 0]
-    if not rough and not falling and last_break is None:
+    if not rough and not falling and not breaks:
         return None
     if falling and falling[-1] > 2 ** (_LAST_POWER - 20):
         falling = []  # it never settles into rising
     faults = rough + falling
-    guards = compile_program([guard for guard, _ in _guards(f)], U)
+    guards = Program([guard for guard, _ in _guards(f)], U)
     for power in range(_LAST_POWER):
         start = Fraction(2**power)
-        clear = start >= (last_break or 0) and all(x < ball(start) for x in faults)
+        clear = start >= max(breaks, default=0) and all(x < ball(start) for x in faults)
         with precision(128):  # a guard that is zero only up to rounding shows here
-            if clear and not any(
-                value.is_finite() and value.contains(0) for value in guards.at(start)
-            ):
+            if clear and not any(x.is_finite() and x.contains(0) for x in guards.at(start)):
                 return start
     raise InputError(f"f(u) = {f} is not real and smooth for large u")
 
 
 def falls_throughout(loss: sp.Expr, low: Fraction | None, high: Fraction | None) -> bool:
     """Whether a loss is real, smooth and non-increasing between two breaks; None is infinity."""
-    faults = _rough_points(loss) + [x for x, sign in signs(loss.diff(U), U) if sign > 0]
+    faults = [*_rough_points(loss), *(x for x, sign in signs(loss.diff(U), U) if sign > 0)]
     return not any(
         (low is None or x > ball(low)) and (high is None or x < ball(high)) for x in faults
     )
 
 
-def _rough_points(f: sp.Expr) -> list[arb]:
-    return [x for guard, signed in _guards(f) for x in _violations(guard, signed)]
+def _rough_points(f: sp.Expr) -> Iterator[arb]:
+    """Grid points at which a guard fails, or just after which it does."""
+    for guard, must_be_positive in _guards(f):
+        points = signs(guard, U)
+        yield from (x for x, sign in points if sign == 0 or (must_be_positive and sign < 0))
+        if not must_be_positive:
+            yield from (x for (x, before), (_, after) in pairwise(points) if before * after < 0)
 
 
 def _guards(f: sp.Expr) -> Iterator[tuple[sp.Expr, bool]]:
@@ -79,15 +94,6 @@ def _guards(f: sp.Expr) -> Iterator[tuple[sp.Expr, bool]]:
             yield 1 - x**2, True
 
 
-def _violations(guard: sp.Expr, must_be_positive: bool) -> list[arb]:
-    """Grid points at which the guard fails, or just after which it does."""
-    points = signs(guard, U)
-    if must_be_positive:
-        return [x for x, sign in points if sign <= 0]
-    crossed = [x for (x, before), (_, after) in pairwise(points) if before * after < 0]
-    return crossed + [x for x, sign in points if sign == 0]
-
-
 class NumericTail:
     """f and f′ everywhere. Piece k of f lies between `breaks[k - 1]` and `breaks[k]`."""
 
@@ -98,7 +104,7 @@ class NumericTail:
         self.tail, self._f = tail, tail.f
         self.junction, self.breaks, self._pieces = bounded(_lay_out, tail)
 
-    def evaluate(self, u: Array, piece: Array | None = None) -> tuple[Array, Array]:
+    def evaluate(self, u: Array, piece: Array | int | None = None) -> tuple[Array, Array]:
         """f(u) and f′(u), in u's shape and number type.
 
         `piece` chooses each entry's formula, which is then continued past the ends of its piece.
@@ -108,19 +114,54 @@ class NumericTail:
         if not self.breaks or not flat.size:
             f, slope = self._pieces[-1].evaluate(flat)
         else:
-            chosen = (
-                self._locate(flat) if piece is None else np.broadcast_to(piece, u.shape).ravel()
-            )
-            f, slope = self._by_piece(flat, chosen)
+            chosen = self._locate(flat) if piece is None else np.broadcast_to(piece, u.shape)
+            f, slope = self._by_piece(flat, chosen.ravel())
         return f.reshape(u.shape), slope.reshape(u.shape)
 
     def log_loss(self, u: arb) -> arb:
-        """log ℓ(u) with ℓ(∞) = 0, to 12 decimal places; +inf if the integral diverges."""
-        return log_loss(self.evaluate, self.breaks, ball(u))
+        """log ℓ(u) with ℓ(∞) = 0, to 12 decimal places however large it is; +inf if it diverges.
+
+        The integral is taken in v = asinh u, which reaches any size of u on both sides of zero.
+        """
+        u = ball(u)
+        with precision(64):
+            (f,), (slope,) = self.evaluate(balls([u.mid()]))
+        if not (f.is_finite() and slope.is_finite()):
+            return arb.nan()
+        steepness = abs(slope) * (abs(u.mid()) + 1) + 1
+        size = log2_size(abs(f) + steepness)
+        if size > _MOST_BITS:  # no decimal place can be held, and only Laplace's term shows
+            return -f - abs(slope).log()
+        with precision(max(ctx.prec, size + 64 + MOST_PANELS)):
+            start, unit = u.mid().asinh().mid(), (1 / steepness).mid()
+
+            def log_density(y: Array) -> Array:
+                v = (start + y * unit).tolist()
+                f, _ = self.evaluate(np.fromiter((each.sinh().mid() for each in v), object, len(v)))
+                return np.fromiter((each.cosh().log() for each in v), object, len(v)) - f
+
+            level = log_density(balls([0]))[0]
+            places = [*(ball(x).asinh() for x in self.breaks), *map(arb, _MODERATE)]
+            marks = [((v - start) / unit).mid() for v in places if v > start]
+            far = (_FAR - start) / unit
+            found = log_integral(
+                lambda y: log_density(y) - level, Balls(64), LOSS_ACCURACY, marks=marks, far=far
+            )
+            if not found.value.is_finite():
+                return found.value
+            value = level + unit.log() + found.value
+            # |d log ℓ/du| = exp(−f)/ℓ
+            drift = u.rad() * (level - start.cosh().log() - value).exp()
+            return value + arb(0, (drift + found.error + 10 * LOSS_ACCURACY).abs_upper())
 
     def rough_log_loss(self, u: arb) -> arb:
-        """The same to nine places, which is quicker."""
-        return rough_log_loss(self.evaluate, self.breaks, u)
+        """log ℓ(u). On the tail's last piece nine digits can be had at a tenth of the cost."""
+        x = u.log().mid()
+        if x > last_break(self.breaks):
+            found = Exponent(self.evaluate, -1, Fraction(1)).log_integral(x, arb.pos_inf())
+            if found.value.is_finite() and found.error < 100 * ACCURACY:
+                return found.value + arb(0, found.error)
+        return self.log_loss(u)
 
     def exponential_form(self) -> tuple[arb, arb] | None:
         """(a, c), at the current precision, if f(u) = a·u + c on the whole line with a > 0."""
@@ -149,7 +190,61 @@ class NumericTail:
 
     def curvature(self, margins: Floats) -> arb:
         """The largest |ℓ″|; if there is none, the largest where ℓ is below Σ ℓ(margins)."""
-        return largest_curvature(self.evaluate, self.breaks, margins)
+        with precision(64):
+            largest = self._largest_curvature(-_WIDEST)
+            if not largest < 1.001 * self._largest_curvature(-math.sqrt(_WIDEST)):
+                largest = self._largest_curvature(self._least_margin(margins))
+            return largest
+
+    def _largest_curvature(self, least: float) -> arb:
+        """The largest |ℓ″| = |f′| exp(−f) over u ≥ least; infinite if it overflows even a ball.
+
+        It is found by sampling each piece and closing in on the best sample.
+        """
+        best = arb(0)
+        edges = [-math.inf, *map(float, self.breaks), math.inf]
+        for piece, (low, high) in enumerate(pairwise(edges)):
+            low = max(low, least)
+            if low >= high:
+                continue
+            inner = _GRID[(low < _GRID) & (high > _GRID)]
+            points = np.array([low, *inner, min(high, 2 * abs(low) + _WIDEST)])
+            for _ in range(8):
+                f, slope = self.evaluate(balls(points), piece)
+                logs = [(abs(s).log() - v).mid() for v, s in zip(f, slope, strict=True)]
+                found = [k for k, value in enumerate(logs) if value.is_finite()]
+                if not found:
+                    break
+                k = max(found, key=logs.__getitem__)
+                top = logs[k].exp()
+                if not top.is_finite():
+                    return arb.pos_inf()
+                best = max(best, top.mid())
+                points = np.linspace(points[max(k - 1, 0)], points[min(k + 1, len(points) - 1)], 17)
+        return best
+
+    def _least_margin(self, margins: Floats) -> float:
+        """Where one row alone has the loss that all rows have at the start."""
+        values, counts = np.unique(margins, return_counts=True)
+        # Many distinct margins are grouped, each group at its least, which errs on the safe side.
+        firsts = np.unique(np.geomspace(1, len(values), _GROUPS).astype(int) - 1)
+        if len(values) <= _GROUPS:
+            firsts = np.arange(len(values))
+        logs = [self.log_loss(arb(values[k])) for k in firsts]
+        u = float(values[0])
+        if not all(log.is_finite() for log in logs):
+            return u
+        sizes = np.add.reduceat(counts, firsts).tolist()
+        shares = sum(size * (log - logs[0]).exp() for size, log in zip(sizes, logs, strict=True))
+        target = logs[0] + arb(shares).log()
+
+        def excess(drop: arb) -> Estimate:
+            here = self.log_loss(u - drop)
+            (f,), _ = self.evaluate(balls([(u - drop).mid()]))
+            return Estimate(here - target, (-f - here).exp(), float(here.rad() + target.rad()))
+
+        drop = find_root(excess, Bracket(arb(-1), arb.pos_inf()), guess=arb(0), accuracy=1e-9).ball
+        return float(u - drop) if drop.is_finite() else -_WIDEST
 
     def _locate(self, u: Array) -> Array:
         if u.dtype != object:
@@ -175,15 +270,12 @@ def _lay_out(tail: Tail) -> tuple[Fraction | None, tuple[Fraction, ...], list[Pi
     ):
         return None, tuple(breaks), [_loss_piece(-loss.diff(U)) for loss in formulas]
     f = formulas[-1] if tail.loss is None else minus_log(-formulas[-1].diff(U))
-    junction = find_junction(f, breaks[-1] if breaks else None)
-    piece = NumericPiece(f, f.diff(U))
+    junction = find_junction(f, breaks)
+    piece = NumericPiece(f)
     if junction is None:
         return None, (), [piece]
     return junction, (junction,), [LevelPiece(piece, junction), piece]
 
 
 def _loss_piece(descent: sp.Expr) -> Piece:
-    if descent == 0:
-        return FlatPiece()
-    f = minus_log(descent)
-    return NumericPiece(f, f.diff(U))
+    return LevelPiece() if descent == 0 else NumericPiece(minus_log(descent))
