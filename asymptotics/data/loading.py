@@ -9,12 +9,16 @@ from typing import Any
 import numpy as np
 
 from asymptotics.data.dataset import Dataset, Reading
-from asymptotics.data.readers import read_file
-from asymptotics.data.readers.arrays import read_arrays, read_frame
+from asymptotics.data.readers.arrays import read_arrays, read_frame, read_npz
 from asymptotics.data.readers.cells import decimal_mark, read_column
 from asymptotics.data.readers.columns import feature_columns, label_column, read_labels
-from asymptotics.data.readers.table import TextTable
+from asymptotics.data.readers.delimited import read_delimited
+from asymptotics.data.readers.libsvm import is_libsvm, read_libsvm
+from asymptotics.data.readers.table import MAX_BYTES, TextTable, too_large
 from asymptotics.errors import InputError
+
+Label = str | int | None
+Classes = str | Sequence[Any] | None
 
 # name: (folded rows, start)
 _EXAMPLES: dict[str, tuple[list[list[float]], list[float]]] = {
@@ -24,13 +28,15 @@ _EXAMPLES: dict[str, tuple[list[list[float]], list[float]]] = {
 }
 DEFAULT_DATASETS = tuple(_EXAMPLES)
 BUILT_IN = (*DEFAULT_DATASETS, "iris")
+_IRIS = Path(__file__).parent / "files" / "iris.csv"
+_NOT_TEXT = "not UTF-8 text; save it as CSV UTF-8, or as .npz with arrays X and y"
 
 
 def load_dataset(
     source: Any,
     *,
-    label: str | int | None = None,
-    classes: str | Sequence[Any] | None = None,
+    label: Label = None,
+    classes: Classes = None,
     bias: bool = False,
     standardize: bool = False,
     folded: bool = False,
@@ -41,9 +47,8 @@ def load_dataset(
     """
     if isinstance(source, str) and source in _EXAMPLES:
         rows, start = _EXAMPLES[source]
-        source = replace(
-            Dataset.from_rows(rows, source, start), reading=Reading(source, "built-in")
-        )
+        example = Dataset.from_rows(rows, source, start)
+        source = replace(example, reading=Reading(source, "built-in"))
     if (folded or isinstance(source, Dataset)) and (label is not None or classes is not None):
         subject = source.name if isinstance(source, Dataset) else "--folded data"
         raise InputError(f"{subject} has no label column, so --label and --classes do not apply")
@@ -53,9 +58,7 @@ def load_dataset(
     return dataset.with_bias() if bias else dataset
 
 
-def _read(
-    source: Any, label: str | int | None, classes: str | Sequence[Any] | None, folded: bool
-) -> Dataset:
+def _read(source: Any, label: Label, classes: Classes, folded: bool) -> Dataset:
     on_disk = isinstance(source, str | os.PathLike)
     origin = os.fspath(source) if on_disk else "data"
     try:
@@ -68,12 +71,25 @@ def _read(
 
 
 def _file(source: str | os.PathLike[str], folded: bool) -> TextTable:
-    if source == "iris":
-        return read_file(Path(__file__).parent / "files" / "iris.csv", folded)
-    path = os.path.expanduser(source)
-    if not os.path.exists(path):
+    name = _IRIS if source == "iris" else os.path.expanduser(source)
+    if not os.path.exists(name):
         raise InputError(f"no such file (the built-in datasets are {', '.join(BUILT_IN)})")
-    return read_file(Path(path), folded)
+    path = Path(name)
+    try:
+        if not path.is_file():
+            raise InputError("not a regular file")
+        if path.stat().st_size > MAX_BYTES:
+            raise too_large(f"{path.stat().st_size / 1e6:,.0f} MB")
+        if path.suffix.lower() == ".npz":
+            return read_npz(path)
+        text = path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise InputError(_NOT_TEXT) from None
+    except OSError as error:
+        raise InputError(f"cannot be read: {error.strerror}") from None
+    if "\0" in text:
+        raise InputError(_NOT_TEXT)
+    return read_libsvm(text) if is_libsvm(text) else read_delimited(text, folded)
 
 
 def _in_memory(source: Any) -> TextTable:
@@ -89,13 +105,7 @@ def _in_memory(source: Any) -> TextTable:
     return read_arrays(source, None)
 
 
-def _assemble(
-    table: TextTable,
-    name: str,
-    label: str | int | None,
-    classes: str | Sequence[Any] | None,
-    folded: bool,
-) -> Dataset:
+def _assemble(table: TextTable, name: str, label: Label, classes: Classes, folded: bool) -> Dataset:
     if folded and table.label is not None:
         raise InputError("it has labels, so --folded does not apply")
     target = None if folded else label_column(table, label)

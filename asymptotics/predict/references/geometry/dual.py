@@ -10,7 +10,6 @@ If the loss weighs row n by c_n, each x_n in these sums, and each exponential, t
 """
 
 from fractions import Fraction
-from typing import NamedTuple
 
 import numpy as np
 from flint import acb_mat, arb, arb_mat, fmpq, fmpq_mat
@@ -31,34 +30,29 @@ _BITS = 160
 _FLOAT_CONDITION = 1e6
 
 
-class Dual(NamedTuple):
-    """α, exact if it is unique or uniform; `span` is that of the rows with α > 0."""
-
-    alpha: Weights
-    span: RowSpan
-    uniform: bool
-
-
 def max_entropy_dual(
     rows: IntegerRows, supports: list[int], basic: Weights, w: fmpq_mat, c: Array
-) -> Dual:
-    """`basic` is any dual on independent rows, and `c` holds the rows' weights in the loss."""
+) -> tuple[Weights, RowSpan, bool]:
+    """The positive α, exact if unique or uniform; the span of their rows; and whether uniform.
+
+    `basic` is any dual on independent rows, and `c` holds the rows' weights in the loss.
+    """
     carrying = _carrying(rows, supports, list(basic))
-    span = RowSpan(rows, tuple(rows.basis([*basic, *(n for n in carrying if n not in basic)])))
+    span = RowSpan(rows, [*basic, *(n for n in carrying if n not in basic)])
     total = c[carrying] @ rows.dataset.integers[carrying] * rows.multipliers
     share = sum(basic.values(), fmpq()) / c[carrying].sum()
     if column(total) * (share / rows.denominator) == w:
-        return Dual({n: share * c[n] for n in carrying}, span, True)
+        return {n: share * c[n] for n in carrying}, span, True
     if len(carrying) == len(basic):
-        return Dual({n: basic[n] for n in carrying}, span, False)
-    return Dual(_most_even(span, carrying, basic, c[carrying]), span, False)
+        return {n: basic[n] for n in carrying}, span, False
+    return _most_even(span, carrying, basic, c[carrying]), span, False
 
 
-def transients(dual: Dual) -> Floats:
+def transients(alpha: Weights, span: RowSpan) -> Floats:
     """The positive eigenvalues of Σ α_n x_n x_nᵀ, ascending."""
-    span, carrying = dual.span, list(dual.alpha)
+    carrying = list(alpha)
     with precision(_BITS):
-        roots = np.sqrt(balls(list(dual.alpha.values()))).astype(float)
+        roots = np.sqrt(balls(list(alpha.values()))).astype(float)
     with np.errstate(all="ignore"):
         root = roots[:, None] * span.rows.dataset.floats[carrying]
     if np.isfinite(root).all():
@@ -66,7 +60,7 @@ def transients(dual: Dual) -> Floats:
         if singular[-1] < _FLOAT_CONDITION * singular[0]:
             return singular**2
     with precision(_BITS + 4 * span.rows.bits):
-        weights = weighted_gram(arb_mat(span.coordinates(carrying)), balls([*dual.alpha.values()]))
+        weights = weighted_gram(arb_mat(span.coordinates(carrying)), balls([*alpha.values()]))
         basis = arb_mat(span.rows.dataset.exact(span.basis))
         values = acb_mat(weights * (basis * basis.transpose())).eig(algorithm="approx")
     return np.sort([float(value.real) for value in values])
@@ -76,7 +70,7 @@ def _carrying(rows: IntegerRows, supports: list[int], carrying: list[int]) -> li
     if len(rows.basis(supports)) == len(supports):
         return sorted(carrying)
     while rest := sorted(set(supports) - set(carrying)):
-        residues = RowSpan(rows, tuple(rows.basis(carrying))).residues(rest)
+        residues = RowSpan(rows, carrying).residues(rest)
         inside = np.count_nonzero(residues, axis=1) == 0
         carrying = carrying + [n for n, zero in zip(rest, inside, strict=True) if zero]
         outside = [n for n, zero in zip(rest, inside, strict=True) if not zero]

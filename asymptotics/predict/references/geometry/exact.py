@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
 from typing import Any
@@ -80,19 +79,13 @@ def _pivots(echelon: Any, rank: int) -> list[int]:
     return pivots
 
 
-@dataclass(frozen=True)
 class IntegerRows:
     """A dataset as an integer matrix over one denominator."""
 
-    dataset: Dataset
-
-    @cached_property
-    def denominator(self) -> int:
-        return math.lcm(*(unit.denominator for unit in self.dataset.units))
-
-    @cached_property
-    def multipliers(self) -> Array:
-        return np.array([int(unit * self.denominator) for unit in self.dataset.units], object)
+    def __init__(self, dataset: Dataset) -> None:
+        self.dataset = dataset
+        self.denominator = math.lcm(*(unit.denominator for unit in dataset.units))
+        self.multipliers = np.array([int(u * self.denominator) for u in dataset.units], object)
 
     @cached_property
     def bits(self) -> int:

@@ -1,7 +1,6 @@
 """The span of some of a dataset's rows."""
 
 from bisect import bisect_left
-from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
 import numpy as np
@@ -15,21 +14,17 @@ from asymptotics.predict.references.geometry.newton import times, transposed_tim
 _BITS_STEP = 128
 
 
-@dataclass(frozen=True, eq=False)
 class RowSpan:
-    """`basis` holds the indices of independent rows."""
+    """`basis` holds the indices of independent rows among those given, the earlier preferred."""
 
-    rows: IntegerRows
-    basis: tuple[int, ...]
-
-    @property
-    def rank(self) -> int:
-        return len(self.basis)
+    def __init__(self, rows: IntegerRows, indices: Indices) -> None:
+        self.rows, self.basis = rows, rows.basis(indices)
+        self.rank = len(self.basis)
 
     def coordinates(self, indices: Indices) -> fmpq_mat:
         """C with X = C·B, for rows X that lie in the span of the basis B."""
         integers = self.rows.dataset.integers[:, self._pivots]
-        square = to_matrix(integers[list(self.basis)], fmpq_mat)
+        square = to_matrix(integers[self.basis], fmpq_mat)
         inverse, below = square.inv().numer_denom()
         return fmpq_mat(to_matrix(integers[list(indices)], fmpz_mat) * inverse) / below
 
@@ -39,7 +34,7 @@ class RowSpan:
             return np.zeros((len(indices), 1), object)
         integers = self.rows.dataset.integers
         numerators, below = self.coordinates(indices).numer_denom()
-        inside = numerators * to_matrix(integers[list(self.basis)], fmpz_mat)
+        inside = numerators * to_matrix(integers[self.basis], fmpz_mat)
         residues = to_matrix(integers[list(indices)], fmpz_mat) * below - inside
         return np.array(list(map(int, residues.entries())), object).reshape(len(indices), -1)
 
@@ -72,12 +67,12 @@ class RowSpan:
             middle = midpoints(w)
             part = middle - transposed_times(basis, times(inverse, middle))
         error = arb(0, sum((entry.rad() ** 2 for entry in w), arb(0)).upper().sqrt())
-        touched = self.rows.dataset.floats[list(self.basis)].any(axis=0)
+        touched = self.rows.dataset.floats[self.basis].any(axis=0)
         return np.where(touched, part + error, w)
 
     @cached_property
     def _pivots(self) -> list[int]:
-        return independent_rows(self.rows.dataset.integers[list(self.basis)].T)
+        return independent_rows(self.rows.dataset.integers[self.basis].T)
 
     def _frame(self) -> tuple[int, arb_mat, arb_mat]:
         return _pseudo_inverse(self, (ctx.prec // _BITS_STEP + 1) * _BITS_STEP)
@@ -92,7 +87,7 @@ def _pseudo_inverse(span: RowSpan, wanted: int) -> tuple[int, arb_mat, arb_mat]:
         with precision(bits):
             basis = arb_mat(exact)
             inverse = (basis * basis.transpose()).solve(basis, nonstop=True)
-            size = arb(float(np.abs(span.rows.dataset.floats[list(span.basis)]).sum()))
+            size = arb(float(np.abs(span.rows.dataset.floats[span.basis]).sum()))
             if sum(entry.rad() for entry in inverse.entries()) * size < arb(2) ** -wanted:
                 return bits, basis, inverse
         bits *= 2
