@@ -12,7 +12,7 @@ from asymptotics.predict.growth import Growth, GrowthValue
 from asymptotics.predict.references import Reference
 from asymptotics.predict.references.geometry import Geometry
 from asymptotics.predict.references.in_norm import MaxMargin, max_margin
-from asymptotics.predict.references.polynomial import PolynomialLimit, polynomial_limit
+from asymptotics.predict.references.polynomial import PolynomialLimit
 from asymptotics.predict.symbolic.result import Derivation
 from asymptotics.problem.models import Model
 from asymptotics.problem.norms import L2
@@ -69,7 +69,7 @@ class Setting:
     @cached_property
     def polynomial_limit(self) -> PolynomialLimit:
         weights = self.problem.objective.row_weights
-        return polynomial_limit(self.geometry, self.derivation.q, weights)
+        return PolynomialLimit(self.geometry, self.derivation.q, weights)
 
     @property
     def limit(self) -> Reference:

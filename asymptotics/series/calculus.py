@@ -94,6 +94,5 @@ def log_integral_of_exp(phi: Series) -> Series:
         step = step.times(ONE / rate.lead.coefficient, X / rate.lead.monomial)
         ratio += step
         residual -= derivative(step) + slope * step
-    result = Series(phi.terms, None, effort) + log(ratio)
-    result = result.blurred(phi.error)
+    result = (Series(phi.terms, None, effort) + log(ratio)).blurred(phi.error)
     return result.blurred(exp(-result).size)

@@ -18,6 +18,7 @@ import sympy
 from asymptotics.series.errors import Undecidable
 
 Answer = TypeVar("Answer")
+Signs = Mapping[sympy.Expr, sympy.Expr]
 _DIGITS = 40
 
 
@@ -70,13 +71,6 @@ class Cell(Generic[Answer]):
 
 
 @dataclass(frozen=True)
-class _Run(Generic[Answer]):
-    point: ParameterPoint
-    signs: Mapping[sympy.Expr, sympy.Expr]
-    answer: Answer
-
-
-@dataclass(frozen=True)
 class Decomposition(Generic[Answer]):
     """`analyse` gives the answer at a point, and the expressions whose signs it used.
 
@@ -87,7 +81,7 @@ class Decomposition(Generic[Answer]):
     constraints: Sequence[sympy.Rel]
     analyse: Callable[[ParameterPoint], tuple[Answer, Iterable[sympy.Expr]]]
     covers: Callable[[Answer, Cell[Answer]], bool]
-    _runs: list[_Run[Answer]] = field(default_factory=list)
+    _runs: list[tuple[ParameterPoint, Signs, Answer]] = field(default_factory=list)
 
     def cells(self) -> list[Cell[Answer]]:
         return self._explore(0, ParameterPoint())[0]
@@ -95,8 +89,8 @@ class Decomposition(Generic[Answer]):
     def _explore(self, k: int, point: ParameterPoint) -> tuple[list[Cell[Answer]], set[sympy.Expr]]:
         """The cells above a point of the first k parameters, and the signs used of those k."""
         if k == len(self.parameters):
-            run = self._run_at(point)
-            return [Cell((), point, run.answer)], set(map(point.restrict, run.signs))
+            answer, signs = self._run_at(point)
+            return [Cell((), point, answer)], set(map(point.restrict, signs))
         parameter = self.parameters[k]
         known = set(self.parameters[: k + 1])
         rules = [c for c in self.constraints if parameter in c.free_symbols <= known]
@@ -114,17 +108,17 @@ class Decomposition(Generic[Answer]):
             explored.append((inner, cells))
             boundaries.add(decisions)
 
-    def _run_at(self, point: ParameterPoint) -> _Run[Answer]:
+    def _run_at(self, point: ParameterPoint) -> tuple[Answer, Signs]:
         """An earlier run that would take the same path at this point, or else a new one."""
         sign = cache(point.sign)
-        for run in self._runs:
-            on_walls = all(sign(x - boundary) == 0 for x, boundary in run.point.fixed.items())
-            if on_walls and all(sign(e) == value for e, value in run.signs.items()):
-                return run
+        for earlier, signs, answer in self._runs:
+            on_walls = all(sign(x - boundary) == 0 for x, boundary in earlier.fixed.items())
+            if on_walls and all(sign(e) == value for e, value in signs.items()):
+                return answer, signs
         answer, decisions = self.analyse(point)
         signs = {e: sign(e) for decision in set(decisions) for e in factors(decision)}
-        self._runs.append(_Run(point, signs, answer))
-        return self._runs[-1]
+        self._runs.append((point, signs, answer))
+        return answer, signs
 
     def _join(self, rows: list[tuple[ParameterRange, list[Cell[Answer]]]]) -> list[Cell[Answer]]:
         joined = rows[:1]

@@ -42,8 +42,7 @@ def atan(x: Series) -> Series:
 
 def erfc(x: Series) -> Series:
     if x.is_bounded():
-        centre = x.split()[1]
-        value = constants.apply(sympy.erfc, arb.erfc, centre)
+        value = constants.apply(sympy.erfc, arb.erfc, x.split()[1])
         return _integrated(value, lambda y: exp(-y * y).times(fmpq(-2) / ROOT_PI), x)
     if x.sign() < 0:
         return (-erfc(-x)).plus(fmpq(2))

@@ -5,7 +5,6 @@ has the weight exp(−fₙ) in the gradient. That underflows, so only the expone
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple, TypeAlias
 
@@ -55,21 +54,14 @@ class Iterate(NamedTuple):
     problem: Problem
 
 
-@dataclass(frozen=True)
 class ActiveRows:
-    """Some of the rows, in one number type."""
+    """Some of the rows: `values` in one number type, and `rough` in float64."""
 
-    indices: Array
-    values: Array
-    rough: Floats
-    number: Arithmetic
-
-    @classmethod
-    def of(cls, dataset: Dataset, number: Arithmetic, indices: Array) -> "ActiveRows":
-        values = rough = dataset.floats[indices]
+    def __init__(self, dataset: Dataset, number: Arithmetic, indices: Array) -> None:
+        self.number, self.indices = number, indices
+        self.values = self.rough = dataset.floats[indices]
         if isinstance(number, Balls):
-            values = to_array(arb_mat(dataset.exact(indices.tolist())).mid())
-        return cls(indices, values, rough, number)
+            self.values = to_array(arb_mat(dataset.exact(indices.tolist())).mid())
 
     @cached_property
     def lengths(self) -> Floats:

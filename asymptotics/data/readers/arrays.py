@@ -32,10 +32,8 @@ def read_arrays(x: Any, y: Any) -> TextTable:
     labels = _array(y, "y")
     if labels.shape not in ((n,), (n, 1), (1, n)):
         raise InputError(f"X has {n} rows, so y needs {n} labels, but its shape is {labels.shape}")
-    columns = [*table.columns, _cells(labels.ravel())]
-    return TextTable(
-        "arrays", columns, table.row_numbers, [*(table.names or [""] * d), "y"], label=d
-    )
+    columns, names = [*table.columns, _cells(labels.ravel())], [*(table.names or [""] * d), "y"]
+    return TextTable("arrays", columns, table.row_numbers, names, label=d)
 
 
 def _matrix(x: Any) -> TextTable:

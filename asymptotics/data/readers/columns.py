@@ -119,10 +119,8 @@ def read_labels(
 
 def _class(cell: str) -> Class:
     """Numbers are compared by value, so that 1, +1 and 1.0 are one class."""
-    values = (number(cell, mark) for mark in ".,")
-    return next(
-        (value for value in values if value is not None), unicodedata.normalize("NFC", cell)
-    )
+    values = [value for mark in ".," if (value := number(cell, mark)) is not None]
+    return values[0] if values else unicodedata.normalize("NFC", cell)
 
 
 def _name(cell: str, key: Class) -> str:

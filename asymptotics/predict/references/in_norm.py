@@ -13,7 +13,6 @@ that Bland's rule, the least index both ways, rules out cycling.
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
-from typing import TypeAlias
 
 import numpy as np
 from flint import arb, fmpq, fmpq_mat
@@ -25,20 +24,23 @@ from asymptotics.predict.references.geometry import Geometry
 from asymptotics.predict.references.geometry.exact import IntegerRows, column, fraction, rational
 from asymptotics.problem.norms import L1, L2, LINF, Norm
 
-Bound: TypeAlias = int | None
-
 _SMALL_CELLS = 200  # up to here, pivoting from zero is quicker than importing SciPy
 _GRID = 2**40
 
 
-@dataclass(frozen=True)
 class LinearProgram:
-    """A bounded linear program. Indices from len(c) on stand for the rows of `a`."""
+    """Maximise c·z subject to a·z ≥ b and bounds. Indices from len(c) on stand for the rows of a.
 
-    a: Array
-    b: Sequence[int]
-    c: Sequence[int]
-    bounds: Sequence[tuple[Bound, Bound]]
+    The variables are γ and then w; in the 1-norm, γ and the two signed parts of w.
+    """
+
+    def __init__(self, x: Array, norm: Norm) -> None:
+        parts, bound = (x, (-1, 1)) if norm is LINF else (np.hstack([x, -x]), (0, None))
+        n, d = parts.shape
+        self.a, self.b = np.hstack([np.full((n, 1), -1, x.dtype), parts]), [0] * n
+        self.c, self.bounds = [1] + [0] * d, [(None, None), *[bound] * d]
+        if norm is L1:  # ‖w‖ ≤ 1
+            self.a, self.b = np.vstack([self.a, np.array([0] + [-1] * d, x.dtype)]), [*self.b, -1]
 
     def solve(self, start: Sequence[fmpq]) -> tuple[list[fmpq], dict[int, fmpq]]:
         """The optimum, and the positive multipliers of the rows, which prove it."""
@@ -126,19 +128,6 @@ def max_margin(geometry: Geometry, norm: Norm) -> MaxMargin:
         working += short
 
 
-def _program(x: Array, norm: Norm) -> LinearProgram:
-    """The variables are γ and then w; in the 1-norm, γ and the two signed parts of w."""
-    n, d = x.shape
-    bounds: list[tuple[Bound, Bound]] = [(None, None)]
-    minus_ones = np.full((n, 1), -1, x.dtype)
-    if norm is LINF:
-        return LinearProgram(
-            np.hstack([minus_ones, x]), [0] * n, [1] + [0] * d, bounds + [(-1, 1)] * d
-        )
-    a = np.vstack([np.hstack([minus_ones, x, -x]), np.array([0] + [-1] * 2 * d, x.dtype)])
-    return LinearProgram(a, [0] * n + [-1], [1] + [0] * 2 * d, bounds + [(0, None)] * 2 * d)
-
-
 def _float_solution(dataset: Dataset, norm: Norm) -> Floats:
     """A guess in the unit ball, on a coarse grid so that exact pivots stay small."""
     x, d = dataset.floats, dataset.d
@@ -146,7 +135,7 @@ def _float_solution(dataset: Dataset, norm: Norm) -> Floats:
         return np.zeros(d)
     from scipy.optimize import linprog
 
-    program = _program(x / np.abs(x).max(), norm)
+    program = LinearProgram(x / np.abs(x).max(), norm)
     cost, limits = -np.array(program.c), -np.array(program.b)
     z = linprog(cost, -program.a, limits, bounds=program.bounds).x
     if z is None:
@@ -164,7 +153,9 @@ def _exact_solution(
     x, d = rows.dataset.integers[working] * rows.multipliers, rows.dataset.d
     parts = guess if norm is LINF else np.maximum(np.append(guess, -guess), 0)
     least = min(x @ np.array([rational(float(value)) for value in guess], object))
-    (gamma, *z), y = _program(x, norm).solve([least, *(rational(float(part)) for part in parts)])
+    (gamma, *z), y = LinearProgram(x, norm).solve(
+        [least, *(rational(float(part)) for part in parts)]
+    )
     w = z if norm is LINF else [up - down for up, down in zip(z[:d], z[d:], strict=True)]
     weights = {working[i]: fraction(value) for i, value in y.items() if i < len(working)}
     return [value * rows.denominator / gamma for value in w], weights

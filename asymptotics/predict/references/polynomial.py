@@ -6,7 +6,6 @@ minimiser of Σ (x_n·w)^(1-q)/(q-1) + (r/2)‖w‖², for any r > 0: a strictly
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any, TypeAlias
 
@@ -31,33 +30,30 @@ _MOST_BITS = 5000
 """The precision is doubled up to this, until the gap has digits."""
 
 
-@dataclass(frozen=True, eq=False)
 class PolynomialLimit(Reference):
-    v: Array
-    margin_gap: arb
-    loss_factor: arb
-    """A = Σ (xₙ·v)^(1−q). The loss is about A·ℓ(‖w‖)."""
+    """`loss_factor` is A = Σ (xₙ·v)^(1−q). The loss is about A·ℓ(‖w‖)."""
+
+    def __init__(self, geometry: Geometry, q: Expr, row_weights: RowWeights) -> None:
+        dataset, ray = geometry.dataset, fmpq_mat([list(map(rational, geometry.w_exact))])
+        on_ray, bits = is_invariant(ray, dataset, row_weights), 160
+        while True:
+            with precision(bits):
+                v, power = geometry.w_hat() * geometry.gamma(), value_of(q)
+                if not on_ray:
+                    v = limit_direction(geometry, power, row_weights)
+                    v += arb(0, arb(2) ** (32 - bits))
+                margins = times(arb_mat(dataset.exact()), v)
+                gap = arb(0) if on_ray else geometry.gamma() - min(margins, key=arb.mid)
+                if gap.rel_accuracy_bits() > 60 or (bits := 2 * bits) > _MOST_BITS:
+                    self._v, self._gap = v, gap
+                    self.loss_factor = (margins ** (1 - power) * balls(row_weights or [1])).sum()
+                    return
 
     def direction(self) -> Array:
-        return self.v
+        return self._v
 
     def gap(self) -> arb:
-        return self.margin_gap
-
-
-def polynomial_limit(geometry: Geometry, q: Expr, row_weights: RowWeights) -> PolynomialLimit:
-    dataset, ray = geometry.dataset, fmpq_mat([list(map(rational, geometry.w_exact))])
-    on_ray, bits = is_invariant(ray, dataset, row_weights), 160
-    while True:
-        with precision(bits):
-            v, power = geometry.w_hat() * geometry.gamma(), value_of(q)
-            if not on_ray:
-                v = limit_direction(geometry, power, row_weights) + arb(0, arb(2) ** (32 - bits))
-            margins = times(arb_mat(dataset.exact()), v)
-            gap = arb(0) if on_ray else geometry.gamma() - min(margins, key=arb.mid)
-            if gap.rel_accuracy_bits() > 60 or (bits := 2 * bits) > _MOST_BITS:
-                factor = (margins ** (1 - power) * balls(row_weights or [1])).sum()
-                return PolynomialLimit(v, gap, factor)
+        return self._gap
 
 
 def limit_direction(geometry: Geometry, q: arb | Fraction, row_weights: RowWeights = None) -> Array:

@@ -38,10 +38,10 @@ class NumericalCheck:
 
     def __init__(self, germ: Germ, depth: int) -> None:
         self._germ = germ
-        self._shift = (2 - sympy.Rational(2, depth)) * sympy.log(U / GAMMA) + sympy.log(depth)
+        shift = (2 - sympy.Rational(2, depth)) * sympy.log(U / GAMMA) + sympy.log(depth)
         self._f = self._compile(germ.formula, U)
         self._slope = self._compile(germ.formula.diff(U), U)
-        self._phi = self._compile(germ.formula - self._shift, U)
+        self._phi = self._compile(germ.formula - shift, U)
         self._power = 2 - 2 / depth
         # For each quantity: its variable, and as functions of g that variable and the true value.
         self._quantities: dict[str, tuple[sympy.Symbol, Function, Function]] = {

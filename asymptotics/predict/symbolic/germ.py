@@ -76,7 +76,7 @@ class Truncation:
     def __init__(self, germ: Germ, effort: Effort) -> None:
         self.germ, self.effort, self.expand = germ, effort, Expander(U, effort, germ.parameters)
         self.u = effort.term(ONE, X)
-        self._derivatives: dict[int, Series] = {}
+        self._derivative = cache(lambda k: derivative(self.derivative(k - 1)))
 
     @property
     def f(self) -> Series:
@@ -92,9 +92,7 @@ class Truncation:
     def derivative(self, k: int = 1) -> Series:
         if k == 0 or self.germ.may_oscillate:  # an O-term that oscillates cannot be differentiated
             return self.expand(self.germ.formula.diff(U, k))
-        if k not in self._derivatives:
-            self._derivatives[k] = derivative(self.derivative(k - 1))
-        return self._derivatives[k]
+        return self._derivative(k)
 
     @property
     def rate(self) -> Series:

@@ -32,13 +32,6 @@ _BITS = 512
 _MOST_TURNS = 4  # past this, it is enough to say where the loss rises
 _NEAR = [x for x in GRID if abs(x) <= 8]  # farther out, a value may overflow and yet be real
 _TURNS = {1: "has a minimum", -1: "has a maximum"}
-_OF_A_TAIL: dict[str, Finding] = {
-    "decreasing": (True, "ℓ′ = −exp(−f)"),
-    "gradient-at-minus-infinity": (
-        True,
-        "a tail is continued with a gradient that does not shrink",
-    ),
-}
 _DYING_GRADIENT = (
     "the gradient vanishes at −∞, against Definition 1: the laws hold once the data is separated"
 )
@@ -49,7 +42,8 @@ def examine_loss(
 ) -> tuple[dict[str, Finding], tuple[str, ...]]:
     """The two clauses, and the conditions that the answer is subject to."""
     if (loss := tail.loss) is None:
-        return _OF_A_TAIL, ()
+        continued = True, "a tail is continued with a gradient that does not shrink"
+        return {"decreasing": (True, "ℓ′ = −exp(−f)"), "gradient-at-minus-infinity": continued}, ()
     right, left = germ_of(loss), germ_of(loss.xreplace({U: -U}))
     late = _defect_at_end(right, "large u", -1)
     fault = late or _defect_at_end(left, "very negative u", 1)

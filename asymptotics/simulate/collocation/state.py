@@ -40,7 +40,7 @@ class System:
         whole = len(indices) == self.dataset.n
         last = self._rows.get(whole)
         if last is None or last.number != number or not np.array_equal(last.indices, indices):
-            last = self._rows[whole] = ActiveRows.of(self.dataset, number, indices)
+            last = self._rows[whole] = ActiveRows(self.dataset, number, indices)
         return last
 
     def exponents(self, theta: Array, rows: ActiveRows) -> tuple[Array, Array]:

@@ -107,17 +107,14 @@ class CompiledStepper:
 
     def notes(self) -> list[str]:
         notes = ["The error estimate is from a second float64 run with other rounding."]
-        if self._table is not None:
-            notes.append(
-                f"The loss was interpolated on {len(self._table.panels.edges) - 1} panels."
-            )
+        if table := self._table:
+            notes.append(f"The loss was interpolated on {len(table.panels.coefficients)} panels.")
         return notes
 
     def _run(self, path: _Trajectory, goal: int, max_norm: float) -> int:
-        table = self._table
-        panels = (
-            NO_PANELS if table is None else table.panels if path is self._main else table.shadow
-        )
+        panels = NO_PANELS
+        if self._table is not None:
+            panels = self._table.panels if path is self._main else self._table.shadow
         state = path.constants, path.rows, panels, path.work, path.w, path.monitors
         path.t, status = kernel.take_steps(self._form, *state, path.t, goal, max_norm)
         return status

@@ -5,21 +5,11 @@ from typing import NamedTuple
 
 from asymptotics.numerics.precision import Array, Floats
 from asymptotics.problem import norms
-from asymptotics.simulate.steps import steepest
+from asymptotics.simulate.steps import steepest, weights
 from asymptotics.simulate.steps.jit import compiled
 from asymptotics.simulate.steps.monitors import observe_step
 from asymptotics.simulate.steps.table import Panels
-from asymptotics.simulate.steps.weights import (
-    SplitRows,
-    Workspace,
-    anchor,
-    fill_margins,
-    least_excess,
-    sum_rows,
-    two_sum,
-    weigh_from_table,
-    weigh_near_anchor,
-)
+from asymptotics.simulate.steps.weights import SplitRows, Workspace, two_sum
 
 L2, L1, LINF = map(norms.NORMS.index, (norms.L2, norms.L1, norms.LINF))
 DONE, OFF_TABLE, TOO_LONG = range(3)
@@ -77,21 +67,21 @@ def take_steps(
                 return t, TOO_LONG
             if not tabled:
                 reach = constants.longest_row * _norm(w.high, w.drift, norm)
-                count, shift = anchor(rows, w.high, w.low, reach, work)
+                count, shift = weights.anchor(rows, w.high, w.low, reach, work)
             moved = 0.0
         if tabled:
-            fill_margins(rows.summed, w.high, work.margins)
-            total, shift = weigh_from_table(panels, work.margins, work)
+            weights.fill_margins(rows.summed, w.high, work.margins)
+            total, shift = weights.weigh_from_table(panels, work.margins, work)
             if total == 0:
                 return t, OFF_TABLE
-            sum_rows(rows.summed, work.weights, count, w.direction)
+            weights.sum_rows(rows.summed, work.weights, count, w.direction)
         else:
-            total = weigh_near_anchor(work, count, w.drift)
-            sum_rows(work.summed, work.weights, count, w.direction)
+            total = weights.weigh_near_anchor(work, count, w.drift)
+            weights.sum_rows(work.summed, work.weights, count, w.direction)
         size, scale = _steepest(w.direction, norm)
         slope, log_total = size / total, math.log(total)
         if constants.monitored:
-            least = shift + least_excess(work, count)
+            least = shift + weights.least_excess(work, count)
             observe_step(record, t, slope, shift, log_total, least, _norm(w.high, w.drift, norm))
         if t == goal:
             return t, DONE

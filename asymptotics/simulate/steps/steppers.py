@@ -46,12 +46,11 @@ class ArrayStepper:
         # In balls there are bits to spare, so the errors are larger, and are added less often.
         self._bits, self._every = (52, 1) if number is FLOAT64 else (number.bits - SPARE_BITS, 16)
         with precision(max(number.bits, 64)):
-            rows = AllRows.of(problem.dataset, number, np.arange(problem.dataset.n))
+            rows = AllRows(problem.dataset, number, np.arange(problem.dataset.n))
             tabled = number is FLOAT64 and problem.tail.exponential_form() is None
+            weigh = _from_table(problem) if tabled else None
             step = ball(problem.training.step).mid()
-            self._evaluator = Evaluator(
-                problem, rows, step, _from_table(problem) if tabled else None
-            )
+            self._evaluator = Evaluator(problem, rows, step, weigh)
             self.thetas = number.exact(number.array(balls([problem.start] * 2)))
 
     def advance(self, goal: int, max_norm: float) -> bool:

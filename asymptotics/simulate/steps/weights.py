@@ -160,7 +160,7 @@ def weigh_from_table(panels: Panels, margins: Floats, work: Workspace) -> tuple[
         if not edges[0] <= u <= edges[-1]:
             return 0.0, 0.0
         if not edges[k] <= u <= edges[k + 1]:
-            k = _panel_of(edges, u)
+            k = int(np.searchsorted(edges[1:-1], u, side="right"))
         x = (2 * u - edges[k] - edges[k + 1]) / (edges[k + 1] - edges[k])
         work.excess[n], work.base[n] = _clenshaw(panels.coefficients, k, x)
         shift = min(shift, work.excess[n])
@@ -169,15 +169,6 @@ def weigh_from_table(panels: Panels, margins: Floats, work: Workspace) -> tuple[
         work.weights[n] = math.exp(shift - work.excess[n])
         total += work.weights[n] * math.exp(work.base[n])
     return total, shift
-
-
-@compiled()
-def _panel_of(edges: Floats, u: float) -> int:
-    first, last = 0, len(edges) - 1
-    while last - first > 1:
-        middle = (first + last) // 2
-        first, last = (middle, last) if edges[middle] <= u else (first, middle)
-    return first
 
 
 @compiled(fastmath={"contract"})

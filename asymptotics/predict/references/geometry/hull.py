@@ -11,6 +11,7 @@ made in float64 and improved in rounded high precision. No answer rests on that 
 """
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -68,18 +69,16 @@ def _float_guess(rows: IntegerRows) -> Weights:
 def _rounded_steps(rows: IntegerRows, guess: Weights) -> Weights:
     """The same steps with rounded solves, for as long as they make progress."""
     u = _affinely_independent(rows, guess)
-    with precision(192 + 3 * rows.bits):
-        try:
-            u = _settle(rows, u, _solve_rounded)
-            while (rho := 1 - sum(u.values(), fmpq())) > rational(_ROUNDED_SLACK):
-                entering = rows.violator(_predictor(rows, u, rho), _ROUNDED_SLACK)
-                if entering is None or entering in u:
-                    break
-                u = _settle(rows, u | {entering: fmpq()}, _solve_rounded)
-                if 1 - sum(u.values(), fmpq()) >= rho:
-                    break
-        except ZeroDivisionError:  # rounding let a dependent row in
-            pass
+    # A division by zero means that rounding let a dependent row in.
+    with precision(192 + 3 * rows.bits), suppress(ZeroDivisionError):
+        u = _settle(rows, u, _solve_rounded)
+        while (rho := 1 - sum(u.values(), fmpq())) > rational(_ROUNDED_SLACK):
+            entering = rows.violator(_predictor(rows, u, rho), _ROUNDED_SLACK)
+            if entering is None or entering in u:
+                break
+            u = _settle(rows, u | {entering: fmpq()}, _solve_rounded)
+            if 1 - sum(u.values(), fmpq()) >= rho:
+                break
     return u
 
 

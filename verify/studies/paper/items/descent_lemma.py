@@ -74,7 +74,7 @@ def _examine(run: Run, outcome: Outcome) -> Evidence:
 
 def measured(problem: Problem, count: int) -> tuple[list[arb], list[arb]]:
     """L(w_t) and ‖∇L(w_t)‖², as balls, over this many real steps of gradient descent."""
-    rows = ActiveRows.of(problem.dataset, Balls(BITS), np.arange(problem.dataset.n))
+    rows = ActiveRows(problem.dataset, Balls(BITS), np.arange(problem.dataset.n))
     evaluator = Evaluator(problem, rows, ball(problem.training.step).mid())
     theta = midpoints(balls([problem.start]))
     losses, squares = [], []
