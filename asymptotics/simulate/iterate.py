@@ -5,7 +5,6 @@ has the weight exp(−fₙ) in the gradient. That underflows, so only the expone
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple, TypeAlias
 
@@ -32,13 +31,13 @@ class Gradient(NamedTuple):
 
     def descent(self, log_factor: Real) -> Array:
         """−∇L times exp(log_factor)."""
-        return self.combine(self.number.exp(log_factor - self.exponents))
+        return self.combine(np.exp(log_factor - self.exponents))
 
     def normalized(self, by_loss: bool = True) -> tuple[Array, Array]:
         """−∇L/L and log L; or the same with the rows' total weight in place of L."""
         in_balls = isinstance(self.number, Balls)  # which do not underflow
         least = 0 if in_balls else self.exponents.min(axis=1, keepdims=True)
-        weights = self.number.exp(-self.exponents if in_balls else least - self.exponents)
+        weights = np.exp(-self.exponents if in_balls else least - self.exponents)
         terms = weights * self.loss_factors() if by_loss and self.loss_factors else weights
         total = np.add.reduce(terms, axis=1, keepdims=True)
         descent = self.number.exact(self.combine(weights) / total)
@@ -55,21 +54,14 @@ class Iterate(NamedTuple):
     problem: Problem
 
 
-@dataclass(frozen=True)
 class ActiveRows:
-    """Some of the rows, in one number type."""
+    """Some of the rows: `values` in one number type, and `rough` in float64."""
 
-    indices: Array
-    values: Array
-    rough: Floats
-    number: Arithmetic
-
-    @classmethod
-    def of(cls, dataset: Dataset, number: Arithmetic, indices: Array) -> "ActiveRows":
-        values = rough = dataset.floats[indices]
+    def __init__(self, dataset: Dataset, number: Arithmetic, indices: Array) -> None:
+        self.number, self.indices = number, indices
+        self.values = self.rough = dataset.floats[indices]
         if isinstance(number, Balls):
-            values = to_array(arb_mat(dataset.exact(indices.tolist())).mid())
-        return cls(indices, values, rough, number)
+            self.values = to_array(arb_mat(dataset.exact(indices.tolist())).mid())
 
     @cached_property
     def lengths(self) -> Floats:

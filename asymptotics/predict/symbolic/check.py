@@ -14,7 +14,7 @@ import sympy
 from flint import arb
 
 from asymptotics.formula.parser import U
-from asymptotics.formula.program import compile_program
+from asymptotics.formula.program import Program
 from asymptotics.numerics.arithmetic import Balls
 from asymptotics.numerics.integral import log_integral
 from asymptotics.numerics.precision import precision
@@ -38,10 +38,10 @@ class NumericalCheck:
 
     def __init__(self, germ: Germ, depth: int) -> None:
         self._germ = germ
-        self._shift = (2 - sympy.Rational(2, depth)) * sympy.log(U / GAMMA) + sympy.log(depth)
+        shift = (2 - sympy.Rational(2, depth)) * sympy.log(U / GAMMA) + sympy.log(depth)
         self._f = self._compile(germ.formula, U)
         self._slope = self._compile(germ.formula.diff(U), U)
-        self._phi = self._compile(germ.formula - self._shift, U)
+        self._phi = self._compile(germ.formula - shift, U)
         self._power = 2 - 2 / depth
         # For each quantity: its variable, and as functions of g that variable and the true value.
         self._quantities: dict[str, tuple[sympy.Symbol, Function, Function]] = {
@@ -55,7 +55,7 @@ class NumericalCheck:
 
     def _compile(self, formula: sympy.Expr, variable: sympy.Symbol) -> Function:
         numeric = self._germ.point.evaluate(formula).xreplace({GAMMA: SAMPLE_GAMMA})
-        program = compile_program([numeric], variable)
+        program = Program([numeric], variable)
         return lambda x: program.at(x)[0]
 
     def leading(self, name: str, series: Series) -> sympy.Expr:
