@@ -97,6 +97,8 @@ def _guards(f: sp.Expr) -> Iterator[tuple[sp.Expr, bool]]:
 class NumericTail:
     """f and f′ everywhere. Piece k of f lies between `breaks[k - 1]` and `breaks[k]`."""
 
+    _diverges = False
+
     def __init__(self, tail: Tail) -> None:
         tail.require_values()
         if tail.f is None:
@@ -156,12 +158,16 @@ class NumericTail:
 
     def rough_log_loss(self, u: arb) -> arb:
         """log ℓ(u). On the tail's last piece nine digits can be had at a tenth of the cost."""
+        if self._diverges:
+            return arb.pos_inf()
         x = u.log().mid()
         if x > last_break(self.breaks):
             found = Exponent(self.evaluate, -1, Fraction(1)).log_integral(x, arb.pos_inf())
             if found.value.is_finite() and found.error < 100 * ACCURACY:
                 return found.value + arb(0, found.error)
-        return self.log_loss(u)
+        value = self.log_loss(u)
+        self._diverges = bool(value == arb.pos_inf())  # then it does from every u
+        return value
 
     def exponential_form(self) -> tuple[arb, arb] | None:
         """(a, c), at the current precision, if f(u) = a·u + c on the whole line with a > 0."""
