@@ -78,6 +78,8 @@ class Claim:
     """Whether a constant was read from the run; `note` says which."""
     unresolved: bool = False
     """Whether that constant was too small to read, and is taken as 0."""
+    judged: bool = True
+    """False if it only says what to expect of other claims."""
     shown_by: str = ""
     """The id of a claim that tests it in the form of an inequality."""
     reconstructed: bool = False

@@ -94,6 +94,18 @@ def small_parameters(setting: Setting, first: Sample) -> Iterator[SmallParameter
         yield from _euclidean(setting, form)
 
 
+def unbounded_delay(setting: Setting) -> str:
+    """Why the direction of w may change its rate at any later time, if it may. Where no law says
+    what the rate becomes, no run is then long enough."""
+    if not (setting.rule.follows_flow or setting.rule.form):
+        return ""
+    if setting.derivation.kind == "polynomial":
+        reaches = setting.training.norm is L2 and setting.polynomial_limit.gap().is_zero()
+        return "" if reaches else "a polynomial tail can stall however near to the max margin"
+    degenerate = setting.training.norm is L2 and setting.geometry.degenerate
+    return "a degenerate support can lie idle for any length of time" if degenerate else ""
+
+
 def _euclidean(setting: Setting, form: StepForm) -> Iterator[SmallParameter]:
     geometry = setting.geometry
     if (theta := geometry.theta) is not None:

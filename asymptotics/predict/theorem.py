@@ -1,7 +1,7 @@
 """What a theorem is. `derive`, the comparator and the paper's catalogue all read this object."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import sympy
 from flint import arb
@@ -132,8 +132,8 @@ class Theorem:
         conditions = self.all_conditions(setting.derivation)
         hypotheses = [found for each in conditions for found in each.hypotheses(setting, samples)]
         head = self.id, self.origin, self.source, hypotheses, self.clauses(setting, samples)
-        small = self.small_parameters(setting)
-        return Claim(*head, self.tight(setting), small=small, reconstructed=self.reconstructed)
+        claim = Claim(*head, self.tight(setting), small=self.small_parameters(setting))
+        return replace(claim, judged=self.judged, reconstructed=self.reconstructed)
 
     def is_derived(self, tail: Derivation) -> bool:
         """Whether `derive` lists it for this tail and depth."""

@@ -7,12 +7,13 @@ from benchmarks.calibration.trial import Trial
 
 COLUMNS = (
     *("Kind", "Problems", "Claims judged", "Wrong verdicts", "Problems with one", "Crashes"),
+    "Refused",
     *("Problems decided, default horizon", "Problems decided, short horizon"),
     *("Claims decided, default horizon", "Claims decided, short horizon", "Seconds a problem"),
 )
 LEGEND = (
     "A problem is decided if its true law, its target and the built-in claims are all decided.\n"
-    "A problem that is refused as bad input counts as undecided."
+    "One that is refused as bad input, as when its step diverges, is in none of the shares."
 )
 
 
@@ -24,7 +25,8 @@ def table(trials: Sequence[Trial]) -> str:
 
 
 def _row(name: str, trials: Sequence[Trial]) -> list:
-    horizons = [[trial for trial in trials if trial.short == short] for short in (False, True)]
+    accepted = [trial for trial in trials if not trial.refusal]
+    horizons = [[trial for trial in accepted if trial.short == short] for short in (False, True)]
     return [
         name,
         len(trials),
@@ -32,6 +34,7 @@ def _row(name: str, trials: Sequence[Trial]) -> list:
         sum(len(trial.wrong) for trial in trials),
         sum(bool(trial.wrong) for trial in trials),
         sum(bool(trial.crash) for trial in trials),
+        len(trials) - len(accepted),
         *(_share_decided(group) for group in horizons),
         *(_share_decided([j for trial in group for j in trial.judgements]) for group in horizons),
         f"{sum(trial.seconds for trial in trials) / len(trials):.2f}",

@@ -54,7 +54,7 @@ class Trial(msgspec.Struct):
     """Of processor time."""
     judgements: list[Judgement] = []
     refusal: str = ""
-    """The message of an `InputError`. A problem that is refused is undecided."""
+    """The message of an `InputError`."""
     crash: str = ""
 
     @property

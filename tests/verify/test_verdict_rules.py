@@ -183,3 +183,52 @@ def test_a_power_with_a_long_denominator_is_compared_at_once():
     rows = ("1.0845", "0.48384"), ("0.6995", "-1.03536")
     result = check("2.001*log(u)", rows, step="0.123456789", claims="norm = Theta(t**(1000/3001))")
     assert (verdicts(result)["claim-1"], claim(result)["basis"]) == ("confirmed", "predicted")
+
+
+@pytest.mark.parametrize(
+    ("options", "text"),
+    [
+        ({"w0": "0,250"}, "angle ~ 250/log(t)"),
+        ({"w0": "0,500", "log_until": "1e150"}, "angle = O(1/log(t))"),
+        ({"w0": "0,20", "optimizer": "ngd-unit", "until": 10**6}, "angle = O(1/sqrt(t))"),
+        ({"w0": "0,50", "optimizer": "momentum", "until": 10**5}, "angle = O(1/t**2)"),
+    ],
+)
+def test_an_idle_degenerate_support_confirms_nothing_false(options, text):
+    """The second entry is log(exp(its start) + the first), so each claim lacks a logarithm."""
+    assert verdicts(check("u", ((1, 0), (1, 1)), claims=text, **options))["claim-1"] != "confirmed"
+
+
+@pytest.mark.parametrize(
+    ("formula", "options"),
+    [("20*log(u)", {"optimizer": "ngd-unit", "until": 10**6}), ("1000*log(u)", {})],
+)
+def test_a_stall_too_small_to_see_is_not_convergence(formula, options):
+    """The second row always pulls, by about 3^(−q)."""
+    claims = "margin_gap -> 0", "angle -> 0"
+    found = verdicts(check(formula, ((1, 0), (3, 1)), w0="1,1", claims=claims, **options))
+    assert "confirmed" not in (found["claim-1"], found["claim-2"])
+
+
+@pytest.mark.parametrize("power", [1.02, 1.5])
+def test_summable_steps_are_not_said_to_reach_the_max_margin(power):
+    def summable(state):
+        return state.w - state.normalized_gradient / (state.t + 1) ** power
+
+    claims = "norm -> oo", "margin_gap -> 0", "norm = O(1)"
+    found = verdicts(check("u", "two-point", optimizer=summable, until=10**4, claims=claims))
+    assert "confirmed" not in (found["claim-1"], found["claim-2"])
+    assert found["claim-3"] != "refuted"
+
+
+def test_a_peak_between_checkpoints_delays_the_target():
+    data = {"data": "iris", "classes": "setosa,versicolor", "digits": 6}
+    step = int(run_of(verify.check_loss("logistic", target_gap="0.102", **data))["target"]["t"])
+    runs = (verify.simulate(loss="logistic", until=t, **data) for t in (step - 1, step))
+    before, after = (float(run_of(result)["final"]["margin_gap"]) for result in runs)
+    assert (step > 450, before > 0.102, after < 0.102) == (True, True, True)
+
+
+def test_a_stretch_too_short_to_resolve_is_a_solver_failure():
+    with pytest.raises(verify.InputError, match="could not go on"):
+        verify.check_loss("cauchy", data="two-point", w0="-1e30,1", digits=6)

@@ -77,7 +77,7 @@ TRAINING = (
     TIMEOUT,
 )
 MEASURING = (
-    flag("target_gap", str, "GAP", "Say when the margin gap falls below this for good."),
+    flag("target_gap", str, "GAP", "Say when the margin gap last falls below this."),
     flag("discover", bool, None, "Fit a law to the trajectory alone."),
 )
 JUDGING = (

@@ -72,7 +72,9 @@ class ClauseTest:
         if early := self._wait(ratios, chosen):
             return early
         behaviour = behaviour_of(ratios.curve(chosen))
-        if not _agrees_later(behaviour, ratios, chosen[-1]):
+        if not _agrees_later(behaviour, ratios, chosen[-1]) or _may_level_off(
+            behaviour, ratios, chosen
+        ):
             behaviour = Behaviour(Trend.UNKNOWN)
         if behaviour.trend is Trend.SETTLES:
             found = self._by_limit(behaviour, ratios.values[chosen[-1]])
@@ -125,7 +127,7 @@ class ClauseTest:
 def needs_time(timeline: Timeline, transient: Transient, lead: str = "") -> Finding:
     later, advice = timeline.later(transient.factor), "no run within reach would decide it"
     if later is not None:
-        advice = f"a run with --log-until {decimal(later, 2)} may decide it"
+        advice = f"a run with --log-until {decimal(later, 3 if timeline.fast else 2)} may decide it"
     return Finding(Verdict.INCONCLUSIVE, f"{lead}{transient.reason}; {advice}", needs_log_t=later)
 
 
@@ -141,6 +143,16 @@ def _agrees_later(behaviour: Behaviour, ratios: Ratios, last: int) -> bool:
     may_fall = behaviour.trend in (Trend.VANISHES, Trend.FALLS)
     may_rise = behaviour.trend in (Trend.GROWS, Trend.RISES)
     return bool((may_fall or not fell) and (may_rise or not rose))
+
+
+def _may_level_off(behaviour: Behaviour, ratios: Ratios, chosen: list[int]) -> bool:
+    """Whether all that shows is a small exponent that still rises, and no theory backs it."""
+    one_sided = behaviour.trend in (Trend.FALLS, Trend.RISES)
+    if ratios.timeline.has_theory or not (one_sided or math.isinf(behaviour.power)):
+        return False
+    curve = ratios.curve(chosen)
+    least = th.STEEP if ratios.timeline.fast else th.STEEP_WITHOUT_THEORY
+    return bool(curve.slopes(curve.x).least[-1] < least)
 
 
 def _describe(behaviour: Behaviour, ratios: Ratios, chosen: list[int]) -> str:

@@ -4,7 +4,8 @@ The measurement gives every verdict, and the prediction may only withhold one.
 
 * A verdict that the laws bear out stands.
 * One that they contradict is a surprise. It stands only at the simulator's farthest horizon, with
-  every small parameter vanishing, and with the run refuting the very law that contradicts it.
+  every small parameter vanishing, and with the run refuting the very law that contradicts it. A
+  law that gets no finding names no small parameters of its own, so no run can refute it.
 * Where the laws are silent, the run must be seen to obey those that it has. The verdict is marked
   `pending`, for the caller to repeat at the farthest horizon if the simulator can skip there.
 * A ratio that ends unresolved is not zero, and gives no verdict but one that the laws bear out.
@@ -18,6 +19,7 @@ from asymptotics.numerics.precision import decimal, precision
 from asymptotics.predict.claim import Claim, Clause, Hypothesis, Kind, Origin
 from asymptotics.predict.sample import Quantity, Sample
 from asymptotics.predict.setting import Setting
+from asymptotics.predict.small import unbounded_delay
 from asymptotics.predict.theorems import claims_for
 from asymptotics.problem.training import MOST_DIGITS
 from verify.judge import thresholds as th
@@ -134,10 +136,17 @@ class ClaimEvaluator:
         if not found.resolved or (expected and expected.claim.unresolved):
             return replace(withheld, reason=reason, needs_digits=True)
         doubt = self._timeline.not_vanishing(claim.small, self._tolerance if expected else 1)
+        if expected is None and found.clause and (delay := self._delay(found.clause)):
+            return replace(withheld, reason=f"{reason}; but {delay}")
         if expected is None and not (doubt := doubt or self._broken_law):
             return replace(found, pending=found.verdict)
         decided = expected and expected.verdict is not Verdict.INCONCLUSIVE
-        if expected and decided and self._refutes(expected.claim, expected.law):
+        if (
+            expected
+            and decided
+            and expected.claim.judged
+            and self._refutes(expected.claim, expected.law)
+        ):
             if self._farthest and not doubt:
                 return found
             withheld = replace(withheld, pending=found.verdict)
@@ -145,6 +154,12 @@ class ClaimEvaluator:
             reason += f"; and {doubt.reason}"
         later = needs_time(self._timeline, Transient(reason))
         return replace(withheld, reason=later.reason, needs_log_t=later.needs_log_t)
+
+    def _delay(self, clause: Clause) -> str:
+        """Why a rate of the direction may yet change, unless the laws give it this very order."""
+        order = expectation(replace(clause, kind=Kind.THETA), self.laws, self._tolerance)
+        known = order is not None and order.verdict is Verdict.CONFIRMED
+        return unbounded_delay(self._setting) if clause.left.parts and not known else ""
 
     def _refutes(self, claim: Claim, clause: Clause) -> bool:
         return self._measured(claim, clause).verdict is Verdict.REFUTED

@@ -70,6 +70,9 @@ CONVERGING_DRIFT, CONVERGING, SPEEDING = 0.6, 6, 1.3
 drift the exponent must be; and the most that its rate of approach may rise, as in a crossover."""
 STEEP = 0.3
 """An exponent this large that is still growing need not become steady."""
+STEEP_WITHOUT_THEORY = 2
+"""The same for an exponent of log t under a rule of the user's. Σ t^(−1.02) converges, and for as
+many steps as can be taken its exponent rises towards 1."""
 
 # A ratio that keeps turning back
 

@@ -40,6 +40,9 @@ class Timeline:
         if setting.rule.follows_flow and last.least_margin > 0:
             self._latest = min(self._latest, _affordable_log_t(setting, last))
         self._small = list(small_parameters(setting, samples[0]))
+        self.has_theory = bool(self._small)
+        if not self.has_theory:  # then ‖w‖ may converge, so it cannot be a clock
+            self.log_norm = self.x
         self._sizes: dict[tuple[SmallParameter, int], arb] = {}
 
     def transient(self, chosen: list[int], own: Sequence[SmallParameter]) -> Transient | None:

@@ -23,6 +23,8 @@ from verify.schema.runs import TargetRecord
 
 DIGITS = 9
 """The most digits of log t that are sought."""
+NEAR_PEAK, PEAK_POINTS, PEAK_ROUNDS = 0.5, 6, 6
+"""A peak of the gap at this share of the target is sampled more and more finely."""
 
 
 def time_to_gap(
@@ -70,21 +72,56 @@ def _within(run: Trajectory, goal: arb, last_above: int | None, lasting: bool) -
     """The gap ends below the target."""
     after = run.samples[0 if last_above is None else last_above + 1]
     smooth = bool(run.snapshots) and not run.setting.tail.oscillates
-    stays = (
-        "and stays below for good"
-        if lasting and smooth
-        else "and is below at every later checkpoint"
-    )
-    if last_above is None:
+    stays = "and is below at every later checkpoint" + " and in the limit" * lasting
+    first = 0 if last_above is None else last_above + 1
+    if smooth and (peak := _last_peak_above(run, goal, first)):
+        snapshot, before, after = peak
+    elif last_above is None:
         reason = f"the gap starts below the target, {stays}"
         return _answer(run, "measured", after.log_t, DIGITS, reason)
-    before = run.samples[last_above]
-    if not (smooth and before.margin_gap > goal):
-        reason = f"the gap crosses the target between log t = {decimal(before.log_t, 4)} and here"
+    elif smooth and run.samples[last_above].margin_gap > goal:
+        snapshot, before = run.snapshots[last_above], run.samples[last_above]
+    else:
+        since = decimal(run.samples[last_above].log_t, 4)
+        reason = f"the gap crosses the target between log t = {since} and here"
         return _answer(run, "bracketed", after.log_t, 4, f"{reason}, {stays}")
     digits = max(min(DIGITS, correct_digits(before.margin_gap) - 1, run.setting.training.digits), 2)
-    log_t = _crossing(run, run.snapshots[last_above], before, after, goal, digits)
+    log_t = _crossing(run, snapshot, before, after, goal, digits)
     return _answer(run, "measured", log_t, digits, f"the gap crosses the target here, {stays}")
+
+
+def _last_peak_above(
+    run: Trajectory, goal: arb, first: int
+) -> tuple[Simulation, Sample, Sample] | None:
+    """A time above the target between two checkpoints below it, and the checkpoint after it."""
+    gaps = [sample.margin_gap.mid() for sample in run.samples]
+    for k in reversed(range(max(first, 1), len(gaps) - 1)):
+        if not (gaps[k - 1] <= gaps[k] >= gaps[k + 1] and gaps[k] > NEAR_PEAK * goal):
+            continue
+        snapshot, before, after = run.snapshots[k - 1], run.samples[k - 1], run.samples[k + 1]
+        for _ in range(PEAK_ROUNDS):
+            points = [(snapshot, before)]
+            for j in range(1, PEAK_POINTS):
+                log_t = before.log_t + (after.log_t - before.log_t) * j / PEAK_POINTS
+                points.append(_advanced(run, points[-1][0], log_t, log_t < 30))
+            top = max(range(PEAK_POINTS), key=lambda j: points[j][1].margin_gap.mid())
+            if points[top][1].margin_gap > goal:
+                return *points[top], run.samples[k + 1]
+            snapshot, before = points[max(top - 1, 0)]
+            after = points[top + 1][1] if top + 1 < PEAK_POINTS else after
+    return None
+
+
+def _advanced(
+    run: Trajectory, snapshot: Simulation, log_t: arb, whole: bool
+) -> tuple[Simulation, Sample]:
+    """A copy of the simulation at a later time; with `whole`, at the nearest step if it has any."""
+    horizon = Horizon(Decimal(decimal(log_t, 2 * DIGITS)), logarithmic=True)
+    if whole and run.setting.rule.discrete:
+        horizon = Horizon(Decimal(round(float(log_t.exp()))))
+    *_, checkpoint = (trial := copy(snapshot)).advance(horizon)
+    assert checkpoint is not None
+    return trial, observe(checkpoint, run.setting)
 
 
 def _crossing(
@@ -101,13 +138,8 @@ def _crossing(
 
     def shortfall(log_t: arb) -> Estimate:
         nonlocal snapshot
-        horizon = Horizon(Decimal(decimal(log_t, 2 * DIGITS)), logarithmic=True)
-        trial = copy(snapshot)
-        *_, checkpoint = trial.advance(
-            Horizon(Decimal(round(float(log_t.exp())))) if in_steps else horizon
-        )
-        assert checkpoint is not None
-        below_by = goal - observe(checkpoint, run.setting).margin_gap.mid()
+        trial, sample = _advanced(run, snapshot, log_t, in_steps)
+        below_by = goal - sample.margin_gap.mid()
         snapshot = trial if below_by < 0 else snapshot
         return Estimate(below_by)
 

@@ -73,9 +73,9 @@ def _ratios(axes: "Axes", run: RunRecord) -> None:
         axes.axhspan(1 - width, 1 + width, color="0.5", alpha=0.15, linewidth=0)
     for claim in _laws(run):
         where = positions([point.log_t for point in claim.points])
-        ratios = np.array([point.ratio or "nan" for point in claim.points], float).clip(-9, 9)
+        ratios = np.array([point.ratio or "nan" for point in claim.points], float).clip(-1e9, 1e9)
         axes.plot(where, ratios, ".-", linewidth=1, label=f"{_label(claim)}: {claim.verdict}")
-        finals.append(ratios[~np.isnan(ratios)][-1])
+        finals.append(ratios[~np.isnan(ratios)][-1].clip(-9, 9))
     axes.set_ylim(min(0.5, min(finals) - 0.1), max(1.5, max(finals) + 0.1))
     title(axes, "measured / predicted (bands: 10%, 1%)")
     legend(axes, "lower right")

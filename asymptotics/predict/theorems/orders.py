@@ -9,7 +9,7 @@ from dataclasses import replace
 
 import sympy
 
-from asymptotics.numerics.precision import ball
+from asymptotics.numerics.precision import ball, ball_length
 from asymptotics.predict import hypotheses as h
 from asymptotics.predict.claim import GAP, Claim, Clause, Kind, Origin, compare, number
 from asymptotics.predict.hypotheses import Samples
@@ -106,6 +106,24 @@ class NormalizedGrowth(KnownOrder):
     def clauses(self, setting: Setting, samples: Samples) -> Sequence[Clause]:
         kind = Kind.EQUIVALENT if setting.training.norm is L2 else Kind.THETA
         return [compare(OBSERVABLES["norm"], kind, predicted_norm(setting).side())]
+
+
+class PolynomialStall(KnownOrder):
+    """Normalizing a Euclidean step changes only the pace along the flow's path."""
+
+    id, conditions = "polynomial-stall", (h.tail_class("polynomial"), h.separation)
+
+    def covers(self, setting: Setting) -> bool:
+        on_path = setting.rule.follows_flow or (setting.form and not setting.form.momentum)
+        return bool(on_path and setting.derivation.q and setting.training.norm is L2)
+
+    def clauses(self, setting: Setting, samples: Samples) -> Sequence[Clause]:
+        limit, geometry = setting.polynomial_limit, setting.geometry
+        distance = ball_length(limit.direction() - geometry.w_hat() * geometry.gamma())
+        angle = limit.gap() if limit.gap().is_zero() else 2 * (distance / 2).asin()
+        limits = [(GAP, limit.gap()), (ANGLE, angle)]
+        known = ((left, x) for left, x in limits if x.is_zero() or x.rel_accuracy_bits() > 20)
+        return [compare(left, Kind.LIMIT, number(x)) for left, x in known]
 
 
 class StepsLimit(KnownOrder):

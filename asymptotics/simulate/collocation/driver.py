@@ -1,9 +1,10 @@
 """The choice, move by move, between real steps and a stretch of collocation."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from copy import deepcopy
 from dataclasses import dataclass, replace
 from decimal import Decimal
+from typing import NamedTuple
 
 import numpy as np
 from flint import arb
@@ -105,10 +106,20 @@ class FlowRule(UpdateRule):
         return Collocation(self, System(problem), 0, problem.start, problem.start)
 
 
+class Leg(NamedTuple):
+    """One move of a run. With no `path`, it was made by real steps."""
+
+    start: arb
+    end: arb
+    path: Callable[[list[arb]], Array] | None
+
+
 class Collocation:
     """A `Simulation` that starts from θ and its shadow at a time. The rule may keep no memory."""
 
     limit = Horizon(Decimal("1e100"), logarithmic=True, max_norm=10**3000)
+    legs: list[Leg] | None = None
+    """A caller who puts a list here has each move added to it."""
 
     def __init__(self, rule: UpdateRule, system: System, time: int, theta: Array, shadow: Array):
         self._rule, self._system, self.training = rule, system, system.problem.training
@@ -152,6 +163,11 @@ class Collocation:
         )
         return duplicate
 
+    @property
+    def unit(self) -> arb:
+        """The time in which the start changes appreciably."""
+        return self._clock.unit
+
     def notes(self) -> list[str]:
         return self._log.sentences(self._state.number)
 
@@ -168,6 +184,8 @@ class Collocation:
         self._stages = stages_for(self.training.digits, state.rate)
         span = self._span(local, end, max_norm)
         while self._worth_bridging(span, local):
+            if not span.interval > 0:  # it has shrunk below the resolution of t
+                raise SolverFailure(self._failure())
             required = Requirements(span, local, left=float(self._clock.between(span.end, end)))
             with precision(max(required.number.bits, self._bits)):
                 attempt = Stretch(span, local, required).cross(self._stages)
@@ -223,6 +241,8 @@ class Collocation:
         self._log.crossed(span, state.number.bits)
         self._batch, self._failures = 16, 0
         self._enter(self._rounded(state, 1))
+        if self.legs is not None:
+            self.legs.append(Leg(span.start, span.end, attempt.path))
 
     def _take_steps(self, local: LocalAnalysis, span: TimeSpan) -> None:
         """A batch of real steps. Batches double until a stretch succeeds."""
@@ -241,6 +261,8 @@ class Collocation:
                 raise DivergenceError(self._divergence())
             self._enter(self._rounded(State(state.number, short.end, *thetas), count))
         self._log.steps += count
+        if self.legs is not None:
+            self.legs.append(Leg(span.start, short.end, None))
         cost = rows.rough.size * (1 if isinstance(state.number, Float64) else 1000)
         self._batch = int(min(2 * self._batch, 4096, max(2e8 / cost, 1)))
         self._interval = min(1.5 * self._interval, SPACING)

@@ -14,10 +14,10 @@ from functools import cached_property
 from typing import TypeAlias
 
 import numpy as np
-from flint import arb
+from flint import arb, arb_poly
 
 from asymptotics.numerics.arithmetic import floats
-from asymptotics.numerics.precision import Floats
+from asymptotics.numerics.precision import Array, Floats, balls
 from asymptotics.simulate.collocation.radau import Radau
 
 
@@ -154,7 +154,16 @@ class Frame:
         ]
         self.reach, self.size, self.level = map(number.array, (reach, sizes, levels))
         self.offsets, self.end_slope = floats(offsets), slopes[-1]
+        self._span, self._nodes = span, offsets
         self.ending = ending * number.scalar(growth.reach(interval))
+
+    def path(self, start: Array, values: Array, times: list[arb]) -> Array:
+        """θ at these times, a row for each, where P takes `values` at the nodes."""
+        span = self._span
+        entries = [arb_poly.interpolate(self._nodes, list(entry)) for entry in balls(values).T]
+        offsets = (span.clock.between(span.start, time) for time in times)
+        moves = [[span.growth.reach(x) * entry(x) for entry in entries] for x in offsets]
+        return balls(start) + np.array(moves)
 
     @cached_property
     def rough_derivative(self) -> Floats:

@@ -4,7 +4,9 @@ A stretch keeps each row on the piece of f where it began, so its equations stay
 short just past the first crossing. Overshooting by ε for a time δ costs an error of order ε·δ.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from flint import arb
@@ -80,6 +82,8 @@ class Attempt:
     kink: float | None = None
     """The σ to stop at instead."""
     precision_exhausted: bool = False
+    path: Callable[[list[arb]], Array] | None = None
+    """θ at times within the stretch. Inside it has about half the digits that it has at the end."""
 
 
 class Stretch:
@@ -113,7 +117,8 @@ class Stretch:
         if shadow_solution is None or self._missed_a_row(high, end):
             return Attempt()
         shadow = high.end(self.state.shadow, shadow_solution) + SAFETY * (rough_end - end)
-        return Attempt(self._arrive(end, velocity, self.number.exact(shadow)), error)
+        state = self._arrive(end, velocity, self.number.exact(shadow))
+        return Attempt(state, error, path=partial(high.frame.path, theta, fine.velocity))
 
     def _error(self, end: Array, rough: Array, velocity: Array, log_weights: Floats) -> float:
         """How far the lower order's end, `rough`, is from `end`; 1 is as far as is allowed.

@@ -50,6 +50,8 @@ class StepwiseRule(UpdateRule):
         return Stepwise(self, problem)
 
     def last_log_t(self, problem: Problem) -> float:
+        if self.is_plain_descent(problem):
+            return super().last_log_t(problem)
         return FURTHEST_BRIDGED if self.schedule(problem) else math.floor(math.log(MOST_STEPS))
 
     def stepper(self, problem: Problem) -> Stepper:
@@ -59,6 +61,10 @@ class StepwiseRule(UpdateRule):
     def schedule(self, problem: Problem) -> Schedule | None:
         """η(t), if a step is η(t) times a softmax average of the rows, which can be bridged."""
         return None
+
+    def is_plain_descent(self, problem: Problem) -> bool:
+        """Whether a step is −η∇L, which can be bridged as far as that of `gd`."""
+        return False
 
 
 class Stepwise:
@@ -75,14 +81,16 @@ class Stepwise:
         self._repeat = ArrayStepper(rule, problem, number) if wanted else None
         every_step = Horizon(Decimal(rule.most_steps), max_norm=LONGEST_W)
         self.limit = Horizon(Decimal("1e100")) if self._schedule else every_step
+        self._plain = rule.is_plain_descent(problem)
+        self.limit = Collocation.limit if self._plain else self.limit
 
     def advance(self, horizon: Horizon) -> Iterator[Checkpoint | None]:
         with precision(64):
             log_t = horizon.log_t()
-        if self._schedule is None or log_t < math.log(BRIDGED_PAST):
+        if not (self._schedule or self._plain) or log_t < math.log(BRIDGED_PAST):
             yield from self._take_steps(last_step(horizon), horizon.max_norm or math.inf)
             return
-        if log_t > FURTHEST_BRIDGED:
+        if self._schedule and log_t > FURTHEST_BRIDGED:
             raise InputError(f"the limit for this optimizer is log t = {FURTHEST_BRIDGED}")
         if self._stepper.t < BRIDGED_FROM:
             yield from self._take_steps(BRIDGED_FROM, math.inf)

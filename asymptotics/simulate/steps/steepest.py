@@ -73,6 +73,10 @@ class SteepestRule(StepwiseRule):
 
         return CompiledStepper((*self._flags, self.form.momentum), problem)
 
+    def is_plain_descent(self, problem: Problem) -> bool:
+        fixed = not (any(self._flags) or self.form.momentum)
+        return fixed and problem.training.norm is L2 and problem.tail.is_exponential
+
     def schedule(self, problem: Problem) -> Schedule | None:
         """Only under the exponential loss is −∇L/L a softmax average of the rows."""
         scheduled = self.uses_loss and not self.form.momentum
