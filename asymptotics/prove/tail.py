@@ -6,7 +6,7 @@ r is zero but for the logistic and probit losses. The loss is convex exactly if 
 from fractions import Fraction
 from typing import Any, TypeAlias
 
-from flint import arb, arb_series, fmpq
+from flint import arb, fmpq
 
 from asymptotics.formula.evaluate import value_of
 from asymptotics.formula.parser import parse_formula
@@ -59,14 +59,16 @@ class ConvexTail:
             self.terms = [(half, fmpq(2), zero), ((2 * arb.pi()).log() / 2, zero, zero)]
         exponents = [abs(x) for _, a, b in self.terms for x in (a, b)]
         require(all(x <= LARGEST_EXPONENT for x in exponents), "an exponent of f is too large")
-        self.power = max((a for _, a, _ in self.terms), default=zero)
-        require(self.power > 0, "f has no leading power u^a with a > 0")
+        by_order = {(a, b): c for c, a, b in self.terms}
+        require(len(by_order) == len(self.terms), "f has two terms of the same order")
+        self.power, _ = lead = max(by_order, default=(zero, zero))
+        require(self.power > 0 and by_order[lead] > 0, "f has no leading c·u^a with c, a > 0")
         self.slope = _derivative(self.terms)
         self.bend = _derivative(self.slope)
         if self.junction is None:
-            odd = (c > 0 and b == 0 and a.q == 1 and a.p % 2 == 0 <= a for c, a, b in self.slope)
+            even = all(c > 0 and a.p % 2 == 0 for c, a, _ in self.slope)
             whole = all(a.q == 1 and a >= 0 and b == 0 for _, a, b in self.terms)
-            require(bool(self.name) or (whole and all(odd)), "the loss is not seen to be convex")
+            require(bool(self.name) or (whole and even), "the loss is not seen to be convex")
         else:
             require(not self.name and self.junction >= 1, "the junction is out of place")
 
@@ -97,7 +99,8 @@ class ConvexTail:
         """An upper bound on ℓ″ = f′·exp(−f) over a ball."""
         low, high = u.lower(), u.upper()
         if self.name:  # f′ increases
-            slope = self.smooth(arb_series([high, 1], 2), high > 0)[1]
+            weight = (-self.f(high)).exp()
+            slope = 1 - weight if self.name == "logistic" else high + weight
         elif self.junction is not None and high < self.junction:
             return arb(0)
         else:
