@@ -84,6 +84,7 @@ class Region:
     """Bounds for all g ≥ `since` at which ‖y − w̃‖ ≤ `radius` and ‖ρ − `rho`‖ ≤ `rho_radius`.
 
     `across` bounds g times the part of h·y that is orthogonal to ŵ, if Lemma 7 has given that.
+    `first_gradient` is the `gradient` of the region at the entry, if this is a later one.
     """
 
     supports: Supports
@@ -92,6 +93,7 @@ class Region:
     rho: arb_mat
     rho_radius: arb
     across: arb | None = None
+    first_gradient: arb | None = None
 
     @cached_property
     def g(self) -> Tracked:
@@ -185,19 +187,33 @@ class Region:
         return sum(terms, self.g * 0)
 
     @cached_property
+    def other_force(self) -> Tracked:
+        s = self.supports
+        return self.other_weight * sum((s.system.lengths[n] for n in s.outside), arb(0))
+
+    @cached_property
+    def gradient(self) -> arb:
+        """N. The last iterate may come before `since`, so every stage keeps the entry's bound."""
+        if self.first_gradient is not None:
+            return self.first_gradient
+        return (self._force(self.weights) * abs(self.rest).exp() + self.other_force).most()
+
+    @cached_property
+    def shift(self) -> Tracked:
+        """How far a margin has moved since the last iterate, over h."""
+        system = self.supports.system
+        if not system.discrete:
+            return self.g * 0
+        shift = self.log_t.decay() * self.gradient * 4 * reduce(arb.max, system.lengths)
+        require(shift.most() < 1, "a step still moves the margins too far")
+        return shift
+
+    @cached_property
     def fast_push(self) -> Tracked:
         """What r, the steps and the other rows add to Σ eₙxₙ. It is exponentially small."""
-        s, system = self.supports, self.supports.system
-        own = self._force(self.weights)
-        others = self.other_weight * sum((system.lengths[n] for n in s.outside), arb(0))
-        shift = self.g * 0
-        if system.discrete:
-            require(self.supports.log_t(self.since) > 1, "too few steps have been taken")
-            gradient = own * abs(self.rest).exp() + others
-            shift = gradient * self.log_t.decay() * 4 * reduce(arb.max, system.lengths)
-            require(shift.most() < 1, "a step still moves the margins too far")
-        change = shift * self.slope_ratio + abs(self.rest)
-        return (own * change * change.exp() + others) * (1 - self.epsilon)
+        change = self.shift * self.slope_ratio + abs(self.rest)
+        own = self._force(self.weights) * change * change.exp()
+        return (own + self.other_force) * (1 - self.epsilon)
 
     @cached_property
     def push(self) -> arb:
@@ -227,7 +243,8 @@ class Region:
             push = (self.fast_push * self.g * self.h).most()
             first = now / total(tail.slope, now) * self.radius
             across = (push / pull + first * (-pull * elapsed).exp()).upper()
-        return Region(s, later, radius.min(self.radius).upper(), self.rho, self.rho_radius, across)
+        radius = radius.min(self.radius).upper()
+        return Region(s, later, radius, self.rho, self.rho_radius, across, self.gradient)
 
     def _pull_across(self) -> arb:
         """Lemma 7. Every support has the same α."""
