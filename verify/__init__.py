@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from verify.api import (
         check_loss,
         check_paper,
+        check_proof,
         check_tail,
         compare,
         derive,
@@ -27,6 +28,7 @@ __all__ = [
     "Verdict",
     "check_loss",
     "check_paper",
+    "check_proof",
     "check_tail",
     "compare",
     "derive",

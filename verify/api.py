@@ -3,6 +3,7 @@
 Each function imports what only it needs, which keeps `verify derive` and `verify data` quick.
 """
 
+import os
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias, Unpack
 
@@ -87,6 +88,13 @@ def describe_data(data: Any, **options: Unpack[o.DataOptions]) -> Result:
 
     geometry = solve_geometry(load_dataset(data, **options))
     return Result(DataResult(geometry_record(geometry), **provenance()))
+
+
+def check_proof(path: str | os.PathLike[str]) -> Result:
+    """Decide a `certificate.json` from that file alone. The verdict is `refuted` if it fails."""
+    from verify.studies.proof import check_certificate
+
+    return Result(check_certificate(path))
 
 
 def check_paper(items: str | Sequence[str] = (), *, progress: o.Progress | None = None) -> Result:

@@ -45,6 +45,9 @@ Loss = Annotated[
 ]
 File = Annotated[str, typer.Argument(metavar="FILE", help="Or a built-in dataset's name.")]
 Stored = Annotated[str, typer.Argument(metavar="RESULT", help="A result.json, or its folder.")]
+CertificateFile = Annotated[
+    str, typer.Argument(metavar="CERTIFICATE", help="A certificate.json, or its folder.")
+]
 Ids = Annotated[list[str] | None, typer.Argument(metavar="[ID]...", help=IDS_HELP)]
 
 
@@ -61,7 +64,7 @@ def output_of(
     home: str | None = None,
 ) -> "Output":
     """With a `subject` or a `home`, a report is written even without --out."""
-    if context.command.name not in ("data", "report"):
+    if context.command.name not in ("data", "report", "proof"):
         start_worker()
     from verify.cli.output import Output, default_folder
 
@@ -108,6 +111,12 @@ def simulate(context: typer.Context, f: OptionalTail = None, **options: Any) -> 
 def data(context: typer.Context, source: File, **options: Any) -> int:
     """A dataset's geometry, or the proof that it is not separable."""
     return output_of(context, options).deliver(lambda _: verify.describe_data(source, **options))
+
+
+@command(takes_formula=False)
+def proof(context: typer.Context, path: CertificateFile, **options: Any) -> int:
+    """Check a certificate from --prove. Exit status: 0 it holds, 1 it does not."""
+    return output_of(context, options).deliver(lambda _: verify.check_proof(path))
 
 
 @command(takes_formula=False)

@@ -83,6 +83,7 @@ MEASURING = (
 JUDGING = (
     flag("claims", list[str], "TEXT", 'As "margin_gap ~ 0.124/log(t)". Repeatable.', "--claim"),
     flag("tolerance", float, "FRACTION", "Within which ~ must hold. Default 0.01."),
+    flag("prove", bool, None, "Try to prove the laws for all time, and write certificate.json."),
 )
 OUTPUT = (
     flag("out", str, "DIR", "Where the report goes."),

@@ -43,14 +43,21 @@ def expectation(clause: Clause, laws: Iterable[Claim], tolerance: float) -> Expe
     for claim in laws if rates else ():
         for law in claim.clauses:
             known, values = _as_rate(law)
-            found = {
-                _verdict(known, asymptote(value, rates[0]), kind, tolerance)
-                for value in _in_terms_of(clause.left.text, law.left.text, known, values)
-            }
+            ends = _in_terms_of(clause.left.text, law.left.text, known, values)
+            leads = [asymptote(value, rates[0]) for value in ends]
+            found = {_verdict(known, lead, kind, tolerance) for lead in leads}
             if found - {None}:
-                verdict = found.pop() if len(found) == 1 else None
-                return Expectation(verdict or Verdict.INCONCLUSIVE, claim, law)
+                sure = len(found) == 1 and not (
+                    found == {Verdict.REFUTED} and _straddle(leads, kind)
+                )
+                return Expectation((sure and found.pop()) or Verdict.INCONCLUSIVE, claim, law)
     return None
+
+
+def _straddle(leads: list[Asymptote | None], kind: Kind) -> bool:
+    """Whether the ends of a constant's range lie on both sides of the one that is claimed."""
+    level = (lead.coefficient for lead in leads if lead and not lead.growth and lead.coefficient)
+    return kind is Kind.EQUIVALENT and len({bool(ratio > 1) for ratio in level}) > 1
 
 
 def _as_rate(clause: Clause) -> tuple[Kind, list[sympy.Expr]]:

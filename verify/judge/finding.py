@@ -8,6 +8,7 @@ from flint import arb
 from asymptotics.numerics.precision import precision
 from asymptotics.predict.claim import Claim, Clause, Kind
 from asymptotics.predict.sample import Sample
+from verify.schema.proofs import ProofRecord
 from verify.schema.verdicts import Verdict
 
 
@@ -55,6 +56,7 @@ class Finding:
     """From where the ratio stays within 1% of 1."""
     onset_10_log_t: arb | None = None
     points: tuple[Sides, ...] = ()
+    proof: ProofRecord | None = None
     parts: tuple["Finding", ...] = ()
     """A finding for each clause, if there are several."""
 

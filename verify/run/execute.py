@@ -18,6 +18,7 @@ from asymptotics.numerics.precision import ball, decimal, precision
 from asymptotics.predict.claim import Claim
 from asymptotics.predict.setting import Setting
 from asymptotics.problem.training import Horizon
+from asymptotics.prove.certificate import Proof
 from asymptotics.simulate.steps.driver import MOST_STEPS
 from verify.judge import ClaimEvaluator, Finding
 from verify.measure.digits import digits_of, is_resolved
@@ -44,7 +45,8 @@ class Outcome:
     laws: Sequence[Claim] = ()
     """What the theory knows of the run's rates, sharpest first."""
     longer: "Outcome | None" = None
-    """The same run with a free horizon, if only that can say whether the target gap is kept."""
+    """Where to read the target gap, if not here: from a free horizon, or from before a proof."""
+    proof: Proof | None = None
 
     def finding(self, claim_id: str) -> Finding | None:
         """Unless it is absent or does not apply."""
@@ -61,7 +63,15 @@ def execute(
     spec: RunSpec, progress: Progress = silent, deadline: Deadline | None = None
 ) -> Outcome:
     """`deadline` takes the place of the plan's timeout."""
-    return _Execution(spec, progress, deadline or Deadline(spec.plan.timeout)).outcome()
+    found = _Execution(spec, progress, deadline or Deadline(spec.plan.timeout)).outcome()
+    if not spec.plan.options.get("prove"):
+        return found
+    from verify.proof.settle import settled
+
+    plan, setting = spec.plan, found.trajectory.setting
+    progress(f"proving, on {setting.dataset.name}", 0)
+    proof, findings = settled(setting, found.findings, plan.tolerance, Deadline(plan.timeout))
+    return replace(found, findings=findings, proof=proof, longer=found.longer or found)
 
 
 class _Execution:
@@ -138,7 +148,7 @@ class _Execution:
         ):
             return found
         free = replace(self._spec, plan=replace(plan, horizon=None, claims=()))
-        return replace(found, longer=execute(free, self._progress, self._deadline))
+        return replace(found, longer=_Execution(free, self._progress, self._deadline).outcome())
 
     def _skips(self, run: Trajectory) -> bool:
         """Whether the simulator can go beyond the steps that could really be taken."""

@@ -65,6 +65,7 @@ def judged_record(outcome: Outcome, label: str | None = None) -> runs.JudgedRun:
         label=label,
         prediction=runs.Prediction(predicted.statement, predicted.latex) if predicted else None,
         limit_direction=_limit_direction(outcome),
+        certificate=outcome.proof,
     )
 
 
@@ -96,6 +97,7 @@ def finding_record(finding: Finding, whole: bool = True) -> runs.FindingRecord:
         parts=[finding_record(part, whole=False) for part in finding.parts],
         basis=finding.basis,
         reconstructed=about.reconstructed,
+        proof=finding.proof,
         **{key: _figure(getattr(finding, key)) for key in figures},
     )
 

@@ -125,7 +125,7 @@ class Plan:
         for name in filter(options.__contains__, RUN_OPTIONS):
             words += [f"--{name.replace('_', '-')}", str(options[name])]
         words += [word for claim in as_list(options.get("claims")) for word in ("--claim", claim)]
-        return shlex.join(["verify", *words])
+        return shlex.join(["verify", *words, *["--prove"] * bool(options.get("prove"))])
 
 
 @dataclass(frozen=True, eq=False)

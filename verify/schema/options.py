@@ -61,6 +61,7 @@ class CheckOptions(SimulationOptions, total=False):
     claims: str | Sequence[str] | None
     assume: str | Sequence[str] | None
     tolerance: float | None
+    prove: bool
 
 
 class CompareOptions(DataOptions, RunOptions, total=False):
@@ -97,6 +98,8 @@ class SweepOptions(RunOptions, total=False):
     optimizer: str | None
     norm: str | None
     tolerance: float | None
+    prove: bool
+    """Try to prove the counterexample."""
 
 
 def silent(label: str, share: float) -> None:

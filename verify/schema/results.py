@@ -10,6 +10,7 @@ import msgspec
 from asymptotics.errors import InputError
 from verify.schema import studies
 from verify.schema.base import Count, Real, Record, require, require_index
+from verify.schema.proofs import CheckedProof
 from verify.schema.runs import DatasetRecord, GeometryRecord, JudgedRun, RunRecord
 from verify.schema.theory import CaseRecord, TailEcho, Theory
 from verify.schema.verdicts import Verdict
@@ -47,6 +48,11 @@ class SimulateResult(_Envelope, frozen=True, tag="simulate"):
 
 class DataResult(_Envelope, frozen=True, tag="data"):
     data: GeometryRecord
+
+
+class ProofResult(_Envelope, frozen=True, tag="proof"):
+    verdict: Verdict
+    proofs: list[CheckedProof]
 
 
 class PaperResult(_Envelope, frozen=True, tag="paper"):
@@ -109,6 +115,7 @@ Document: TypeAlias = (
     | DeriveResult
     | SimulateResult
     | DataResult
+    | ProofResult
     | PaperResult
     | CompareResult
     | SweepResult

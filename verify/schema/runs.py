@@ -4,7 +4,9 @@ from typing import Annotated, Literal
 
 from msgspec import UNSET, Meta, UnsetType, field
 
+from asymptotics.prove.certificate import Proof
 from verify.schema.base import Count, Digits, Real, Record, require, require_length
+from verify.schema.proofs import ProofRecord
 from verify.schema.verdicts import Verdict
 
 
@@ -142,6 +144,7 @@ class FindingRecord(Record, frozen=True):
     parts: list["FindingRecord"]
     basis: Literal["predicted", "fitted", "measured"] | None = None
     reconstructed: bool = False
+    proof: ProofRecord | None = None
 
     def __post_init__(self) -> None:
         shown = self.ratio is None or any(point.ratio for point in self.points)
@@ -237,3 +240,4 @@ class JudgedRun(RunRecord, frozen=True, kw_only=True):
     """In a comparison."""
     prediction: Prediction | UnsetType | None = UNSET
     limit_direction: list[Real] | UnsetType | None = UNSET
+    certificate: Proof | None = None

@@ -1,7 +1,7 @@
 """`verify tail` and `verify loss`."""
 
 from verify.report.blocks import Block, Heading, Inline, Paragraph, Strong, Table
-from verify.report.sections import claims, dataset, runs, theory
+from verify.report.sections import claims, dataset, proofs, runs, theory
 from verify.report.sections.origin import provenance
 from verify.schema.results import CheckResult
 from verify.schema.runs import JudgedRun
@@ -16,6 +16,7 @@ def summary(document: CheckResult) -> list[Block]:
         blocks += [Paragraph(f"{dataset.in_brief(data)} {runs.ending(run)}")]
         blocks += claims.prediction(run)
         blocks += [*claims.in_brief(run), *runs.provisos(run), *runs.fits(run, brief=True)]
+        blocks += proofs.of_run(run, brief=True)
     return blocks
 
 
@@ -36,11 +37,16 @@ def latex(document: CheckResult) -> list[Block]:
     return [block for part in parts for block in part] or theory.answer(document)
 
 
+def attachments(document: CheckResult) -> dict[str, bytes]:
+    return proofs.attachments(document.runs)
+
+
 def run_in_full(run: JudgedRun, picture_name: str) -> list[Block]:
     return [
         Paragraph(dataset.what_was_read(run.data)),
         *runs.provisos(run),
         *claims.prediction(run),
+        *proofs.of_run(run),
         claims.table(run),
         *runs.picture(run, picture_name),
         claims.reasons(run),

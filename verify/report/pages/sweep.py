@@ -8,7 +8,7 @@ from verify.report import blocks as b
 from verify.report.blocks import Block, Code, Heading, Inline, Paragraph, Strong, Table
 from verify.report.pages.check import run_in_full
 from verify.report.plots import Counts, Groups, draw_shares
-from verify.report.sections import claims, dataset, theory
+from verify.report.sections import claims, dataset, proofs, theory
 from verify.report.sections.origin import provenance
 from verify.schema.base import csv_text
 from verify.schema.results import SweepResult
@@ -59,6 +59,7 @@ def attachments(document: SweepResult) -> dict[str, bytes]:
         rows.append([*(getattr(job, name) for name in _COLUMNS), *geometry, job.reason])
     found = document.counterexample
     example = {"counterexample.csv": found.csv.encode()} if found else {}
+    example |= proofs.attachments(document.runs)
     return {"jobs.csv": csv_text([*_COLUMNS, *measures, "reason"], rows).encode(), **example}
 
 
@@ -156,6 +157,7 @@ def _counterexample(document: SweepResult, level: int) -> list[Block]:
         heading,
         Paragraph([origin, Code(rows + more), f". {dataset.in_brief(run.data)}"]),
         Paragraph([said, f": {claim.reason}."]),
+        *(proofs.of_run(run, brief=True) if level > 2 else ()),
         Paragraph("To reproduce it, in the report's folder:"),
         Paragraph(Code(found.command)),
     ]

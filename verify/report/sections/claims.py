@@ -6,9 +6,10 @@ from verify.report.axes import MISSING, short, vector
 from verify.report.blocks import Block, Bullets, Code, Inline, Math, Paragraph, Strong, Table
 from verify.schema.runs import FindingRecord, JudgedRun
 
-EVIDENCE = "A confirmation is numerical evidence up to the run's horizon, not a proof."
+EVIDENCE = "Unless it is proved here, a confirmation is numerical evidence up to the run's horizon."
 MEASURED = "By measurement alone: no law implies or contradicts it."
-_ORIGINS = {"paper": "proved", "sharp law": "sharp law", "user": "yours", None: ""}
+_ORIGINS = {"paper": "proved in the paper", "sharp law": "sharp law", "user": "yours", None: ""}
+_PROOFS = {"proved": ", proved here", "disproved": ", disproved here", "not-proved": ""}
 
 
 def table(run: JudgedRun) -> Table:
@@ -23,13 +24,13 @@ def table(run: JudgedRun) -> Table:
         "10% from log t",
         "1% from log t",
     ]
-    rows = [
+    rows: list[list[Inline]] = [
         [
             name(claim),
             "reconstructed" if claim.reconstructed else _ORIGINS[claim.origin],
             claim.basis or MISSING,
             statement(claim),
-            Strong(claim.verdict),
+            [Strong(claim.verdict), _PROOFS[claim.proof.status] if claim.proof else ""],
             short(claim.ratio, 8),
             _limit(claim),
             short(claim.onset_10_log_t, 2),

@@ -58,17 +58,21 @@ def counterexample(
         return claim in trial.claims
 
     path = shrink(draw.rows(), refutes, keep_columns=point.plan.training.start is not None)
+    unproved = None
     for rows in dict.fromkeys([*reversed(path[-2:]), path[0]]):
         progress("checking the counterexample", 1)
         try:  # the very run that the command makes, with the usual digits and data from a file
             run = judged_record(execute(point.plan.on(_read_back(rows))))
         except InputError:
             continue
-        if any(each.id == claim.id and each.verdict is Verdict.REFUTED for each in run.claims):
+        finding = next((each for each in run.claims if each.id == claim.id), None)
+        if finding and finding.verdict is Verdict.REFUTED:
             texts, command = [list(map(written, row)) for row in rows], point.plan.command(FILE)
             found = index, claim.id, point.values, texts, FILE, as_csv(rows), command
-            return CounterexampleRecord(*found), run
-    return None
+            if finding.proof is None or finding.proof.status == "disproved":
+                return CounterexampleRecord(*found), run
+            unproved = unproved or (CounterexampleRecord(*found), run)
+    return unproved
 
 
 def _read_back(rows: ExactRows) -> Dataset:

@@ -38,7 +38,8 @@ class GridPoint:
     def job_plan(self) -> Plan:
         """If the user has claims only they are judged, so only they can extend a run."""
         scope = Scope.OWN_CLAIMS if self.plan.claims else Scope.EVERYTHING
-        plan = read_plan(self.plan.subject, {**JOB_DEFAULTS, **self.plan.options}, scope)
+        options = {**JOB_DEFAULTS, **self.plan.options, "prove": None}
+        plan = read_plan(self.plan.subject, options, scope)
         _ = plan.derivation, plan.numeric_tail  # done here, so that the workers need not repeat it
         return plan
 
@@ -53,7 +54,7 @@ def read_design(subject: Subject, options: SweepOptions) -> tuple[list[GridPoint
     columns = _sizes("columns", given["columns"], 1, MOST_COLUMNS)
     if (jobs := count * len(rows) * len(columns) * len(grid)) > MOST_JOBS:
         raise InputError(f"that makes {jobs:,} jobs, and the limit is {MOST_JOBS:,}")
-    run = {name: given[name] for name in RUN_OPTIONS if name in given}
+    run = {name: given[name] for name in (*RUN_OPTIONS, "prove") if name in given}
     claims, own = as_list(given.get("claims")), subject.own(grid[0])
     points = [_point(subject, values, own, claims, run) for values in grid]
     training = points[0].plan.training

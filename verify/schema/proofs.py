@@ -1,0 +1,58 @@
+"""What a proof says: of one claim, and of a certificate that was checked."""
+
+from decimal import Decimal
+from typing import Literal
+
+from asymptotics.prove.certificate import StatedLaw, StatedProblem
+from verify.schema.base import Real, Record
+
+CERTIFICATE = "certificate.json"
+
+
+class ProofRecord(Record, frozen=True):
+    """From `from_log_t` on, the left side of `statement` over its right is within the bounds."""
+
+    status: Literal["proved", "disproved", "not-proved"]
+    reason: str
+    statement: str | None
+    from_log_t: Real | None
+    ratio_bounds: list[Real] | None
+
+
+class CheckedProof(Record, frozen=True):
+    name: str
+    holds: bool
+    reason: str | None
+    problem: StatedProblem
+    laws: list[StatedLaw]
+
+
+def observable_of(law: StatedLaw) -> str:
+    return law.quantity.removeprefix("t*")
+
+
+def rate_text(law: StatedLaw) -> str:
+    """The constant times the rate, as `--claim` takes it."""
+    above, below = [law.constant], ["t"] * (law.quantity == "t*loss")
+    for base, exponent in (("log(t)", law.power), ("log(log(t))", law.log_power)):
+        size = exponent.removeprefix("-")
+        power = "" if size == "1" else f"**({size})" if "/" in size else f"**{size}"
+        (above if size == exponent else below).extend([base + power] * (size != "0"))
+    divisor = "*".join(below)
+    return "*".join(above) + (f"/({divisor})" if len(below) > 1 else f"/{divisor}" * len(below))
+
+
+def in_words(law: StatedLaw) -> tuple[str, str, str]:
+    """The whole statement: what comes before its formula, the formula, and what comes after."""
+    before, (low, high) = (
+        f"for log t ≥ {law.from_log_t}, {observable_of(law)} is ",
+        law.ratio_bounds,
+    )
+    if law.error is None and (low, high) == ("0", "1"):
+        return f"{before}at most ", rate_text(law), ""
+    limit = ""
+    if law.error is not None:
+        limit = f"; the ratio tends to 1 (constant ±{law.error})"
+    if (width := 1 - Decimal(low)) == Decimal(high) - 1:
+        return f"{before}within {(100 * width).normalize():g}% of ", rate_text(law), limit
+    return f"{before}between {low} and {high} times ", rate_text(law), limit
