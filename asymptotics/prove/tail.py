@@ -79,7 +79,8 @@ class ConvexTail:
             if not pending:
                 return
             low, high = pending.pop()
-            if not total(self.slope, low.union(high)) >= 0:
+            rising = total(self.slope, low) >= 0 and total(self.bend, low.union(high)) >= 0
+            if not (rising or total(self.slope, low.union(high)) >= 0):
                 middle = (low * high).sqrt().mid()
                 pending += [(low, middle), (middle, high)]
         require(False, "the loss is not seen to be convex")
