@@ -36,13 +36,13 @@ def unless(accepted, reason):
     return nullcontext() if accepted else refused(reason)
 
 
-def enter(away=0, error=0, rho=1.5, rho_radius="0.1", entry=ENTRY, rows=ROWS):
+def enter(away=0, error=0, rho=1.5, rho_radius="0.1", entry=ENTRY, rows=ROWS, radius="0.25"):
     """At g = 400, with y this far from w̃, and ρ = (0, 0, 1.5)."""
     guess = list(map(text, w_tilde()))
     trained = system(rows, THREE_HALVES, junction="1", start=["5", "6", "1.5"])
     w = G * vector(W_HAT) + (w_tilde() + mp.matrix([0, away, 0])) / SLOPE + mp.matrix([0, 0, 1.5])
     arrival = Arrival(ball(mp.exp(4000) / SLOPE), balls(w), arb(error))
-    trap = ProposedTrap(W_HAT, guess, entry, "0.25", ["0", "0", str(rho)], rho_radius, [])
+    trap = ProposedTrap(W_HAT, guess, entry, radius, ["0", "0", str(rho)], rho_radius, [])
     return entered(Supports(trained, W_HAT, guess), arrival, trap)
 
 
@@ -70,6 +70,14 @@ def test_y_begins_inside_with_the_error_of_the_path(error):
 def test_y_begins_inside_for_every_g_of_the_entry(entry):
     with refused("outside the trap"):
         enter(entry=entry)
+
+
+def test_the_error_of_the_path_is_scaled_by_the_largest_slope(monkeypatch):
+    """y may be 2/3 of w̃, and so 0.33 away from it. The error adds 15·0.001."""
+    monkeypatch.setattr("asymptotics.prove.checker.total", lambda *_: between(10, 15))
+    with refused("outside the trap"):
+        enter(rows=ROWS[:2], error=0.001, radius="0.344")
+    enter(rows=ROWS[:2], error=0.001, radius="0.346")
 
 
 @pytest.mark.parametrize("radius", ["0.0699", "0.0701", "-1"])
@@ -120,6 +128,7 @@ def test_a_rate_needs_a_late_time():
         ({"ratio_bounds": ("0.74", "1.24")}, "within its bounds"),
         ({"constant": "-4", "ratio_bounds": ("0", "-2"), "error": None}, "within its bounds"),
         ({"error": "0.24"}, "the limit"),
+        ({"constant": "4.6", "ratio_bounds": ("0", "2")}, "the limit"),
         ({"error": "4.1"}, "the limit"),
     ],
 )

@@ -26,7 +26,7 @@ def test_a_lost_entry_gives_no_bound(lost):
         spectral_bound(arb_mat([[lost]])),
     ):
         assert not bound < arb.pos_inf()
-    assert not system(ROWS, step="1").expansion([lost, arb(0)], arb(0)) == 1
+    assert not system(ROWS, step="1").expansion([lost, arb(0)], arb(0)) < 2
 
 
 def test_the_spectral_bound():

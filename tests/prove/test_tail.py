@@ -61,6 +61,8 @@ def test_the_curvature_of_a_named_loss(name, series_length, monkeypatch):
 def test_the_curvature_across_the_junction():
     f = tail([("3", "1/2", "0")], "4")
     assert 1 <= f.curvature(between(-9, 4.01)) / arb(0.75 * mp.exp(-6)) < 1.01
+    f = tail([("1/2", "2", "0")], "2")
+    assert near(f.curvature(between(-9, 5)), 5 * mp.exp(-2), 1e-6)
 
 
 @pytest.mark.parametrize(
@@ -105,6 +107,13 @@ def test_a_narrow_dip_of_the_slope_is_found():
     cubic("48.9").require_convex_until(arb(6))
     with refused("convex"):
         cubic("48.9").require_convex_until(arb(100))
+
+
+def test_a_rising_slope_may_start_from_zero_but_not_below():
+    terms = [("1", "2", "0"), ("-4", "1", "0")]
+    tail(terms, "2").require_convex_until(arb(9))
+    with refused("convex"):
+        tail(terms, "1.9").require_convex_until(arb(9))
 
 
 @pytest.mark.parametrize(

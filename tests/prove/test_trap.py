@@ -4,6 +4,7 @@ points; and whole regions are compared with the dynamics at sampled g, y and ρ.
 import random
 
 import mpmath as mp
+import numpy as np
 import pytest
 from flint import arb
 
@@ -16,6 +17,7 @@ from tests.prove.helpers import (
     W_HAT,
     ball,
     balls,
+    between,
     dot,
     ends,
     holds,
@@ -285,6 +287,41 @@ def test_lemma_7(at_points):
     assert given(made, weights=[point(0.001)]).narrowed(arb(21), arb(22)).across is None
 
 
+def wide(low, high):
+    return Tracked(arb(G), between(low, high), between(low, high))
+
+
+def test_a_negative_epsilon_pushes_too(at_points):
+    made = given(at_points(), epsilon=point(-0.25), bends=[point(0)] * 2, fast_push=wide(0, 1))
+    slow = mp.fdot([mp.exp(-z) / 4 for z in Z], norms()[:2]) + (mp.norm(w_tilde()) + R) / 4
+    assert near(made.push, slow + 1)
+
+
+def test_each_bound_takes_the_worse_end_of_its_inputs(at_points):
+    assert near(
+        given(at_points(), other_force=wide(0, OTHER * sum(norms()[2:]))).gradient, lemma_5()[1]
+    )
+    with refused("too far"):
+        assert given(at_points(), log_t=wide(0, 99)).shift
+    made = region()
+    made.supports.eigenvalue, made.supports.z[3] = between(1, 2), between(-3, 0)
+    assert near(made.pull, mp.exp(-norms()[1] * R))
+    inside, off = (-3 - norms()[3] * R - 1) / slope(G), -RHO[2] - norms()[3] * D
+    assert near(made.theta, 1.25 + (inside + off) / G)
+    made = given(region(between(10, 20)), g=point(1), epsilon=point(0), other_weight=point(1))
+    assert near(made.drift, 0.3)
+
+
+def test_a_stage_takes_the_worse_end_of_its_inputs(at_points):
+    made, h = at_points(rows=EVEN, radius=between(R / 2, R)), 1 / slope(G)
+    vars(made.supports)["eigenvalue"] = arb(1)
+    given(made, push=arb(0), pull=arb(1), fast_push=wide(0, 0.5), slope_ratio=wide(0.5, 1))
+    later = given(made, weights=[wide(0.125, 1)] * 2).narrowed(arb(21), arb(22))
+    nu, elapsed = (1 - epsilon(G)) * 0.5 * 0.125 * 8 - h / G, power(22) - power(21)
+    assert near(later.radius, R * mp.exp(-elapsed))
+    assert near(later.across, G * h * 0.5 / nu + 21 / slope(21) * R * mp.exp(-nu * elapsed))
+
+
 def geometry(w, rows=ROWS, w_hat=W_HAT):
     w_hat = vector(w_hat)
     return {
@@ -369,3 +406,24 @@ def test_a_region_holds_for_the_flow_on_its_edge(name):
         for quantity, value in (geometry(w) | {"t*loss": late_loss}).items():
             found = made.quantities[quantity]
             assert holds(found.range, value / g ** number(str(found.order[0])))
+
+
+@pytest.mark.parametrize(("rows", "w_hat"), [(ROWS[:2], W_HAT), (EVEN[:2], ["1/2", "0", "0"])])
+def test_real_steps_stay_within_a_later_stage(rows, w_hat):
+    """For the exponential loss g = log t, and y = w − g·ŵ."""
+    options = {"rows": rows, "tail": [("1", "1", "0")], "step": "1", "junction": None}
+    made = region(8, 0.125, [0, 0, 0], 0, **options)
+    assert made.pull * 0.125 > made.push
+    later = made.narrowed(arb(8), arb(9))
+    centre = list(map(to_mpf, made.supports.w_tilde.entries()))
+    x, time = np.array([list(vector(row)) for row in rows], float), 2981
+    w = mp.log(time) * vector(w_hat) + mp.matrix(centre) + mp.matrix([0.07, -0.1, 0])
+    w = np.array(list(w), float)
+    for _ in range(time, 8104):
+        w += np.exp(-x @ w) @ x
+    w, g = mp.matrix(w.tolist()), mp.log(8104)
+    assert mp.norm(w - g * vector(w_hat) - mp.matrix(centre)) < ends(later.radius)[0] < 0.11
+    assert (later.across is None) == (rows != EVEN[:2])
+    for quantity, value in geometry(w, rows, w_hat).items():
+        found = later.quantities[quantity]
+        assert holds(found.range, value / g ** int(found.order[0]))
