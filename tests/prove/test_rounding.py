@@ -30,6 +30,11 @@ def test_lengths_and_eigenvalues():
         assert curvature >= (arb(k) / 64).exp()
 
 
+def test_the_least_eigenvalue(monkeypatch):
+    monkeypatch.setattr("asymptotics.prove.trap.spectral_bound", lambda _: between(1, 2))
+    assert Supports(system(), ["1"], ["0"]).eigenvalue <= 0.5
+
+
 def test_the_factor_of_a_step():
     trained = system([["1"]], EXPONENTIAL)
     trained.step = between(3, 4)

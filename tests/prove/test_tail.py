@@ -109,6 +109,13 @@ def test_a_narrow_dip_of_the_slope_is_found():
         cubic("48.9").require_convex_until(arb(100))
 
 
+def test_a_slope_that_rises_at_first_may_dip_later():
+    """P′ = u·(u − 5)·(u − 6)."""
+    f = tail([("1/4", "4", "0"), ("-11/3", "3", "0"), ("15", "2", "0")], "1")
+    with refused("convex"):
+        f.require_convex_until(arb(9))
+
+
 def test_a_rising_slope_may_start_from_zero_but_not_below():
     terms = [("1", "2", "0"), ("-4", "1", "0")]
     tail(terms, "2").require_convex_until(arb(9))
