@@ -21,6 +21,7 @@ Number: TypeAlias = Annotated[
 """A decimal, which is read as a ball around it."""
 Exponent: TypeAlias = Annotated[str, Meta(pattern=r"^-?[0-9]{1,18}(/[1-9][0-9]{0,17})?\Z")]
 Vector: TypeAlias = Annotated[list[Exact], Meta(min_length=1, max_length=MOST_COLUMNS)]
+Bounds: TypeAlias = Annotated[list[Number], Meta(min_length=2, max_length=2)]
 Quantity: TypeAlias = Literal["margin_gap", "angle", "norm", "t*loss"]
 
 
@@ -82,7 +83,7 @@ class ProposedTrap(Part, frozen=True):
 
     w_hat: Vector
     w_tilde: list[Number]
-    entry: tuple[Number, Number]
+    entry: Bounds
     radius: Number
     rho: list[Number]
     rho_radius: Number
@@ -101,7 +102,7 @@ class StatedLaw(Part, frozen=True):
     error: Number | None
     power: Exponent
     log_power: Exponent
-    ratio_bounds: tuple[Number, Number]
+    ratio_bounds: Bounds
     from_log_t: Number
     stage: Annotated[int, Meta(ge=0, lt=MOST_STAGES)]
 

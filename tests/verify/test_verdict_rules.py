@@ -232,3 +232,16 @@ def test_a_peak_between_checkpoints_delays_the_target():
 def test_a_stretch_too_short_to_resolve_is_a_solver_failure():
     with pytest.raises(verify.InputError, match="could not go on"):
         verify.check_loss("cauchy", data="two-point", w0="-1e30,1", digits=6)
+
+
+def test_the_digits_allow_for_the_rounding_of_the_supports_margins():
+    """By symmetry w₂ → 0, but float64 balances the two supports only to a rounding of w₁."""
+    data = {"data": np.array([[0.5, 0.9, 0], [0.5, -0.9, 0], [1, -1.08, 0.5]]), "folded": True}
+    rough, exact = (
+        verify.simulate("u", w0="0.1,-0.1,0.6", log_until="3e7", digits=digits, **data)["runs"][0][
+            "final"
+        ]
+        for digits in (6, 25)
+    )
+    assert rough["digits"] == 6
+    assert float(rough["margin_gap"]) == pytest.approx(float(exact["margin_gap"]), rel=1e-6, abs=0)

@@ -120,7 +120,9 @@ def observe(checkpoint: Checkpoint, setting: Setting) -> Sample:
         ours, theirs = (_quantities(setting, bits, *each) for each in ((w, u), (shadow, shadow_u)))
 
         ulp, size = arb(2) ** -checkpoint.bits, float(sizes[list(near)].max())
-        sideways = ulp * (np.abs(w) @ sines)
+        sideways = off_span = ulp * (np.abs(w) @ sines)
+        if setting.geometry.support_rank > 1:  # they are balanced through their rounded margins
+            sideways = sideways.max(ulp * size * norm / longest_row)
         # Rounding that only rescales w leaves the gap alone.
         tilt = (sideways / norm + ulp * ours["angle"].min(1)) * longest_row
         rounding = ulp * 2 * size
@@ -136,7 +138,7 @@ def observe(checkpoint: Checkpoint, setting: Setting) -> Sample:
             "least_margin": ulp * size * norm,
             "along": ulp * norm * gamma,
             "across": sideways,
-            "off_span": sideways,
+            "off_span": off_span,
         }
         return Sample(
             log_t=checkpoint.log_t,

@@ -59,11 +59,9 @@ def _law(region: Region, name: Quantity, tolerance: float, stage: int) -> Stated
         bounds = [str(1 + side * Decimal(f"{0.99 * tolerance:.3g}")) for side in (-1, 1)]
         if arb(bounds[0]) < ratio.range / arb(constant) < arb(bounds[1]):
             error = _above(abs(ratio.limit - arb(constant)).max(ratio.limit / 10**15), 1)
-            return StatedLaw(
-                name, constant, error, *exponents, (bounds[0], bounds[1]), since, stage
-            )
+            return StatedLaw(name, constant, error, *exponents, bounds, since, stage)
     most = _above(ratio.range, 2) if ratio.range.upper() > 0 else "1"
-    return StatedLaw(name, most, None, *exponents, ("0", "1"), since, stage)
+    return StatedLaw(name, most, None, *exponents, ["0", "1"], since, stage)
 
 
 def _above(value: arb, digits: int) -> str:

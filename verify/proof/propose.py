@@ -27,7 +27,7 @@ from verify.proof.laws import read_laws
 from verify.proof.pieces import path_of
 from verify.proof.scope import exact_text, stated_problem
 
-FIRST_DIGITS = 18
+FIRST_DIGITS = 11
 LATEST_ENTRY = Horizon(Decimal("1e30"), logarithmic=True)
 RHO_ACCURACY = 1e-7
 """Wanted of ρ, as a share of its length; and if that is near zero, its square, of the unit of w."""
@@ -107,7 +107,7 @@ class _Search:
         slack = (g * total(self._system.tail.slope, g) * supports.longest / supports.gamma).max(1)
         width = g / slack / 10**6
         digits = int(float((g / width).log()) / math.log(10)) + 3
-        entry = decimal(g - width, digits), decimal(g + width, digits)
+        entry = [decimal(g - width, digits), decimal(g + width, digits)]
         rho = [decimal(x, 20) for x in (supports.off * arrival.w).entries()]
         failure = NotProved()
         for radius in self._radii():

@@ -1,7 +1,7 @@
 """The kinds of problem. To add one, write a function from a `Draw` to a `Problem` and list it here.
 
-The shares are per cent of the seeds. The last four kinds but `steepest`, and `ngd-unit` among the normalized
-rules, take every step, so they cannot reach the horizons at which some of their claims are decided.
+The shares are per cent of the seeds. `momentum`, `other-norm`, `own-rule` and `ngd-unit` take every
+step, so they cannot reach the horizons at which some of their claims are decided.
 """
 
 from collections.abc import Callable
