@@ -58,6 +58,8 @@ def to_array(matrix: Any) -> Array:
 
 def log2_size(x: arb) -> float:
     """log2 of the midpoint's size, to within one, whatever its exponent; -inf for zero."""
+    if not x.mid().is_finite():
+        return math.inf
     mantissa, exponent = x.mid().man_exp()
     return float(int(exponent) + mantissa.bit_length()) if mantissa else -math.inf
 

@@ -286,3 +286,15 @@ def test_a_sweep_ends_with_a_counterexample_whose_certificate_holds(tmp_path):
     assert main(["sweep", "sqrt(u)", *claim, *sizes]) == 1
     assert statuses(verify.load_result(tmp_path), "claim-1") == ["disproved"]
     assert main(["proof", str(tmp_path)]) == 0
+
+
+@pytest.mark.parametrize("divisor", ["1.0099999999999999", "(0.99+1e-17)", "1.01"])
+def test_a_constant_at_the_edge_of_the_tolerance_is_not_disproved(divisor):
+    result = proved("u", "one-point", claims=f"norm ~ log(t)/{divisor}")
+    assert statuses(result, "claim-1") == ["not-proved"]
+
+
+def test_a_small_tolerance_is_met_or_named():
+    assert statuses(proved("u**2", "generic", tolerance=1e-9), "margin-law") == ["proved"]
+    reason = proved("u", tolerance=1e-30).claims()["growth"]["proof"]["reason"]
+    assert "--tolerance" in reason

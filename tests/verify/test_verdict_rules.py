@@ -245,3 +245,10 @@ def test_the_digits_allow_for_the_rounding_of_the_supports_margins():
     )
     assert rough["digits"] == 6
     assert float(rough["margin_gap"]) == pytest.approx(float(exact["margin_gap"]), rel=1e-6, abs=0)
+
+
+def test_a_step_that_throws_w_past_all_precision_decides_nothing():
+    rows = (16, 6), (5, 20), (7, 13), (11, -3), (19, 15)
+    assert not decided(check("u**3", rows, w0="-5.5,-1.9", step=10))
+    with pytest.raises(verify.InputError, match="lower --step"):
+        check("u**3", rows, w0="-5.5,-1.9", step=10, until=20)

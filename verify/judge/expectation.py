@@ -11,6 +11,7 @@ import sympy
 from asymptotics.predict.asymptote import Asymptote, asymptote
 from asymptotics.predict.claim import Claim, Clause, Kind
 from verify.judge.decision import VERDICTS
+from verify.judge.thresholds import EDGE
 from verify.judge.trends import Trend
 from verify.schema.verdicts import Verdict
 
@@ -85,5 +86,8 @@ def _verdict(law: Kind, lead: Asymptote | None, claimed: Kind, tolerance: float)
         return None
     trend = TRENDS[law][lead.growth + 1]
     if trend is Trend.SETTLES and claimed is Kind.EQUIVALENT and lead.coefficient is not None:
-        return Verdict.CONFIRMED if abs(lead.coefficient - 1) < tolerance else Verdict.REFUTED
+        room = tolerance - abs(lead.coefficient - 1)
+        if abs(room) < EDGE:
+            return Verdict.INCONCLUSIVE
+        return Verdict.CONFIRMED if room > 0 else Verdict.REFUTED
     return VERDICTS[trend].get(claimed)

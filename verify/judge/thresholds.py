@@ -26,6 +26,9 @@ FAST_LOSS = 3
 MOST_NORM_DIGITS, MOST_OSCILLATING_NORM = 10**4, 3e4
 """No horizon is advised at which ‖w‖ would pass these: such a run outlasts the default timeout."""
 
+EDGE = 1e-13
+"""A predicted ratio is known to 15 digits, so one this near the tolerance is on neither side."""
+
 # Which samples are used
 
 ROUGH, SHARP = 2e-2, 5e-5

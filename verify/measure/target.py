@@ -154,7 +154,7 @@ def _beyond(run: Trajectory, goal: arb, law: Law | None, ratio: arb | None) -> T
     if law is None or ratio is None:
         return _unknown(
             f"the gap is not yet below the target at log t = {decimal(last.log_t, 6)}, and no "
-            "confirmed law reaches further"
+            "law that the run itself confirmed reaches further"
         )
     # The law's relative error is at most its last one, and that moves the answer as a goal would.
     log_t, late = _solved(law, last, goal), _solved(law.moved, last, goal / (1 + abs(ratio - 1)))

@@ -29,6 +29,7 @@ from verify.proof.scope import exact_text, stated_problem
 
 FIRST_DIGITS = 11
 LATEST_ENTRY = Horizon(Decimal("1e30"), logarithmic=True)
+LEAST_TOLERANCE = 1e-10
 RHO_ACCURACY = 1e-7
 """Wanted of ρ, as a share of its length; and if that is near zero, its square, of the unit of w."""
 
@@ -37,7 +38,8 @@ def prove(
     setting: Setting, tolerances: Mapping[Quantity, float], pause: Callable[[], None]
 ) -> Proof:
     """A proof that the checker has accepted, or `NotProved`."""
-    problem, digits = stated_problem(setting), FIRST_DIGITS
+    problem, digits, tolerance = stated_problem(setting), FIRST_DIGITS, min(tolerances.values())
+    require(tolerance >= LEAST_TOLERANCE, f"proofs need a --tolerance from {LEAST_TOLERANCE:g}")
     with precision(64):
         kappa = arb(1) if setting.geometry.uniform else setting.geometry.kappa()
     extra = max(-log2_size(kappa), 0)
@@ -49,7 +51,7 @@ def prove(
             assert isinstance(setting.rule, FlowRule)
             run = setting.rule.begin(setting.problem.trained_with(digits=digits))
             run.legs = []
-            wanted = search.first_entry(run, pause)
+            wanted = search.first_entry(run, min(RHO_ACCURACY, tolerance / 1000), pause)
             path = path_of(run.legs, run.unit, system.discrete, digits, wanted / 1000)
             arrival = follow(system, path, pause)
             missing = float((arrival.error / wanted).log()) / math.log(10)
@@ -81,7 +83,7 @@ class _Search:
         self._w_tilde = [decimal(x, digits) for x in setting.geometry.w_tilde()]
         self._supports = Supports(system, self._w_hat, self._w_tilde)
 
-    def first_entry(self, run: Collocation, pause: Callable[[], None]) -> arb:
+    def first_entry(self, run: Collocation, accuracy: float, pause: Callable[[], None]) -> arb:
         """Advance the run until a trap closes, and give the error that its path may have."""
         failure = "there is no checkpoint"
         for checkpoint in run.advance(LATEST_ENTRY):
@@ -89,13 +91,13 @@ class _Search:
             if checkpoint is None or not run.legs or not checkpoint.log_t > 2:
                 continue
             w = column(balls(checkpoint.w).tolist())
-            rho = size((self._supports.off * w).entries()).max(RHO_ACCURACY * self._unit)
+            rho = size((self._supports.off * w).entries()).max(accuracy * self._unit)
             try:
                 slope = total(self._system.tail.slope, self._g(run.legs[-1].end, w))
                 error = (1e-3 / (slope * self._supports.longest)).min(self._unit / 1000)
-                error = error if self._supports.reach.is_zero() else error.min(RHO_ACCURACY * rho)
+                error = error if self._supports.reach.is_zero() else error.min(accuracy * rho)
                 _, region = self.trap(Arrival(run.legs[-1].end, w, 2 * error.upper()))
-                require(region.drift < RHO_ACCURACY * rho, "ρ is still moving")
+                require(region.drift < accuracy * rho, "ρ is still moving")
                 return error.mid()
             except NotProved as reason:
                 failure = str(reason)

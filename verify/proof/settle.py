@@ -124,7 +124,10 @@ def _settled(found: Finding, laws: dict[Claim, StatedLaw], tolerance: float) -> 
         if law.error is None:
             return replace(found, proof=_not_proved("its constant was read from too short a run"))
         claim = replace(claim, clauses=[by.law], note="Its constant is the proof's.")
-        found, verdict = Finding(found.verdict, "", claim=claim, clause=by.law), Verdict.CONFIRMED
+        found, verdict = (
+            Finding(found.verdict, "", claim=claim, clause=by.law, basis="fitted"),
+            Verdict.CONFIRMED,
+        )
     if found.verdict not in (verdict, Verdict.INCONCLUSIVE):
         raise Contradiction(
             f"{claim.id}, {claim.clauses[0].statement}, was measured as {found.verdict}, but "
@@ -133,14 +136,16 @@ def _settled(found: Finding, laws: dict[Claim, StatedLaw], tolerance: float) -> 
     reason = "".join(in_words(law))
     proof = ProofRecord(STATUSES[verdict], reason, by.law.statement, None, None)
     if verdict is Verdict.CONFIRMED and by.law.kind is claim.clauses[0].kind is Kind.EQUIVALENT:
-        proof = _with_bounds(proof, law, found)
+        proof = _with_bounds(proof, law, found, tolerance)
     if found.verdict is Verdict.INCONCLUSIVE:
         reason = f"the run did not decide it, but it is {proof.status} here, by {by.law.statement}"
         found = replace(found, reason=reason, needs_log_t=None, needs_digits=False, parts=())
     return replace(found, verdict=verdict, proof=proof)
 
 
-def _with_bounds(proof: ProofRecord, law: StatedLaw, found: Finding) -> ProofRecord:
+def _with_bounds(
+    proof: ProofRecord, law: StatedLaw, found: Finding, tolerance: float
+) -> ProofRecord:
     assert found.claim is not None
     statement, bounds = proof.statement, list(law.ratio_bounds)
     if found.claim.origin is Origin.USER:
@@ -153,5 +158,7 @@ def _with_bounds(proof: ProofRecord, law: StatedLaw, found: Finding) -> ProofRec
             bounds = [
                 decimal(arb(x) * factor + y, digits) for x, y in zip(bounds, outward, strict=True)
             ]
+        if any(abs(float(bound) - 1) > tolerance for bound in bounds):
+            return proof
         statement = found.claim.clauses[0].statement
     return ProofRecord(proof.status, proof.reason, statement, law.from_log_t, bounds)

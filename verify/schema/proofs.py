@@ -1,6 +1,6 @@
 """What a proof says: of one claim, and of a certificate that was checked."""
 
-from decimal import Decimal
+from decimal import MAX_EMAX, MIN_EMIN, ROUND_UP, Context, Decimal
 from typing import Literal
 
 from asymptotics.prove.certificate import StatedLaw, StatedProblem
@@ -42,6 +42,11 @@ def rate_text(law: StatedLaw) -> str:
     return "*".join(above) + (f"/({divisor})" if len(below) > 1 else f"/{divisor}" * len(below))
 
 
+def _rounded_up(error: str, constant: str) -> Decimal:
+    context = Context(1, ROUND_UP, MIN_EMIN, MAX_EMAX, traps=[])
+    return context.divide(Decimal(error), Decimal(constant))
+
+
 def in_words(law: StatedLaw) -> tuple[str, str, str]:
     """The whole statement: what comes before its formula, the formula, and what comes after."""
     before, (low, high) = (
@@ -52,7 +57,7 @@ def in_words(law: StatedLaw) -> tuple[str, str, str]:
         return f"{before}at most ", rate_text(law), ""
     limit = ""
     if law.error is not None:
-        limit = f"; the ratio tends to 1 (constant ±{law.error})"
+        limit = f"; the ratio tends to 1 ± {_rounded_up(law.error, law.constant):.0e}"
     if (width := 1 - Decimal(low)) == Decimal(high) - 1:
-        return f"{before}within {(100 * width).normalize():g}% of ", rate_text(law), limit
+        return f"{before}within {(100 * width).normalize():f}% of ", rate_text(law), limit
     return f"{before}between {low} and {high} times ", rate_text(law), limit

@@ -82,6 +82,8 @@ STABLE = 1.9
 """Steps are bridged only while η times the sharpness is below this; GD's own limit is 2."""
 DIVERGED = 700
 """The rise in log(−ℓ′), over its largest value at the start, that counts as divergence."""
+MOST_STIFFNESS = 10**4
+"""In bits. The latest horizon needs under a thousand, so only a step that is far too long does."""
 MOST_FAILURES = 500
 """Rejected stretches in a row. Each rejection shortens the next try, so by then none will do."""
 SPACING = 0.58
@@ -181,6 +183,8 @@ class Collocation:
         local = LocalAnalysis(self._system, self._clock, self._step, state)
         if not (local.norm.is_finite() and local.f.min() > self._least_f - DIVERGED):
             raise DivergenceError(self._divergence())
+        if not local.stiffness < MOST_STIFFNESS:
+            raise SolverFailure("a step threw w too far to follow; lower --step, or change --w0")
         self._stages = stages_for(self.training.digits, state.rate)
         span = self._span(local, end, max_norm)
         while self._worth_bridging(span, local):

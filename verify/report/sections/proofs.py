@@ -40,7 +40,8 @@ def of_run(run: JudgedRun, brief: bool = False) -> list[Block]:
     if not brief:
         trap = run.certificate.trap
         rho = ", ".join(trap.rho)
-        follows += [f"ρ⊥ ends within {trap.rho_radius} of ({rho}). "]
+        where = "at" if trap.rho_radius == "0" else f"within {trap.rho_radius} of"
+        follows += [f"ρ⊥ ends {where} ({rho}). "]
         follows += [Code(f"verify proof {CERTIFICATE}"), " checks the proof from that file alone."]
     return [*blocks, Paragraph(follows)] if follows else blocks
 

@@ -10,7 +10,7 @@ from verify.schema.theory import ConclusionRecord, TailRecord, Theory
 RESTATED = (
     "Theorems are those of Nacson et al., Convergence of Gradient Descent on Separable Data "
     "(AISTATS 2019), as restated from its prose and not compared with the typeset paper. "
-    "Theorem 4 is a reconstruction. Sharp laws are formal asymptotics, not proofs."
+    "Theorem 4 is a reconstruction. In general the sharp laws are formal asymptotics."
 )
 TAIL_ALONE = (
     "These are for gradient descent and its flow, in flow time. Whether one applies to a run also "
