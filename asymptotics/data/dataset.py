@@ -33,11 +33,18 @@ class Reading:
     format: str | None = None
     features: tuple[str, ...] = ()
     label: str | None = None
-    classes: tuple[str, str] | None = None
+    classes: tuple[str, ...] | None = None
     dropped_columns: tuple[str, ...] = ()
     bias: bool = False
     standardize: bool = False
     notes: tuple[str, ...] = ()
+    weights: str | None = None
+    """The name of the column of weights."""
+
+    def __post_init__(self) -> None:
+        # `dataset_record` passes vars(self) on. Delete this once DatasetRecord has `weights`.
+        if self.weights is None:
+            del vars(self)["weights"]
 
 
 @dataclass(frozen=True, eq=False)

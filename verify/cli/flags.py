@@ -53,7 +53,12 @@ DATA = flag(
 )
 READING = (
     flag("label", str, "COLUMN", "The label column's name or number. Default: the last."),
+    flag("label_file", str, "FILE", "The labels, if they are in a file of their own."),
     flag("classes", str, "A,B", "The two classes to keep, A as +1."),
+    flag("features", str, "A,B", "The only columns to use as features, by name or number."),
+    flag("drop", list[str], "COLUMN", "Leave this column out. Repeatable."),
+    flag("drop_missing", bool, None, "Leave out the rows that have a missing value."),
+    flag("weights", str, "COLUMN", "The column that holds each row's weight."),
     flag("bias", bool, None, "Append a column of ones."),
     flag("standardize", bool, None, "Centre and scale the columns first."),
     flag("folded", bool, None, "Rows carry their label's sign; there is no label column."),

@@ -24,6 +24,16 @@ class DataOptions(TypedDict, total=False):
     bias: bool
     standardize: bool
     folded: bool
+    features: str | int | Sequence[str | int] | None
+    """The only columns to use as features, by name or by number from 1."""
+    drop: str | int | Sequence[str | int] | None
+    drop_missing: bool
+    weights: str | int | None
+    """The column that holds each row's weight."""
+    sample_weight: Any
+    """A weight for each row of the input, as in scikit-learn. It has no CLI option."""
+    label_file: str | os.PathLike[str] | None
+    """A file with a label for each row, where the data has features only."""
 
 
 class RunOptions(TypedDict, total=False):

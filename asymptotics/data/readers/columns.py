@@ -117,6 +117,12 @@ def read_labels(
     return signs, (names[positive], names[negative])
 
 
+def class_index(names: Sequence[str], wanted: Any) -> int | None:
+    """Which of these classes is meant, matched as `--classes` matches it."""
+    key = _class(str(wanted).strip())
+    return next((k for k, name in enumerate(names) if _class(name) == key), None)
+
+
 def _class(cell: str) -> Class:
     """Numbers are compared by value, so that 1, +1 and 1.0 are one class."""
     values = [value for mark in ".," if (value := number(cell, mark)) is not None]
