@@ -12,8 +12,9 @@ import numpy as np
 from asymptotics.data.dataset import Dataset, Reading
 from asymptotics.data.readers.arrays import read_arrays, read_frame, read_npz
 from asymptotics.data.readers.cells import decimal_mark, read_column
-from asymptotics.data.readers.columns import feature_columns, label_column, read_labels
+from asymptotics.data.readers.columns import feature_columns, label_column
 from asymptotics.data.readers.delimited import read_delimited
+from asymptotics.data.readers.labels import is_all, keep_classes, named_classes, read_labels
 from asymptotics.data.readers.libsvm import is_libsvm, read_libsvm
 from asymptotics.data.readers.table import MAX_BYTES, TextTable, too_large
 from asymptotics.errors import InputError
@@ -114,19 +115,20 @@ def _assemble(table: TextTable, name: str, label: Column, classes: Classes, fold
         raise InputError("it has labels, so --folded does not apply")
     target = None if folded else label_column(table, label)
     features, dropped, notes = feature_columns(table, target)
-    signs, pair = None, None
+    labels, names = None, None
     if target is not None:
-        signs, pair = read_labels(table, target, classes)
-        table, signs = table.rows(np.flatnonzero(signs).tolist()), signs[signs != 0]
+        if named := named_classes(classes):
+            table = keep_classes(table, target, named)
+        labels, names, label_notes = read_labels(table, target, named, is_all(classes))
+        notes += label_notes
     mark, mark_notes = decimal_mark(table, features)
     dataset = Dataset.from_columns((read_column(table, j, mark) for j in features), name)
     reading = Reading(
         format=table.format,
         features=tuple(map(table.name, features)),
         label=None if target is None else table.name(target),
-        classes=pair,
+        classes=names,
         dropped_columns=tuple(map(table.name, dropped)),
         notes=(*table.notes, *notes, *mark_notes),
     )
-    labels = None if signs is None else (signs < 0).astype(int)
     return Points(name, dataset.integers, dataset.units, table.row_numbers, labels, None, reading)

@@ -1,8 +1,10 @@
 """What every reader gives, and the limits on its size."""
 
+import csv
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 from asymptotics.errors import InputError
 
@@ -35,6 +37,9 @@ class TextTable:
     def place(self, i: int, j: int) -> str:
         return f"row {self.row_numbers[i]}, {self.column(j)}"
 
+    def noted(self, *notes: str) -> "TextTable":
+        return replace(self, notes=(*self.notes, *notes))
+
     def rows(self, kept: Sequence[int]) -> "TextTable":
         if len(kept) == len(self.row_numbers):
             return self
@@ -57,6 +62,20 @@ def quoted(text: str) -> str:
 
 def listed(texts: Sequence[str], most: int = 10) -> str:
     return ", ".join(map(quoted, texts[:most])) + (", ..." if len(texts) > most else "")
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def items(given: Any, option: str) -> list[Any]:
+    """The entries of an option that is given as "A,B", as a sequence or as one value."""
+    if not isinstance(given, str):
+        return list(given) if isinstance(given, Iterable) else [given]
+    try:
+        return next(csv.reader([re.sub(r"[\r\n]", " ", given)], skipinitialspace=True))
+    except csv.Error as error:
+        raise InputError(f"{option}: {error}") from None
 
 
 def too_large(size: str) -> InputError:
