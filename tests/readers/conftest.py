@@ -14,3 +14,9 @@ def read(tmp_path):
         return read_points(tmp_path / name, **options)
 
     return read_content
+
+
+@pytest.fixture
+def values():
+    """The features of some points, as lists of floats."""
+    return lambda points: (points.integers * points.units).astype(float).tolist()

@@ -19,7 +19,7 @@ def read_frame(frame: Any) -> TextTable:
     """A pandas data frame. Its index is not a column."""
     n, d = frame.shape
     _check_shape(n, d)
-    columns = [_cells(column.to_numpy()) for _, column in frame.items()]
+    columns = [as_cells(column.to_numpy()) for _, column in frame.items()]
     return TextTable("data frame", columns, range(1, n + 1), [str(name) for name in frame.columns])
 
 
@@ -29,10 +29,10 @@ def read_arrays(x: Any, y: Any) -> TextTable:
     if y is None:
         return table
     n, d = len(table.row_numbers), len(table.columns)
-    labels = _array(y, "y")
+    labels = as_array(y, "y")
     if labels.shape not in ((n,), (n, 1), (1, n)):
         raise InputError(f"X has {n} rows, so y needs {n} labels, but its shape is {labels.shape}")
-    columns, names = [*table.columns, _cells(labels.ravel())], [*(table.names or [""] * d), "y"]
+    columns, names = [*table.columns, as_cells(labels.ravel())], [*(table.names or [""] * d), "y"]
     return TextTable("arrays", columns, table.row_numbers, names, label=d)
 
 
@@ -40,14 +40,14 @@ def _matrix(x: Any) -> TextTable:
     if hasattr(x, "toarray"):
         _check_shape(*x.shape)
         x = x.toarray()
-    matrix = _array(x, "X")
+    matrix = as_array(x, "X")
     if matrix.ndim != 2:
         raise InputError(f"X must have rows and columns, but its shape is {matrix.shape}")
     _check_shape(*matrix.shape)
-    return TextTable("arrays", [_cells(column) for column in matrix.T], range(1, len(matrix) + 1))
+    return TextTable("arrays", [as_cells(column) for column in matrix.T], range(1, len(matrix) + 1))
 
 
-def _array(values: Any, name: str) -> Array:
+def as_array(values: Any, name: str) -> Array:
     if np.ma.is_masked(values):
         return values.astype(object).filled("")
     try:
@@ -62,7 +62,7 @@ def _check_shape(n: int, d: int) -> None:
     check_size(n, d)
 
 
-def _cells(column: Array) -> list[str]:
+def as_cells(column: Array) -> list[str]:
     # Python's floats print faster, but a float32 has a shorter decimal of its own.
     values = column.tolist() if column.dtype == np.float64 else column
     if column.dtype.kind == "S":

@@ -19,6 +19,8 @@ from asymptotics.errors import InputError
 MAX_EXPONENT = 100
 MAX_CHARACTERS = 100
 
+DROP_MISSING = "--drop-missing leaves out such rows"
+
 _MISSING = {"", "na", "n/a", "#n/a", "<na>", "nan", "-nan", "null", "?", "."}
 _TRUTH = {"true": "1", "false": "0"}
 _TYPOGRAPHY = str.maketrans("−–\u00a0\u202f\u2009’", "--   '")
@@ -35,6 +37,10 @@ _SPELLED = {
 
 def is_missing(cell: str) -> bool:
     return cell.lower() in _MISSING
+
+
+def is_infinite(cell: str) -> bool:
+    return cell.lower().lstrip("+-") in ("inf", "infinity")
 
 
 def is_number(cell: str) -> bool:
@@ -80,26 +86,34 @@ def decimal_mark(table: TextTable, columns: Sequence[int]) -> tuple[str, tuple[s
     return ".", ()
 
 
+def ratio(cell: str, mark: str) -> Ratio | None:
+    """The cell's exact value, if it is a number within the limits."""
+    value = number(cell, mark) if len(cell) <= MAX_CHARACTERS else None
+    if value is None or (value and not -MAX_EXPONENT <= value.adjusted() < MAX_EXPONENT):
+        return None
+    return value.as_integer_ratio()
+
+
 def read_column(table: TextTable, j: int, mark: str) -> list[Ratio]:
     cells = table.columns[j]
     ratios = {}
     for cell in dict.fromkeys(cells):
-        value = number(cell, mark) if len(cell) <= MAX_CHARACTERS else None
-        if value is None or (value and not -MAX_EXPONENT <= value.adjusted() < MAX_EXPONENT):
-            raise InputError(f"{table.place(cells.index(cell), j)}: {_fault(cell, cells)}")
-        ratios[cell] = value.as_integer_ratio()
+        if (value := ratio(cell, mark)) is None:
+            advice = f"; {DROP_MISSING}" if is_missing(cell) else ""
+            raise InputError(f"{table.place(cells.index(cell), j)}: {fault(cell)}{advice}")
+        ratios[cell] = value
     return [ratios[cell] for cell in cells]
 
 
-def _fault(cell: str, column: Sequence[str]) -> str:
+def fault(cell: str) -> str:
+    """Why the cell has no `ratio`."""
     if is_missing(cell):
         return f"missing value ({quoted(cell)})" if cell else "missing value"
     if len(cell) > MAX_CHARACTERS:
         return f"{quoted(cell)} is longer than a number may be ({MAX_CHARACTERS} characters)"
-    if is_number(cell) or cell.lower().lstrip("+-") in ("inf", "infinity"):
+    if is_number(cell) or is_infinite(cell):
         return (
             f"{quoted(cell)} is out of range; a number must be 0, "
             f"or from 1e-{MAX_EXPONENT} to below 1e{MAX_EXPONENT} in size"
         )
-    advice = "" if any(map(is_number, column)) else "; remove the column, or give it to --label"
-    return f"{quoted(cell)} is not a number{advice}"
+    return f"{quoted(cell)} is not a number"

@@ -1,11 +1,16 @@
-"""The part that each column plays: a feature, the label, or a row number."""
+"""The part that each column plays: a feature, the label, the weights, or none."""
 
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
 
 from asymptotics.data.readers.labels import class_index as class_index
-from asymptotics.data.readers.table import TextTable, listed, quoted
+from asymptotics.data.readers.table import TextTable, items, listed, quoted
 from asymptotics.errors import InputError
+
+Column: TypeAlias = str | int | None
+Columns: TypeAlias = str | int | Sequence[str | int] | None
 
 # In fewer rows than this, a column that counts 1, 2, 3, ... may well be a feature.
 PLAIN_COUNT = 8
@@ -17,45 +22,113 @@ _IDENTIFIER = re.compile(
 _INTEGER = re.compile(r"\d{1,18}")
 
 
-def label_column(table: TextTable, label: str | int | None) -> int:
-    """By name, else by number from 1; by default the last column that is not empty."""
-    width = len(table.columns)
-    if table.label is not None:
-        if label is not None and label != table.name(table.label):
-            raise InputError("its labels are given apart from its features, so omit --label")
-        return table.label
-    if label is None:
-        return max((j for j in range(width) if any(table.columns[j])), default=width - 1)
-    text, names = str(label).strip(), table.names or ()
-    found = [j for j, name in enumerate(names) if name == text] or [
-        j for j, name in enumerate(names) if name.casefold() == text.casefold()
-    ]
+@dataclass(frozen=True)
+class Roles:
+    """Indices of columns, and a note on each that was dropped without being asked for."""
+
+    features: list[int]
+    label: int | None
+    weights: int | None
+    dropped: list[int]
+    notes: list[str]
+    features_named: bool
+    label_by_position: bool
+
+    @property
+    def numeric(self) -> list[int]:
+        return self.features if self.weights is None else [*self.features, self.weights]
+
+
+def assign_roles(
+    table: TextTable,
+    *,
+    labelled: bool,
+    label: Column,
+    features: Columns,
+    drop: Columns,
+    weights: Column,
+) -> Roles:
+    """If `labelled`, the label is by default the last column that has no other part."""
+    chosen = _find_columns(table, features, "--features")
+    unwanted = set(_find_columns(table, drop, "--drop"))
+    weight = None if weights is None else find_column(table, weights, "--weights")
+    taken = {"--features": set(chosen), "--drop": unwanted}
+    if weight is not None:
+        _check_free(table, weight, "holds the weights", taken)
+        taken["--weights"] = {weight}
+    target = _label_column(table, label, set().union(*taken.values())) if labelled else None
+    if target is not None:
+        _check_free(table, target, "is the label", taken)
+    others = [j for j in range(len(table.columns)) if j not in (target, weight)]
+    wanted = [j for j in (others if features is None else chosen) if j not in unwanted]
+    reasons = {}
+    if features is None and len(wanted) > 1 and table.label is None:
+        reasons = {j: reason for j in wanted if (reason := _reason_to_drop(table, j))}
+    kept = [j for j in wanted if j not in reasons]
+    if not kept:
+        raise InputError("no column of features; a row needs at least one number beside its label")
+    notes = [f"{table.column(j)} was dropped: {reason}" for j, reason in reasons.items()]
+    return Roles(
+        features=kept,
+        label=target,
+        weights=weight,
+        dropped=sorted(set(others) - set(kept)),
+        notes=notes,
+        features_named=features is not None,
+        label_by_position=labelled and label is None and table.label is None,
+    )
+
+
+def find_column(table: TextTable, given: str | int, option: str) -> int:
+    """By name, else by number from 1, or from -1 for the last."""
+    text, names, width = str(given).strip(), table.names or (), len(table.columns)
+    found = _named(table, text)
     if len(found) > 1:
-        raise InputError(f"{len(found)} columns are named {quoted(text)}; give --label a number")
+        raise InputError(f"{len(found)} columns are named {quoted(text)}; give {option} a number")
     if found:
         return found[0]
     if re.fullmatch(r"-?\d{1,9}", text) and 0 < abs(int(text)) <= width:
         return int(text) - 1 if int(text) > 0 else width + int(text)
-    choices = f"one of {listed(names)}, or " if names else ""
-    raise InputError(f"no column {quoted(text)}; --label takes {choices}a number from 1 to {width}")
+    choices = f"one of {listed(names)}, or " if any(names) else ""
+    raise InputError(
+        f"no column {quoted(text)}; {option} takes {choices}a number from 1 to {width}"
+    )
 
 
-def feature_columns(table: TextTable, label: int | None) -> tuple[list[int], list[int], list[str]]:
-    """The features, the columns dropped, and a note on each column that may number the rows."""
-    others = [j for j in range(len(table.columns)) if j != label]
-    features, dropped, notes = [], [], []
-    for j in others:
-        reason = _reason_to_drop(table, j) if len(others) > 1 and table.label is None else None
-        if reason:
-            dropped.append(j)
-            notes.append(f"{table.column(j)} was dropped: {reason}")
-            continue
-        features.append(j)
-        if len(table.row_numbers) > 2 and _counts_rows(table.columns[j]):
-            notes.append(f"{table.column(j)} was kept as a feature, though it counts the rows")
-    if not features:
-        raise InputError("no column of features; a row needs at least one number beside its label")
-    return features, dropped, notes
+def _named(table: TextTable, text: str) -> list[int]:
+    """The columns of exactly this name, else of this name in another case."""
+    found = table.columns_named.get(text.casefold(), [])
+    return [j for j in found if table.names and table.names[j] == text] or found
+
+
+def _find_columns(table: TextTable, given: Columns, option: str) -> list[int]:
+    """An entry is a list "A,B" unless a column has that very name."""
+    if given is None:
+        return []
+    found = []
+    for entry in [given] if isinstance(given, str) else items(given, option):
+        parts = [entry] if _named(table, str(entry).strip()) else items(str(entry), option)
+        found += [find_column(table, part, option) for part in parts or [""]]
+    return list(dict.fromkeys(found))
+
+
+def _check_free(table: TextTable, j: int, part: str, taken: dict[str, set[int]]) -> None:
+    for option, columns in taken.items():
+        if j in columns:
+            raise InputError(f"{table.column(j)} {part}, so it cannot be given to {option}")
+
+
+def _label_column(table: TextTable, label: Column, taken: set[int]) -> int:
+    if table.label is not None:
+        if label is not None and label != table.name(table.label):
+            raise InputError("its labels are given apart from its features, so omit --label")
+        return table.label
+    if label is not None:
+        return find_column(table, label, "--label")
+    free = [j for j in reversed(range(len(table.columns))) if j not in taken]
+    if not free:
+        raise InputError("no column is left for the label; use --folded if there is none")
+    return next((j for j in free if any(table.columns[j])), free[0])
 
 
 def _reason_to_drop(table: TextTable, j: int) -> str | None:
@@ -69,7 +142,7 @@ def _reason_to_drop(table: TextTable, j: int) -> str | None:
         if _IDENTIFIER.fullmatch(name) and len(set(cells)) == len(cells):
             return "it identifies the rows"
     if len(cells) >= PLAIN_COUNT and _counts_rows(cells):
-        return "it counts the rows (to keep it, write it as 1.0, 2.0, ...)"
+        return "it counts the rows (to keep it, name it in --features)"
     return None
 
 

@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from asymptotics.data.readers.cells import is_missing, number
+from asymptotics.data.readers.cells import DROP_MISSING, is_missing, number
 from asymptotics.data.readers.table import TextTable, counted, items, listed, quoted
 from asymptotics.errors import InputError
 from asymptotics.numerics.precision import Array
@@ -95,7 +95,7 @@ def keep_classes(table: TextTable, j: int, named: Sequence[Class]) -> TextTable:
         if key not in column.spellings:
             raise InputError(
                 f"no class {quoted(str(key))} in {table.column(j)}, "
-                f"which has {column.listed() or 'no labels'}"
+                f"which has {column.listed() or 'no labels'}{_column_with(table, j, named)}"
             )
     others = [key for key in column.classes if key not in named]
     if not others:
@@ -110,13 +110,31 @@ def keep_classes(table: TextTable, j: int, named: Sequence[Class]) -> TextTable:
     return table.rows([i for i, key in enumerate(column.keys) if key in wanted]).noted(*notes)
 
 
+def _column_with(table: TextTable, j: int, named: Sequence[Class]) -> str:
+    """Advice, if another column has these classes."""
+    for k, cells in enumerate(table.columns if table.label is None else ()):
+        distinct = set(cells)
+        if k != j and len(distinct) <= MAX_CLASSES and set(named) <= set(map(class_of, distinct)):
+            return (
+                f"; {table.column(k)} has these classes, so use --label {k + 1} if it is the label"
+            )
+    return ""
+
+
 def read_labels(
     table: TextTable, j: int, named: Sequence[Class], take_all: bool
 ) -> tuple[Array, tuple[str, ...], list[str]]:
     """Each row's index into the classes, their names, and notes. Of two, the first is +1."""
     column = LabelColumn(table, j, named)
     if None in column.counts:
-        raise InputError(f"{table.place(column.keys.index(None), j)}: missing label")
+        raise InputError(
+            f"{table.place(column.keys.index(None), j)}: missing label; {DROP_MISSING}"
+        )
+    for key in named:
+        if key not in column.spellings:
+            raise InputError(
+                f"every row of class {quoted(str(key))} has a missing value or a weight of zero"
+            )
     order = named or _default_order(column, take_all)
     index: dict[Class | None, int] = {key: k for k, key in enumerate(order)}
     notes = [
@@ -138,6 +156,8 @@ def _default_order(column: LabelColumn, take_all: bool) -> list[Class]:
         return classes
     advice = "" if table.label is not None else _other_columns(table, j)
     if len(classes) == 1:
+        if table.rows_left_out:
+            advice = "rows with a missing value or a weight of zero were left out"
         raise InputError(
             f"{table.column(j)} has only one class, {column.listed()}" + (advice and f"; {advice}")
         )

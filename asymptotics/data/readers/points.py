@@ -10,18 +10,19 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from asymptotics.data.dataset import Dataset, Reading
+from asymptotics.data.readers.advice import identifier_notes, other_label_notes, refuse_text_columns
 from asymptotics.data.readers.arrays import read_arrays, read_frame, read_npz
 from asymptotics.data.readers.cells import decimal_mark, read_column
-from asymptotics.data.readers.columns import feature_columns, label_column
+from asymptotics.data.readers.columns import Column, Columns, Roles, assign_roles
 from asymptotics.data.readers.delimited import read_delimited
 from asymptotics.data.readers.labels import is_all, keep_classes, named_classes, read_labels
 from asymptotics.data.readers.libsvm import is_libsvm, read_libsvm
+from asymptotics.data.readers.missing import drop_missing_rows
 from asymptotics.data.readers.table import MAX_BYTES, TextTable, too_large
+from asymptotics.data.readers.weights import column_weights, drop_zero_weights, sample_weights
 from asymptotics.errors import InputError
 from asymptotics.numerics.precision import Array
 
-Column: TypeAlias = str | int | None
-Columns: TypeAlias = str | int | Sequence[str | int] | None
 Classes: TypeAlias = str | Sequence[Any] | None
 File: TypeAlias = str | os.PathLike[str]
 
@@ -67,8 +68,15 @@ def read_points(
     on_disk = isinstance(source, str | os.PathLike)
     origin = os.fspath(source) if on_disk else "data"
     try:
-        table = _file(source, folded) if on_disk else _in_memory(source)
-        points = _assemble(table, Path(origin).stem, label, classes, folded)
+        if weights is not None and sample_weight is not None:
+            raise InputError("give --weights or sample_weight, not both")
+        table = _file(source, folded or weights is not None) if on_disk else _in_memory(source)
+        if folded and table.label is not None:
+            raise InputError("it has labels, so --folded does not apply")
+        roles = assign_roles(
+            table, labelled=not folded, label=label, features=features, drop=drop, weights=weights
+        )
+        points = _assemble(table, roles, Path(origin).stem, classes, drop_missing, sample_weight)
     except InputError as error:
         shown = origin if origin.isprintable() and origin else repr(origin)
         raise type(error)(f"{shown}: {error}") from None
@@ -110,25 +118,45 @@ def _in_memory(source: Any) -> TextTable:
     return read_arrays(source, None)
 
 
-def _assemble(table: TextTable, name: str, label: Column, classes: Classes, folded: bool) -> Points:
-    if folded and table.label is not None:
-        raise InputError("it has labels, so --folded does not apply")
-    target = None if folded else label_column(table, label)
-    features, dropped, notes = feature_columns(table, target)
+def _assemble(
+    table: TextTable,
+    roles: Roles,
+    name: str,
+    classes: Classes,
+    drop_missing: bool,
+    sample_weight: Any,
+) -> Points:
+    """Rows are left out first, so the result is that of a file without them."""
+    weight_of_row = None if sample_weight is None else sample_weights(sample_weight, table)
+    named = named_classes(classes)
+    table = table.noted(*roles.notes)
+    if roles.label_by_position:
+        table = table.noted(*other_label_notes(table, roles, named))
+    if roles.label is not None and named:
+        table = keep_classes(table, roles.label, named)
+    refuse_text_columns(table, roles)
+    if drop_missing:
+        table = drop_missing_rows(table, roles.numeric, roles.label, named)
+    mark, notes = decimal_mark(table, roles.numeric)
+    weights = None
+    if roles.weights is not None:
+        table, weights = drop_zero_weights(table, column_weights(table, roles.weights, mark))
+    elif weight_of_row is not None:
+        table, weights = drop_zero_weights(table, [weight_of_row[n] for n in table.row_numbers])
     labels, names = None, None
-    if target is not None:
-        if named := named_classes(classes):
-            table = keep_classes(table, target, named)
-        labels, names, label_notes = read_labels(table, target, named, is_all(classes))
-        notes += label_notes
-    mark, mark_notes = decimal_mark(table, features)
-    dataset = Dataset.from_columns((read_column(table, j, mark) for j in features), name)
+    if roles.label is not None:
+        labels, names, label_notes = read_labels(table, roles.label, named, is_all(classes))
+        table = table.noted(*label_notes)
+    values = Dataset.from_columns((read_column(table, j, mark) for j in roles.features), name)
+    if not roles.features_named:
+        table = table.noted(*identifier_notes(table, roles.features, values))
     reading = Reading(
         format=table.format,
-        features=tuple(map(table.name, features)),
-        label=None if target is None else table.name(target),
+        features=tuple(map(table.name, roles.features)),
+        label=None if roles.label is None else table.name(roles.label),
         classes=names,
-        dropped_columns=tuple(map(table.name, dropped)),
-        notes=(*table.notes, *notes, *mark_notes),
+        dropped_columns=tuple(map(table.name, roles.dropped)),
+        notes=(*table.notes, *notes),
+        weights=None if roles.weights is None else table.name(roles.weights),
     )
-    return Points(name, dataset.integers, dataset.units, table.row_numbers, labels, None, reading)
+    return Points(name, values.integers, values.units, table.row_numbers, labels, weights, reading)

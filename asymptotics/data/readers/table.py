@@ -4,6 +4,7 @@ import csv
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 from asymptotics.errors import InputError
@@ -11,6 +12,8 @@ from asymptotics.errors import InputError
 MAX_CELLS = 2_500_000
 MAX_COLUMNS = 50_000
 MAX_BYTES = 80_000_000
+
+NEEDS_ENCODING = "categorical columns need encoding as numbers first, as by pandas.get_dummies"
 
 
 @dataclass(frozen=True)
@@ -23,6 +26,15 @@ class TextTable:
     names: Sequence[str] | None = None
     label: int | None = None
     notes: tuple[str, ...] = ()
+    rows_left_out: bool = False
+
+    @cached_property
+    def columns_named(self) -> dict[str, list[int]]:
+        """By their names in lower case."""
+        found: dict[str, list[int]] = {}
+        for j, name in enumerate(self.names or ()):
+            found.setdefault(name.casefold(), []).append(j)
+        return found
 
     def name(self, j: int) -> str:
         return self.names[j] if self.names and self.names[j] else f"column {j + 1}"
@@ -47,6 +59,7 @@ class TextTable:
             self,
             columns=[[column[i] for i in kept] for column in self.columns],
             row_numbers=[self.row_numbers[i] for i in kept],
+            rows_left_out=True,
         )
 
 
@@ -66,6 +79,11 @@ def listed(texts: Sequence[str], most: int = 10) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def row_list(numbers: Sequence[int], most: int = 10) -> str:
+    shown = ", ".join(map(str, numbers[:most])) + (", ..." if len(numbers) > most else "")
+    return f"{counted(len(numbers), 'row')} ({'row' if len(numbers) == 1 else 'rows'} {shown})"
 
 
 def items(given: Any, option: str) -> list[Any]:

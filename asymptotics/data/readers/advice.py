@@ -1,0 +1,95 @@
+"""Notes and errors on columns that may have the wrong part. They never change what is read."""
+
+import re
+from collections.abc import Sequence
+
+from asymptotics.data.dataset import Dataset
+from asymptotics.data.readers.cells import is_infinite, is_missing, is_number
+from asymptotics.data.readers.columns import Roles
+from asymptotics.data.readers.labels import MAX_CLASSES, Class, class_of
+from asymptotics.data.readers.table import NEEDS_ENCODING, TextTable, quoted
+from asymptotics.errors import InputError
+
+# Any two different whole numbers are distinct, which is no sign of an identifier.
+FEWEST_IDENTIFIED_ROWS = 3
+
+_LABEL_NAME = re.compile(r"(?i)(.*[ _.])?(label|class|target|outcome|species|diagnosis)(e?s)?")
+
+
+def refuse_text_columns(table: TextTable, roles: Roles) -> None:
+    """Name all the features that hold no number at once, so that one more try is enough."""
+    text = [j for j in roles.features if _is_text(table.columns[j])]
+    if not text:
+        return
+    i, cell = next((i, c) for i, c in enumerate(table.columns[text[0]]) if not is_missing(c))
+    start = f"{table.place(i, text[0])}: {quoted(cell)} is not a number"
+    if len(text) == len(roles.features):
+        advice = f"no feature holds numbers, and {NEEDS_ENCODING}"
+    else:
+        shown = ",".join(str(j + 1) for j in text[:20]) + (",..." if len(text) > 20 else "")
+        subject = "this column" if len(text) == 1 else f"the text in {_columns(table, text)}"
+        advice = f"leave out {subject} with --drop {shown}, or choose columns with --features"
+    if roles.label_by_position:
+        advice += "; if it is the label, use --label"
+    raise InputError(f"{start}; {advice}")
+
+
+def _is_text(cells: Sequence[str]) -> bool:
+    if any(is_number(cell) or is_infinite(cell) for cell in cells):
+        return False
+    return not all(map(is_missing, cells))
+
+
+def identifier_notes(table: TextTable, features: Sequence[int], values: Dataset) -> list[str]:
+    """On the features whose `values` are distinct whole numbers, as identifiers are."""
+    found = [
+        j
+        for j, column, unit in zip(features, values.integers.T, values.units, strict=True)
+        if unit.denominator == 1 and column.min() >= 0 and len(set(column)) == len(column)
+    ]
+    if not found or len(table.row_numbers) < FEWEST_IDENTIFIED_ROWS:
+        return []
+    if len(found) == 1:
+        return [
+            f"{table.column(found[0])} was kept as a feature, though it holds distinct whole "
+            f"numbers; if it identifies the rows, leave it out with --drop {found[0] + 1}"
+        ]
+    return [
+        f"{_columns(table, found)} were kept as features, though each holds distinct whole "
+        "numbers; if one identifies the rows, leave it out with --drop"
+    ]
+
+
+def other_label_notes(table: TextTable, roles: Roles, named: Sequence[Class]) -> list[str]:
+    """For a label that was taken by its position: the feature that could as well be the label."""
+    if roles.label is None or _LABEL_NAME.fullmatch(table.name(roles.label)):
+        return []
+    found = [
+        j
+        for j in roles.features
+        if _LABEL_NAME.fullmatch(table.name(j)) and 1 < len(set(table.columns[j])) <= MAX_CLASSES
+    ]
+    if not found and named:
+        found = [j for j in roles.features if _has_only(table.columns[j], named)]
+    if not found and table.name(roles.label).lower() != "y" and len(table.row_numbers) > 2:
+        first = roles.features[0]
+        found = [
+            j
+            for j in roles.features
+            if (j == first or table.name(j).lower() == "y") and len(set(table.columns[j])) == 2
+        ]
+    return [
+        f"{table.column(roles.label)} was taken as the label; "
+        f"use --label {j + 1} if the label is {table.column(j)}"
+        for j in found[:1]
+    ]
+
+
+def _has_only(cells: Sequence[str], classes: Sequence[Class]) -> bool:
+    distinct = set(cells)
+    return len(distinct) <= MAX_CLASSES and set(map(class_of, distinct)) == set(classes)
+
+
+def _columns(table: TextTable, columns: Sequence[int], most: int = 5) -> str:
+    rest = f" and {len(columns) - most:,} more" if len(columns) > most else ""
+    return ", ".join(map(table.column, columns[:most])) + rest
