@@ -62,7 +62,7 @@ def assign_roles(
     others = [j for j in range(len(table.columns)) if j not in (target, weight)]
     wanted = [j for j in (others if features is None else chosen) if j not in unwanted]
     reasons = {}
-    if features is None and len(wanted) > 1 and table.label is None:
+    if features is None and len(wanted) > 1 and not table.features_only:
         reasons = {j: reason for j in wanted if (reason := _reason_to_drop(table, j))}
     kept = [j for j in wanted if j not in reasons]
     if not kept:

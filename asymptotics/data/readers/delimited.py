@@ -11,7 +11,15 @@ from itertools import chain, islice, takewhile
 from typing import NamedTuple
 
 from asymptotics.data.readers.cells import is_missing, is_number
-from asymptotics.data.readers.table import MAX_CELLS, TextTable, check_size, lines, too_large
+from asymptotics.data.readers.table import (
+    MAX_CELLS,
+    NEEDS_ENCODING,
+    TextTable,
+    check_size,
+    lines,
+    listed,
+    too_large,
+)
 from asymptotics.errors import InputError
 
 # In order of preference: a comma or a space may be part of a number.
@@ -42,11 +50,12 @@ class Row(NamedTuple):
         return Row(self.number, self.cells[:width] + [""] * (width - len(self.cells)))
 
 
-def split_header(top: list[Row], folded: bool) -> tuple[Row | None, int, int]:
+def split_header(top: list[Row], label_last: bool) -> tuple[Row | None, int, int]:
     """From the first rows of a file: the header, the index of the first data row, the width."""
     data = [row for row in top if not row.is_comment and any(map(is_number, row.cells))]
     if not data:
-        raise InputError("no rows of numbers were found")
+        advice = f"; {NEEDS_ENCODING}" if len(top) > 1 else ""
+        raise InputError(f"no rows of numbers were found{advice}")
     lengths = Counter(row.length for row in data)
     width = max(lengths, key=lambda length: (lengths[length], length))
     typical = [row for row in data if row.length == width]
@@ -57,7 +66,7 @@ def split_header(top: list[Row], folded: bool) -> tuple[Row | None, int, int]:
     ]
     first = _first_data_row(top, numeric, width)
     below = [row for row in typical if row.number > top[first].number]
-    if _numbers_the_columns(top[first], below, folded) and not _header(top[:first], width):
+    if _numbers_the_columns(top[first], below, label_last) and not _header(top[:first], width):
         return top[first].fitted(width), first + 1, width
     # A last column may have a name and no values.
     header = _header(top[:first], width) or _header(top[:first], len(typical[0].cells))
@@ -104,7 +113,7 @@ def _header(above: list[Row], width: int) -> Row | None:
     return None
 
 
-def _numbers_the_columns(row: Row, below: list[Row], folded: bool) -> bool:
+def _numbers_the_columns(row: Row, below: list[Row], label_last: bool) -> bool:
     """Whether this is the header 0, 1, 2, ... that pandas gives to columns without names."""
     indexed = len(list(takewhile(re.compile(r"|Unnamed: .*").fullmatch, row.cells)))
     cells = row.cells[indexed : row.length]
@@ -118,27 +127,72 @@ def _numbers_the_columns(row: Row, below: list[Row], folded: bool) -> bool:
         return not any(re.search(r"\d[.,]\d", other.cells[0]) for other in below)
     if count > 3:
         return True
-    if not folded and cells[-1] not in last and 1 < len(set(last)) < len(last):
+    if label_last and cells[-1] not in last and 1 < len(set(last)) < len(last):
         return True
     # pandas writes every float with a decimal mark, which these cells lack.
     return count > 1 and all(re.search("[.,]", c) for other in below for c in other.cells[:count])
 
 
-def read_delimited(text: str, folded: bool) -> TextTable:
+def read_delimited(text: str, label_last: bool) -> TextTable:
     sample = list(islice(filter(re.compile(r"\w").search, lines(text)), _SAMPLE_ROWS))
     delimiter = max(_DELIMITERS, key=lambda mark: _share_of_numbers(sample, mark))
     rows = _rows(text, delimiter)
     top = list(islice(rows, _SAMPLE_ROWS))
-    header, first, width = split_header(top, folded)
+    notes = []
+    if _is_scikit_learn_header(top):
+        counts = top.pop(0)
+        notes.append(
+            f"row {counts.number} was skipped: it is scikit-learn's header, which calls the "
+            f"classes from 0 {listed(counts.cells[2 : counts.length])}"
+        )
+    header, first, width = split_header(top, label_last)
     check_size(len(top) - first, width)
     body = _body(chain(top[first:], rows), width)
     skipped = [str(row.number) for row in top[:first] if not header or row.number != header.number]
+    if skipped:
+        notes.append(f"skipped above the data: row {', '.join(skipped)}")
+    if header and all(map(is_number, header.cells)):
+        notes.append(f"row {header.number} was read as a header, since it numbers the columns")
     return TextTable(
         format=f"text, separated by {_DELIMITERS[delimiter]}",
         columns=list(zip(*(row.cells for row in body), strict=True)),
         row_numbers=[row.number for row in body],
         names=header.cells if header else None,
-        notes=(f"skipped above the data: row {', '.join(skipped)}",) if skipped else (),
+        notes=tuple(notes),
+    )
+
+
+def read_text_columns(text: str, count: int) -> TextTable:
+    """A table that need hold no numbers. It has a header if it has `count` rows below one."""
+    first = next(filter(str.strip, lines(text)), "")[:_SAMPLE_CHARACTERS]
+    delimiter = next((mark for mark in "\t;," if mark in first), "\t")
+    rows = list(islice(_rows(text, delimiter), MAX_CELLS + 1))
+    if not rows:
+        raise InputError("it is empty")
+    width = max(row.length for row in rows)
+    check_size(len(rows), width)
+    rows = [row.fitted(width) for row in rows]
+    # A first row that comes again is a label, and then there is one label too many.
+    # The exception is 0, the heading that pandas gives to a column without a name.
+    has_header = len(rows) == count + 1 and (
+        rows[0].cells == ["0"] or all(row.cells != rows[0].cells for row in rows[1:])
+    )
+    names = rows.pop(0).cells if has_header else None
+    columns = list(zip(*(row.cells for row in rows), strict=True))
+    return TextTable("text", columns, [row.number for row in rows], names)
+
+
+def _is_scikit_learn_header(top: list[Row]) -> bool:
+    """Whether the first row gives the numbers of rows and of features, then the classes' names."""
+    if len(top) < 2 or top[0].length < 4:
+        return False
+    rows, features, *names = top[0].cells[: top[0].length]
+    indices = set(map(str, range(len(names))))
+    return (
+        rows.isdecimal()
+        and not any(is_number(name) or is_missing(name) for name in names)
+        and all(str(row.length - 1) == features for row in top[1:])
+        and all(row.cells[row.length - 1] in indices for row in top[1:])
     )
 
 

@@ -8,14 +8,22 @@ from asymptotics.data.readers.table import TextTable, check_size, lines, quoted
 from asymptotics.errors import InputError
 
 _PAIR = re.compile(r"(\d{1,18}):([^:]*)")
+_MANY_LABELS = re.compile(r"[+-]?\d+(?:,[+-]?\d+)+")
 
 
 def is_libsvm(text: str) -> bool:
-    """Whether one of the first rows is a label and then nothing but pairs."""
-    return any(
-        pairs and not re.search("[,;]", label) and all(map(_PAIR.fullmatch, pairs))
-        for _, label, pairs in islice(_rows(text), 20)
-    )
+    """Whether most of the first rows are a label and then nothing but pairs.
+
+    One such row is not enough, since a title like `Exported 14:05` is one too.
+    """
+    matching = others = 0
+    for _, label, pairs in islice(_rows(text), 20):
+        is_label = not re.search("[,;]", label) or _MANY_LABELS.fullmatch(label)
+        if is_label and pairs and all(map(_PAIR.fullmatch, pairs)):
+            matching += 1
+        elif pairs or re.search("[,;|]", label):
+            others += 1
+    return matching >= max(others, 1)
 
 
 def read_libsvm(text: str) -> TextTable:
@@ -24,6 +32,11 @@ def read_libsvm(text: str) -> TextTable:
     for number, label, pairs in _rows(text):
         if ":" in label:
             raise InputError(f"row {number}: missing label before {quoted(label)}")
+        if _MANY_LABELS.fullmatch(label):
+            raise InputError(
+                f"row {number} has the labels {quoted(label)}, so this is multi-label LIBSVM; "
+                "each row needs exactly one class"
+            )
         row = _features(number, pairs)
         lowest, highest = min([lowest, *row]), max([highest, *row])
         rows.append(row)
@@ -33,7 +46,14 @@ def read_libsvm(text: str) -> TextTable:
     indices = range(lowest, highest + 1)
     columns = [[row.get(index, "0") for row in rows] for index in indices]
     names = [f"feature {index}" for index in indices]
-    return TextTable("LIBSVM", [*columns, labels], numbers, [*names, "label"], label=len(columns))
+    return TextTable(
+        "LIBSVM",
+        [*columns, labels],
+        numbers,
+        [*names, "label"],
+        label=len(columns),
+        features_only=True,
+    )
 
 
 def _rows(text: str) -> Iterator[tuple[int, str, list[str]]]:

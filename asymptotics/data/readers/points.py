@@ -11,27 +11,23 @@ import numpy as np
 
 from asymptotics.data.dataset import Dataset, Reading
 from asymptotics.data.readers.advice import identifier_notes, other_label_notes, refuse_text_columns
-from asymptotics.data.readers.arrays import read_arrays, read_frame, read_npz
+from asymptotics.data.readers.arrays import read_arrays, read_frame
 from asymptotics.data.readers.cells import decimal_mark, read_column
 from asymptotics.data.readers.columns import Column, Columns, Roles, assign_roles
-from asymptotics.data.readers.delimited import read_delimited
+from asymptotics.data.readers.files import File, NoSuchFile, read_file, shown, unpacked_name
+from asymptotics.data.readers.label_file import labels_beside, with_labels
 from asymptotics.data.readers.labels import is_all, keep_classes, named_classes, read_labels
-from asymptotics.data.readers.libsvm import is_libsvm, read_libsvm
 from asymptotics.data.readers.missing import drop_missing_rows
-from asymptotics.data.readers.table import MAX_BYTES, TextTable, too_large
+from asymptotics.data.readers.table import TextTable, check_size
 from asymptotics.data.readers.weights import column_weights, drop_zero_weights, sample_weights
 from asymptotics.errors import InputError
 from asymptotics.numerics.precision import Array
 
+__all__ = ["Classes", "Column", "Columns", "File", "NoSuchFile", "Points", "read_points"]
+
 Classes: TypeAlias = str | Sequence[Any] | None
-File: TypeAlias = str | os.PathLike[str]
 
 _IRIS = Path(__file__).parents[1] / "files" / "iris.csv"
-_NOT_TEXT = "not UTF-8 text; save it as CSV UTF-8, or as .npz with arrays X and y"
-
-
-class NoSuchFile(InputError):
-    """The source names no file, so it may be a misspelt built-in name."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,39 +66,33 @@ def read_points(
     try:
         if weights is not None and sample_weight is not None:
             raise InputError("give --weights or sample_weight, not both")
-        table = _file(source, folded or weights is not None) if on_disk else _in_memory(source)
-        if folded and table.label is not None:
-            raise InputError("it has labels, so --folded does not apply")
+        table, label = _table(source, folded, label, label_file, weights is not None)
         roles = assign_roles(
             table, labelled=not folded, label=label, features=features, drop=drop, weights=weights
         )
-        points = _assemble(table, roles, Path(origin).stem, classes, drop_missing, sample_weight)
+        name = unpacked_name(origin).stem
+        points = _assemble(table, roles, name, classes, drop_missing, sample_weight)
     except InputError as error:
-        shown = origin if origin.isprintable() and origin else repr(origin)
-        raise type(error)(f"{shown}: {error}") from None
+        raise type(error)(f"{shown(origin)}: {error}") from None
     return replace(points, reading=replace(points.reading, source=origin if on_disk else None))
 
 
-def _file(source: str | os.PathLike[str], folded: bool) -> TextTable:
-    name = _IRIS if source == "iris" else os.path.expanduser(source)
-    if not os.path.exists(name):
-        raise NoSuchFile("no such file")
-    path = Path(name)
-    try:
-        if not path.is_file():
-            raise InputError("not a regular file")
-        if path.stat().st_size > MAX_BYTES:
-            raise too_large(f"{path.stat().st_size / 1e6:,.0f} MB")
-        if path.suffix.lower() == ".npz":
-            return read_npz(path)
-        text = path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError:
-        raise InputError(_NOT_TEXT) from None
-    except OSError as error:
-        raise InputError(f"cannot be read: {error.strerror}") from None
-    if "\0" in text:
-        raise InputError(_NOT_TEXT)
-    return read_libsvm(text) if is_libsvm(text) else read_delimited(text, folded)
+def _table(
+    source: Any, folded: bool, label: Column, label_file: File | None, weighted: bool
+) -> tuple[TextTable, Column]:
+    """The table with its labels, if they are apart, and the column still to be found in it."""
+    if folded and label_file is not None:
+        raise InputError("--folded data has no labels, so --label-file does not apply")
+    if isinstance(source, str | os.PathLike):
+        label_last = not (folded or weighted or label_file is not None)
+        table = read_file(_IRIS if source == "iris" else source, label_last)
+        if table.format == "IDX" and label_file is None and not folded:
+            label_file = labels_beside(source)
+    else:
+        table = _in_memory(source)
+    if folded and table.label is not None:
+        raise InputError("it has labels, so --folded does not apply")
+    return (table, label) if label_file is None else (with_labels(table, label_file, label), None)
 
 
 def _in_memory(source: Any) -> TextTable:
@@ -134,6 +124,8 @@ def _assemble(
         table = table.noted(*other_label_notes(table, roles, named))
     if roles.label is not None and named:
         table = keep_classes(table, roles.label, named)
+    # Only IDX, whose cells are not yet text, can still be too large here.
+    check_size(len(table.row_numbers), len(roles.features), "; --classes A,B keeps fewer rows")
     refuse_text_columns(table, roles)
     if drop_missing:
         table = drop_missing_rows(table, roles.numeric, roles.label, named)

@@ -2,12 +2,16 @@
 
 import csv
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+
 from asymptotics.errors import InputError
+from asymptotics.numerics.precision import Array
 
 MAX_CELLS = 2_500_000
 MAX_COLUMNS = 50_000
@@ -16,15 +20,41 @@ MAX_BYTES = 80_000_000
 NEEDS_ENCODING = "categorical columns need encoding as numbers first, as by pandas.get_dummies"
 
 
+@dataclass(frozen=True, eq=False)
+class ArrayColumn(Sequence[str]):
+    """A column that is turned into text only when it is read."""
+
+    values: Array
+    to_text: Callable[[Array], list[str]]
+
+    @cached_property
+    def _cells(self) -> list[str]:
+        return self.to_text(self.values)
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def __getitem__(self, index: Any) -> Any:
+        return self._cells[index]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._cells)
+
+
 @dataclass(frozen=True)
 class TextTable:
-    """Columns of stripped text. `label` is set where the format itself says which column it is."""
+    """Columns of stripped text.
+
+    `label` is set where the source itself says which column it is, and `features_only` where no
+    other column can be an index.
+    """
 
     format: str
     columns: Sequence[Sequence[str]]
     row_numbers: Sequence[int]
     names: Sequence[str] | None = None
     label: int | None = None
+    features_only: bool = False
     notes: tuple[str, ...] = ()
     rows_left_out: bool = False
 
@@ -55,9 +85,15 @@ class TextTable:
     def rows(self, kept: Sequence[int]) -> "TextTable":
         if len(kept) == len(self.row_numbers):
             return self
+        indices = np.asarray(kept, int)
         return replace(
             self,
-            columns=[[column[i] for i in kept] for column in self.columns],
+            columns=[
+                replace(column, values=column.values[indices])
+                if isinstance(column, ArrayColumn)
+                else [column[i] for i in kept]
+                for column in self.columns
+            ],
             row_numbers=[self.row_numbers[i] for i in kept],
             rows_left_out=True,
         )
@@ -96,13 +132,29 @@ def items(given: Any, option: str) -> list[Any]:
         raise InputError(f"{option}: {error}") from None
 
 
-def too_large(size: str) -> InputError:
+def too_large(size: str, advice: str = "") -> InputError:
     return InputError(
         f"too large at {size}; the limits are {MAX_CELLS:,} cells (rows times columns), "
-        f"{MAX_COLUMNS:,} columns and {MAX_BYTES // 10**6} MB"
+        f"{MAX_COLUMNS:,} columns and {MAX_BYTES // 10**6} MB{advice}"
     )
 
 
-def check_size(rows: int, columns: int) -> None:
+@contextmanager
+def unreadable_as(kind: str, advice: str) -> Iterator[None]:
+    """Around a library's reader, which can raise almost anything on a damaged file."""
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception:
+        raise InputError(f"not a readable {kind} file; {advice}") from None
+
+
+def check_bytes(size: int, state: str = "") -> None:
+    if size > MAX_BYTES:
+        raise too_large(f"{size // 10**6 + 1:,} MB{state}")
+
+
+def check_size(rows: int, columns: int, advice: str = "") -> None:
     if rows * columns > MAX_CELLS or columns > MAX_COLUMNS:
-        raise too_large(f"{rows:,} rows of {columns:,} columns")
+        raise too_large(f"{rows:,} rows of {columns:,} columns", advice)

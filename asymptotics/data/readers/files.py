@@ -1,0 +1,106 @@
+"""From a path to a table: unpack the file, and give it to the reader of its format."""
+
+import importlib
+import io
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import TypeAlias
+
+from asymptotics.data.readers.arff import is_arff, read_arff
+from asymptotics.data.readers.delimited import read_delimited
+from asymptotics.data.readers.idx import is_idx, read_idx
+from asymptotics.data.readers.libsvm import is_libsvm, read_libsvm
+from asymptotics.data.readers.matlab import read_mat
+from asymptotics.data.readers.npy import read_npy, read_npz
+from asymptotics.data.readers.parquet import read_parquet
+from asymptotics.data.readers.table import (
+    MAX_BYTES,
+    TextTable,
+    check_bytes,
+    too_large,
+    unreadable_as,
+)
+from asymptotics.errors import InputError
+
+File: TypeAlias = str | os.PathLike[str]
+
+COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".xz": "lzma"}
+
+_BINARY_READERS: dict[str, Callable[[bytes], TextTable]] = {
+    ".npy": read_npy,
+    ".npz": read_npz,
+    ".mat": read_mat,
+    ".parquet": read_parquet,
+    ".pq": read_parquet,
+}
+_NOT_TEXT = (
+    "not UTF-8 text; save it as CSV UTF-8, or as .npz with arrays X and y "
+    "(.npy, .mat, .parquet, .gz, .bz2 and .xz are also read, by their endings)"
+)
+
+
+class NoSuchFile(InputError):
+    """The source names no file, so it may be a misspelt built-in name."""
+
+
+def shown(path: File) -> str:
+    """The path, fit for a one-line message."""
+    text = os.fspath(path)
+    return text if text.isprintable() and text else repr(text)
+
+
+def unpacked_name(path: File) -> Path:
+    """The file's name, without the ending of its compression."""
+    file = Path(path)
+    return Path(file.stem if file.suffix.lower() in COMPRESSIONS else file.name)
+
+
+def read_file(path: File, label_last: bool) -> TextTable:
+    """`label_last` says whether the last column may be the label, which helps to find a header."""
+    content = file_content(path)
+    if isinstance(content, TextTable):
+        return content
+    if is_arff(content):
+        return read_arff(content)
+    return read_libsvm(content) if is_libsvm(content) else read_delimited(content, label_last)
+
+
+def file_content(path: File) -> TextTable | str:
+    """The table in a binary file, or the text of any other."""
+    data, suffix = _unpacked_bytes(path), unpacked_name(path).suffix.lower()
+    # Octave, and MATLAB with -ascii, write plain text under the ending .mat.
+    if suffix in _BINARY_READERS and (suffix != ".mat" or b"\0" in data):
+        return _BINARY_READERS[suffix](data)
+    if is_idx(data):
+        return read_idx(data)
+    if b"\0" in data:
+        raise InputError(_NOT_TEXT)
+    try:
+        return io.TextIOWrapper(io.BytesIO(data), encoding="utf-8-sig").read()
+    except UnicodeDecodeError:
+        raise InputError(_NOT_TEXT) from None
+
+
+def _unpacked_bytes(path: File) -> bytes:
+    name = os.path.expanduser(path)
+    if not os.path.exists(name):
+        raise NoSuchFile("no such file")
+    file = Path(name)
+    try:
+        if not file.is_file():
+            raise InputError("not a regular file")
+        check_bytes(file.stat().st_size)
+        data = file.read_bytes()
+    except OSError as error:
+        raise InputError(f"cannot be read: {error.strerror}") from None
+    suffix = file.suffix.lower()
+    if suffix not in COMPRESSIONS:
+        return data
+    library = importlib.import_module(COMPRESSIONS[suffix])
+    advice = f"it is damaged, or is not compressed and should lose the ending {suffix}"
+    with unreadable_as(suffix, advice), library.open(io.BytesIO(data)) as stream:
+        data = stream.read(MAX_BYTES + 1)
+    if len(data) > MAX_BYTES:
+        raise too_large(f"over {MAX_BYTES // 10**6} MB unpacked")
+    return data

@@ -1,0 +1,51 @@
+"""NumPy's .npy and .npz files. Pickled arrays are never loaded."""
+
+import io
+import math
+import zipfile
+from dataclasses import replace
+from typing import IO
+
+import numpy as np
+from numpy.lib import format as npy
+
+from asymptotics.data.readers.arrays import features_and_labels, read_arrays
+from asymptotics.data.readers.table import TextTable, check_bytes, check_size, unreadable_as
+from asymptotics.errors import InputError
+from asymptotics.numerics.precision import Array
+
+
+def read_npy(data: bytes) -> TextTable:
+    """A vector is one column, as in a file of labels."""
+    with unreadable_as(".npy", "write it with numpy.save"):
+        array = _stored_array(io.BytesIO(data), "the array")
+    is_vector = array.ndim == 1 and not array.dtype.names
+    return replace(read_arrays(array[:, None] if is_vector else array, None), format="npy")
+
+
+def read_npz(data: bytes) -> TextTable:
+    with (
+        unreadable_as(".npz", "write it with numpy.savez"),
+        zipfile.ZipFile(io.BytesIO(data)) as archive,
+    ):
+        x, y = features_and_labels([name.removesuffix(".npy") for name in archive.namelist()])
+        features = _stored_array(archive.open(f"{x}.npy"), x)
+        labels = None if y is None else _stored_array(archive.open(f"{y}.npy"), y)
+    return replace(read_arrays(features, labels), format="npz")
+
+
+def _stored_array(file: IO[bytes], name: str) -> Array:
+    """The header is checked first, since a small archive can unpack to any size."""
+    with file:
+        first_version = npy.read_magic(file) == (1, 0)
+        read_header = npy.read_array_header_1_0 if first_version else npy.read_array_header_2_0
+        shape, _, dtype = read_header(file)
+        if dtype.hasobject:
+            raise InputError(
+                f"{name} holds pickled objects, which are never loaded; "
+                "save it after .astype(float) or .astype(str)"
+            )
+        check_size(math.prod(shape[:1]), math.prod(shape[1:]))
+        check_bytes(math.prod(shape) * dtype.itemsize, " unpacked")
+        file.seek(0)
+        return np.asarray(npy.read_array(file, allow_pickle=False))
