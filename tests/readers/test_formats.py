@@ -61,6 +61,7 @@ FILES = {
     "title-no-header.csv": "Exported 14:05\n" + BODY,
     "title.tsv": "Exported 14:05\nPrinted 14:06\n" + CSV.replace(",", "\t"),
     "scikit-learn.csv": "4,2,no,yes\n" + BODY,
+    "scikit-learn-title.csv": "sep=,\n4,2,no,yes\n" + BODY.replace(",1\n", ",1.0\n"),
     "scikit-learn-3.csv": "4,2,no,yes,maybe\n" + BODY,
 }
 
@@ -86,6 +87,11 @@ def test_the_header_of_scikit_learn_is_skipped_with_a_note(read, header):
     assert list(points.row_numbers) == [2, 3, 4, 5]
     assert points.reading.features[0] == "column 1"
     assert "scikit-learn" in points.reading.notes[0]
+
+
+def test_a_row_of_units_with_gaps_is_not_the_header(read):
+    points = read("mass,count,size,y / ,,mm,- / 3750,2,0.5,a / 4500,2,1.5,b")
+    assert points.reading.features == ("mass", "count", "size")
 
 
 def test_arff_names_its_columns_and_its_missing_values(read):

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
-from asymptotics.data.readers.labels import class_index as class_index
 from asymptotics.data.readers.table import TextTable, items, listed, quoted
 from asymptotics.errors import InputError
 

@@ -97,6 +97,8 @@ def _first_data_row(top: list[Row], numeric: list[int], width: int) -> int:
 
 def _header(above: list[Row], width: int) -> Row | None:
     """The last row above the data that has a name for each column."""
+    if len(above) > 1 and _is_units_row(above[-1], above[-2], width):
+        above = above[:-1]
     for row in reversed(above):
         cells = row.cells
         if row.is_comment:
@@ -111,6 +113,12 @@ def _header(above: list[Row], width: int) -> Row | None:
         elif len(cells) == width - 1 and all(cells) and width > 2:
             return Row(row.number, ["", *cells])  # R gives its row names no heading
     return None
+
+
+def _is_units_row(row: Row, upper: Row, width: int) -> bool:
+    """Whether it has gaps, below a row that has none. A gap in the first cell is an index's."""
+    complete = upper.length == width and all(upper.cells[:width]) and not upper.is_comment
+    return complete and not all(row.fitted(width).cells[1:])
 
 
 def _numbers_the_columns(row: Row, below: list[Row], label_last: bool) -> bool:
@@ -139,8 +147,8 @@ def read_delimited(text: str, label_last: bool) -> TextTable:
     rows = _rows(text, delimiter)
     top = list(islice(rows, _SAMPLE_ROWS))
     notes = []
-    if _is_scikit_learn_header(top):
-        counts = top.pop(0)
+    if counts := _scikit_learn_header(top):
+        top.remove(counts)
         notes.append(
             f"row {counts.number} was skipped: it is scikit-learn's header, which calls the "
             f"classes from 0 {listed(counts.cells[2 : counts.length])}"
@@ -182,18 +190,21 @@ def read_text_columns(text: str, count: int) -> TextTable:
     return TextTable("text", columns, [row.number for row in rows], names)
 
 
-def _is_scikit_learn_header(top: list[Row]) -> bool:
-    """Whether the first row gives the numbers of rows and of features, then the classes' names."""
-    if len(top) < 2 or top[0].length < 4:
-        return False
-    rows, features, *names = top[0].cells[: top[0].length]
-    indices = set(map(str, range(len(names))))
-    return (
-        rows.isdecimal()
-        and not any(is_number(name) or is_missing(name) for name in names)
-        and all(str(row.length - 1) == features for row in top[1:])
-        and all(row.cells[row.length - 1] in indices for row in top[1:])
+def _scikit_learn_header(top: list[Row]) -> Row | None:
+    """The row that gives the numbers of rows and of features, then the names of the classes."""
+    i = next((i for i, row in enumerate(top) if is_number(row.cells[0])), None)
+    if i is None or top[i].length < 4:
+        return None
+    rows, features, *names = top[i].cells[: top[i].length]
+    if not rows.isdecimal() or any(is_number(name) or is_missing(name) for name in names):
+        return None
+    # It cannot be data if the rows below have numbers where it has the first names.
+    below = top[i + 1 :]
+    fitting = sum(
+        str(row.length - 1) == features and all(map(is_number, row.cells[1 : row.length][:3]))
+        for row in below
     )
+    return top[i] if 2 * fitting > len(below) else None
 
 
 def _share_of_numbers(sample: list[str], delimiter: str) -> float:

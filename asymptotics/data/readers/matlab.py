@@ -3,14 +3,16 @@
 import io
 import math
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from asymptotics.data.readers.arrays import features_and_labels, read_arrays
-from asymptotics.data.readers.table import TextTable, check_size, quoted, unreadable_as
+from asymptotics.data.readers.table import TextTable, check_bytes, check_size, quoted, unreadable_as
 from asymptotics.errors import InputError
 from asymptotics.numerics.precision import Array
 
+_ENTRY_BYTES = 8
 _NOT_MATRICES = {"cell", "struct", "object", "function", "opaque", "unknown"}
 
 
@@ -27,16 +29,25 @@ def read_mat(data: bytes) -> TextTable:
             shape, kind = stored[name]
             if kind in _NOT_MATRICES and (name, kind) != (y, "cell"):
                 raise InputError(f"{quoted(name)} is a MATLAB {kind}; save it as a matrix")
-            check_size(math.prod(shape), 1)
+            if name == x:
+                check_size(shape[0], math.prod(shape[1:]))
+            check_bytes(math.prod(shape) * _ENTRY_BYTES, " unpacked")
         arrays = loadmat(io.BytesIO(data), variable_names=names)
-        table = read_arrays(arrays[x], None if y is None else _labels(arrays[y]))
+        table = read_arrays(_dense(arrays[x]), None if y is None else _labels(_dense(arrays[y])))
     return replace(table, format="MATLAB")
+
+
+def _dense(matrix: Any) -> Array:
+    if not hasattr(matrix, "toarray"):
+        return np.asarray(matrix)
+    # `toarray` trusts the stored indices, and a damaged one would crash the process.
+    if matrix.format == "csc":
+        matrix.check_format(full_check=True)
+    return np.asarray(matrix.toarray())
 
 
 def _labels(y: Array) -> Array:
     """Each entry of a cell array is an array of its own."""
-    if hasattr(y, "toarray"):
-        return np.asarray(y.toarray())
     if y.dtype != object:
         return y
     if any(cell.size > 1 or cell.dtype.hasobject for cell in y.flat):
