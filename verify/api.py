@@ -11,7 +11,7 @@ from asymptotics.errors import InputError
 from asymptotics.numerics.worker import start_worker
 from verify.result import Result
 from verify.schema import options as o
-from verify.schema.results import DataResult, DeriveResult, provenance
+from verify.schema.results import DeriveResult, provenance
 from verify.schema.verdicts import Verdict
 
 if TYPE_CHECKING:
@@ -80,14 +80,17 @@ def derive(
     return Result(DeriveResult(verdict=verdict, **theory_fields(found), **provenance()))
 
 
-def describe_data(data: Any, **options: Unpack[o.DataOptions]) -> Result:
-    """A dataset's exact max-margin geometry. Data that is not separable raises, with a witness."""
-    from asymptotics.data.loading import load_dataset
-    from asymptotics.predict.references.geometry import solve_geometry
-    from verify.run.data_records import geometry_record
+def describe_data(
+    data: Any, *, loss: "Formula | None" = None, **options: Unpack[o.DataOptions]
+) -> Result:
+    """A dataset's exact max-margin geometry. Data that is not separable raises, with a witness.
 
-    geometry = solve_geometry(load_dataset(data, **options))
-    return Result(DataResult(geometry_record(geometry), **provenance()))
+    With `nonseparable` it is split instead. What then depends on the loss, and what offsets do, is
+    for `loss`, by default the logistic loss or cross-entropy.
+    """
+    from verify.studies.data import describe
+
+    return Result(describe(data, loss, options))
 
 
 def check_proof(path: str | os.PathLike[str]) -> Result:

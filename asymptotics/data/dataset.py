@@ -1,7 +1,8 @@
-"""A dataset: rows with their labels folded in, held exactly.
+"""A dataset: points, held exactly, and the rows that they give.
 
-Entry (n, j) is `integers[n, j] * units[j]`. A column's integers have no common factor and its unit
-is positive, so equal numbers are stored alike however they were written.
+Entry j of point n is `integers[n, j] * units[j]`. A column's integers have no common factor and its
+unit is positive, so equal numbers are stored alike however they were written. With two classes a
+point is stored times its label, and is a row. With more, its rows are formed from it on demand.
 """
 
 import hashlib
@@ -14,15 +15,20 @@ from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
-from flint import fmpq, fmpq_mat
+from flint import arb_mat, fmpq, fmpq_mat
 
+from asymptotics.data.rows import PairMatrix, Pairs, RowMatrix
 from asymptotics.errors import InputError
-from asymptotics.numerics.precision import Array, Floats, to_matrix
+from asymptotics.numerics.arithmetic import FLOAT64, Arithmetic
+from asymptotics.numerics.exact import independent_rows
+from asymptotics.numerics.precision import Array, Floats, to_array, to_matrix
 
 Ratio: TypeAlias = tuple[int, int]
 Indices: TypeAlias = Sequence[int] | Array
 
 DEVIATION_DIGITS = 20
+MOST_WRITTEN_OUT = 20_000_000
+"""Entries, where the rows of many classes have to be written out."""
 
 
 @dataclass(frozen=True)
@@ -40,16 +46,23 @@ class Reading:
     notes: tuple[str, ...] = ()
     weights: str | None = None
     """The name of the column of weights."""
-
-    def __post_init__(self) -> None:
-        # `dataset_record` passes vars(self) on. Delete this once DatasetRecord has `weights`.
-        if self.weights is None:
-            del vars(self)["weights"]
+    sample_weight: bool = False
+    """Whether each point has a weight of its own."""
+    class_weight: tuple[Fraction, ...] | None = None
+    class_scale: tuple[Fraction, ...] | None = None
+    class_offset: tuple[Fraction, ...] | None = None
+    mean: bool = False
 
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """The rows x_n. `row_numbers` counts from 1, as an editor or a spreadsheet shows the file."""
+    """The rows x_n. The loss is Σ c·ℓ(x_n·w + ι), with the weight c and offset ι of each point.
+
+    row_numbers:   for each point, from 1, as an editor or a spreadsheet shows the file
+    labels:        ±1 for two classes; None for more, and for folded data
+    divisor:       what the loss is divided by: for the mean, the points' total weight
+    nonseparable:  whether rows that cannot be separated are accepted
+    """
 
     name: str
     integers: Array = field(repr=False)
@@ -58,6 +71,11 @@ class Dataset:
     labels: Array | None = field(default=None, repr=False)
     start: tuple[Fraction, ...] | None = None
     reading: Reading = field(default=Reading(), repr=False)
+    pairs: Pairs | None = field(default=None, repr=False)
+    weights: tuple[Fraction, ...] | None = field(default=None, repr=False)
+    offsets: tuple[Fraction, ...] | None = field(default=None, repr=False)
+    divisor: Fraction = Fraction(1)
+    nonseparable: bool = False
 
     @classmethod
     def from_columns(cls, columns: Iterable[Sequence[Ratio]], name: str) -> "Dataset":
@@ -78,34 +96,99 @@ class Dataset:
 
     @property
     def n(self) -> int:
-        return self.integers.shape[0]
+        """The number of rows."""
+        return len(self.integers if self.pairs is None else self.pairs.points)
 
     @property
     def d(self) -> int:
-        return self.integers.shape[1]
+        """The number of entries of w."""
+        return len(self.column_units)
 
     @cached_property
-    def floats(self) -> Floats:
-        """The rows, each entry correctly rounded. Read-only."""
-        floats = np.empty((self.n, self.d))
+    def column_units(self) -> tuple[Fraction, ...]:
+        """Those of the rows."""
+        return self.units * (1 if self.pairs is None else self.pairs.classes)
+
+    @cached_property
+    def owners(self) -> Array:
+        """The point that each row belongs to."""
+        return np.arange(self.n) if self.pairs is None else self.pairs.points
+
+    @property
+    def class_indices(self) -> Array:
+        """Each point's class, as an index into their names; 0 for folded data."""
+        if self.pairs is not None:
+            return self.pairs.own[:: self.pairs.classes - 1]
+        return np.zeros(self.n, int) if self.labels is None else (self.labels < 0).astype(int)
+
+    @cached_property
+    def matrix(self) -> RowMatrix:
+        """The rows in float64, each entry correctly rounded."""
+        floats = np.empty(self.integers.shape)
         for j, unit in enumerate(self.units):
             floats[:, j] = self.integers[:, j] * unit.numerator / unit.denominator
         floats.flags.writeable = False
-        return floats
+        if self.pairs is None:
+            return RowMatrix(floats, FLOAT64)
+        return PairMatrix(floats, FLOAT64, self.pairs)
+
+    @cached_property
+    def floats(self) -> Floats:
+        """`matrix`, written out. Read-only."""
+        self.require_room(self.n)
+        return self.matrix.written_out()
 
     @cached_property
     def digest(self) -> str:
-        """SHA-256 of the folded numbers, whatever file they came from."""
+        """SHA-256 of the numbers that the loss is made of, whatever file they came from."""
         digest = hashlib.sha256()
         for unit, column in zip(self.units, self.integers.T, strict=True):
             digest.update(f"{unit}{column.tolist()}".encode())
+        classes = None if self.pairs is None else self.pairs.own.tolist()
+        for name, part in (("classes", classes), ("c", self.weights), ("offsets", self.offsets)):
+            digest.update(f"{name}{list(map(str, part))}".encode() if part else b"")
         return digest.hexdigest()
+
+    def require_room(self, rows: int) -> None:
+        if self.pairs is not None and rows * self.d > MOST_WRITTEN_OUT:
+            raise InputError(
+                f"{self.name}: this needs the rows of every pair of classes written out, "
+                f"{rows:,} × {self.d:,} numbers, and the limit is {MOST_WRITTEN_OUT:,}"
+            )
+
+    def integer_rows(self, indices: Indices) -> Array:
+        """These rows, in `column_units`."""
+        chosen = np.asarray(indices, int)
+        if self.pairs is None:
+            return self.integers[chosen]
+        self.require_room(len(chosen))
+        used, pairs = self.pairs.take(chosen)
+        return pairs.written_out(self.integers[used])
 
     def exact(self, indices: Indices | None = None) -> fmpq_mat:
         """These rows, by default all, as typed."""
-        rows = self.integers if indices is None else self.integers[np.asarray(indices, int)]
-        units = np.array([fmpq(*unit.as_integer_ratio()) for unit in self.units], object)
-        return to_matrix(rows * units, fmpq_mat)
+        rows = self.integer_rows(range(self.n) if indices is None else indices)
+        return _times_units(rows, self.column_units)
+
+    def matrix_in(self, number: Arithmetic, indices: Array) -> RowMatrix:
+        """These rows, rounded to a number type at the current precision."""
+        if number == FLOAT64:
+            return self.matrix if len(indices) == self.n else self.matrix.take(indices)
+        used, pairs = (indices, None) if self.pairs is None else self.pairs.take(indices)
+        values = to_array(arb_mat(_times_units(self.integers[used], self.units)).mid())
+        return RowMatrix(values, number) if pairs is None else PairMatrix(values, number, pairs)
+
+    def rows_of(self, points: Indices) -> Array:
+        return np.flatnonzero(np.isin(self.owners, points))
+
+    @cached_property
+    def basis(self) -> Array:
+        """Rows that are a basis of the span of all rows."""
+        return self.rows_of(independent_rows(self.integers))
+
+    def by_row(self, values: tuple[Fraction, ...] | None) -> tuple[Fraction, ...] | None:
+        """From a value for each point."""
+        return None if values is None else tuple(values[point] for point in self.owners.tolist())
 
     def scaled(self, factor: Fraction) -> "Dataset":
         """Every row times a positive factor."""
@@ -128,13 +211,35 @@ class Dataset:
             reading=replace(self.reading, bias=True),
         )
 
+    def with_scales(self, scales: Sequence[Fraction]) -> "Dataset":
+        """Each point times its own positive factor."""
+        factors, common = _over_one_unit([scale.as_integer_ratio() for scale in scales])
+        scaled = from_integers(self.integers * factors[:, None], [u * common for u in self.units])
+        return replace(self, integers=scaled.integers, units=scaled.units)
+
     def _signs(self) -> Array:
+        if self.pairs is not None:
+            return np.ones(len(self.integers), object)
         if self.labels is None:
             raise InputError(
                 f"{self.name}: --bias and --standardize need the labels, "
                 "and these rows have theirs folded in"
             )
         return self.labels.astype(object)
+
+
+def from_integers(integers: Array, units: Sequence[Fraction], name: str = "data") -> Dataset:
+    """From columns whose integers may have a common factor."""
+    factors = [math.gcd(*column) or 1 for column in integers.T]
+    reduced = tuple(unit * factor for unit, factor in zip(units, factors, strict=True))
+    return Dataset(
+        name, integers // np.array(factors, object), reduced, range(1, len(integers) + 1)
+    )
+
+
+def _times_units(integers: Array, units: Sequence[Fraction]) -> fmpq_mat:
+    exact = np.array([fmpq(*unit.as_integer_ratio()) for unit in units], object)
+    return to_matrix(integers * exact, fmpq_mat)
 
 
 def _fraction(cell: Any) -> Fraction:

@@ -1,6 +1,7 @@
 """From a built-in name, a path, arrays or a data frame to a `Dataset`."""
 
 from dataclasses import replace
+from fractions import Fraction
 from typing import Any
 
 from asymptotics.data.dataset import Dataset, Reading
@@ -13,6 +14,8 @@ from asymptotics.data.readers.points import (
     Points,
     read_points,
 )
+from asymptotics.data.rows import Pairs
+from asymptotics.data.weighting import ByClass, with_class_options
 from asymptotics.errors import InputError
 
 # name: (folded rows, start)
@@ -39,10 +42,16 @@ def load_dataset(
     weights: Column = None,
     sample_weight: Any = None,
     label_file: File | None = None,
+    class_weight: ByClass = None,
+    class_scale: ByClass = None,
+    class_offset: ByClass = None,
+    mean: bool = False,
+    nonseparable: bool = False,
 ) -> Dataset:
     """Load a built-in name, a path, a pair (X, y), one array, a data frame or a `Dataset`.
 
-    A column is given by its name, or its number from 1. `classes` is "A,B" or a pair, A as +1.
+    A column is given by its name, or its number from 1. `classes` is "all", "A,B" or a list; of
+    two, the first is +1.
     """
     if isinstance(source, str) and source in _EXAMPLES:
         rows, start = _EXAMPLES[source]
@@ -56,13 +65,12 @@ def load_dataset(
         "drop": drop,
         "weights": weights,
         "label_file": label_file,
+        "sample_weight": sample_weight,
     }
     if isinstance(source, Dataset):
         if given := [name for name, value in columns.items() if value is not None]:
-            option = given[0].replace("_", "-")
-            raise InputError(
-                f"{source.name} is not read from a table, so --{option} does not apply"
-            )
+            option = f"--{given[0].replace('_', '-')}".replace("--sample-weight", "sample_weight")
+            raise InputError(f"{source.name} is not read from a table, so {option} does not apply")
         dataset = source
     else:
         try:
@@ -72,7 +80,6 @@ def load_dataset(
                 classes=classes,
                 folded=folded,
                 drop_missing=drop_missing,
-                sample_weight=sample_weight,
                 **columns,
             )
         except NoSuchFile as error:
@@ -80,14 +87,23 @@ def load_dataset(
         dataset = _folded(points)
     if standardize:
         dataset = dataset.standardized()
-    return dataset.with_bias() if bias else dataset
+    if bias:
+        dataset = dataset.with_bias()
+    dataset = with_class_options(dataset, class_weight, class_scale, class_offset)
+    if mean or dataset.reading.mean:
+        total = Fraction(sum(dataset.weights or [len(dataset.integers)]))
+        dataset = replace(dataset, divisor=total, reading=replace(dataset.reading, mean=True))
+    return replace(dataset, nonseparable=True) if nonseparable else dataset
 
 
 def _folded(points: Points) -> Dataset:
-    """The first class is +1, and the second -1."""
-    if len(points.reading.classes or ()) > 2:
-        raise InputError(f"{points.name}: choose two classes with --classes A,B")
-    signs = None if points.labels is None else 1 - 2 * points.labels
-    integers = points.integers if signs is None else points.integers * signs[:, None]
-    reading = replace(points.reading, weights=None)  # a Dataset holds no weights
-    return Dataset(points.name, integers, points.units, points.row_numbers, signs, reading=reading)
+    """Of two classes, the first is +1 and the second -1."""
+    reading = replace(points.reading, sample_weight=points.weights is not None)
+    dataset = Dataset(points.name, points.integers, points.units, points.row_numbers)
+    dataset = replace(dataset, reading=reading, weights=points.weights)
+    if points.labels is None:
+        return dataset
+    if (count := len(reading.classes or ())) > 2:
+        return replace(dataset, pairs=Pairs.of(points.labels, count))
+    signs = 1 - 2 * points.labels
+    return replace(dataset, integers=points.integers * signs[:, None], labels=signs)

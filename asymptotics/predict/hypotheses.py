@@ -6,6 +6,7 @@ from typing import TypeAlias
 
 from asymptotics.numerics.precision import ball, decimal, precision
 from asymptotics.predict.claim import Hypothesis
+from asymptotics.predict.offsets import OffsetRole, offset_role
 from asymptotics.predict.sample import Sample
 from asymptotics.predict.setting import Setting
 from asymptotics.predict.symbolic.assumptions import PARTS
@@ -88,6 +89,34 @@ def separation(setting: Setting, samples: Samples) -> Outcome | None:
     return False if last.log_t > SEPARATED_BY else None, detail
 
 
+@condition("a convex loss with one minimiser on the rows that cannot be separated")
+def one_minimiser(setting: Setting, _: Samples) -> Outcome | None:
+    if setting.overlap is None:
+        return None
+    found = setting.overlap.minimiser is not None
+    return (
+        found,
+        "" if found else "it is flat there" if setting.tail.is_convex else "it is not convex",
+    )
+
+
+@condition("a step that is stable at that minimiser, η·λ_max(H) < 2")
+def stable_at_minimiser(setting: Setting, _: Samples) -> Outcome | None:
+    overlap, step = setting.overlap, setting.training.step
+    if overlap is None or overlap.minimiser is None or step is None:
+        return None
+    product = float(step) * overlap.curvatures[1]
+    return product < 2, f"it is {product:.3g}"
+
+
+@condition("offsets whose effect is known")
+def known_offsets(setting: Setting, _: Samples) -> Outcome | None:
+    if (role := offset_role(setting)) is OffsetRole.NONE:
+        return None
+    known = role is not OffsetRole.UNKNOWN
+    return known, role.value if known else "they are not weights under this tail, on these supports"
+
+
 @condition("one layer")
 def one_layer(setting: Setting, _: Samples) -> Outcome:
     return setting.model.is_linear, ""
@@ -154,6 +183,7 @@ CONVERGENCE = Condition(
     "in direction",
     lambda *_: (True, "assumed, as in the paper"),
 )
-HAS_LIMIT = (tail_class("super-polynomial", "polynomial"), separation)
+AT_REST = (one_minimiser, stable_at_minimiser)
+HAS_LIMIT = (tail_class("super-polynomial", "polynomial"), *AT_REST, separation)
 """For the laws that any polynomial or faster tail has."""
-SHARP_LAWS = (tail_class("super-polynomial"), fact("sharp-laws"), separation)
+SHARP_LAWS = (tail_class("super-polynomial"), fact("sharp-laws"), *AT_REST, separation)

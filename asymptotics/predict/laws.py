@@ -142,7 +142,8 @@ class Law:
 
     @property
     def constants(self) -> dict[sympy.Symbol, arb]:
-        return {GAMMA: self.setting.geometry.gamma(), ETA: self.setting.pace(), **self.given}
+        gamma = {GAMMA: self.setting.geometry.gamma()} if self.setting.has_margin else {}
+        return {**gamma, ETA: self.setting.pace(), **self.given}
 
     @property
     def moved(self) -> "Law":

@@ -13,8 +13,8 @@ from itertools import count
 import numpy as np
 from flint import arb
 
+from asymptotics.numerics.exact import fraction, rational
 from asymptotics.numerics.precision import ball_length, balls, decimal, precision
-from asymptotics.predict.references.geometry.exact import rational
 from asymptotics.predict.references.geometry.symmetry import is_invariant, spans
 from asymptotics.predict.sample import Sample
 from asymptotics.predict.setting import Setting
@@ -44,14 +44,16 @@ class OffSpan:
 
 def off_span_of(setting: Setting, samples: Sequence[Sample]) -> OffSpan:
     geometry, linear = setting.geometry, setting.model.is_linear
-    if geometry.dual_span.rank == setting.dataset.d:
+    in_overlap = setting.overlap.span.rank if setting.overlap else 0
+    if geometry.dual_span.rank + in_overlap == setting.dataset.d:
         return OffSpan(arb(0))
     if geometry.dual_span.rank == geometry.data_rank:
         return _from_start(setting) if linear else _from_first_layer(setting, samples)
     if not all(sample.off_span.contains(0) for sample in samples):
         return _read_early(setting, samples)
-    basis = setting.dataset.exact(geometry.dual_span.basis)
-    if linear and is_invariant(basis, setting.dataset, setting.problem.objective.row_weights):
+    basis, objective = geometry.dataset.exact(geometry.dual_span.basis), setting.separable
+    by_margin = not (objective.is_coupled or objective.row_offsets)
+    if linear and by_margin and is_invariant(basis, geometry.dataset, objective.row_weights):
         return _from_start(setting)
     bound = min(sample.off_span.abs_upper() for sample in samples[len(samples) // 2 :])
     return OffSpan(arb(0), bound, f"|rho| is below {decimal(bound, 1)}, and is taken as 0.")
@@ -59,7 +61,10 @@ def off_span_of(setting: Setting, samples: Sequence[Sample]) -> OffSpan:
 
 def _from_start(setting: Setting) -> OffSpan:
     span, start = setting.geometry.dual_span, setting.problem.start
-    if not any(start) or spans(setting.dataset.exact(span.basis), [list(map(rational, start))]):
+    if any(start) and setting.overlap is not None:
+        start = np.array(list(map(fraction, setting.overlap.span.exactly_off(start).entries())))
+    basis = setting.geometry.dataset.exact(span.basis)
+    if not any(start) or spans(basis, [list(map(rational, start))]):
         return OffSpan(arb(0))
     for doublings in count():
         with precision(128 << doublings):

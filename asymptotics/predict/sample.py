@@ -1,7 +1,7 @@
 """A checkpoint in the terms in which claims are stated, and the quantities that they can name."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TypeAlias
 
 import sympy
@@ -12,7 +12,11 @@ from asymptotics.numerics.precision import Array
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """What was measured at one time. Each ball's radius is its error estimate."""
+    """What was measured at one time. Each ball's radius is its error estimate.
+
+    If some rows cannot be separated, they span a space V. Then `w`, `norm` and the losses are those
+    of the whole, and all else is of the other rows and of the part of w off V.
+    """
 
     log_t: arb
     """Counts steps, or time for a flow."""
@@ -37,6 +41,10 @@ class Sample:
     """The largest part of its dual weight that a support lacks, as a share of the gradient."""
     layers: tuple[Array, ...]
     monitors: Mapping[str, float]
+    excess_loss: arb | None = None
+    """L − L*, on data that is not separable."""
+    minimiser_distance: arb = field(default_factory=arb)
+    """‖P_V·w − v̄‖."""
 
     @property
     def separated(self) -> bool:
@@ -69,6 +77,10 @@ def _distance(sample: Sample) -> arb:
     return 2 * (sample.angle / 2).sin()
 
 
+def _excess_loss(sample: Sample) -> arb:
+    return sample.log_loss.exp() if sample.excess_loss is None else sample.excess_loss
+
+
 def _gap_from_outside(sample: Sample) -> arb:
     """The margin lost to the part of w outside the span, which only adds to the norm."""
     norm, outside = sample.norm, sample.off_span * sample.off_span
@@ -89,5 +101,7 @@ OBSERVABLES: Mapping[str, Side] = {
         Side("1-cos", r"1 - \cos(\mathrm{angle})", lambda s: _half_square(_distance(s)), _VERSINES),
         Side("loss", r"\mathcal{L}", lambda s: s.log_loss.exp()),
         Side("norm", r"\lVert w \rVert", lambda s: s.norm),
+        Side("excess_loss", r"\mathcal{L} - \mathcal{L}^*", _excess_loss),
+        Side("minimiser_distance", r"\lVert P_V w - \bar v \rVert", lambda s: s.minimiser_distance),
     )
 }

@@ -7,16 +7,19 @@ import numpy as np
 from flint import arb
 
 from asymptotics.data.dataset import Dataset
-from asymptotics.numerics.precision import Floats, balls, precision
+from asymptotics.numerics.arithmetic import Balls
+from asymptotics.numerics.precision import Floats, ball, balls, precision
 from asymptotics.predict.growth import Growth, GrowthValue
 from asymptotics.predict.references import Reference
 from asymptotics.predict.references.geometry import Geometry
 from asymptotics.predict.references.in_norm import MaxMargin, max_margin
+from asymptotics.predict.references.overlap import Overlap
 from asymptotics.predict.references.polynomial import PolynomialLimit
 from asymptotics.predict.symbolic.result import Derivation
 from asymptotics.problem.models import Model
 from asymptotics.problem.norms import L2
 from asymptotics.problem.numeric.tail import NumericTail
+from asymptotics.problem.objectives import Objective
 from asymptotics.problem.training import Problem, Training
 from asymptotics.problem.traits import RuleTraits, StepForm
 
@@ -28,7 +31,23 @@ class Setting:
     problem: Problem
     rule: RuleTraits
     derivation: Derivation
-    geometry: Geometry
+    separable_geometry: Geometry | None
+    """None if no row is separable."""
+    overlap: Overlap | None = None
+
+    @property
+    def has_margin(self) -> bool:
+        return self.separable_geometry is not None
+
+    @property
+    def geometry(self) -> Geometry:
+        assert self.separable_geometry is not None
+        return self.separable_geometry
+
+    @property
+    def separable(self) -> Objective:
+        """The objective of the rows that `geometry` is of."""
+        return self.problem.objective if self.overlap is None else self.overlap.reduced
 
     @property
     def tail(self) -> NumericTail:
@@ -47,9 +66,20 @@ class Setting:
         return self.problem.model
 
     @property
+    def law_form(self) -> StepForm | None:
+        """That of the steps, if they have laws here. With an overlap only the flow has."""
+        return self.rule.form if self.overlap is None or self.rule.follows_flow else None
+
+    @property
     def form(self) -> StepForm | None:
         """That of the steps, if the paper covers both them and the objective."""
-        return self.rule.form if self.problem.objective.is_plain_sum else None
+        objective = self.problem.objective
+        covered = objective.is_uniform if self.rule.follows_flow else objective.is_plain_sum
+        return self.rule.form if covered and self.overlap is None else None
+
+    @property
+    def has_laws(self) -> bool:
+        return self.rule.follows_flow or self.law_form is not None
 
     @cached_property
     def max_margin(self) -> MaxMargin:
@@ -59,7 +89,7 @@ class Setting:
     @cached_property
     def dual_shares(self) -> Floats:
         """Each row's share of the gradient in the limit: p, in the run's norm."""
-        weights, shares = self.max_margin.weights, np.zeros(self.dataset.n)
+        weights, shares = self.max_margin.weights, np.zeros(self.geometry.dataset.n)
         if self.training.norm is L2:
             weights = dict(zip(self.geometry.supports, self.geometry.dual, strict=True))
         total = sum(weights.values())
@@ -68,8 +98,7 @@ class Setting:
 
     @cached_property
     def polynomial_limit(self) -> PolynomialLimit:
-        weights = self.problem.objective.row_weights
-        return PolynomialLimit(self.geometry, self.derivation.q, weights)
+        return PolynomialLimit(self.geometry, self.derivation.q, self.separable.row_weights)
 
     @property
     def limit(self) -> Reference:
@@ -84,7 +113,8 @@ class Setting:
     def start_loss(self) -> arb:
         """L(w₀), for a linear model."""
         with precision(256):
-            return self.problem.objective.loss(self.dataset.floats @ balls(self.problem.start))
+            rows = self.dataset.matrix_in(Balls(256), np.arange(self.dataset.n))
+            return self.problem.objective.loss(rows.margins(balls(self.problem.start)[None])[0])
 
     @cached_property
     def growth(self) -> Growth:
@@ -92,7 +122,11 @@ class Setting:
 
     def pace(self) -> arb:
         """The flow time that passes in a unit of t."""
-        return self.rule.log_pace(self.training.step).exp()
+        return self.log_pace().exp()
+
+    def log_pace(self) -> arb:
+        log_pace, divisor = self.rule.log_pace(self.training.step), self.dataset.divisor
+        return log_pace - ball(divisor).log() if self.rule.follows_flow else log_pace
 
     def g(self, log_flow_time: arb) -> GrowthValue:
         """g and f′(g), where dg/dt = L·(g/γ)^(2−2/L)·exp(−f(g)) at depth L."""

@@ -9,6 +9,7 @@ u f′·log 2, so that the oscillations of a tail average out.
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import Enum
+from functools import lru_cache
 
 import numpy as np
 from flint import arb
@@ -16,6 +17,7 @@ from flint import arb
 from asymptotics.formula.evaluate import compile_expr
 from asymptotics.formula.parser import U
 from asymptotics.numerics.precision import ball, ball_length, decimal
+from asymptotics.predict.offsets import OffsetRole, offset_role, support_offsets
 from asymptotics.predict.sample import Quantity, Sample
 from asymptotics.predict.setting import Setting
 from asymptotics.problem.norms import L2
@@ -48,24 +50,45 @@ def log_weight(setting: Setting, margin: arb, theta: object) -> arb:
     """f(g) − f(θg): the log of the weight of a row whose margin is θ times the least."""
     if theta is None:
         return arb.neg_inf()
-    return f_at(setting, margin) - f_at(setting, margin.mid() * ball(theta))
+    low, high, log_ratio = _unevenness(setting)
+    beyond = margin.mid() * ball(theta) + low
+    return f_at(setting, margin.mid() + high) - f_at(setting, beyond) + log_ratio
+
+
+@lru_cache(maxsize=4)
+def _unevenness(setting: Setting) -> tuple[float, float, float]:
+    """The least offset and a support's largest; and the log of the weights' ratio, likewise."""
+    offsets, weights = setting.separable.row_offsets or [0], setting.separable.row_weights
+    ratio = max(weights) / min(weights[n] for n in setting.geometry.supports) if weights else 1
+    return float(min(offsets)), float(max(support_offsets(setting))), float(ball(ratio).log())
 
 
 def step_sharpness(setting: Setting) -> float:
     """η·λ_max(Cov_p x), over γ if steps have a set length. Normalized steps are stable below 2."""
-    rows = setting.dataset.floats[list(setting.geometry.supports)]
+    rows = setting.geometry.dataset.matrix.take(np.array(setting.geometry.supports)).written_out()
     p = setting.dual_shares[list(setting.geometry.supports)]
     spread = np.sqrt(p)[:, None] * (rows - p @ rows)
     product = float(setting.training.step or 1) * float(np.linalg.norm(spread, 2)) ** 2
-    by_length = setting.form and setting.form.divisor is Divisor.GRADIENT
+    by_length = setting.law_form and setting.law_form.divisor is Divisor.GRADIENT
     return product / float(setting.geometry.gamma()) if by_length else product
 
 
 def small_parameters(setting: Setting, first: Sample) -> Iterator[SmallParameter]:
     """Those of every law of this run. A rule or a tail that no theory covers has none."""
     tail, form = setting.derivation, setting.rule.form or StepForm()
-    if tail.kind == "outside" or not (setting.rule.follows_flow or setting.rule.form):
+    if tail.kind == "outside" or not setting.has_laws:
         return
+    if (overlap := setting.overlap) is not None and overlap.minimiser is not None:
+        yield SmallParameter(
+            "‖P_V w − v̄‖, in its effect on the rows' weights,",
+            lambda s: s.minimiser_distance * overlap.reach,
+            Decay.EXPONENTIAL,
+        )
+    if not setting.has_margin:
+        return
+    if offsets := setting.separable.row_offsets:
+        largest = ball(max(map(abs, offsets)))
+        yield SmallParameter("max|ι|/g, the largest offset,", lambda s: largest / s.least_margin)
     if tail.f_leading is not None:
         yield _lesser_terms(setting)
     if tail.kind == "polynomial":
@@ -85,7 +108,8 @@ def small_parameters(setting: Setting, first: Sample) -> Iterator[SmallParameter
         lambda s: (rate * (start - f_at(setting, s.least_margin))).exp(),
         Decay.EXPONENTIAL,
     )
-    if not (form.momentum or setting.tail.oscillates):  # under these the shares never settle
+    # Under these the shares never settle, or not at the dual weights.
+    if not (form.momentum or setting.tail.oscillates or offset_role(setting) is OffsetRole.UNKNOWN):
         yield SmallParameter(
             "the part of its dual weight that a support lacks in the gradient",
             lambda s: arb(s.imbalance, SHARE_ERROR),
@@ -97,11 +121,15 @@ def small_parameters(setting: Setting, first: Sample) -> Iterator[SmallParameter
 def unbounded_delay(setting: Setting) -> str:
     """Why the direction of w may change its rate at any later time, if it may. Where no law says
     what the rate becomes, no run is then long enough."""
-    if not (setting.rule.follows_flow or setting.rule.form):
+    if not (setting.has_laws and setting.has_margin):
         return ""
+    if setting.overlap is not None and setting.overlap.minimiser is None:
+        return "the rows that cannot be separated have no known limit"
     if setting.derivation.kind == "polynomial":
         reaches = setting.training.norm is L2 and setting.polynomial_limit.gap().is_zero()
         return "" if reaches else "a polynomial tail can stall however near to the max margin"
+    if offset_role(setting) is OffsetRole.UNKNOWN:
+        return "offsets can take over the rate at any time"
     degenerate = setting.training.norm is L2 and setting.geometry.degenerate
     return "a degenerate support can lie idle for any length of time" if degenerate else ""
 

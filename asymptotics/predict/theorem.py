@@ -92,6 +92,8 @@ class Theorem:
     rank: float = 1000
     """Its place among those of the same origin."""
     reconstructed = False
+    needs_margin = True
+    """False if it also speaks of data that has no separable row."""
     judged = True
     """False if it gets no finding, and only says what to expect of other claims."""
 
@@ -105,7 +107,8 @@ class Theorem:
 
     def covers(self, setting: Setting) -> bool:
         """Whether it speaks of this rule and objective at all. Its conditions come after that."""
-        return setting.rule.follows_flow and (self.origin is Origin.SHARP_LAW or bool(setting.form))
+        general = self.origin is Origin.SHARP_LAW or bool(setting.form)
+        return setting.rule.follows_flow and general
 
     def statements(self, tail: Derivation) -> Sequence[Statement]:
         """The first is the one that `derive` shows."""

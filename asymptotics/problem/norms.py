@@ -6,7 +6,8 @@ from abc import ABC, abstractmethod
 import numpy as np
 from flint import arb
 
-from asymptotics.numerics.precision import Array, Floats, ball_length
+from asymptotics.data.rows import RowMatrix
+from asymptotics.numerics.precision import Array, ball_length
 
 
 class Norm(ABC):
@@ -21,9 +22,9 @@ class Norm(ABC):
     def steepest(self, v: Array) -> tuple[Array, Array]:
         """For each row v, of any number type: ‖v‖_*, and a unit vector on which v attains it."""
 
-    def longest_row(self, rows: Floats) -> float:
+    def longest_row(self, rows: RowMatrix) -> float:
         """In the dual norm."""
-        return float(np.linalg.norm(rows, self.dual_order, axis=1).max())
+        return float(rows.norms(self.dual_order).max())
 
     def __reduce__(self) -> str:
         """Each norm has one instance, so `is` compares them, in any process."""

@@ -55,7 +55,7 @@ class Problem:
     @cached_property
     def unit(self) -> float:
         """The size of parameters that give margins of order one."""
-        return L2.longest_row(self.dataset.floats) ** (-1 / self.model.depth)
+        return L2.longest_row(self.dataset.matrix) ** (-1 / self.model.depth)
 
     @cached_property
     def start(self) -> Array:
@@ -67,6 +67,10 @@ class Problem:
     @property
     def start_predictor(self) -> Floats:
         return self.model.predictor(self.start.astype(float))
+
+    @property
+    def start_margins(self) -> Floats:
+        return self.dataset.matrix.margins(self.start_predictor[None])[0]
 
     def trained_with(self, **changes: Any) -> "Problem":
         return Problem(self.objective, replace(self.training, **changes))

@@ -9,11 +9,11 @@ from functools import cached_property
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
-from flint import arb, arb_mat
+from flint import arb
 
 from asymptotics.data.dataset import Dataset
-from asymptotics.numerics.arithmetic import Arithmetic, Balls
-from asymptotics.numerics.precision import Array, Floats, to_array
+from asymptotics.numerics.arithmetic import FLOAT64, Arithmetic, Balls
+from asymptotics.numerics.precision import Array
 from asymptotics.problem.training import Problem
 
 Real: TypeAlias = Any
@@ -55,41 +55,36 @@ class Iterate(NamedTuple):
 
 
 class ActiveRows:
-    """Some of the rows: `values` in one number type, and `rough` in float64."""
+    """Some of the rows: `matrix` in one number type, and `rough` in float64."""
 
     def __init__(self, dataset: Dataset, number: Arithmetic, indices: Array) -> None:
         self.number, self.indices = number, indices
-        self.values = self.rough = dataset.floats[indices]
-        if isinstance(number, Balls):
-            self.values = to_array(arb_mat(dataset.exact(indices.tolist())).mid())
+        self.rough = dataset.matrix_in(FLOAT64, indices)
+        self.matrix = dataset.matrix_in(number, indices) if number != FLOAT64 else self.rough
 
     @cached_property
-    def lengths(self) -> Floats:
-        return np.sqrt(np.einsum("nd,nd->n", self.rough, self.rough))
-
-    @cached_property
-    def used(self) -> Array:
-        """Which columns are not zero throughout."""
-        return np.abs(self.rough).max(axis=0) > 0
+    def values(self) -> Array:
+        """Written out."""
+        return self.matrix.written_out()
 
     @cached_property
     def unit_weight(self) -> float:
         """The log of the weight at which the longest row adds a unit vector to the gradient."""
-        return -float(np.log(self.lengths.max()))
+        return -float(np.log(self.rough.lengths.max()))
 
     def margins(self, predictors: Array) -> Array:
-        return self.number.exact(self.number.matmul(predictors, self.values.T))
+        return self.number.exact(self.matrix.margins(predictors))
 
     def combine(self, weights: Array) -> Array:
-        return self.number.matmul(weights, self.values)
+        return self.matrix.combine(weights)
 
 
 class AllRows(ActiveRows):
     """For many products with few vectors, which repays converting the rows once."""
 
     @cached_property
-    def _multipliers(self) -> list[Callable[[Array], Array]]:
-        return [self.number.multiplier(matrix) for matrix in (self.values.T, self.values)]
+    def _multipliers(self) -> tuple[Callable[[Array], Array], Callable[[Array], Array]]:
+        return self.matrix.multipliers()
 
     def margins(self, predictors: Array) -> Array:
         return self._multipliers[0](predictors)
@@ -132,9 +127,12 @@ class Evaluator:
             return margins * rate + offset, lambda: 1 / rate
 
         def factors() -> Array:
+            if (own := objective.log_factors(margins)) is not None:
+                return np.exp(own)
             if form := objective.tail.exponential_form():
                 return number.array([1 / form[0]])
-            logs = np.frompyfunc(objective.tail.log_loss, 1, 1)(margins)
-            return np.exp(number.array(logs) + objective.tail.evaluate(margins)[0])
+            u = objective.shifted(margins)
+            logs = np.frompyfunc(objective.tail.log_loss, 1, 1)(u)
+            return np.exp(number.array(logs) + objective.tail.evaluate(u)[0])
 
         return objective.exponents(margins)[0], factors

@@ -62,7 +62,7 @@ def test_reference_geometry(entry):
     dataset = reference_dataset(entry)
     geometry = pickle.loads(pickle.dumps(solve_geometry(dataset)))
     check_certificate(geometry)
-    found = msgspec.to_builtins(geometry_record(geometry))
+    found = msgspec.to_builtins(geometry_record(geometry.dataset, geometry))
     for key in entry.keys() & {"n", "d", "supports", "gamma", "kappa", "theta"}:
         tolerance = 1e-9 if key == "theta" else 1e-14
         assert float(found[key]) == pytest.approx(float(entry[key]), rel=tolerance, abs=0)

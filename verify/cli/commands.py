@@ -107,7 +107,11 @@ def simulate(context: typer.Context, f: OptionalTail = None, **options: Any) -> 
     return output.deliver(lambda progress: verify.simulate(f, progress=progress, **options))
 
 
-@command(*flags.READING, takes_formula=False)
+@command(
+    *flags.READING,
+    flag("loss", str, "LOSS", "For --nonseparable and --class-offset. Default: logistic."),
+    takes_formula=False,
+)
 def data(context: typer.Context, source: File, **options: Any) -> int:
     """A dataset's geometry, or the proof that it is not separable."""
     return output_of(context, options).deliver(lambda _: verify.describe_data(source, **options))

@@ -54,7 +54,7 @@ DATA = flag(
 READING = (
     flag("label", str, "COLUMN", "The label column's name or number. Default: the last."),
     flag("label_file", str, "FILE", "The labels, if they are in a file of their own."),
-    flag("classes", str, "A,B", "The two classes to keep, A as +1."),
+    flag("classes", str, "A,B|all", "The classes to keep. Of two, A is +1."),
     flag("features", str, "A,B", "The only columns to use as features, by name or number."),
     flag("drop", list[str], "COLUMN", "Leave this column out. Repeatable."),
     flag("drop_missing", bool, None, "Leave out the rows that have a missing value."),
@@ -62,6 +62,11 @@ READING = (
     flag("bias", bool, None, "Append a column of ones."),
     flag("standardize", bool, None, "Centre and scale the columns first."),
     flag("folded", bool, None, "Rows carry their label's sign; there is no label column."),
+    flag("class_weight", str, "A=1,B=10|balanced", "Weigh each point's loss by its class."),
+    flag("class_scale", str, "A=1,B=2", "Multiply each point's margin, by its class."),
+    flag("class_offset", str, "A=0,B=1", "Add to each point's margin, by its class."),
+    flag("mean", bool, None, "Use the mean loss, as PyTorch does, and not the sum."),
+    flag("nonseparable", bool, None, "Accept data that cannot be separated."),
 )
 LOSS = flag("loss", str, "LOSS", "A loss's formula or name, in place of a tail.")
 VALUES = flag("values", list[str], "NAME=VALUE", "Give a parameter a value. Repeatable.", "--set")

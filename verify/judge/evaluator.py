@@ -71,7 +71,8 @@ class ClaimEvaluator:
             self._samples[-1],
         )
         uncovered = all(each.verdict is Verdict.NOT_APPLICABLE for each in found)
-        if not uncovered or setting.rule.follows_flow or setting.derivation.kind == "outside":
+        has_laws = setting.rule.follows_flow and setting.overlap is None
+        if not uncovered or has_laws or setting.derivation.kind == "outside":
             return found
         reason = f"no claim covers {setting.rule.name} with this loss"
         if last.margin_gap.is_finite():

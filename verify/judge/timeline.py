@@ -28,20 +28,21 @@ class Timeline:
     """The samples after t = e."""
 
     def __init__(self, setting: Setting, samples: Sequence[Sample]):
-        self.samples = [s for s in samples if s.log_t > 1 and s.norm > 0]
+        grows = setting.has_margin
+        self.samples = [s for s in samples if s.log_t > 1 and (s.norm > 0 or not grows)]
         self.log_t: Floats = np.array([float(sample.log_t) for sample in self.samples])
         self.log_norm: Floats = np.array([float(sample.norm.log()) for sample in self.samples])
-        form, last = setting.rule.form, samples[-1]
+        form, last = setting.law_form, samples[-1]
         self.fast = bool(last.log_loss < -th.FAST_LOSS * last.log_t)
         """Whether the laws are powers of t, as for normalized steps, rather than of log t."""
         self.fast = form.divisor is not Divisor.NONE if form else self.fast
         self.x: Floats = self.log_t if self.fast else np.log(self.log_t)
         self._latest = setting.rule.last_log_t(setting.problem)
-        if setting.rule.follows_flow and last.least_margin > 0:
+        if setting.rule.follows_flow and grows and last.least_margin > 0:
             self._latest = min(self._latest, _affordable_log_t(setting, last))
         self._small = list(small_parameters(setting, samples[0]))
         self.has_theory = bool(self._small)
-        if not self.has_theory:  # then ‖w‖ may converge, so it cannot be a clock
+        if not (self.has_theory and grows):  # then ‖w‖ may converge, so it cannot be a clock
             self.log_norm = self.x
         self._sizes: dict[tuple[SmallParameter, int], arb] = {}
 

@@ -185,5 +185,5 @@ def _solved(law: Law, last: Sample, goal: arb) -> arb | None:
     if in_g and x.is_finite():
         (f, slope), depth = tail_at(x), arb(setting.model.depth)
         gain = depth.log() + (2 - 2 / depth) * (x - setting.geometry.gamma().log())
-        log_t = f - slope.log() - gain - setting.pace().log()
+        log_t = f - slope.log() - gain - setting.log_pace()
     return log_t.max(last.log_t) if log_t.is_finite() and log_t.log() < 1e300 else None

@@ -17,7 +17,12 @@ from asymptotics.prove.certificate import PowerTerm, StatedProblem, require
 def stated_problem(setting: Setting) -> StatedProblem:
     dataset, step, tail = setting.dataset, setting.training.step, setting.tail
     plain = setting.rule.follows_flow and setting.form == StepForm()
-    require(plain, "proofs cover gd and flow on the plain sum of losses")
+    require(dataset.pairs is None, "proofs cover two classes")
+    require(setting.overlap is None, "proofs cover separable data")
+    require(
+        plain and setting.problem.objective.is_plain_sum,
+        "proofs cover gd and flow on the plain sum of losses",
+    )
     require(setting.model.is_linear, "proofs cover one layer")
     require(not setting.geometry.degenerate, "proofs need supports that are not degenerate")
     limits = f"proofs cover up to {c.MOST_ROWS:,} rows and {c.MOST_COLUMNS} columns"

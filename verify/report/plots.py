@@ -1,11 +1,12 @@
 """The pictures: of one run, of the paper's panels, of a comparison and of a sweep."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from verify.report.axes import legend, log10s, panels, powers_of_ten, short, time_axis, title
+from verify.report.planar import draw_plane
 from verify.report.sections.claims import misses_max_margin
 from verify.schema.base import one_line
 from verify.schema.runs import FindingRecord, JudgedRun, RunRecord
@@ -32,7 +33,8 @@ MOST_LABELS = 30
 
 def draw_run(run: RunRecord, figure: "Figure") -> None:
     """Its rates, measured over predicted, and a planar boundary turning."""
-    drawers = [_rates, *[_ratios] * bool(_laws(run)), *[_boundary] * bool(run.points)]
+    first = _rates if run.data.supports else _convergence
+    drawers = [first, *[_ratios] * bool(_laws(run)), *[draw_plane] * bool(run.points)]
     for drawer, axes in zip(drawers, panels(figure, len(drawers)), strict=True):
         drawer(axes, run)
 
@@ -81,32 +83,17 @@ def _ratios(axes: "Axes", run: RunRecord) -> None:
     legend(axes, "lower right")
 
 
-def _boundary(axes: "Axes", run: RunRecord) -> None:
-    from matplotlib import colormaps
-
-    assert run.points is not None
-    points, labels = np.array(run.points.x, float), np.array(run.points.y)
-    reach = 1.25 * np.abs(points).max()
-
-    def line(w: list[str], **style: Any) -> None:
-        """The entries of w may be past the range of floats."""
-        sizes = np.nan_to_num(log10s(entry.lstrip("-") for entry in w), nan=-1e300)
-        signs = np.array([-1 if entry[0] == "-" else 1 for entry in w])
-        x, y = signs * 10 ** (sizes - sizes.max()) * 2 * reach
-        axes.plot([y, -y], [-x, x], linewidth=1.2, **style)
-
+def _convergence(axes: "Axes", run: RunRecord) -> None:
+    """Where no row is separable."""
     trajectory = run.trajectory
-    chosen = np.unique(np.linspace(0, len(trajectory.w) - 1, 7).round().astype(int))
-    colours = colormaps["viridis_r"](np.linspace(0.1, 0.9, len(chosen)))
-    for k, colour in zip(chosen, colours, strict=True):
-        line(trajectory.w[k], label=f"log t = {short(trajectory.log_t[k], 2)}", color=colour)
-    line(run.data.w_hat, label="max margin", color="black", linestyle=":")
-    for sign, marker, colour in ((1, "+", "C3"), (-1, "_", "C0")):
-        axes.scatter(*points[labels == sign].T, marker=marker, color=colour, zorder=3)
-    axes.set(xlim=(-reach, reach), ylim=(-reach, reach), aspect="equal")
-    title(axes, "the boundary turning")
-    corners = {"lower left": (-1, -1), "upper left": (-1, 1), "lower right": (1, -1)}
-    legend(axes, min(corners, key=lambda name: (points * corners[name] > 0).all(axis=1).sum()))
+    w = np.array(trajectory.w, float)
+    distances = np.linalg.norm(w - w[-1], axis=1)
+    floors = np.linalg.norm(w[-1]) * 0.1 ** np.array(trajectory.digits)
+    shown = np.flatnonzero(distances > floors)
+    times = [trajectory.log_t[k] for k in shown]
+    axes.plot(time_axis(axes, times)(times), np.log10(distances[shown]), "o-", markersize=3)
+    powers_of_ten(axes.yaxis)
+    title(axes, f"{run.data.name}: distance to the last w")
 
 
 def draw_panels(stored: Sequence[PanelRecord], figure: "Figure") -> None:

@@ -1,53 +1,140 @@
 """The records of a dataset and of its geometry."""
 
+from collections.abc import Iterable, Mapping
 from fractions import Fraction
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+import numpy as np
+from flint import arb, fmpq
 from msgspec.structs import asdict
 
-from asymptotics.data.dataset import Dataset
-from asymptotics.numerics.precision import decimal, precision
-from asymptotics.predict.references.geometry import Geometry
-from asymptotics.predict.references.geometry.exact import rational
+from asymptotics.data.dataset import Dataset, Indices
+from asymptotics.numerics.exact import rational
+from asymptotics.numerics.precision import Array, ball, decimal, precision
+from asymptotics.predict.references.geometry import Geometry, solve_geometry
 from verify.schema.runs import CertificateRecord, DatasetRecord, GeometryRecord
 
-DIGITS, FLOAT_DIGITS = 20, 8
+if TYPE_CHECKING:
+    from asymptotics.predict.references.overlap import Overlap
+
+DIGITS, FLOAT_DIGITS, LOSS_DIGITS = 20, 8, 12
+NOISE = 1e-32
+"""An entry of w̃ or v̄ that changes no margin by this much is written as 0."""
 
 
 def dataset_record(dataset: Dataset) -> DatasetRecord:
-    read: dict[str, Any] = {
-        k: list(v) if isinstance(v, tuple) else v for k, v in vars(dataset.reading).items()
-    }
-    read |= {"n": dataset.n, "d": dataset.d, "rows": dataset.n}
-    folded = dataset.labels is None
+    def plain(value: Any) -> Any:
+        if isinstance(value, tuple):
+            return list(map(plain, value))
+        return decimal(value, DIGITS) if isinstance(value, Fraction) else value
+
+    read = {key: plain(value) for key, value in vars(dataset.reading).items()}
+    points = len(dataset.integers)
+    read |= {"n": points, "d": dataset.d, "rows": points, "nonseparable": dataset.nonseparable}
+    folded = dataset.labels is None and dataset.pairs is None
     return DatasetRecord(name=dataset.name, folded=folded, digest=dataset.digest, **read)
 
 
-def geometry_record(geometry: Geometry) -> GeometryRecord:
-    numbers, multipliers = geometry.dataset.row_numbers, geometry.multipliers
+def geometry_record(
+    dataset: Dataset, geometry: Geometry | None, overlap: "Overlap | None" = None
+) -> GeometryRecord:
+    separable = np.arange(dataset.n) if overlap is None else overlap.span.outside
+    fields: dict[str, Any] = asdict(dataset_record(dataset)) | {"separable": overlap is None}
     with precision(160):
-        return GeometryRecord(
-            **asdict(dataset_record(geometry.dataset)),
-            separable=True,
-            supports=len(geometry.supports),
-            support_rows=[numbers[n] for n in geometry.supports],
-            degenerate_rows=[numbers[n] for n in geometry.degenerate],
-            w_hat=[decimal(x, DIGITS) for x in geometry.w_hat()],
-            gamma=decimal(geometry.gamma(), DIGITS),
-            alpha=[decimal(x, DIGITS) for x in geometry.alpha()],
-            kappa=decimal(geometry.kappa(), DIGITS),
-            theta=_above_one(geometry.theta),
-            theta_off_span=_above_one(geometry.theta_off_span),
-            support_rank=geometry.support_rank,
-            data_rank=geometry.data_rank,
-            slowest_transient=decimal(geometry.slowest, FLOAT_DIGITS),
-            certificate=CertificateRecord(
-                "KKT",
-                "exact",
-                [numbers[n] for n in multipliers],
-                [str(rational(x)) for x in multipliers.values()],
-            ),
-        )
+        fields |= _no_margin(dataset) if geometry is None else _margin(dataset, geometry, separable)
+        if dataset.nonseparable:
+            levels = [level.w_exact for level in geometry.levels] if geometry else [[0] * dataset.d]
+            leads = (next(filter(None, entries), 0) for entries in zip(*levels, strict=True))
+            fields |= _overlap(dataset, overlap)
+            fields["diverging"] = [(lead > 0) - (lead < 0) for lead in leads]
+            fields["separable_rows"] = _numbers(dataset, separable)
+            fields["separable_pairs"] = _pairs(dataset, separable)
+    return GeometryRecord(**fields)
+
+
+def _margin(dataset: Dataset, geometry: Geometry, rows: Array) -> dict[str, Any]:
+    """`rows` says which of the dataset's rows the geometry is of."""
+    supports, plain = rows[list(geometry.supports)], geometry.unweighted()
+    multipliers = {int(rows[n]): rational(x) for n, x in geometry.multipliers.items()}
+    return {
+        "supports": len(supports),
+        "support_rows": _numbers(dataset, supports),
+        "support_pairs": _pairs(dataset, supports),
+        "degenerate_rows": _numbers(dataset, rows[list(geometry.degenerate)]),
+        "w_hat": _decimals(geometry.w_hat()),
+        "gamma": decimal(geometry.gamma(), DIGITS),
+        "alpha": _decimals(geometry.alpha()),
+        "kappa": decimal(geometry.kappa(), DIGITS),
+        "unweighted_kappa": None if plain is geometry else decimal(plain.kappa(), DIGITS),
+        "turned_by_scales": _turned_by_scales(dataset, geometry, rows),
+        "w_tilde": _without_noise(dataset, geometry.w_tilde()),
+        "later_levels": [_decimals(level.w_hat()) for level in geometry.levels[1:]],
+        "theta": _above_one(geometry.theta),
+        "theta_off_span": _above_one(geometry.theta_off_span),
+        "support_rank": geometry.support_rank,
+        "data_rank": geometry.data_rank if len(rows) == dataset.n else len(dataset.basis),
+        "slowest_transient": decimal(geometry.slowest, FLOAT_DIGITS),
+        "certificate": _certificate("KKT", dataset, multipliers),
+    }
+
+
+def _turned_by_scales(dataset: Dataset, geometry: Geometry, rows: Array) -> str | None:
+    if (scales := dataset.reading.class_scale) is None:
+        return None
+    points = dataset.owners[rows] if geometry.dataset is not dataset else slice(None)
+    undone = [1 / scales[k] for k in dataset.class_indices[points]]
+    plain = solve_geometry(geometry.dataset.with_scales(undone))
+    a, b = (np.array(each.w_exact, object) for each in (geometry, plain))
+    cosine = ball(a @ b) * geometry.gamma() * plain.gamma()
+    sine = ball(1 - (a @ b) ** 2 / ((a @ a) * (b @ b))).sqrt()
+    return decimal(arb.atan2(sine, cosine), FLOAT_DIGITS)
+
+
+def _no_margin(dataset: Dataset) -> dict[str, Any]:
+    absent = ("gamma", "kappa", "theta", "theta_off_span", "slowest_transient", "certificate")
+    return {
+        **dict.fromkeys(absent),
+        **{key: [] for key in ("support_rows", "degenerate_rows", "alpha")},
+        **{"supports": 0, "support_rank": 0, "data_rank": len(dataset.basis)},
+        "w_hat": ["0"] * dataset.d,
+    }
+
+
+def _overlap(dataset: Dataset, overlap: "Overlap | None") -> dict[str, Any]:
+    if overlap is None:
+        return {"overlap_rank": 0, "minimiser": ["0"] * dataset.d, "least_loss": "0"}
+    minimiser, loss = overlap.minimiser, overlap.least_loss
+    return {
+        "overlap_rank": overlap.span.rank,
+        "witness": _certificate("zero sum", dataset, dict(sorted(overlap.witness.items()))),
+        "minimiser": None if minimiser is None else _without_noise(dataset, minimiser),
+        "least_loss": decimal(loss.mid(), LOSS_DIGITS) if loss.is_finite() else None,
+    }
+
+
+def _certificate(name: str, dataset: Dataset, weights: Mapping[int, fmpq]) -> CertificateRecord:
+    rows, exact = list(weights), list(map(str, weights.values()))
+    return CertificateRecord(name, "exact", _numbers(dataset, rows), exact, _pairs(dataset, rows))
+
+
+def _numbers(dataset: Dataset, rows: Indices) -> list[int]:
+    return [dataset.row_numbers[point] for point in dataset.owners[rows].tolist()]
+
+
+def _pairs(dataset: Dataset, rows: Indices) -> list[list[int]] | None:
+    pairs = dataset.pairs
+    return None if pairs is None else np.column_stack([pairs.own, pairs.rival])[rows].tolist()
+
+
+def _decimals(values: Iterable[Any]) -> list[str]:
+    return [decimal(x, DIGITS) for x in values]
+
+
+def _without_noise(dataset: Dataset, w: Array) -> list[str]:
+    sizes = np.resize(np.abs(dataset.matrix.values).max(axis=0), dataset.d)
+    return _decimals(
+        x.mid() if abs(x) * size > NOISE else 0 for x, size in zip(w, sizes, strict=True)
+    )
 
 
 def _above_one(theta: Fraction | None) -> str | None:

@@ -79,7 +79,7 @@ class _Execution:
         self._spec, self._progress, self._deadline, self._reruns = spec, progress, deadline, 0
         self._plan = plan = spec.plan
         problem = plan.rule.with_step(spec.problem)
-        self._setting = Setting(problem, plan.rule, plan.derivation, spec.geometry)
+        self._setting = Setting(problem, plan.rule, plan.derivation, spec.geometry, spec.overlap)
         oscillating = plan.rule.follows_flow and problem.tail.oscillates
         self._horizon = plan.horizon or (OSCILLATING_HORIZON if oscillating else plan.rule.horizon)
         self._limit = OSCILLATING_LIMIT if oscillating else None
@@ -192,7 +192,7 @@ class _Execution:
             missing = wanted - digits_of(last)
             # A gap that shows no digit may be zero, so it gets one more try, and only if cheap.
             hidden = not (is_resolved(last.margin_gap) and is_resolved(last.angle))
-            if hidden and not self._reruns and wanted > 8:
+            if hidden and run.setting.has_margin and not self._reruns and wanted > 8:
                 missing = max(missing, SPARE_DIGITS)
             if missing <= 0 or (better := self._rerun(run, missing + 1)) is None:
                 return run

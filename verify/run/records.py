@@ -26,7 +26,7 @@ from verify.schema.verdicts import Verdict
 
 DIGITS = 10
 """Of a finding's figures."""
-GAP_LAWS = ("margin-law", "limit-direction")
+GAP_LAWS = ("margin-law", "limit-direction", "minimiser")
 MOST_POINTS_DRAWN = 1000
 
 
@@ -38,7 +38,9 @@ def run_record(outcome: Outcome, fit: bool = False) -> runs.RunRecord:
         key: [getattr(row, key) for row in rows] for key in runs.TrajectoryRecord.__struct_fields__
     }
     return runs.RunRecord(
-        data=geometry_record(run.setting.geometry),
+        data=geometry_record(
+            run.setting.dataset, run.setting.separable_geometry, run.setting.overlap
+        ),
         training=_training(outcome),
         simulator=run.simulation.notes(),
         timed_out=outcome.timed_out,
@@ -109,8 +111,12 @@ def _point(sides: Sides) -> runs.PointRecord:
 
 
 def _can_be_written(value: arb) -> bool:
-    """It has a correct digit, and unlike exp(−t) at a late time, an exponent that is a float."""
-    return value.rel_accuracy_bits() > 3 and abs(int(value.mid().man_exp()[1])) < 1e300
+    return value.rel_accuracy_bits() > 3 and _is_known(value)
+
+
+def _is_known(value: arb) -> bool:
+    """Unlike exp(−t) at a late time, it has an exponent that is a float."""
+    return value.is_finite() and abs(int(value.abs_upper().man_exp()[1])) < 1e300
 
 
 def _figure(value: arb | float | None) -> Any:
@@ -165,12 +171,17 @@ def _exact(number: Fraction | None) -> str | None:
 def _row(sample: Sample, setting: Setting, wanted: int) -> runs.FinalRecord:
     digits, log_loss = min(digits_of(sample), wanted), sample.log_loss
     named = {"margin_gap": sample.margin_gap, "angle": sample.angle}
+    rest = {"excess_loss": sample.excess_loss, "minimiser_distance": sample.minimiser_distance}
+    of_overlap = {
+        k: x for k, x in rest.items() if setting.overlap and x is not None and _is_known(x)
+    }
+    named |= of_overlap
     named |= {f"w_{j}": entry for j, entry in enumerate(sample.w, start=1)}
     return runs.FinalRecord(
         log_t=decimal(sample.log_t.mid(), wanted + 2),
         norm=written(sample.norm, wanted),
-        margin_gap=written(sample.margin_gap, wanted),
-        angle=written(sample.angle, wanted),
+        margin_gap=written(sample.margin_gap, wanted) if setting.has_margin else None,
+        angle=written(sample.angle, wanted) if setting.has_margin else None,
         log_loss=written(log_loss, min(wanted, 10)) if log_loss.is_finite() else None,
         digits=digits,
         w=[written(entry, wanted) for entry in sample.w],
@@ -180,13 +191,18 @@ def _row(sample: Sample, setting: Setting, wanted: int) -> runs.FinalRecord:
             for name, value in named.items()
             if value.contains(0) and value.is_finite() and not value.is_exact()
         },
+        **{name: written(value, min(wanted, 10)) for name, value in of_overlap.items()},
     )
 
 
 def _planar_points(dataset: Dataset) -> runs.PlanarPoints | None:
-    if dataset.d != 2:
+    x, pairs, reading = dataset.matrix.values, dataset.pairs, dataset.reading
+    if x.shape[1] != 2 + (reading.bias and pairs is not None):
         return None
-    labels = np.ones(dataset.n, int) if dataset.labels is None else dataset.labels
-    shown = slice(None, None, -(-dataset.n // MOST_POINTS_DRAWN))
-    points = (dataset.floats * labels[:, None])[shown]
-    return runs.PlanarPoints(np.char.mod("%.6g", points).tolist(), labels[shown].tolist())
+    labels = np.ones(len(x), int) if dataset.labels is None else dataset.labels
+    x, classes = x * labels[:, None], dataset.class_indices
+    labels = labels if pairs is None else classes
+    if reading.class_scale:
+        x = x / np.array(reading.class_scale, float)[classes, None]
+    shown = slice(None, None, -(-len(x) // MOST_POINTS_DRAWN))
+    return runs.PlanarPoints(np.char.mod("%.6g", x[shown, :2]).tolist(), labels[shown].tolist())

@@ -16,7 +16,9 @@ from asymptotics.data.loading import DEFAULT_DATASETS, load_dataset
 from asymptotics.errors import InputError
 from asymptotics.predict.claim import Claim
 from asymptotics.predict.derivation import Derivation, derive
-from asymptotics.predict.references.geometry import Geometry, solve_geometry
+from asymptotics.predict.references.geometry import Geometry
+from asymptotics.predict.references.overlap import Overlap, solve_limit
+from asymptotics.predict.sample import OBSERVABLES
 from asymptotics.problem.norms import Norm
 from asymptotics.problem.numeric.tail import NumericTail
 from asymptotics.problem.objectives import objective_of
@@ -99,6 +101,8 @@ class Plan:
     def on(self, dataset: Dataset) -> "RunSpec":
         """Checks the dataset, so that a bad one is refused before any run starts."""
         self.check_start(dataset)
+        if dataset.pairs is not None and self.training.depth > 1:
+            raise InputError("--depth trains a network with one output, for two classes only")
         small = dataset.n * dataset.d * self.training.depth**3 <= SMALL_DATA
         costly = self.rule.follows_flow and self.numeric_tail.oscillates
         digits = self.digits or (MANY_DIGITS if small and not costly else FEW_DIGITS)
@@ -107,8 +111,17 @@ class Plan:
         objective = objective_of(self.numeric_tail, scaled)
         problem = Problem(objective, replace(self.training, digits=digits))
         problem = problem.trained_with(width=problem.model.width)
-        geometry = solve_geometry(objective.dataset, objective.row_weights)
-        return RunSpec(self, problem, geometry, scale)
+        geometry, overlap = solve_limit(objective)
+        if overlap is not None and self.training.depth > 1:
+            raise InputError(f"--depth needs separable data, and {dataset.name} is not")
+        if geometry is None and (asked := self._about_margin()):
+            raise InputError(f"{asked} needs a margin, and no row of {dataset.name} is separable")
+        return RunSpec(self, problem, geometry, scale, overlap)
+
+    def _about_margin(self) -> str:
+        lefts = [clause.left.text for claim in self.claims for clause in claim.clauses]
+        named = [left for left in lefts if OBSERVABLES[left.removeprefix("1/")].parts]
+        return f"a claim on {named[0]}" if named else "--target-gap" * bool(self.target_gap)
 
     def command(self, *data: str) -> str:
         """The command line for this plan, given the words that name its data."""
@@ -132,9 +145,10 @@ class Plan:
 class RunSpec:
     plan: Plan
     problem: Problem
-    geometry: Geometry
+    geometry: Geometry | None
     scale: Fraction
     """The factor by which the rows were rescaled."""
+    overlap: Overlap | None = None
 
 
 def read_plan(
@@ -225,7 +239,7 @@ def _training(rule: UpdateRule, given: dict[str, Any]) -> Training:
 
 def _unit_scale(dataset: Dataset, norm: Norm) -> Fraction:
     """A short fraction that brings every row's dual norm to at most 1."""
-    longest = norm.longest_row(dataset.floats)
+    longest = norm.longest_row(dataset.matrix)
     if longest <= 1:
         return Fraction(1)
     bound = Fraction(f"{longest:.4g}")

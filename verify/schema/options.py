@@ -17,7 +17,7 @@ Progress: TypeAlias = Callable[[str, float], None]
 
 
 class DataOptions(TypedDict, total=False):
-    """How to read a table."""
+    """How to read a table, and how its points enter the loss."""
 
     label: str | int | None
     classes: str | Sequence[Any] | None
@@ -34,6 +34,16 @@ class DataOptions(TypedDict, total=False):
     """A weight for each row of the input, as in scikit-learn. It has no CLI option."""
     label_file: str | os.PathLike[str] | None
     """A file with a label for each row, where the data has features only."""
+    class_weight: str | Mapping[Any, Number] | None
+    """A mapping, "a=1,b=10" or "balanced", as in scikit-learn."""
+    class_scale: str | Mapping[Any, Number] | None
+    """Δ in ℓ(Δ·x·w + ι), by the point's class."""
+    class_offset: str | Mapping[Any, Number] | None
+    """ι in the same."""
+    mean: bool
+    """Divide the loss by the points' total weight."""
+    nonseparable: bool
+    """Accept data that no w separates."""
 
 
 class RunOptions(TypedDict, total=False):

@@ -48,6 +48,8 @@ class SimulateResult(_Envelope, frozen=True, tag="simulate"):
 
 class DataResult(_Envelope, frozen=True, tag="data"):
     data: GeometryRecord
+    loss: str | None = None
+    """The one that v̄, L* and the effect of offsets are for."""
 
 
 class ProofResult(_Envelope, frozen=True, tag="proof"):

@@ -18,10 +18,11 @@ import numpy as np
 from flint import arb, fmpq, fmpq_mat
 
 from asymptotics.data.dataset import Dataset
+from asymptotics.numerics.exact import column, fraction, rational
 from asymptotics.numerics.precision import Array, Floats, balls, to_matrix
 from asymptotics.predict.references import Reference
 from asymptotics.predict.references.geometry import Geometry
-from asymptotics.predict.references.geometry.exact import IntegerRows, column, fraction, rational
+from asymptotics.predict.references.geometry.exact import IntegerRows
 from asymptotics.problem.norms import L1, L2, LINF, Norm
 
 _SMALL_CELLS = 200  # up to here, pivoting from zero is quicker than importing SciPy
@@ -118,7 +119,9 @@ def max_margin(geometry: Geometry, norm: Norm) -> MaxMargin:
         return MaxMargin(norm, geometry.w_exact, weights)
     rows = IntegerRows(dataset)
     guess = _float_solution(dataset, norm)
-    working = np.argsort(dataset.floats @ guess, kind="stable")[: dataset.d + 1].tolist()
+    working = np.argsort(dataset.matrix.margins(guess[None])[0], kind="stable")[
+        : dataset.d + 1
+    ].tolist()
     while True:
         w, p = _exact_solution(rows, norm, working, guess)
         excess = rows.excess(column(w))
@@ -150,7 +153,7 @@ def _exact_solution(
     rows: IntegerRows, norm: Norm, working: list[int], guess: Floats
 ) -> tuple[list[fmpq], dict[int, Fraction]]:
     """On these rows only: w with least margin 1, and p."""
-    x, d = rows.dataset.integers[working] * rows.multipliers, rows.dataset.d
+    x, d = rows.dataset.integer_rows(working) * rows.multipliers, rows.dataset.d
     parts = guess if norm is LINF else np.maximum(np.append(guess, -guess), 0)
     least = min(x @ np.array([rational(float(value)) for value in guess], object))
     (gamma, *z), y = LinearProgram(x, norm).solve(

@@ -15,10 +15,11 @@ from sympy import Expr
 
 from asymptotics.data.dataset import Dataset
 from asymptotics.formula.evaluate import value_of
+from asymptotics.numerics.exact import rational
 from asymptotics.numerics.precision import Array, ball, balls, midpoints, precision
 from asymptotics.predict.references import Reference
 from asymptotics.predict.references.geometry import Geometry
-from asymptotics.predict.references.geometry.exact import IntegerRows, rational
+from asymptotics.predict.references.geometry.exact import IntegerRows
 from asymptotics.predict.references.geometry.newton import Convex, times, transposed_times
 from asymptotics.predict.references.geometry.symmetry import is_invariant
 
@@ -75,7 +76,7 @@ def limit_direction(geometry: Geometry, q: arb | Fraction, row_weights: RowWeigh
 
 def _orthonormal_frame(dataset: Dataset, x: arb_mat) -> arb_mat:
     """Gram-Schmidt, twice over, on a basis of the rows."""
-    rows = np.array(x.tolist(), object)[IntegerRows(dataset).basis(range(dataset.n))]
+    rows = np.array(x.tolist(), object)[dataset.basis]
     frame = arb_mat(len(rows), dataset.d)
     for i, row in enumerate(rows):
         for _ in range(2):

@@ -25,6 +25,7 @@ def all_theorems(laws_first: bool) -> list[Theorem]:
 def claims_for(setting: Setting, samples: Samples, judged: bool = True) -> list[Claim]:
     """What the theory says of a run: the claims that get a finding, or else the others."""
     theorems = [each for each in all_theorems(laws_first=True) if each.judged == judged]
+    theorems = [each for each in theorems if setting.has_margin or not each.needs_margin]
     return [theorem.claim(setting, samples) for theorem in theorems if theorem.covers(setting)]
 
 

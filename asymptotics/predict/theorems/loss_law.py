@@ -1,6 +1,7 @@
 """The loss law: L ~ ‖ŵ‖²·exp(−f(g))/f′(g), which for one layer is ‖ŵ‖²/(ηt f′(g)²).
 
 For a polynomial tail, L ~ A·ℓ(r), where r is the predicted norm and ℓ(r) ~ r·exp(−f(r))/(q−1).
+If some rows cannot be separated, these are the laws of L − L*.
 """
 
 from collections.abc import Sequence
@@ -14,7 +15,7 @@ from asymptotics.predict import hypotheses as h
 from asymptotics.predict.asymptote import constant
 from asymptotics.predict.claim import Clause, Kind, Origin, compare, latex_number
 from asymptotics.predict.hypotheses import Samples
-from asymptotics.predict.laws import DIGITS, ETA, SLOPE, G, T
+from asymptotics.predict.laws import DIGITS, ETA, SLOPE, C, G, Law, T
 from asymptotics.predict.sample import OBSERVABLES, Sample, Side
 from asymptotics.predict.setting import Setting
 from asymptotics.predict.small import f_at
@@ -37,10 +38,15 @@ class LossLaw(Theorem):
         return [Statement(LOSS, Kind.EQUIVALENT, 1 / (GAMMA**2 * ETA * T * SLOPE**2 * pace))]
 
     def clauses(self, setting: Setting, samples: Samples) -> Sequence[Clause]:
+        left = OBSERVABLES["loss" if setting.overlap is None else "excess_loss"]
+        divisor = sympy.Rational(setting.dataset.divisor)
         if setting.derivation.q is None:
-            return super().clauses(setting, samples)
+            law = Law(
+                self.statements(setting.derivation)[0].rate / C, setting, {C: value_of(divisor)}
+            )
+            return [compare(left, Kind.EQUIVALENT, law.side())]
         q, depth, norm = setting.derivation.q, setting.model.depth, polynomial_norm(setting)
-        factor = setting.polynomial_limit.loss_factor
+        factor = setting.polynomial_limit.loss_factor / value_of(divisor)
 
         def loss(sample: Sample) -> arb:
             r = norm.of(sample)
@@ -48,12 +54,11 @@ class LossLaw(Theorem):
 
         # r varies like t^(1/index), so its ODE gives exp(−f(r)) in terms of r/t.
         index, pace = q - 1 + sympy.Rational(2, depth), constant(setting.pace()) * depth
-        scale = sympy.exp(-S) / (index * (q - 1) * pace)
+        scale = sympy.exp(-S) / (index * (q - 1) * pace * divisor)
         rates = [r ** sympy.Rational(2, depth) * scale for r in norm.rates()]
         digits = decimal(factor, DIGITS)
         text, latex = f"{digits} l({norm.text})", rf"{latex_number(digits)}\,\ell({norm.latex})"
-        law = Side(text, latex, loss, rates=lambda: rates)
-        return [compare(OBSERVABLES["loss"], Kind.EQUIVALENT, law)]
+        return [compare(left, Kind.EQUIVALENT, Side(text, latex, loss, rates=lambda: rates))]
 
     def is_derived(self, tail: Derivation) -> bool:
         return not tail.is_deep and super().is_derived(tail)

@@ -5,58 +5,73 @@
 
 Here a is the angle that the part of w outside the supports' span makes: γ‖ρ⊥‖/g for one layer, and
 c·(γ/g)^(1/L) at depth L. With κ = 0 both first terms vanish. If f′ oscillates within bounds, only
-the order is left.
+the order is left. Offsets that lead put 1/g in the place of 1/(g f′).
+
+Degenerate supports push w out of that span for ever. If f′ tends to a constant, then by Theorem 13
+of Soudry et al. (2018) a ~ γ‖ŵ₂‖·(log(g f′) + b)/(g f′), where ŵ₂ and w̃₂ are those of the
+geometry's next level and b = ŵ₂·w̃₂/‖ŵ₂‖².
 """
 
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
+import numpy as np
 import sympy
 from flint import arb
 
-from asymptotics.numerics.precision import ball_length
+from asymptotics.numerics.precision import ball, ball_length
 from asymptotics.predict import hypotheses as h
 from asymptotics.predict.claim import GAP, Claim, Clause, Hypothesis, Kind, Origin, compare
 from asymptotics.predict.hypotheses import Samples
-from asymptotics.predict.laws import KAPPA, MARGIN_SCALE, RHO, W_TILDE, G, Law
+from asymptotics.predict.laws import KAPPA, LEAD, MARGIN_SCALE, RHO, SLOPE, W_TILDE, C, G, Law
 from asymptotics.predict.off_span import OffSpan, dies_out, log_push, log_tilt, off_span_of
+from asymptotics.predict.offsets import OffsetRole, leading_constants, offset_role, support_spread
 from asymptotics.predict.sample import OBSERVABLES, Sample, Side
 from asymptotics.predict.setting import Setting
 from asymptotics.predict.small import Decay, SmallParameter
 from asymptotics.predict.symbolic.result import GAMMA, Conclusion, Derivation, S
 from asymptotics.predict.theorem import MARGIN_GAP, Statement, Theorem, observed
 
+ROUNDED_ZERO = 1e-30
+"""The next level's shifts are rounded, so a smaller b is none."""
 THE_ANGLE = observed("angle", "angle", r"\text{angle}")
 ONE_LAYER_ANGLE = GAMMA * RHO / G
+SECOND_LEVEL = C * (sympy.log(1 / MARGIN_SCALE) + LEAD)
+"""f′ times the part of w that degenerate supports have pushed out of the span."""
 
 
-def gap_law(outside_angle: sympy.Expr) -> sympy.Expr:
-    return GAMMA * KAPPA * MARGIN_SCALE + GAMMA * outside_angle**2 / 2
+def gap_law(outside_angle: sympy.Expr, scale: sympy.Expr = MARGIN_SCALE) -> sympy.Expr:
+    return GAMMA * KAPPA * scale + GAMMA * outside_angle**2 / 2
 
 
-def angle_law(outside_angle: sympy.Expr) -> sympy.Expr:
-    return GAMMA * sympy.sqrt((W_TILDE * MARGIN_SCALE) ** 2 + (outside_angle / GAMMA) ** 2)
+def angle_law(outside_angle: sympy.Expr, scale: sympy.Expr = MARGIN_SCALE) -> sympy.Expr:
+    return GAMMA * sympy.sqrt((W_TILDE * scale) ** 2 + (outside_angle / GAMMA) ** 2)
 
 
 class SharpLaw(Theorem):
     """A law with a term from inside the supports' span, and one from outside."""
 
-    origin, conditions = Origin.SHARP_LAW, h.SHARP_LAWS
+    origin, conditions = Origin.SHARP_LAW, (*h.SHARP_LAWS, h.known_offsets)
     left: Side
-    formula: Callable[[sympy.Expr], sympy.Expr]
+    formula: Callable[[sympy.Expr, sympy.Expr], sympy.Expr]
 
     def claim(self, setting: Setting, samples: Samples) -> Claim:
         found = [each for c in self.conditions for each in c.hypotheses(setting, samples)]
         claim = Claim(self.id, self.origin, self.source, found, (), True)
         if any(hypothesis.holds is False for hypothesis in found):
             return claim
+        claim = replace(claim, small=_offset_parameters(setting))
+        if self.rests_on_next_level(setting):
+            return self._by_next_level(claim, setting, samples)
         off = off_span_of(setting, samples)
-        clause = _clause(self.left, self.formula, setting, off, samples[-1])
+        clause = self._clause(setting, off, samples[-1])
         zero, fitted = off.constant.is_zero(), off.error is not None
         claim = replace(
             claim, clauses=[clause], note=off.note, fitted=fitted, unresolved=fitted and zero
         )
+        if offset_role(setting) is OffsetRole.LEADING:
+            return claim
         if setting.geometry.uniform:  # then the law rests on ρ⊥, which must be there and converge
             detail = "κ = 0, and w has no part outside the supports' span" * zero
             found.append(Hypothesis("a term that does not vanish", not zero, detail))
@@ -66,6 +81,38 @@ class SharpLaw(Theorem):
 
     def completed(self, claim: Claim, setting: Setting, off: OffSpan) -> Claim:
         raise NotImplementedError
+
+    def rests_on_next_level(self, setting: Setting) -> bool:
+        exponential = setting.derivation.holds("slope-to-constant") and setting.model.is_linear
+        return bool(exponential and setting.geometry.degenerate)
+
+    def _clause(self, setting: Setting, off: OffSpan, last: Sample) -> Clause:
+        outside = RHO * (GAMMA / G) ** sympy.Rational(1, setting.model.depth)
+        scale = 1 / G if offset_role(setting) is OffsetRole.LEADING else MARGIN_SCALE
+        errors = {} if off.error is None else {RHO: off.error}
+        given = {**_constants(setting), RHO: off.constant}
+        law = Law(self.formula(outside, scale), setting, given, errors)
+        error = float(abs(law.moved.at(last) / law.at(last) - 1))
+        uncertainty = min(error, 1e6) if math.isfinite(error) else 1e6
+        return replace(compare(self.left, Kind.EQUIVALENT, law.side()), uncertainty=uncertainty)
+
+    def _by_next_level(self, claim: Claim, setting: Setting, samples: Samples) -> Claim:
+        second = setting.geometry.levels[1]
+        lead = second.w_hat() @ second.w_tilde() * second.gamma() ** 2
+        lead = lead if abs(lead) > ROUNDED_ZERO else arb(0)
+        given = {**_constants(setting), C: 1 / second.gamma(), LEAD: lead}
+        law = Law(self.formula(GAMMA * SECOND_LEVEL * MARGIN_SCALE, MARGIN_SCALE), setting, given)
+        pushed = Law(SECOND_LEVEL / SLOPE, setting, given).at
+        early = [s for s in samples if s.log_t > 1 and s.log_t * s.log_t < samples[-1].log_t]
+        misses = (abs(s.off_span - pushed(s)).mid() for s in early)
+        rest = max((miss for miss in misses if miss.is_finite()), default=arb.pos_inf())
+        name = "the rest of w outside the supports' span, over what degenerate supports add,"
+        return replace(
+            claim,
+            clauses=[compare(self.left, Kind.EQUIVALENT, law.side())],
+            small=[*claim.small, SmallParameter(name, lambda s: rest / pushed(s))],
+            note="Degenerate supports add the term in log(g), as in Theorem 13 of Soudry et al.",
+        )
 
 
 class MarginLaw(SharpLaw):
@@ -86,6 +133,9 @@ class MarginLaw(SharpLaw):
             return replace(order, id=self.id, title=self.title)
         return super().conclusion(tail)
 
+    def rests_on_next_level(self, setting: Setting) -> bool:
+        return setting.geometry.uniform and super().rests_on_next_level(setting)
+
     def completed(self, claim: Claim, setting: Setting, off: OffSpan) -> Claim:
         geometry, more = setting.geometry, []
         if geometry.degenerate:
@@ -98,7 +148,7 @@ class MarginLaw(SharpLaw):
                 lambda s: log_tilt(setting, s.least_margin.mid()).exp() / off.constant**2,
                 Decay.EXPONENTIAL,
             )
-            claim = replace(claim, small=[tilt])
+            claim = replace(claim, small=[*claim.small, tilt])
         return replace(claim, hypotheses=[*more, *claim.hypotheses])
 
 
@@ -122,7 +172,13 @@ class AngleLaw(SharpLaw):
 class MarginOrder(Theorem):
     id, rank, source = "margin-order", 6, "Oscillating tail"
     origin = Origin.SHARP_LAW
-    conditions = (*h.HAS_LIMIT, h.fact("slope-bounded"), h.one_layer, h.uneven_dual)
+    conditions = (
+        *h.HAS_LIMIT,
+        h.fact("slope-bounded"),
+        h.one_layer,
+        h.uneven_dual,
+        h.known_offsets,
+    )
 
     def covers(self, setting: Setting) -> bool:
         tail = setting.derivation
@@ -136,23 +192,33 @@ class MarginOrder(Theorem):
         """`derive` shows it in the margin law's place."""
 
 
-def _clause(
-    left: Side,
-    formula: Callable[[sympy.Expr], sympy.Expr],
-    setting: Setting,
-    off: OffSpan,
-    last: Sample,
-) -> Clause:
-    geometry, depth = setting.geometry, setting.model.depth
-    gamma, w_tilde, w_hat = geometry.gamma(), geometry.w_tilde(), geometry.w_hat()
+def _constants(setting: Setting) -> dict[sympy.Symbol, arb]:
+    geometry, leading = setting.geometry, offset_role(setting) is OffsetRole.LEADING
+    kappa, w_tilde = (
+        leading_constants(setting) if leading else (geometry.kappa(), geometry.w_tilde())
+    )
+    gamma, w_hat = geometry.gamma(), geometry.w_hat()
     across = ball_length(w_tilde - w_hat * (w_tilde @ w_hat) * gamma * gamma)
-    given = {KAPPA: geometry.kappa(), W_TILDE: arb(0) if geometry.uniform else across}
-    outside = RHO * (GAMMA / G) ** sympy.Rational(1, depth)
-    errors = {} if off.error is None else {RHO: off.error}
-    law = Law(formula(outside), setting, {**given, RHO: off.constant}, errors)
-    error = float(abs(law.moved.at(last) / law.at(last) - 1))
-    uncertainty = min(error, 1e6) if math.isfinite(error) else 1e6
-    return replace(compare(left, Kind.EQUIVALENT, law.side()), uncertainty=uncertainty)
+    return {KAPPA: kappa, W_TILDE: arb(0) if kappa.is_zero() else across}
+
+
+def _offset_parameters(setting: Setting) -> list[SmallParameter]:
+    """The part of the supports' margins that the law leaves out, over the part that it keeps."""
+    role, kappa = offset_role(setting), _constants(setting)[KAPPA]
+    if role is OffsetRole.NONE or kappa.is_zero():
+        return []
+    spread, final = ball(support_spread(setting)), setting.tail.final_slope or 0
+
+    def share(sample: Sample) -> arb:
+        slope = setting.tail.evaluate(np.array([sample.least_margin.mid()]))[1][0]
+        if role is OffsetRole.LEADING:
+            return setting.geometry.kappa() / (slope * kappa)
+        return (slope - final) * spread / kappa
+
+    which = "dual weights" if role is OffsetRole.LEADING else "offsets"
+    return [
+        SmallParameter(f"the part of the gap that the law leaves out, from the {which},", share)
+    ]
 
 
 def _ranking(order: int | None, first: str) -> str:

@@ -43,14 +43,14 @@ def euclidean(setting: Setting, _: Samples) -> Outcome:
 
 @h.condition("a step with η·λ_max(Cov_p x) < 2")
 def stable_step(setting: Setting, _: Samples) -> Outcome | None:
-    if setting.form and setting.form.decaying:
+    if setting.law_form and setting.law_form.decaying:
         return None
     product = step_sharpness(setting)
     return product < 2, f"it is {product:.3g}"
 
 
 def predicted_norm(setting: Setting) -> Law:
-    form = setting.form or StepForm()
+    form = setting.law_form or StepForm()
     power = sympy.Rational(1, 1 + form.decaying)
     norm = ETA * (GAMMA if form.divisor is Divisor.LOSS else 1) * T**power / power
     return Law(norm, setting, {ETA: ball(setting.training.step)})
@@ -61,7 +61,7 @@ class NormalizedLaw(Theorem):
     origin, conditions = Origin.SHARP_LAW, (h.exponential, euclidean, h.uneven_dual, stable_step)
 
     def covers(self, setting: Setting) -> bool:
-        form = setting.form
+        form = setting.law_form
         return bool(form and form.divisor is not Divisor.NONE and not form.momentum)
 
     def claim(self, setting: Setting, samples: Samples) -> Claim:
@@ -90,9 +90,9 @@ class ConstantStepsLimit(Theorem):
     origin, conditions = Origin.SHARP_LAW, (h.exponential, h.step_at_most_one)
 
     def covers(self, setting: Setting) -> bool:
-        form = setting.form
+        form = setting.law_form
         return bool(form and form.divisor is Divisor.LOSS and not form.decaying)
 
     def clauses(self, setting: Setting, samples: Samples) -> Sequence[Clause]:
-        gap = largest_gap(setting) if setting.form and setting.form.momentum else GAP
+        gap = largest_gap(setting) if setting.law_form and setting.law_form.momentum else GAP
         return [compare(gap, Kind.LIMIT, number(0))]

@@ -15,6 +15,7 @@ from asymptotics.predict.claim import GAP, Claim, Clause, Kind, Origin, compare,
 from asymptotics.predict.hypotheses import Samples
 from asymptotics.predict.laws import MARGIN_SCALE, C, G, Law, T
 from asymptotics.predict.off_span import off_span_of
+from asymptotics.predict.offsets import OffsetRole, offset_role
 from asymptotics.predict.sample import OBSERVABLES
 from asymptotics.predict.setting import Setting
 from asymptotics.predict.step_bounds import ExplicitBound
@@ -35,7 +36,7 @@ class KnownOrder(Theorem):
 class DegenerateOrder(KnownOrder):
     """A degenerate support is pushed to a lead of log(g f′)/f′, or keeps a constant one."""
 
-    id, conditions = "degenerate-order", (*h.SHARP_LAWS, h.one_layer)
+    id, conditions = "degenerate-order", (*h.SHARP_LAWS, h.one_layer, h.known_offsets)
 
     def covers(self, setting: Setting) -> bool:
         return bool(setting.geometry.degenerate) and super().covers(setting)
@@ -52,7 +53,8 @@ class TransientsOnly(KnownOrder):
     id, conditions = "transients-only", (*h.SHARP_LAWS, h.one_layer, h.non_degenerate)
 
     def covers(self, setting: Setting) -> bool:
-        return setting.geometry.uniform and super().covers(setting)
+        level = offset_role(setting) in (OffsetRole.NONE, OffsetRole.WEIGHTS)
+        return setting.geometry.uniform and level and super().covers(setting)
 
     def clauses(self, setting: Setting, samples: Samples) -> Sequence[Clause]:
         if not off_span_of(setting, samples).is_proved_zero:
@@ -100,7 +102,7 @@ class NormalizedGrowth(KnownOrder):
     id, conditions = "normalized-growth", (h.exponential,)
 
     def covers(self, setting: Setting) -> bool:
-        form, step = setting.form, setting.training.step or 1
+        form, step = setting.law_form, setting.training.step or 1
         return NormalizedLaw().covers(setting) and bool(form and (form.decaying or step <= 1))
 
     def clauses(self, setting: Setting, samples: Samples) -> Sequence[Clause]:
@@ -111,10 +113,11 @@ class NormalizedGrowth(KnownOrder):
 class PolynomialStall(KnownOrder):
     """Normalizing a Euclidean step changes only the pace along the flow's path."""
 
-    id, conditions = "polynomial-stall", (h.tail_class("polynomial"), h.separation)
+    id, conditions = "polynomial-stall", (h.tail_class("polynomial"), *h.AT_REST, h.separation)
 
     def covers(self, setting: Setting) -> bool:
-        on_path = setting.rule.follows_flow or (setting.form and not setting.form.momentum)
+        form = setting.law_form
+        on_path = setting.rule.follows_flow or (form and not form.momentum)
         return bool(on_path and setting.derivation.q and setting.training.norm is L2)
 
     def clauses(self, setting: Setting, samples: Samples) -> Sequence[Clause]:
@@ -133,7 +136,7 @@ class StepsLimit(KnownOrder):
     id, rank, conditions = "steps-limit", 2000, (h.tail_class("super-polynomial"),)
 
     def covers(self, setting: Setting) -> bool:
-        return bool(setting.form) and not setting.rule.follows_flow
+        return bool(setting.law_form) and not setting.rule.follows_flow
 
     def clauses(self, setting: Setting, samples: Samples) -> Sequence[Clause]:
         return [compare(GAP, Kind.LIMIT, number(0))]

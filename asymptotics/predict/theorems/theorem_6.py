@@ -11,7 +11,6 @@ dual norm at most 1, the descent inequality gives −log L_t ≥ ℓ(t) = log(1/
 
 from collections.abc import Sequence
 
-import numpy as np
 from flint import arb
 
 from asymptotics.numerics.precision import ball, decimal
@@ -30,7 +29,7 @@ def _step_below(text: str, unit_rows: bool) -> h.Condition:
     def on_run(setting: Setting, _: Samples) -> Outcome | None:
         if not (setting.model.is_linear and setting.tail.is_exponential):
             return None
-        size = 1 if unit_rows else float(np.square(setting.dataset.floats).sum(axis=1).max())
+        size = 1 if unit_rows else float(setting.dataset.matrix.lengths.max()) ** 2
         product = ball(setting.training.step) * setting.start_loss * size
         return bool(product < 1), f"η·{text} = {decimal(product, 3)}"
 

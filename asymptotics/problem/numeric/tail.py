@@ -184,6 +184,21 @@ class NumericTail:
         return form is not None and bool(form[0] == 1)
 
     @cached_property
+    def final_slope(self) -> arb | None:
+        """The positive constant at which f′ has settled far out, if it has."""
+        with precision(1200):
+            _, (near, far) = self.evaluate(balls([10**150, 10**300]))
+            return far.mid() if far > 0 and abs(near / far - 1) < 1e-12 else None
+
+    @cached_property
+    def is_convex(self) -> bool:
+        """Whether f never falls, on a grid of margins and across each break."""
+        ends = [float(x) + side * 1e-9 for x in self.breaks for side in (-1, 1)]
+        with precision(128):
+            f, slope = self.evaluate(balls(np.union1d(_GRID, ends)))
+            return not (any(s < 0 for s in slope) or any(b < a - 1e-30 for a, b in pairwise(f)))
+
+    @cached_property
     def oscillates(self) -> bool:
         """Whether f has a sine or cosine whose argument grows faster than log u."""
         phases = [each.args[0] for each in self._f.atoms(sp.sin, sp.cos)]
@@ -194,12 +209,12 @@ class NumericTail:
     def _is_straight(self) -> bool:
         return not self.breaks and not self._f.diff(U).has(U)
 
-    def curvature(self, margins: Floats) -> arb:
-        """The largest |ℓ″|; if there is none, the largest where ℓ is below Σ ℓ(margins)."""
+    def curvature(self, margins: Floats, spread: float = 1) -> arb:
+        """The largest |ℓ″|; if there is none, the largest where ℓ is below spread·Σ ℓ(margins)."""
         with precision(64):
             largest = self._largest_curvature(-_WIDEST)
             if not largest < 1.001 * self._largest_curvature(-math.sqrt(_WIDEST)):
-                largest = self._largest_curvature(self._least_margin(margins))
+                largest = self._largest_curvature(self._least_margin(margins, spread))
             return largest
 
     def _largest_curvature(self, least: float) -> arb:
@@ -229,7 +244,7 @@ class NumericTail:
                 points = np.linspace(points[max(k - 1, 0)], points[min(k + 1, len(points) - 1)], 17)
         return best
 
-    def _least_margin(self, margins: Floats) -> float:
+    def _least_margin(self, margins: Floats, spread: float) -> float:
         """Where one row alone has the loss that all rows have at the start."""
         values, counts = np.unique(margins, return_counts=True)
         # Many distinct margins are grouped, each group at its least, which errs on the safe side.
@@ -242,7 +257,7 @@ class NumericTail:
             return u
         sizes = np.add.reduceat(counts, firsts).tolist()
         shares = sum(size * (log - logs[0]).exp() for size, log in zip(sizes, logs, strict=True))
-        target = logs[0] + arb(shares).log()
+        target = logs[0] + (arb(shares) * spread).log()
 
         def excess(drop: arb) -> Estimate:
             here = self.log_loss(u - drop)

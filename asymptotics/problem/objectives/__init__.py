@@ -1,74 +1,150 @@
-"""The training loss of all rows: L(w) = Σ cₙ·ℓ(xₙ·w).
+"""The training loss of all rows: L(w) = Σ cₙ·ℓ(xₙ·w + ιₙ), over the dataset's divisor.
 
-`Objective` is the plain sum, with every cₙ = 1. Another is a file that defines `OBJECTIVE`, a
-subclass, and is used on the datasets that it `suits`.
+Another objective is a file that defines `OBJECTIVE`, a subclass. It is used on the datasets that it
+`suits`, with the tails that it `fits`.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property
+from typing import TypeAlias
 
 import numpy as np
-from flint import arb
+from flint import arb, ctx
 
 from asymptotics.data.dataset import Dataset, Indices
-from asymptotics.numerics.precision import Array, Floats, balls, precision
+from asymptotics.data.rows import RowMatrix
+from asymptotics.numerics.precision import Array, Floats, balls, midpoints, precision
+from asymptotics.problem.numeric.losses import rough_losses
 from asymptotics.problem.numeric.tail import NumericTail
 from asymptotics.registry import registered
+
+Rows: TypeAlias = Indices | slice
+"""In ascending order."""
+ALL = slice(None)
 
 
 @dataclass(frozen=True, eq=False)
 class Objective:
+    """In an array of margins, the last axis runs over the rows that are named with it."""
+
     tail: NumericTail
     dataset: Dataset
+    _kept: dict[tuple[bool, int], Array] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
     def suits(cls, dataset: Dataset) -> bool:
         return True
 
+    @classmethod
+    def fits(cls, tail: NumericTail) -> bool:
+        return True
+
+    @property
+    def is_uniform(self) -> bool:
+        """Whether every row has the same loss ℓ(xₙ·w), as in the paper."""
+        return type(self) is Objective and self.row_weights is None and self.row_offsets is None
+
     @property
     def is_plain_sum(self) -> bool:
-        """The paper's theorems and the compiled steps are for this alone."""
-        return type(self) is Objective
+        """The compiled steps and the proofs are for this alone."""
+        return self.is_uniform and self.dataset.divisor == 1
+
+    @property
+    def is_coupled(self) -> bool:
+        """Whether a row's weight in the gradient depends on the margins of others."""
+        return False
 
     @cached_property
     def row_weights(self) -> tuple[Fraction, ...] | None:
         """The positive cₙ; None if all are 1."""
-        return None
+        return self.dataset.by_row(self.dataset.weights)
+
+    @cached_property
+    def row_offsets(self) -> tuple[Fraction, ...] | None:
+        return self.dataset.by_row(self.dataset.offsets)
 
     def exponents(
-        self, margins: Array, rows: Indices | slice = slice(None), pieces: Array | None = None
+        self, margins: Array, rows: Rows = ALL, pieces: Array | None = None
     ) -> tuple[Array, Array]:
-        """−log(−∂L/∂uₙ) and its derivative in uₙ, where the last axis holds these rows' margins.
-
-        For the plain sum they are f and f′. Rows that are coupled, as in a softmax, add to them.
-        """
-        f, slope = self.tail.evaluate(margins, pieces)
+        """−log(−∂L/∂uₙ) and its derivative in uₙ, `shares` aside. For the plain sum, f and f′."""
+        f, slope = self.tail.evaluate(self.shifted(margins, rows), pieces)
         return self.weighted(f, rows), slope
 
-    def weighted(self, f: Array, rows: Indices | slice = slice(None)) -> Array:
-        """f(uₙ) − log cₙ."""
-        if self.row_weights is None:
+    def shares(self, margins: Array, rows: Rows = ALL) -> Array | None:
+        """s, if raising uⱼ also lowers the exponents of all its point's rows at the rate sⱼ."""
+        return None
+
+    def log_normalisers(self, margins: Array, rows: Rows = ALL) -> Array:
+        """For every point, what these rows add to the exponents of its other rows."""
+        return np.zeros(len(self.dataset.integers), margins.dtype)
+
+    def log_factors(self, margins: Array, rows: Rows = ALL) -> Array | None:
+        """The log of each row's part of L over its weight in the gradient, if it is not ℓ/(−ℓ′)."""
+        return None
+
+    def shifted(self, margins: Array, rows: Rows = ALL) -> Array:
+        """uₙ + ιₙ."""
+        if self.row_offsets is None:
+            return margins
+        shifted = margins + self._numbers(False, margins)[rows]
+        return midpoints(shifted) if margins.dtype == object else shifted
+
+    def weighted(self, f: Array, rows: Rows = ALL) -> Array:
+        """f less the log of cₙ over the divisor."""
+        if self.row_weights is None and self.dataset.divisor == 1:
             return f
-        weights = np.array(self.row_weights)[rows]
-        return f - np.log(balls(weights) if f.dtype == object else weights.astype(float))
+        return f - self._numbers(True, f)[rows]
+
+    def hessian(self, matrix: RowMatrix, margins: Array, rows: Rows, extra: float = 0) -> Array:
+        """Of the loss of these rows, with `extra` added to every f′."""
+        f, slope = self.exponents(margins, rows)
+        weights, shares = np.exp(-f), self.shares(margins, rows)
+        hessian = matrix.gram(weights * (slope + extra))
+        return hessian if shares is None else hessian - matrix.coupling(weights, shares)
 
     def loss(self, margins: Array) -> arb:
         """From every row's margin: to 12 digits, or to full precision if ℓ is exponential."""
+        u = self.shifted(margins)
         if (form := self.tail.exponential_form()) is None:
-            return np.exp(-self.weighted(-np.array(list(map(self.tail.log_loss, margins))))).sum()
+            return np.exp(-self.weighted(-np.array(list(map(self.tail.log_loss, u))))).sum()
         rate, offset = form
-        return np.exp(-self.weighted(rate * margins + offset)).sum() / rate
+        return np.exp(-self.weighted(rate * u + offset)).sum() / rate
+
+    def rough_loss(self, margins: Floats, rows: Rows = ALL) -> float:
+        """Of these rows, to 12 digits, where some of them have moderate margins."""
+        factors = np.exp(-self.weighted(np.zeros(len(margins)), rows))
+        return float(factors @ rough_losses(self.tail, self.shifted(margins, rows)))
 
     def smoothness(self, start: Floats) -> arb:
         """β: σ_max(X)² times the largest |ℓ″| that descent from this w can meet."""
-        rows, heaviest = self.dataset.floats, float(max(self.row_weights or [1]))
+        matrix, weights = self.dataset.matrix, self.row_weights or [Fraction(1)]
+        if self.dataset.pairs is None:
+            square = float(np.linalg.norm(matrix.values, 2)) ** 2
+        else:
+            square = float(np.linalg.eigvalsh(matrix.gram(np.ones(self.dataset.n)))[-1])
+        margins, spread = self.shifted(matrix.margins(start[None])[0]), max(weights) / min(weights)
         with precision(64):
-            return (
-                self.tail.curvature(rows @ start) * float(np.linalg.norm(rows, 2)) ** 2 * heaviest
-            )
+            curvature = self.tail.curvature(margins, float(spread))
+            return curvature * square * float(max(weights) / self.dataset.divisor)
+
+    def _numbers(self, weights: bool, like: Array) -> Array:
+        """The log-weights or the offsets of all rows, in the number type of `like`."""
+        key = weights, ctx.prec if like.dtype == object else 0
+        if key not in self._kept:
+            values = self.row_weights if weights else self.row_offsets
+            values = values or (Fraction(1),) * self.dataset.n
+            with precision(key[1] or 64):
+                distinct = list(dict.fromkeys(values))
+                numbers = balls([x / self.dataset.divisor if weights else x for x in distinct])
+                number_of = dict(
+                    zip(distinct, np.log(numbers) if weights else numbers, strict=True)
+                )
+                found = midpoints(np.array([number_of[x] for x in values], object))
+            self._kept[key] = found.astype(like.dtype)
+        return self._kept[key]
 
 
 def objective_of(tail: NumericTail, dataset: Dataset) -> Objective:
     kinds = [*registered(__name__, "OBJECTIVE"), Objective]
-    return next(kind for kind in kinds if kind.suits(dataset))(tail, dataset)
+    return next(kind for kind in kinds if kind.suits(dataset) and kind.fits(tail))(tail, dataset)

@@ -37,10 +37,13 @@ class Requirements:
         clock = max(log2_size(abs((span.end + unit).log()) + abs(unit.log())), 0)
         if normalized:  # the f that is subtracted out is as large as the stiffness, not as log t
             clock = max(clock, stiffness)
+        cancellation = local.cancellation
+        if local.resting.any():
+            cancellation += max(log2_size((span.end + unit) / (span.start + unit)), 0)
         self.number = local.state.number
         in_range = self.number is FLOAT64 and abs(reach) * span.depth < FLOAT_RANGE
-        if not (in_range and float64_serves(digits, max(detail, clock))):
-            bits = (digits + 10) * BITS_PER_DIGIT + detail + clock
+        if not (in_range and float64_serves(digits, max(detail, clock) + cancellation)):
+            bits = (digits + 10) * BITS_PER_DIGIT + detail + clock + cancellation
             self.number = Balls(max(64 * math.ceil(bits / 64), self.number.bits))
         self.tolerance = tolerance = 10.0 ** -(digits + 2)
         """The relative error allowed in one stretch."""
@@ -54,6 +57,10 @@ class Requirements:
         """The same for a log-weight."""
         self.noise = 2.0 ** (max(stiffness, clock, 3) - self.number.bits)
         """The rounding error in a log-weight."""
-        self.stiff = stiffness > STIFF
-        self.solver_noise = 1e-13 if self.stiff else 2.0 ** (stiffness - 46)
+        self.cancelling = local.resting.any() and stiffness + cancellation > STIFF
+        """Whether resting rows are what makes Newton's linear system too stiff for float64."""
+        self.stiff = stiffness > STIFF and not self.cancelling
+        self.solver_noise = 1e-13 if self.stiff else 2.0 ** (stiffness + cancellation - 46)
         """The least factor by which one Newton iteration can shrink an error."""
+        if self.cancelling:
+            self.solver_noise = 1e-8

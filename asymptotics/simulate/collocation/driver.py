@@ -33,6 +33,7 @@ from asymptotics.problem.traits import StepForm
 from asymptotics.simulate.base import Memory, UpdateRule
 from asymptotics.simulate.collocation.accuracy import Requirements, float64_serves, stages_for
 from asymptotics.simulate.collocation.frame import Clock, TimeSpan
+from asymptotics.simulate.collocation.holding import held
 from asymptotics.simulate.collocation.state import FLOAT_RANGE, LocalAnalysis, State, System
 from asymptotics.simulate.collocation.stretch import Attempt, Stretch
 from asymptotics.simulate.iterate import Evaluator, Iterate
@@ -47,6 +48,8 @@ class WorkLog:
     bridged_from: arb | None = None
     flowing_from: arb | None = None
     floats_until: arb | None = None
+    holds: tuple[tuple[arb, int], ...] = ()
+    """When a part of w was held, and its dimension."""
 
     def crossed(self, span: TimeSpan, bits: int) -> None:
         self.stretches += 1
@@ -70,6 +73,11 @@ class WorkLog:
                 f"Stretches of log time: {self.stretches} crossed by Radau collocation, "
                 f"{self.rejected} rejected, {self.kinks} cut short at a kink of the loss."
             )
+        notes += [
+            f"From log t = {decimal(time.log(), 4)}, w had come to rest in {rank} of its "
+            "dimensions, to within the digits asked for, and was held there."
+            for time, rank in self.holds
+        ]
         arithmetic = "float64" if isinstance(number, Float64) else f"up to {number.bits} bits"
         if self.floats_until is not None:
             log_t = decimal(self.floats_until.log(), 4)
@@ -90,6 +98,8 @@ SPACING = 0.58
 """The longest stretch, in σ, up to log t = 1e6: four checkpoints for each tenfold of log t."""
 NORMALIZED_SPACING = 0.07
 """The same for normalized steps, whose laws are powers of t."""
+RESTING_RISE = 8
+"""The most by which log t rises in one stretch while some rows keep their weight."""
 CLOSEST = 0.05
 """The least σ between checkpoints."""
 
@@ -128,6 +138,8 @@ class Collocation:
         self._generator, self._log, self._marked = np.random.default_rng(0), WorkLog(), arb(time)
         self._stages = stages_for(self.training.digits, arb(0))
         self._interval, self._batch, self._failures, self._exhaustions = 0.25, 1, 0, 0
+        self._held: Array | None = None
+        self._at_rest = False
         self._bits = int((self.training.digits + 20) * BITS_PER_DIGIT)
         with precision(self._bits), np.errstate(all="ignore"):
             self._eta = eta = ball(self.training.step or 1).mid()
@@ -152,6 +164,7 @@ class Collocation:
             with precision(self._bits), np.errstate(all="ignore"), threads:
                 if self._state.time < end:
                     self._move(end, horizon.max_norm)
+                    self._hold()
                 w = self._system.model.predictor(self._state.theta)
                 done = self._state.time >= end or length(w) >= (horizon.max_norm or np.inf)
                 due = done or self._clock.between(self._marked, self._state.time) > CLOSEST
@@ -180,6 +193,9 @@ class Collocation:
 
     def _move(self, end: arb, max_norm: float | None) -> None:
         state = self._state
+        if self._at_rest:
+            later = self._whole(self._clock.after(state.time, self._longest_interval()))
+            return self._enter(replace(state, time=later.min(end).mid()))
         local = LocalAnalysis(self._system, self._clock, self._step, state)
         if not (local.norm.is_finite() and local.f.min() > self._least_f - DIVERGED):
             raise DivergenceError(self._divergence())
@@ -201,7 +217,9 @@ class Collocation:
 
     def _span(self, local: LocalAnalysis, end: arb, max_norm: float | None) -> TimeSpan:
         state, clock = self._state, self._clock
-        interval = min(self._interval, max(SPACING, (float(clock.reading(state.time)) - 12) / 4))
+        interval = min(self._interval, float(self._longest_interval()))
+        if local.resting.any():
+            interval = min(interval, float((RESTING_RISE / clock.level(state.time)).log1p()))
         interval = min(interval, NORMALIZED_SPACING) if self._system.normalized else interval
         if max_norm is not None and local.norm > 0:
             norm = length(self._system.model.predictor(state.theta))
@@ -212,6 +230,22 @@ class Collocation:
             end = self._whole(clock.after(state.time, arb(min(interval, left / 2))))
         depth = self.training.depth
         return TimeSpan(clock, state.time, end, self._step, local.growth, local.norm, depth)
+
+    def _longest_interval(self) -> arb:
+        return arb(max(SPACING, (float(self._clock.reading(self._state.time)) - 12) / 4))
+
+    def _hold(self) -> None:
+        state = self._state
+        if self._at_rest or self._failures or not self._system.dataset.nonseparable:
+            return
+        if (found := held(self._system, state, self._clock.level(state.time), self._bits)) is None:
+            return
+        with precision(self._bits + 128):
+            self._held = found.parts if self._held is None else midpoints(self._held + found.parts)
+        self._log.holds += ((state.time, found.rank),)
+        self._system, self._at_rest = found.system or self._system, found.system is None
+        in_floats = float64_serves(self.training.digits, 0)
+        self._state = found.state.held_in(FLOAT64) if in_floats else found.state
 
     def _whole(self, time: arb) -> arb:
         return time if self._step is None else time.ceil().mid()
@@ -267,7 +301,7 @@ class Collocation:
         self._log.steps += count
         if self.legs is not None:
             self.legs.append(Leg(span.start, short.end, None))
-        cost = rows.rough.size * (1 if isinstance(state.number, Float64) else 1000)
+        cost = rows.rough.values.size * (1 if isinstance(state.number, Float64) else 1000)
         self._batch = int(min(2 * self._batch, 4096, max(2e8 / cost, 1)))
         self._interval = min(1.5 * self._interval, SPACING)
 
@@ -286,6 +320,8 @@ class Collocation:
         state, model = self._state, self._system.model
         self._marked = state.time
         w, shadow = state.number.exact(model.predictor(np.array([state.theta, state.shadow])))
+        if self._held is not None:
+            w, shadow = midpoints(balls([w, shadow]) + self._held)
         layers = tuple(model.layers(state.theta))
         return Checkpoint(state.time.log().mid(), w, shadow, state.number.bits - 1, layers)
 
@@ -313,6 +349,6 @@ def _time_scale(system: System, state: State) -> tuple[arb, arb]:
             f"the start is too far out: f is {decimal(least, 3)} there, and the limit is 1e18; "
             "give a smaller --w0"
         )
-    pace = arb((np.exp(least - f) * (1 + np.abs(slope)) * rows.lengths**2).sum())
+    pace = arb((np.exp(least - f) * (1 + np.abs(slope)) * rows.rough.lengths**2).sum())
     pace *= length(state.theta).max(system.unit) ** (2 * model.depth - 2)
     return arb(least), arb(least).exp() / pace

@@ -29,7 +29,7 @@ class Clock:
     """t₀, the time in which the start changes appreciably."""
 
     def reading(self, time: arb) -> arb:
-        return self._level(time).log()
+        return self.level(time).log()
 
     def between(self, time: arb, later: arb) -> arb:
         """The σ from `time` to `later`."""
@@ -37,19 +37,20 @@ class Clock:
 
     def across(self, time: arb, duration: arb) -> arb:
         """The σ that passes in `duration`, which may be negative or far smaller than `time`."""
-        return ((duration / (time + self.unit)).log1p() / self._level(time)).log1p().mid()
+        return ((duration / (time + self.unit)).log1p() / self.level(time)).log1p().mid()
 
     def after(self, time: arb, interval: arb) -> arb:
         """The time at which σ has advanced by `interval`."""
-        return (time + (time + self.unit) * (self._level(time) * interval.expm1()).expm1()).mid()
+        return (time + (time + self.unit) * (self.level(time) * interval.expm1()).expm1()).mid()
 
     def log_pace(self, time: arb, intervals: list[arb]) -> list[arb]:
         """log(dt/dσ) at each of these intervals after `time`."""
-        level = self._level(time)
+        level = self.level(time)
         here = (time + self.unit).log() + level.log()
         return [here + level * interval.expm1() + interval for interval in intervals]
 
-    def _level(self, time: arb) -> arb:
+    def level(self, time: arb) -> arb:
+        """exp(σ), which in the long run is both log t and its derivative in σ."""
         return 1 + (time / self.unit).log1p()
 
 

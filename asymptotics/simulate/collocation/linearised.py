@@ -6,6 +6,11 @@ where B holds the margins' gradients, H is the model's own curvature and k is f�
 Eliminating δz leaves a system in the weights, eliminating δP one in the rows. Float64 serves for
 either, since Newton's method refines its own rounding away, until k nears 1e16: then the identity
 is lost beside k·BᵀqB, and the system in the rows, few by then, is solved at full precision.
+
+Rows that cannot be separated keep their weight, so their q grows like t and hides the identity too.
+They may be many, so the system in the weights is kept, in a basis that makes it well conditioned.
+
+Under softmax, k·B·δP is k·(B·δP − Σ sⱼ·Bⱼ·δP), where the sum is over the rows of the same point.
 """
 
 from collections.abc import Callable
@@ -14,10 +19,13 @@ from typing import TypeAlias
 
 import numpy as np
 
+from asymptotics.data.rows import RowMatrix
 from asymptotics.numerics.arithmetic import FLOAT64, Arithmetic, floats
 from asymptotics.numerics.precision import Array, Floats
 from asymptotics.problem.models import Model
+from asymptotics.simulate.collocation.accuracy import Requirements
 from asymptotics.simulate.collocation.frame import Frame
+from asymptotics.simulate.collocation.nodes import MOST_DIRECT, node_solver, whitening, whole_matrix
 from asymptotics.simulate.iterate import ActiveRows
 
 Solver: TypeAlias = Callable[[Array, Array], tuple[Array, Floats]]
@@ -50,58 +58,115 @@ class Linearised:
     """θᵢ/sizeᵢ. It matters for deep networks only."""
     weights: Floats
     stiffness: Array
+    shares: Floats | None
+    """The s of a softmax."""
+    owners: Array
+    """The point of each row."""
 
-    def factorised(self, stiff: bool) -> Solver:
-        if stiff:
+    def factorised(self, required: Requirements) -> Solver:
+        if required.cancelling:
+            return self._whitened()
+        if required.stiff:
             return self._in_rows(self.rows.number)
-        if self.model.is_linear and len(self.rows.rough) < self.rows.used.sum():
+        if not self.model.is_linear:
+            return self._in_layers()
+        count, used = len(self.owners), self.rows.rough.used.sum()
+        if count < used and self.weights.size <= max(MOST_DIRECT, 2 * used):
             return self._in_rows(FLOAT64)
         return self._in_weights()
 
     def _in_weights(self) -> Solver:
-        gradients = self.model.margin_gradients(floats(self.shapes), self.rows.rough)
-        stiffness = bounded(self.stiffness)
-        row_curvature = self.weights * stiffness
-        kept = np.abs(row_curvature).max(axis=0) * self.rows.lengths**2 > SLIGHT
-        if self.model.is_linear:
-            held = self.rows.rough[kept]
-            moved = held.any(axis=0)
-            held = held.compress(moved, axis=1)
-            blocks = np.array([(held.T * each) @ held for each in row_curvature[:, kept]])
-        else:
-            held, moved = gradients[:, kept], np.ones(self.model.size, bool)
-            blocks = (held.swapaxes(1, 2) * row_curvature[:, None, kept]) @ held
-        solve = FLOAT64.factorised(self._matrix(blocks))
+        rows, stiffness = self.rows.rough, bounded(self.stiffness)
+        curvature = self.weights * stiffness
+        kept = self._kept(curvature)
+        held = rows.take(kept)
+        moved = held.used
+        blocks = []
+        for node, each in enumerate(curvature[:, kept]):
+            block = held.gram(each)
+            if self.shares is not None:
+                block -= held.coupling(each, self.shares[node, kept])
+            blocks.append(block[np.ix_(moved, moved)])
+        solve = node_solver(self.frame.rough_derivative, np.array(blocks))
         inverse = np.linalg.inv(self.frame.rough_derivative)
 
         def solver(residual: Array, mismatch: Array) -> tuple[Array, Floats]:
             mismatch = bounded(mismatch)
-            right = floats(residual) + ((self.weights * mismatch)[:, None] @ gradients)[:, 0]
+            right = floats(residual) + rows.combine(self.weights * mismatch)
             change = inverse @ right
-            change[:, moved] = solve(right[:, moved].ravel()).reshape(len(right), -1)
+            change[:, moved] = solve(right[:, moved])
+            return change, mismatch - stiffness * self._felt(rows.margins(change))
+
+        return solver
+
+    def _in_layers(self) -> Solver:
+        gradients = self.model.margin_gradients(floats(self.shapes), self.rows.rough.written_out())
+        stiffness = bounded(self.stiffness)
+        curvature = self.weights * stiffness
+        held = gradients[:, kept := self._kept(curvature)]
+        blocks = (held.swapaxes(1, 2) * curvature[:, None, kept]) @ held
+        solve = FLOAT64.factorised(self._matrix(blocks))
+
+        def solver(residual: Array, mismatch: Array) -> tuple[Array, Floats]:
+            mismatch = bounded(mismatch)
+            right = floats(residual) + ((self.weights * mismatch)[:, None] @ gradients)[:, 0]
+            change = solve(right.ravel()).reshape(right.shape)
             return change, mismatch - stiffness * (gradients @ change[..., None])[..., 0]
 
         return solver
+
+    def _whitened(self) -> Solver:
+        number, stiffness = self.rows.number, bounded(self.stiffness)
+        curvature = self.weights * stiffness
+        roots = np.sqrt(np.abs(curvature[len(curvature) // 2]))
+        basis, turned = whitening(self.rows.values, roots, number)
+        rows, rough = RowMatrix(turned, FLOAT64), floats(basis)
+        felt = self._felt(np.broadcast_to(turned, (len(curvature), *turned.shape)))
+        matrix = whole_matrix(
+            0 * self.frame.rough_derivative, (turned.T * curvature[:, None]) @ felt
+        )
+        solve = FLOAT64.factorised(matrix + np.kron(self.frame.rough_derivative, rough.T @ rough))
+
+        def solver(residual: Array, mismatch: Array) -> tuple[Array, Floats]:
+            mismatch = bounded(mismatch)
+            right = floats(number.matmul(residual, basis)) + rows.combine(self.weights * mismatch)
+            y = solve(right.ravel()).reshape(right.shape)
+            change = number.exact(number.matmul(number.array(y), basis.T))
+            return change, mismatch - stiffness * self._felt(rows.margins(y))
+
+        return solver
+
+    def _kept(self, curvature: Floats) -> Array:
+        return np.flatnonzero(np.abs(curvature).max(axis=0) * self.rows.rough.lengths**2 > SLIGHT)
+
+    def _felt(self, changes: Array) -> Array:
+        """From changes of the margins, indexed by node and row first, to those of the exponents."""
+        if self.shares is None:
+            return changes
+        _, firsts, groups = np.unique(self.owners, return_index=True, return_inverse=True)
+        shares = self.shares.reshape(*self.shares.shape, *[1] * (changes.ndim - 2))
+        return changes - np.add.reduceat(shares * changes, firsts, axis=1)[:, groups]
 
     def _in_rows(self, number: Arithmetic) -> Solver:
         plain = self.model.is_linear
         response = self._plain_response(number) if plain else self._deep_response(number)
         held = bounded if number is FLOAT64 else number.array
         stiffness = held(self.stiffness)
-        matrix = stiffness.reshape(-1, 1) * response.coupling
+        coupling = self._felt(response.coupling.reshape(*self.weights.shape, -1))
+        matrix = stiffness.reshape(-1, 1) * coupling.reshape(self.weights.size, -1)
         matrix[np.diag_indices(len(matrix))] += 1
         solve = number.factorised(matrix)
 
         def solver(residual: Array, mismatch: Array) -> tuple[Array, Floats]:
             drift = number.array(response.drift(floats(residual)))
-            right = held(mismatch) - stiffness * response.margins(drift)
+            right = held(mismatch) - stiffness * self._felt(response.margins(drift))
             shift = solve(right.ravel()).reshape(right.shape)
             return drift + response.lift(shift), bounded(shift)
 
         return solver
 
     def _plain_response(self, number: Arithmetic) -> _Response:
-        rows = self.rows.rough if number is FLOAT64 else self.rows.values
+        rows = self.rows.rough.written_out() if number is FLOAT64 else self.rows.values
         inverse = np.linalg.inv(self.frame.rough_derivative)
         spread = number.array(inverse[:, :, None] * self.weights)
         coupling = spread[:, None] * number.matmul(rows, rows.T)[None, :, None]
@@ -127,14 +192,9 @@ class Linearised:
 
     def _matrix(self, blocks: Floats) -> Floats:
         """𝒟 ⊗ I − H, plus a block for each node."""
-        stages, size, _ = blocks.shape
-        if not self.model.is_linear:
-            curvature = self.model.curvature(floats(self.shapes), self.weights @ self.rows.rough)
-            blocks = blocks - floats(self.frame.reach / self.frame.size)[:, None, None] * curvature
-        matrix = np.zeros((stages, size, stages, size))
-        np.einsum("imin->imn", matrix)[...] = blocks
-        np.einsum("imjm->ijm", matrix)[...] += self.frame.rough_derivative[..., None]
-        return matrix.reshape(stages * size, stages * size)
+        curvature = self.model.curvature(floats(self.shapes), self.rows.rough.combine(self.weights))
+        blocks = blocks - floats(self.frame.reach / self.frame.size)[:, None, None] * curvature
+        return whole_matrix(self.frame.rough_derivative, blocks)
 
 
 def holding_totals(

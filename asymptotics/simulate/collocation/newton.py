@@ -19,6 +19,7 @@ from asymptotics.simulate.collocation.state import System
 from asymptotics.simulate.iterate import ActiveRows
 
 MOST_ITERATIONS = 14
+SLIGHT_SHARE = 1e-16
 VANISHED = -1e5
 """A log-weight that is zero at any precision we use."""
 
@@ -97,22 +98,27 @@ class Equations:
         residual = model.pull_back(shapes, self.rows.combine(weights))
         residual = residual - number.matmul(frame.derivative, guess.velocity)
         if self._staleness > self._most_staleness:
-            self._linearise(shapes, floats(weights), slope, old.max())
+            shares = self.system.objective.shares(margins, self.rows.indices)
+            self._linearise(shapes, floats(weights), slope, shares, old.max())
         change, shift = self._solver(residual, wanted - log_weights)
         taken = _restrained(old, shift, self._threshold)
         new = Unknowns(guess.velocity + change, log_weights + taken)
         size = np.abs(floats(change)).max() / max(1, np.abs(floats(new.velocity)).max())
         return new, size, self._settled(size, old, shift, taken)
 
-    def _linearise(self, shapes: Array, weights: Floats, slope: Array, top: float) -> None:
+    def _linearise(
+        self, shapes: Array, weights: Floats, slope: Array, shares: Array | None, top: float
+    ) -> None:
         model, frame = self.system.model, self.frame
         stride = frame.reach if model.is_linear else frame.reach * frame.size ** (model.depth - 1)
         stiffness = slope * stride[:, None]
         # Above this z a row holds its own margin, or would outweigh the others.
-        holding = -np.log(np.abs(floats(stiffness)) * self.rows.lengths**2)
+        holding = -np.log(np.abs(floats(stiffness)) * self.rows.rough.lengths**2)
         self._threshold = np.minimum(holding, max(top, self.rows.unit_weight) + 2)
-        linearised = Linearised(model, self.rows, frame, shapes, weights, stiffness)
-        self._solver, self._staleness = linearised.factorised(self.required.stiff), 0
+        shares = None if shares is None or floats(shares).max() < SLIGHT_SHARE else floats(shares)
+        owners = self.system.dataset.owners[self.rows.indices]
+        linearised = Linearised(model, self.rows, frame, shapes, weights, stiffness, shares, owners)
+        self._solver, self._staleness = linearised.factorised(self.required), 0
         if self.system.normalized:
             self._solver = holding_totals(self._solver, weights, shapes.shape, self.rows.number)
 

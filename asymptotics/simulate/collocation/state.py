@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 from flint import arb
 
+from asymptotics.data.rows import RowMatrix
 from asymptotics.numerics.arithmetic import FLOAT64, Arithmetic, Float64, floats, length
 from asymptotics.numerics.precision import Array, Floats, log2_size
 from asymptotics.problem.training import Problem
@@ -17,6 +18,8 @@ FLOAT_RANGE = 300
 ZERO = arb(0)
 SPARE = 20
 """Rows this far below the cutoff are kept too, in case they rise."""
+RESTING = 0.25
+"""The most that a resting row's f rises in a unit of log t. A support's rises by 1/2 or more."""
 LARGEST_RANGE = 900
 """log2 of the most by which θ may outgrow a part of it that is still resolved."""
 
@@ -31,7 +34,6 @@ class System:
         self.objective, self.dataset, self.model = problem.objective, problem.dataset, problem.model
         self.problem, self.unit = problem, problem.unit
         self.schedule, self.normalized = schedule, schedule is not None
-        self._magnitudes = np.abs(self.dataset.floats)
         self._rows: dict[bool, ActiveRows] = {}
 
     def rows(self, number: Arithmetic, indices: Array | None = None) -> ActiveRows:
@@ -62,23 +64,28 @@ class System:
         least = number.exact(f).min()
         return (arb(np.exp(least - f).sum()).log() - least).mid()
 
-    def leaves_unmoved(self, heavy: Floats) -> bool:
+    def leaves_unmoved(self, heavy: RowMatrix) -> bool:
         """Whether θ can have a part that these rows do not move, which then stays small."""
-        return not self.model.is_linear or _rank(heavy) < self._reachable
+        few = len(heavy.lengths) < self._reachable
+        return not self.model.is_linear or few or _rank(heavy.written_out()) < self._reachable
 
     @cached_property
     def _reachable(self) -> int:
-        return _rank(np.vstack([self.dataset.floats, floats(self.problem.start)]))
+        dataset = self.dataset
+        rows = dataset.matrix if dataset.pairs is None else dataset.matrix.take(dataset.basis)
+        return _rank(np.vstack([rows.written_out(), floats(self.problem.start)]))
 
     def screen(self, theta: Array, level: arb, number: Arithmetic) -> Floats:
         """An upper bound on level − f(uₙ) for every row, from margins formed in float64."""
         w, level = self.model.predictor(theta), level - self.log_divisor(theta, number)
         scale = length(w) or arb(1)
-        direction = floats(w / number.scalar(scale))
+        direction, matrix = floats(w / number.scalar(scale)), self.dataset.matrix
         in_range = abs(log2_size(scale)) < FLOAT_RANGE and log2_size(level) < 40
         rough_number = FLOAT64 if in_range or isinstance(number, Float64) else number
-        margins = rough_number.array(self.dataset.floats @ direction) * rough_number.scalar(scale)
-        doubt = 1e-15 * len(direction) * (self._magnitudes @ np.abs(direction))
+        margins = rough_number.array(matrix.margins(direction[None])[0]) * rough_number.scalar(
+            scale
+        )
+        doubt = 1e-15 * len(direction) * matrix.sizes(direction)
         f, slope = self.objective.exponents(rough_number.exact(margins))
         bound = floats(
             rough_number.scalar(level) - f + abs(slope) * rough_number.scalar(scale) * doubt
@@ -120,6 +127,11 @@ class LocalAnalysis:
     cutoff:     the log-weight that no row left out may reach
     stiffness:  log2 of the factor by which a relative error in θ changes the log-weights
     range:      log2 of ‖θ‖ over the finest detail of θ that has to be kept
+
+    On data that may not be separable:
+
+    resting:       the rows whose weight is not falling with time
+    cancellation:  log2 of the factor by which the gradient's terms exceed their sum
     """
 
     def __init__(self, system: System, clock: Clock, step: Schedule | None, state: State) -> None:
@@ -131,7 +143,8 @@ class LocalAnalysis:
             system.velocity(theta, number, log_pace) if state.velocity is None else state.velocity
         )
         self.norm = norm = length(theta)
-        speed = length(self.velocity).max(1e-6 * norm.max(system.unit)).mid()
+        slowest = 0.01 if system.dataset.nonseparable else 1e-6  # where θ may come to rest
+        speed = length(self.velocity).max(slowest * norm.max(system.unit)).mid()
         self.growth = NormGrowth(speed, state.rate, state.bend)
         level = log_pace - speed.log() + (0 if model.is_linear else norm.log() * (model.depth - 1))
         grown = min(max(log2_size(norm / system.unit), 0), LARGEST_RANGE)
@@ -143,10 +156,16 @@ class LocalAnalysis:
         self.f, self.slope = system.objective.exponents(self.margins, kept)
         self.log_weights = floats(number.scalar(level - system.log_divisor(theta, number)) - self.f)
         heavy = np.flatnonzero(~(self.log_weights < self.log_weights.max() - 14))
-        heavy_rows = self.rows.rough[heavy]
+        heavy_rows = self.rows.rough.take(heavy)
         self.stiffness = _stiffness(heavy_rows, self.slope[heavy], w, number) + np.log2(model.depth)
         unmoved = grown > self.stiffness and system.leaves_unmoved(heavy_rows)
         self.range = grown if unmoved else self.stiffness
+        self.resting, self.cancellation = np.zeros(len(kept), bool), 0.0
+        if system.dataset.nonseparable:
+            rises = self.slope * self.rows.margins(number.array(self.velocity)[None])[0]
+            self.resting = floats(rises / number.scalar(clock.level(state.time))) < RESTING
+            forces = self.log_weights + np.log(self.rows.rough.lengths)
+            self.cancellation = max(float(np.logaddexp.reduce(forces) / np.log(2)), 0)
 
     def sharpness(self, step: arb) -> float:
         """An upper bound on η times the Hessian's largest eigenvalue, sharp when it is near 2."""
@@ -155,22 +174,38 @@ class LocalAnalysis:
         shape = floats(theta / number.scalar(norm))[None]
         weights = np.exp(number.scalar(step.log() - system.log_divisor(theta, number)) - self.f)
         curvatures = floats(weights * self.slope * number.scalar(norm ** (2 * depth - 2)))
-        roots = np.sqrt(np.maximum(curvatures, 0))
-        factor = roots[:, None] * system.model.margin_gradients(shape, rows.rough)[0]
+        curvatures = np.maximum(curvatures, 0)
+        if system.dataset.pairs is not None:
+            return self._sharpness_of_pairs(curvatures)
+        gradients = system.model.margin_gradients(shape, rows.rough.values)[0]
+        factor = np.sqrt(curvatures)[:, None] * gradients
         bound = float(np.sum(factor**2))
         if 1 < bound < np.inf:
             gram = factor.T @ factor if len(factor) > len(theta) else factor @ factor.T
             bound = float(np.linalg.eigvalsh(gram)[-1])
         if not system.model.is_linear:
-            gradient = floats(weights * number.scalar(norm ** (depth - 2))) @ rows.rough
+            gradient = floats(weights * number.scalar(norm ** (depth - 2))) @ rows.rough.values
             bound += float(np.linalg.norm(system.model.curvature(shape, gradient[None])))
         return bound
 
+    def _sharpness_of_pairs(self, curvatures: Floats) -> float:
+        rows = self.rows.rough
+        bound = float(curvatures @ rows.lengths**2)
+        if not 1 < bound < np.inf:
+            return bound
+        if len(curvatures) < self.system.model.size:
+            factor = np.sqrt(curvatures)[:, None] * rows.written_out()
+            return float(np.linalg.eigvalsh(factor @ factor.T)[-1])
+        hessian = rows.gram(curvatures)
+        if (shares := self.system.objective.shares(self.margins, self.rows.indices)) is not None:
+            hessian -= rows.coupling(curvatures, floats(shares))
+        return float(np.linalg.eigvalsh(hessian)[-1])
 
-def _stiffness(rows: Floats, slopes: Array, w: Array, number: Arithmetic) -> float:
+
+def _stiffness(rows: RowMatrix, slopes: Array, w: Array, number: Arithmetic) -> float:
     norm = length(w)
     if norm.is_zero():
         return 0.0
-    spread = float((np.abs(rows) @ np.abs(floats(w / number.scalar(norm)))).max())
+    spread = float(rows.sizes(floats(w / number.scalar(norm))).max())
     steepest = arb(number.exact(np.abs(slopes)).max())
     return max(log2_size(steepest * norm * spread), 0.0)

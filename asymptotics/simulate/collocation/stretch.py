@@ -154,19 +154,22 @@ class Stretch:
         frame = Frame(self.span, radau(stages, self.number))
         return Equations(self.system, self.rows, self.pieces, frame, self.required)
 
+    def _shifted(self, margins: Array) -> Array:
+        return self.system.objective.shifted(margins, self.rows.indices)
+
     def _pieces(self) -> Array | None:
         if not len(self.breaks):
             return None
-        pieces = pieces_of(self.margins, self.breaks)
+        pieces = pieces_of(self._shifted(self.margins), self.breaks)
         if isinstance(self.number, Float64):
             ahead = self.state.theta + float(self.span.interval) * self.local.velocity
             margins = self.rows.margins(self.system.model.predictor(ahead[None]))[0]
-            if (pieces_of(margins, self.breaks) != pieces).sum() > MANY_KINKS:
+            if (pieces_of(self._shifted(margins), self.breaks) != pieces).sum() > MANY_KINKS:
                 return None
         return pieces
 
     def _guess(self, equations: Equations) -> Unknowns:
-        """The weights as they are, and P on the line through its last two known values."""
+        """z as it is, or f for resting rows; and P on the line through its last two values."""
         number, growth, offsets = self.number, self.span.growth, equations.frame.offsets
         now = number.array(self.local.velocity) / number.scalar(growth.speed)
         drift = 0 * now
@@ -175,6 +178,9 @@ class Stretch:
             then = (number.array(theta) - self.state.theta) / number.scalar(growth.reach(-interval))
             drift = (now - then) / number.scalar(interval)
         log_weights = np.tile(np.maximum(self.local.log_weights, VANISHED), (len(offsets), 1))
+        if (resting := self.local.resting).any():
+            f = self.number.array(self.local.f[resting])
+            log_weights[:, resting] = floats(equations.frame.level[:, None] - f)
         return Unknowns(number.exact(now + offsets[:, None] * drift), number.array(log_weights))
 
     def _raised(self, rough: Unknowns, stages: int) -> Unknowns:
@@ -190,7 +196,9 @@ class Stretch:
         thetas = equations.weights_at_nodes(self.state.theta, solution.velocity)
         margins = np.vstack([self.margins, self.rows.margins(self.system.model.predictor(thetas))])
         offsets, interval = np.append(0, equations.frame.offsets), float(self.span.interval)
-        kink = first_crossing(offsets, margins, self.breaks, interval, self.required.tolerance)
+        kink = first_crossing(
+            offsets, self._shifted(margins), self.breaks, interval, self.required.tolerance
+        )
         if kink is None or self.span.step is None:
             return kink
         # GD reads the gradient only at whole steps, so a crossing within the last costs nothing.

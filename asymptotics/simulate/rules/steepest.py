@@ -14,13 +14,14 @@ from asymptotics.simulate.steps.steepest import SteepestRule
 class SteepestDescent(SteepestRule):
     def default_step(self, problem: Problem) -> Fraction:
         """Just under 1/β. On rows of dual norm at most 1, β ≤ Σℓ″, which is L(w₀) for exp(−u)."""
-        margins = problem.dataset.floats @ problem.start_predictor
+        margins = problem.start_margins
         with precision(64):
             if problem.tail.is_exponential:
                 beta = problem.objective.loss(balls(margins))
             else:
-                total = sum(problem.objective.row_weights or [len(margins)])
-                beta = float(total) * problem.tail.curvature(margins)
+                objective = problem.objective
+                total = sum(objective.row_weights or [len(margins)]) / problem.dataset.divisor
+                beta = float(total) * problem.tail.curvature(objective.shifted(margins))
             if not abs(beta.log()) < 600:
                 raise InputError("this loss has no usable smoothness constant here; give --step")
             return cut(0.99 / beta, 3)

@@ -12,7 +12,9 @@ from functools import partial
 import numpy as np
 from flint import arb, arb_mat
 
+from asymptotics.data.rows import RowMatrix
 from asymptotics.errors import InputError
+from asymptotics.numerics.arithmetic import FLOAT64
 from asymptotics.numerics.precision import Array, Floats, balls, midpoints, precision, to_array
 from asymptotics.problem.norms import NORMS
 from asymptotics.problem.training import Checkpoint, Problem
@@ -52,7 +54,7 @@ class CompiledStepper:
             high, low = _split(to_array(arb_mat(dataset.exact()) * rate).T)
             start, log_factor = _split(balls(problem.start)), float(-offset - rate.log())
         self._table = None if straight else LossTable(tail, start[0] @ high)
-        longest = training.norm.longest_row(high.T)
+        longest = training.norm.longest_row(RowMatrix(high.T, FLOAT64))
         step, norm = float(training.step or 1), NORMS.index(training.norm)
         constants = kernel.Constants(
             step, norm, longest, RADIUS, log_factor, bool(straight and rate == 1)

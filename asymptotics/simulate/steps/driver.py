@@ -134,7 +134,8 @@ class Stepwise:
     def _monitored(self, bridged: Checkpoint, last: Checkpoint) -> Checkpoint:
         """The extremes stay those of the real steps; the margin is the present one."""
         direction = floats(bridged.w / np.abs(bridged.w).max())
-        margin = float((self._problem.dataset.floats @ direction).min() / np.linalg.norm(direction))
+        least = self._problem.dataset.matrix.margins(direction[None]).min()
+        margin = float(least / np.linalg.norm(direction))
         now = {"margin": margin, "half_squares": UNKNOWN, "steps_checked": self._stepper.t}
         return replace(bridged, monitors={**last.monitors, **now})
 

@@ -79,7 +79,7 @@ class SteepestRule(StepwiseRule):
 
     def schedule(self, problem: Problem) -> Schedule | None:
         """Only under the exponential loss is −∇L/L a softmax average of the rows."""
-        scheduled = self.uses_loss and not self.form.momentum
+        scheduled = self.uses_loss and not (self.form.momentum or problem.dataset.nonseparable)
         if not (scheduled and problem.training.norm is L2 and problem.tail.is_exponential):
             return None
         return lambda t: step_length(*self._flags, ball(problem.training.step), t, arb(1), arb(0))

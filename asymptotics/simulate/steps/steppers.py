@@ -48,7 +48,7 @@ class ArrayStepper:
         with precision(max(number.bits, 64)):
             rows = AllRows(problem.dataset, number, np.arange(problem.dataset.n))
             tabled = number is FLOAT64 and problem.tail.exponential_form() is None
-            weigh = _from_table(problem) if tabled else None
+            weigh = _from_table(problem) if tabled and not problem.objective.is_coupled else None
             step = ball(problem.training.step).mid()
             self._evaluator = Evaluator(problem, rows, step, weigh)
             self.thetas = number.exact(number.array(balls([problem.start] * 2)))
@@ -82,12 +82,12 @@ class ArrayStepper:
 def _from_table(problem: Problem) -> Weigh:
     from asymptotics.simulate.steps.weights import weigh_from_table, workspace
 
-    table = LossTable(problem.tail, problem.dataset.floats @ problem.start_predictor)
+    table = LossTable(problem.tail, problem.objective.shifted(problem.start_margins))
     work, n = workspace(problem.dataset.n, 1), problem.dataset.n
 
     def weigh(margins: Floats) -> tuple[Floats, Callable[[], Floats]]:
         f, log_factors = np.empty((2, *margins.shape))
-        for k, each in enumerate(margins):
+        for k, each in enumerate(problem.objective.shifted(margins)):
             while not weigh_from_table(table.shadow if k else table.panels, each, work)[0]:
                 table.grow(each)
             f[k], log_factors[k] = work.excess[:n], work.base[:n]

@@ -1,7 +1,7 @@
 """`verify tail` and `verify loss`."""
 
 from verify.report.blocks import Block, Heading, Inline, Paragraph, Strong, Table
-from verify.report.sections import claims, dataset, proofs, runs, theory
+from verify.report.sections import claims, dataset, proofs, runs, settings, theory
 from verify.report.sections.origin import provenance
 from verify.schema.results import CheckResult
 from verify.schema.runs import JudgedRun
@@ -13,6 +13,7 @@ def summary(document: CheckResult) -> list[Block]:
         data = run.data
         blocks += [Heading([data.name, ": ", _verdict(run)], 4)]
         blocks += [Paragraph(dataset.what_was_read(data))] if data.format != "built-in" else []
+        blocks += settings.effects(data)
         blocks += [Paragraph(f"{dataset.in_brief(data)} {runs.ending(run)}")]
         blocks += claims.prediction(run)
         blocks += [*claims.in_brief(run), *runs.provisos(run), *runs.fits(run, brief=True)]
@@ -44,6 +45,7 @@ def attachments(document: CheckResult) -> dict[str, bytes]:
 def run_in_full(run: JudgedRun, picture_name: str) -> list[Block]:
     return [
         Paragraph(dataset.what_was_read(run.data)),
+        *settings.effects(run.data),
         *runs.provisos(run),
         *claims.prediction(run),
         *proofs.of_run(run),
@@ -52,7 +54,7 @@ def run_in_full(run: JudgedRun, picture_name: str) -> list[Block]:
         claims.reasons(run),
         *runs.fits(run),
         *runs.final_table(run),
-        dataset.geometry(run.data),
+        *dataset.geometry(run.data),
         runs.how(run),
     ]
 

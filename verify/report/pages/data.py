@@ -1,18 +1,20 @@
 """`verify data`."""
 
-from verify.report.blocks import Block, Heading, Paragraph
-from verify.report.sections import dataset
+from verify.report.blocks import Block, Code, Heading, Paragraph
+from verify.report.sections import dataset, settings
 from verify.report.sections.origin import provenance
 from verify.schema.results import DataResult
 
 
 def summary(document: DataResult, level: int = 3) -> list[Block]:
-    data = document.data
+    data, loss = document.data, document.loss
     return [
-        Heading(f"{dataset.title(data)} is separable", level),
+        Heading(f"{dataset.title(data)} is {'not ' * (not data.separable)}separable", level),
         Paragraph(dataset.what_was_read(data)),
         *([Paragraph(dataset.features(data))] if data.features else []),
-        dataset.geometry(data),
+        *settings.effects(data),
+        *([Paragraph(["What depends on the loss is for ", Code(loss), "."])] if loss else []),
+        *dataset.geometry(data),
     ]
 
 

@@ -72,6 +72,8 @@ def headline(run: JudgedRun) -> list[Inline]:
         return [", ".join(refuted)]
     if law := run.leading_law:
         return [Math(rf"\mathrm{{gap}} \sim {law.latex}", f"gap ~ {law.margin_gap}")]
+    if not run.data.supports and (c := next((c for c in run.claims if c.id == "minimiser"), None)):
+        return ["w converges"] * (c.verdict == "confirmed")
     missed = [c for c in run.claims if misses_max_margin(c) and c.verdict == "confirmed"]
     return [[statement(claim), ", short of the max margin"] for claim in missed]
 
@@ -80,7 +82,7 @@ def prediction(run: JudgedRun) -> list[Block]:
     """Unless the headline has it, the gap's law; and the limit, if it is not the max margin."""
     blocks: list[Block] = []
     if any(map(misses_max_margin, run.claims)) and run.limit_direction:
-        best = vector([str(Decimal(x) * Decimal(run.data.gamma)) for x in run.data.w_hat])
+        best = vector([str(Decimal(x) * Decimal(run.data.gamma or 0)) for x in run.data.w_hat])
         limit = vector(run.limit_direction)
         blocks += [Paragraph(f"Predicted: w/‖w‖ → v = {limit}; the max margin is at {best}.")]
     elif run.prediction and (run.verdict == "refuted" or not run.leading_law):

@@ -1,64 +1,126 @@
 """What was read, and its max-margin geometry."""
 
-from verify.report.axes import short, vector
-from verify.report.blocks import Code, Inline, Table
-from verify.schema.runs import DatasetRecord, GeometryRecord
+from collections.abc import Sequence
 
-MOST_LISTED = 12
-_TREATMENTS = {"folded": "labels folded in", "standardize": "standardized", "bias": "with a bias"}
+from verify.report.axes import short, vector
+from verify.report.blocks import Block, Code, Inline, Paragraph, Table
+from verify.schema.runs import DatasetRecord, GeometryRecord, Pair
+
+MOST_LISTED, MOST_PAIRS = 12, 45
+_TREATMENTS = {
+    "folded": "labels folded in",
+    "standardize": "standardized",
+    "bias": "with a bias",
+    "mean": "the mean loss",
+}
+_BY_CLASS = {"class_weight": "weights", "class_scale": "scales", "class_offset": "offsets"}
 
 
 def title(data: DatasetRecord) -> str:
-    classes = f" ({' against '.join(data.classes)})" if data.classes else ""
-    return data.name + classes
+    if data.outputs > 1:
+        return f"{data.name} ({data.outputs} classes)"
+    return data.name + (f" ({' against '.join(data.classes)})" if data.classes else "")
 
 
 def what_was_read(data: DatasetRecord) -> list[Inline]:
-    features = data.d - data.bias
-    parts: list[Inline] = [f"{_counted(data.n, 'row')}, {_counted(features, 'feature')}"]
+    features = data.d // data.outputs - data.bias
+    parts: list[Inline] = [f"{counted(data.n, 'row')}, {counted(features, 'feature')}"]
     if data.classes:
-        plus, minus = map(Code, data.classes)
+        named: list[Inline] = listed(list(map(Code, data.classes)))
+        if data.outputs == 1:
+            named = [Code(data.classes[0]), " (+1) and ", Code(data.classes[1]), " (−1)"]
         label: Inline = ["label ", Code(data.label), ", "] if data.label else ""
-        parts.append(["; ", label, "classes ", plus, " (+1) and ", minus, " (−1)"])
+        parts.append(["; ", label, "classes ", named])
+    if data.sample_weight:
+        parts.append(["; weights from ", Code(data.weights)] if data.weights else "; with weights")
+    by_class = ((text, getattr(data, key)) for key, text in _BY_CLASS.items())
+    parts += [f"; class {text} {vector(values)}" for text, values in by_class if values]
     parts += [f"; {text}" for key, text in _TREATMENTS.items() if getattr(data, key)]
     return [*parts, ".", *(f" {note[:1].upper()}{note[1:].rstrip('.')}." for note in data.notes)]
 
 
 def in_brief(data: GeometryRecord) -> str:
-    supports = _counted(data.supports, "support")
+    if not data.supports:
+        return "There is no margin."
+    supports = counted(data.supports, "support")
     return f"γ = {short(data.gamma)}, κ = {short(data.kappa)}, {supports}."
 
 
-def geometry(data: GeometryRecord) -> Table:
+def geometry(data: GeometryRecord) -> list[Block]:
+    if not data.supports:
+        return []
+    supports = f"{data.supports}: {rows_named(data.support_rows)}"
+    columns = data.d if data.outputs == 1 else data.d - data.d // data.outputs
     rows: list[list[Inline]] = [
         ["max margin γ", short(data.gamma, 15)],
-        ["max-margin vector ŵ", vector(data.w_hat)],
-        ["supports", f"{data.supports}: {_rows(data.support_rows)}"],
+        ["max-margin vector ŵ", vector(data.w_hat) + ", class by class" * (data.outputs > 1)],
+        ["supports", supports],
         ["their dual weights α", vector(data.alpha)],
         ["κ, entropy less min-entropy", short(data.kappa, 15)],
         ["θ, the next margin", data.theta or "none: every row is a support"],
         ["rank of the supports", str(data.support_rank)],
-        ["rank of the data", f"{data.data_rank} of {data.d}"],
+        ["rank of the data", f"{data.data_rank} of {columns}"],
         ["slowest transient λ", short(data.slowest_transient)],
         ["certificate", "the KKT conditions hold in exact arithmetic"],
     ]
+    levels = enumerate(data.later_levels, start=2)
+    rows[4:4] = [[f"their max-margin vector at level {m}", vector(w)] for m, w in levels]
     if data.degenerate_rows:
-        rows.insert(4, ["degenerate supports, with α = 0", _rows(data.degenerate_rows)])
-    return Table(["Quantity", "Value"], rows)
+        rows.insert(4, ["degenerate supports, with α = 0", rows_named(data.degenerate_rows)])
+    return [Table(["Quantity", "Value"], rows), *_by_pair(data)]
 
 
 def features(data: GeometryRecord) -> list[Inline]:
-    names = data.features
-    more = f" and {len(names) - MOST_LISTED} more" if len(names) > MOST_LISTED else ""
-    listed = [[", " if index else "", Code(name)] for index, name in enumerate(names[:MOST_LISTED])]
-    return ["Features: ", listed, more, "."]
+    return ["Features: ", listed(list(map(Code, data.features))), "."]
 
 
-def _counted(count: int, noun: str) -> str:
+def listed(items: Sequence[Inline]) -> list[Inline]:
+    more = f" and {len(items) - MOST_LISTED} more" if len(items) > MOST_LISTED else ""
+    return [*([", " if k else "", item] for k, item in enumerate(items[:MOST_LISTED])), more]
+
+
+def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def _rows(numbers: list[int]) -> str:
-    listed = ", ".join(map(str, numbers[:MOST_LISTED]))
+def rows_named(numbers: Sequence[int]) -> str:
+    numbers = list(dict.fromkeys(numbers))
+    shown = ", ".join(map(str, numbers[:MOST_LISTED]))
     more = ", …" if len(numbers) > MOST_LISTED else ""
-    return f"{'rows' if len(numbers) > 1 else 'row'} {listed}{more}"
+    return f"{'rows' if len(numbers) > 1 else 'row'} {shown}{more}"
+
+
+def pair_named(data: DatasetRecord, pair: Sequence[int]) -> Inline:
+    first, second = (Code((data.classes or [])[k]) for k in pair)
+    return [first, " and ", second]
+
+
+def by_pair(pairs: Sequence[Pair]) -> dict[tuple[int, ...], list[int]]:
+    """The places in this list of each pair of classes, in either order."""
+    places: dict[tuple[int, ...], list[int]] = {}
+    for place, pair in enumerate(pairs):
+        places.setdefault(tuple(sorted(pair)), []).append(place)
+    return places
+
+
+def _by_pair(data: GeometryRecord) -> list[Block]:
+    if not data.support_pairs:
+        return []
+    alpha = [float(x) / max(map(float, data.alpha)) for x in data.alpha]
+    groups = by_pair(data.support_pairs)
+    shares = {pair: sum(alpha[k] for k in places) / sum(alpha) for pair, places in groups.items()}
+    heaviest = sorted(shares, key=lambda pair: -shares[pair])[:MOST_PAIRS]
+    rows: list[list[Inline]] = [
+        [
+            pair_named(data, pair),
+            rows_named([data.support_rows[k] for k in groups[pair]]),
+            f"{100 * shares[pair]:.3g}%",
+        ]
+        for pair in heaviest
+    ]
+    header = ["Classes that hold the margin", "Points", "Share of the dual weight"]
+    more = len(groups) - len(heaviest)
+    return [
+        Table(header, rows),
+        *[Paragraph(f"{counted(more, 'lighter pair')} more.")] * (more > 0),
+    ]

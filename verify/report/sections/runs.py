@@ -33,7 +33,14 @@ def ending(run: RunRecord | ItemRun) -> str:
     when = f"t = {short(final.t, 12)}" if final.t else f"log t = {short(final.log_t)}"
     gap, angle = (_value(final, name) for name in ("margin_gap", "angle"))
     late = "Out of time; a longer --timeout would go further. " if run.timed_out else ""
-    return f"{late}At {when}: margin gap {gap}, angle {angle}."
+    measured = [f"margin gap {gap}, angle {angle}"] * (final.margin_gap is not None)
+    measured += [f"{label} {_value(final, name)}" for name, label in _of_overlap(final).items()]
+    return f"{late}At {when}: {', '.join(measured) or f'‖w‖ {short(final.norm)}'}."
+
+
+def _of_overlap(final: FinalRecord) -> dict[str, str]:
+    names = {"excess_loss": "L − L*", "minimiser_distance": "distance to v̄"}
+    return {name: label for name, label in names.items() if getattr(final, name) is not None}
 
 
 def provisos(run: RunRecord) -> list[Block]:
@@ -60,7 +67,8 @@ def final_table(run: RunRecord) -> list[Block]:
     digits = final.digits + 1
     rows: list[list[Inline]] = [["t", final.t]] if final.t else []
     rows += [["log t", final.log_t], ["w", vector(final.w, digits)]]
-    rows += [[label, _value(final, name, digits)] for name, label in _NAMES.items()]
+    names = {name: label for name, label in _NAMES.items() if getattr(final, name) is not None}
+    rows += [[label, _value(final, n, digits)] for n, label in (names | _of_overlap(final)).items()]
     return [Table(["At the horizon", "Value"], [*rows, ["correct digits", str(final.digits)]])]
 
 
@@ -71,7 +79,8 @@ def how(run: RunRecord) -> Bullets:
 
 
 def picture(run: RunRecord, name: str) -> list[Block]:
-    caption = f"Margin gap and angle against time on {run.data.name}"
+    shown = "Margin gap and angle" if run.data.supports else "The distance to the last w"
+    caption = f"{shown} against time on {run.data.name}"
     return [Picture(name, caption, partial(draw_run, run))] if run.final else []
 
 

@@ -1,24 +1,28 @@
 """A dataset's max-margin geometry, or the proof that it is not separable, in exact arithmetic."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from fractions import Fraction
 from functools import cached_property
 
 import numpy as np
-from flint import arb, ctx, fmpq, fmpq_mat
+from flint import arb, arb_mat, ctx, fmpq, fmpq_mat
 
-from asymptotics.data.dataset import Dataset
-from asymptotics.errors import InputError
-from asymptotics.numerics.precision import Array, ball, balls, decimal, precision
+from asymptotics.data.dataset import Dataset, from_integers
+from asymptotics.data.subspace import Subspace
+from asymptotics.numerics.exact import fraction, rational, rounded
+from asymptotics.numerics.precision import Array, ball, balls, midpoints, precision
 from asymptotics.predict.references.geometry.dual import max_entropy_dual, transients
-from asymptotics.predict.references.geometry.exact import IntegerRows, fraction, rational
+from asymptotics.predict.references.geometry.exact import IntegerRows
 from asymptotics.predict.references.geometry.hull import Weights, nearest_point
+from asymptotics.predict.references.geometry.newton import times
 from asymptotics.predict.references.geometry.span import RowSpan
+from asymptotics.predict.references.geometry.witness import NotSeparableError, not_separable
+
+__all__ = ["Geometry", "NotSeparableError", "solve_geometry"]
 
 _LEAST_BITS = 160
 _NEAR = 1e-8  # rows whose float excesses are this close are put in order exactly
-_ROWS_SHOWN = 12
-_SHORT_DENOMINATOR = 10**8
+_TIED = 1e-30
 
 
 class Geometry:
@@ -36,27 +40,35 @@ class Geometry:
     dual:            the maximum-entropy α on `supports`; exact if unique or uniform
     dual_span:       the span of the supports that are not degenerate
 
-    If the loss weighs row n by c_n, κ and w̃ take α_n/c_n in place of α_n.
+    If the loss weighs row n by c_n·exp(-s_n), κ and w̃ take α_n over that in place of α_n. With
+    unequal shifts s_n, κ = 0 is decided to 30 digits and not exactly.
     """
 
-    def __init__(self, rows: IntegerRows, w: fmpq_mat, basic: Weights, c: Array) -> None:
+    def __init__(
+        self, rows: IntegerRows, w: fmpq_mat, basic: Weights, c: Array, shifts: Array
+    ) -> None:
         self.dataset = dataset = rows.dataset
         self.w_exact, self.excess = tuple(map(fraction, w.entries())), rows.excess(w)
         self.multipliers = {n: fraction(basic[n]) for n in sorted(basic)}
         self._norm_squared = sum(basic.values(), fmpq())  # ‖ŵ‖² = Σα
 
         supports = np.flatnonzero(self.excess == 0).tolist()
-        alpha, self.dual_span, self.uniform = max_entropy_dual(rows, supports, basic, w, c)
+        alpha, self.dual_span, self.uniform = max_entropy_dual(rows, supports, basic, w, c, shifts)
         self.supports = tuple(supports)
         self.degenerate = tuple(n for n in supports if n not in alpha)
         self.dual = tuple(fraction(alpha.get(n, fmpq())) for n in supports)
         self._alpha, self._ratios = alpha, {n: alpha[n] / c[n] for n in alpha}
+        self._solution, self._c, self._shifts = (rows, w, basic), c, shifts
+        self._bits = 2 * _LEAST_BITS + rows.bits + max(s.q.bit_length() for s in shifts[supports])
+        if spread := max(shifts[list(alpha)]) - min(shifts[list(alpha)]):
+            with precision(self._bits):
+                self.uniform = max(self._shortfalls().values()) < arb(spread) * _TIED
         self.transients = transients(alpha, self.dual_span)
         self.slowest = float(self.transients[0])
 
         span = RowSpan(rows, supports) if self.degenerate else self.dual_span
         self.support_rank = rank = span.rank
-        self.data_rank = rank if rank == dataset.d else len(rows.basis(range(dataset.n)))
+        self.data_rank = rank if rank == dataset.d else len(dataset.basis)
         others = np.argsort(self.excess, kind="stable")[len(supports) :].tolist()
         self.theta = min(self._neighbours(rows, w, others[0]).values()) if others else None
         self.theta_off_span = None
@@ -79,24 +91,63 @@ class Geometry:
     def kappa(self) -> arb:
         """H(p) + log max p, summed as Σ p_n log(max p/p_n) so that nothing cancels."""
         with precision(max(ctx.prec, _LEAST_BITS)):
-            terms = (arb(self._alpha[n]) * arb(gap).log1p() for n, gap in self._gaps.items())
-            return sum(terms, arb(0)) / ball(self._norm_squared)
+            terms = (arb(self._alpha[n]) * gap for n, gap in self._shortfalls().items())
+            return arb(0) if self.uniform else sum(terms, arb(0)) / ball(self._norm_squared)
 
     def w_tilde(self) -> Array:
         """x_n·w̃ = -log α_n on the supports that are not degenerate, with w̃ in their span."""
         with precision(max(ctx.prec, _LEAST_BITS)):
-            logs = np.log(balls([self._ratios[n] for n in self.dual_span.basis]))
-            return self.dual_span.with_margins(-logs)
+            return self.dual_span.with_margins(-self._logs(self.dual_span.basis))
+
+    def unweighted(self) -> "Geometry":
+        """With every weight 1 and no shifts. It is this very object if that changes nothing."""
+        if set(self._c) == {1} and not self._shifts.any():
+            return self
+        return Geometry(*self._solution, np.ones_like(self._c), self._shifts * 0)
+
+    @cached_property
+    def next_level(self) -> "Geometry | None":
+        """That of the degenerate supports, projected off `dual_span`, with the shifts x_n·w̃.
+
+        Under an exponential tail they obey the same law again, on the clock log t.
+        """
+        if not self.degenerate:
+            return None
+        dataset, idle = self.dataset, list(self.degenerate)
+        rows = dataset.integer_rows([*idle, *self.dual_span.basis])
+        both = from_integers(rows, dataset.column_units, dataset.name)
+        span = Subspace(both, range(len(idle), both.n))
+        with precision(self._bits):
+            shifts = times(arb_mat(dataset.exact(idle)), self.w_tilde()) + balls(self._shifts[idle])
+        weights = [fraction(fmpq(c)) for c in self._c[idle]]
+        return solve_geometry(span.projected, weights, list(map(rounded, shifts)))
+
+    @property
+    def levels(self) -> list["Geometry"]:
+        """This one, the next, and so on."""
+        return [self, *(self.next_level.levels if self.next_level else ())]
 
     def off_span(self, w: Array) -> Array:
         """The part of w orthogonal to `dual_span`, at the current precision."""
         return self.dual_span.orthogonal_part(w)
 
+    def _logs(self, indices: list[int]) -> Array:
+        """Of α_n over the row's weight."""
+        return np.log(balls([self._ratios[n] for n in indices])) + balls(self._shifts[indices])
+
+    def _shortfalls(self) -> dict[int, arb]:
+        """How far each of those logs lies below the largest."""
+        return {n: arb(gap).log1p() + arb(shift) for n, (gap, shift) in self._gaps.items()}
+
     @cached_property
-    def _gaps(self) -> Weights:
-        """max α/α_n - 1."""
-        top = max(self._ratios.values())
-        return {n: top / ratio - 1 for n, ratio in self._ratios.items() if ratio}
+    def _gaps(self) -> dict[int, tuple[fmpq, fmpq]]:
+        ratios, shifts = {n: ratio for n, ratio in self._ratios.items() if ratio}, self._shifts
+        with precision(self._bits):
+            logs = dict(zip(ratios, midpoints(self._logs(list(ratios))), strict=True))
+        top = max(ratios, key=lambda n: (logs[n], ratios[n]))
+        return {
+            n: (ratios[top] / ratio - 1, shifts[top] - shifts[n]) for n, ratio in ratios.items()
+        }
 
     def _neighbours(self, rows: IntegerRows, w: fmpq_mat, n: int) -> dict[int, Fraction]:
         """The margins, ascending, of the rows that floats cannot tell from row n."""
@@ -105,48 +156,16 @@ class Geometry:
         return {m: fraction(fmpq(x, one)) for x, m in sorted(zip(margins, near, strict=True))}
 
 
-class NotSeparableError(InputError):
-    """`witness` maps row numbers, as in the file, to convex weights that sum those rows to zero.
-
-    `bias_separates` is None where there is a bias already, or no labels to add one with.
-    """
-
-    def __init__(
-        self, name: str, witness: Mapping[int, Fraction], bias_separates: bool | None
-    ) -> None:
-        super().__init__(name, witness, bias_separates)
-        self.name, self.witness, self.bias_separates = name, witness, bias_separates
-
-    def __str__(self) -> str:
-        advice = {
-            True: "; --bias would separate it",
-            False: "; --bias would not separate it either",
-            None: "",
-        }
-        return f"{self.name} is not separable: {self._proof()}{advice[self.bias_separates]}"
-
-    def _proof(self) -> str:
-        rows = ", ".join(map(str, self.witness))
-        if len(self.witness) == 1:
-            return f"row {rows} is zero"
-        proof = f"with labels folded in, the convex hull of rows {rows} holds the origin"
-        weights = self.witness.values()
-        if len(weights) > _ROWS_SHOWN:
-            return proof
-        if all(weight.denominator < _SHORT_DENOMINATOR for weight in weights):
-            return f"{proof} (weights {', '.join(map(str, weights))})"
-        return f"{proof} (weights about {', '.join(decimal(weight, 4) for weight in weights)})"
-
-
-def solve_geometry(dataset: Dataset, row_weights: Sequence[Fraction] | None = None) -> Geometry:
+def solve_geometry(
+    dataset: Dataset,
+    row_weights: Sequence[Fraction] | None = None,
+    shifts: Sequence[Fraction] | None = None,
+) -> Geometry:
     """Raises `NotSeparableError`, with a witness, if no w gives every row a positive margin."""
     rows = IntegerRows(dataset)
     w, basic = nearest_point(rows)
     if w is None:
-        bias_separates = None
-        if dataset.labels is not None and not dataset.reading.bias:
-            bias_separates = nearest_point(IntegerRows(dataset.with_bias())).w is not None
-        witness = {dataset.row_numbers[n]: fraction(basic[n]) for n in sorted(basic)}
-        raise NotSeparableError(dataset.name, witness, bias_separates)
+        raise not_separable(dataset, basic)
     c = np.array(list(map(rational, row_weights)) if row_weights else [1] * dataset.n, object)
-    return Geometry(rows, w, basic, c)
+    s = np.array(list(map(rational, shifts)) if shifts else [fmpq()] * dataset.n, object)
+    return Geometry(rows, w, basic, c, s)

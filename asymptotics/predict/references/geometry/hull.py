@@ -18,13 +18,9 @@ import numpy as np
 from flint import arb_mat, fmpq, fmpq_mat, fmpz_mat
 
 from asymptotics.errors import InputError
+from asymptotics.numerics.exact import column, independent_rows, rational
 from asymptotics.numerics.precision import precision
-from asymptotics.predict.references.geometry.exact import (
-    IntegerRows,
-    column,
-    independent_rows,
-    rational,
-)
+from asymptotics.predict.references.geometry.exact import IntegerRows
 
 Weights: TypeAlias = dict[int, fmpq]
 Solver: TypeAlias = Callable[[fmpz_mat], list[fmpq]]
@@ -32,6 +28,7 @@ Solver: TypeAlias = Callable[[fmpz_mat], list[fmpq]]
 MAX_ACTIVE_ROWS = 500
 _SMALL_SIDE = 32  # up to this many rows or columns, no guess is quicker than importing SciPy
 _ROUNDED_SLACK = 1e-40
+_LEAST_BATCH, _MOST_ROUNDS = 200, 100
 
 
 class Nearest(NamedTuple):
@@ -55,15 +52,27 @@ def nearest_point(rows: IntegerRows) -> Nearest:
 
 
 def _float_guess(rows: IntegerRows) -> Weights:
+    """Non-negative least squares on a working set, to which the rows of least margin are added."""
     from scipy.optimize import nnls
 
-    x = rows.dataset.floats
-    system = np.vstack([x.T / (np.abs(x).max() or 1), np.ones(len(x))])
-    try:
-        u, _ = nnls(system, np.append(np.zeros(x.shape[1]), 1))
-    except RuntimeError:  # out of iterations
-        return {}
-    return {int(n): rational(float(u[n])) for n in np.flatnonzero(u > 0)}
+    dataset, x = rows.dataset, rows.dataset.matrix
+    scale, batch = np.abs(x.values).max() or 1, max(dataset.d, _LEAST_BATCH)
+    working = np.arange(0, dataset.n, 1 if dataset.pairs is None else dataset.n // batch + 1)
+    for _ in range(_MOST_ROUNDS):
+        system = np.vstack([x.take(working).written_out().T / scale, np.ones(len(working))])
+        try:
+            u, _ = nnls(system, np.append(np.zeros(dataset.d), 1))
+        except RuntimeError:  # out of iterations
+            return {}
+        guess = {int(n): rational(float(c)) for n, c in zip(working, u, strict=True) if c > 0}
+        rho = 1 - u.sum()
+        shortfalls = rho * (1 - 1e-6) - x.margins((system[:-1] @ u)[None])[0] / scale
+        shortfalls[working] = 0
+        worst = np.argsort(-shortfalls)[: min(batch, np.count_nonzero(shortfalls > 1e-15))]
+        if not len(worst):
+            break
+        working = np.union1d(list(guess), worst)
+    return guess
 
 
 def _rounded_steps(rows: IntegerRows, guess: Weights) -> Weights:
@@ -84,7 +93,7 @@ def _rounded_steps(rows: IntegerRows, guess: Weights) -> Weights:
 
 def _affinely_independent(rows: IntegerRows, u: Weights) -> Weights:
     active = list(u)
-    lifted = np.column_stack([rows.dataset.integers[active], np.ones(len(active), object)])
+    lifted = np.column_stack([rows.dataset.integer_rows(active), np.ones(len(active), object)])
     return {active[i]: u[active[i]] for i in independent_rows(lifted)}
 
 

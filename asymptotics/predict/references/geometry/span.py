@@ -7,8 +7,9 @@ import numpy as np
 from flint import arb, arb_mat, ctx, fmpq_mat, fmpz_mat
 
 from asymptotics.data.dataset import Indices
+from asymptotics.numerics.exact import independent_rows, integer_array
 from asymptotics.numerics.precision import Array, balls, midpoints, precision, to_matrix
-from asymptotics.predict.references.geometry.exact import IntegerRows, independent_rows
+from asymptotics.predict.references.geometry.exact import IntegerRows
 from asymptotics.predict.references.geometry.newton import times, transposed_times
 
 _BITS_STEP = 128
@@ -20,23 +21,23 @@ class RowSpan:
     def __init__(self, rows: IntegerRows, indices: Indices) -> None:
         self.rows, self.basis = rows, rows.basis(indices)
         self.rank = len(self.basis)
+        self.rough = rows.dataset.matrix.take(np.array(self.basis, int))
+        self._integers = rows.dataset.integer_rows(self.basis)
 
     def coordinates(self, indices: Indices) -> fmpq_mat:
         """C with X = C·B, for rows X that lie in the span of the basis B."""
-        integers = self.rows.dataset.integers[:, self._pivots]
-        square = to_matrix(integers[self.basis], fmpq_mat)
-        inverse, below = square.inv().numer_denom()
-        return fmpq_mat(to_matrix(integers[list(indices)], fmpz_mat) * inverse) / below
+        inverse, below = to_matrix(self._integers[:, self._pivots], fmpq_mat).inv().numer_denom()
+        integers = self.rows.dataset.integer_rows(indices)[:, self._pivots]
+        return fmpq_mat(to_matrix(integers, fmpz_mat) * inverse) / below
 
     def residues(self, indices: Indices) -> Array:
         """Integer images of these rows under a linear map whose kernel is the span."""
         if self.rank == self.rows.dataset.d:
             return np.zeros((len(indices), 1), object)
-        integers = self.rows.dataset.integers
         numerators, below = self.coordinates(indices).numer_denom()
-        inside = numerators * to_matrix(integers[self.basis], fmpz_mat)
-        residues = to_matrix(integers[list(indices)], fmpz_mat) * below - inside
-        return np.array(list(map(int, residues.entries())), object).reshape(len(indices), -1)
+        inside = numerators * to_matrix(self._integers, fmpz_mat)
+        residues = to_matrix(self.rows.dataset.integer_rows(indices), fmpz_mat) * below - inside
+        return integer_array(residues)
 
     def first_outside(self, indices: list[int]) -> int | None:
         """The first of these rows that reaches outside the span."""
@@ -67,12 +68,12 @@ class RowSpan:
             middle = midpoints(w)
             part = middle - transposed_times(basis, times(inverse, middle))
         error = arb(0, sum((entry.rad() ** 2 for entry in w), arb(0)).upper().sqrt())
-        touched = self.rows.dataset.floats[self.basis].any(axis=0)
+        touched = self.rough.used
         return np.where(touched, part + error, w)
 
     @cached_property
     def _pivots(self) -> list[int]:
-        return independent_rows(self.rows.dataset.integers[self.basis].T)
+        return independent_rows(self._integers.T)
 
     def _frame(self) -> tuple[int, arb_mat, arb_mat]:
         return _pseudo_inverse(self, (ctx.prec // _BITS_STEP + 1) * _BITS_STEP)
@@ -87,7 +88,7 @@ def _pseudo_inverse(span: RowSpan, wanted: int) -> tuple[int, arb_mat, arb_mat]:
         with precision(bits):
             basis = arb_mat(exact)
             inverse = (basis * basis.transpose()).solve(basis, nonstop=True)
-            size = arb(float(np.abs(span.rows.dataset.floats[span.basis]).sum()))
+            size = arb(float(span.rough.norms(1).sum()))
             if sum(entry.rad() for entry in inverse.entries()) * size < arb(2) ** -wanted:
                 return bits, basis, inverse
         bits *= 2

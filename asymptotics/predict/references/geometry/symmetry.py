@@ -13,7 +13,7 @@ import numpy as np
 from flint import fmpq, fmpq_mat
 
 from asymptotics.data.dataset import Dataset
-from asymptotics.predict.references.geometry.exact import rational
+from asymptotics.numerics.exact import rational
 
 
 def spans(basis: fmpq_mat, vectors: Sequence[Sequence[fmpq]]) -> bool:

@@ -1,0 +1,148 @@
+"""The laws of the part of w in V, the span of the rows that cannot be separated.
+
+It tends to the minimiser v̄ of their loss, and the whole loss to their least loss L*. Separable rows
+have the weights αₙ/(ηt f′) in the gradient, which hold it ‖H⁻¹·P_V·Σ αₙxₙ‖/(ηt f′) away. With no
+separable row, each step takes the same share off the distance, once the Hessian H is that at v̄.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import sympy
+from flint import arb
+
+from asymptotics.numerics.precision import ball, ball_length, balls, decimal, midpoints
+from asymptotics.predict import hypotheses as h
+from asymptotics.predict.claim import (
+    Claim,
+    Clause,
+    Hypothesis,
+    Kind,
+    Origin,
+    compare,
+    latex_number,
+    number,
+)
+from asymptotics.predict.hypotheses import Samples
+from asymptotics.predict.laws import ETA, LEAD, SLOPE, C, Law, T
+from asymptotics.predict.references.overlap import Overlap
+from asymptotics.predict.sample import OBSERVABLES, Side
+from asymptotics.predict.setting import Setting
+from asymptotics.predict.theorem import Theorem
+
+DISTANCE = OBSERVABLES["minimiser_distance"]
+NEAR = 2e-3
+"""The change in the rows' log-weights below which the Hessian is taken to be that at v̄."""
+RATE_SHARE = 0.99
+"""Of the linear rate, in its bound. The rest covers what the Hessian still differs by."""
+RESOLVED_BITS = 4
+
+
+class MinimiserLaw(Theorem):
+    origin, needs_margin, source = Origin.SHARP_LAW, False, "Data that is not separable"
+    conditions: Sequence[h.Condition] = (h.tail_class("super-polynomial", "polynomial"), *h.AT_REST)
+
+    def covers(self, setting: Setting) -> bool:
+        return setting.overlap is not None and super().covers(setting)
+
+    def clauses(self, setting: Setting, samples: Samples) -> Sequence[Clause]:
+        overlap = setting.overlap
+        known = overlap is not None and overlap.minimiser is not None
+        return self.of_overlap(setting, overlap, samples) if overlap and known else ()
+
+    def of_overlap(self, setting: Setting, overlap: Overlap, samples: Samples) -> Sequence[Clause]:
+        raise NotImplementedError
+
+
+class MinimiserLimit(MinimiserLaw):
+    id, rank = "minimiser", 7
+
+    def of_overlap(self, setting: Setting, overlap: Overlap, samples: Samples) -> Sequence[Clause]:
+        limits = [(OBSERVABLES["loss"], overlap.least_loss), (DISTANCE, arb(0))]
+        if not setting.has_margin:
+            start = balls(setting.problem.start)
+            norm = ball_length(midpoints(overlap.span.off(start)) + overlap.minimiser)
+            limits += [(OBSERVABLES["norm"], norm)] * bool(norm * overlap.reach > 1e-30)
+        return [compare(left, Kind.LIMIT, number(x.mid())) for left, x in limits if x.is_finite()]
+
+
+class DistanceLaw(MinimiserLaw):
+    id, rank, needs_margin = "minimiser-law", 8, True
+    conditions = (*h.SHARP_LAWS, h.known_offsets)
+
+    def of_overlap(self, setting: Setting, overlap: Overlap, samples: Samples) -> Sequence[Clause]:
+        geometry, alpha = setting.geometry, np.zeros(setting.geometry.dataset.n)
+        alpha[list(geometry.supports)] = geometry.alpha().astype(float)
+        size = overlap.displacement(alpha) / ball(setting.dataset.divisor)
+        law = Law(C / (ETA * T * SLOPE), setting, {C: size.mid()})
+        return [compare(DISTANCE, Kind.EQUIVALENT, law.side())] * (size.rel_accuracy_bits() > 14)
+
+    def claim(self, setting: Setting, samples: Samples) -> Claim:
+        claim = super().claim(setting, samples)
+        note = (
+            "Once the distance is below the run's digits, it is found from the measured weights "
+            "of the separable rows, which it balances."
+        )
+        vanishes = [Hypothesis("separable rows that pull on the part in V", bool(claim.clauses))]
+        return replace(claim, hypotheses=[*claim.hypotheses, *vanishes], note=note)
+
+
+def linear_rate(setting: Setting, overlap: Overlap) -> float:
+    """By which the log of the distance falls in a unit of t, at the least."""
+    least, largest = overlap.curvatures
+    if (step := setting.training.step) is None:
+        return RATE_SHARE * least
+    # The slowest direction may be the stiffest, if the step nearly overshoots it.
+    closest = min(RATE_SHARE * float(step) * least, 2 - float(step) * largest * (1 + NEAR))
+    return -math.log1p(-closest) if closest < 1 else 0.0
+
+
+class LinearRate(MinimiserLaw):
+    id, rank = "linear-rate", 8
+
+    def covers(self, setting: Setting) -> bool:
+        return not setting.has_margin and super().covers(setting)
+
+    def of_overlap(self, setting: Setting, overlap: Overlap, samples: Samples) -> Sequence[Clause]:
+        near = [s for s in samples if s.minimiser_distance * overlap.reach < NEAR]
+        resolved = [s for s in near if s.minimiser_distance.rel_accuracy_bits() > RESOLVED_BITS]
+        if len(resolved) < 2 or not (rate := linear_rate(setting, overlap)) > 0:
+            return ()
+        start, size = near[0].log_t.exp(), near[0].minimiser_distance.upper()
+        numbers = decimal(size, 3), decimal(rate, 4), decimal(start, 6)
+        bound = Side(
+            "{} exp(-{} (t - {}))".format(*numbers),
+            r"{} \exp\left(-{}\,(t - {})\right)".format(*map(latex_number, numbers)),
+            lambda s: (
+                size * (rate * (start - s.log_t.exp())).max(-1e9).exp()
+                if s.log_t > near[0].log_t
+                else arb.pos_inf()
+            ),
+        )
+        return [compare(DISTANCE, Kind.EVERY_STEP, bound)]
+
+    def claim(self, setting: Setting, samples: Samples) -> Claim:
+        claim = super().claim(setting, samples)
+        seen = Hypothesis("two checkpoints near v̄ that resolve the distance", bool(claim.clauses))
+        note = "The factor is the distance at that t; the rate is 99% of the Hessian's."
+        return replace(claim, hypotheses=[*claim.hypotheses, seen], note=note, fitted=True)
+
+
+class LinearOrder(LinearRate):
+    """What the linear rate implies for other claims."""
+
+    id, judged = "linear-order", False
+
+    def of_overlap(self, setting: Setting, overlap: Overlap, samples: Samples) -> Sequence[Clause]:
+        if not 0 < (rate := linear_rate(setting, overlap)) < math.inf:
+            return ()
+        lefts = {DISTANCE: rate, OBSERVABLES["excess_loss"]: 2 * rate}
+        laws = {
+            left: Law(sympy.exp(-LEAD * T), setting, {LEAD: arb(x)}) for left, x in lefts.items()
+        }
+        return [compare(left, Kind.BIG_O, law.side()) for left, law in laws.items()]
+
+    def claim(self, setting: Setting, samples: Samples) -> Claim:
+        return replace(MinimiserLaw.claim(self, setting, samples), shown_by=LinearRate.id)

@@ -1,0 +1,73 @@
+"""What weights, scales, offsets, the mean and an overlap do to the limit and to its laws."""
+
+from collections.abc import Iterator
+
+from verify.report.axes import short, vector
+from verify.report.blocks import Block, Code, Inline, Paragraph
+from verify.report.sections.dataset import by_pair, counted, listed, pair_named, rows_named
+from verify.schema.runs import GeometryRecord
+
+
+def effects(data: GeometryRecord) -> list[Block]:
+    return [Paragraph(each) for each in (*_overlap(data), *_reweighting(data))]
+
+
+def _reweighting(data: GeometryRecord) -> Iterator[Inline]:
+    weights, offsets = data.sample_weight or data.class_weight, data.class_offset
+    given = " and the ".join(["weights"] * bool(weights) + ["offsets"] * bool(offsets))
+    if given and data.supports:
+        text = f"The {given} do not move the max margin: ŵ and γ are the same without them."
+        if data.separable:
+            plain = short(data.unweighted_kappa or data.kappa)
+            text += f" The constant κ is {short(data.kappa)} with them and {plain} without."
+        if weights:
+            text += " Only under a polynomial tail can weights move the limit."
+        if offsets:
+            text += " Offsets enter κ only under an exponential tail."
+        yield text
+    if given and not data.separable:
+        yield f"The {given} are part of the loss that v̄ minimises."
+    if data.turned_by_scales == "0":
+        yield "The scales do not move the limit: ŵ has the same direction without them."
+    elif data.turned_by_scales:
+        angle = short(data.turned_by_scales, 4)
+        yield f"The scales move the limit: they turn ŵ by {angle} radians. γ is of the scaled rows."
+    if data.mean and data.supports:
+        yield "The mean changes neither the limit nor κ. It divides the gradient by the total weight."
+
+
+def _overlap(data: GeometryRecord) -> Iterator[Inline]:
+    if data.separable:
+        return
+    rank, separable = data.overlap_rank or 0, data.separable_rows or []
+    space = f"a space V of dimension {rank}"
+    if not separable:
+        yield f"No row can be separated, so no coefficient diverges. The rows span {space}."
+    else:
+        which: Inline = (
+            f"{counted(len(separable), 'row')} can be separated: {rows_named(separable)}"
+        )
+        if data.separable_pairs:
+            groups = by_pair(data.separable_pairs)
+            named = [[pair_named(data, pair), f" ({len(groups[pair])})"] for pair in sorted(groups)]
+            which = ["These classes can be told apart, at so many points: ", listed(named)]
+        rest = "γ, κ, the gap and the angle are those of the separable rows and of w off V."
+        yield ["The separation is quasi-complete. ", which, f". The rest span {space}. {rest}"]
+        yield _diverging(data)
+    if data.minimiser is None:
+        yield "On V the loss is not convex, or has no single minimiser, so no limit is predicted."
+    else:
+        loss = f", and the loss to L* = {short(data.least_loss, 10)}" if data.least_loss else ""
+        yield f"The part of w in V tends to v̄ = {vector(data.minimiser)}{loss}."
+
+
+def _diverging(data: GeometryRecord) -> Inline:
+    width = data.d // data.outputs
+    columns = data.features if len(data.features) + data.bias == width else []
+    names = [*columns, "bias"] if columns else [f"w_{j + 1}" for j in range(width)]
+    if data.outputs > 1:
+        names = [f"{k}: {name}" for k in data.classes or () for name in names]
+    signs = data.diverging or []
+    found = [[Code(names[j]), f" → {'+' if x > 0 else '−'}∞"] for j, x in enumerate(signs) if x]
+    lead = f"Under an exponential tail, {len(found)} of {counted(data.d, 'coefficient')} diverge"
+    return [f"{lead}{'s' * (len(found) == 1)}: ", listed(found), "."]
