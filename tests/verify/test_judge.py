@@ -204,7 +204,7 @@ def test_a_gap_below_resolution_gives_upper_bounds(rows):
 
 def test_degenerate_supports():
     found = run("u", DEGENERATE)
-    assert (found.verdict, found.verdicts("angle-law", "theorem-1")) == (YES, [VOID, VOID])
+    assert (found.verdict, found.verdicts("angle-law", "theorem-1")) == (YES, [YES, VOID])
     assert found.claim("angle = Theta(log(log(t))/log(t))").verdict is YES
     assert found.claim("angle = O(1/log(t))").verdict is NO
     assert run("u", (*IN_SPACE, (1, 0, 1))).verdicts("margin-law") == [YES]

@@ -61,7 +61,9 @@ def test_rows_that_are_too_long_break_the_first_two_inequalities(monkeypatch):
 def test_a_margin_out_of_the_runs_reach_breaks_the_bounds(name, theorem):
     run = check(name, w0="0,0").trajectory
     easier = Dataset.from_rows([["0.9", "0"], ["0.9", "0.1"]])
-    found = verdicts(judge(replace(run.setting, geometry=solve_geometry(easier)), run.samples))
+    found = verdicts(
+        judge(replace(run.setting, separable_geometry=solve_geometry(easier)), run.samples)
+    )
     for claim in ("gradient-inequality", "gap-inequality", theorem, "max-margin"):
         assert found[claim] == "refuted"
 

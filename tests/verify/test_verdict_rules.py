@@ -151,7 +151,7 @@ def test_the_prediction_follows_the_optimizer_and_the_data():
 
     assert predicted("u", "two-point") == f"margin_gap ~ {GAMMA * KAPPA:.7f}/log(t)"
     assert predicted("u", "two-point", optimizer="momentum") == "margin_gap = O(log(t)/t**2)"
-    assert predicted("u", ((1, 0), (1, 1))) == "margin_gap = Theta(log(log(t))**2/log(t)**2)"
+    assert predicted("u", ((1, 0), (1, 1))) == "margin_gap ~ 0.5*log(log(t))**2/log(t)**2"
 
 
 def test_a_claim_of_two_terms_says_that_one_was_tested():

@@ -66,8 +66,9 @@ class System:
 
     def leaves_unmoved(self, heavy: RowMatrix) -> bool:
         """Whether θ can have a part that these rows do not move, which then stays small."""
-        few = len(heavy.lengths) < self._reachable
-        return not self.model.is_linear or few or _rank(heavy.written_out()) < self._reachable
+        if not self.model.is_linear or len(heavy.lengths) < self._reachable:
+            return True
+        return _rank(heavy.written_out()) < self._reachable
 
     @cached_property
     def _reachable(self) -> int:

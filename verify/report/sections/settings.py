@@ -33,7 +33,7 @@ def _reweighting(data: GeometryRecord) -> Iterator[Inline]:
         angle = short(data.turned_by_scales, 4)
         yield f"The scales move the limit: they turn ŵ by {angle} radians. γ is of the scaled rows."
     if data.mean and data.supports:
-        yield "The mean changes neither the limit nor κ. It divides the gradient by the total weight."
+        yield "The mean changes neither the limit nor κ, only the clock."
 
 
 def _overlap(data: GeometryRecord) -> Iterator[Inline]:
@@ -49,7 +49,9 @@ def _overlap(data: GeometryRecord) -> Iterator[Inline]:
         )
         if data.separable_pairs:
             groups = by_pair(data.separable_pairs)
-            named = [[pair_named(data, pair), f" ({len(groups[pair])})"] for pair in sorted(groups)]
+            named: list[Inline] = [
+                [pair_named(data, pair), f" ({len(groups[pair])})"] for pair in sorted(groups)
+            ]
             which = ["These classes can be told apart, at so many points: ", listed(named)]
         rest = "γ, κ, the gap and the angle are those of the separable rows and of w off V."
         yield ["The separation is quasi-complete. ", which, f". The rest span {space}. {rest}"]
@@ -68,6 +70,8 @@ def _diverging(data: GeometryRecord) -> Inline:
     if data.outputs > 1:
         names = [f"{k}: {name}" for k in data.classes or () for name in names]
     signs = data.diverging or []
-    found = [[Code(names[j]), f" → {'+' if x > 0 else '−'}∞"] for j, x in enumerate(signs) if x]
+    found: list[Inline] = [
+        [Code(names[j]), f" → {'+' if x > 0 else '−'}∞"] for j, x in enumerate(signs) if x
+    ]
     lead = f"Under an exponential tail, {len(found)} of {counted(data.d, 'coefficient')} diverge"
     return [f"{lead}{'s' * (len(found) == 1)}: ", listed(found), "."]

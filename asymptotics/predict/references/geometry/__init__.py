@@ -9,7 +9,7 @@ from flint import arb, arb_mat, ctx, fmpq, fmpq_mat
 
 from asymptotics.data.dataset import Dataset, from_integers
 from asymptotics.data.subspace import Subspace
-from asymptotics.numerics.exact import fraction, rational, rounded
+from asymptotics.numerics.exact import column, fraction, rational, rounded
 from asymptotics.numerics.precision import Array, ball, balls, midpoints, precision
 from asymptotics.predict.references.geometry.dual import max_entropy_dual, transients
 from asymptotics.predict.references.geometry.exact import IntegerRows
@@ -58,7 +58,7 @@ class Geometry:
         self.degenerate = tuple(n for n in supports if n not in alpha)
         self.dual = tuple(fraction(alpha.get(n, fmpq())) for n in supports)
         self._alpha, self._ratios = alpha, {n: alpha[n] / c[n] for n in alpha}
-        self._solution, self._c, self._shifts = (rows, w, basic), c, shifts
+        self._basic, self._c, self._shifts = basic, c, shifts
         self._bits = 2 * _LEAST_BITS + rows.bits + max(s.q.bit_length() for s in shifts[supports])
         if spread := max(shifts[list(alpha)]) - min(shifts[list(alpha)]):
             with precision(self._bits):
@@ -103,7 +103,10 @@ class Geometry:
         """With every weight 1 and no shifts. It is this very object if that changes nothing."""
         if set(self._c) == {1} and not self._shifts.any():
             return self
-        return Geometry(*self._solution, np.ones_like(self._c), self._shifts * 0)
+        w = column(map(rational, self.w_exact))
+        return Geometry(
+            self.dual_span.rows, w, self._basic, np.ones_like(self._c), self._shifts * 0
+        )
 
     @cached_property
     def next_level(self) -> "Geometry | None":
