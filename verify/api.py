@@ -133,7 +133,7 @@ def compare(
 def sweep(
     f: "Formula | None" = None, *, loss: "Formula | None" = None, **options: Unpack[o.SweepOptions]
 ) -> Result:
-    """Test your claims, or else the built-in ones, on random separable datasets.
+    """Test your claims, or else the built-in ones, on random datasets.
 
     A counterexample is shrunk, and `Result.save` writes it as `counterexample.csv`.
     """

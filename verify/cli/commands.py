@@ -24,7 +24,10 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 TAIL_HELP = "f(u), where -l'(u) = exp(-f(u))."
-IDS_HELP = "Such as theorem-3, H.1, table-1 or figure-1. Default: every item."
+IDS_HELP = (
+    "Such as theorem-3, H.1, table-1 or figure-1. Default: every item of the paper. Other papers' "
+    "results run only when named: soudry-2018/theorem-7, or soudry-2018 for all of that source."
+)
 SIMULATING = (
     flags.DATA,
     *flags.READING,
@@ -177,6 +180,13 @@ _OWN_DEFAULTS = {
     flag("count", int, "N", "Datasets of each size. Default 24, at most 10,000."),
     flag("rows", list[str], "N,...", "Default 8; from 2 to 1,000."),
     flag("columns", list[str], "D,...", "Default 3; from 1 to 100."),
+    flag("classes", list[str], "K,...", "How many, named 0, 1, ... Default 2; at most 10."),
+    flag("weights", str, "random", "Give each point a random weight."),
+    flag("class_weight", str, "0=1,1=10|balanced", "Weigh each point's loss by its class."),
+    flag("class_scale", str, "0=1,1=2", "Multiply each point's margin, by its class."),
+    flag("class_offset", str, "0=0,1=1", "Add to each point's margin, by its class."),
+    *(option for option in flags.READING if option.name == "mean"),
+    flag("nonseparable", bool, None, "Draw data with an overlap, and separable rows beside it."),
     flag("grid", list[str], "NAME=A,B,...", "A parameter's values. Repeatable."),
     flags.VALUES,
     flags.OPTIMIZER,

@@ -104,6 +104,16 @@ class SweepOptions(RunOptions, total=False):
     """Datasets of each size."""
     rows: int | str | Sequence[int] | None
     columns: int | str | Sequence[int] | None
+    classes: int | str | Sequence[int] | None
+    """How many. They are named 0, 1, ..."""
+    weights: str | None
+    """The word "random", for a weight on each point."""
+    class_weight: str | Mapping[Any, Number] | None
+    class_scale: str | Mapping[Any, Number] | None
+    class_offset: str | Mapping[Any, Number] | None
+    mean: bool
+    nonseparable: bool
+    """Draw datasets that have an overlap, and separable rows beside it."""
     grid: Mapping[str, Number | Iterable[Number]] | None
     """The values of parameters of the formula or of the claims; every combination is run."""
     values: Mapping[str, Number | Iterable[Number]] | None

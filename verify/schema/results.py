@@ -97,6 +97,8 @@ class SweepResult(studies.Tally, frozen=True, kw_only=True, tag_field="kind", ta
     resumed: Count
     jobs: list[studies.JobRecord]
     runs: list[JudgedRun]
+    data_options: dict[str, str | bool] = msgspec.field(default_factory=dict)
+    """Those that say how the datasets were drawn and how they enter the loss."""
     command: str | None
     versions: dict[str, str]
 

@@ -17,8 +17,12 @@ JobStatus: TypeAlias = Literal[
     "confirmed", "refuted", "undecided", "not-applicable", "failed", "timed-out"
 ]
 JOB_STATUSES: tuple[JobStatus, ...] = get_args(JobStatus)
-CheckStatus: TypeAlias = Literal["proved", "predicted", "closed form", "reading", "measured"]
+CheckStatus: TypeAlias = Literal[
+    "proved", "derived", "predicted", "closed form", "reading", "measured"
+]
 """Where a statement comes from. A reading is a way to take the paper that is put to the test."""
+SourceBasis: TypeAlias = Literal["read", "second hand"]
+"""Whether a statement was taken from its paper itself, or from an abstract or another's account."""
 
 
 class RankRecord(Record, frozen=True):
@@ -74,6 +78,7 @@ class CellTally(Tally, frozen=True):
     point: Count
     rows: Count
     columns: Count
+    classes: Count = 2
 
 
 class ClaimTally(Tally, frozen=True):
@@ -119,6 +124,7 @@ class JobRecord(JobOutcome, frozen=True):
     columns: Count
     index: Count
     family: str
+    classes: Count = 2
 
 
 class CounterexampleRecord(Record, frozen=True):
@@ -129,6 +135,14 @@ class CounterexampleRecord(Record, frozen=True):
     file: str
     csv: str
     command: str
+    labels: list[Count] | None = None
+    """Without them, `rows` have theirs folded in."""
+    weights: list[Real] | None = None
+
+    def __post_init__(self) -> None:
+        for key in ("labels", "weights"):
+            values = getattr(self, key)
+            require(values is None or len(values) == len(self.rows), key, "match `rows`")
 
 
 class DataDigest(Record, frozen=True):
@@ -136,8 +150,9 @@ class DataDigest(Record, frozen=True):
     n: Count
     d: Count
     supports: Count
-    gamma: Real
-    kappa: Real
+    gamma: Real | None
+    """None, like `kappa`, if no row is separable."""
+    kappa: Real | None
     digest: str
 
 
@@ -185,6 +200,18 @@ class PanelRecord(Record, frozen=True):
     curves: Annotated[list[CurveRecord], Meta(min_length=1)]
 
 
+class SourceRecord(Record, frozen=True):
+    """Where another paper states a result."""
+
+    key: str
+    authors: str
+    title: str
+    published: str
+    result: str
+    """Its name there, such as "Theorem 4"."""
+    basis: SourceBasis
+
+
 class ItemRecord(Record, frozen=True):
     id: str
     verdict: Verdict
@@ -198,6 +225,8 @@ class ItemRecord(Record, frozen=True):
     runs: list[ItemRun]
     checks: list[CheckRecord]
     panels: list[PanelRecord]
+    source: SourceRecord | None = None
+    """None for an item of the paper itself."""
 
     def __post_init__(self) -> None:
         for check in self.checks:
