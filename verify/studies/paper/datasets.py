@@ -21,12 +21,24 @@ class DataFile:
     name: str
     points: tuple[tuple[str, ...], ...]
     labels: tuple[int, ...]
+    """±1 for two classes."""
 
     @classmethod
     def of(cls, name: str, points: Floats | Sequence[Sequence[float]], y: Iterable[int]) -> Self:
         """With the points rounded to four decimals."""
         rows = np.round(points, 4) + 0.0
         return cls(name, tuple(tuple(f"{x:.10g}" for x in row) for row in rows), tuple(map(int, y)))
+
+    @classmethod
+    def of_rows(cls, name: str, rows: Floats | Sequence[Sequence[float]]) -> Self:
+        """From rows that carry their labels. Every second one is negated and labelled −1."""
+        signs = np.resize([1, -1], len(rows))
+        return cls.of(name, np.array(rows) * signs[:, None], signs)
+
+    @property
+    def classes(self) -> str | None:
+        """What `--classes` must say."""
+        return "all" if len(set(self.labels)) > 2 else None
 
     @property
     def file(self) -> str:
@@ -42,7 +54,8 @@ class DataFile:
         return "".join(",".join(row) + "\n" for row in [(*header, "label"), *rows])
 
     def dataset(self) -> Dataset:
-        return replace(load_dataset((self.floats, np.array(self.labels))), name=self.name)
+        dataset = load_dataset((self.floats, np.array(self.labels)), classes=self.classes)
+        return replace(dataset, name=self.name)
 
     def scatter(self, panel: Panel) -> list[DrawnCurve]:
         """The two classes of a planar dataset, and the max-margin boundary."""
@@ -55,3 +68,11 @@ class DataFile:
             ("max margin", np.char.mod("%.4g", ends), ":"),
         ]
         return [(panel, CurveRecord(label, style, *xy.T.tolist())) for label, xy, style in drawn]
+
+
+def iris_points(name: str, flowers: Iterable[int], columns: Iterable[int]) -> DataFile:
+    """Some of iris, by indices from 0. Of two species, the first is +1."""
+    iris, chosen = load_dataset("iris", classes="all"), list(flowers)
+    species = iris.class_indices[chosen]
+    labels = species if len(set(species)) > 2 else np.where(species == species.min(), 1, -1)
+    return DataFile.of(name, iris.matrix.values[np.ix_(chosen, list(columns))], labels)

@@ -6,6 +6,7 @@ from decimal import Decimal
 
 from asymptotics.numerics.precision import decimal
 from asymptotics.predict.claim import Claim, Clause, Hypothesis, Kind, Origin
+from asymptotics.predict.hypotheses import Condition
 from asymptotics.predict.setting import Setting
 from verify.judge import ClaimEvaluator, Finding
 from verify.run.execute import Outcome, execute
@@ -71,6 +72,11 @@ def law(
         return _evidence(finding_record(finding), run.label, status, drawn, Verdict.CONFIRMED)
 
     return Examination(run, examine)
+
+
+def under(conditions: Sequence[Condition]) -> Callable[[Setting], Sequence[Hypothesis]]:
+    """As the hypotheses of a `law`."""
+    return lambda setting: [found for each in conditions for found in each.hypotheses(setting, ())]
 
 
 def _evidence(

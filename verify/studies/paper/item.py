@@ -8,6 +8,7 @@ from asymptotics.errors import InputError
 from asymptotics.predict.theorem import Theorem
 from asymptotics.registry import registered
 from verify.run.execute import Outcome
+from verify.schema.studies import SourceRecord
 from verify.schema.verdicts import Verdict
 from verify.studies.paper.datasets import DataFile
 from verify.studies.paper.evidence import Evidence, check
@@ -58,6 +59,15 @@ class Item:
     rank: int = 0
     """Its order within the section."""
     aliases: Sequence[str] = ()
+    source: SourceRecord | None = None
+    """The other paper that states it."""
+    files: Sequence[DataFile] = ()
+    """Data that its checks use and no run trains on."""
+
+    @property
+    def data_files(self) -> list[DataFile]:
+        used = (part.data if isinstance(part, Study) else part.run.data for part in self.parts)
+        return [*(data for data in used if isinstance(data, DataFile)), *self.files]
 
 
 def theorem_item(
@@ -77,22 +87,39 @@ def theorem_item(
 
 
 def catalogue() -> list[Item]:
-    """Every item, in the paper's order; those that are not in the paper come last."""
-    found = [item for items in registered(f"{__package__}.items", "items") for item in items()]
-    return sorted(found, key=lambda item: (not item.section, item.section, item.rank))
+    """The paper's items in its order, and then the counterexamples to it."""
+    own = (item for item in _registered() if item.source is None)
+    return sorted(own, key=lambda item: (not item.section, item.section, item.rank))
+
+
+def further_items() -> list[Item]:
+    """The results of other papers, by source, each in the order of its file."""
+    found = (item for item in _registered() if item.source)
+    return sorted(found, key=lambda item: item.id.partition("/")[0])
 
 
 def select(names: Sequence[str]) -> list[Item]:
-    """The items with these ids, whatever their case and punctuation; all if there is no name."""
-    every = catalogue()
-    ids = {_key(name): item.id for item in every for name in (item.id, *item.aliases)}
+    """The items with these ids or sources, whatever their case and punctuation.
+
+    With no name, those of the paper itself.
+    """
+    if not names:
+        return catalogue()
+    every = [*catalogue(), *further_items()]
     names = [part for name in names for part in name.strip(", ").split(",")]
     for name in names:
-        if _key(name) not in ids:
+        if not any(_key(name) in _keys(item) for item in every):
             known = ", ".join(item.id for item in every)
-            raise InputError(f"the paper has no item {name!r}; choose from {known}")
-    chosen = {ids[_key(name)] for name in names}
-    return [item for item in every if item.id in chosen or not names]
+            raise InputError(f"the catalogue has no item {name!r}; choose from {known}")
+    return [item for item in every if _keys(item) & set(map(_key, names))]
+
+
+def _registered() -> list[Item]:
+    return [item for items in registered(f"{__package__}.items", "items") for item in items()]
+
+
+def _keys(item: Item) -> set[str]:
+    return set(map(_key, (item.id, *item.aliases, *([item.source.key] if item.source else []))))
 
 
 def _key(name: str) -> str:

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Any
 
+from asymptotics.data.dataset import Dataset
 from asymptotics.data.loading import load_dataset
 from asymptotics.numerics.precision import ball, decimal, precision
 from asymptotics.predict.references.geometry import solve_geometry
@@ -15,6 +16,7 @@ from verify.schema.studies import DataDigest, ItemRun
 from verify.studies.paper.datasets import DataFile
 
 IRIS_CLASSES = "setosa,versicolor"
+DATA_SWITCHES = ("bias", "mean", "nonseparable")
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,9 @@ class Run:
     until: str | None = None
     log_until: str | None = None
     digits: int | None = None
+    bias: bool = False
+    mean: bool = False
+    nonseparable: bool = False
 
     @property
     def label(self) -> str:
@@ -51,18 +56,32 @@ class Run:
         options |= {"values": dict(self.values), "claims": self.claims}
         scope = Scope.EVERYTHING if self.judged else Scope.OWN_CLAIMS
         plan = read_plan(Subject(self.formula, self.is_loss), options, scope)
-        data = self.data if isinstance(self.data, str) else self.data.dataset()
-        classes = IRIS_CLASSES if self.data == "iris" else None
-        return execute(plan.on(load_dataset(data, classes=classes)))
+        return execute(plan.on(self._dataset()))
 
     def record(self, outcome: Outcome) -> ItemRun:
         """Its command is to be given in the report's folder, where the data files are."""
         plan = outcome.spec.plan if self.judged else replace(outcome.spec.plan, scope=Scope.NOTHING)
-        data = [self.data if isinstance(self.data, str) else self.data.file]
-        command = plan.command(*data, *(["--classes", IRIS_CLASSES] if self.data == "iris" else []))
+        command = plan.command(*self._data_words())
         run, verdict = run_record(outcome), outcome.verdict if self.judged else None
         digest = DataDigest(*(getattr(run.data, key) for key in DataDigest.__struct_fields__))
         return ItemRun(self.label, command, verdict, digest, run.training, run.timed_out, run.final)
+
+    @property
+    def _classes(self) -> str | None:
+        if isinstance(self.data, DataFile):
+            return self.data.classes
+        return IRIS_CLASSES if self.data == "iris" else None
+
+    def _dataset(self) -> Dataset:
+        switches = {name: getattr(self, name) for name in DATA_SWITCHES}
+        if isinstance(self.data, DataFile):
+            return load_dataset(self.data.dataset(), **switches)
+        return load_dataset(self.data, classes=self._classes, **switches)
+
+    def _data_words(self) -> list[str]:
+        words = [self.data if isinstance(self.data, str) else self.data.file]
+        words += ["--classes", self._classes] if self._classes else []
+        return words + [f"--{name}" for name in DATA_SWITCHES if getattr(self, name)]
 
 
 EXPONENTIAL = Run("u", "two-point")

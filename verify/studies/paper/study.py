@@ -12,7 +12,6 @@ from verify.schema.options import Progress
 from verify.schema.results import PaperResult, provenance
 from verify.schema.studies import CurveRecord, ItemRecord, ItemRun, PanelRecord
 from verify.schema.verdicts import Verdict, worst
-from verify.studies.paper.datasets import DataFile
 from verify.studies.paper.evidence import Evidence, Panel
 from verify.studies.paper.item import Examination, Item, Study
 from verify.studies.paper.run import Run
@@ -34,8 +33,7 @@ def check_items(items: Sequence[Item], progress: Progress) -> PaperResult:
             progress(next(iter(jobs[k].values())), count / len(calls))
             done.update(zip(jobs[k], answer, strict=True))
     found = [_item(item, [done[part] for part in item.parts]) for item in items]
-    used = (p.data if isinstance(p, Study) else p.run.data for item in items for p in item.parts)
-    datasets = {data.file: data.text() for data in used if isinstance(data, DataFile)}
+    datasets = {data.file: data.text() for item in items for data in item.data_files}
     verdict = worst((item.verdict for item in found), Verdict.NOT_RUN)
     return PaperResult(verdict, found, datasets, **provenance())
 
@@ -81,4 +79,5 @@ def _item(item: Item, parts: Sequence[Done]) -> ItemRecord:
         runs=runs,
         checks=checks,
         panels=[PanelRecord(**vars(panel), curves=drawn) for panel, drawn in panels.items()],
+        source=item.source,
     )

@@ -58,8 +58,7 @@ def _one_support() -> Item:
     )
     smallest = list(conjectures(Run("sqrt(u)", "one-point"), *texts))
     points = next(points for points in _samples() if supports_of(points) == 1)
-    signs = np.resize([1, -1], POINTS)
-    sample = DataFile.of("one-support", points * signs[:, None], signs)
+    sample = DataFile.of_rows("one-support", points)
     return Item(
         "counterexample-2",
         "The data that Theorem 3's lower bound sets aside is not a null set",
