@@ -1,13 +1,14 @@
 """`verify compare`."""
 
 from functools import partial
+from itertools import zip_longest
 
 from verify.report import blocks as b
 from verify.report.axes import MISSING, short
 from verify.report.blocks import Block, Code, Heading, Inline, Paragraph, Strong, Table
 from verify.report.pages.check import run_in_full
 from verify.report.plots import draw_comparison
-from verify.report.sections import claims, dataset, theory
+from verify.report.sections import claims, dataset, settings, theory
 from verify.report.sections.origin import provenance
 from verify.schema.results import CompareResult
 from verify.schema.runs import JudgedRun
@@ -24,7 +25,7 @@ METHOD = (
 
 def summary(document: CompareResult, level: int = 3) -> list[Block]:
     title: Inline = ["Comparison on ", dataset.title(document.data), ": ", Strong(document.verdict)]
-    blocks: list[Block] = [Heading(title, level), _table(document)]
+    blocks: list[Block] = [Heading(title, level), *_setting(document, level == 1), _table(document)]
     if document.pairs:
         tie = f"{100 * float(document.tolerance):g}%"
         key = f"Rank 1 is fastest; = marks a tie within {tie}, and a range is undecided."
@@ -45,7 +46,7 @@ def report(document: CompareResult) -> list[Block]:
         entries = document.entries
         rows = [[NAMES[p.observable], _sentence(entries, p), p.reason] for p in document.pairs]
         blocks += [Heading("Every pair"), Table(["Quantity", "Outcome", "Because"], rows)]
-    blocks += [Heading("The runs"), Paragraph(dataset.what_was_read(document.data))]
+    blocks += [Heading("The runs")]
     pages = [_page(run, f"run-{k}") for k, run in enumerate(document.runs, start=1)]
     links = [b.Link(str(r.label), p.name) for r, p in zip(document.runs, pages, strict=True)]
     return [*blocks, b.Bullets(links), *pages, *provenance(document, document.runs, document.data)]
@@ -53,6 +54,27 @@ def report(document: CompareResult) -> list[Block]:
 
 def latex(document: CompareResult) -> list[Block]:
     return [_table(document)]
+
+
+def _setting(document: CompareResult, in_full: bool) -> list[Block]:
+    """What was read, and what it does: once, or for each group of entries where they differ."""
+    data, runs = document.data, document.runs
+    blocks: list[Block] = []
+    if in_full or data.format != "built-in":
+        blocks += [Paragraph(dataset.what_was_read(data))]
+    said = [[*_many_classes(document, k), *settings.effects(r.data)] for k, r in enumerate(runs)]
+    for effect in (effect for place in zip_longest(*said) for effect in place if effect):
+        labels = [Code(str(r.label)) for r, own in zip(runs, said, strict=True) if effect in own]
+        if len(labels) < len(runs):
+            effect = Paragraph(["For ", dataset.listed(labels), ": ", effect.content])
+        blocks += [effect] * (effect not in blocks)
+    return blocks
+
+
+def _many_classes(document: CompareResult, run: int) -> list[Block]:
+    softmax = any(entry.run == run and entry.tail.name == "logistic" for entry in document.entries)
+    text = "softmax cross-entropy" if softmax else "summed over each point's rival classes"
+    return [Paragraph(f"The loss is {text}.")] if document.data.outputs > 1 else []
 
 
 def _table(document: CompareResult) -> Table:

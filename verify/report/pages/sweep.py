@@ -12,11 +12,17 @@ from verify.report.sections import claims, dataset, proofs, theory
 from verify.report.sections.origin import provenance
 from verify.schema.base import csv_text
 from verify.schema.results import SweepResult
-from verify.schema.studies import JOB_STATUSES, CellTally, ClaimTally, JobRecord, JobStatus
+from verify.schema.studies import JOB_STATUSES, CellTally, ClaimTally, CounterexampleRecord, JobRecord, JobStatus
 
 ALWAYS_SHOWN = ("confirmed", "refuted", "undecided")
 MOST_LISTED = 12
 _COLUMNS = ("point", "rows", "columns", "index", "family", "status")
+_DRAWN = {
+    "nonseparable": "an overlap beside separable rows",
+    "weights": "random weights",
+    "mean": "the mean loss",
+}
+_BY_CLASS = {"class_weight": "weights", "class_scale": "scales", "class_offset": "offsets"}
 
 
 def summary(document: SweepResult) -> list[Block]:
@@ -54,13 +60,14 @@ def latex(document: SweepResult) -> list[Block]:
 
 def attachments(document: SweepResult) -> dict[str, bytes]:
     rows, measures = [], ("supports", "gamma", "kappa")
+    columns = [*_COLUMNS, *["classes"] * _has_many(document)]
     for job in document.jobs:
         geometry = (getattr(job.geometry, name, None) for name in measures)
-        rows.append([*(getattr(job, name) for name in _COLUMNS), *geometry, job.reason])
+        rows.append([*(getattr(job, name) for name in columns), *geometry, job.reason])
     found = document.counterexample
     example = {"counterexample.csv": found.csv.encode()} if found else {}
     example |= proofs.attachments(document.runs)
-    return {"jobs.csv": csv_text([*_COLUMNS, *measures, "reason"], rows).encode(), **example}
+    return {"jobs.csv": csv_text([*columns, *measures, "reason"], rows).encode(), **example}
 
 
 def _opening(document: SweepResult, level: int) -> list[Block]:
@@ -76,7 +83,25 @@ def _opening(document: SweepResult, level: int) -> list[Block]:
     resumed = f" {document.resumed:,} of the jobs came from the journal." * bool(document.resumed)
     title = Heading(["Sweep of ", Code(subject), ": ", Strong(document.verdict)], level)
     scope += f" (seed {document.seed}): {shares}.{resumed}"
-    return [title, Paragraph([what or "The built-in claims", scope])]
+    return [title, Paragraph([what or "The built-in claims", scope]), *_drawn(document)]
+
+
+def _drawn(document: SweepResult) -> list[Block]:
+    options = document.data_options
+    parts: list[Inline] = [text for name, text in _DRAWN.items() if name in options]
+    parts += [
+        [f"class {text} ", Code(str(options[name]))]
+        for name, text in _BY_CLASS.items()
+        if name in options
+    ]
+    if _has_many(document):
+        softmax = document.points[0].tail.name == "logistic"
+        parts.append("softmax" if softmax else "the loss summed over pairs of classes")
+    return [Paragraph(["The datasets have ", dataset.listed(parts), "."])] if parts else []
+
+
+def _has_many(document: SweepResult) -> bool:
+    return any(cell.classes > 2 for cell in document.cells)
 
 
 def _shown(*tallies: Counts) -> list[JobStatus]:
@@ -106,11 +131,13 @@ def _values(values: Mapping[str, str]) -> str:
 def _place(document: SweepResult, item: CellTally | JobRecord) -> list[str]:
     """The grid point, if there is a grid, and the size of a job or of a cell."""
     values = _values(document.points[item.point].values)
-    return [*[values] * bool(values), f"{item.rows} × {item.columns}"]
+    classes = [f"{item.classes} classes"] * _has_many(document)
+    return [*[values] * bool(values), *classes, f"{item.rows} × {item.columns}"]
 
 
 def _by_cell(document: SweepResult) -> Table:
-    header = [*["Parameters"] * bool(document.points[0].values), "Rows × columns"]
+    header = ["Parameters"] * bool(document.points[0].values) + ["Classes"] * _has_many(document)
+    header += ["Rows × columns"]
     return _table(header, [([*_place(document, c)], c.counts) for c in document.cells])
 
 
@@ -148,10 +175,11 @@ def _counterexample(document: SweepResult, level: int) -> list[Block]:
         return [heading, unshown] if document.counts["refuted"] else []
     run, job = document.runs[0], document.jobs[found.job]
     claim = next(claim for claim in run.claims if claim.id == found.claim)
-    rows = ", ".join(f"({', '.join(row)})" for row in found.rows[:MOST_LISTED])
+    rows = ", ".join(_point(found, k) for k in range(len(found.rows))[:MOST_LISTED])
     more = ", …" * (len(found.rows) > MOST_LISTED)
     where = f" with {_values(found.values)}" * bool(found.values)
-    origin = f"Shrunk from {job.rows} × {job.columns} to these rows, with their labels folded in: "
+    what = "points" if found.labels else "rows, with their labels folded in"
+    origin = f"Shrunk from {job.rows} × {job.columns} to these {what}: "
     said: Inline = [f"{claim.id}{where}, ", claims.statement(claim), ", is ", Strong("refuted")]
     return [
         heading,
@@ -161,3 +189,9 @@ def _counterexample(document: SweepResult, level: int) -> list[Block]:
         Paragraph("To reproduce it, in the report's folder:"),
         Paragraph(Code(found.command)),
     ]
+
+
+def _point(found: CounterexampleRecord, k: int) -> str:
+    label = f" in class {found.labels[k]}" if found.labels else ""
+    weight = f" with weight {found.weights[k]}" if found.weights else ""
+    return f"({', '.join(found.rows[k])}){label}{weight}"

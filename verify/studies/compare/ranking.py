@@ -25,6 +25,7 @@ from asymptotics.numerics.precision import decimal, precision
 from asymptotics.predict.claim import Claim, Kind, Origin, compare
 from asymptotics.predict.derivation import GAMMA, S
 from asymptotics.predict.laws import MARGIN_SCALE, Law
+from asymptotics.predict.offsets import support_spread
 from asymptotics.predict.sample import OBSERVABLES, Sample, Side
 from asymptotics.predict.setting import Setting
 from verify.judge import ClaimEvaluator, Finding
@@ -72,8 +73,9 @@ def reference_rates(setting: Setting, observable: str) -> list[ReferenceRate]:
     own = [_off_span(setting, power), CONSTANT]
     if setting.derivation.kind == "polynomial":
         return own[::-1]
+    offsets = [_off_span(setting, setting.training.depth)] if support_spread(setting) else []
     degenerate = [_power("0", -power, power)] if setting.geometry.degenerate else []
-    return [_in_span(setting), *own, *degenerate]
+    return [_in_span(setting), *offsets, *own, *degenerate]
 
 
 def _in_span(setting: Setting) -> ReferenceRate:
@@ -164,9 +166,18 @@ class MeasuredRate:
 
     def position(self, reference: ReferenceRate) -> Position:
         if reference not in self._positions:
-            upper, lower = (self._evaluator.finding(claim) for claim in self.bounds(reference))
-            self._positions[reference] = _position(upper, lower)
+            self._positions[reference] = _position(*map(self._finding, self.bounds(reference)))
         return self._positions[reference]
+
+    def _finding(self, bound: Claim) -> Finding:
+        """Offsets and an overlap add terms that may take over at any time, however late."""
+        found, setting = self._evaluator.finding(bound), self.trajectory.setting
+        shifted = setting.rule.follows_flow and support_spread(setting)
+        if found.basis != "measured" or not (setting.overlap or shifted):
+            return found
+        cause = "an overlap" if setting.overlap else "these offsets"
+        reason = f"no law is known for {setting.rule.name} with this loss and {cause}"
+        return Finding(Verdict.INCONCLUSIVE, reason)
 
     def bounds(self, reference: ReferenceRate) -> list[Claim]:
         """That the run is O of the reference, and that it is Ω of it."""

@@ -14,6 +14,7 @@ from asymptotics.numerics.deadline import Deadline
 from asymptotics.numerics.precision import decimal
 from asymptotics.predict.claim import Claim, Origin
 from asymptotics.predict.references.geometry import solve_geometry
+from asymptotics.predict.references.geometry.witness import overlapping
 from asymptotics.problem.tail import Tail
 from verify.measure.digits import correct_digits
 from verify.run.arguments import Subject
@@ -82,8 +83,18 @@ def read_entries(
     if len(entries) < 2:
         raise InputError("a comparison needs two different tails, losses or optimizers")
     plan.check_start(dataset)
-    solve_geometry(dataset)
+    _require_margin(dataset)
     return list(entries.values()), dataset
+
+
+def _require_margin(dataset: Dataset) -> None:
+    if not dataset.nonseparable:
+        solve_geometry(dataset)
+    elif (found := overlapping(dataset)) and not len(found[0].outside):
+        raise InputError(
+            f"no row of {dataset.name} is separable, so there is no margin gap or angle to rank; "
+            "verify loss checks how each loss reaches its minimiser"
+        )
 
 
 def _name(tail: Tail) -> str:

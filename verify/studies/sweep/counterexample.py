@@ -5,11 +5,12 @@ the trials are spent. The result is small, though not proved smallest.
 
 Small integers invite coincidences, such as ties and symmetries, that random data never has. A claim
 about almost all datasets is not refuted by those, so a neighbour must keep the kind of geometry:
-whether there is a single support, whether κ = 0, and whether a support is degenerate.
+whether there is a single support, whether κ = 0, whether a support is degenerate, and whether there
+is an overlap beside the separable rows. It keeps every class, since options may name them.
 """
 
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from fractions import Fraction
 from itertools import product
@@ -20,16 +21,17 @@ import numpy as np
 from asymptotics.data.dataset import Dataset
 from asymptotics.data.loading import load_dataset
 from asymptotics.errors import InputError
-from asymptotics.predict.references.geometry import solve_geometry
 from verify.run.execute import execute
 from verify.run.records import judged_record
+from verify.run.spec import Plan, RunSpec
 from verify.schema.options import Progress
 from verify.schema.runs import JudgedRun
 from verify.schema.studies import CounterexampleRecord, JobRecord
 from verify.schema.verdicts import Verdict
-from verify.studies.sweep.datasets import GRAIN, Draw, ExactRows, as_csv, written
+from verify.studies.sweep.datasets import GRAIN, Draw
 from verify.studies.sweep.design import GridPoint
 from verify.studies.sweep.jobs import Job, JobRunner
+from verify.studies.sweep.table import ExactRows, Table, written
 
 FILE = "counterexample.csv"
 MOST_TIMEOUTS = 3
@@ -48,53 +50,67 @@ def counterexample(
     claim = next(claim for claim in job.claims if claim.status == "refuted")
     statuses: list[str] = []
 
-    def refutes(rows: ExactRows) -> bool:
+    def refutes(table: Table) -> bool:
         """In the same way: a gap that is exactly zero must not stand in for one that decays."""
         if statuses.count("timed-out") >= MOST_TIMEOUTS:
             return False
         progress("shrinking the counterexample", len(statuses) / MOST_TRIALS)
-        [(_, trial)] = runner([Job(point.job_plan, rows)])
+        [(_, trial)] = runner([Job(point.job_plan, table)])
         statuses.append(trial.status)
         return claim in trial.claims
 
-    path = shrink(draw.rows(), refutes, keep_columns=point.plan.training.start is not None)
+    path = shrink(draw.table(), refutes, point.job_plan)
     unproved = None
-    for rows in dict.fromkeys([*reversed(path[-2:]), path[0]]):
+    for table in dict.fromkeys([*reversed(path[-2:]), path[0]]):
         progress("checking the counterexample", 1)
         try:  # the very run that the command makes, with the usual digits and data from a file
-            run = judged_record(execute(point.plan.on(_read_back(rows))))
+            run = judged_record(execute(point.plan.on(_read_back(table))))
         except InputError:
             continue
         finding = next((each for each in run.claims if each.id == claim.id), None)
         if finding and finding.verdict is Verdict.REFUTED:
-            texts, command = [list(map(written, row)) for row in rows], point.plan.command(FILE)
-            found = index, claim.id, point.values, texts, FILE, as_csv(rows), command
+            found = _record(table, point, index, claim.id), run
             if finding.proof is None or finding.proof.status == "disproved":
-                return CounterexampleRecord(*found), run
-            unproved = unproved or (CounterexampleRecord(*found), run)
+                return found
+            unproved = unproved or found
     return unproved
 
 
-def _read_back(rows: ExactRows) -> Dataset:
+def _record(table: Table, point: GridPoint, index: int, claim: str) -> CounterexampleRecord:
+    words = [FILE]
+    for name, value in table.file_options.items():
+        words += [f"--{name.replace('_', '-')}", *[value] * (value is not True)]
+    return CounterexampleRecord(
+        job=index,
+        claim=claim,
+        values=point.values,
+        rows=[list(map(written, row)) for row in table.rows],
+        file=FILE,
+        csv=table.csv(),
+        command=point.plan.command(*words),
+        labels=list(table.labels) if table.labels else None,
+        weights=list(map(written, table.weights)) if table.weights else None,
+    )
+
+
+def _read_back(table: Table) -> Dataset:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, FILE)
-        path.write_text(as_csv(rows))
-        dataset = load_dataset(path)
+        path.write_text(table.csv())
+        dataset = load_dataset(path, **table.file_options)
     return replace(dataset, reading=replace(dataset.reading, source=FILE))
 
 
-def shrink(
-    rows: ExactRows, refutes: Callable[[ExactRows], bool], keep_columns: bool
-) -> list[ExactRows]:
-    """Ever simpler datasets, from `rows` on, each of which refutes."""
-    path, seen, trials = [rows], {rows}, 0
-    kind = _kind(rows)
+def shrink(table: Table, refutes: Callable[[Table], bool], plan: Plan) -> list[Table]:
+    """Ever simpler datasets, from `table` on, each of which refutes."""
+    path, seen, trials = [table], {table}, 0
+    kind = _kind(table, plan)
     while True:
-        for candidate in _neighbours(path[-1], keep_columns):
+        for candidate in _neighbours(path[-1], plan):
             if candidate in seen or _size(candidate) >= _size(path[-1]):
                 continue
             seen.add(candidate)
-            if _kind(candidate) != kind:
+            if _kind(candidate, plan) != kind:
                 continue
             if (trials := trials + 1) > MOST_TRIALS:
                 return path
@@ -105,25 +121,36 @@ def shrink(
             return path
 
 
-def _size(rows: ExactRows) -> tuple[int | Fraction, ...]:
-    entries = [entry for row in rows for entry in row]
-    fractional = any(entry.denominator > 1 for entry in entries)
-    sizes = [abs(entry) for entry in entries]
-    negatives = sum(entry < 0 for entry in entries)
-    return len(rows), len(rows[0]), fractional, max(sizes), sum(sizes), negatives
+def _size(table: Table) -> tuple[int | Fraction, ...]:
+    def of(entries: Sequence[Fraction]) -> tuple[int | Fraction, ...]:
+        sizes = [abs(entry) for entry in entries]
+        fractional = any(entry.denominator > 1 for entry in entries)
+        return fractional, max(sizes, default=0), sum(sizes), sum(entry < 0 for entry in entries)
+
+    rows = table.rows
+    return len(rows), len(rows[0]), *of([x for row in rows for x in row]), *of(table.weights or ())
 
 
-def _kind(rows: ExactRows) -> tuple[bool, ...] | None:
+def _kind(table: Table, plan: Plan) -> tuple[object, ...] | None:
     try:
-        geometry = solve_geometry(Dataset.from_rows(rows))
+        spec = plan.on(table.dataset())
     except InputError:
         return None
-    return len(geometry.supports) == 1, geometry.uniform, bool(geometry.degenerate)
+    if (geometry := spec.geometry) is None:
+        return None
+    supports = len(geometry.supports) == 1, geometry.uniform, bool(geometry.degenerate)
+    overlap = spec.overlap and spec.overlap.span.rank > 0  # a row of zeros is a coincidence
+    return *supports, overlap, set(table.labels or ())
 
 
-def _neighbours(rows: ExactRows, keep_columns: bool) -> Iterator[ExactRows]:
+def _neighbours(table: Table, plan: Plan) -> Iterator[Table]:
     """The greatest simplifications first."""
-    yield from _fewer_rows(rows)
+    yield from _fewer_rows(table, _by_importance(plan.on(table.dataset())))
+    yield from (replace(table, weights=weights) for weights in _plainer(table.weights or ()))
+    yield from map(table.with_rows, _simpler(table.rows, plan.training.start is not None))
+
+
+def _simpler(rows: ExactRows, keep_columns: bool) -> Iterator[ExactRows]:
     if not keep_columns:
         yield _rotated(rows)
         for j in range(len(rows[0]) if len(rows[0]) > 1 else 0):
@@ -134,18 +161,32 @@ def _neighbours(rows: ExactRows, keep_columns: bool) -> Iterator[ExactRows]:
     yield from _nudged(rows)
 
 
-def _fewer_rows(rows: ExactRows) -> Iterator[ExactRows]:
-    """Those nearest the margin matter most: first keep only them, then drop any one."""
-    w_hat = solve_geometry(Dataset.from_rows(rows)).w_hat().astype(float)
-    margins = np.array(rows, float) @ w_hat
-    nearest = [rows[k] for k in np.argsort(margins.round(9), kind="stable")]
+def _by_importance(spec: RunSpec) -> list[int]:
+    """The points: those that witness an overlap, then the others from the margin outwards."""
+    assert spec.geometry is not None
+    dataset, overlap = spec.problem.dataset, spec.overlap
+    excess = np.full(dataset.n, np.inf)
+    excess[overlap.span.outside if overlap else slice(None)] = spec.geometry.excess.round(9)
+    excess[list(overlap.witness if overlap else ())] = -np.inf
+    return list(dict.fromkeys(dataset.owners[np.argsort(excess, kind="stable")].tolist()))
+
+
+def _fewer_rows(table: Table, order: list[int]) -> Iterator[Table]:
+    """First keep only the most important, and one of each class; then drop any one."""
+    firsts = {table.labels[k]: k for k in reversed(order)}.values() if table.labels else ()
     count = FEWEST_ROWS
-    while count < len(rows):
-        yield tuple(nearest[:count])
+    while count < len(order):
+        yield table.take(list(dict.fromkeys([*order[:count], *firsts])))
         count += 1 + count // 4
-    if FEWEST_ROWS < len(rows) <= MOST_NUDGED:
-        for k in reversed(range(len(rows))):
-            yield (*nearest[:k], *nearest[k + 1 :])
+    if FEWEST_ROWS < len(order) <= MOST_NUDGED:
+        for k in reversed(range(len(order))):
+            yield table.take([*order[:k], *order[k + 1 :]])
+
+
+def _plainer(weights: tuple[Fraction, ...]) -> Iterator[tuple[Fraction, ...]]:
+    """Small positive integers, in about the same proportions."""
+    for most in LARGEST_ENTRIES if weights else ():
+        yield tuple(Fraction(max(round(c * most / max(weights)), 1)) for c in weights)
 
 
 def _rotated(rows: ExactRows) -> ExactRows:

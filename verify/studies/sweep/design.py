@@ -9,16 +9,20 @@ from itertools import product
 from typing import Any
 
 from asymptotics.errors import InputError
+from asymptotics.problem.training import Training
 from verify.run.arguments import Subject, as_list, whole
 from verify.run.spec import FEW_DIGITS, RUN_OPTIONS, Plan, Scope, read_plan
 from verify.schema.options import SweepOptions, refuse_unknown
-from verify.studies.sweep.datasets import Draw
+from verify.studies.sweep.datasets import Draw, least_size
+from verify.studies.sweep.table import Options
 
-MOST_COUNT, MOST_ROWS, MOST_COLUMNS = 10_000, 1000, 100
+MOST_COUNT, MOST_ROWS, MOST_COLUMNS, MOST_CLASSES = 10_000, 1000, 100, 10
 MOST_POINTS, MOST_JOBS = 100, 100_000
 DEFAULTS = {"count": 24, "rows": 8, "columns": 3}
 JOB_DEFAULTS = {"digits": FEW_DIGITS, "timeout": 60}
 """A run adds digits by itself where a verdict needs them."""
+BY_CLASS = ("class_weight", "class_scale", "class_offset")
+SWITCHES = ("mean", "nonseparable")
 
 
 @dataclass(frozen=True)
@@ -52,15 +56,67 @@ def read_design(subject: Subject, options: SweepOptions) -> tuple[list[GridPoint
     count, grid = whole("count", given["count"], 1, MOST_COUNT), _grid(given)
     rows = _sizes("rows", given["rows"], 2, MOST_ROWS)
     columns = _sizes("columns", given["columns"], 1, MOST_COLUMNS)
-    if (jobs := count * len(rows) * len(columns) * len(grid)) > MOST_JOBS:
+    classes, weighted, reading = _classes(given), _is_weighted(given), _reading(given)
+    if (jobs := count * len(classes) * len(rows) * len(columns) * len(grid)) > MOST_JOBS:
         raise InputError(f"that makes {jobs:,} jobs, and the limit is {MOST_JOBS:,}")
     run = {name: given[name] for name in (*RUN_OPTIONS, "prove") if name in given}
     claims, own = as_list(given.get("claims")), subject.own(grid[0])
     points = [_point(subject, values, own, claims, run) for values in grid]
     training = points[0].plan.training
-    if (start := training.start) is not None and columns != [len(start)]:
-        raise InputError(f"--w0 has {len(start)} entries, so it needs --columns {len(start)}")
-    return points, [Draw(training.seed, *each) for each in product(rows, columns, range(count))]
+    draws = [
+        Draw(training.seed, n, d, index, k, weighted, reading)
+        for k, n, d, index in product(classes, rows, columns, range(count))
+    ]
+    for draw in draws[::count]:
+        _check_size(draw, training)
+    draws[0].table().dataset()  # it has the fewest classes, so a class that it has is in all
+    return points, draws
+
+
+def _classes(given: Mapping[str, Any]) -> list[int | None]:
+    """Labels are drawn only if an option speaks of them."""
+    if "classes" in given:
+        return [*_sizes("classes", given["classes"], 2, MOST_CLASSES)]
+    return [2 if given.keys() & BY_CLASS else None]
+
+
+def _is_weighted(given: Mapping[str, Any]) -> bool:
+    if str(given.get("weights", "random")).strip().lower() != "random":
+        raise InputError(f"in a sweep --weights takes the word random, not {given['weights']!r}")
+    return "weights" in given
+
+
+def _reading(given: Mapping[str, Any]) -> Options:
+    """As text, which a command line and a job's key can both hold."""
+
+    def text(value: Any) -> str:
+        pairs = value.items() if hasattr(value, "items") else None
+        return str(value) if pairs is None else ",".join(f"{k}={x}" for k, x in pairs)
+
+    by_class = [(name, text(given[name])) for name in BY_CLASS if given.get(name, {}) != {}]
+    return (*by_class, *((name, True) for name in SWITCHES if given.get(name)))
+
+
+def _check_size(draw: Draw, training: Training) -> None:
+    classes, overlapping = draw.classes or 2, "nonseparable" in dict(draw.options)
+    asked = " with ".join(
+        [f"--classes {classes}"] * (classes > 2) + ["--nonseparable"] * overlapping
+    )
+    n, d = least_size(classes, overlapping)
+    if draw.n < n or draw.d < d:
+        option, least = ("rows", n) if draw.n < n else ("columns", d)
+        raise InputError(f"{asked} needs --{option} {least} or more")
+    if asked and training.depth > 1:
+        raise InputError(f"--depth is for separable data of two classes, so not for {asked}")
+    size, outputs = len(training.start or ()), classes if classes > 2 else 1
+    if size in (0, outputs * draw.d):
+        return
+    if classes > 2:
+        raise InputError(
+            f"--w0 has {size} entries, but {classes} classes with {draw.d} columns "
+            f"need {classes * draw.d}"
+        )
+    raise InputError(f"--w0 has {size} entries, so it needs --columns {size}")
 
 
 def _items(value: Any) -> list[Any]:

@@ -15,7 +15,6 @@ from pathlib import Path
 
 import msgspec
 
-from asymptotics.data.dataset import Dataset
 from asymptotics.errors import InputError
 from asymptotics.numerics.precision import decimal
 from asymptotics.numerics.worker import OutOfTime, WorkerStopped
@@ -28,7 +27,8 @@ from verify.schema.options import check_writable
 from verify.schema.results import provenance
 from verify.schema.studies import JobClaim, JobGeometry, JobOutcome, JobStatus
 from verify.schema.verdicts import Verdict, worst
-from verify.studies.sweep.datasets import Draw, ExactRows
+from verify.studies.sweep.datasets import Draw
+from verify.studies.sweep.table import Table
 
 FILE = "journal.jsonl"
 GRACE = 30
@@ -43,7 +43,7 @@ STATUSES: dict[Verdict, JobStatus] = {
 @dataclass(frozen=True)
 class Job:
     plan: Plan
-    data: Draw | ExactRows
+    data: Draw | Table
 
     @property
     def key(self) -> str:
@@ -125,8 +125,8 @@ def run_jobs(
 
 
 def perform(job: Job) -> JobOutcome:
-    rows = job.data.rows() if isinstance(job.data, Draw) else job.data
-    outcome = execute(spec := job.plan.on(Dataset.from_rows(rows)))
+    table = job.data.table() if isinstance(job.data, Draw) else job.data
+    outcome = execute(spec := job.plan.on(table.dataset()))
     status = STATUSES.get(worst(f.verdict for f in outcome.findings), "not-applicable")
     causes = [f for f in outcome.findings if STATUSES.get(f.verdict) == status != "confirmed"]
     reason = f"{causes[0].id}: {causes[0].reason}" if causes else None

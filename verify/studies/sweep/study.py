@@ -41,7 +41,7 @@ def run_sweep(subject: Subject, options: SweepOptions) -> SweepResult:
         runner, shown = partial(run_jobs, pool, journal), None
         jobs = _jobs(points, draws, runner, progress)
         if refuted := [k for k, job in enumerate(jobs) if job.status == "refuted"]:
-            k = min(refuted, key=lambda k: (jobs[k].rows, jobs[k].columns))
+            k = min(refuted, key=lambda k: (jobs[k].classes, jobs[k].rows, jobs[k].columns))
             point, draw = points[jobs[k].point], draws[k % len(draws)]
             shown = counterexample(point, draw, k, jobs[k], runner, progress)
     return SweepResult(
@@ -57,6 +57,7 @@ def run_sweep(subject: Subject, options: SweepOptions) -> SweepResult:
         resumed=resumed,
         jobs=jobs,
         runs=[shown[1]] if shown else [],
+        data_options=_data_options(draws),
         **_tally(job.status for job in jobs),
         **provenance(),
     )
@@ -81,8 +82,15 @@ def _jobs(
     for (number, point), draw in product(enumerate(points), draws):
         barred = point.barred
         found = next(remaining) if barred is None else not_done("not-applicable", barred)
-        records.append(JobRecord(number, draw.n, draw.d, draw.index, draw.family, **asdict(found)))
+        place = number, draw.n, draw.d, draw.index, draw.family, draw.classes or 2
+        records.append(JobRecord(*place, **asdict(found)))
     return records
+
+
+def _data_options(draws: Sequence[Draw]) -> dict[str, str | bool]:
+    classes = ",".join(map(str, dict.fromkeys(draw.classes for draw in draws if draw.classes)))
+    drawn = {"classes": classes, "weights": "random" * draws[0].weighted}
+    return {name: value for name, value in (*drawn.items(), *draws[0].options) if value}
 
 
 def _tally(statuses: Iterable[JobStatus]) -> dict[str, Any]:
@@ -95,9 +103,9 @@ def _tally(statuses: Iterable[JobStatus]) -> dict[str, Any]:
 
 
 def _cells(jobs: Sequence[JobRecord]) -> list[studies.CellTally]:
-    cells: dict[tuple[int, int, int], list[JobStatus]] = {}
+    cells: dict[tuple[int, int, int, int], list[JobStatus]] = {}
     for job in jobs:
-        cells.setdefault((job.point, job.rows, job.columns), []).append(job.status)
+        cells.setdefault((job.point, job.rows, job.columns, job.classes), []).append(job.status)
     return [studies.CellTally(*key, **_tally(statuses)) for key, statuses in cells.items()]
 
 
