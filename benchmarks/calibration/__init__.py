@@ -1,6 +1,6 @@
 """How often is a verdict wrong?
 
-    python -m benchmarks.calibration [--cases 2000] [--first 0] [--jobs 2]
+    python -m benchmarks.calibration [--cases 2600] [--first 0] [--jobs 2]
                                      [--only KIND] [--search N] [--out FILE]
 
 Each seed gives one problem: a loss, a dataset, a way to train, and claims whose truth is known. The
@@ -10,6 +10,12 @@ library is asked about them through its public API, and no truth is computed wit
     draw       the random choices that a generator makes
     problem    a problem, and the command that repeats it
     datasets   data that is built around supports chosen in advance
+    points     labelled points with weights, scales and offsets, and their rows
+    point_sets the shapes of such points: many classes, overlaps, degenerate supports
+    solvers    the linear programs and Newton's method that find their limits
+    supports   their max margin, and where its supports settle
+    overlap    the rows that cannot be separated, and the minimiser of their loss
+    settings   the true laws for such points
     tails      tails and losses, with their leading terms
     laws       the true asymptotic laws
     claims     a law and its mutants, as a user's claims

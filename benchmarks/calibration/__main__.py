@@ -7,7 +7,7 @@ from pathlib import Path
 import msgspec
 from joblib import Parallel, delayed
 
-from benchmarks.calibration.kinds import KINDS, kind_of, seeded_problem
+from benchmarks.calibration.kinds import KINDS, ROUND, kind_of, seeded_problem
 from benchmarks.calibration.report import describe, table
 from benchmarks.calibration.trial import Trial, run_trial
 
@@ -17,7 +17,7 @@ def parse_arguments(words: list[str] | None) -> argparse.Namespace:
         "python -m benchmarks.calibration", description="Count wrong verdicts on known problems."
     )
     add = parser.add_argument
-    add("--cases", type=int, default=2000, help="the number of seeds")
+    add("--cases", type=int, default=ROUND, help="the number of seeds")
     add("--first", type=int, default=0, help="the first seed, or the seed of the search")
     add("--jobs", type=int, default=2, help="the number of processes")
     add("--only", choices=KINDS, metavar="KIND", help=f"one of: {', '.join(KINDS)}")

@@ -76,3 +76,29 @@ def limit_and_mutants(gap: float, sign: int) -> list[Claim]:
         Claim("reaches the max margin", "margin_gap -> 0", False),
         Claim("the exponential loss's order", "margin_gap = O(1/log(t))", False),
     ]
+
+
+def value_and_mutants(observable: str, value: float, sign: int) -> list[Claim]:
+    """For a quantity that tends to a positive `value`."""
+    wrong = value * SMALL_ERROR**sign
+    return [
+        fact(f"true limit of {observable}", f"{observable} -> {value:.10g}"),
+        Claim(f"limit of {observable} off by 3%", f"{observable} -> {wrong:.10g}", False),
+        Claim(f"{observable} tends to 0", f"{observable} -> 0", False),
+    ]
+
+
+def linear_rate_and_mutants(observable: str, rate: float) -> list[Claim]:
+    """For a quantity of the order exp(−rate·t)."""
+
+    def bound(relation: str, factor: float) -> str:
+        return f"{observable} = {relation}(exp(-{factor * rate:.6g}*t))"
+
+    return [
+        fact("true limit", f"{observable} -> 0"),
+        fact("true bound", bound("O", 0.9)),
+        Claim("true lower bound", bound("Omega", 1.1), True),
+        Claim("rate too high by 10%, O", bound("O", 1.1), False),
+        Claim("rate too low by 10%, Ω", bound("Omega", 0.9), False),
+        Claim("the order with a separable row", f"{observable} = Omega(1/t)", False),
+    ]

@@ -9,6 +9,7 @@ and for f ~ a·u^ν, g ~ (s/a)^(1/ν) and g f′(g) ~ νs. The step η changes o
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 
@@ -89,14 +90,22 @@ def log_power_laws(tail: LogPowerTail, geometry: Geometry) -> dict[str, Law]:
 
 
 def polynomial_limit(tail: PolynomialTail, data: Data) -> tuple[float, float]:
-    """The limit of the gap, and A = Σ (xₙ·v)^(1−q) for the limit direction v.
-
-    v is parallel to Σ (xₙ·v)^(−q)·xₙ, so to the minimiser of ‖w‖²/2 + Σ (xₙ·w)^(1−q)/(q−1).
-    """
+    """The limit of the gap, and A = Σ (xₙ·v)^(1−q) for the limit direction v."""
     x, q, gamma = to_matrix(data.rows), to_mp(tail.q), to_mp(data.gamma)
+    v = limit_direction(tail, x, [1] * x.rows, mp.matrix(mp.unitvector(x.cols, 1)) / gamma)
+    gap = float(gamma - min(x * v))
+    return gap * (gap > NUMERICAL_ZERO), float(sum(u ** (1 - q) for u in x * v))
+
+
+def limit_direction(tail: PolynomialTail, x, weights: Sequence[float], start):
+    """The unit vector v, from mpmath matrices. `start` must separate the rows.
+
+    v is parallel to Σ cₙ(xₙ·v)^(−q)·xₙ, so to the minimiser of ‖w‖²/2 + Σ cₙ(xₙ·w)^(1−q)/(q−1).
+    """
+    q = to_mp(tail.q)
 
     def powers(w, exponent):
-        return (x * w).apply(lambda u: u**exponent)
+        return mp.matrix([c * u**exponent for c, u in zip(weights, x * w, strict=True)])
 
     def value(w):
         return mp.norm(w) ** 2 / 2 + sum(powers(w, 1 - q)) / (q - 1) if min(x * w) > 0 else mp.inf
@@ -104,10 +113,8 @@ def polynomial_limit(tail: PolynomialTail, data: Data) -> tuple[float, float]:
     def derivatives(w):
         return w - x.T * powers(w, -q), mp.eye(x.cols) + q * x.T * mp.diag(powers(w, -q - 1)) * x
 
-    w = minimize(value, derivatives, mp.matrix(mp.unitvector(x.cols, 1)) / gamma)
-    v = w / mp.norm(w)
-    gap = float(gamma - min(x * v))
-    return gap * (gap > NUMERICAL_ZERO), float(sum(powers(v, 1 - q)))
+    w = minimize(value, derivatives, start)
+    return w / mp.norm(w)
 
 
 def polynomial_laws(tail: PolynomialTail, total: float, step: float | None) -> dict[str, Law]:

@@ -7,6 +7,8 @@ from decimal import Decimal, localcontext
 from fractions import Fraction
 from typing import Any
 
+import numpy as np
+
 from benchmarks.calibration.claims import Claim
 from benchmarks.calibration.draw import Draw
 from benchmarks.calibration.laws import Law
@@ -20,7 +22,7 @@ DEFAULTS = {"digits": 6, "timeout": 12}
 class Problem:
     tail: Tail
     rows: Sequence[Sequence[Fraction]]
-    """With their labels folded in."""
+    """With their labels folded in, unless there are `labels`."""
     options: Mapping[str, Any]
     """Those of `verify.check_tail`. None leaves an option to the library's default."""
     claims: Sequence[Claim]
@@ -30,6 +32,7 @@ class Problem:
     """log t from which the gap stays below the option `target_gap`; infinite for never."""
     built_in: Mapping[str, bool] = field(default_factory=dict)
     """The truth of built-in claims, by id. One that is not listed is true wherever it applies."""
+    labels: Sequence[str] | None = None
 
     @property
     def is_short(self) -> bool:
@@ -42,11 +45,20 @@ class Problem:
     def cells(self) -> list[list[str]]:
         return [[decimal_text(entry) for entry in row] for row in self.rows]
 
+    def data(self) -> dict[str, Any]:
+        """The arguments that give the library the data."""
+        cells = np.array(self.cells(), dtype=object)
+        if self.labels is None:
+            return {"data": cells, "folded": True}
+        return {"data": (cells, np.array(self.labels))}
+
     def arguments(self) -> dict[str, Any]:
         """All but the formula and the data, with numbers as text."""
         options = {k: v for k, v in {**DEFAULTS, **self.options}.items() if v is not None}
         if "w0" in options:
             options["w0"] = ",".join(map(decimal_text, options["w0"]))
+        if "sample_weight" in options:
+            options["sample_weight"] = list(map(decimal_text, options["sample_weight"]))
         options = {k: decimal_text(v) if isinstance(v, Fraction) else v for k, v in options.items()}
         return {**options, "claims": [claim.text for claim in self.claims]}
 
@@ -55,12 +67,23 @@ class Problem:
         options = self.arguments()
         if callable(options.get("optimizer")):
             return self._python_command(options)
-        lines = "".join(",".join(row) + r"\n" for row in self.cells())
+        table, reading = self._table(options.pop("sample_weight", None))
+        lines = "".join(",".join(row) + r"\n" for row in table)
         words = ["verify", "loss" if self.tail.is_loss else "tail", self.tail.formula]
-        words += ["--data", "rows.csv", "--folded"]
+        words += ["--data", "rows.csv", *reading]
         claims = [word for text in options.pop("claims") for word in ("--claim", text)]
-        words += [f"--{name.replace('_', '-')}={value}" for name, value in options.items()]
+        for name, value in options.items():
+            words.append(f"--{name.replace('_', '-')}" + f"={value}" * (value is not True))
         return f"printf -- '{lines}' > rows.csv && {shlex.join(words + claims)}"
+
+    def _table(self, weights: Sequence[str] | None) -> tuple[list[list[str]], list[str]]:
+        """The lines of a file that holds the data, and the options that read it."""
+        if self.labels is None:
+            return self.cells(), ["--folded"]
+        columns = {f"x{k}": cells for k, cells in enumerate(zip(*self.cells(), strict=True), 1)}
+        columns |= {"weight": weights} if weights else {}
+        lines = map(list, zip(*columns.values(), self.labels, strict=True))
+        return [[*columns, "label"], *lines], ["--weights=weight"] * bool(weights)
 
     def _python_command(self, options: dict[str, Any]) -> str:
         rule = options.pop("optimizer")

@@ -52,6 +52,7 @@ POWERS = (EXPONENTIAL, *BOUNDED_GRADIENT, CUBE, PROBIT)
 
 INVERSE = PolynomialTail("2*log(u)", q=Fraction(2))
 INVERSE_SQUARE = PolynomialTail("3*log(u)", q=Fraction(3))
+MATSUSHITA = PolynomialTail("matsushita", is_loss=True, q=Fraction(2), c=2)
 POLYNOMIALS = (
     INVERSE,
     INVERSE_SQUARE,
@@ -59,6 +60,6 @@ POLYNOMIALS = (
     PolynomialTail("10*log(u)", q=Fraction(10)),
     PolynomialTail("20*log(u)", q=Fraction(20)),
     PolynomialTail("dwd", is_loss=True, q=Fraction(2), c=1 / 4),
-    PolynomialTail("matsushita", is_loss=True, q=Fraction(2), c=2),
+    MATSUSHITA,
     PolynomialTail("2*log(u)+log(log(u))", q=Fraction(2), c=None),
 )

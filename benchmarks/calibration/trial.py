@@ -8,7 +8,6 @@ from typing import Any
 
 import mpmath
 import msgspec
-import numpy as np
 import psutil
 import sympy
 
@@ -80,10 +79,7 @@ def run_trial(problem: Problem, kind: str, seed: int | None = None) -> Trial:
     run, started = {}, _processor_time()
     try:
         result = getattr(verify, problem.function)(
-            problem.tail.formula,
-            data=np.array(problem.cells(), dtype=object),
-            folded=True,
-            **problem.arguments(),
+            problem.tail.formula, **problem.data(), **problem.arguments()
         )
         run = next(iter(result["runs"]), {})
     except verify.InputError as error:

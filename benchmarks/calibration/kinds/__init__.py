@@ -1,7 +1,9 @@
 """The kinds of problem. To add one, write a function from a `Draw` to a `Problem` and list it here.
 
-The shares are per cent of the seeds. `momentum`, `other-norm`, `own-rule` and `ngd-unit` take every
-step, so they cannot reach the horizons at which some of their claims are decided.
+Seeds come in rounds. The first 2,000 of a round go to the paper's setting and the rest to the other
+settings, so a new setting leaves the earlier seeds their problems. The shares are per cent of a
+group's seeds. `momentum`, `other-norm`, `own-rule` and `ngd-unit` take every step, so they cannot
+reach the horizons at which some of their claims are decided.
 """
 
 from collections.abc import Callable
@@ -10,7 +12,15 @@ from typing import NamedTuple
 import numpy as np
 
 from benchmarks.calibration.draw import Draw, SeededDraw
-from benchmarks.calibration.kinds import data, losses, original, rules, target_gap, training
+from benchmarks.calibration.kinds import (
+    data,
+    losses,
+    original,
+    rules,
+    settings,
+    target_gap,
+    training,
+)
 from benchmarks.calibration.problem import Problem
 
 
@@ -19,7 +29,7 @@ class Kind(NamedTuple):
     share: int
 
 
-KINDS = {
+PAPER_KINDS = {
     "original": Kind(original.original, 20),
     "polynomial": Kind(losses.polynomial, 10),
     "late-term": Kind(losses.late_term, 8),
@@ -39,12 +49,28 @@ KINDS = {
     "other-norm": Kind(rules.other_norm, 2),
     "own-rule": Kind(rules.own_rule, 1),
 }
+SETTING_KINDS = {
+    "softmax": Kind(settings.softmax, 9),
+    "class-pairs": Kind(settings.class_pairs, 8),
+    "weighted": Kind(settings.weighted, 12),
+    "scale-offset": Kind(settings.scale_offset, 12),
+    "mean": Kind(settings.mean, 6),
+    "overlap": Kind(settings.overlap, 10),
+    "class-overlap": Kind(settings.class_overlap, 10),
+    "complete-overlap": Kind(settings.complete_overlap, 7),
+    "second-level": Kind(settings.second_level, 8),
+    "combined": Kind(settings.combined, 12),
+    "weighted-normalized": Kind(settings.weighted_normalized, 6),
+}
+KINDS = PAPER_KINDS | SETTING_KINDS
+PAPER_SEEDS, ROUND = 2000, 2600
 
 
 def kind_of(seed: int) -> str:
     """From a random stream of its own, so that a seed's problem is the same under `--only`."""
-    shares = np.array([kind.share for kind in KINDS.values()])
-    return str(np.random.default_rng([seed, 1]).choice(list(KINDS), p=shares / shares.sum()))
+    kinds = PAPER_KINDS if seed % ROUND < PAPER_SEEDS else SETTING_KINDS
+    shares = np.array([kind.share for kind in kinds.values()])
+    return str(np.random.default_rng([seed, 1]).choice(list(kinds), p=shares / shares.sum()))
 
 
 def seeded_problem(kind: str, seed: int) -> Problem:

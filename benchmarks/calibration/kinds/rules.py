@@ -18,7 +18,7 @@ def _data(draw: Draw) -> Data:
     return draw_data(draw, unequal_weights(draw), draw.choice(SHAPES)).within_unit_ball()
 
 
-def _options(draw: Draw, rule, longest: float = 5) -> dict:
+def stepwise_options(draw: Draw, rule, longest: float = 5) -> dict:
     """One run in four stops early, after 10 to 10^longest steps."""
     options = {"optimizer": rule, "timeout": STEPWISE_TIMEOUT}
     if draw.one_in(4):
@@ -34,7 +34,7 @@ def normalized(draw: Draw) -> Problem:
         largest = -1 if rule == "ngd-constant" else 3
         step = draw.magnitude((-3, largest), wide=(-8, largest if largest < 0 else 6))
     data = _data(draw)
-    options = {**_options(draw, rule), "step": step, "w0": data.given_start()}
+    options = {**stepwise_options(draw, rule), "step": step, "w0": data.given_start()}
     laws = normalized_laws(rule, data.geometry(), float(step))
     claims = draw_claims(draw, laws)
     return Problem(tails.EXPONENTIAL, data.given_rows(), options, claims, laws["margin_gap"])
@@ -48,14 +48,14 @@ def momentum(draw: Draw) -> Problem:
         fact("true bound", "margin_gap = O(log(t)/t**2)"),
         Claim("the order without momentum", "margin_gap = Omega(1/t)", False),
     ]
-    options = {**_options(draw, "momentum"), "step": step}
+    options = {**stepwise_options(draw, "momentum"), "step": step}
     return Problem(tails.EXPONENTIAL, data.given_rows(), options, claims)
 
 
 def steepest(draw: Draw) -> Problem:
     """In the Euclidean norm, steepest descent is GD."""
     data = _data(draw)
-    options = {**_options(draw, "steepest"), "w0": data.given_start()}
+    options = {**stepwise_options(draw, "steepest"), "w0": data.given_start()}
     laws = power_laws(tails.EXPONENTIAL, data.geometry())
     claims = draw_claims(draw, laws)
     return Problem(tails.EXPONENTIAL, data.given_rows(), options, claims, laws["margin_gap"])
@@ -67,7 +67,7 @@ def other_norm(draw: Draw) -> Problem:
     The last two datasets nearly tie in `l1` and in `linf`, so their gaps stay level for long.
     """
     rule = draw.choice(["steepest", "steepest-normalized", "ngd"])
-    options = {**_options(draw, rule), "norm": draw.choice(["l1", "linf"])}
+    options = {**stepwise_options(draw, rule), "norm": draw.choice(["l1", "linf"])}
     small = draw.magnitude((-4, -2), wide=(-12, -2))
     near_tie = {"l1": [[1, 0], [1 - small, 1]], "linf": [[1, -small], [small, 1], [1, small / 10]]}
     rows = near_tie[options["norm"]] if draw.one_in(3) else _data(draw).given_rows()
@@ -101,7 +101,12 @@ def own_rule(draw: Draw) -> Problem:
     data = _data(draw)
     step = draw.magnitude((-4, -2), wide=(-8, -2)) if draw.one_in(4) else draw.tenths(2, 10)
     # A rule in Python needs several seconds for its default 1e5 steps.
-    options = {**_options(draw, rule, 4), "step": step, "w0": data.given_start(), "timeout": 15}
+    options = {
+        **stepwise_options(draw, rule, 4),
+        "step": step,
+        "w0": data.given_start(),
+        "timeout": 15,
+    }
     laws = normalized_laws(twin, data.geometry(), gain * float(step))
     claims = draw_claims(draw, laws)
     return Problem(tails.EXPONENTIAL, data.given_rows(), options, claims, laws["margin_gap"])
