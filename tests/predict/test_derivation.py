@@ -79,7 +79,7 @@ def test_a_loss_that_fails_only_at_small_margins_offers_its_tail():
         ("exp(-u) + exp(-(u-5)**2)", "minimum at u = 2.9"),
         ("exp(-u**2)", "maximum at u = 0"),
         ("exp(-u**3)", "flat at u = 0"),
-        ("1/u", "not a smooth real function at u = 0"),
+        ("log(u)/u", "maximum at u = 2.718"),
         ("Piecewise((1-2*u, u<0), (exp(-u), True))", "not differentiable at u = 0"),
         ("Piecewise((2-u, u<0), (exp(-u), True))", "jumps at u = 0"),
         ("-u", "unbounded below"),

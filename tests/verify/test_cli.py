@@ -80,7 +80,7 @@ def test_json_writes_nothing_unless_asked(as_json, tmp_path):
         ("tail -u", 4),
         ("tail log(u) --data two-point", 4),
         ("derive --loss hinge", 4),
-        ("simulate --loss hinge", 4),
+        ("simulate --loss sqrt(1-u)", 4),
         ("derive u**nu", 0),
         ('loss "-log(sigmoid(u))" --data two-point', 0),
         ("loss logistic --optimizer ngd --data two-point --until 1000", 0),

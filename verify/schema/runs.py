@@ -144,6 +144,8 @@ class FinalRecord(Record, frozen=True):
     """A bound on each quantity that is written as 0 only because it is too small to resolve."""
     excess_loss: Real | None = None
     minimiser_distance: Real | None = None
+    loss: Real | None = None
+    """L itself, for a loss that has no tail and may be zero or negative."""
 
 
 class TrajectoryRecord(Record, frozen=True):

@@ -1,7 +1,9 @@
 """`tail`, `loss` and `simulate`: one run on each dataset. All the input is checked first."""
 
 from asymptotics.errors import InputError
+from asymptotics.problem.numeric.direct import DirectLoss
 from verify.run.arguments import Subject
+from verify.run.direct import for_geometry, run_directly
 from verify.run.execute import execute
 from verify.run.records import judged_record, run_record
 from verify.run.spec import Scope, read_datasets, read_plan
@@ -34,8 +36,14 @@ def simulate(subject: Subject, options: SimulationOptions) -> SimulateResult:
     plan, datasets = read_plan(subject, options, Scope.NOTHING), read_datasets(options)
     progress, derivation = options.get("progress") or silent, plan.derivation
     echo = tail_echo(derivation, classified=False)
-    if derivation.kind == "outside":
-        return SimulateResult(echo, [], Verdict.OUTSIDE_THEORY, derivation.reason, **provenance())
-    runs = [run_record(execute(spec, progress)) for spec in list(map(plan.on, datasets))]
+    reason = derivation.reason if derivation.kind == "outside" else None
+    loss = DirectLoss(plan.tail.loss) if reason else None
+    if loss and not loss.is_real_far_out:
+        return SimulateResult(echo, [], Verdict.OUTSIDE_THEORY, reason, **provenance())
+    if loss and not (loss.is_strictly_decreasing or derivation.facts["decreasing"].holds):
+        specs = list(map(for_geometry(plan).on, datasets))
+        runs = [run_directly(spec, loss, progress) for spec in specs]
+    else:
+        runs = [run_record(execute(spec, progress)) for spec in list(map(plan.on, datasets))]
     verdict = Verdict.INCONCLUSIVE if any(run.timed_out for run in runs) else None
-    return SimulateResult(echo, runs, verdict, **provenance())
+    return SimulateResult(echo, runs, verdict, reason, **provenance())

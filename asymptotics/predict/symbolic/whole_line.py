@@ -2,6 +2,8 @@
 
 The two ends are decided by series. In between, the sign of ℓ′ is searched for on a grid, piece by
 piece, which is evidence and not proof; a loss with parameters is searched at each case's sample.
+
+A loss that is undefined at some margin and falls from there on, as 1/u does, stands for its tail.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -21,6 +23,7 @@ from asymptotics.numerics.precision import ball, decimal, precision
 from asymptotics.predict.symbolic.assumptions import Finding
 from asymptotics.predict.symbolic.germ import Germ, Truncation
 from asymptotics.predict.symbolic.printing import formula_text
+from asymptotics.problem.numeric.tail import defined_from
 from asymptotics.problem.tail import Tail
 from asymptotics.series.constants import is_zero, to_sympy
 from asymptotics.series.errors import ChangesSign, NotReal, Undecidable
@@ -36,19 +39,28 @@ _DYING_GRADIENT = (
     "the gradient vanishes at −∞, against Definition 1: the laws hold once the data is separated"
 )
 
+_CONTINUED = True, "a tail is continued with a gradient that does not shrink"
+_AS_ITS_TAIL = (
+    "the loss is undefined at some smaller margin, so below a junction −ℓ′ is held constant"
+)
+
 
 def examine_loss(
     tail: Tail, germ_of: Callable[[sympy.Expr], Germ]
 ) -> tuple[dict[str, Finding], tuple[str, ...]]:
     """The two clauses, and the conditions that the answer is subject to."""
     if (loss := tail.loss) is None:
-        continued = True, "a tail is continued with a gradient that does not shrink"
-        return {"decreasing": (True, "ℓ′ = −exp(−f)"), "gradient-at-minus-infinity": continued}, ()
+        return {"decreasing": (True, "ℓ′ = −exp(−f)"), "gradient-at-minus-infinity": _CONTINUED}, ()
     right, left = germ_of(loss), germ_of(loss.xreplace({U: -U}))
     late = _defect_at_end(right, "large u", -1)
     fault = late or _defect_at_end(left, "very negative u", 1)
     with precision(_BITS):
-        defect = next(_defects(*split(right.point.evaluate(loss), U)), None)
+        breaks, pieces = split(right.point.evaluate(loss), U)
+        defect = next(_defects(breaks, pieces, -arb.pos_inf()), None)
+        start = defined_from(breaks, pieces) if (fault or defect) and not late else None
+        if start is not None:
+            skipped = sum(ball(x) <= start for x in breaks)
+            fault, defect = None, next(_defects(breaks[skipped:], pieces[skipped:], start), None)
     has_parameters = loss.free_symbols != {U}
     if defect is not None and not (fault and has_parameters):
         fault = defect[0] + ("" if has_parameters else f" at u = {decimal(defect[1], 4)}")
@@ -56,8 +68,9 @@ def examine_loss(
         fault += f"; to study large margins alone, give its tail, {formula_text(tail.f, tail)}"
     if fault:
         return {"decreasing": (False, f"the loss {fault}")}, ()
-    descent = _gradient_at_minus_infinity(left)
-    conditions = [_DYING_GRADIENT] * (descent[0] is False) + list(_shift(right))
+    descent = _gradient_at_minus_infinity(left) if start is None else _CONTINUED
+    conditions = [_DYING_GRADIENT] * (descent[0] is False) + [_AS_ITS_TAIL] * (start is not None)
+    conditions += _shift(right)
     if has_parameters:
         conditions.append("ℓ′ < 0 at moderate u was checked for sample values of the parameters")
     return {"decreasing": (True, ""), "gradient-at-minus-infinity": descent}, tuple(conditions)
@@ -93,8 +106,10 @@ def _shift(germ: Germ) -> Iterator[str]:
             yield f"the loss tends to {value}, which is subtracted: that changes no gradient"
 
 
-def _defects(breaks: Sequence[Fraction], pieces: Sequence[sympy.Expr]) -> Iterator[Defect]:
-    """What keeps the loss from being smooth and strictly decreasing, the most basic fault first."""
+def _defects(
+    breaks: Sequence[Fraction], pieces: Sequence[sympy.Expr], start: arb
+) -> Iterator[Defect]:
+    """What keeps the loss from being smooth and decreasing past `start`, the most basic first."""
     if breaks and not pieces[-1].has(U):
         yield "reaches zero" if pieces[-1] == 0 else "stops falling", breaks[-1]
     programs = [Program([piece, piece.diff(U)], U) for piece in pieces]
@@ -102,7 +117,7 @@ def _defects(breaks: Sequence[Fraction], pieces: Sequence[sympy.Expr]) -> Iterat
     for x, before, after in joints:
         if before[1] * after[1] < 0:
             yield _TURNS[1 if after[1] > 0 else -1], x
-    ends = [-arb.pos_inf(), *map(ball, breaks), arb.pos_inf()]
+    ends = [start, *map(ball, breaks), arb.pos_inf()]
     for piece, (low, high) in zip(pieces, pairwise(ends), strict=True):
         yield from _piece_defects(piece, low, high)
     for x, before, after in joints:

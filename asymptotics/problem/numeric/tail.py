@@ -7,7 +7,7 @@ A loss has none either, unless it is undefined or rises somewhere, as 1/u and ex
 
 import math
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from functools import cached_property
 from itertools import pairwise
@@ -21,7 +21,7 @@ from asymptotics.formula.evaluate import compile_expr
 from asymptotics.formula.parser import U, bounded
 from asymptotics.formula.pieces import split
 from asymptotics.formula.program import Program
-from asymptotics.formula.zeros import signs
+from asymptotics.formula.zeros import GRID, signs
 from asymptotics.numerics.arithmetic import Balls
 from asymptotics.numerics.integral import MOST_PANELS, log_integral
 from asymptotics.numerics.precision import Array, Floats, ball, balls, log2_size, precision
@@ -67,6 +67,19 @@ def falls_throughout(loss: sp.Expr, low: Fraction | None, high: Fraction | None)
     return not any(
         (low is None or x > ball(low)) and (high is None or x < ball(high)) for x in faults
     )
+
+
+def defined_from(breaks: Sequence[Fraction], pieces: Sequence[sp.Expr]) -> arb | None:
+    """The grid point after the last place where a loss is not real or has a pole, if it has one."""
+    ends = [-arb.pos_inf(), *map(ball, breaks), arb.pos_inf()]
+    faults = [
+        x
+        for piece, (low, high) in zip(pieces, pairwise(ends), strict=True)
+        for x in _rough_points(piece)
+        if low < x < high
+    ]
+    last = max(faults, default=arb.pos_inf())
+    return next((x for x in GRID if x > last), None)
 
 
 def _rough_points(f: sp.Expr) -> Iterator[arb]:

@@ -27,5 +27,9 @@ def report(document: SimulateResult) -> list[Block]:
 
 def _opening(document: SimulateResult, level: int) -> list[Block]:
     title = Heading(["Simulation of ", theory.subject(document)], level)
-    reason = document.reason
-    return [title, Paragraph(f"Outside the theory: {reason}.")] if reason else [title]
+    if not document.reason:
+        return [title]
+    if not document.runs:
+        return [title, Paragraph(f"Outside the theory: {document.reason}.")]
+    defect = document.reason.partition("; to study")[0]
+    return [title, Paragraph(f"Outside the theory: {defect}. No law is predicted for these runs.")]

@@ -1,0 +1,68 @@
+"""A plain simulation of a loss that has no tail.
+
+The gap and the angle depend on the data alone, so they are measured as for the exponential loss.
+What would depend on that loss, such as v̄ and L*, is left out.
+"""
+
+import math
+from dataclasses import replace
+
+from flint import arb
+from msgspec import structs
+
+from asymptotics.errors import InputError
+from asymptotics.numerics.deadline import Deadline
+from asymptotics.numerics.precision import precision
+from asymptotics.predict.setting import Setting
+from asymptotics.problem.numeric.direct import DirectLoss
+from asymptotics.problem.tail import read_tail
+from asymptotics.problem.traits import Divisor
+from asymptotics.simulate.direct import HORIZON, DirectRun, default_step
+from verify.measure.digits import written
+from verify.measure.observables import observe
+from verify.measure.trajectory import Trajectory
+from verify.run.execute import Outcome
+from verify.run.records import run_record
+from verify.run.spec import Plan, RunSpec
+from verify.schema.options import Progress
+from verify.schema.runs import RunRecord
+
+
+def for_geometry(plan: Plan) -> Plan:
+    """The plan whose specifications `run_directly` takes."""
+    return replace(plan, tail=read_tail("u"))
+
+
+def run_directly(spec: RunSpec, loss: DirectLoss, progress: Progress) -> RunRecord:
+    plan, problem, rule = spec.plan, spec.problem, spec.plan.rule
+    fixed = rule.follows_flow or (rule.form is not None and rule.form.divisor is Divisor.NONE)
+    if fixed and rule.discrete and not problem.training.step:
+        problem = problem.trained_with(step=default_step(loss, problem))
+    problem = rule.with_step(problem)
+    horizon, deadline = plan.horizon or HORIZON, Deadline(plan.timeout)
+    simulation = DirectRun(rule, loss, problem, horizon)
+    setting = Setting(problem, rule, plan.derivation, spec.geometry, spec.overlap)
+    run, value, timed_out = Trajectory(simulation, setting), arb.nan(), False
+    with precision(64):
+        last_log_t = float(horizon.log_t())
+    for checkpoint in simulation.advance(horizon):
+        if checkpoint is None:
+            if timed_out := deadline.passed:
+                break
+            continue
+        log_t = float(checkpoint.log_t)
+        if any(x != 0 for x in checkpoint.w):
+            sample, value = observe(checkpoint, setting), simulation.loss()
+            with precision(sample.bits):
+                unknown = {"excess_loss": None, "minimiser_distance": arb.nan()}
+                run.samples.append(replace(sample, log_loss=value.log(), **unknown))
+        elif math.isclose(log_t, last_log_t):
+            raise InputError("w is zero at the horizon, so it has no direction; change --until")
+        progress(setting.dataset.name, math.exp(min(log_t - last_log_t, 0)))
+    record = run_record(Outcome(spec, run, [], timed_out))
+    shown = written(value, problem.training.digits) if value.is_finite() else None
+    return structs.replace(
+        record,
+        data=structs.replace(record.data, minimiser=None, least_loss=None),
+        final=record.final and structs.replace(record.final, loss=shown),
+    )
