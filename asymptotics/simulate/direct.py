@@ -2,7 +2,7 @@
 
 The rows' weights −ℓ′ have either sign, so they have no logarithms and nothing can be skipped. Every
 step is taken by the rule's own `step`, on a trajectory and on a shadow with other rounding errors.
-The flow is integrated in float64 by SciPy's Radau IIA, with its shadow at a looser tolerance.
+The flow is integrated in float64 by SciPy's LSODA, with its shadow at a looser tolerance.
 """
 
 import math
@@ -144,7 +144,7 @@ class DirectRun:
         number = self._objective.number
         notes = ["The loss has no tail, so its formula is used directly."]
         if not self._rule.discrete:
-            return [*notes, "The flow was integrated in float64 by Radau IIA, at two tolerances."]
+            return [*notes, "The flow was integrated in float64 by LSODA, at two tolerances."]
         notes += [f"Steps really taken: {self._taken:,}."]
         if self._at_rest and self._taken:
             notes += ["After those every row's gradient is zero, and w stays."]
@@ -214,7 +214,7 @@ class DirectRun:
         return self._rule.form is not None and not self._rule.form.momentum and not self._memory
 
     def _flow(self, goal: float) -> Iterator[None]:
-        from scipy.integrate import Radau
+        from scipy.integrate import LSODA
 
         objective = self._objective
 
@@ -225,7 +225,7 @@ class DirectRun:
         for k, tolerance in enumerate(FLOW_TOLERANCES):
             least = 1e-3 * tolerance * self._problem.unit
             with np.errstate(all="ignore"):
-                solver = Radau(velocity, self._time, ends[k], goal, rtol=tolerance, atol=least)
+                solver = LSODA(velocity, self._time, ends[k], goal, rtol=tolerance, atol=least)
             while solver.status == "running":
                 with np.errstate(all="ignore"):
                     solver.step()

@@ -101,6 +101,8 @@ class Plan:
     def on(self, dataset: Dataset) -> "RunSpec":
         """Checks the dataset, so that a bad one is refused before any run starts."""
         self.check_start(dataset)
+        if dataset.nonseparable and not dataset.matrix.lengths.any():
+            raise InputError(f"every row of {dataset.name} is zero, so there is nothing to train")
         if dataset.pairs is not None and self.training.depth > 1:
             raise InputError("--depth trains a network with one output, for two classes only")
         small = dataset.n * dataset.d * self.training.depth**3 <= SMALL_DATA

@@ -77,7 +77,8 @@ class DistanceLaw(MinimiserLaw):
         alpha[list(geometry.supports)] = geometry.alpha().astype(float)
         size = overlap.displacement(alpha) / ball(setting.dataset.divisor)
         law = Law(C / (ETA * T * SLOPE), setting, {C: size.mid()})
-        return [compare(DISTANCE, Kind.EQUIVALENT, law.side())] * (size.rel_accuracy_bits() > 14)
+        known = size > 0 and size.rel_accuracy_bits() > 14
+        return [compare(DISTANCE, Kind.EQUIVALENT, law.side())] * known
 
     def claim(self, setting: Setting, samples: Samples) -> Claim:
         claim = super().claim(setting, samples)

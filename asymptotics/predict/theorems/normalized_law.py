@@ -94,5 +94,6 @@ class ConstantStepsLimit(Theorem):
         return bool(form and form.divisor is Divisor.LOSS and not form.decaying)
 
     def clauses(self, setting: Setting, samples: Samples) -> Sequence[Clause]:
-        gap = largest_gap(setting) if setting.law_form and setting.law_form.momentum else GAP
+        form, monitored = setting.law_form, setting.problem.objective.is_uniform
+        gap = largest_gap(setting) if form and form.momentum and monitored else GAP
         return [compare(gap, Kind.LIMIT, number(0))]

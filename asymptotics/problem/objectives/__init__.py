@@ -47,8 +47,13 @@ class Objective:
 
     @property
     def is_plain_sum(self) -> bool:
-        """The compiled steps and the proofs are for this alone."""
+        """The proofs, and the paper's theorems on normalized steps, are for this alone."""
         return self.is_uniform and self.dataset.divisor == 1
+
+    @property
+    def is_built_in(self) -> bool:
+        """Whether the compiled steps know its formula."""
+        return type(self).__module__.startswith(__name__)
 
     @property
     def is_coupled(self) -> bool:

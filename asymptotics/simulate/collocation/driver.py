@@ -102,6 +102,8 @@ RESTING_RISE = 8
 """The most by which log t rises in one stretch while some rows keep their weight."""
 CLOSEST = 0.05
 """The least σ between checkpoints."""
+CLOSEST_RESTING = 0.005
+"""The same while every row keeps its weight: w may then gain all its digits in a tenfold of t."""
 
 
 class FlowRule(UpdateRule):
@@ -139,7 +141,7 @@ class Collocation:
         self._stages = stages_for(self.training.digits, arb(0))
         self._interval, self._batch, self._failures, self._exhaustions = 0.25, 1, 0, 0
         self._held: Array | None = None
-        self._at_rest = False
+        self._at_rest, self._closest = False, CLOSEST
         self._bits = int((self.training.digits + 20) * BITS_PER_DIGIT)
         with precision(self._bits), np.errstate(all="ignore"):
             self._eta = eta = ball(self.training.step or 1).mid()
@@ -167,7 +169,7 @@ class Collocation:
                     self._hold()
                 w = self._system.model.predictor(self._state.theta)
                 done = self._state.time >= end or length(w) >= (horizon.max_norm or np.inf)
-                due = done or self._clock.between(self._marked, self._state.time) > CLOSEST
+                due = done or self._clock.between(self._marked, self._state.time) > self._closest
                 checkpoint = self._checkpoint() if due else None
             yield checkpoint
 
@@ -202,6 +204,7 @@ class Collocation:
         if not local.stiffness < MOST_STIFFNESS:
             raise SolverFailure("a step threw w too far to follow; lower --step, or change --w0")
         self._stages = stages_for(self.training.digits, state.rate)
+        self._closest = CLOSEST_RESTING if local.resting.all() else CLOSEST
         span = self._span(local, end, max_norm)
         while self._worth_bridging(span, local):
             if not span.interval > 0:  # it has shrunk below the resolution of t
@@ -242,7 +245,7 @@ class Collocation:
             return
         with precision(self._bits + 128):
             self._held = found.parts if self._held is None else midpoints(self._held + found.parts)
-        self._log.holds += ((state.time, found.rank),)
+        self._log.holds += ((state.time, found.rank),) * bool(found.rank)
         self._system, self._at_rest = found.system or self._system, found.system is None
         in_floats = float64_serves(self.training.digits, 0)
         self._state = found.state.held_in(FLOAT64) if in_floats else found.state

@@ -39,24 +39,25 @@ def held(system: System, state: State, elapsed: arb, bits: int) -> Held | None:
     f = system.exponents(state.theta, rows)[0]
     excess = floats(f - state.number.exact(f).min())
     weights, lengths = np.exp(-excess), rows.rough.lengths
-    if np.linalg.norm(rows.rough.combine(weights[None])) > max(tolerance**0.8, 1e-12) * (
-        weights @ lengths
-    ):
-        return None
     # A separable row's weight falls faster than 1/√t under any tail that has a limit.
     heavy = np.argsort(excess)[: np.count_nonzero(excess <= float(elapsed) / 2)]
+    force = np.linalg.norm(rows.rough.combine(weights[None]))
+    if lengths[heavy].any() and force > max(tolerance**0.8, 1e-12) * (weights @ lengths):
+        return None
     restriction = Restriction(system.objective, Subspace(system.dataset, heavy))
     span, outside = restriction.span, restriction.span.outside
     with precision(bits + 128):
         theta, shadow = balls(state.theta), balls(state.shadow)
         rest, shadow_rest = midpoints(np.array([span.off(theta), span.off(shadow)]))
         v = midpoints(theta - rest)
-        margins = restriction.margins(v)
-        if not span.rank or (inverse := restriction.inverse(margins)) is None:
-            return None
-        step = inverse(restriction.descent(margins))
-        pull = np.exp(-balls(f[outside])) @ lengths[outside] if len(outside) else arb(0)
-        lag = length(step) + inverse.norm * pull
+        step, lag = 0 * v, arb(0)
+        if span.rank:  # else the heavy rows are zero, and are just left out
+            margins = restriction.margins(v)
+            if (inverse := restriction.inverse(margins)) is None:
+                return None
+            step = inverse(restriction.descent(margins))
+            pull = np.exp(-balls(f[outside])) @ lengths[outside] if len(outside) else arb(0)
+            lag = length(step) + inverse.norm * pull
         if not lag < tolerance * length(v).max(system.unit):
             return None
         shares = system.objective.shares(rows.margins(state.theta[None])[0])

@@ -14,11 +14,20 @@ from flint import arb, arb_mat
 
 from asymptotics.data.rows import RowMatrix
 from asymptotics.errors import InputError
-from asymptotics.numerics.arithmetic import FLOAT64
-from asymptotics.numerics.precision import Array, Floats, balls, midpoints, precision, to_array
+from asymptotics.numerics.arithmetic import FLOAT64, floats
+from asymptotics.numerics.precision import (
+    Array,
+    Floats,
+    ball,
+    balls,
+    midpoints,
+    precision,
+    to_array,
+)
 from asymptotics.problem.norms import NORMS
 from asymptotics.problem.training import Checkpoint, Problem
 from asymptotics.simulate.steps import kernel
+from asymptotics.simulate.steps.gradient import terms_of
 from asymptotics.simulate.steps.monitors import new_monitors, read_monitors
 from asymptotics.simulate.steps.steppers import SAFETY
 from asymptotics.simulate.steps.table import EPSILON, NO_PANELS, LossTable
@@ -32,12 +41,17 @@ SLICE = 5e7
 
 
 class _Trajectory:
-    def __init__(self, constants: kernel.Constants, rows: SplitRows, start: tuple[Floats, Floats]):
-        d, n = rows.high.shape
+    def __init__(
+        self, constants: kernel.Constants, rows: SplitRows, problem: Problem, log_weights: Floats
+    ) -> None:
+        n, d = problem.dataset.n, problem.dataset.d
         self.constants, self.rows, self.t = constants, rows, 0
-        self.work, self.monitors = workspace(n, d), new_monitors(n, d)
+        self.terms, self.monitors = terms_of(problem.objective), new_monitors(n, d)
+        self.work = workspace(n, d if constants.radius else 1)
+        self.work.log_weights[:] = log_weights
         self.w = kernel.SplitIterate(*aligned(5, d))
-        self.w.high[:], self.w.low[:] = start
+        with precision(128):
+            self.w.high[:], self.w.low[:] = _split(balls(problem.start))
 
     def value(self) -> Array:
         return balls(self.w.high) + balls(self.w.low)
@@ -46,30 +60,40 @@ class _Trajectory:
 class CompiledStepper:
     def __init__(self, form: tuple[bool, bool, bool, bool], problem: Problem):
         self._form = form
-        tail, dataset, training = problem.tail, problem.dataset, problem.training
+        objective, dataset, training = problem.objective, problem.dataset, problem.training
         with precision(128):
-            straight = tail.exponential_form()
+            straight = None if objective.is_coupled else problem.tail.exponential_form()
             # exp(−a·u − c)/a on rows x is a constant times exp(−u) on rows a·x.
             rate, offset = straight or (arb(1), arb(0))
-            high, low = _split(to_array(arb_mat(dataset.exact()) * rate).T)
-            start, log_factor = _split(balls(problem.start)), float(-offset - rate.log())
-        self._table = None if straight else LossTable(tail, start[0] @ high)
+            log_factor = float(-offset - rate.log() - ball(dataset.divisor).log())
+            if straight:
+                high, low = _split(to_array(arb_mat(dataset.exact()) * rate).T)
+            else:
+                high = low = dataset.matrix.values.T.copy(order="C")
+        zeros = np.zeros(dataset.n)
+        log_weights = np.log(floats(objective.row_weights or 1)) + zeros
+        log_weights -= float(rate) * objective.shifted(zeros) * bool(straight)
+        tabled = not (straight or objective.is_coupled)
+        margins = objective.shifted(problem.start_margins)
+        self._table = LossTable(problem.tail, margins) if tabled else None
+        self._bits = 96 if straight and objective.is_uniform else 50
         longest = training.norm.longest_row(RowMatrix(high.T, FLOAT64))
         step, norm = float(training.step or 1), NORMS.index(training.norm)
-        constants = kernel.Constants(
-            step, norm, longest, RADIUS, log_factor, bool(straight and rate == 1)
-        )
-        self._main = _Trajectory(constants, SplitRows(high, low, high), start)
+        monitored = bool(straight and rate == 1 and objective.is_uniform)
+        radius = RADIUS if straight else 0.0
+        constants = kernel.Constants(step, norm, longest, radius, log_factor, monitored)
+        self._main = _Trajectory(constants, SplitRows(high, low, high), problem, log_weights)
         rough = constants._replace(
             step=step * (1 + 8 * EPSILON),
-            radius=0.9 * RADIUS,
+            radius=0.9 * radius,
             monitored=False,
             inertia_factor=1 + EPSILON,
         )
-        self._shadow = _Trajectory(rough, SplitRows(high, low, _jittered(high)), start)
+        jittered = SplitRows(high, low, _jittered(high))
+        self._shadow = _Trajectory(rough, jittered, problem, _jittered(log_weights))
         self._slice = max(1, int(SLICE / (dataset.n * (dataset.d + (8 if straight else 60)) + 200)))
-        self._limit = LARGEST_MARGIN / longest if straight else LARGEST_NORM
-        if not np.linalg.norm(start[0]) < self._limit:
+        self._limit = LARGEST_MARGIN / longest if not tabled else LARGEST_NORM
+        if not np.linalg.norm(self._main.w.high) < self._limit:
             raise InputError(f"--w0 is too long for this optimizer: the limit is {self._limit:.2g}")
 
     @property
@@ -105,7 +129,7 @@ class CompiledStepper:
         shadow = w + SAFETY * (self._shadow.value() - w)
         w, shadow = midpoints(w), midpoints(shadow)
         monitors = read_monitors(self._main.monitors) if self._main.constants.monitored else {}
-        return Checkpoint(log_t, w, shadow, 96 if self._table is None else 50, monitors=monitors)
+        return Checkpoint(log_t, w, shadow, self._bits, monitors=monitors)
 
     def notes(self) -> list[str]:
         notes = ["The error estimate is from a second float64 run with other rounding."]
@@ -117,7 +141,7 @@ class CompiledStepper:
         panels = NO_PANELS
         if self._table is not None:
             panels = self._table.panels if path is self._main else self._table.shadow
-        state = path.constants, path.rows, panels, path.work, path.w, path.monitors
+        state = path.constants, path.rows, path.terms, panels, path.work, path.w, path.monitors
         path.t, status = kernel.take_steps(self._form, *state, path.t, goal, max_norm)
         return status
 

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from asymptotics.numerics.precision import Array, Floats
 from asymptotics.problem import norms
-from asymptotics.simulate.steps import steepest, weights
+from asymptotics.simulate.steps import gradient, steepest, weights
+from asymptotics.simulate.steps.gradient import Terms
 from asymptotics.simulate.steps.jit import compiled
 from asymptotics.simulate.steps.monitors import observe_step
 from asymptotics.simulate.steps.table import Panels
@@ -35,7 +36,7 @@ class Constants(NamedTuple):
     longest_row: float
     """In the dual norm."""
     radius: float
-    """How far a margin may drift from its anchor."""
+    """How far a margin may drift from its anchor; 0 unless the loss is exponential."""
     log_factor: float
     """log L, less log Σ exp(−margin), for an exponential loss."""
     monitored: bool
@@ -48,6 +49,7 @@ def take_steps(
     form: tuple[bool, bool, bool, bool],
     constants: Constants,
     rows: SplitRows,
+    terms: Terms,
     panels: Panels,
     work: Workspace,
     w: SplitIterate,
@@ -57,27 +59,25 @@ def take_steps(
     max_norm: float,
 ) -> tuple[int, int]:
     """Go from step t towards `goal`; returns the step reached and why it stopped there."""
-    record, norm, tabled = monitors[0], constants.norm, len(panels.coefficients) > 0
+    record, norm, anchored = monitors[0], constants.norm, constants.radius > 0
     moved, count, shift = math.inf, len(work.margins), 0.0
     speed = _norm(w.momentum, w.drift, norm)
     while True:
-        if tabled or t == goal or t % LONGEST_DRIFT == 0 or not moved <= constants.radius:
+        if not anchored or t == goal or t % LONGEST_DRIFT == 0 or not moved <= constants.radius:
             _settle(w)
             if not _norm(w.high, w.drift, L2) < max_norm:
                 return t, TOO_LONG
-            if not tabled:
+            if anchored:
                 reach = constants.longest_row * _norm(w.high, w.drift, norm)
                 count, shift = weights.anchor(rows, w.high, w.low, reach, work)
             moved = 0.0
-        if tabled:
-            weights.fill_margins(rows.summed, w.high, work.margins)
-            total, shift = weights.weigh_from_table(panels, work.margins, work)
-            if total == 0:
-                return t, OFF_TABLE
-            weights.sum_rows(rows.summed, work.weights, count, w.direction)
-        else:
+        if anchored:
             total = weights.weigh_near_anchor(work, count, w.drift)
             weights.sum_rows(work.summed, work.weights, count, w.direction)
+        else:
+            total, shift = gradient.descent(terms, rows.summed, panels, work, w.high, w.direction)
+            if total == 0:
+                return t, OFF_TABLE
         size, scale = _steepest(w.direction, norm)
         slope, log_total = size / total, math.log(total)
         if constants.monitored:

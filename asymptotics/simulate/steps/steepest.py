@@ -67,7 +67,7 @@ class SteepestRule(StepwiseRule):
         return at.theta + move + memory["m"]
 
     def stepper(self, problem: Problem) -> Stepper:
-        if not problem.objective.is_plain_sum:
+        if not problem.objective.is_built_in:
             return super().stepper(problem)
         from asymptotics.simulate.steps.compiled import CompiledStepper
 

@@ -45,6 +45,8 @@ class Workspace(NamedTuple):
     base: Floats
     weights: Floats
     margins: Floats
+    log_weights: Floats
+    """Of all rows in L, not packed. Under the exponential loss they hold the offsets too."""
 
 
 def aligned(rows: int, columns: int) -> Floats:
@@ -57,7 +59,7 @@ def aligned(rows: int, columns: int) -> Floats:
 def workspace(n: int, d: int) -> Workspace:
     padded = -(-n // LANES) * LANES
     excess, drifts, base, weights = aligned(4, padded)
-    return Workspace(aligned(d, padded), excess, drifts, base, weights, aligned(1, n)[0])
+    return Workspace(aligned(d, padded), excess, drifts, base, weights, *aligned(2, n))
 
 
 @compiled()
@@ -78,18 +80,13 @@ def two_product(a: float, b: float) -> tuple[float, float]:
 
 
 @compiled(fastmath=True)
-def fill_margins(columns: Floats, w: Floats, margins: Floats) -> float:
-    """Returns the least."""
+def fill_margins(columns: Floats, w: Floats, margins: Floats) -> None:
     for n in range(len(margins)):
         margins[n] = 0.0
     for j in range(len(w)):
         entry = w[j]
         for n in range(len(margins)):
             margins[n] += columns[j, n] * entry
-    least = margins[0]
-    for n in range(len(margins)):
-        least = min(least, margins[n])
-    return least
 
 
 @compiled()
@@ -100,12 +97,16 @@ def anchor(
 
     `reach` bounds Σ_j |x_j w_j|, and so the rounding in the margins by which rows are chosen.
     """
-    shift = fill_margins(rows.high, high, work.margins)
+    fill_margins(rows.high, high, work.margins)
+    shift = math.inf
+    for n in range(len(work.margins)):
+        work.margins[n] -= work.log_weights[n]
+        shift = min(shift, work.margins[n])
     cutoff = NEGLIGIBLE + math.log(len(work.margins)) + 2 * len(high) * EPSILON * reach
     count = 0
     for n in range(len(work.margins)):
         if work.margins[n] - shift <= cutoff:
-            total, rest = -shift, 0.0
+            total, rest = two_sum(-shift, -work.log_weights[n])
             for j in range(len(high)):
                 product, lost = two_product(rows.high[j, n], high[j])
                 total, dropped = two_sum(total, product)
@@ -154,7 +155,7 @@ def least_excess(work: Workspace, count: int) -> float:
 @compiled()
 def weigh_from_table(panels: Panels, margins: Floats, work: Workspace) -> tuple[float, float]:
     """Fill in −ℓ′·exp(shift); returns L·exp(shift), which is 0 off the table, and the shift."""
-    edges, shift, k = panels.edges, math.inf, 0
+    edges, k = panels.edges, 0
     for n in range(len(margins)):
         u = margins[n]
         if not edges[0] <= u <= edges[-1]:
@@ -163,10 +164,17 @@ def weigh_from_table(panels: Panels, margins: Floats, work: Workspace) -> tuple[
             k = int(np.searchsorted(edges[1:-1], u, side="right"))
         x = (2 * u - edges[k] - edges[k + 1]) / (edges[k + 1] - edges[k])
         work.excess[n], work.base[n] = _clenshaw(panels.coefficients, k, x)
-        shift = min(shift, work.excess[n])
-    total = 0.0
-    for n in range(len(margins)):
-        work.weights[n] = math.exp(shift - work.excess[n])
+    return weigh_exponents(work)
+
+
+@compiled()
+def weigh_exponents(work: Workspace) -> tuple[float, float]:
+    """As `weigh_from_table`, given each row's f in `excess` and its log(ℓ/−ℓ′) in `base`."""
+    shift, total = math.inf, 0.0
+    for n in range(len(work.margins)):
+        shift = min(shift, work.excess[n] - work.log_weights[n])
+    for n in range(len(work.margins)):
+        work.weights[n] = math.exp(shift - (work.excess[n] - work.log_weights[n]))
         total += work.weights[n] * math.exp(work.base[n])
     return total, shift
 
