@@ -1,4 +1,4 @@
-"""`verify paper`: an index in the paper's order, and a page for each item."""
+"""`verify paper`: an index in the paper's order, then other sources, and a page for each item."""
 
 import re
 from collections import Counter
@@ -11,7 +11,7 @@ from verify.report.plots import draw_panels
 from verify.report.sections import claims, runs, theory
 from verify.report.sections.origin import provenance
 from verify.schema.results import PaperResult
-from verify.schema.studies import CheckRecord, ItemRecord, ItemRun, PanelRecord
+from verify.schema.studies import CheckRecord, ItemRecord, ItemRun, PanelRecord, SourceRecord
 from verify.schema.verdicts import Verdict
 
 MOST_SPELT_OUT = 3
@@ -23,11 +23,24 @@ STATUSES = {
     "reading": "a way to take the paper that a counterexample puts to the test.",
     "measured": "no claim covers it, so it is only observed.",
 }
+SOURCE_STATUSES = {
+    "proved": "the item's source proves it.",
+    "derived": "it is not in the source, and follows as the item's notes say.",
+    "predicted": STATUSES["predicted"],
+}
+BASES = {
+    "read": "the statement is taken from that paper itself",
+    "second hand": "the statement is taken from an abstract or another's account of that paper",
+}
 NOTATION = (
     "Rows xₙ carry their labels, L(w) = Σ ℓ(xₙ·w) and −ℓ′(u) = exp(−f(u)). ŵ is the shortest "
     "vector with every xₙ·ŵ ≥ 1, the supports are the rows with equality, and γ = 1/‖ŵ‖. The "
     "margin gap is γ − min xₙ·w/‖w‖. With p the dual weights scaled to sum to 1, "
     "κ = H(p) + log max p. For one layer, g solves dg/dt = exp(−f(g))."
+)
+SOURCE_NOTATION = (
+    "Other sources are put in this notation. There t counts steps of size η, β is the smoothness "
+    "of L, and the dual weights αₙ ≥ 0 give ŵ = Σ αₙxₙ."
 )
 DEPARTURES = (
     "These concern the statements as restated, and may not touch the typeset paper. Here "
@@ -41,9 +54,10 @@ def summary(document: PaperResult) -> list[Block]:
     if len(items) > MOST_SPELT_OUT:
         rows: list[list[Inline]] = [[Strong(item.verdict), item.id, item.title] for item in items]
         blocks.append(Table(["", "", ""], rows))
+        blocks += _references(items)
         items = [item for item in items if Verdict(item.verdict).exit_code]
     for item in items:
-        blocks += [_heading(item, 4), Paragraph(item.statement)]
+        blocks += [_heading(item, 4), *_source(item), Paragraph(item.statement)]
         rows = [
             [_outcome(check), check.label, f"{check.statement}: {check.reason}"]
             for check in item.checks
@@ -54,23 +68,27 @@ def summary(document: PaperResult) -> list[Block]:
 
 def report(document: PaperResult) -> list[Block]:
     items = document.items
-    blocks = _opening(document, 1, f" {claims.EVIDENCE} {theory.RESTATED}")
-    if inside := [item for item in items if item.section]:
+    own, sources = [item for item in items if not item.source], _sources(items)
+    blocks = _opening(document, 1, f" {claims.EVIDENCE}" + (f" {theory.RESTATED}" if own else ""))
+    if inside := [item for item in own if item.section]:
         blocks += [Heading("In the paper's order"), _index(inside)]
-    if beside := [item for item in items if not item.section]:
+    if beside := [item for item in own if not item.section]:
         blocks += [Heading("Where the measurements depart"), Paragraph(DEPARTURES), _index(beside)]
-    blocks += [
-        Heading("How to read an item"),
-        Paragraph(NOTATION),
-        Paragraph("Each check says where its statement comes from:"),
-        Bullets([[Strong(name), f": {meaning}"] for name, meaning in STATUSES.items()]),
-    ]
+    for key, source in sources.items():
+        stated = [item for item in items if item.source and item.source.key == key]
+        blocks += [Heading(key), Paragraph(_cited(source)), _index(stated)]
+    blocks += [Heading("How to read an item"), Paragraph(NOTATION)]
+    if own:
+        blocks += [Paragraph("Each check says where its statement comes from:"), _terms(STATUSES)]
+    if sources:
+        lead = f"{SOURCE_NOTATION} Each of their checks says where its statement comes from:"
+        blocks += [Paragraph(lead), _terms(SOURCE_STATUSES)]
     return [*blocks, *provenance(document), *(b.Page(_file(i.id), _page(i)) for i in items)]
 
 
 def latex(document: PaperResult) -> list[Block]:
     rows: list[list[Inline]] = [[i.id, i.title, Strong(i.verdict)] for i in document.items]
-    return [Table(["Item", "As restated", "Verdict"], rows)]
+    return [Table(["Item", "As restated", "Verdict"], rows), *_references(document.items)]
 
 
 def attachments(document: PaperResult) -> dict[str, bytes]:
@@ -78,8 +96,29 @@ def attachments(document: PaperResult) -> dict[str, bytes]:
 
 
 def _file(name: str) -> str:
-    """A stored result may have been edited, and its names must stay inside the folder."""
+    """An id may hold a slash, and a stored result may be edited; files stay inside the folder."""
     return re.sub(r"[^\w.-]|^\.", "-", name)
+
+
+def _sources(items: list[ItemRecord]) -> dict[str, SourceRecord]:
+    return {item.source.key: item.source for item in items if item.source}
+
+
+def _cited(source: SourceRecord) -> str:
+    basis = f"{source.basis.capitalize()}: {BASES[source.basis]}."
+    return f"{source.authors}, {source.title} ({source.published}). {basis}"
+
+
+def _references(items: list[ItemRecord]) -> list[Block]:
+    return [Paragraph(f"{key}: {_cited(source)}") for key, source in _sources(items).items()]
+
+
+def _source(item: ItemRecord) -> list[Block]:
+    return [Paragraph(f"{item.source.result} of {_cited(item.source)}")] if item.source else []
+
+
+def _terms(meanings: dict[str, str]) -> Bullets:
+    return Bullets([[Strong(name), f": {meaning}"] for name, meaning in meanings.items()])
 
 
 def _heading(item: ItemRecord, level: int) -> Heading:
@@ -89,7 +128,8 @@ def _heading(item: ItemRecord, level: int) -> Heading:
 def _opening(document: PaperResult, level: int, remark: str = "") -> list[Block]:
     counts = Counter(item.verdict for item in document.items)
     tally = ", ".join(f"{counts[verdict]} {verdict}" for verdict in Verdict if counts[verdict])
-    title = Heading(["The paper, as restated: ", Strong(document.verdict)], level)
+    subject = "Published results" if _sources(document.items) else "The paper, as restated"
+    title = Heading([f"{subject}: ", Strong(document.verdict)], level)
     return [title, Paragraph(f"Items: {tally}.{remark}")]
 
 
@@ -110,7 +150,8 @@ def _page(item: ItemRecord) -> list[Block]:
     blocks: list[Block] = [
         _heading(item, 1),
         Paragraph([what[0].upper() + what[1:], b.Link("Index and notation", "report"), "."]),
-        Heading("Statement, as restated" if section else "The departure"),
+        *_source(item),
+        Heading("Statement, as restated" if section or item.source else "The departure"),
         Paragraph(item.statement),
     ]
     blocks += [Paragraph("Hypotheses:"), Bullets(item.hypotheses)] if item.hypotheses else []

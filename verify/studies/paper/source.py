@@ -1,4 +1,4 @@
-"""Another paper, whose results are items of the catalogue with ids such as soudry-2018/theorem-4."""
+"""Another paper, whose results are items of the catalogue, such as soudry-2018/theorem-4."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -32,9 +32,11 @@ class Source:
         *,
         files: Sequence[DataFile] = (),
     ) -> Item:
-        """`result` is its name in the source, such as "Theorem 4", and gives the rest of its id."""
+        """`result` names it, by its number in the source if that is known, and ends its id."""
         name = f"{self.key}/{result.lower().replace(' ', '-')}"
-        record = SourceRecord(self.key, self.authors, self.title, self.published, result, self.basis)
+        record = SourceRecord(
+            self.key, self.authors, self.title, self.published, result, self.basis
+        )
         stated = [each.stated for each in conditions]
         return Item(
             name, title, "", PUBLISHED, statement, stated, parts, notes, source=record, files=files

@@ -15,7 +15,7 @@ from asymptotics.predict import hypotheses as h
 from asymptotics.predict.claim import Clause, Kind, compare
 from asymptotics.predict.sample import OBSERVABLES, Sample, Side
 from asymptotics.predict.setting import Setting
-from verify.studies.paper.datasets import DataFile, iris_points
+from verify.studies.paper.datasets import DataFile
 from verify.studies.paper.examine import law, under
 from verify.studies.paper.item import Examination, Item
 from verify.studies.paper.run import Run
@@ -60,34 +60,55 @@ on_mean_loss = partial(Run, "logistic", is_loss=True, judged=False, mean=True, n
 
 
 def items() -> Iterator[Item]:
-    runs = [
-        on_mean_loss(SEPARABLE, step="1"),
-        on_mean_loss(QUASI_SEPARABLE, step="0.5"),
-        on_mean_loss(OVERLAPPING, step="1", until="1e9"),
-    ]
+    diverging = [on_mean_loss(SEPARABLE, step="1"), on_mean_loss(QUASI_SEPARABLE, step="0.5")]
+    converging = on_mean_loss(OVERLAPPING, step="1", until="1e9")
     yield SOURCE.item(
         "Risk bound",
         "The excess risk is O(log²t/t) on any data",
         "L(w_t) − L* = O(1/t + log²t/Ση), where L* = inf L and Ση is the sum of the steps so far.",
         CONDITIONS,
-        [part for run in runs for part in risk_is_bounded(run)],
-        [],
+        [
+            *(part for run in diverging for part in (*risk_is_bounded(run), rate_is_sharp(run))),
+            *risk_is_bounded(converging),
+        ],
+        [
+            "The steps here are fixed, so Ση = ηt. The source also allows steps that vary.",
+            "The rows that no direction can separate span a space V, on which their loss has the "
+            "minimiser v̄, written v in plain text. ŵ is that of the other rows, projected off V. "
+            "Run 1 has no row in V, run 2 has three of five, and run 3 has all, so that ŵ = 0.",
+            "The constants of the explicit bound are not the source's. They come from "
+            "L(w_t) ≤ L(z) + ‖z‖²/(2ηt), true of a convex loss for every z, at z = v̄ + ŵ log t.",
+            "These runs do not attain the bound. In runs 1 and 2 the excess is ‖ŵ‖²/(ηt), with no "
+            "logarithm. In run 3 it falls geometrically, and soon below the working precision.",
+        ],
     )
 
 
 def risk_is_bounded(run: Run) -> list[Examination]:
     return [
-        law(run, "proved", _order, under(CONDITIONS), drawn=False),
+        law(run, "proved", order, under(CONDITIONS), drawn=False),
         law(run, "derived", with_constants, under(CONDITIONS)),
     ]
 
 
-def _order(setting: Setting) -> Clause:
+def rate_is_sharp(run: Run) -> Examination:
+    return law(run, "predicted", sharp_rate, under(CONDITIONS), drawn=False)
+
+
+def order(setting: Setting) -> Clause:
     def rate(sample: Sample) -> arb:
         return (1 + sample.log_t**2 / ball(setting.training.step)) * (-sample.log_t).exp()
 
     right = Side("1/t + log(t)**2/(eta t)", r"\frac{1}{t} + \frac{\log^2 t}{\eta t}", rate)
     return compare(EXCESS, Kind.BIG_O, right)
+
+
+def sharp_rate(setting: Setting) -> Clause:
+    def rate(sample: Sample) -> arb:
+        return (-sample.log_t).exp() / (setting.geometry.gamma() ** 2 * ball(setting.training.step))
+
+    right = Side("|w_hat|**2/(eta t)", r"\frac{\lVert \hat w \rVert^2}{\eta t}", rate)
+    return compare(EXCESS, Kind.EQUIVALENT, right)
 
 
 def with_constants(setting: Setting) -> Clause:
