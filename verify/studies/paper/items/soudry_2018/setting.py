@@ -38,7 +38,7 @@ def plain_sum(setting: Setting, _: h.Samples) -> h.Outcome:
 
 DESCENT = (gradient_descent, h.small_step, plain_sum, separable)
 TIGHT_TAIL = (
-    replace(h.DEFINITION_1, sentence="A positive loss that decreases strictly to 0."),
+    replace(h.DEFINITION_1, sentence="ℓ decreases strictly to 0, and ℓ′ does not vanish at −∞."),
     h.fact("tight-exponential", "−ℓ′ has a tight exponential tail."),
 )
 
