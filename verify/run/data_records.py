@@ -36,7 +36,10 @@ def dataset_record(dataset: Dataset) -> DatasetRecord:
 
 
 def geometry_record(
-    dataset: Dataset, geometry: Geometry | None, overlap: "Overlap | None" = None
+    dataset: Dataset,
+    geometry: Geometry | None,
+    overlap: "Overlap | None" = None,
+    coupled: bool | None = None,
 ) -> GeometryRecord:
     separable = np.arange(dataset.n) if overlap is None else overlap.span.outside
     fields: dict[str, Any] = asdict(dataset_record(dataset)) | {"separable": overlap is None}
@@ -49,7 +52,7 @@ def geometry_record(
             fields["diverging"] = [(lead > 0) - (lead < 0) for lead in leads]
             fields["separable_rows"] = _numbers(dataset, separable)
             fields["separable_pairs"] = _pairs(dataset, separable)
-    return GeometryRecord(**fields)
+    return GeometryRecord(**fields, softmax=None if dataset.pairs is None else coupled)
 
 
 def _margin(dataset: Dataset, geometry: Geometry, rows: Array) -> dict[str, Any]:

@@ -39,7 +39,10 @@ def run_record(outcome: Outcome, fit: bool = False) -> runs.RunRecord:
     }
     return runs.RunRecord(
         data=geometry_record(
-            run.setting.dataset, run.setting.separable_geometry, run.setting.overlap
+            run.setting.dataset,
+            run.setting.separable_geometry,
+            run.setting.overlap,
+            run.setting.problem.objective.is_coupled,
         ),
         training=_training(outcome),
         simulator=run.simulation.notes(),

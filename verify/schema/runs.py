@@ -83,6 +83,8 @@ class GeometryRecord(DatasetRecord, frozen=True, kw_only=True):
     data_rank: Count
     slowest_transient: Real | None
     certificate: CertificateRecord | None
+    softmax: bool | None = None
+    """With many classes, whether the loss is that or a sum over pairs; None if there is no loss."""
     w_tilde: list[Real] | None = None
     support_pairs: list[Pair] | None = None
     later_levels: list[list[Real]] = field(default_factory=list)

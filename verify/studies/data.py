@@ -27,6 +27,6 @@ def _with_loss(dataset: Dataset, loss: Any) -> DataResult:
     from verify.run.arguments import Subject
 
     tail = Subject(loss, is_loss=True).read({})
-    found = solve_limit(objective_of(NumericTail(tail), dataset))
-    name = tail.name or str(tail.loss)
-    return DataResult(geometry_record(dataset, *found), loss=name, **provenance())
+    objective = objective_of(NumericTail(tail), dataset)
+    record = geometry_record(dataset, *solve_limit(objective), objective.is_coupled)
+    return DataResult(record, loss=tail.name or str(tail.loss), **provenance())

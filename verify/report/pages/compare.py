@@ -62,19 +62,13 @@ def _setting(document: CompareResult, in_full: bool) -> list[Block]:
     blocks: list[Block] = []
     if in_full or data.format != "built-in":
         blocks += [Paragraph(dataset.what_was_read(data))]
-    said = [[*_many_classes(document, k), *settings.effects(r.data)] for k, r in enumerate(runs)]
+    said = [settings.effects(run.data) for run in runs]
     for effect in (effect for place in zip_longest(*said) for effect in place if effect):
         labels = [Code(str(r.label)) for r, own in zip(runs, said, strict=True) if effect in own]
         if len(labels) < len(runs):
             effect = Paragraph(["For ", dataset.listed(labels), ": ", effect.content])
         blocks += [effect] * (effect not in blocks)
     return blocks
-
-
-def _many_classes(document: CompareResult, run: int) -> list[Block]:
-    softmax = any(entry.run == run and entry.tail.name == "logistic" for entry in document.entries)
-    text = "softmax cross-entropy" if softmax else "summed over each point's rival classes"
-    return [Paragraph(f"The loss is {text}.")] if document.data.outputs > 1 else []
 
 
 def _table(document: CompareResult) -> Table:

@@ -13,6 +13,7 @@ _TREATMENTS = {
     "bias": "with a bias",
     "mean": "the mean loss",
 }
+_WEIGHTS: Inline = ["The weights are in the JSON, under ", Code("witness"), "."]
 _BY_CLASS = {"class_weight": "weights", "class_scale": "scales", "class_offset": "offsets"}
 
 
@@ -48,7 +49,7 @@ def in_brief(data: GeometryRecord) -> str:
 
 def geometry(data: GeometryRecord) -> list[Block]:
     if not data.supports:
-        return []
+        return _witness(data)
     supports = f"{data.supports}: {rows_named(data.support_rows)}"
     columns = data.d if data.outputs == 1 else data.d - data.d // data.outputs
     rows: list[list[Inline]] = [
@@ -67,7 +68,7 @@ def geometry(data: GeometryRecord) -> list[Block]:
     rows[4:4] = [[f"their max-margin vector at level {m}", vector(w)] for m, w in levels]
     if data.degenerate_rows:
         rows.insert(4, ["degenerate supports, with α = 0", rows_named(data.degenerate_rows)])
-    return [Table(["Quantity", "Value"], rows), *_by_pair(data)]
+    return [Table(["Quantity", "Value"], rows), *_by_pair(data), *_witness(data)]
 
 
 def features(data: GeometryRecord) -> list[Inline]:
@@ -101,6 +102,13 @@ def by_pair(pairs: Sequence[Pair]) -> dict[tuple[int, ...], list[int]]:
     for place, pair in enumerate(pairs):
         places.setdefault(tuple(sorted(pair)), []).append(place)
     return places
+
+
+def _witness(data: GeometryRecord) -> list[Block]:
+    if data.witness is None:
+        return []
+    proof = f"a sum of {rows_named(data.witness.rows)} with positive weights is exactly zero"
+    return [Paragraph([f"No row in V can be separated: {proof}, and they span V. ", _WEIGHTS])]
 
 
 def _by_pair(data: GeometryRecord) -> list[Block]:

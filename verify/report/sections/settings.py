@@ -9,7 +9,15 @@ from verify.schema.runs import GeometryRecord
 
 
 def effects(data: GeometryRecord) -> list[Block]:
-    return [Paragraph(each) for each in (*_overlap(data), *_reweighting(data))]
+    return [
+        Paragraph(each) for each in (*_many_classes(data), *_overlap(data), *_reweighting(data))
+    ]
+
+
+def _many_classes(data: GeometryRecord) -> Iterator[Inline]:
+    if data.softmax is not None:
+        summed = "ℓ, summed over each point's margins against the other classes"
+        yield f"The loss is {'softmax cross-entropy' if data.softmax else summed}."
 
 
 def _reweighting(data: GeometryRecord) -> Iterator[Inline]:
