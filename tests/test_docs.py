@@ -27,7 +27,10 @@ def test_the_tutorial():
     assert not outcome.failed
 
 
-@pytest.mark.parametrize("line", re.findall("^verify (.*)", read("docs/commands.md"), re.M))
+EXAMPLES = read("docs/commands.md") + read("docs/settings.md")
+
+
+@pytest.mark.parametrize("line", re.findall("^verify (.*)", EXAMPLES, re.M))
 def test_the_example_commands(line):
     assert main(shlex.split(line)) == 0
 
