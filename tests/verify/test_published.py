@@ -30,9 +30,9 @@ RISK = "ji-telgarsky-2019/risk-bound"
 TWO_POINT = on_exponential("two-point", step="0.1")
 """Its rows are (1, 0) and (0, 2), so ŵ = (1, 1/2) and α = (1, 1/4)."""
 LOGISTIC = on_logistic("two-point", log_until="1e4")
-SOFTMAX = on_logistic(theorem_7.THREE_CLASSES, log_until="1e3")
+SOFTMAX = on_logistic(theorem_7.THREE_CLASSES)
 SEPARABLE = risk.on_mean_loss(risk.SEPARABLE, step="1", log_until="1e3")
-QUASI_SEPARABLE = risk.on_mean_loss(risk.QUASI_SEPARABLE, step="0.5", log_until="200")
+QUASI_SEPARABLE = risk.on_mean_loss(risk.QUASI_SEPARABLE, step="0.5", log_until="200", digits=15)
 performed = cache(Run.perform)
 
 
@@ -54,7 +54,7 @@ def measured(run, clause, stated_for=None):
 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
-    """An item of the paper, and Theorem 7 on one short run."""
+    """An item of the paper, and Theorem 7 on one of its runs."""
     folder = tmp_path_factory.mktemp("published")
     own, other = select(["mnist", "soudry-2018/theorem-7"])
     items = [own, replace(other, parts=[replace(other.parts[0], run=SOFTMAX)])]

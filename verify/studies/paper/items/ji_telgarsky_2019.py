@@ -113,8 +113,9 @@ def sharp_rate(setting: Setting) -> Clause:
 
 def with_constants(setting: Setting) -> Clause:
     def bound(sample: Sample) -> arb:
-        overlap, step = setting.overlap, ball(setting.training.step)
-        offset = ball_length(overlap.minimiser) if overlap else arb(0)
+        minimiser = setting.overlap.minimiser if setting.overlap else None
+        offset = arb(0) if minimiser is None else ball_length(minimiser)
+        step = ball(setting.training.step)
         ray = sample.log_t / setting.geometry.gamma() if setting.has_margin else arb(0)
         return (offset.exp() + (offset * offset + ray * ray) / (2 * step)) * (-sample.log_t).exp()
 
