@@ -2,7 +2,7 @@
 
 The rows' weights −ℓ′ have either sign, so they have no logarithms and nothing can be skipped. Every
 step is taken by the rule's own `step`, on a trajectory and on a shadow with other rounding errors.
-The flow is integrated in float64 by SciPy's LSODA, with its shadow at a looser tolerance.
+The flow is integrated in float64 by SciPy, with its shadow at a looser tolerance.
 """
 
 import math
@@ -39,6 +39,8 @@ SAFETY = 4
 SLICE_SECONDS = 0.2
 FLOW_TOLERANCES = (1e-13, 1e-11)
 """Of the flow and of its shadow."""
+MOST_LSODA_STEPS = 600
+"""Between two checkpoints. Begun at rest, LSODA misses the stiffness, and Radau takes over."""
 
 
 class DirectObjective:
@@ -98,6 +100,11 @@ def default_step(loss: DirectLoss, problem: Problem) -> Fraction:
     return cut(arb(1 / beta), 6)
 
 
+def within_reach(horizon: Horizon) -> bool:
+    with precision(128):
+        return not horizon.log_t() > arb(LATEST).log()
+
+
 class DirectRun:
     """A `Simulation`, in balls if the digits need that and reaching `limit` is affordable."""
 
@@ -116,7 +123,7 @@ class DirectRun:
         self._noise = np.random.default_rng(0)
         self._memory: Memory = {}
         self._time: float = 0
-        self._taken, self._at_rest = 0, False
+        self._taken, self._at_rest, self._is_stiff = 0, False, False
         with precision(max(number.bits, 64)), np.errstate(all="ignore"):
             self._thetas = number.exact(number.array(balls([problem.start] * 2)))
             weights = self._weights(self._objective.margins(self._thetas))
@@ -142,9 +149,9 @@ class DirectRun:
 
     def notes(self) -> list[str]:
         number = self._objective.number
-        notes = ["The loss has no tail, so its formula is used directly."]
+        notes = ["The loss's formula is used directly, and nothing is skipped."]
         if not self._rule.discrete:
-            return [*notes, "The flow was integrated in float64 by LSODA, at two tolerances."]
+            return [*notes, "The flow was integrated in float64 by SciPy, at two tolerances."]
         notes += [f"Steps really taken: {self._taken:,}."]
         if self._at_rest and self._taken:
             notes += ["After those every row's gradient is zero, and w stays."]
@@ -163,7 +170,7 @@ class DirectRun:
 
     def _end(self, horizon: Horizon) -> float:
         with precision(128):
-            if horizon.log_t() > arb(LATEST).log():
+            if not within_reach(horizon):
                 raise InputError(
                     "a loss with no tail cannot be skipped ahead, and the limit is "
                     f"t = {LATEST:,}; ask for an earlier horizon"
@@ -214,19 +221,13 @@ class DirectRun:
         return self._rule.form is not None and not self._rule.form.momentum and not self._memory
 
     def _flow(self, goal: float) -> Iterator[None]:
-        from scipy.integrate import LSODA
-
-        objective = self._objective
-
-        def velocity(_: float, theta: Array) -> Array:
-            return objective.descent(theta[None], self._weights(objective.margins(theta[None])))[0]
-
         ends = self._thetas.copy()
         for k, tolerance in enumerate(FLOW_TOLERANCES):
-            least = 1e-3 * tolerance * self._problem.unit
-            with np.errstate(all="ignore"):
-                solver = LSODA(velocity, self._time, ends[k], goal, rtol=tolerance, atol=least)
+            solver, steps = self._solver(self._time, ends[k], goal, tolerance), 0
             while solver.status == "running":
+                if (steps := steps + 1) > MOST_LSODA_STEPS and not self._is_stiff:
+                    self._is_stiff = True
+                    solver = self._solver(solver.t, solver.y, goal, tolerance)
                 with np.errstate(all="ignore"):
                     solver.step()
                 if not np.abs(solver.y).max() < LONGEST_W ** (1 / self._problem.model.depth):
@@ -237,6 +238,18 @@ class DirectRun:
             ends[k] = solver.y
         ends[1] *= 1 + self._noise.uniform(0.5, 1, ends.shape[1]) * FLOW_TOLERANCES[0]
         self._thetas, self._time = ends, goal
+
+    def _solver(self, time: float, start: Array, goal: float, tolerance: float) -> Any:
+        from scipy.integrate import LSODA, Radau
+
+        objective, least = self._objective, 1e-3 * tolerance * self._problem.unit
+
+        def velocity(_: float, theta: Array) -> Array:
+            return objective.descent(theta[None], self._weights(objective.margins(theta[None])))[0]
+
+        method = Radau if self._is_stiff else LSODA
+        with np.errstate(all="ignore"):
+            return method(velocity, time, start, goal, rtol=tolerance, atol=least)
 
     def _weights(self, margins: Array) -> Array:
         weights = self._objective.weights(margins)

@@ -65,8 +65,8 @@ def test_reference_losses(entry):
 
 
 def test_a_loss_that_fails_only_at_small_margins_offers_its_tail():
-    offered = derive(read_loss("exp(-sqrt(u))")).reason.split("give its tail, ")[1]
-    assert float(read_tail(offered).f.subs(U, 4)) == pytest.approx(float(2 + log(4)))
+    offered = derive(read_loss("exp(-u**2)")).reason.split("give its tail, ")[1]
+    assert float(read_tail(offered).f.subs(U, 4)) == pytest.approx(float(16 - log(8)))
     assert "its tail" not in derive(read_loss("tangent")).reason
 
 

@@ -269,3 +269,20 @@ def test_refusals_name_the_cause(words, named, capsys, tmp_path):
     [line] = capsys.readouterr().err.splitlines()
     assert named in line
     assert not (tmp_path / "out").exists()
+
+
+def test_the_distance_keeps_its_law_after_w_is_held():
+    points = [[-0.25, 0.25], [0.5, 1.3], [0, 0.6], [-2, 2], [2, 5.2]]
+    options = {"class_scale": "a=4,b=1,c=1/2", "class_offset": "a=13/10,b=6/5,c=8/5"}
+    options |= {"optimizer": "flow", "w0": "-3,0,-3,-1,0,-1", "digits": 12, "nonseparable": True}
+    options |= {"data": (np.array(points), list("abcbc")), "classes": "all", "loss": "logistic"}
+    early, late = (verify.simulate(log_until=s, **options)["runs"][0]["final"] for s in (22, 600))
+    scaled = [float(end["minimiser_distance"]) * np.exp(s) for end, s in ((early, 22), (late, 600))]
+    assert scaled[1] == pytest.approx(scaled[0], rel=0.05)
+
+
+def test_a_linear_rate_refutes_a_slower_one():
+    options = {"data": np.array([[1.0], [-2.0]]), "folded": True, "nonseparable": True}
+    claims = ["minimiser_distance = Theta(1/t)", "minimiser_distance = O(1/t)"]
+    found = verify.check_loss("logistic", claims=claims, **options)["runs"][0]["claims"]
+    assert [each["verdict"] for each in found[-2:]] == ["refuted", "confirmed"]

@@ -18,9 +18,12 @@ from scipy.optimize import linprog
 import verify
 from verify.cli import main
 from verify.run import pool
+from verify.run.arguments import Subject
+from verify.run.spec import read_plan
 from verify.studies.sweep import jobs
 from verify.studies.sweep.counterexample import shrink
 from verify.studies.sweep.datasets import Draw
+from verify.studies.sweep.table import PointTable
 
 LOWER_BOUND = "margin_gap = Omega(1/log(t))"
 QUICK = {"claims": "gap = O(1/log(t))", "count": 3, "rows": 3, "columns": 2, "log_until": "1e4"}
@@ -38,10 +41,10 @@ def quick(**options):
 @pytest.mark.parametrize(("n", "d"), [(2, 1), (8, 3), (200, 2), (5, 40)])
 def test_every_dataset_is_separable(n, d):
     for index in range(8):
-        rows = np.array(Draw(0, n, d, index).rows(), float)
+        rows = np.array(Draw(0, n, d, index).table().rows, float)
         assert rows.shape == (n, d)
         assert linprog(np.zeros(d), -rows, -np.ones(n), bounds=(None, None)).success
-    assert Draw(0, n, d, 0).rows() != Draw(1, n, d, 0).rows()
+    assert Draw(0, n, d, 0).table() != Draw(1, n, d, 0).table()
 
 
 def test_the_one_support_counterexample_is_found_and_reproduced(tmp_path, monkeypatch, capsys):
@@ -65,7 +68,8 @@ def test_the_one_support_counterexample_is_found_and_reproduced(tmp_path, monkey
 def test_shrinking_brings_in_no_symmetry():
     """Every dataset "refutes" here, and (1, 0), (0, 1) would be smaller, but has κ = 0."""
     rows = tuple(tuple(map(Fraction, row)) for row in (("1.1", "0.1"), ("0.2", "2.3"), (4, 4)))
-    small = np.array(shrink(rows, lambda _: True, keep_columns=True)[-1], float)
+    plan = read_plan(Subject("u", is_loss=False), {})
+    small = np.array(shrink(PointTable(rows), lambda _: True, plan)[-1].rows, float)
     dual = np.linalg.solve(small @ small.T, np.ones(2))
     assert dual.min() > 0
     assert dual[0] != pytest.approx(dual[1])

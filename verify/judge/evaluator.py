@@ -102,8 +102,8 @@ class ClaimEvaluator:
             found = replace(found, basis="fitted", claim=replace(claim, note=note))
         if found.verdict is not Verdict.INCONCLUSIVE:
             found = self._checked(claim, found, expected)
-        elif expected and expected.verdict is Verdict.CONFIRMED:
-            found = self._by_inequality(found, expected.claim.shown_by)
+        elif expected and expected.verdict is not Verdict.INCONCLUSIVE:
+            found = self._by_inequality(found, expected)
         if not found.needs_digits:
             return found
         setting = self._setting
@@ -111,14 +111,15 @@ class ClaimEvaluator:
             return replace(found, reason=f"{found.reason}; more --digits may decide it")
         return replace(found, reason=f"{found.reason}; no more can be had", needs_digits=False)
 
-    def _by_inequality(self, found: Finding, claim_id: str) -> Finding:
+    def _by_inequality(self, found: Finding, expected: Expectation) -> Finding:
         """A gap that jumps about shows no trend, but can be seen to stay below a bound."""
-        bound = next((claim for claim in self.claims if claim.id == claim_id), None)
+        bound = next((c for c in self.claims if c.id == expected.claim.shown_by), None)
         if bound is None or self.finding(bound).verdict is not Verdict.CONFIRMED:
             return found
-        reason = f"it follows from {bound.clauses[0].statement}, which holds at every checkpoint"
+        link = "follows from" if expected.verdict is Verdict.CONFIRMED else "contradicts"
+        reason = f"it {link} {bound.clauses[0].statement}, which holds at every checkpoint"
         found = replace(found, needs_log_t=None, needs_digits=False)
-        return replace(found, verdict=Verdict.CONFIRMED, reason=reason)
+        return replace(found, verdict=expected.verdict, reason=reason)
 
     def _expected(self, claim: Claim, clause: Clause) -> Expectation | None:
         """A theorem is expected to hold, unless it is a reconstruction that the laws contradict."""

@@ -5,11 +5,13 @@ What would depend on that loss, such as v̄ and L*, is left out.
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 
 from flint import arb
 from msgspec import structs
 
+from asymptotics.data.dataset import Dataset
 from asymptotics.errors import InputError
 from asymptotics.numerics.deadline import Deadline
 from asymptotics.numerics.precision import precision
@@ -17,7 +19,7 @@ from asymptotics.predict.setting import Setting
 from asymptotics.problem.numeric.direct import DirectLoss
 from asymptotics.problem.tail import read_tail
 from asymptotics.problem.traits import Divisor
-from asymptotics.simulate.direct import HORIZON, DirectRun, default_step
+from asymptotics.simulate.direct import HORIZON, DirectRun, default_step, within_reach
 from verify.measure.digits import written
 from verify.measure.observables import observe
 from verify.measure.trajectory import Trajectory
@@ -26,6 +28,18 @@ from verify.run.records import run_record
 from verify.run.spec import Plan, RunSpec
 from verify.schema.options import Progress
 from verify.schema.runs import RunRecord
+
+
+def runs_directly(plan: Plan, loss: DirectLoss, datasets: Sequence[Dataset]) -> bool:
+    """Whether a loss outside the theory is run from its formula, rather than through its tail.
+
+    On data that is not separable a row may cross a kink for ever, and then no step can be skipped.
+    """
+    if plan.derivation.facts["decreasing"].holds:
+        return False
+    overlapping = any(dataset.nonseparable for dataset in datasets)
+    steps = plan.rule.discrete and within_reach(plan.horizon or HORIZON)
+    return not loss.is_strictly_decreasing or (overlapping and steps)
 
 
 def for_geometry(plan: Plan) -> Plan:
@@ -54,8 +68,8 @@ def run_directly(spec: RunSpec, loss: DirectLoss, progress: Progress) -> RunReco
         if any(x != 0 for x in checkpoint.w):
             sample, value = observe(checkpoint, setting), simulation.loss()
             with precision(sample.bits):
-                unknown = {"excess_loss": None, "minimiser_distance": arb.nan()}
-                run.samples.append(replace(sample, log_loss=value.log(), **unknown))
+                sample = replace(sample, excess_loss=None, minimiser_distance=arb.nan())
+                run.samples.append(replace(sample, log_loss=value.log()))
         elif math.isclose(log_t, last_log_t):
             raise InputError("w is zero at the horizon, so it has no direction; change --until")
         progress(setting.dataset.name, math.exp(min(log_t - last_log_t, 0)))

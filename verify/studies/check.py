@@ -3,7 +3,7 @@
 from asymptotics.errors import InputError
 from asymptotics.problem.numeric.direct import DirectLoss
 from verify.run.arguments import Subject
-from verify.run.direct import for_geometry, run_directly
+from verify.run.direct import for_geometry, run_directly, runs_directly
 from verify.run.execute import execute
 from verify.run.records import judged_record, run_record
 from verify.run.spec import Scope, read_datasets, read_plan
@@ -40,7 +40,7 @@ def simulate(subject: Subject, options: SimulationOptions) -> SimulateResult:
     loss = DirectLoss(plan.tail.loss) if reason else None
     if loss and not loss.is_real_far_out:
         return SimulateResult(echo, [], Verdict.OUTSIDE_THEORY, reason, **provenance())
-    if loss and not (loss.is_strictly_decreasing or derivation.facts["decreasing"].holds):
+    if loss and runs_directly(plan, loss, datasets):
         specs = list(map(for_geometry(plan).on, datasets))
         runs = [run_directly(spec, loss, progress) for spec in specs]
     else:

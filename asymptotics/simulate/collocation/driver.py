@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from copy import deepcopy
 from dataclasses import dataclass, replace
 from decimal import Decimal
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -33,7 +34,7 @@ from asymptotics.problem.traits import StepForm
 from asymptotics.simulate.base import Memory, UpdateRule
 from asymptotics.simulate.collocation.accuracy import Requirements, float64_serves, stages_for
 from asymptotics.simulate.collocation.frame import Clock, TimeSpan
-from asymptotics.simulate.collocation.holding import held
+from asymptotics.simulate.collocation.holding import Held, held
 from asymptotics.simulate.collocation.state import FLOAT_RANGE, LocalAnalysis, State, System
 from asymptotics.simulate.collocation.stretch import Attempt, Stretch
 from asymptotics.simulate.iterate import Evaluator, Iterate
@@ -94,6 +95,9 @@ MOST_STIFFNESS = 10**4
 """In bits. The latest horizon needs under a thousand, so only a step that is far too long does."""
 MOST_FAILURES = 500
 """Rejected stretches in a row. Each rejection shortens the next try, so by then none will do."""
+MOST_RETURNS = 30
+"""Stretches in a row that end at a kink and begin on pieces met before. Where ℓ′ jumps, the flow
+can be pushed onto the kink from both sides, and has no classical solution."""
 SPACING = 0.58
 """The longest stretch, in σ, up to log t = 1e6: four checkpoints for each tenfold of log t."""
 NORMALIZED_SPACING = 0.07
@@ -140,8 +144,9 @@ class Collocation:
         self._generator, self._log, self._marked = np.random.default_rng(0), WorkLog(), arb(time)
         self._stages = stages_for(self.training.digits, arb(0))
         self._interval, self._batch, self._failures, self._exhaustions = 0.25, 1, 0, 0
-        self._held: Array | None = None
+        self._held: tuple[Held, ...] = ()
         self._at_rest, self._closest = False, CLOSEST
+        self._crossings: tuple[bytes, ...] = ()
         self._bits = int((self.training.digits + 20) * BITS_PER_DIGIT)
         with precision(self._bits), np.errstate(all="ignore"):
             self._eta = eta = ball(self.training.step or 1).mid()
@@ -206,17 +211,33 @@ class Collocation:
         self._stages = stages_for(self.training.digits, state.rate)
         self._closest = CLOSEST_RESTING if local.resting.all() else CLOSEST
         span = self._span(local, end, max_norm)
+        is_cut = False
         while self._worth_bridging(span, local):
             if not span.interval > 0:  # it has shrunk below the resolution of t
                 raise SolverFailure(self._failure())
             required = Requirements(span, local, left=float(self._clock.between(span.end, end)))
             with precision(max(required.number.bits, self._bits)):
-                attempt = Stretch(span, local, required).cross(self._stages)
+                stretch = Stretch(span, local, required)
+                attempt = stretch.cross(self._stages)
             if attempt.kink is None:
+                self._refuse_sliding(stretch.pieces if is_cut else None)
                 return self._conclude(span, attempt)
-            self._log.kinks += 1
+            self._log.kinks, is_cut = self._log.kinks + 1, True
             span = replace(span, end=self._whole(self._clock.after(state.time, arb(attempt.kink))))
         return self._take_steps(local, replace(span, end=end))
+
+    def _refuse_sliding(self, pieces: Array | None) -> None:
+        """`pieces` are the rows' during a stretch that was cut at a kink."""
+        if pieces is None or self._step is not None:
+            self._crossings = ()
+            return
+        self._crossings = met = (*self._crossings[-2 * MOST_RETURNS :], pieces.tobytes())
+        changes = [later for earlier, later in pairwise(met) if later != earlier]
+        if len(changes) - len(set(changes)) >= MOST_RETURNS:
+            raise SolverFailure(
+                f"near t = {decimal(self._state.time, 6)} a margin stays on a kink of the loss, "
+                "where the flow is not defined; use gd with a small --step"
+            )
 
     def _span(self, local: LocalAnalysis, end: arb, max_norm: float | None) -> TimeSpan:
         state, clock = self._state, self._clock
@@ -243,9 +264,8 @@ class Collocation:
             return
         if (found := held(self._system, state, self._clock.level(state.time), self._bits)) is None:
             return
-        with precision(self._bits + 128):
-            self._held = found.parts if self._held is None else midpoints(self._held + found.parts)
-        self._log.holds += ((state.time, found.rank),) * bool(found.rank)
+        self._held += (found,)
+        self._log.holds += ((state.time, found.span.rank),) * bool(found.span.rank)
         self._system, self._at_rest = found.system or self._system, found.system is None
         in_floats = float64_serves(self.training.digits, 0)
         self._state = found.state.held_in(FLOAT64) if in_floats else found.state
@@ -323,8 +343,10 @@ class Collocation:
         state, model = self._state, self._system.model
         self._marked = state.time
         w, shadow = state.number.exact(model.predictor(np.array([state.theta, state.shadow])))
-        if self._held is not None:
-            w, shadow = midpoints(balls([w, shadow]) + self._held)
+        with precision(self._bits + 128):
+            for part in reversed(self._held):  # rounding gives the rest a little of each span
+                rest = [part.span.off(v) for v in balls([w, shadow])]
+                w, shadow = midpoints(np.array(rest) + part.parts)
         layers = tuple(model.layers(state.theta))
         return Checkpoint(state.time.log().mid(), w, shadow, state.number.bits - 1, layers)
 

@@ -29,7 +29,7 @@ class Held:
     parts: Array
     system: System | None
     state: State
-    rank: int
+    span: Subspace
 
 
 def held(system: System, state: State, elapsed: arb, bits: int) -> Held | None:
@@ -71,8 +71,8 @@ def held(system: System, state: State, elapsed: arb, bits: int) -> Held | None:
         parts = midpoints(np.array([minimiser, minimiser + errors - span.off(errors)]))
         moving = State(Balls(bits), state.time, rest, midpoints(shadow_rest + spill))
         if not len(outside):
-            return Held(parts, None, moving, span.rank)
+            return Held(parts, None, moving, span)
         problem = Problem(restriction.reduced(minimiser), system.problem.training)
         velocity = None if state.velocity is None else midpoints(span.off(balls(state.velocity)))
         moving = replace(moving, velocity=velocity, rate=state.rate, bend=state.bend)
-        return Held(parts, System(problem), moving, span.rank)
+        return Held(parts, System(problem), moving, span)

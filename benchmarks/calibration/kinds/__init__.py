@@ -50,17 +50,19 @@ PAPER_KINDS = {
     "own-rule": Kind(rules.own_rule, 1),
 }
 SETTING_KINDS = {
-    "softmax": Kind(settings.softmax, 9),
-    "class-pairs": Kind(settings.class_pairs, 8),
-    "weighted": Kind(settings.weighted, 12),
-    "scale-offset": Kind(settings.scale_offset, 12),
-    "mean": Kind(settings.mean, 6),
-    "overlap": Kind(settings.overlap, 10),
-    "class-overlap": Kind(settings.class_overlap, 10),
+    "softmax": Kind(settings.softmax, 8),
+    "class-pairs": Kind(settings.class_pairs, 7),
+    "weighted": Kind(settings.weighted, 10),
+    "scale-offset": Kind(settings.scale_offset, 10),
+    "mean": Kind(settings.mean, 5),
+    "overlap": Kind(settings.overlap, 9),
+    "class-overlap": Kind(settings.class_overlap, 9),
     "complete-overlap": Kind(settings.complete_overlap, 7),
-    "second-level": Kind(settings.second_level, 8),
+    "second-level": Kind(settings.second_level, 7),
     "combined": Kind(settings.combined, 12),
     "weighted-normalized": Kind(settings.weighted_normalized, 6),
+    "weighted-depth": Kind(settings.weighted_depth, 5),
+    "weighted-target": Kind(settings.weighted_target, 5),
 }
 KINDS = PAPER_KINDS | SETTING_KINDS
 PAPER_SEEDS, ROUND = 2000, 2600

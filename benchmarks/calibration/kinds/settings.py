@@ -26,6 +26,7 @@ from benchmarks.calibration.claims import (
 from benchmarks.calibration.draw import Draw
 from benchmarks.calibration.kinds.losses import LONGEST_POLYNOMIAL
 from benchmarks.calibration.kinds.rules import stepwise_options
+from benchmarks.calibration.kinds.training import DEEP_TAILS, draw_network
 from benchmarks.calibration.laws import by_name, normalized_laws
 from benchmarks.calibration.overlap import CURVES
 from benchmarks.calibration.points import Points
@@ -42,6 +43,8 @@ WITH_OFFSETS = (tails.SQUARE_ROOT, *EXPONENTIALS, tails.SQUARE, tails.THREE_HALV
 """u³ is left out, since exp(−u³) is beyond any step at a negative offset."""
 STEEP = (tails.EXPONENTIAL, tails.CUBE, tails.PROBIT)
 """ℓ′ is not bounded, so these never start far away."""
+LEADING_BY_FAR = ((-1, 0), (Fraction(-1, 2), 0))
+"""Powers of log t and log log t in a gap whose next term is smaller by log(t)^(1/3) or more."""
 
 
 def redrawn(generate: Generator) -> Generator:
@@ -186,6 +189,33 @@ def weighted_normalized(draw: Draw) -> Problem:
     options = {**stepwise_options(draw, rule), "step": step, "w0": list(start)}
     problem = _posed(tail, points, options, draw_claims(draw, laws))
     return replace(problem, gap_law=laws.get("margin_gap"))
+
+
+@redrawn
+def weighted_depth(draw: Draw) -> Problem:
+    """Where the supports span the space, ‖w‖ and the gap have the laws of one layer."""
+    data = sets.two_classes(draw, tied=draw.one_in(3), equal=draw.one_in(4))
+    tail, points = draw.choice(DEEP_TAILS), _varied(draw, sets.labelled(draw, data), 2)
+    columns = points.values.shape[1]
+    setting = Setting.of(tail, points, np.zeros(columns))
+    laws = laws_of_power(tail, setting, None)
+    if len(setting.supports.basis) < columns or "margin_gap" not in laws:
+        raise Unclear("the gap may be led by the layers' start")
+    claims = draw_claims(draw, by_name(laws["norm"], laws["margin_gap"]))
+    problem = _posed(tail, points, {**flow_options(draw), **draw_network(draw)}, claims)
+    return replace(problem, gap_law=laws["margin_gap"])
+
+
+@redrawn
+def weighted_target(draw: Draw) -> Problem:
+    """The target is so small that only the leading term of the gap's law counts."""
+    problem = draw.choice([softmax, weighted, scale_offset, combined])(draw)
+    law = problem.gap_law
+    if law is None or law.constant is None or law.powers[1:] not in LEADING_BY_FAR:
+        raise Unclear("the leading term does not give the time")
+    log_t = float(draw.magnitude((20, 30), wide=(20, 60)))
+    target = f"{law.constant * log_t ** float(law.powers[1]):.9g}"
+    return replace(problem, options={**problem.options, "target_gap": target}, target_log_t=log_t)
 
 
 def _varied(draw: Draw, points: Points, odds: int) -> Points:

@@ -17,14 +17,18 @@ LARGEST_F = 16
 """The library refuses a start at which f exceeds 1e18, so margins stay near 10^(16/ν) or below."""
 
 
+def draw_network(draw: Draw) -> dict[str, int]:
+    return {"depth": draw.integer(2, 4), "width": draw.integer(1, 3), "seed": draw.integer(0, 999)}
+
+
 def depth(draw: Draw) -> Problem:
     """‖w‖ and the term γκ/(g f′) are as for one layer.
 
     If the data does not span the space, the start leaves an angle of order g^(−1/L), and so a
     term of order g^(−2/L) in the gap. Theorem 4 is false where that term exceeds its bound.
     """
-    layers = draw.integer(2, 4)
-    network = {"depth": layers, "width": draw.integer(1, 3), "seed": draw.integer(0, 999)}
+    network = draw_network(draw)
+    layers = network["depth"]
     if draw.one_in(8):
         return _deep_polynomial(draw, network)
     tail, spanning = draw.choice(DEEP_TAILS), not draw.one_in(3)

@@ -1,7 +1,7 @@
 """`verify simulate`."""
 
 from verify.report.blocks import Block, Heading, Paragraph
-from verify.report.sections import dataset, runs, theory
+from verify.report.sections import dataset, runs, settings, theory
 from verify.report.sections.origin import provenance
 from verify.schema.results import SimulateResult
 
@@ -10,6 +10,7 @@ def summary(document: SimulateResult) -> list[Block]:
     blocks = _opening(document, 3)
     for run in document.runs:
         blocks += [Heading(f"{run.data.name}: {runs.method(run)}", 4)]
+        blocks += settings.effects(run.data)
         blocks += [Paragraph(runs.ending(run))] if run.timed_out else []
         blocks += [*runs.final_table(run), *runs.provisos(run), *runs.fits(run, brief=True)]
         blocks += [Paragraph(" ".join(run.simulator))]
@@ -20,6 +21,7 @@ def report(document: SimulateResult) -> list[Block]:
     blocks = _opening(document, 1)
     for number, run in enumerate(document.runs, start=1):
         blocks += [Heading(dataset.title(run.data)), Paragraph(dataset.what_was_read(run.data))]
+        blocks += settings.effects(run.data)
         blocks += [Paragraph(runs.ending(run)), *runs.provisos(run), *runs.final_table(run)]
         blocks += [*runs.picture(run, f"run-{number}"), *runs.fits(run), runs.how(run)]
     return [*blocks, *provenance(document, document.runs)]

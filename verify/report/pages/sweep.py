@@ -12,7 +12,14 @@ from verify.report.sections import claims, dataset, proofs, theory
 from verify.report.sections.origin import provenance
 from verify.schema.base import csv_text
 from verify.schema.results import SweepResult
-from verify.schema.studies import JOB_STATUSES, CellTally, ClaimTally, CounterexampleRecord, JobRecord, JobStatus
+from verify.schema.studies import (
+    JOB_STATUSES,
+    CellTally,
+    ClaimTally,
+    CounterexampleRecord,
+    JobRecord,
+    JobStatus,
+)
 
 ALWAYS_SHOWN = ("confirmed", "refuted", "undecided")
 MOST_LISTED = 12

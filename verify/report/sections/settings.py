@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 
 from verify.report.axes import short, vector
-from verify.report.blocks import Block, Code, Inline, Paragraph
+from verify.report.blocks import Code, Inline, Paragraph
 from verify.report.sections.dataset import by_pair, counted, listed, pair_named, rows_named
 from verify.schema.runs import GeometryRecord
 
 
-def effects(data: GeometryRecord) -> list[Block]:
+def effects(data: GeometryRecord) -> list[Paragraph]:
     return [
         Paragraph(each) for each in (*_many_classes(data), *_overlap(data), *_reweighting(data))
     ]

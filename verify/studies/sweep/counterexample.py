@@ -31,7 +31,7 @@ from verify.schema.verdicts import Verdict
 from verify.studies.sweep.datasets import GRAIN, Draw
 from verify.studies.sweep.design import GridPoint
 from verify.studies.sweep.jobs import Job, JobRunner
-from verify.studies.sweep.table import ExactRows, Table, written
+from verify.studies.sweep.table import ExactRows, PointTable, written
 
 FILE = "counterexample.csv"
 MOST_TIMEOUTS = 3
@@ -50,7 +50,7 @@ def counterexample(
     claim = next(claim for claim in job.claims if claim.status == "refuted")
     statuses: list[str] = []
 
-    def refutes(table: Table) -> bool:
+    def refutes(table: PointTable) -> bool:
         """In the same way: a gap that is exactly zero must not stand in for one that decays."""
         if statuses.count("timed-out") >= MOST_TIMEOUTS:
             return False
@@ -76,7 +76,7 @@ def counterexample(
     return unproved
 
 
-def _record(table: Table, point: GridPoint, index: int, claim: str) -> CounterexampleRecord:
+def _record(table: PointTable, point: GridPoint, index: int, claim: str) -> CounterexampleRecord:
     words = [FILE]
     for name, value in table.file_options.items():
         words += [f"--{name.replace('_', '-')}", *[value] * (value is not True)]
@@ -93,7 +93,7 @@ def _record(table: Table, point: GridPoint, index: int, claim: str) -> Counterex
     )
 
 
-def _read_back(table: Table) -> Dataset:
+def _read_back(table: PointTable) -> Dataset:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, FILE)
         path.write_text(table.csv())
@@ -101,7 +101,9 @@ def _read_back(table: Table) -> Dataset:
     return replace(dataset, reading=replace(dataset.reading, source=FILE))
 
 
-def shrink(table: Table, refutes: Callable[[Table], bool], plan: Plan) -> list[Table]:
+def shrink(
+    table: PointTable, refutes: Callable[[PointTable], bool], plan: Plan
+) -> list[PointTable]:
     """Ever simpler datasets, from `table` on, each of which refutes."""
     path, seen, trials = [table], {table}, 0
     kind = _kind(table, plan)
@@ -121,7 +123,7 @@ def shrink(table: Table, refutes: Callable[[Table], bool], plan: Plan) -> list[T
             return path
 
 
-def _size(table: Table) -> tuple[int | Fraction, ...]:
+def _size(table: PointTable) -> tuple[int | Fraction, ...]:
     def of(entries: Sequence[Fraction]) -> tuple[int | Fraction, ...]:
         sizes = [abs(entry) for entry in entries]
         fractional = any(entry.denominator > 1 for entry in entries)
@@ -131,7 +133,7 @@ def _size(table: Table) -> tuple[int | Fraction, ...]:
     return len(rows), len(rows[0]), *of([x for row in rows for x in row]), *of(table.weights or ())
 
 
-def _kind(table: Table, plan: Plan) -> tuple[object, ...] | None:
+def _kind(table: PointTable, plan: Plan) -> tuple[object, ...] | None:
     try:
         spec = plan.on(table.dataset())
     except InputError:
@@ -143,7 +145,7 @@ def _kind(table: Table, plan: Plan) -> tuple[object, ...] | None:
     return *supports, overlap, set(table.labels or ())
 
 
-def _neighbours(table: Table, plan: Plan) -> Iterator[Table]:
+def _neighbours(table: PointTable, plan: Plan) -> Iterator[PointTable]:
     """The greatest simplifications first."""
     yield from _fewer_rows(table, _by_importance(plan.on(table.dataset())))
     yield from (replace(table, weights=weights) for weights in _plainer(table.weights or ()))
@@ -171,7 +173,7 @@ def _by_importance(spec: RunSpec) -> list[int]:
     return list(dict.fromkeys(dataset.owners[np.argsort(excess, kind="stable")].tolist()))
 
 
-def _fewer_rows(table: Table, order: list[int]) -> Iterator[Table]:
+def _fewer_rows(table: PointTable, order: list[int]) -> Iterator[PointTable]:
     """First keep only the most important, and one of each class; then drop any one."""
     firsts = {table.labels[k]: k for k in reversed(order)}.values() if table.labels else ()
     count = FEWEST_ROWS

@@ -24,7 +24,7 @@ import numpy as np
 from numpy.random import Generator
 
 from asymptotics.numerics.precision import Array, Floats
-from verify.studies.sweep.table import Options, Table
+from verify.studies.sweep.table import Options, PointTable
 
 FAMILIES = ("clusters", "planted", "stretched", "box")
 GRAIN = 10**4
@@ -52,7 +52,7 @@ class Draw:
     def family(self) -> str:
         return FAMILIES[self.index % len(FAMILIES)]
 
-    def table(self) -> Table:
+    def table(self) -> PointTable:
         random = np.random.default_rng([self.n, self.d, self.index, self.seed])
         for_labels, for_weights = random.spawn(2)
         overlapping = dict(self.options).get("nonseparable")
@@ -61,7 +61,7 @@ class Draw:
         if self.classes == 2:
             grains = grains * (1 - 2 * labels[:, None])
         weights = np.rint(100 * HEAVIEST ** for_weights.uniform(-1, 1, self.n)).astype(int)
-        return Table(
+        return PointTable(
             tuple(tuple(Fraction(x, GRAIN) for x in row) for row in grains.tolist()),
             tuple(labels.tolist()) if self.classes else None,
             tuple(Fraction(c, 100) for c in weights.tolist()) if self.weighted else None,

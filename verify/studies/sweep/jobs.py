@@ -28,7 +28,7 @@ from verify.schema.results import provenance
 from verify.schema.studies import JobClaim, JobGeometry, JobOutcome, JobStatus
 from verify.schema.verdicts import Verdict, worst
 from verify.studies.sweep.datasets import Draw
-from verify.studies.sweep.table import Table
+from verify.studies.sweep.table import PointTable
 
 FILE = "journal.jsonl"
 GRACE = 30
@@ -43,7 +43,7 @@ STATUSES: dict[Verdict, JobStatus] = {
 @dataclass(frozen=True)
 class Job:
     plan: Plan
-    data: Draw | Table
+    data: Draw | PointTable
 
     @property
     def key(self) -> str:

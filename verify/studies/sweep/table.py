@@ -21,7 +21,7 @@ WEIGHT = "weight"
 
 
 @dataclass(frozen=True)
-class Table:
+class PointTable:
     """With `labels` the rows are points, of the classes 0, 1, ...; without, they are folded."""
 
     rows: ExactRows
@@ -29,13 +29,13 @@ class Table:
     weights: tuple[Fraction, ...] | None = None
     options: Options = ()
 
-    def take(self, indices: Sequence[int]) -> "Table":
+    def take(self, indices: Sequence[int]) -> "PointTable":
         def part(values: Any) -> Any:
             return values and tuple(values[k] for k in indices)
 
-        return Table(part(self.rows), part(self.labels), part(self.weights), self.options)
+        return PointTable(part(self.rows), part(self.labels), part(self.weights), self.options)
 
-    def with_rows(self, rows: Iterable[Iterable[Fraction]]) -> "Table":
+    def with_rows(self, rows: Iterable[Iterable[Fraction]]) -> "PointTable":
         return replace(self, rows=tuple(map(tuple, rows)))
 
     def dataset(self) -> Dataset:
