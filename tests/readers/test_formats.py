@@ -12,6 +12,7 @@ import pytest
 from scipy import sparse
 from scipy.io import savemat
 
+import verify
 from asymptotics.data.readers.points import read_points
 from asymptotics.errors import InputError
 
@@ -213,3 +214,16 @@ def test_reading_text_imports_no_large_library():
         "sys.exit(bool({'scipy', 'pandas', 'pyarrow'} & set(sys.modules)))"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_a_file_of_labels_costs_no_column_of_whole_numbers(tmp_path):
+    (tmp_path / "x.csv").write_text("1.5,0\n5,5\n3,2\n")
+    (tmp_path / "y.txt").write_text("a\nb\na\n")
+    found = verify.describe_data(tmp_path / "x.csv", label_file=tmp_path / "y.txt")["data"]
+    assert found["d"] == 2
+
+
+def test_a_header_of_numbers_is_pointed_out(tmp_path):
+    (tmp_path / "x.csv").write_text("400,500,class\n1,2,a\n-1,1,b\n2,3,a\n")
+    found = verify.describe_data(tmp_path / "x.csv", classes="all", nonseparable=True)["data"]
+    assert any("if it is a header" in note for note in found["notes"])

@@ -1,6 +1,7 @@
 """Many classes, weights, offsets and overlaps, against reference values and other solvers."""
 
 import json
+from decimal import Decimal
 from fractions import Fraction
 from pathlib import Path
 
@@ -286,3 +287,23 @@ def test_a_linear_rate_refutes_a_slower_one():
     claims = ["minimiser_distance = Theta(1/t)", "minimiser_distance = O(1/t)"]
     found = verify.check_loss("logistic", claims=claims, **options)["runs"][0]["claims"]
     assert [each["verdict"] for each in found[-2:]] == ["refuted", "confirmed"]
+
+
+FOUR = np.array([[0, 1], [-1, -1], [0, -2], [1, 0], [-1, 2], [0, -1]]), [0, 1, 2, 3, 1, 3]
+
+
+def test_a_distance_below_the_held_digits_is_not_taken_for_the_error_of_holding():
+    """The figure is t times the distance, from the balance of the gradient at the limit."""
+    options = {"data": FOUR, "classes": "all", "nonseparable": True, "log_until": 1000}
+    final = verify.simulate(loss="exp", **options)["runs"][0]["final"]
+    assert float(Decimal(final["minimiser_distance"]).ln()) + 1000 == pytest.approx(
+        np.log(75.6), abs=0.01
+    )
+
+
+def test_diverging_coefficients_of_many_classes_are_named_without_a_bias(tmp_path, capsys):
+    lines = ["a,b,y", *(f"{a},{b},{y}" for (a, b), y in zip(*FOUR, strict=True))]
+    (tmp_path / "four.csv").write_text("\n".join(lines))
+    main(["data", str(tmp_path / "four.csv"), "--classes=all", "--nonseparable", "--loss=exp"])
+    said = " ".join(capsys.readouterr().out.split())
+    assert "1: a → −∞, 1: b → +∞, 2: b → −∞, 3: a → +∞" in said

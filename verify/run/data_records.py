@@ -49,7 +49,8 @@ def geometry_record(
             levels = [level.w_exact for level in geometry.levels] if geometry else [[0] * dataset.d]
             leads = (next(filter(None, entries), 0) for entries in zip(*levels, strict=True))
             fields |= _overlap(dataset, overlap)
-            fields["diverging"] = [(lead > 0) - (lead < 0) for lead in leads]
+            if overlap is None or overlap.minimiser is not None:
+                fields["diverging"] = [(lead > 0) - (lead < 0) for lead in leads]
             fields["separable_rows"] = _numbers(dataset, separable)
             fields["separable_pairs"] = _pairs(dataset, separable)
     return GeometryRecord(**fields, softmax=None if dataset.pairs is None else coupled)

@@ -85,6 +85,17 @@ def other_label_notes(table: TextTable, roles: Roles, named: Sequence[Class]) ->
     ]
 
 
+def header_notes(table: TextTable, label: int) -> list[str]:
+    """Columns may be named by numbers, as wavelengths are. Such a header reads as a point."""
+    first, *others = table.columns[label]
+    if table.names or is_number(first) or first in others or len(set(others)) == len(others):
+        return []
+    return [
+        f"row {table.row_numbers[0]} was read as data, and is the only one of class "
+        f"{quoted(first)}; if it is a header, leave that class out with --classes"
+    ]
+
+
 def _has_only(cells: Sequence[str], classes: Sequence[Class]) -> bool:
     distinct = set(cells)
     return len(distinct) <= MAX_CLASSES and set(map(class_of, distinct)) == set(classes)

@@ -33,7 +33,7 @@ def with_labels(table: TextTable, path: File, label: Column) -> TextTable:
         name, cells = _read_labels(path, label, len(table.row_numbers))
     except InputError as error:
         raise InputError(f"labels in {shown(path)}: {error}") from None
-    names = [*(table.names or [""] * width), name or "label"]
+    names = table.names and [*table.names, name or "label"]
     table = replace(table, columns=[*table.columns, cells], names=names, label=width)
     header = f", under the heading {quoted(name)}" if name else ""
     return table.noted(f"the labels were read from {shown(Path(path).name)}{header}")

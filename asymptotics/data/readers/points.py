@@ -10,7 +10,12 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from asymptotics.data.dataset import Dataset, Reading
-from asymptotics.data.readers.advice import identifier_notes, other_label_notes, refuse_text_columns
+from asymptotics.data.readers.advice import (
+    header_notes,
+    identifier_notes,
+    other_label_notes,
+    refuse_text_columns,
+)
 from asymptotics.data.readers.arrays import read_arrays, read_frame
 from asymptotics.data.readers.cells import decimal_mark, read_column
 from asymptotics.data.readers.columns import Column, Columns, Roles, assign_roles
@@ -124,6 +129,8 @@ def _assemble(
         table = table.noted(*other_label_notes(table, roles, named))
     if roles.label is not None and named:
         table = keep_classes(table, roles.label, named)
+    elif roles.label is not None:
+        table = table.noted(*header_notes(table, roles.label))
     # Only IDX, whose cells are not yet text, can still be too large here.
     check_size(len(table.row_numbers), len(roles.features), "; --classes A,B keeps fewer rows")
     refuse_text_columns(table, roles)

@@ -64,9 +64,8 @@ def held(system: System, state: State, elapsed: arb, bits: int) -> Held | None:
         if shares is not None and floats(shares[outside]).sum() > tolerance:
             return None
         minimiser = midpoints(v + step)
-        errors = np.random.default_rng(0).choice([-1, 1], len(v)) * (
-            lag + length(shadow - shadow_rest - v)
-        )
+        scatter = np.random.default_rng(0).normal(size=len(v))  # equal sizes could cancel in V
+        errors = (scatter + np.sign(scatter)) * (lag + length(shadow - shadow_rest - v))
         spill = span.off(errors) if len(outside) else 0 * errors
         parts = midpoints(np.array([minimiser, minimiser + errors - span.off(errors)]))
         moving = State(Balls(bits), state.time, rest, midpoints(shadow_rest + spill))

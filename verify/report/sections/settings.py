@@ -63,18 +63,18 @@ def _overlap(data: GeometryRecord) -> Iterator[Inline]:
             which = ["These classes can be told apart, at so many points: ", listed(named)]
         rest = "γ, κ, the gap and the angle are those of the separable rows and of w off V."
         yield ["The separation is quasi-complete. ", which, f". The rest span {space}. {rest}"]
-        yield _diverging(data)
+        yield from [_diverging(data)] if data.diverging else ()
     if data.minimiser is None:
         yield "On V the loss is not convex, or has no single minimiser, so no limit is predicted."
     else:
-        loss = f", and the loss to L* = {short(data.least_loss, 10)}" if data.least_loss else ""
-        yield f"The part of w in V tends to v̄ = {vector(data.minimiser)}{loss}."
+        loss = f", where it is L* = {short(data.least_loss, 10)}" if data.least_loss else ""
+        yield f"On V their loss is least at v̄ = {vector(data.minimiser)}{loss}."
 
 
 def _diverging(data: GeometryRecord) -> Inline:
     width = data.d // data.outputs
     columns = data.features if len(data.features) + data.bias == width else []
-    names = [*columns, "bias"] if columns else [f"w_{j + 1}" for j in range(width)]
+    names = [*columns, *["bias"] * data.bias] if columns else [f"w_{j + 1}" for j in range(width)]
     if data.outputs > 1:
         names = [f"{k}: {name}" for k in data.classes or () for name in names]
     signs = data.diverging or []
