@@ -1,16 +1,21 @@
 """Sweeps over many classes, weights, offsets and overlaps."""
 
 import json
+import pickle
 import shlex
 from hashlib import sha256
 from itertools import product
 
 import numpy as np
 import pytest
+from flint import arb
 from scipy.optimize import linprog
 
 import verify
 from asymptotics.errors import InputError
+from asymptotics.numerics.precision import precision
+from asymptotics.problem.numeric.tail import NumericTail
+from asymptotics.problem.tail import read_tail
 from verify.cli import main
 from verify.studies.sweep.datasets import Draw
 
@@ -76,6 +81,14 @@ def test_the_printed_command_refutes_again(tmp_path, monkeypatch, capsys):
     assert [c["id"] for c in run["claims"] if c["verdict"] == "refuted"] == [found["claim"]]
     assert run["data"]["mean"]
     assert (run["data"]["class_scale"], run["data"]["class_weight"]) == (["2", "1"], ["1", "3"])
+
+
+def test_a_tail_that_has_been_evaluated_can_still_be_sent_to_a_worker():
+    """Shrinking solves each overlap in the main process, and then sends the same plan away."""
+    tail = NumericTail(read_tail("u"))
+    with precision(64):
+        tail.rough_log_loss(arb(1))
+        assert float(pickle.loads(pickle.dumps(tail)).log_loss(arb(3))) == pytest.approx(-3)
 
 
 @pytest.mark.parametrize(

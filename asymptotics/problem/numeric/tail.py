@@ -119,6 +119,10 @@ class NumericTail:
         self.tail, self._f = tail, tail.f
         self.junction, self.breaks, self._pieces = bounded(_lay_out, tail)
 
+    def __reduce__(self) -> tuple[type["NumericTail"], tuple[Tail]]:
+        """Its tables hold balls, which cannot be pickled, and are made again when needed."""
+        return NumericTail, (self.tail,)
+
     def evaluate(self, u: Array, piece: Array | int | None = None) -> tuple[Array, Array]:
         """f(u) and f′(u), in u's shape and number type.
 
