@@ -64,6 +64,12 @@ def test_the_flow_of_the_squared_loss_is_a_matrix_exponential():
     assert np.array(found["w"], float) == wanted
 
 
+def test_a_loss_too_small_to_resolve_gets_a_bound():
+    """The flow's loss is 2·exp(−4t), which is never zero."""
+    found = final("(1-u)**2", np.eye(2), optimizer="flow", until=100)
+    assert 2 * np.exp(-400) < float(found["below"]["loss"]) < 1e-20
+
+
 @pytest.mark.parametrize("until", [100, "1e9"])
 def test_the_hinge_stops_on_its_kink(until):
     """Ten steps of 0.1 add up to just under 1 in float64."""

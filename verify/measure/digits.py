@@ -1,6 +1,7 @@
 """How many digits a measurement has, and how it is written with no more."""
 
 import math
+from collections.abc import Mapping
 
 from flint import arb
 
@@ -41,6 +42,15 @@ def written(value: arb, digits: int) -> str:
     if value.contains(0):
         return "0"
     return decimal(value, min(digits, correct_digits(value)) + 1)
+
+
+def bounds_of_unresolved(values: Mapping[str, arb]) -> dict[str, str]:
+    """An upper bound on the size of each value that is written as 0 without being known to be."""
+    return {
+        name: decimal(value.abs_upper() * 1.05, 2)
+        for name, value in values.items()
+        if value.contains(0) and value.is_finite() and not value.is_exact()
+    }
 
 
 def time_text(log_t: arb, counts_steps: bool, digits: int) -> str | None:

@@ -20,7 +20,7 @@ from asymptotics.problem.numeric.direct import DirectLoss
 from asymptotics.problem.tail import read_tail
 from asymptotics.problem.traits import Divisor
 from asymptotics.simulate.direct import HORIZON, DirectRun, default_step, within_reach
-from verify.measure.digits import written
+from verify.measure.digits import bounds_of_unresolved, written
 from verify.measure.observables import observe
 from verify.measure.trajectory import Trajectory
 from verify.run.execute import Outcome
@@ -75,8 +75,8 @@ def run_directly(spec: RunSpec, loss: DirectLoss, progress: Progress) -> RunReco
         progress(setting.dataset.name, math.exp(min(log_t - last_log_t, 0)))
     record = run_record(Outcome(spec, run, [], timed_out))
     shown = written(value, problem.training.digits) if value.is_finite() else None
-    return structs.replace(
-        record,
-        data=structs.replace(record.data, minimiser=None, least_loss=None),
-        final=record.final and structs.replace(record.final, loss=shown),
-    )
+    if final := record.final:
+        below = final.below | bounds_of_unresolved({"loss": value})
+        final = structs.replace(final, loss=shown, below=below)
+    data = structs.replace(record.data, minimiser=None, least_loss=None)
+    return structs.replace(record, data=data, final=final)

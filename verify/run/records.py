@@ -15,7 +15,7 @@ from asymptotics.predict.sample import Sample
 from asymptotics.predict.setting import Setting
 from asymptotics.problem.norms import L2
 from verify.judge.finding import Finding, Sides
-from verify.measure.digits import digits_of, time_text, written
+from verify.measure.digits import bounds_of_unresolved, digits_of, time_text, written
 from verify.measure.fits import discover
 from verify.measure.headline import in_plain_terms, leading_side
 from verify.measure.target import time_to_gap
@@ -189,11 +189,7 @@ def _row(sample: Sample, setting: Setting, wanted: int) -> runs.FinalRecord:
         digits=digits,
         w=[written(entry, wanted) for entry in sample.w],
         t=time_text(sample.log_t, setting.rule.discrete, digits + 1),
-        below={
-            name: decimal(value.abs_upper() * 1.05, 2)
-            for name, value in named.items()
-            if value.contains(0) and value.is_finite() and not value.is_exact()
-        },
+        below=bounds_of_unresolved(named),
         **{name: written(value, min(wanted, 10)) for name, value in of_overlap.items()},
     )
 

@@ -69,7 +69,7 @@ def final_table(run: RunRecord) -> list[Block]:
     rows += [["log t", final.log_t], ["w", vector(final.w, digits)]]
     names = {name: label for name, label in _NAMES.items() if getattr(final, name) is not None}
     rows += [[label, _value(final, n, digits)] for n, label in (names | _of_overlap(final)).items()]
-    rows += [["loss", short(final.loss, digits)]] if final.loss else []
+    rows += [["loss", _value(final, "loss", digits)]] if final.loss else []
     return [Table(["At the horizon", "Value"], [*rows, ["correct digits", str(final.digits)]])]
 
 
