@@ -34,7 +34,10 @@ def test_a_row_of_weight_zero_is_as_if_absent(read, values):
     points = read("x,y,w / NA,c,0 / 0.5,a,1 / -1,b,2", weights="w")
     assert (values(points), list(points.row_numbers)) == ([[0.5], [-1]], [3, 4])
     assert (points.weights, points.reading.classes) == ((1, 2), ("a", "b"))
-    assert points.reading.notes == ("left out for a weight of zero: 1 row (row 2)",)
+    assert points.reading.notes == (
+        "left out for a weight of zero: 1 row (row 2)",
+        "classes that are left out, since none of their rows remains: 'c'",
+    )
 
 
 @pytest.mark.parametrize(

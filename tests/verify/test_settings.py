@@ -307,3 +307,60 @@ def test_diverging_coefficients_of_many_classes_are_named_without_a_bias(tmp_pat
     main(["data", str(tmp_path / "four.csv"), "--classes=all", "--nonseparable", "--loss=exp"])
     said = " ".join(capsys.readouterr().out.split())
     assert "1: a → −∞, 1: b → +∞, 2: b → −∞, 3: a → +∞" in said
+
+
+@pytest.mark.parametrize("loss", ["exp", "logistic"])
+def test_a_sign_step_moves_an_entry_that_only_a_very_light_row_pulls(loss):
+    """Both entries of the gradient are always negative, so both entries of w move alike."""
+    data, weights = (np.array([[1, 1], [-1, 0]]), ["p", "n"]), {"p": 1e-30}
+    options = {"optimizer": "ngd", "norm": "linf", "digits": 6, "until": 10**6}
+    found = verify.simulate(loss=loss, data=data, class_weight=weights, **options)
+    first, second = numbers(found["runs"][0]["final"]["w"])
+    assert first == second > 100
+
+
+def test_sign_steps_of_many_classes_keep_their_light_rows():
+    """Only the last point has a third entry, so those entries of w move the same way for ever."""
+    points, labels = np.array([[1, 0, 0], [0, 1, 0], [-1, -1, 0], [1, 0, 1]]), [0, 1, 2, 0]
+    options = {"optimizer": "ngd", "norm": "linf", "digits": 6, "until": 10**6}
+    found = verify.simulate(loss="logistic", data=(points, labels), classes="all", **options)
+    own, *rivals = numbers(found["runs"][0]["final"]["w"])[2::3]
+    assert rivals == [-own, -own]
+    assert own == np.abs(numbers(found["runs"][0]["final"]["w"])).max() > 100
+
+
+def test_the_max_margin_of_the_runs_norm_is_given():
+    """w = (2, 1)/3 gives both rows the margin 1/3."""
+    options = {"folded": True, "optimizer": "ngd", "norm": "l1", "until": 10}
+    found = verify.simulate(loss="exp", data=np.diag([0.5, 1]), **options)["runs"][0]
+    assert float(found["training"]["gamma_in_norm"]) == pytest.approx(1 / 3)
+
+
+def test_a_class_whose_rows_all_weigh_nothing_is_named():
+    data = np.array([[2, 0], [-1, 2], [-1, -1]]), ["z", "a", "m"]
+    found = verify.describe_data(data, classes="all", sample_weight=[1, 0, 1])["data"]
+    assert any("none of their rows remains" in note and "'a'" in note for note in found["notes"])
+
+
+def test_a_steep_tail_does_not_turn_the_error_of_the_held_part_into_a_refutation():
+    rows = np.array([[1, 0], [-0.5, 0], [1, 1], [-1, 2]])
+    options = {"folded": True, "nonseparable": True, "optimizer": "flow", "digits": 6}
+    found = verify.check_loss("probit", data=rows, log_until="1e100", **options)["runs"][0]
+    assert {c["id"]: c["verdict"] for c in found["claims"]}["loss-law"] == "confirmed"
+
+
+def test_the_gap_has_no_digits_that_the_error_of_the_held_part_spoils():
+    """Both separable rows take the same offset from v̄, which leaves the gap of the plain rows."""
+    overlap = [[1, 0, 0, 0], [-0.5, 0, 0, 0], [0, 1, 0, 0], [0, -0.5, 0, 0]]
+    rows = np.array([*overlap, [1, 0, 1, 0], [0, 1, 0, 2]])
+    options = {"folded": True, "optimizer": "flow", "digits": 6, "log_until": "1e100"}
+    whole = verify.simulate(
+        loss="probit", data=rows, nonseparable=True, w0=[0.3, -0.2, 0, 0], **options
+    )["runs"][0]["final"]
+    plain = verify.simulate(loss="probit", data=rows[4:, 2:], **options)["runs"][0]["final"]
+    gap = float(plain["margin_gap"])
+    assert float(whole["below"]["minimiser_distance"]) > 0  # the weights have no digits either
+    if "margin_gap" in whole["below"]:
+        assert gap < float(whole["below"]["margin_gap"])
+    else:
+        assert float(whole["margin_gap"]) == pytest.approx(gap, rel=0.1 ** whole["digits"], abs=0)

@@ -74,7 +74,9 @@ class ClaimEvaluator:
         has_laws = setting.rule.follows_flow and setting.overlap is None
         if not uncovered or has_laws or setting.derivation.kind == "outside":
             return found
+        plain = setting.problem.objective.is_plain_sum and setting.overlap is None
         reason = f"no claim covers {setting.rule.name} with this loss"
+        reason += "" if plain else " in this setting"
         if last.margin_gap.is_finite():
             gap, log_t = decimal(last.margin_gap, 4), decimal(last.log_t, 4)
             reason += f"; the margin gap is {gap} at log t = {log_t}"

@@ -48,7 +48,7 @@ def observe(checkpoint: Checkpoint, setting: Setting) -> Sample:
         values |= {"least_margin": arb.pos_inf(), "imbalance": 0.0}
         weighing = None
         if setting.has_margin:
-            values, weighing = _of_margin(setting, bits, ulp, off, ball_length(w - off[0]))
+            values, weighing = _of_margin(setting, bits, ulp, off, [w - off[0], shadow - off[1]])
             values |= {"log_loss": weighing.log_loss, "imbalance": weighing.imbalance}
         if overlap is not None:
             values |= of_overlap(overlap, ulp, np.array([w, shadow]), np.array(off), weighing)
@@ -66,9 +66,13 @@ def observe(checkpoint: Checkpoint, setting: Setting) -> Sample:
 
 
 def _of_margin(
-    setting: Setting, bits: int, ulp: arb, vectors: list[Array], removed: arb
+    setting: Setting, bits: int, ulp: arb, vectors: list[Array], inside: list[Array]
 ) -> tuple[dict[str, Any], Weighing]:
-    """From w and its shadow. `removed` is the length that a projection took off them."""
+    """From w and its shadow off V. Their parts in V, `inside`, give the rows their offsets."""
+    removed, stray, shift = ball_length(inside[0]), arb(0), arb(0)
+    if (overlap := setting.overlap) and overlap.minimiser is not None:
+        stray = overlap.offset_error(inside[0] - overlap.minimiser)
+        shift = stray.min(overlap.offset_error(inside[0] - inside[1]))
     (w, shadow), matrix = vectors, setting.geometry.dataset.matrix
     gamma, _, sines, longest_row = _frame(setting, bits)
     norm = ball_length(w)
@@ -86,6 +90,8 @@ def _of_margin(
     tilt = (sideways / norm + ulp * ours["angle"].min(1)) * longest_row
     rounding = ulp * 2 * size + (spill * longest_row / norm if removed > 0 else 0)
     rounding = tilt.min(rounding) if setting.training.norm is L2 else rounding * len(w)
+    if shift > 0 and setting.geometry.support_rank > 1:  # the supports follow their offsets
+        sideways, rounding = sideways + shift / gamma, rounding + shift / norm
     roundings = {
         "margin_gap": rounding,
         "angle": sideways / norm,
@@ -95,7 +101,7 @@ def _of_margin(
         "off_span": off_span,
     }
     spread = max(abs(a - b).upper() for a, b in zip(u, shadow_u, strict=True))
-    exact, error = dict(zip(near, u, strict=True)), spread + roundings["least_margin"]
+    exact, error = dict(zip(near, u, strict=True)), spread + roundings["least_margin"] + stray
     values = {name: _widen(ours[name], theirs[name], roundings[name]) for name in ours}
     return values, weigh(setting, Margins(exact, rough, norm, size, error))
 

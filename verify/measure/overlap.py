@@ -33,7 +33,7 @@ def of_overlap(
     square = arb(float(rough @ overlap.hessian @ rough) / 2)
     square += arb(0, largest * distance.upper() * (2 * error + distance.upper() * 1e-15))
     if weighing is not None and distance.rel_accuracy_bits() < RESOLVED_BITS:
-        balance = overlap.displacement(weighing.weights, float(weighing.error))
+        balance = overlap.displacement(weighing.weights, float(weighing.error.expm1()))
         balance *= (-weighing.base).exp()
         if balance.overlaps(distance) and balance.rad() < distance.rad():
             distance, square = balance, arb(0, largest * balance.abs_upper() ** 2)

@@ -152,7 +152,9 @@ def _limit_direction(outcome: Outcome) -> list[str] | None:
 
 def _training(outcome: Outcome) -> runs.TrainingRecord:
     setting, scale = outcome.trajectory.setting, outcome.spec.scale
-    training = setting.training
+    training, other = setting.training, setting.has_margin and setting.training.norm is not L2
+    with precision(128):
+        gamma = written(setting.max_margin.gamma(), 19) if other else None
     return runs.TrainingRecord(
         optimizer=setting.rule.name,
         step=_exact(training.step),
@@ -164,6 +166,7 @@ def _training(outcome: Outcome) -> runs.TrainingRecord:
         digits=outcome.spec.problem.training.digits,
         junction=_exact(setting.tail.junction),
         rescaled_by=_exact(scale) if scale != 1 else None,
+        gamma_in_norm=gamma,
     )
 
 

@@ -131,6 +131,8 @@ class TrainingRecord(Record, frozen=True):
     digits: Digits
     junction: Real | None
     rescaled_by: Real | None
+    gamma_in_norm: Real | None = None
+    """The max margin from which the gap is measured, if the norm is not the Euclidean one."""
 
 
 class FinalRecord(Record, frozen=True):

@@ -121,6 +121,17 @@ def _column_with(table: TextTable, j: int, named: Sequence[Class]) -> str:
     return ""
 
 
+def lost_class_notes(before: TextTable, after: TextTable, j: int) -> list[str]:
+    """On each class that lost all its rows between the two tables."""
+    if len(before.row_numbers) == len(after.row_numbers):
+        return []
+    column, kept = LabelColumn(before, j, ()), LabelColumn(after, j, ()).spellings
+    lost = [column.name(key) for key in column.classes if key not in kept]
+    return [f"classes that are left out, since none of their rows remains: {listed(lost)}"] * bool(
+        lost
+    )
+
+
 def read_labels(
     table: TextTable, j: int, named: Sequence[Class], take_all: bool
 ) -> tuple[Array, tuple[str, ...], list[str]]:

@@ -21,7 +21,13 @@ from asymptotics.data.readers.cells import decimal_mark, read_column
 from asymptotics.data.readers.columns import Column, Columns, Roles, assign_roles
 from asymptotics.data.readers.files import File, NoSuchFile, read_file, shown, unpacked_name
 from asymptotics.data.readers.label_file import labels_beside, with_labels
-from asymptotics.data.readers.labels import is_all, keep_classes, named_classes, read_labels
+from asymptotics.data.readers.labels import (
+    is_all,
+    keep_classes,
+    lost_class_notes,
+    named_classes,
+    read_labels,
+)
 from asymptotics.data.readers.missing import drop_missing_rows
 from asymptotics.data.readers.table import TextTable, check_size
 from asymptotics.data.readers.weights import column_weights, drop_zero_weights, sample_weights
@@ -134,6 +140,7 @@ def _assemble(
     # Only IDX, whose cells are not yet text, can still be too large here.
     check_size(len(table.row_numbers), len(roles.features), "; --classes A,B keeps fewer rows")
     refuse_text_columns(table, roles)
+    whole = table
     if drop_missing:
         table = drop_missing_rows(table, roles.numeric, roles.label, named)
     mark, notes = decimal_mark(table, roles.numeric)
@@ -145,7 +152,7 @@ def _assemble(
     labels, names = None, None
     if roles.label is not None:
         labels, names, label_notes = read_labels(table, roles.label, named, is_all(classes))
-        table = table.noted(*label_notes)
+        table = table.noted(*lost_class_notes(whole, table, roles.label), *label_notes)
     values = Dataset.from_columns((read_column(table, j, mark) for j in roles.features), name)
     if not roles.features_named:
         table = table.noted(*identifier_notes(table, roles.features, values))

@@ -29,6 +29,8 @@ TOLERANCE = 1e-48
 LOSS_ERROR = 1e-12
 """Relative, of a loss that is summed in float64."""
 INVERSE_ERROR = 1e-6
+OFFSET_ROUNDING = 1e-36
+"""Of an offset that is kept as a short fraction."""
 
 
 class Overlap:
@@ -78,6 +80,11 @@ class Overlap:
             slopes = self.objective.exponents(floats(self._margins), self.span.inside)[1]
         steepest = np.max(slopes, where=np.isfinite(slopes), initial=1)
         return float(2 * steepest * self.objective.dataset.matrix.lengths.max())
+
+    def offset_error(self, move: Array) -> arb:
+        """The most by which an offset of `reduced` is off, if the part in V is off by this."""
+        longest = 2 * float(self.objective.dataset.matrix.lengths.max())  # with the normaliser
+        return (length(move) * longest + OFFSET_ROUNDING).upper()
 
     def displacement(self, weights: Floats, error: float = 0) -> arb:
         """‖P_V·w − v̄‖ in balance with the separable rows' weights, of this relative error."""

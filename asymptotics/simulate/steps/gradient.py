@@ -59,6 +59,25 @@ def descent(
 
 
 @compiled()
+def entry_sign(terms: Terms, many: bool, columns: Floats, exponents: Floats, j: int) -> float:
+    """The sign of entry j of Σ exp(−exponent)·row, summed at the scale of its own largest term."""
+    least, total = math.inf, 0.0
+    for n, exponent in enumerate(exponents):
+        if x := _pair_entry(terms, columns, n, j) if many else columns[j, n]:
+            if exponent < least:
+                least, total = exponent, total * math.exp(exponent - least)
+            total += x * math.exp(least - exponent)
+    return float(np.sign(total))
+
+
+@compiled()
+def _pair_entry(terms: Terms, columns: Floats, n: int, j: int) -> float:
+    point, rival = divmod(n, len(terms.scores) - 1)
+    own, (k, column) = terms.labels[point], divmod(j, len(columns))
+    return float(columns[column, point] * ((k == own) - (k == rival + (rival >= own))))
+
+
+@compiled()
 def _pair_margins(terms: Terms, columns: Floats, w: Floats, margins: Floats) -> None:
     scores, width, n = terms.scores, len(columns), 0
     for k in range(len(scores)):

@@ -16,6 +16,8 @@ L2, L1, LINF = map(norms.NORMS.index, (norms.L2, norms.L1, norms.LINF))
 DONE, OFF_TABLE, TOO_LONG = range(3)
 LONGEST_DRIFT = 1024
 """In steps: tiny steps added to a long drift would lose their last digits."""
+LIGHT, TINY = 1e-17, 1e-300
+"""Relative to the heaviest row: an entry that the lightest rows may decide, and its stand-in."""
 
 _length, _inertia = map(compiled(), (steepest.step_length, steepest.inertia))
 
@@ -78,6 +80,8 @@ def take_steps(
             total, shift = gradient.descent(terms, rows.summed, panels, work, w.high, w.direction)
             if total == 0:
                 return t, OFF_TABLE
+        if norm == LINF:
+            _keep_light_signs(constants, rows, terms, work, w)
         size, scale = _steepest(w.direction, norm)
         slope, log_total = size / total, math.log(total)
         if constants.monitored:
@@ -94,6 +98,26 @@ def take_steps(
         moved += (abs(length) + speed) * constants.longest_row
         record.length = length
         t += 1
+
+
+@compiled()
+def _keep_light_signs(
+    constants: Constants, rows: SplitRows, terms: Terms, work: Workspace, w: SplitIterate
+) -> None:
+    """An entry of the gradient has a sign even if only rows of negligible weight add to it."""
+    anchored, weighed = constants.radius > 0, False
+    for j in range(len(w.direction)):
+        if abs(w.direction[j]) > LIGHT * constants.longest_row:
+            continue
+        if not weighed:
+            if anchored:
+                weights.fill_margins(rows.summed, w.high + w.drift, work.margins)
+            for n in range(len(work.margins)):
+                exponent = work.margins[n] if anchored else work.excess[n]
+                work.margins[n] = exponent - work.log_weights[n]
+            weighed = True
+        many = len(terms.labels) > 0 and not anchored
+        w.direction[j] = TINY * gradient.entry_sign(terms, many, rows.summed, work.margins, j)
 
 
 @compiled()

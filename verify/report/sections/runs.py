@@ -51,6 +51,11 @@ def provisos(run: RunRecord) -> list[Block]:
         lines.append(
             f"The rows were rescaled by {factor}, to norm at most 1; γ and the gap refer to them."
         )
+    if training.gamma_in_norm:
+        lines.append(
+            f"The gap is measured from the max margin in the {training.norm} norm, "
+            f"{short(training.gamma_in_norm)}. γ, κ, the supports and the angle are Euclidean."
+        )
     if final and final.digits < training.digits:
         lines.append(
             f"The error estimate allows {final.digits} of the {training.digits} digits asked."

@@ -35,13 +35,14 @@ def _reweighting(data: GeometryRecord) -> Iterator[Inline]:
         yield text
     if given and not data.separable:
         yield f"The {given} are part of the loss that v̄ minimises."
+    others = "A polynomial tail, or another norm, has another limit, which they may move"
     if data.turned_by_scales == "0":
-        yield "The scales do not move the limit: ŵ has the same direction without them."
+        yield f"The scales do not turn ŵ, the Euclidean max-margin vector. {others} all the same."
     elif data.turned_by_scales:
-        angle = short(data.turned_by_scales, 4)
-        yield f"The scales move the limit: they turn ŵ by {angle} radians. γ is of the scaled rows."
+        turn = f"they turn ŵ by {short(data.turned_by_scales, 4)} radians"
+        yield f"The scales move the Euclidean max margin: {turn}. γ is of the scaled rows."
     if data.mean and data.supports:
-        yield "The mean changes neither the limit nor κ, only the clock."
+        yield "The mean changes neither the limit nor κ. Under a fixed step it slows the clock."
 
 
 def _overlap(data: GeometryRecord) -> Iterator[Inline]:
