@@ -10,6 +10,7 @@ from flint import arb, fmpq, fmpq_mat, fmpz_mat, nmod_mat
 
 from asymptotics.numerics.precision import Array, to_matrix
 
+PLACES = 36
 _PRIME = 2**61 - 1
 
 
@@ -26,8 +27,8 @@ def fraction(x: fmpq) -> Fraction:
 
 
 def rounded(x: arb) -> Fraction:
-    """To 36 decimal places, so that equal numbers stay equal however they were computed."""
-    return round(fraction(rational(x)), 36) if abs(x.mid()) > 1e-40 else Fraction(0)
+    """To `PLACES` decimal places, so that equal numbers stay equal however they were computed."""
+    return round(fraction(rational(x)), PLACES) if abs(x.mid()) > 1e-40 else Fraction(0)
 
 
 def column(values: Iterable[Any]) -> fmpq_mat:

@@ -313,7 +313,7 @@ def test_diverging_coefficients_of_many_classes_are_named_without_a_bias(tmp_pat
 def test_a_sign_step_moves_an_entry_that_only_a_very_light_row_pulls(loss):
     """Both entries of the gradient are always negative, so both entries of w move alike."""
     data, weights = (np.array([[1, 1], [-1, 0]]), ["p", "n"]), {"p": 1e-30}
-    options = {"optimizer": "ngd", "norm": "linf", "digits": 6, "until": 10**6}
+    options = {"optimizer": "ngd", "norm": "linf", "digits": 6, "step": 20, "until": 10**6}
     found = verify.simulate(loss=loss, data=data, class_weight=weights, **options)
     first, second = numbers(found["runs"][0]["final"]["w"])
     assert first == second > 100
@@ -322,7 +322,7 @@ def test_a_sign_step_moves_an_entry_that_only_a_very_light_row_pulls(loss):
 def test_sign_steps_of_many_classes_keep_their_light_rows():
     """Only the last point has a third entry, so those entries of w move the same way for ever."""
     points, labels = np.array([[1, 0, 0], [0, 1, 0], [-1, -1, 0], [1, 0, 1]]), [0, 1, 2, 0]
-    options = {"optimizer": "ngd", "norm": "linf", "digits": 6, "until": 10**6}
+    options = {"optimizer": "ngd", "norm": "linf", "digits": 6, "step": 20, "until": 10**6}
     found = verify.simulate(loss="logistic", data=(points, labels), classes="all", **options)
     own, *rivals = numbers(found["runs"][0]["final"]["w"])[2::3]
     assert rivals == [-own, -own]

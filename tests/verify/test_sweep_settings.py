@@ -87,7 +87,7 @@ def test_a_tail_that_has_been_evaluated_can_still_be_sent_to_a_worker():
     """Shrinking solves each overlap in the main process, and then sends the same plan away."""
     tail = NumericTail(read_tail("u"))
     with precision(64):
-        tail.rough_log_loss(arb(1))
+        assert tail.final_slope == 1  # a ball, which the tail keeps
         assert float(pickle.loads(pickle.dumps(tail)).log_loss(arb(3))) == pytest.approx(-3)
 
 

@@ -127,9 +127,9 @@ def lost_class_notes(before: TextTable, after: TextTable, j: int) -> list[str]:
         return []
     column, kept = LabelColumn(before, j, ()), LabelColumn(after, j, ()).spellings
     lost = [column.name(key) for key in column.classes if key not in kept]
-    return [f"classes that are left out, since none of their rows remains: {listed(lost)}"] * bool(
-        lost
-    )
+    if not lost:
+        return []
+    return [f"classes that are left out, since none of their rows remains: {listed(lost)}"]
 
 
 def read_labels(

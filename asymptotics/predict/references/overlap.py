@@ -15,7 +15,7 @@ from flint import arb
 
 from asymptotics.data.subspace import Subspace
 from asymptotics.numerics.arithmetic import floats, length
-from asymptotics.numerics.exact import fraction, rational, rounded
+from asymptotics.numerics.exact import PLACES, fraction, rational, rounded
 from asymptotics.numerics.precision import Array, Floats, balls, precision
 from asymptotics.predict.references.geometry import Geometry, solve_geometry
 from asymptotics.predict.references.geometry.exact import IntegerRows
@@ -29,8 +29,6 @@ TOLERANCE = 1e-48
 LOSS_ERROR = 1e-12
 """Relative, of a loss that is summed in float64."""
 INVERSE_ERROR = 1e-6
-OFFSET_ROUNDING = 1e-36
-"""Of an offset that is kept as a short fraction."""
 
 
 class Overlap:
@@ -84,7 +82,7 @@ class Overlap:
     def offset_error(self, move: Array) -> arb:
         """The most by which an offset of `reduced` is off, if the part in V is off by this."""
         longest = 2 * float(self.objective.dataset.matrix.lengths.max())  # with the normaliser
-        return (length(move) * longest + OFFSET_ROUNDING).upper()
+        return (length(move) * longest + 10.0**-PLACES).upper()
 
     def displacement(self, weights: Floats, error: float = 0) -> arb:
         """‖P_V·w − v̄‖ in balance with the separable rows' weights, of this relative error."""

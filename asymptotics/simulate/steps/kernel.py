@@ -106,6 +106,7 @@ def _keep_light_signs(
 ) -> None:
     """An entry of the gradient has a sign even if only rows of negligible weight add to it."""
     anchored, weighed = constants.radius > 0, False
+    many = len(terms.labels) > 0 and not anchored  # anchored rows are written out
     for j in range(len(w.direction)):
         if abs(w.direction[j]) > LIGHT * constants.longest_row:
             continue
@@ -116,7 +117,6 @@ def _keep_light_signs(
                 exponent = work.margins[n] if anchored else work.excess[n]
                 work.margins[n] = exponent - work.log_weights[n]
             weighed = True
-        many = len(terms.labels) > 0 and not anchored
         w.direction[j] = TINY * gradient.entry_sign(terms, many, rows.summed, work.margins, j)
 
 

@@ -35,9 +35,11 @@ def _reweighting(data: GeometryRecord) -> Iterator[Inline]:
         yield text
     if given and not data.separable:
         yield f"The {given} are part of the loss that v̄ minimises."
-    others = "A polynomial tail, or another norm, has another limit, which they may move"
     if data.turned_by_scales == "0":
-        yield f"The scales do not turn ŵ, the Euclidean max-margin vector. {others} all the same."
+        yield (
+            "The scales do not turn ŵ, the Euclidean max-margin vector. A polynomial tail, or "
+            "another norm, has another limit, which they may move all the same."
+        )
     elif data.turned_by_scales:
         turn = f"they turn ŵ by {short(data.turned_by_scales, 4)} radians"
         yield f"The scales move the Euclidean max margin: {turn}. γ is of the scaled rows."
@@ -64,7 +66,8 @@ def _overlap(data: GeometryRecord) -> Iterator[Inline]:
             which = ["These classes can be told apart, at so many points: ", listed(named)]
         rest = "γ, κ, the gap and the angle are those of the separable rows and of w off V."
         yield ["The separation is quasi-complete. ", which, f". The rest span {space}. {rest}"]
-        yield from [_diverging(data)] if data.diverging else ()
+        if data.diverging:
+            yield _diverging(data)
     if data.minimiser is None:
         yield "On V the loss is not convex, or has no single minimiser, so no limit is predicted."
     else:
