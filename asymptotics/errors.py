@@ -10,4 +10,5 @@ class DivergenceError(InputError):
 
 
 class SolverFailure(DivergenceError):
-    """The simulator could not go on, which says nothing of whether training diverges."""
+    """The simulator could not go on, which says nothing of whether training diverges. A run that
+    has begun ends there, with what is known."""

@@ -10,7 +10,7 @@ import sympy
 from flint import arb
 
 from asymptotics.numerics.precision import Array, decimal
-from asymptotics.predict.sample import OBSERVABLES, Sample, Side
+from asymptotics.predict.sample import OBSERVABLES, Formula, Sample, Side
 from asymptotics.predict.small import SmallParameter
 
 
@@ -62,6 +62,17 @@ class Forecast(NamedTuple):
     fitted: bool
 
 
+class Term(NamedTuple):
+    """One term of a sum in a clause."""
+
+    of: Callable[[Sample], Array]
+    """A vector, or a number as a vector of one entry."""
+    rate: sympy.Expr | None = None
+    """Its formula in s = log t, if it does not depend on the run's iterates."""
+    one_sign: bool = False
+    """Whether it is known not to change its sign."""
+
+
 @dataclass(frozen=True, eq=False)
 class Clause:
     """One comparison, such as margin_gap = O(1/log(t))."""
@@ -82,6 +93,18 @@ class Clause:
     """Whether it has a periodic function of something that changes in the run."""
     inner: Callable[[Sample], Sequence[arb]] = lambda _: ()
     """The parts at whose zeros a side can have a narrow dip, a peak or a pole."""
+    room: Callable[[], Sequence[Term]] = tuple
+    """For a bound: the terms of the amount by which it holds."""
+    sums: Callable[[], Sequence[Sequence[Term]]] = tuple
+    """Each other sum in it, and each difference on which the form of a function in it turns."""
+
+    def admits(self, sign: int) -> bool:
+        """Whether a real value of its free constant gives the right side a factor of this sign."""
+        if self.free is None:
+            return False
+        if sign == 0:
+            return self.kind is Kind.LIMIT and self.free > 0
+        return sign > 0 or bool(self.free.numerator % 2 and self.free.denominator % 2)
 
 
 @dataclass(frozen=True, eq=False)
@@ -140,9 +163,13 @@ def compare(left: Side, kind: Kind, right: Side) -> Clause:
 
 
 def number(value: arb | int) -> Side:
-    text = decimal(value, 12)
+    text, symbol = decimal(value, 12), sympy.Symbol("value")
     return Side(
-        text, latex_number(text), lambda _: arb(value), rates=lambda: [sympy.Rational(text)]
+        text,
+        latex_number(text),
+        lambda _: arb(value),
+        rates=lambda: [sympy.Rational(text)],
+        formula=lambda _: Formula(symbol, {symbol: arb(value)}),
     )
 
 

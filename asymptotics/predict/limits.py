@@ -13,7 +13,7 @@ from asymptotics.predict.hypotheses import Samples
 from asymptotics.predict.references import Reference
 from asymptotics.predict.references.in_norm import MaxMargin
 from asymptotics.predict.references.vertex import Vertex, vertex_near
-from asymptotics.predict.sample import OBSERVABLES, Quantity, Side
+from asymptotics.predict.sample import OBSERVABLES, Quantity, Side, named
 from asymptotics.predict.setting import Setting
 from asymptotics.problem.norms import L1, L2, LINF, Norm
 
@@ -51,6 +51,11 @@ def gap_in(norm: Norm, limit: Reference, setting: Setting) -> arb | None:
     return best.gamma() - min(margins, key=arb.mid) / norm.of(v)
 
 
+def gap_name(setting: Setting) -> str:
+    """That of the gap in the rule's own norm."""
+    return f"{setting.training.norm.name}_gap" if setting.training.other_norm else GAP.text
+
+
 def in_own_norm(claim: Claim, setting: Setting) -> Claim:
     """Theorems speak of the gap in the rule's own norm, so it is given a name of its own."""
     norm = setting.training.norm
@@ -61,8 +66,9 @@ def in_own_norm(claim: Claim, setting: Setting) -> Claim:
     def renamed(clause: Clause) -> Clause:
         if (gap := clause.left).text != GAP.text:
             return clause
-        text, latex = f"{norm.name}_gap", rf"{gap.latex}_{{\mathrm{{{norm.name}}}}}"
-        left = Side(text, latex, own(gap.of), tuple(map(own, gap.parts)), jumps=gap.jumps)
+        text, latex = gap_name(setting), rf"{gap.latex}_{{\mathrm{{{norm.name}}}}}"
+        parts = tuple(map(own, gap.parts))
+        left = Side(text, latex, own(gap.of), parts, jumps=gap.jumps, formula=named(text))
         return replace(compare(left, clause.kind, clause.right), uncertainty=clause.uncertainty)
 
     return replace(claim, clauses=list(map(renamed, claim.clauses)))

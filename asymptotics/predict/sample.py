@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 import sympy
@@ -96,6 +96,29 @@ Quantity: TypeAlias = Callable[[Sample], arb]
 """Called at the sample's own precision. May return nan where it is not defined."""
 
 
+class DataConstants(Protocol):
+    """The constants of the data, at the current precision."""
+
+    def gamma(self) -> arb: ...
+
+    def kappa(self) -> arb: ...
+
+    def w_hat(self) -> Array: ...
+
+    def w_tilde(self) -> Array: ...
+
+
+class Formula(NamedTuple):
+    """A side with nothing rounded or left out. Its other symbols are named as in a claim."""
+
+    expr: sympy.Expr
+    constants: Mapping[sympy.Symbol, arb]
+
+
+def named(name: str) -> Callable[[DataConstants], Formula]:
+    return lambda _: Formula(sympy.Symbol(name), {})
+
+
 @dataclass(frozen=True)
 class Side:
     """One side of a clause, as text, as LaTeX and as a number."""
@@ -114,6 +137,8 @@ class Side:
     """Whether it is computed in float64, so that more digits of w do not help it."""
     jumps: bool = False
     """Whether it is the largest value between checkpoints of a quantity that is not smooth."""
+    formula: Callable[[DataConstants], Formula | None] = lambda _: None
+    """What a proof must speak of."""
 
 
 def _half_square(x: arb) -> arb:
@@ -140,7 +165,7 @@ _SINES = (lambda s: s.off_span / s.norm, lambda s: s.across / s.norm)
 _VERSINES = (lambda s: _half_square(_SINES[0](s)), lambda s: _half_square(_SINES[1](s)))
 
 OBSERVABLES: Mapping[str, Side] = {
-    term.text: term
+    term.text: replace(term, formula=named(term.text))
     for term in (
         Side("margin_gap", r"\mathrm{gap}", lambda s: s.margin_gap, _GAPS),
         Side("angle", r"\mathrm{angle}", lambda s: s.angle, _SINES),

@@ -1,5 +1,6 @@
 """Everything that a claim may depend on, short of the run itself."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
@@ -23,7 +24,7 @@ from asymptotics.problem.numeric.tail import NumericTail
 from asymptotics.problem.objectives import Objective
 from asymptotics.problem.schedule import CONSTANT, PowerLaw
 from asymptotics.problem.training import Problem, Training
-from asymptotics.problem.traits import RuleTraits, StepForm
+from asymptotics.problem.traits import MOST_STEPS, RuleTraits, StepForm
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,6 +87,11 @@ class Setting:
     @property
     def has_laws(self) -> bool:
         return self.rule.follows_flow or self.law_form is not None
+
+    @property
+    def reaches_far(self) -> bool:
+        """Whether the simulator can go beyond the steps that could really be taken."""
+        return self.rule.last_log_t(self.problem) > math.log(MOST_STEPS)
 
     @property
     def max_margin(self) -> MaxMargin:

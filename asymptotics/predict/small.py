@@ -128,7 +128,7 @@ def unbounded_delay(setting: Setting) -> str:
     """Why the direction of w may change its rate at any later time, if it may. Where no law says
     what the rate becomes, no run is then long enough."""
     if not (setting.has_laws and setting.has_margin):
-        return setting.rule.unpredictable
+        return ""
     if setting.rule.points_per_step is not None:
         return "the noise of the batches may set the rate, and the skip ahead leaves it out"
     if setting.overlap is not None and setting.overlap.minimiser is None:

@@ -11,6 +11,8 @@ from asymptotics.problem.norms import L2, Norm
 from asymptotics.problem.training import Problem
 
 LATEST_LOG_T = 1e200
+MOST_STEPS = 10**10
+"""That can really be taken."""
 
 
 class Divisor(Enum):
@@ -55,6 +57,8 @@ class RuleTraits:
     """ε, if a step is divided by ε plus the root mean square of recent gradients."""
     slow_second_moment = True
     """False if that mean forgets sooner than the mean of the gradients does."""
+    nesterov = False
+    """Whether its momentum is Nesterov's."""
     penalised = False
     """Whether w minimises L + ‖w‖²/(2t), rather than being reached from a start."""
     scale_free = False

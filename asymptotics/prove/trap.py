@@ -61,6 +61,8 @@ class Supports:
         self.w_tilde = guess + column([plus_minus(radius)] * system.d)
         self.z = (system.rows * self.w_tilde).entries()
         self.eigenvalue = self._least_eigenvalue(self._dual(self.w_tilde))
+        self.mean = (self.w_hat.transpose() * self.w_tilde)[0, 0] * self.gamma**2
+        self.kappa = self.mean - reduce(arb.min, (self.z[n] for n in self.inside))
 
     def _dual(self, y: arb_mat) -> list[arb]:
         pairs = zip((self.system.rows * y).entries(), self.thetas, strict=True)
@@ -258,13 +260,11 @@ class Region:
     @cached_property
     def quantities(self) -> dict[Quantity, Tracked]:
         s, g, h = self.supports, self.g, self.h
-        mean = (s.w_hat.transpose() * s.w_tilde)[0, 0] * s.gamma**2
-        along = g + h * self._near(mean, s.gamma * self.radius)
+        along = g + h * self._near(s.mean, s.gamma * self.radius)
         if self.across is None:
-            sideways = length((s.w_tilde - s.w_hat * mean).entries())
-            kappa = mean - reduce(arb.min, (s.z[n] for n in s.inside))
+            sideways = length((s.w_tilde - s.w_hat * s.mean).entries())
             across = h * self._near(sideways, self.radius)
-            shortfall = h * self._near(kappa, s.longest * self.radius)
+            shortfall = h * self._near(s.kappa, s.longest * self.radius)
         else:
             across = g.number(self.across.union(0), arb(0)) / g
             shortfall = across * s.longest

@@ -45,8 +45,9 @@ class UpdateRule(RuleTraits, ABC):
     deep = False
     """Whether it can train a deep network."""
     skips_ahead = False
-    """Whether it reaches any horizon by skipping steps. Then `copy.copy` of a simulation
-    goes on independently of the original."""
+    """Whether it reaches any horizon by skipping steps."""
+    can_be_copied = True
+    """Whether `copy.copy` of a simulation goes on independently of the original."""
     most_digits: int | None = None
     """If its first steps are in float64: the digits beyond which a rerun gains nothing."""
     takes: tuple[str, ...] = ()

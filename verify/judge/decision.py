@@ -7,6 +7,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from itertools import takewhile
 
 import numpy as np
 from flint import arb
@@ -15,7 +16,7 @@ from asymptotics.numerics.precision import ball, decimal, plus_minus, precision
 from asymptotics.predict.claim import BOUNDS, FREE, Clause, Kind
 from asymptotics.predict.small import SmallParameter
 from verify.judge import thresholds as th
-from verify.judge.finding import Finding
+from verify.judge.finding import Finding, Sides
 from verify.judge.ratios import Ratios
 from verify.judge.timeline import Timeline, Transient
 from verify.judge.trends import Behaviour, Trend, behaviour_of, behaviour_of_peaks, knots
@@ -34,14 +35,9 @@ VERDICTS: Mapping[Trend, Mapping[Kind, Verdict]] = {
     Trend.UNKNOWN: {},
 }
 """What is not listed is inconclusive, but an equivalence that settles is judged by its limit."""
-
-
-def has_constant(clause: Clause, trend: Trend) -> bool:
-    """Whether the clause has a free constant, and some value of it makes the clause true."""
-    may_be_zero = clause.kind is Kind.LIMIT and (clause.free or 0) > 0
-    return clause.free is not None and (
-        trend is Trend.SETTLES or (may_be_zero and trend is Trend.VANISHES)
-    )
+OUTGROWN = (
+    "it {} at the last checkpoint, but the term that outgrows the others makes it {} in the end"
+)
 
 
 @dataclass(frozen=True)
@@ -54,6 +50,8 @@ class ClauseTest:
     tolerance: float
     small: Sequence[SmallParameter]
     """Its claim's own."""
+    slack: float = th.CALM
+    """In y: how far the room of a bound may shrink and still count as steady."""
 
     @property
     def to_zero(self) -> bool:
@@ -88,7 +86,7 @@ class ClauseTest:
         if self.clause.left.jumps and self.kind not in VERDICTS[behaviour.trend]:
             behaviour = behaviour_of_peaks(ratios.curve(chosen))
         if self.kind in BOUNDS:
-            found = _by_sign(behaviour, ratios, chosen)
+            found = _by_sign(behaviour, ratios, chosen, self.slack)
         elif behaviour.trend is Trend.SETTLES:
             found = self._by_limit(behaviour, ratios.values[chosen[-1]])
         else:
@@ -100,19 +98,18 @@ class ClauseTest:
 
     def _by_trend(self, trend: Trend, described: str) -> Finding:
         reason = f"{self.subject} {described}"
-        if has_constant(self.clause, trend):
+        if trend is Trend.VANISHES and self.clause.admits(0):
             return Finding(_YES, f"{FREE} = 0, as {reason}", constant=arb(0))
         return Finding(VERDICTS[trend].get(self.kind, Verdict.INCONCLUSIVE), reason)
 
     def _with_constant(self, power: Fraction, limit: arb, error: arb) -> Finding:
+        if not self.clause.admits(sign := 1 if limit > 0 else -1):
+            reason = f"{self.subject} settles at {decimal(limit, 7)}, which no real {FREE} gives"
+            return Finding(_NO, reason)
         with precision(64):
-            whole = power.numerator % 2 and limit < 0 and power.denominator % 2
-            constant = ((-1 if whole else 1) * arb(limit, error)) ** ball(1 / power)
-            constant *= -1 if whole else 1
+            constant = sign * arb(abs(limit), error) ** ball(1 / power)
         if not constant.is_finite():
-            return Finding(
-                _NO, f"{self.subject} settles at {decimal(limit, 7)}, which no {FREE} gives"
-            )
+            return Finding(Verdict.INCONCLUSIVE, f"{self.subject} has not settled")
         reason = f"{FREE} = {plus_minus(constant, constant.rad())}"
         return Finding(_YES, reason, limit, error, constant=constant)
 
@@ -123,7 +120,7 @@ class ClauseTest:
             miss = abs(limit - 1)
             inside, outside = miss + error < self.tolerance, miss - error > self.tolerance
         reason = f"{self.subject} settles at {plus_minus(limit, error)}"
-        if self.clause.free is not None:
+        if self.clause.free is not None and not self.to_zero:
             return self._with_constant(self.clause.free, limit, error)
         if self.kind is not Kind.EQUIVALENT:
             return Finding(VERDICTS[Trend.SETTLES][self.kind], reason, limit, error)
@@ -165,19 +162,32 @@ def needs_time(timeline: Timeline, transient: Transient, lead: str = "") -> Find
     return Finding(Verdict.INCONCLUSIVE, f"{lead}{transient.reason}; {advice}", needs_log_t=later)
 
 
-def _by_sign(behaviour: Behaviour, ratios: Ratios, chosen: list[int]) -> Finding:
+def _by_sign(behaviour: Behaviour, ratios: Ratios, chosen: list[int], slack: float) -> Finding:
     """A room that shrinks, other than by a steady law, may be on its way through zero."""
     late = [chosen[k] for k in knots(ratios.timeline.x[chosen], th.SIGNED)]
     signs = {bool(x > 0) for x in ratios.values[late[0] :] if x > 0 or x < 0}
-    keeps_size = ratios.y[late[-1]] + ratios.noise[late[-1]] > ratios.y[late[:-1]].max() - th.CALM
+    least, most = (ratios.y[late] + side * ratios.noise[late] for side in (-1, 1))
+    keeps_size = most[-1] >= least[:-1].max() - slack
     by_law = behaviour.trend is Trend.VANISHES and math.isfinite(behaviour.power)
     if len(signs) > 1 or not (keeps_size or by_law or behaviour.trend is Trend.SETTLES):
         return Finding(Verdict.INCONCLUSIVE, "the two sides may yet change places")
-    held = max((k for k, room in enumerate(ratios.values[: late[0]]) if not room < 0), default=-1)
-    since = decimal(ratios.timeline.samples[held + 1].log_t, 3)
-    if signs.pop():
-        return Finding(_YES, "it holds at the last checkpoints, and in the trend")
-    return Finding(_NO, f"it fails at every checkpoint from log t = {since}, and in the trend")
+    return Finding(_YES if signs.pop() else _NO, "")
+
+
+def of_bound(found: Finding, points: Sequence[Sides]) -> Finding:
+    """The verdict that a bound's trend gives, with what its checkpoints show."""
+    if found.reason:
+        return found
+    if found.verdict is _YES:
+        failing = bool(points[-1].room < 0)
+        reason = "it holds at the last checkpoints, and in the trend"
+        return replace(found, reason=OUTGROWN.format("fails", "hold") if failing else reason)
+    if not (failed := list(takewhile(lambda x: x.room < 0, reversed(points)))):
+        return replace(found, reason=OUTGROWN.format("holds", "fail"))
+    since = decimal(failed[-1].log_t, 3)
+    return replace(
+        found, reason=f"it fails at every checkpoint from log t = {since}, and in the trend"
+    )
 
 
 def _agrees_later(behaviour: Behaviour, ratios: Ratios, last: int) -> bool:

@@ -6,8 +6,10 @@ The measurement gives every verdict, and the prediction may only withhold one.
 * One that they contradict is a surprise. It stands only at the simulator's farthest horizon, with
   every small parameter vanishing, and with the run refuting the very law that contradicts it. A
   law that gets no finding names no small parameters of its own, so no run can refute it.
-* Where the laws are silent, the run must be seen to obey those that it has. The verdict is marked
-  `pending`, for the caller to repeat at the farthest horizon if the simulator can skip there.
+* Where the laws are silent, the run must be seen to obey those that it has, and each sum in the
+  claim must be led by the terms that lead it in the end. The verdict is marked `pending`, for the
+  caller to repeat at the farthest horizon. If the simulator cannot skip there, there is none.
+* A bound follows the trend of the difference of its sides, unless the laws bear out its values.
 * A ratio that ends unresolved is not zero, and gives no verdict but one that the laws bear out.
 """
 
@@ -25,12 +27,13 @@ from asymptotics.predict.theorems import claims_for
 from asymptotics.problem.training import MOST_DIGITS
 from verify.judge import thresholds as th
 from verify.judge.claims.conjecture import Conjecture
-from verify.judge.decision import ClauseTest, needs_time
+from verify.judge.decision import ClauseTest, needs_time, of_bound
 from verify.judge.expectation import Expectation, by_series, expectation
 from verify.judge.finding import Finding, Sides
 from verify.judge.ratios import Ratios
+from verify.judge.sums import Sums
 from verify.judge.timeline import Timeline, Transient
-from verify.schema.verdicts import Verdict, worst
+from verify.schema.verdicts import Verdict
 
 
 class ClaimEvaluator:
@@ -98,21 +101,24 @@ class ClaimEvaluator:
         if failed := [h for h in claim.hypotheses if h.holds is False]:
             first, reason = next(iter(claim.clauses), None), f"needs {_named(failed[0])}"
             return Finding(Verdict.NOT_APPLICABLE, reason, claim=claim, clause=first)
-        parts = tuple(self._judged(claim, clause) for clause in claim.clauses)
-        verdict = worst(part.verdict for part in parts)
-        unstated = Finding(Verdict.INCONCLUSIVE, "nothing, for want of a statement", claim=claim)
-        if not parts and self._setting.rule.second_order:
-            unstated = replace(needs_time(self._timeline, Transient("none yet")), claim=claim)
-        telling = parts[::-1] if claim.statement and verdict is Verdict.CONFIRMED else parts
-        found = next((x for x in telling if x.verdict is verdict), unstated)
-        found = _hedged(claim, found, self._setting.tail.oscillates)
-        return replace(found, parts=parts if len(parts) > 1 else ())
+        found = Finding(Verdict.INCONCLUSIVE, "nothing, for want of a statement", claim=claim)
+        if claim.clauses:
+            found = Finding.of_parts([self._judged(claim, clause) for clause in claim.clauses])
+        elif self._setting.rule.second_order:
+            found = replace(needs_time(self._timeline, Transient("none yet")), claim=claim)
+        return _hedged(claim, found, self._setting.tail.oscillates)
 
     def _judged(self, claim: Claim, clause: Clause) -> Finding:
         found = self._measured(claim, clause)
         if clause.kind is Kind.EVERY_STEP:
             return found
-        expected = self._expected(claim, clause)
+        expected, sums = self._expected(claim, clause), self._sums(claim, clause)
+        if clause.kind in BOUNDS and not (expected and expected.verdict is found.verdict):
+            found = self._with_evidence(of_bound(sums.bound(), found.points), found)
+        if expected is None and self._obstacle:
+            return found.left_open(self._obstacle)
+        if expected is None and found.verdict is not Verdict.INCONCLUSIVE:
+            found = self._with_evidence(sums.unsettled(self._farthest) or found, found)
         if expected is None:
             found = replace(found, basis="measured")
         elif expected.claim.fitted:
@@ -120,9 +126,6 @@ class ClaimEvaluator:
             found = replace(found, basis="fitted", claim=replace(claim, note=note))
         if found.verdict is not Verdict.INCONCLUSIVE:
             found = self._checked(claim, found, expected)
-        elif expected is None and (obstacle := self._obstacle):
-            reason = f"{found.reason.partition('; ')[0]}; and {obstacle}"
-            return replace(found, reason=reason, needs_log_t=None, needs_digits=False)
         elif (
             expected
             and clause.free is None
@@ -130,6 +133,8 @@ class ClaimEvaluator:
             and expected.verdict is not Verdict.INCONCLUSIVE
         ):
             found = self._by_inequality(found, expected)
+        if clause.kind in BOUNDS and found.verdict is Verdict.CONFIRMED:
+            return self._with_onset_in_reach(found, sums)
         if not found.needs_digits:
             return found
         setting = self._setting
@@ -139,6 +144,24 @@ class ClaimEvaluator:
         if setting.rule.follows_flow and setting.training.digits < MOST_DIGITS:
             return replace(found, reason=f"{found.reason}; more --digits may decide it")
         return replace(found, reason=f"{found.reason}; no more can be had", needs_digits=False)
+
+    def _sums(self, claim: Claim, clause: Clause) -> Sums:
+        return Sums(ClauseTest(clause, clause.kind, self._tolerance, claim.small), self._timeline)
+
+    @staticmethod
+    def _with_evidence(found: Finding, of: Finding) -> Finding:
+        return replace(found, claim=of.claim, clause=of.clause, points=of.points, ratio=of.ratio)
+
+    def _with_onset_in_reach(self, found: Finding, sums: Sums) -> Finding:
+        """A bound that holds in the end asks for a longer run if it may fail past this one."""
+        if found.points[-1].room < 0:
+            reason = found.reason
+        elif sums.may_fail_later():
+            reason = "it holds in the end, but may fail for a time after the last checkpoint"
+        else:
+            return found
+        later = self._timeline.later()
+        return replace(found, reason=reason, onset_is_later=True, needs_log_t=later)
 
     def _by_inequality(self, found: Finding, expected: Expectation) -> Finding:
         """A gap that jumps about shows no trend, but can be seen to stay below a bound."""
@@ -184,7 +207,7 @@ class ClaimEvaluator:
             return replace(withheld, reason=reason, needs_digits=True)
         doubt = self._timeline.not_vanishing(claim.small, self._tolerance if expected else 1)
         if expected is None and found.clause and (delay := self._delay(found.clause)):
-            return replace(withheld, reason=f"{reason}; but {delay}")
+            return found.left_open(delay)
         if expected is None and not (doubt := doubt or self._broken_law):
             return replace(found, pending=found.verdict)
         decided = expected and expected.verdict is not Verdict.INCONCLUSIVE
@@ -209,19 +232,16 @@ class ClaimEvaluator:
         order = expectation(replace(clause, kind=Kind.THETA), self.laws, self._tolerance)
         known = order is not None and order.verdict is Verdict.CONFIRMED
         turns = any(side.parts or side.directional for side in (clause.left, clause.right))
-        return self._obstacle or unbounded_delay(self._setting) * (turns and not known)
+        return unbounded_delay(self._setting) if turns and not known else ""
 
     @property
     def _obstacle(self) -> str:
         """Why no run, however long, decides a claim on which the laws are silent."""
-        *_, before, last = [self._samples[0], *self._samples]
-        stopped = (
-            last.log_loss < th.UNDERFLOW and before is not last and last.norm.overlaps(before.norm)
-        )
         if self._setting.tail.oscillates:
             return "an oscillation of f can grow at any later time, and no run can skip that far"
-        underflow = "w has stopped where the gradient underflows float64" * bool(stopped)
-        return self._setting.rule.unpredictable or ("" if self.laws else underflow)
+        if self._setting.reaches_far:
+            return ""
+        return "this run cannot skip ahead, so nothing rules out a later change"
 
     def _refutes(self, claim: Claim, clause: Clause) -> bool:
         return self._measured(claim, clause).verdict is Verdict.REFUTED
@@ -254,9 +274,8 @@ class ClaimEvaluator:
         test = ClauseTest(clause, kind, self._tolerance, claim.small)
         if kind in BOUNDS:
             rooms = dict(zip(self._samples, (side.room for side in sides), strict=True))
-            return test.decide(
-                Ratios.of(self._timeline, [rooms[x] for x in self._timeline.samples])
-            )
+            ratios = Ratios.of(self._timeline, [rooms[x] for x in self._timeline.samples])
+            return of_bound(test.decide(ratios), sides)
         ratios = Ratios.of(self._timeline, [side.ratio for side in sides])
         found = test.decide(ratios)
         if found.verdict is Verdict.INCONCLUSIVE and kind in (Kind.BIG_O, Kind.LITTLE_O):
@@ -325,7 +344,8 @@ def _hedged(claim: Claim, found: Finding, oscillates: bool) -> Finding:
     if not undecided or (borne_out and not oscillates):
         return found
     reason = f"undecided: {_named(undecided[0])}. Measured: {found.reason}"
-    return replace(found, verdict=Verdict.INCONCLUSIVE, reason=reason, pending=None)
+    parts = tuple(replace(part, pending=None) for part in found.parts)
+    return replace(found, verdict=Verdict.INCONCLUSIVE, reason=reason, pending=None, parts=parts)
 
 
 def _named(hypothesis: Hypothesis) -> str:

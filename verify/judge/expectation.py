@@ -12,7 +12,7 @@ from flint import arb
 from asymptotics.numerics.precision import decimal
 from asymptotics.predict.asymptote import Asymptote, asymptote
 from asymptotics.predict.claim import BOUNDS, Claim, Clause, Kind, Origin
-from verify.judge.decision import VERDICTS, has_constant
+from verify.judge.decision import VERDICTS
 from verify.judge.thresholds import EDGE
 from verify.judge.trends import Trend
 from verify.schema.verdicts import Verdict
@@ -52,7 +52,7 @@ class Expectation:
 def expectation(clause: Clause, laws: Iterable[Claim], tolerance: float) -> Expectation | None:
     """From the first law that implies the clause or contradicts it."""
     kind, rates = _as_rate(clause)
-    for claim in laws if rates and rates != [0] else ():
+    for claim in laws if rates and rates != [0] and not clause.left.in_floats else ():
         for law in claim.clauses:
             known, values = _as_rate(law)
             ends = _in_terms_of(clause.left.text, law.left.text, known, values)
@@ -129,8 +129,13 @@ def _verdict(law: Kind, lead: Asymptote | None, clause: Clause, tolerance: float
     trend, claimed = TRENDS[law][lead.growth + 1], _as_rate(clause)[0]
     if claimed in BOUNDS:
         return _of_bound(trend, lead.coefficient, claimed)
-    if has_constant(clause, trend):
-        return Verdict.CONFIRMED if lead.coefficient is not None else None
+    if trend is Trend.VANISHES and clause.admits(0):
+        return Verdict.CONFIRMED
+    if trend is Trend.SETTLES and clause.free is not None and claimed is Kind.EQUIVALENT:
+        if lead.coefficient is None:
+            return None
+        admitted = clause.admits(1 if lead.coefficient > 0 else -1)
+        return Verdict.CONFIRMED if admitted else Verdict.REFUTED
     if trend is Trend.SETTLES and claimed is Kind.EQUIVALENT and lead.coefficient is not None:
         room = tolerance - abs(lead.coefficient - 1)
         if abs(room) < EDGE:

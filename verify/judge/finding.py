@@ -1,15 +1,16 @@
 """The verdict on one claim, with its evidence."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from flint import arb
 
-from asymptotics.numerics.precision import precision
+from asymptotics.numerics.precision import decimal, precision
 from asymptotics.predict.claim import BOUNDS, Claim, Clause, Kind
 from asymptotics.predict.sample import Sample
 from verify.schema.proofs import ProofRecord
-from verify.schema.verdicts import Verdict
+from verify.schema.verdicts import Verdict, worst
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,10 @@ class Finding:
     """False if the ratio ends with too few digits to show a trend."""
     pending: Verdict | None = None
     """What was measured, if it can stand only where the farthest horizon gives it too."""
+    so_far: Literal["holds", "fails"] | None = None
+    """What the run shows of a claim that is left open for want of a law and a far horizon."""
+    onset_is_later: bool = False
+    """For a bound that holds in the end: whether it may yet fail past the horizon."""
     claim: Claim | None = None
     clause: Clause | None = None
     basis: Literal["predicted", "fitted", "measured"] = "predicted"
@@ -71,3 +76,31 @@ class Finding:
     @property
     def id(self) -> str:
         return self.claim.id if self.claim else "measurement"
+
+    @property
+    def is_pending(self) -> bool:
+        return any(each.pending for each in (self, *self.parts))
+
+    @classmethod
+    def of_parts(cls, parts: Sequence["Finding"]) -> "Finding":
+        """That of a claim, from those of its clauses: the first with the worst verdict."""
+        verdict, claim = worst(part.verdict for part in parts), parts[0].claim
+        last_tells = claim and claim.statement and verdict is Verdict.CONFIRMED
+        worst_ones = [x for x in (parts[::-1] if last_tells else parts) if x.verdict is verdict]
+        found = min(worst_ones, key=lambda x: ("fails", None, "holds").index(x.so_far))
+        return replace(found, parts=tuple(parts) if len(parts) > 1 else ())
+
+    def left_open(self, obstacle: str) -> "Finding":
+        """A measurement that no law bears out, and that the farthest horizon has not repeated."""
+        holds = {Verdict.CONFIRMED: True, Verdict.REFUTED: False}.get(self.verdict)
+        if self.clause and self.clause.kind in BOUNDS:
+            room = self.points[-1].room
+            holds = bool(room > 0) if room > 0 or room < 0 else holds
+        seen, so_far = self.reason.partition("; ")[0], None
+        if holds is not None:
+            so_far = "holds" if holds else "fails"
+            seen = f"it {so_far} as far as log t = {decimal(self.points[-1].log_t, 3)}"
+        reason = f"{seen}; but no law speaks for or against it, and {obstacle}"
+        kept = {name: getattr(self, name) for name in ("claim", "clause", "ratio", "points")}
+        measured = {"limit": self.limit, "limit_error": self.limit_error, **kept}
+        return Finding(Verdict.INCONCLUSIVE, reason, so_far=so_far, basis="measured", **measured)

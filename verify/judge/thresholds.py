@@ -18,15 +18,14 @@ all at once, so it must be well below the default tolerance."""
 FALLING = 0.97
 """The factor by which a parameter must have fallen over the samples that carry a verdict, if the
 prediction does not bear that verdict out. 1/log(u) falls this far, and a constant does not."""
+LESSER_TERMS = 0.25
+"""The share of a sum's leading part below which its other terms count as small."""
 CARRYING = 3
 """The samples, at the end of a run, that carry a verdict: the fewest that show a curvature."""
 SIGNED = 5
 """The points of a test over which a sign must not have changed: the last third of a run."""
 FAST_LOSS = 3
 """With log L below −log t times this, a rule's laws are powers of t. Fixed steps give L ≈ 1/t."""
-
-UNDERFLOW = -700
-"""A log L near which a rule that uses ∇L itself gets zero."""
 
 MOST_NORM_DIGITS, MOST_OSCILLATING_NORM = 10**4, 3e4
 """No horizon is advised at which ‖w‖ would pass these: such a run outlasts the default timeout."""

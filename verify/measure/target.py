@@ -15,17 +15,15 @@ from asymptotics.predict.laws import SLOPE, G, Law, T
 from asymptotics.predict.limits import gap_in, limit_of
 from asymptotics.predict.sample import Sample
 from asymptotics.predict.step_bounds import gap_at
-from asymptotics.simulate.base import Simulation
-from verify.measure.crossing import DIGITS, advanced, counts_single_steps, crossing, snapshot_before
+from verify.measure.crossing import DIGITS, counts_single_steps, crossing
 from verify.measure.digits import correct_digits, time_text
+from verify.measure.last_failure import last_failure
 from verify.measure.trajectory import Trajectory
 from verify.schema.runs import TargetRecord
 
 DEVIATIONS, JITTER_DIGITS = 4, 2
 """The standard deviations of the noise of batches, and the digits of the target that it must spare
 for a crossing to be sought."""
-NEAR_PEAK, PEAK_POINTS, PEAK_ROUNDS = 0.5, 6, 6
-"""A peak of the gap at this share of the target is sampled more and more finely."""
 
 
 def time_to_gap(
@@ -106,49 +104,33 @@ def _unknown(reason: str, method: Any = "unknown") -> TargetRecord:
 
 def _within(run: Trajectory, goal: arb, last_above: int | None, lasting: bool) -> TargetRecord:
     """The gap ends below the target."""
-    after = run.samples[0 if last_above is None else last_above + 1]
-    smooth = bool(run.snapshots) and not run.setting.tail.oscillates
-    smooth = smooth and _jitter(run, after) < goal * 10.0**-JITTER_DIGITS
+
+    def room(sample: Sample) -> arb:
+        gap = sample.reported.margin_gap
+        return (goal - gap) / (goal + abs(gap))
+
+    setting, after = run.setting, run.samples[0 if last_above is None else last_above + 1]
     stays = "and is below at every later checkpoint" + " and in the limit" * lasting
-    first = 0 if last_above is None else last_above + 1
-    if smooth and (peak := _last_peak_above(run, goal, first)):
-        snapshot, before, after = peak
-    elif last_above is None:
+    rough = setting.tail.oscillates or setting.rule.scale_free
+    rough = rough or not _jitter(run, after) < goal * 10.0**-JITTER_DIGITS
+    found = None
+    if run.snapshots and not rough:
+        found = last_failure(run, room, last_above or 0, len(run.samples) - 1)
+    if found and found.crosses_once:
+        known = found.before.reported.margin_gap + arb(0, _jitter(run, found.before).upper())
+        digits = max(min(DIGITS, correct_digits(known) - 1, setting.training.digits), 2)
+        ends = found.snapshot, found.before, found.after
+        log_t = crossing(run, *ends, lambda s: goal - s.margin_gap.mid(), digits)
+        return _answer(run, "measured", log_t, digits, f"the gap crosses the target here, {stays}")
+    if found is None and last_above is None:
         reason = f"the gap starts below the target, {stays}"
         return _answer(run, "measured", after.log_t, DIGITS, reason)
-    elif smooth and run.samples[last_above].reported.margin_gap > goal:
-        snapshot, before = snapshot_before(run, last_above), run.samples[last_above]
-    else:
-        surely = [x for x in run.samples[: last_above + 1] if x.reported.margin_gap > goal]
-        since = decimal((surely or run.samples)[-bool(surely)].log_t, 4)
-        reason = f"the gap crosses the target between log t = {since} and here"
-        return _answer(run, "bracketed", after.log_t, 4, f"{reason}, {stays}")
-    known = before.reported.margin_gap + arb(0, _jitter(run, before).upper())
-    digits = max(min(DIGITS, correct_digits(known) - 1, run.setting.training.digits), 2)
-    log_t = crossing(run, snapshot, before, after, lambda s: goal - s.margin_gap.mid(), digits)
-    return _answer(run, "measured", log_t, digits, f"the gap crosses the target here, {stays}")
-
-
-def _last_peak_above(
-    run: Trajectory, goal: arb, first: int
-) -> tuple[Simulation, Sample, Sample] | None:
-    """A time above the target between two checkpoints below it, and the checkpoint after it."""
-    gaps = [sample.margin_gap.mid() for sample in run.samples]
-    for k in reversed(range(max(first, 1), len(gaps) - 1)):
-        if not (gaps[k - 1] <= gaps[k] >= gaps[k + 1] and gaps[k] > NEAR_PEAK * goal):
-            continue
-        snapshot, before, after = run.snapshots[k - 1], run.samples[k - 1], run.samples[k + 1]
-        for _ in range(PEAK_ROUNDS):
-            points = [(snapshot, before)]
-            for j in range(1, PEAK_POINTS):
-                log_t = before.log_t + (after.log_t - before.log_t) * j / PEAK_POINTS
-                points.append(advanced(run, points[-1][0], log_t, log_t < 30))
-            top = max(range(PEAK_POINTS), key=lambda j: points[j][1].margin_gap.mid())
-            if points[top][1].margin_gap > goal:
-                return *points[top], run.samples[k + 1]
-            snapshot, before = points[max(top - 1, 0)]
-            after = points[top + 1][1] if top + 1 < PEAK_POINTS else after
-    return None
+    surely = [x for x in run.samples if x.reported.margin_gap > goal]
+    since = decimal((surely or run.samples)[-bool(surely)].log_t, 4)
+    reason = f"the gap crosses the target between log t = {since} and here"
+    return _answer(
+        run, "bracketed", (found.after if found else after).log_t, 4, f"{reason}, {stays}"
+    )
 
 
 def _beyond(run: Trajectory, goal: arb, law: Law | None, ratio: arb | None) -> TargetRecord:

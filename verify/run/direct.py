@@ -68,7 +68,7 @@ def run_directly(
     run, value, timed_out = Trajectory(simulation, setting), arb.nan(), False
     with precision(64):
         last_log_t = float(horizon.log_t())
-    for checkpoint in plan.stops.advance(simulation, arb.neg_inf(), horizon):
+    for checkpoint in run.until_failure(plan.stops.advance(simulation, arb.neg_inf(), horizon)):
         if checkpoint is None:
             if timed_out := deadline.passed:
                 break

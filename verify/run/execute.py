@@ -21,8 +21,8 @@ from asymptotics.predict.sample import OBSERVABLES
 from asymptotics.predict.setting import Setting
 from asymptotics.problem.training import MOST_DIGITS, Horizon
 from asymptotics.prove.certificate import Proof
-from asymptotics.simulate.steps.driver import MOST_STEPS
 from verify.judge import ClaimEvaluator, Finding
+from verify.judge.look_ahead import bears_out, compared, withheld
 from verify.measure.digits import digits_of, is_resolved
 from verify.measure.observables import observe
 from verify.measure.trajectory import Trajectory
@@ -58,9 +58,16 @@ class Outcome:
         return next((finding for finding in applied if finding.id == claim_id), None)
 
     @property
+    def stopped(self) -> str | None:
+        """Why it did not reach its horizon, if it did not."""
+        if self.timed_out:
+            return "time ran out first; a longer --timeout may decide it"
+        return None if self.trajectory.horizon else self.trajectory.failure
+
+    @property
     def verdict(self) -> Verdict:
         verdicts = [finding.verdict for finding in self.findings]
-        return worst([*verdicts, Verdict.INCONCLUSIVE] if self.timed_out else verdicts)
+        return worst([*verdicts, Verdict.INCONCLUSIVE] if self.stopped else verdicts)
 
 
 def execute(
@@ -97,7 +104,7 @@ class _Execution:
     def outcome(self) -> Outcome:
         run = self._begin(self._setting.training.digits)
         if not self._advance(run, self._horizon):
-            return self._looked_ahead(replace(self._judged(run), timed_out=True))
+            return self._looked_ahead(replace(self._judged(run), timed_out=not run.failure))
         first = self._sharpened(run)
         found = self._judged(first)
         while (better := self._improved(found.trajectory, found.findings)) is not None:
@@ -113,36 +120,37 @@ class _Execution:
         plan = self._plan
         if not run.samples or plan.scope is Scope.NOTHING:
             return Outcome(self._spec, run, [], False)
-        farthest = self._skips(run) and self._is_spent(run)
+        farthest = run.setting.reaches_far and self._is_spent(run)
         evaluator = ClaimEvaluator(run.setting, run.samples, plan.tolerance, farthest)
         everything = plan.scope is Scope.EVERYTHING
         findings = [
             *(evaluator.findings() if everything else ()),
             *map(evaluator.finding, plan.claims),
         ]
+        if run.failure:
+            findings = [_at_the_end(finding, run.failure) for finding in findings]
         return Outcome(self._spec, run, findings, False, evaluator.laws if everything else ())
 
     def _looked_ahead(self, near: Outcome) -> Outcome:
         run = near.trajectory
-        if not any(f.pending for f in near.findings) or not self._skips(run) or self._is_spent(run):
+        pending = any(found.is_pending for found in near.findings)
+        if not pending or not run.setting.reaches_far or self._is_spent(run):
             return near
-        ahead = self._begin(run.setting.training.digits)
+        ahead, obstacle = self._begin(run.setting.training.digits), near.stopped or run.failure
         try:
-            reached = not near.timed_out and self._advance(
-                ahead, self._limit or ahead.simulation.limit
-            )
-            obstacle = "" if reached else "time ran out first; a longer --timeout may decide it"
+            if not (obstacle or self._advance(ahead, self._limit or ahead.simulation.limit)):
+                obstacle = Outcome(self._spec, ahead, [], not ahead.failure).stopped
         except InputError as error:
-            obstacle = f"that run failed: {error}"
+            obstacle = str(error)
         if obstacle:
-            reason = f"it must be the same at the farthest horizon, and {obstacle}"
-            return replace(near, findings=[_withheld(f, reason) for f in near.findings])
+            reason = f"the farthest horizon was not reached: {obstacle}"
+            return replace(near, findings=[withheld(f, reason) for f in near.findings])
         far = self._judged(ahead)
         pairs = list(zip(near.findings, far.findings, strict=True))
-        if self._plan.horizon is None and not all(_bears_out(*pair) for pair in pairs):
+        if self._plan.horizon is None and not all(bears_out(*pair) for pair in pairs):
             return far
         log_t = decimal(ahead.samples[-1].log_t, 2)
-        return replace(near, findings=[_compared(*pair, log_t) for pair in pairs])
+        return replace(near, findings=[compared(*pair, log_t) for pair in pairs])
 
     def _with_target(self, found: Outcome) -> Outcome:
         plan, limit = self._plan, found.finding("max-margin")
@@ -161,10 +169,6 @@ class _Execution:
         free = replace(self._spec, plan=replace(plan, horizon=None, claims=()))
         return replace(found, longer=_Execution(free, self._progress, self._deadline).outcome())
 
-    def _skips(self, run: Trajectory) -> bool:
-        """Whether the simulator can go beyond the steps that could really be taken."""
-        return self._plan.rule.last_log_t(run.setting.problem) > math.log(MOST_STEPS)
-
     def _is_spent(self, run: Trajectory) -> bool:
         limit, last = self._limit or run.simulation.limit, run.samples[-1]
         with precision(64):
@@ -177,20 +181,20 @@ class _Execution:
         return Trajectory(self._plan.rule.begin(problem), setting, deadline=self._deadline)
 
     def _advance(self, run: Trajectory, horizon: Horizon) -> bool:
-        """Whether the horizon was reached in time."""
+        """Whether the horizon was reached, before time ran out or the solver failed."""
         with precision(64):
             goal = horizon.log_t()
         now = run.samples[-1].log_t if run.samples else arb.neg_inf()
-        for checkpoint in self._plan.stops.advance(run.simulation, now, horizon):
+        for checkpoint in run.until_failure(self._plan.stops.advance(run.simulation, now, horizon)):
             if checkpoint is not None:
                 run.samples.append(observe(checkpoint, run.setting))
-                if self._seeks_times and self._plan.rule.skips_ahead:
+                if self._seeks_times and self._plan.rule.can_be_copied:
                     run.snapshots.append(copy(run.simulation))
                 self._progress(run.setting.dataset.name, self._share(checkpoint.log_t, goal))
             if self._deadline.passed:
                 return False
-        run.horizon = horizon
-        return True
+        run.horizon = run.horizon if run.failure else horizon
+        return not run.failure
 
     def _share(self, log_t: arb, goal: arb) -> float:
         now, end = max(float(log_t), 0), max(float(goal), 1e-9)
@@ -224,9 +228,11 @@ class _Execution:
     def _improved(self, run: Trajectory, findings: Sequence[Finding]) -> Trajectory | None:
         """A longer or more exact run, if an inconclusive claim asks for one that can be had."""
         undecided = [finding for finding in findings if finding.verdict is Verdict.INCONCLUSIVE]
-        if self._deadline.passed:
+        if self._deadline.passed or run.failure:
             return None
-        wanted = [finding.needs_log_t for finding in undecided if finding.needs_log_t is not None]
+        confirmed = (f for f in findings if f.verdict is Verdict.CONFIRMED)
+        late = [part for f in confirmed for part in (f, *f.parts) if part.onset_is_later]
+        wanted = [f.needs_log_t for f in (*undecided, *late) if f.needs_log_t is not None]
         if wanted and (horizon := self._extended(run, min(wanted))) is not None:
             self._advance(run, horizon)
             return run
@@ -255,36 +261,9 @@ class _Execution:
         )
 
 
-def _withheld(finding: Finding, doubt: str) -> Finding:
-    if finding.pending is None:
+def _at_the_end(finding: Finding, failure: str) -> Finding:
+    """No advice to run for longer."""
+    if finding.verdict is not Verdict.INCONCLUSIVE or finding.needs_log_t is None:
         return finding
-    seen = f"as measured it is {finding.verdict}: " if finding.pending is finding.verdict else ""
-    reason = f"{seen}{finding.reason}; {doubt}"
-    return replace(finding, verdict=Verdict.INCONCLUSIVE, reason=reason, constant=None)
-
-
-def _compared(near: Finding, far: Finding, log_t: str) -> Finding:
-    if near.pending is None:
-        return near
-    if _bears_out(near, far):
-        reason = near.reason if near.verdict is far.verdict else far.reason
-        return replace(
-            near,
-            verdict=far.verdict,
-            reason=f"{reason}; so too at log t = {log_t}",
-            needs_log_t=None,
-            constant=far.constant,
-        )
-    later = far.reason if far.verdict is near.pending else f"it is {far.verdict}"
-    return _withheld(near, f"at log t = {log_t} {later}")
-
-
-def _bears_out(near: Finding, far: Finding) -> bool:
-    """With the same constant, and with no bound broken in between."""
-    if near.pending is None:
-        return True
-    if near.constant is not None and far.constant is not None:
-        return bool(near.constant.overlaps(far.constant)) and far.verdict is near.pending
-    end = near.points[-1].log_t if near.points else 0
-    broken = any(sides.room < 0 for sides in far.points if sides.log_t > end)
-    return far.verdict is near.pending and not (broken and far.verdict is Verdict.CONFIRMED)
+    reason = f"{finding.reason.rpartition('; ')[0]}; {failure}"
+    return replace(finding, reason=reason, needs_log_t=None)

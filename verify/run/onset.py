@@ -1,8 +1,8 @@
 """From when a bound of the user's holds."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from itertools import pairwise
 
 from flint import arb
@@ -12,13 +12,15 @@ from asymptotics.numerics.precision import decimal, precision
 from asymptotics.predict.claim import BOUNDS, Clause
 from asymptotics.predict.sample import Sample
 from verify.judge.finding import Finding, Sides
-from verify.measure.crossing import counts_single_steps, crossing, snapshot_before
+from verify.measure.crossing import counts_single_steps, crossing
 from verify.measure.digits import time_text
+from verify.measure.last_failure import last_failure
 from verify.measure.trajectory import Trajectory
 from verify.schema.verdicts import Verdict
 
 DIGITS = 6
 """Of log t."""
+CHECKPOINTS_ONLY = "it holds at every checkpoint from {}, and in the trend"
 
 
 def with_onset(found: Finding, run: Trajectory) -> Finding:
@@ -27,25 +29,59 @@ def with_onset(found: Finding, run: Trajectory) -> Finding:
         parts = tuple(with_onset(part, run) for part in found.parts)
         timed = [part for part in parts if part.clause and part.clause.kind in BOUNDS]
         if found.verdict is Verdict.CONFIRMED and timed:
-            found = max(timed, key=lambda part: (part.onset_log_t or arb(0)).mid())
+            found = max(timed, key=_latest)
         return replace(found, parts=parts)
-    if not (found.verdict is Verdict.CONFIRMED and found.clause and found.clause.kind in BOUNDS):
+    clause = found.clause
+    if found.verdict is not Verdict.CONFIRMED or not clause or clause.kind not in BOUNDS:
         return found
-    rooms, strict = [sides.room for sides in found.points], found.clause.strict
-    holding = [k for k, room in enumerate(rooms) if room > 0 or (room.is_zero() and not strict)]
-    failed = max((k for k, x in enumerate(rooms) if x < 0 or (strict and x.is_zero())), default=-1)
-    if (first := next((k for k in holding if k > failed), None)) is None:
+    holds = [_signed(clause, sides.room) > 0 for sides in found.points]
+    if found.onset_is_later or not any(holds):
         return found
-    log_t, since = run.samples[first].log_t, " (no earlier checkpoint breaks it)"
-    if (turned := _last_turn(found.clause, run.samples)) > first:
-        log_t = run.samples[turned].log_t
-        since = " (a part of it changes sign just before, where it may fail between checkpoints)"
-    elif failed >= 0:
-        log_t, since = _refined(found, run, run.samples[failed], run.samples[first])
+    last = max(k for k, each in enumerate(holds) if each)
+    failed = max((k for k in range(last) if not holds[k]), default=-1)
+    log_t, reason = _searched(clause, run, failed, last)
+    if (turn := run.samples[_last_turn(clause, run.samples)]).log_t > log_t:
+        log_t, reason = turn.log_t, "it holds from {} at the latest, and in the trend"
+        reason += " (a part of it changes sign just before, where it may fail between checkpoints)"
     when = time_text(log_t, run.setting.rule.discrete, DIGITS - 2) if log_t < 11 else None
     when = f"t = {when}" if when else f"log t = {decimal(log_t, DIGITS)}"
-    reason = f"it holds from {when}{since}, at every later checkpoint and in the trend"
-    return replace(found, reason=reason, onset_log_t=log_t)
+    return replace(found, reason=reason.format(when), onset_log_t=log_t)
+
+
+def _latest(found: Finding) -> arb:
+    return arb.pos_inf() if found.onset_log_t is None else found.onset_log_t.mid()
+
+
+def _signed(clause: Clause, room: arb) -> arb:
+    """Positive exactly where the bound is seen to hold. It does not at a pole, as of 1/log(t)."""
+    if room.is_zero():
+        return arb(-1 if clause.strict else 1)
+    return room if room.is_finite() else arb(-1)
+
+
+def _room(clause: Clause, sample: Sample) -> arb:
+    return _signed(clause, Sides.of(clause, sample).room)
+
+
+def _searched(clause: Clause, run: Trajectory, failed: int, last: int) -> tuple[arb, str]:
+    """The onset, and the reason with a place for it. `failed` is the last checkpoint before `last`
+    at which the bound is not seen to hold, or −1."""
+    room, holding = partial(_room, clause), run.samples[failed + 1].log_t
+    if not run.snapshots or run.setting.tail.oscillates:
+        return holding, CHECKPOINTS_ONLY
+    try:
+        with stopped_at(run.deadline, "searching"), precision(run.samples[last].bits):
+            found = last_failure(run, room, max(failed, 0), last)
+            if found is None:
+                return holding, "it holds from the first checkpoint, {}, and in the trend"
+            if not found.crosses_once:
+                return found.after.log_t, "it holds from {} at the latest, and in the trend"
+            digits = DIGITS + counts_single_steps(run, found.after.log_t, DIGITS + 1)
+            ends = found.snapshot, found.before, found.after
+            log_t = crossing(run, *ends, lambda sample: room(sample).mid(), digits)
+            return log_t, "it holds from {}, at every later checkpoint and in the trend"
+    except TimeIsUp:
+        return holding, f"{CHECKPOINTS_ONLY}; time ran out before the steps between were searched"
 
 
 def _last_turn(clause: Clause, samples: Sequence[Sample]) -> int:
@@ -58,18 +94,3 @@ def _last_turn(clause: Clause, samples: Sequence[Sample]) -> int:
     return max(
         (k for k, two in pairs if any(a * b < 0 for a, b in zip(*two, strict=True))), default=0
     )
-
-
-def _refined(found: Finding, run: Trajectory, before: Sample, after: Sample) -> tuple[arb, str]:
-    def room(sample: Sample) -> arb:
-        assert found.clause is not None
-        value = Sides.of(found.clause, sample).room
-        return value.mid() if value.is_finite() else arb(-1)  # as at a pole of 1/log(t)
-
-    noisy = run.setting.rule.points_per_step or run.setting.tail.oscillates
-    if not noisy and run.snapshots and room(before) < 0 < room(after):
-        with suppress(TimeIsUp), stopped_at(run.deadline, "searching"), precision(after.bits):
-            digits = DIGITS + counts_single_steps(run, after.log_t, DIGITS + 1)
-            snapshot = snapshot_before(run, run.samples.index(before))
-            return crossing(run, snapshot, before, after, room, digits), ""
-    return after.log_t, f" (it still fails at log t = {decimal(before.log_t, 4)})"

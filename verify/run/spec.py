@@ -148,7 +148,7 @@ class Plan:
         source, validation = self.options.get("validation"), None
         for claim in self.conjectures:
             has_growth = rule.follows_flow and self.derivation.kind != "outside"
-            claim.check(dataset, source is not None, has_growth)
+            claim.check(dataset, source is not None, has_growth, (norm.name, measured.name))
         if source is not None:
             points = load_validation(source, dataset, **self.options)
             validation = objective_of(self.numeric_tail, points.scaled(scale))

@@ -1,6 +1,6 @@
 """What a proof says: of one claim, and of a certificate that was checked."""
 
-from decimal import MAX_EMAX, MIN_EMIN, ROUND_UP, Context, Decimal
+from decimal import MAX_EMAX, MIN_EMIN, ROUND_UP, Context, Decimal, Inexact
 from typing import Literal
 
 from asymptotics.prove.certificate import StatedLaw, StatedProblem
@@ -27,8 +27,9 @@ class CheckedProof(Record, frozen=True):
     laws: list[StatedLaw]
 
 
-def observable_of(law: StatedLaw) -> str:
-    return law.quantity.removeprefix("t*")
+def observable_of(law: StatedLaw, gap: str = "margin_gap") -> str:
+    """A certificate's gap is Euclidean, which a run in another norm calls `gap`."""
+    return gap if law.quantity == "margin_gap" else law.quantity.removeprefix("t*")
 
 
 def rate_text(law: StatedLaw) -> str:
@@ -47,17 +48,23 @@ def _rounded_up(error: str, constant: str) -> Decimal:
     return context.divide(Decimal(error), Decimal(constant))
 
 
-def in_words(law: StatedLaw) -> tuple[str, str, str]:
+def _percent(low: str, high: str) -> Decimal | None:
+    """p, if the bounds are exactly 1 ± p%, and p is short."""
+    context = Context(Emin=-100, Emax=100, traps=[])
+    below, above = context.subtract(1, Decimal(low)), context.subtract(Decimal(high), 1)
+    percent = context.multiply(100, below).normalize(context)
+    return percent if below == above and not context.flags[Inexact] else None
+
+
+def in_words(law: StatedLaw, gap: str = "margin_gap") -> tuple[str, str, str]:
     """The whole statement: what comes before its formula, the formula, and what comes after."""
-    before, (low, high) = (
-        f"for log t ≥ {law.from_log_t}, {observable_of(law)} is ",
-        law.ratio_bounds,
-    )
+    before = f"for log t ≥ {law.from_log_t}, {observable_of(law, gap)} is "
+    low, high = law.ratio_bounds
     if law.error is None and (low, high) == ("0", "1"):
         return f"{before}at most ", rate_text(law), ""
     limit = ""
     if law.error is not None:
         limit = f"; the ratio tends to 1 ± {_rounded_up(law.error, law.constant):.0e}"
-    if (width := 1 - Decimal(low)) == Decimal(high) - 1:
-        return f"{before}within {(100 * width).normalize():f}% of ", rate_text(law), limit
+    if (percent := _percent(low, high)) is not None:
+        return f"{before}within {percent:f}% of ", rate_text(law), limit
     return f"{before}between {low} and {high} times ", rate_text(law), limit

@@ -262,6 +262,8 @@ class FindingRecord(Record, frozen=True):
     """A free constant, as it was measured."""
     vectors: dict[str, list[Real]] = field(default_factory=dict)
     """Those that the statement names."""
+    so_far: Literal["holds", "fails"] | None = None
+    """Up to the last step, if it is left open for want of a law and a far horizon."""
 
     def __post_init__(self) -> None:
         shown = self.ratio is None or any(point.ratio for point in self.points)
@@ -348,6 +350,8 @@ class RunRecord(Record, frozen=True, kw_only=True):
     """Under gd with a step of 2/β or more: the last step that raised the loss, or 0."""
     eps_from: Count | None = None
     """Under Adam: the step from which ε is larger than every entry of √v̂."""
+    solver_failure: str | None = None
+    """Why it stopped short of the horizon, if that was not for want of time."""
 
     def __post_init__(self) -> None:
         require(all(k < len(self.trajectory.log_t) for k in self.at), "at", "index the trajectory")

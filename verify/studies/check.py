@@ -73,7 +73,8 @@ def _simulated(
             runs.append(run_directly(spec, direct, progress, deadline))
         else:
             runs.append(run_record(execute(spec, progress, deadline)))
-    verdict = Verdict.INCONCLUSIVE if any(run.timed_out for run in runs) else None
+    stopped = any(run.timed_out or run.solver_failure for run in runs)
+    verdict = Verdict.INCONCLUSIVE if stopped else None
     return SimulateResult(echo, runs, verdict, reason, **provenance())
 
 

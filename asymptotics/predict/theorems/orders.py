@@ -14,6 +14,7 @@ from asymptotics.predict import hypotheses as h
 from asymptotics.predict.claim import GAP, Claim, Clause, Kind, Origin, compare, number
 from asymptotics.predict.hypotheses import Samples
 from asymptotics.predict.laws import MARGIN_SCALE, C, G, Law, T
+from asymptotics.predict.limits import limit_angle
 from asymptotics.predict.off_span import off_span_of
 from asymptotics.predict.offsets import OffsetRole, offset_role
 from asymptotics.predict.sample import OBSERVABLES
@@ -145,4 +146,4 @@ class StepsLimit(KnownOrder):
         return bool(setting.law_form) and not setting.rule.follows_flow
 
     def clauses(self, setting: Setting, samples: Samples) -> Sequence[Clause]:
-        return [compare(GAP, Kind.LIMIT, number(0))]
+        return [compare(GAP, Kind.LIMIT, number(0)), *limit_angle(setting, samples)]

@@ -3,7 +3,7 @@
 Under an exponential tail, with a step that falls like a power of t and has no finite sum, they
 reach the max margin of that norm (Zhang, Zou and Cao, arXiv 2406.10650, for Adam; Fan, Schmidt and
 Thrampoulidis, arXiv 2502.04664, for the others; both at second hand). With η ∝ 1/√t the others have
-gap = O(log t/√t).
+gap = O(log t/√t). That theorem is for plain momentum; with Nesterov's the order is only expected.
 
 The gap jumps about, so what is tested is its largest value over the steps between two checkpoints.
 """
@@ -87,6 +87,13 @@ class SetLengthOrder(SetLengthLimit):
 
     def clauses(self, setting: Setting, samples: Samples) -> Sequence[Clause]:
         return [compare(largest_gap(setting), Kind.BIG_O, Law(S / sympy.sqrt(T), setting).side())]
+
+    def claim(self, setting: Setting, samples: Samples) -> Claim:
+        claim = super().claim(setting, samples)
+        if not setting.rule.nesterov:
+            return claim
+        note = f"{claim.note} No theorem that is cited here covers Nesterov's momentum."
+        return replace(claim, origin=Origin.SHARP_LAW, source="Order of convergence", note=note)
 
 
 class SetLengthAngle(SetLengthLimit):

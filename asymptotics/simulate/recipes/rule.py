@@ -62,7 +62,8 @@ class RecipeRule(StepwiseRule):
         beta, whole = recipe.momentum, recipe.batch == points and recipe.order != "random"
         batch = None if whole else recipe.batch
         bound = 2 * (1 + beta) / (1 + 2 * beta * recipe.nesterov)
-        rule = self.having(points_per_step=batch, stable_below=float(bound))
+        nesterov = recipe.nesterov and beta > 0
+        rule = self.having(points_per_step=batch, stable_below=float(bound), nesterov=nesterov)
         if not (obstacle := rule._obstacle(problem, overlapping)):
             return rule
         shaped = recipe.shape in (Shape.SIGN, Shape.POLAR)

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator
-from copy import copy
 from dataclasses import replace
 
 from flint import arb
@@ -10,13 +9,13 @@ from flint import arb
 from asymptotics.errors import SolverFailure
 from asymptotics.numerics.precision import decimal, precision
 from asymptotics.problem.training import Checkpoint, Horizon, Problem
+from asymptotics.problem.traits import MOST_STEPS
 from asymptotics.simulate.collocation.averaged import AveragedSteps, Sampling, StepsNeeded
 from asymptotics.simulate.collocation.driver import Collocation
 from asymptotics.simulate.collocation.filters import Averages
 from asymptotics.simulate.recipes.recipe import Recipe
 from asymptotics.simulate.steps.driver import (
     FLOAT_DIGITS,
-    MOST_STEPS,
     Stepwise,
     StepwiseRule,
     last_step,
@@ -54,12 +53,6 @@ class Skipping(Stepwise):
             self._affordable = AFFORDABLE_WORK / cost
         self._next_test = _rounded(least / GROWTH)
         self._real: Checkpoint | None = None
-
-    def __copy__(self) -> "Skipping":
-        duplicate = object.__new__(Skipping)
-        own = {name: copy(vars(self)[name]) for name in ("_stepper", "_repeat", "_bridge")}
-        vars(duplicate).update(vars(self), **own)
-        return duplicate
 
     def advance(self, horizon: Horizon) -> Iterator[Checkpoint | None]:
         """Steps that turn out to be unstable are taken after all, from the last real one."""

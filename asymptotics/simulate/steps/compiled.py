@@ -7,6 +7,7 @@ trajectory's own error, which `SAFETY` enlarges against an unlucky draw.
 
 import math
 from concurrent.futures import ThreadPoolExecutor
+from copy import deepcopy
 from functools import partial
 
 import numpy as np
@@ -94,6 +95,14 @@ class CompiledStepper:
         self._limit = LARGEST_MARGIN / longest if not tabled else LARGEST_NORM
         if not np.linalg.norm(self._main.w.high) < self._limit:
             raise InputError(f"--w0 is too long for this optimizer: the limit is {self._limit:.2g}")
+
+    def __copy__(self) -> "CompiledStepper":
+        """The kernel fills its workspace afresh in each call, so copies share that."""
+        duplicate, paths = object.__new__(CompiledStepper), (self._main, self._shadow)
+        shared = {id(x): x for path in paths for x in (path.rows, path.terms, path.work)}
+        main, shadow = deepcopy(paths, shared)
+        vars(duplicate).update(vars(self), _main=main, _shadow=shadow)
+        return duplicate
 
     @property
     def t(self) -> int:

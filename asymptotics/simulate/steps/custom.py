@@ -53,6 +53,7 @@ class CustomRule(StepwiseRule):
     """The data is not rescaled."""
 
     name, norms, any_arithmetic, is_random = "custom", NORMS, False, True
+    can_be_copied = False
 
     def __init__(self, function: Callable[[StepState], ArrayLike]) -> None:
         self.function = function

@@ -2,8 +2,10 @@
 
 import math
 from collections.abc import Iterator
+from copy import copy
 from dataclasses import replace
 from decimal import Decimal
+from typing import Self
 
 import numpy as np
 from flint import arb
@@ -12,13 +14,13 @@ from asymptotics.errors import InputError
 from asymptotics.numerics.arithmetic import FLOAT64, floats
 from asymptotics.numerics.precision import BITS_PER_DIGIT, precision
 from asymptotics.problem.training import Checkpoint, Horizon, Problem
+from asymptotics.problem.traits import MOST_STEPS
 from asymptotics.simulate.base import Simulation, UpdateRule
 from asymptotics.simulate.collocation.driver import Collocation
 from asymptotics.simulate.collocation.frame import Schedule
 from asymptotics.simulate.collocation.state import System
 from asymptotics.simulate.steps.steppers import ArrayStepper, Stepper
 
-MOST_STEPS = 10**10
 BRIDGED_FROM, BRIDGED_PAST = 10**6, 4 * 10**6
 """A horizon past the second is reached, if the rule allows, by collocation from the first."""
 FURTHEST_BRIDGED = 250
@@ -89,6 +91,12 @@ class Stepwise:
         self.limit = Horizon(Decimal("1e100")) if self._schedule else every_step
         self._plain = rule.is_plain_descent(problem)
         self.limit = Collocation.limit if self._plain else self.limit
+
+    def __copy__(self) -> Self:
+        duplicate = object.__new__(type(self))
+        own = {name: copy(vars(self)[name]) for name in ("_stepper", "_repeat", "_bridge")}
+        vars(duplicate).update(vars(self), **own)
+        return duplicate
 
     def advance(self, horizon: Horizon) -> Iterator[Checkpoint | None]:
         with precision(64):

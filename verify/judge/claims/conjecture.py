@@ -2,7 +2,8 @@
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from typing import Any
@@ -13,19 +14,21 @@ from flint import arb
 from asymptotics.data.dataset import Dataset
 from asymptotics.errors import InputError
 from asymptotics.formula.evaluate import compile_expr
+from asymptotics.formula.functions import build
 from asymptotics.formula.parser import bounded, parse_formula, quoted
 from asymptotics.formula.tokens import MAX_LENGTH, plain_letters
 from asymptotics.numerics.precision import precision
 from asymptotics.predict.asymptote import asymptote, constant
 from asymptotics.predict.claim import BOUNDS, Claim, Clause, Hypothesis, Kind, Origin, compare
 from asymptotics.predict.laws import DIGITS
-from asymptotics.predict.sample import OBSERVABLES, Side
+from asymptotics.predict.sample import OBSERVABLES, DataConstants, Formula, Side
 from asymptotics.predict.small import SmallParameter
 from asymptotics.predict.symbolic.result import S
 from asymptotics.predict.terms.of_run import RunFacts
 from verify.judge.claims import names
 from verify.judge.claims.forecast import forecast
 from verify.judge.claims.statement import Assertion, Comparison, Expression, T, read_assertion
+from verify.judge.claims.terms import Terms
 from verify.judge.claims.values import Function, Values, in_log_t, rows_of
 
 PROBES = (10, 10**6)
@@ -58,9 +61,15 @@ class Conjecture:
         needing = {*names.OF_GEOMETRY, *measured}
         return min((x for x in self.names if names.split(x)[0] in needing), default=None)
 
-    def check(self, dataset: Dataset, has_validation: bool, has_growth: bool) -> None:
+    def check(
+        self, dataset: Dataset, has_validation: bool, has_growth: bool, norms: Collection[str]
+    ) -> None:
+        """`norms` are those in which the run has a gap."""
         for name in sorted(self.names):
-            if cause := _missing(name, dataset, has_validation, has_growth):
+            cause = _missing(name, dataset, has_validation, has_growth)
+            if name in names.GAPS and (norm := name.removesuffix("_gap")) not in norms:
+                cause = f"this run has no {name}; give --norm {norm}, and write margin_gap"
+            if cause:
                 raise InputError(f"claim {quoted(self.text)}: {cause}")
 
     def on(self, run: RunFacts) -> Claim:
@@ -70,7 +79,7 @@ class Conjecture:
         zeros = [
             Hypothesis("a right side that is not zero", False, f"{each.right.text} is zero here")
             for each in comparisons
-            if each.kind not in (Kind.LIMIT, *BOUNDS) and self._rate(each.right, values) == [0]
+            if each.kind not in (Kind.LIMIT, *BOUNDS) and _rate(each.right.value, values) == [0]
         ]
         claim = Claim(self.id, Origin.USER, "Your claim", zeros, clauses, note=self.note)
         simple = len(clauses) == 1 and clauses[0].kind not in (Kind.LIMIT, *BOUNDS)
@@ -86,8 +95,11 @@ class Conjecture:
         whole = sympy.Tuple(comparison.left.value, comparison.right.value)
         waves = whole.atoms(sympy.sin, sympy.cos, sympy.tan, sympy.cot)
         parts = sorted(filter(self._varies, _inner_parts(whole)), key=str)
+        terms = Terms(comparison, self.assertion, values, partial(_rate, values=values))
         return replace(
             clause,
+            room=cache(terms.room),
+            sums=cache(terms.sums),
             forecast=cache(partial(forecast, comparison, self.assertion, values, run)),
             periodic=any(map(self._varies, waves)),
             inner=lambda sample: [values.of(part, sample.reported) for part in parts],
@@ -97,8 +109,8 @@ class Conjecture:
         return any(x in self.own or not names.is_constant(x) for x in self.assertion.names_in(expr))
 
     def _side(self, formula: Expression, values: Values) -> Side:
-        if formula.value.is_Symbol and formula.value.name in OBSERVABLES.keys() - set(self.own):
-            return OBSERVABLES[formula.value.name]
+        if formula.value.is_Symbol and values.name_of(formula.value) in OBSERVABLES:
+            return OBSERVABLES[values.name_of(formula.value)]
         used = self.assertion.names_in(formula.value)
         if used <= {"t"}:
             return _in_time(formula)
@@ -107,22 +119,21 @@ class Conjecture:
             formula.text,
             formula.latex,
             lambda sample: values.of(formula.value, sample.reported),
-            rates=cache(partial(self._rate, formula, values)),
+            rates=cache(partial(_rate, formula.value, values)),
             directional=turns,
             in_floats=not used.isdisjoint(self.own),
+            formula=partial(self._formula, formula.value, values),
         )
 
-    def _rate(self, formula: Expression, values: Values) -> list[sympy.Expr]:
-        """With each constant of the run put in, if it has nothing else but t."""
-        symbols = formula.value.free_symbols - {T}
-        used = self.assertion.names_in(*symbols)
-        if used & set(self.own) or not all(map(names.is_constant, used)):
-            return []
-        with precision(128):
-            numbers = {x: values.of(x) for x in symbols}
-            known = {x: constant(arb(0) if v.contains(0) else v) for x, v in numbers.items()}
-        rate = bounded(_substituted, formula.value, known)
-        return [] if rate.has(sympy.zoo, sympy.nan) else [rate]
+    def _formula(self, expr: sympy.Expr, values: Values, data: DataConstants) -> Formula | None:
+        """None if it has a function of the user's, or a norm or a product of w."""
+        constants = set(filter(values.is_constant, expr.free_symbols))
+        others = expr.free_symbols - constants
+        if any(x.name in self.own or x in self.assertion.reductions for x in others):
+            return None
+        renamed = {x: sympy.Symbol(values.name_of(x), real=True) for x in others}
+        expr, proved = _with_exact_exponents(expr, values).xreplace(renamed), values.on(data)
+        return Formula(expr, {x: proved.of(x) for x in constants})
 
 
 def parse_claim(
@@ -156,7 +167,8 @@ def _given(
     given = {x: v for x, v in numbers.items() if x in values or names.canonical(x) is None}
     given |= {f"{name}_param": value for name, value in numbers.items()}
     for name, function in own.items():
-        taken = name in ("t", "C", "e", "pi", *given) or names.canonical(name)
+        taken = name in ("t", "C", "e", "pi", *given)
+        taken = taken or (names.canonical(name) and name not in names.GAPS)
         if taken or not (callable(function) and re.fullmatch("[A-Za-z][A-Za-z0-9_]*", name)):
             raise InputError(f"the quantity {name!r} needs a name of its own, and a function of w")
     return given | {name: sympy.Symbol(name, real=True) for name in own}
@@ -197,6 +209,43 @@ def _inner_parts(formula: sympy.Basic) -> set[sympy.Expr]:
     return parts
 
 
+def _rate(expr: sympy.Expr, values: Values) -> list[sympy.Expr]:
+    """With each constant of the run put in, if it has nothing else but t. Constants are rounded
+    here, which an exponent must not be."""
+    if not values.is_known(expr):
+        return []
+    if _in_exponents(expr := _with_exact_exponents(expr, values)) - {T}:
+        return []
+    with precision(128):
+        numbers = {x: values.of(x) for x in expr.free_symbols - {T}}
+        known = {x: constant(arb(0) if v.contains(0) else v) for x, v in numbers.items()}
+    rate = bounded(_substituted, expr, known)
+    return [] if rate.has(sympy.zoo, sympy.nan) else [rate]
+
+
+def _in_exponents(expr: sympy.Expr) -> set[sympy.Symbol]:
+    """The symbols in the exponents of what is not constant."""
+    powers = (x for x in expr.atoms(sympy.Pow, sympy.exp) if not x.is_number)
+    return {symbol for power in powers for symbol in power.exp.free_symbols}
+
+
+def _with_exact_exponents(expr: sympy.Expr, values: Values) -> sympy.Expr:
+    """It is left as it is if the exact numbers are too large to work with."""
+    if exact := {x: values.exact(x) for x in _in_exponents(expr) if values.is_constant(x)}:
+        with suppress(InputError):
+            return bounded(_exponents_substituted, expr, exact)
+    return expr
+
+
+def _exponents_substituted(
+    expr: sympy.Expr, exact: Mapping[sympy.Symbol, sympy.Expr]
+) -> sympy.Expr:
+    return expr.replace(
+        lambda x: isinstance(x, sympy.Pow | sympy.exp) and x.exp.has(*exact),
+        lambda x: build(sympy.Pow, x.base, sympy.expand_mul(x.exp.xreplace(exact))),
+    )
+
+
 def _substituted(expr: sympy.Expr, known: Mapping[sympy.Symbol, sympy.Expr]) -> sympy.Expr:
     return in_log_t(expr.xreplace(known))
 
@@ -229,4 +278,10 @@ def _in_time(formula: Expression) -> Side:
     with precision(64):
         if not any(evaluate(arb(probe)).is_finite() for probe in PROBES):
             raise InputError(f"{formula.text} is not a real number for large t")
-    return Side(formula.text, formula.latex, lambda s: evaluate(s.log_t), rates=lambda: [rate])
+    return Side(
+        formula.text,
+        formula.latex,
+        lambda sample: evaluate(sample.log_t),
+        rates=lambda: [rate],
+        formula=lambda _: Formula(formula.value, {}),
+    )

@@ -106,7 +106,7 @@ class _Expansion:
         return expander(expander.eventual(formula))
 
     def _symbol(self, symbol: sp.Symbol) -> Series:
-        name, (stem, index) = symbol.name, names.split(symbol.name)
+        name, (stem, index) = self._values.name_of(symbol), names.split(symbol.name)
         if symbol in self._reductions:
             return self._reduced(self._reductions[symbol])
         if name in self._values.own:

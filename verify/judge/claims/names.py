@@ -3,8 +3,12 @@
 import re
 
 from asymptotics.predict.sample import OBSERVABLES
+from asymptotics.problem.norms import NORMS
 
+GAPS = {f"{norm.name}_gap": rf"\mathrm{{gap}}_{{\mathrm{{{norm.name}}}}}" for norm in NORMS}
+"""The margin gap in each norm."""
 MEASURED = {
+    **GAPS,
     **{name: side.latex for name, side in OBSERVABLES.items()},
     "min_margin": r"\left(\min_n x_n \cdot w\right)",
     "val_loss": r"\mathcal{L}_{\mathrm{val}}",
@@ -24,7 +28,7 @@ ALIASES = {
 }
 INDEXED = re.compile(r"(w|w_hat|w_tilde|margin|x)_?([1-9]\d{0,8})")
 """An entry of a vector, the margin of a row, or that row."""
-OF_GEOMETRY = {"gamma", "kappa", "w_hat", "w_tilde", "min_margin", *GROWTH}
+OF_GEOMETRY = {"gamma", "kappa", "w_hat", "w_tilde", "min_margin", *GROWTH, *GAPS}
 WHOLE_SIDES = {
     **{name.replace("_", ""): name for name in OBSERVABLES},
     **dict.fromkeys(("gap", "margin-gap"), "margin_gap"),

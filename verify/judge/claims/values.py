@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping
+from fractions import Fraction
 from functools import cache, partial
 from typing import Any, TypeAlias
 
@@ -14,7 +15,7 @@ from asymptotics.errors import InputError
 from asymptotics.formula.program import Program
 from asymptotics.numerics.arithmetic import floats
 from asymptotics.numerics.precision import Array, ball, ball_length, balls, to_array
-from asymptotics.predict.sample import OBSERVABLES, Sample
+from asymptotics.predict.sample import OBSERVABLES, DataConstants, Sample
 from asymptotics.predict.setting import Setting
 from asymptotics.predict.symbolic.result import S
 from verify.judge.claims import names
@@ -29,12 +30,69 @@ taken to be so many times the largest change."""
 
 
 class Values:
-    """A sample is needed only for what changes in the course of the run."""
+    """A sample is needed only for what changes in the course of the run. `data` takes the place
+    of the setting's geometry."""
 
-    def __init__(self, assertion: Assertion, setting: Setting, own: Mapping[str, Function]) -> None:
-        self._reductions, self._setting, self.own = assertion.reductions, setting, own
+    def __init__(
+        self,
+        assertion: Assertion,
+        setting: Setting,
+        own: Mapping[str, Function],
+        data: DataConstants | None = None,
+    ) -> None:
+        self._assertion, self._setting, self.own, self._data = assertion, setting, own, data
+        self._reductions = assertion.reductions
         self._program = cache(_compiled)
         self._fixed = cache(lambda name, _bits: self._fixed_vector(name))
+
+    def on(self, data: DataConstants) -> "Values":
+        return Values(self._assertion, self._setting, self.own, data)
+
+    def name_of(self, symbol: sp.Symbol) -> str:
+        """The gap in the norm that the run is measured in has one name."""
+        measured = f"{self._setting.training.measured_norm.name}_gap"
+        return "margin_gap" if symbol.name == measured not in self.own else symbol.name
+
+    def is_constant(self, expr: sp.Expr) -> bool:
+        used = self._assertion.names_in(expr)
+        return all(map(names.is_constant, used))
+
+    def is_known(self, expr: sp.Expr) -> bool:
+        """Whether it depends on nothing but t and constants."""
+        return all(x == T or self.is_constant(x) for x in expr.free_symbols)
+
+    def exact(self, symbol: sp.Symbol) -> sp.Expr:
+        """A constant as an exact number, if it is algebraic; or else the symbol itself."""
+        name, (stem, index) = symbol.name, names.split(symbol.name)
+        if not self.is_constant(symbol) or self._assertion.names_in(symbol) & {"kappa", "w_tilde"}:
+            return symbol
+        if symbol in self._reductions:
+            reduction = self._reductions[symbol]
+            first, *others = map(self._exact_sum, reduction.sums)
+            order = {"1": 1, "inf": sp.oo}.get(reduction.norm, 2)
+            return first.dot(others[0]) if others else first.norm(order)
+        if name == "eta":
+            return sp.Rational(self._setting.training.step or 1)
+        if name == "gamma":
+            return 1 / self._exact_vector("w_hat").norm()
+        return self._exact_vector(stem)[index - 1] if index and stem == "w_hat" else symbol
+
+    def _exact_sum(self, coefficients: Mapping[str, sp.Expr]) -> sp.Matrix:
+        total = sp.zeros(self._setting.dataset.d, 1)
+        for name, factor in coefficients.items():
+            exact = {x: self.exact(x) for x in factor.free_symbols}
+            total += self._exact_vector(name) * factor.xreplace(exact)
+        return total
+
+    def _exact_vector(self, name: str) -> sp.Matrix:
+        setting, (_, index) = self._setting, names.split(name)
+        if index is not None:
+            entries = setting.dataset.exact(rows_of(setting.dataset, index)).tolist()[0]
+        elif name == "w_0":
+            entries = setting.model.predictor(setting.problem.start)
+        else:
+            entries = setting.geometry.w_exact
+        return sp.Matrix([sp.Rational(Fraction(str(entry))) for entry in entries])
 
     def of(self, expr: sp.Expr, sample: Sample | None = None) -> arb:
         program, symbols = self._program(expr)
@@ -55,7 +113,7 @@ class Values:
             return self.vector(stem)[index - 1]
         if name == "eta":
             return ball(self._setting.training.step or 1)
-        geometry = self._setting.geometry
+        geometry = self._data or self._setting.geometry
         return geometry.gamma() if name == "gamma" else geometry.kappa()
 
     def _fixed_vector(self, name: str) -> Array:
@@ -64,7 +122,8 @@ class Values:
             return self.rows(index)[0]
         if name == "w_0":
             return balls(setting.model.predictor(setting.problem.start))
-        return setting.geometry.w_hat() if name == "w_hat" else setting.geometry.w_tilde()
+        geometry = self._data or setting.geometry
+        return geometry.w_hat() if name == "w_hat" else geometry.w_tilde()
 
     def _symbol(self, symbol: sp.Symbol, sample: Sample | None) -> arb:
         name = symbol.name
@@ -88,19 +147,21 @@ class Values:
             return sample.w[index - 1] if stem == "w" else _least(self.rows(index) @ sample.w)
         if name.startswith("val_"):
             return getattr(validated(self._setting, sample), name)
+        if name in names.GAPS:
+            return next(gap for norm, gap in sample.gaps.items() if name == f"{norm.name}_gap")
         if name != "min_margin":
             return OBSERVABLES[name].of(sample)
         return least_margin(self._setting, sample) if self._setting.overlap else sample.least_margin
 
     def _reduced(self, reduction: Reduction, sample: Sample | None) -> arb:
-        first, *others = map(partial(self._sum, sample), reduction.sums)
+        first, *others = map(partial(self.sum, sample), reduction.sums)
         if others:
             return first @ others[0]
         if reduction.norm == "2":
             return ball_length(first)
         return np.abs(first).sum() if reduction.norm == "1" else -_least(-np.abs(first))
 
-    def _sum(self, sample: Sample | None, coefficients: Mapping[str, sp.Expr]) -> Array:
+    def sum(self, sample: Sample | None, coefficients: Mapping[str, sp.Expr]) -> Array:
         total = balls([0] * self._setting.dataset.d)
         for name, coefficient in coefficients.items():
             vector = sample.w if sample and name == "w" else self.vector(name)

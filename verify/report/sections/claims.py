@@ -160,14 +160,18 @@ def unconfirmed(run: JudgedRun) -> list[Inline]:
 
 def spelt_out(run: JudgedRun) -> list[FindingRecord]:
     """The confirmed claims that a summary states."""
-    known = _LAWS | _PUBLISHED
-    return [c for c in built_in(run) if c.verdict == "confirmed" and c.id not in known]
+    confirmed = (c for c in built_in(run) if c.verdict == "confirmed")
+    return [c for c in confirmed if c.id not in _LAWS and not _is_published(c)]
+
+
+def _is_published(claim: FindingRecord) -> bool:
+    return claim.id in _PUBLISHED and claim.origin == "paper"
 
 
 def also_confirmed(run: JudgedRun, told: Sequence[str]) -> list[Block]:
     found = [c for c in built_in(run) if c.verdict == "confirmed" and c.id not in told]
     names = [name(claim) for claim in found if claim.id in _LAWS]
-    if published := sum(claim.id in _PUBLISHED for claim in found):
+    if published := sum(map(_is_published, found)):
         names.append(counted(published, "published result"))
     lead: Inline = ["Also ", Strong("confirmed")] if told else Strong("confirmed")
     return [Paragraph([lead, ": ", joined(names, last=" and "), "."])] * bool(names)

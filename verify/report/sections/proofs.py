@@ -15,19 +15,21 @@ from verify.schema.runs import JudgedRun
 PROVED = "proved, by a checked certificate"
 _QUANTITIES = {
     "margin_gap": Math(r"\mathrm{gap}", "the margin gap"),
+    "l2_gap": Math(r"\mathrm{gap}_{\mathrm{l2}}", "the margin gap in the l2 norm"),
     "angle": Math(r"\mathrm{angle}", "the angle"),
     "norm": formula("‖w‖"),
     "loss": Math(r"\mathcal{L}", "the loss"),
 }
 
 
-def laws(stated: Sequence[StatedLaw]) -> Bullets:
-    return Bullets(list(map(_law, stated)))
+def laws(stated: Sequence[StatedLaw], norm: str = "l2") -> Bullets:
+    """`norm` is that of the run's margin gap."""
+    return Bullets([_law(law, "margin_gap" if norm == "l2" else "l2_gap") for law in stated])
 
 
-def _law(law: StatedLaw) -> Inline:
-    before, rate, after = in_words(law)
-    name = observable_of(law)
+def _law(law: StatedLaw, gap: str) -> Inline:
+    before, rate, after = in_words(law, gap)
+    name = observable_of(law, gap)
     relation = before.partition(name)[2]
     since, quantity = formula(f"log t ≥ {law.from_log_t}"), _QUANTITIES[name]
     return [
@@ -55,7 +57,7 @@ def of_run(run: JudgedRun, brief: bool = False) -> list[Block]:
     when = "step" if run.certificate.problem.step else "time"
     blocks: list[Block] = [
         Paragraph([Strong("Proved here"), f", for every {when} of this very run:"]),
-        laws(run.certificate.laws),
+        laws(run.certificate.laws, run.training.norm),
     ]
     statuses = [claim.proof.status for claim in claims.built_in(run) if claim.proof]
     follows: list[Inline] = [

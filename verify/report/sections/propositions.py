@@ -17,7 +17,7 @@ def of_run(run: JudgedRun, loss: Inline) -> list[Block]:
     """`loss` names the loss, as the object of "Take"."""
     given, blocks = hypotheses(run, loss), list[Block]()
     if run.certificate:
-        laws = proofs.laws(run.certificate.laws)
+        laws = proofs.laws(run.certificate.laws, run.training.norm)
         blocks += [Proposition(proofs.PROVED, [Paragraph([given, " Then:"]), laws])]
         given = "Take the same run."
     if stated := _stated(run):

@@ -35,12 +35,13 @@ def method(run: RunRecord | ItemRun) -> str:
 
 
 def ending(run: RunRecord | ItemRun) -> str:
-    final = run.final
+    final, failure = run.final, getattr(run, "solver_failure", None)
+    failed = f"The run stopped early: {failure}. " if failure else ""
     if final is None:
-        return "Out of time before the first checkpoint."
+        return failed.strip() or "Out of time before the first checkpoint."
     when = f"t = {short(final.t, 12)}" if final.t else f"log t = {short(final.log_t)}"
     gap, angle = (_value(final, name) for name in ("margin_gap", "angle"))
-    late = "Out of time; a longer --timeout would go further. " if run.timed_out else ""
+    late = "Out of time; a longer --timeout would go further. " if run.timed_out else failed
     measured = [f"margin gap {gap}", f"angle {angle}"] * (final.margin_gap is not None)
     measured += [f"{label} {_value(final, name)}" for name, label in _of_overlap(final).items()]
     *others, last = measured or [f"‖w‖ = {short(final.norm)}"]

@@ -176,6 +176,8 @@ def _run(
         outcome = execute(spec, lambda _, share: progress(entry.label, share), deadline)
     except DivergenceError as error:
         return entry.unranked(Verdict.NOT_RUN, str(error))
+    if outcome.stopped and not outcome.timed_out:
+        return entry.unranked(Verdict.INCONCLUSIVE, outcome.stopped)
     if not outcome.trajectory.samples:
         return entry.unranked(Verdict.INCONCLUSIVE, "out of time before the first checkpoint")
     findings = [f for f in outcome.findings if not (f.claim and f.claim.origin is Origin.USER)]

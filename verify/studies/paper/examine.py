@@ -68,7 +68,7 @@ def law(
         setting, samples = outcome.trajectory.setting, outcome.trajectory.samples
         stated = Claim("", Origin.PAPER, "", hypotheses(setting), [clause(setting)])
         finding = ClaimEvaluator(setting, samples).finding(stated)
-        if finding.pending:  # it takes a run of its own to look ahead
+        if finding.is_pending:  # it takes a run of its own to look ahead
             plan = replace(outcome.spec.plan, claims=(stated,), scope=Scope.OWN_CLAIMS)
             (finding,) = execute(replace(outcome.spec, plan=plan)).findings
         return _evidence(finding_record(finding), run.label, status, drawn, Verdict.CONFIRMED)

@@ -28,9 +28,9 @@ class Examination:
 
     def examined(self, outcome: Outcome) -> Evidence:
         """A run that was cut short is not the run that the item describes."""
-        if not outcome.timed_out:
+        if not outcome.stopped:
             return self.examine(outcome)
-        reason = "the run was out of time"
+        reason = "the run was out of time" if outcome.timed_out else outcome.stopped
         return Evidence([check(self.run.label, "measured", "", Verdict.INCONCLUSIVE, reason)])
 
 

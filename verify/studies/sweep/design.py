@@ -9,6 +9,7 @@ from itertools import product
 from typing import Any
 
 from asymptotics.errors import InputError
+from asymptotics.problem.norms import NORMS
 from asymptotics.problem.training import Training
 from verify.run.arguments import Subject, as_list, whole
 from verify.run.spec import FEW_DIGITS, RUN_OPTIONS, Plan, Scope, read_plan
@@ -71,7 +72,7 @@ def read_design(subject: Subject, options: SweepOptions) -> tuple[list[GridPoint
         _check_size(draw, training)
     smallest = draws[0].table().dataset()  # a class, a row or a column that it has is in all
     for claim in points[0].plan.conjectures:
-        claim.check(smallest, has_validation=False, has_growth=True)
+        claim.check(smallest, False, True, [norm.name for norm in NORMS])
     return points, draws
 
 

@@ -132,6 +132,8 @@ def perform(job: Job) -> JobOutcome:
     reason = f"{causes[0].id}: {causes[0].reason}" if causes else None
     if outcome.timed_out and status != "refuted":
         status, reason = "timed-out", "it did not reach its horizon within --timeout"
+    elif outcome.stopped and status != "refuted":
+        status, reason = "undecided", outcome.stopped
     assert spec.geometry is not None
     gamma, kappa = (decimal(x, 8) for x in (spec.geometry.gamma(), spec.geometry.kappa()))
     geometry = JobGeometry(len(spec.geometry.supports), gamma, kappa)

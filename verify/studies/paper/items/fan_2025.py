@@ -28,7 +28,7 @@ on_points = partial(
 RUNS = [
     on_points(optimizer="sign"),
     on_points(optimizer="muon", momentum="0"),
-    on_points(optimizer="muon"),
+    on_points(optimizer="sign", momentum="0.9"),
 ]
 
 
@@ -46,6 +46,6 @@ def items() -> Iterator[Item]:
         [claim(run, SetLengthOrder.id) for run in RUNS],
         [
             "Run 1 is in the max-norm. Run 2 is spectral descent, which is Muon without momentum.",
-            "Run 3 has PyTorch's momentum, which is Nesterov's. The source's may differ.",
+            "Run 3 is run 1 with momentum. PyTorch's Muon has Nesterov's, which is not covered.",
         ],
     )

@@ -1,0 +1,88 @@
+"""The sums in a claim, each as its terms, for `judge.sums` to put in order."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
+
+import numpy as np
+import sympy as sp
+from sympy.core.relational import Relational
+
+from asymptotics.numerics.precision import Array
+from asymptotics.predict.claim import BOUNDS, Kind, Term
+from asymptotics.predict.sample import OBSERVABLES, Sample
+from verify.judge.claims import names
+from verify.judge.claims.statement import Assertion, Comparison
+from verify.judge.claims.values import Values
+
+
+class Terms:
+    """`rates` gives the formula in log t of what does not depend on the iterates."""
+
+    def __init__(
+        self,
+        comparison: Comparison,
+        assertion: Assertion,
+        values: Values,
+        rates: Callable[[sp.Expr], Sequence[sp.Expr]],
+    ) -> None:
+        self._comparison, self._assertion = comparison, assertion
+        self._values, self._rates = values, rates
+
+    def room(self) -> list[Term]:
+        """Those of the amount by which a bound holds."""
+        left, right = self._comparison.left.value, self._comparison.right.value
+        return self._terms(right - left if self._comparison.kind is Kind.AT_MOST else left - right)
+
+    def sums(self) -> list[list[Term]]:
+        """All but the two sides of a bound, which make up its room."""
+        roots = self._comparison.left.value, self._comparison.right.value
+        if self._comparison.kind in BOUNDS:
+            roots = tuple(term for root in roots for term in sp.Add.make_args(root))
+        return [terms for root in roots for terms in self._within(root) if len(terms) > 1]
+
+    def _within(self, expr: sp.Expr) -> Iterator[list[Term]]:
+        for node in sp.preorder_traversal(expr):
+            yield from map(self._terms, _differences(node))
+            reduction = self._assertion.reductions.get(node)
+            for coefficients in reduction.sums if reduction else ():
+                yield self._of_vectors(coefficients)
+                for coefficient in coefficients.values():
+                    yield from self._within(coefficient)
+
+    def _terms(self, total: sp.Expr) -> list[Term]:
+        terms = sp.Add.make_args(total)
+        constant = sp.Add(*filter(self._values.is_constant, terms))
+        varying = (term for term in terms if not self._values.is_constant(term))
+        return [self._term(term) for term in (*varying, constant) if term != 0]
+
+    def _term(self, term: sp.Expr) -> Term:
+        def of(sample: Sample) -> Array:
+            return np.array([self._values.of(term, sample.reported)])
+
+        bases = (factor.as_base_exp()[0] for factor in sp.Mul.make_args(term))
+        return Term(of, next(iter(self._rates(term)), None), all(map(self._has_one_sign, bases)))
+
+    def _has_one_sign(self, factor: sp.Expr) -> bool:
+        size = factor.is_Symbol and factor.name in {*OBSERVABLES, *names.GAPS} - {*self._values.own}
+        return size or factor.is_nonnegative or self._values.is_known(factor)
+
+    def _of_vectors(self, coefficients: Mapping[str, sp.Expr]) -> list[Term]:
+        def of(part: Mapping[str, sp.Expr], sample: Sample) -> Array:
+            return self._values.sum(sample.reported, part)
+
+        parts = ({name: x} for name, total in coefficients.items() for x in sp.Add.make_args(total))
+        return [Term(partial(of, part)) for part in parts]
+
+
+def _differences(node: sp.Basic) -> Iterator[sp.Expr]:
+    """A function behaves in one way where its argument is far below 1, and in another far above."""
+    if node.is_Add:
+        yield node
+    elif isinstance(node, sp.Max | sp.Min):
+        yield from (a - b for k, a in enumerate(node.args) for b in node.args[:k])
+    elif isinstance(node, Relational):
+        yield node.lhs - node.rhs
+    elif node.is_Pow and not node.exp.is_number:
+        yield node.exp * sp.log(node.base) - 1
+    elif node.is_Function and not isinstance(node, sp.Abs | sp.Piecewise):
+        yield node.args[0] - 1

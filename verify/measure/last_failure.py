@@ -1,0 +1,115 @@
+"""The last time at which an inequality fails, also between the checkpoints.
+
+Its *room* is the amount by which it holds, over the size of its two sides. Real steps can swing
+with any period, and a smooth path can dip between two checkpoints. So such an interval is sampled
+on copies of the simulation, and each part of it again, until the room is either smooth and clear
+of zero, or known at every step.
+"""
+
+import math
+from itertools import pairwise
+from typing import NamedTuple
+
+from flint import arb
+
+from asymptotics.numerics.precision import precision
+from asymptotics.predict.sample import Quantity, Sample
+from asymptotics.problem.traits import MOST_STEPS
+from asymptotics.simulate.base import Simulation
+from verify.measure.crossing import advanced, has_lag, snapshot_before
+from verify.measure.trajectory import Trajectory
+
+SHARES = (0.17, 0.41, 0.59, 0.8)
+"""Where an interval is sampled. They are uneven, so that no period goes unseen."""
+CLEARANCE = 4
+"""The room must be so many times its largest distance from the line through its neighbours."""
+NEAR_DIP = 1 / 3
+"""A smooth path is searched around each least room below this, where one side is half the other."""
+MOST_REFINEMENTS, NARROWEST = 150, 1e-9
+"""The intervals that are sampled a second time or more, and their least relative width in log t."""
+
+
+class Failure(NamedTuple):
+    """The inequality holds from `after` on."""
+
+    snapshot: Simulation
+    """At `before`, or earlier."""
+    before: Sample
+    after: Sample
+    crosses_once: bool
+    """If not, the room is too rough to follow, and it may hold from an earlier time."""
+
+
+class _Point(NamedTuple):
+    snapshot: Simulation
+    sample: Sample
+    room: arb
+
+
+def last_failure(run: Trajectory, room: Quantity, first: int, last: int) -> Failure | None:
+    """Between these two checkpoints. It must hold at each of them but the first."""
+    search = _Search(run, room)
+    points = [search.point(snapshot_before(run, k), run.samples[k]) for k in range(last + 1)]
+    dips = {
+        k
+        for k in range(1, last)
+        if points[k].room < NEAR_DIP and all(points[k].room < points[k + j].room for j in (-1, 1))
+    }
+    for k in reversed(range(first, last)):
+        start = points[k].sample
+        stepped = run.setting.rule.discrete and start.log_t < math.log(MOST_STEPS)
+        unknown = (stepped and not has_lag(start)) or dips & {k, k + 1} or not points[k].room > 0
+        if unknown and (found := search.between(points[k], points[k + 1])):
+            return found
+    return None
+
+
+class _Search:
+    def __init__(self, run: Trajectory, room: Quantity) -> None:
+        self._run, self._room, self._refinements = run, room, 0
+
+    def point(self, snapshot: Simulation, sample: Sample) -> _Point:
+        with precision(sample.bits):
+            return _Point(snapshot, sample, self._room(sample))
+
+    def between(self, start: _Point, end: _Point) -> Failure | None:
+        """It holds at the end."""
+        points = [start]
+        for log_t in self._times(start.sample.log_t, end.sample.log_t):
+            snapshot, sample = advanced(self._run, points[-1].snapshot, log_t, log_t < 30)
+            points.append(self.point(points[-1].snapshot if has_lag(sample) else snapshot, sample))
+        points.append(end)
+        roughness = CLEARANCE * _roughness(points) if len(points) > 2 else arb(0)
+        for before, after in reversed(list(pairwise(points))):
+            if before.room > roughness and after.room > roughness:
+                continue
+            ends = before.snapshot, before.sample, after.sample
+            if before.room < 0 and after.room - before.room > roughness:
+                return Failure(*ends, crosses_once=True)
+            self._refinements += bool(self._times(before.sample.log_t, after.sample.log_t))
+            if self._refinements > MOST_REFINEMENTS or len(points) == 2:
+                return Failure(*ends, crosses_once=False)
+            if found := self.between(before, after):
+                return found
+        return None
+
+    def _times(self, start: arb, end: arb) -> list[arb]:
+        """Among steps, odd and even ones in turn, as a long step makes the iterates alternate."""
+        times = [start + (end - start) * share for share in SHARES]
+        if not (self._run.setting.rule.discrete and end < 30):
+            return times if end - start > NARROWEST * abs(end).max(1) else []
+        first, last, *steps = (round(float(x.exp())) for x in (start, end, *times))
+        steps = [step + (step + k) % 2 for k, step in enumerate(steps)]
+        few = last - first <= 2 * len(SHARES)
+        chosen = range(first, last) if few else sorted(set(steps))
+        return [arb(step).log() for step in chosen if first < step < last]
+
+
+def _roughness(points: list[_Point]) -> arb:
+    """The largest distance of the room from the line through its two neighbours."""
+    largest = arb(0)
+    for a, b, c in zip(points, points[1:], points[2:], strict=False):
+        share = (b.sample.log_t - a.sample.log_t) / (c.sample.log_t - a.sample.log_t)
+        distance = abs(b.room.mid() - a.room.mid() - share * (c.room.mid() - a.room.mid()))
+        largest = largest.max(distance.mid()) if distance.is_finite() else arb(2)
+    return largest
