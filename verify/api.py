@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias, Unpack
 
 from asymptotics.errors import InputError
 from asymptotics.numerics.worker import start_worker
-from verify.result import Result
+from verify.result import Result, files_among
 from verify.schema import options as o
 from verify.schema.images import ImageOptions
 from verify.schema.results import DeriveResult, provenance
@@ -28,7 +28,7 @@ def check_tail(f: Formula, **options: Unpack[o.CheckOptions]) -> Result:
     subject = _subject(f, None)
     from verify.studies.check import check
 
-    return Result(check(subject, options))
+    return Result(check(subject, options), files_among(options.values()))
 
 
 def check_loss(loss: Formula, **options: Unpack[o.CheckOptions]) -> Result:
@@ -36,7 +36,7 @@ def check_loss(loss: Formula, **options: Unpack[o.CheckOptions]) -> Result:
     subject = _subject(None, loss)
     from verify.studies.check import check
 
-    return Result(check(subject, options))
+    return Result(check(subject, options), files_among(options.values()))
 
 
 def simulate(
@@ -49,7 +49,7 @@ def simulate(
     subject = _subject(f, loss)
     from verify.studies.check import simulate
 
-    return Result(simulate(subject, options))
+    return Result(simulate(subject, options), files_among(options.values()))
 
 
 def check_log(
@@ -66,7 +66,7 @@ def check_log(
     subject = _subject(f, loss)
     from verify.studies.log.study import check_log
 
-    return Result(check_log(log, subject, options))
+    return Result(check_log(log, subject, options), files_among([log, *options.values()]))
 
 
 def derive(
@@ -108,14 +108,14 @@ def describe_data(
     """
     from verify.studies.data import describe
 
-    return Result(describe(data, loss, options))
+    return Result(describe(data, loss, options), files_among([data, *options.values()]))
 
 
 def check_proof(path: str | os.PathLike[str]) -> Result:
     """Decide a `certificate.json` from that file alone. The verdict is `refuted` if it fails."""
-    from verify.studies.proof import check_certificate
+    from verify.studies.proof import certificate_file, check_certificate
 
-    return Result(check_certificate(path))
+    return Result(check_certificate(path), files_among([certificate_file(path)]))
 
 
 def check_paper(
@@ -153,7 +153,7 @@ def compare(
         *(Subject(formula, is_loss=False) for formula in listed(tails)),
         *(Subject(formula, is_loss=True) for formula in listed(losses)),
     ]
-    return Result(run_comparison(subjects, options))
+    return Result(run_comparison(subjects, options), files_among(options.values()))
 
 
 def sweep(

@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from copy import deepcopy
 from functools import cached_property
 from pathlib import Path
@@ -11,14 +11,16 @@ from typing import TYPE_CHECKING, Any
 
 import mpmath
 import numpy as np
+from msgspec.structs import replace
 
 from asymptotics.errors import InputError
 from asymptotics.numerics.precision import Array
 from verify.report.blocks import Block, Picture, walk
+from verify.report.folder import store
 from verify.report.latex import render_latex
 from verify.report.markdown import Markdown
 from verify.report.pages import page_for
-from verify.report.storage import RESULT, check_plot_format, report_files, store, trajectory_csv
+from verify.report.storage import REPORT, RESULT, check_plot_format, report_files
 from verify.schema.results import Document, from_json, kind_of, to_json
 from verify.schema.verdicts import Verdict
 
@@ -29,7 +31,9 @@ if TYPE_CHECKING:
 class Result:
     """A view of one JSON document, which `result["runs"]` and the like index directly."""
 
-    def __init__(self, document: Document | dict[str, Any]) -> None:
+    def __init__(self, document: Document | dict[str, Any], inputs: Sequence[Path] = ()) -> None:
+        """`inputs` are the files that it was made from, which `save` never replaces or deletes."""
+        self._inputs = inputs
         self._document = from_json(document, "this") if isinstance(document, dict) else document
 
     def __getitem__(self, key: str) -> Any:
@@ -84,14 +88,11 @@ class Result:
         """Write the report and the result into a folder, and return the path of `report.md`.
 
         With `panels`, each panel of a plot is also written alone, at a column's width.
+        Nothing is written if an input, or a file that someone else wrote or changed, is in the way.
         """
-        files = report_files(self._blocks("report"), check_plot_format(plot_format), panels)
-        if runs := getattr(self._document, "runs", None):
-            files["trajectory.csv"] = trajectory_csv(runs)
-        if hasattr(self._page, "attachments"):
-            files |= self._page.attachments(self._document)
-        store(Path(folder), self._document, files)
-        return Path(folder, "report.md")
+        files = report_files(self._document, check_plot_format(plot_format), panels)
+        store(Path(folder), self._document, files, self._inputs)
+        return Path(folder, REPORT)
 
     def __repr__(self) -> str:
         return f"<Result of {kind_of(self._document)}{f': {self.verdict}' if self.verdict else ''}>"
@@ -119,6 +120,19 @@ def document_of(result: Result) -> Document:
     return result._document
 
 
+def with_command(result: Result, command: str) -> Result:
+    """For the command line. A result that is drawn again keeps the command that made it."""
+    document = result._document
+    return Result(replace(document, command=document.command or command), result._inputs)
+
+
+def files_among(arguments: Iterable[object]) -> list[Path]:
+    """The files that these arguments name, alone or in a list, whatever their options mean."""
+    listed = (each if isinstance(each, list | tuple) else [each] for each in arguments)
+    names = (name for each in listed for name in each if isinstance(name, str | os.PathLike))
+    return [Path(name).resolve() for name in map(os.path.expanduser, names) if os.path.isfile(name)]
+
+
 def _mpf(text: str | None) -> mpmath.mpf:
     return mpmath.nan if text is None else mpmath.mpf(text, dps=len(text) + 5)
 
@@ -132,4 +146,4 @@ def load_result(path: str | os.PathLike[str]) -> Result:
         raise InputError(f"{file}: {error.strerror}") from None
     except (ValueError, RecursionError) as error:
         raise InputError(f"{file} is not JSON: {error}") from None
-    return Result(from_json(document, str(file)))
+    return Result(from_json(document, str(file)), files_among([file]))

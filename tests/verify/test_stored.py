@@ -49,8 +49,7 @@ def changed(value, path, new):
 @each_sample
 def test_stored_results_of_every_format_still_open(folder, tmp_path):
     verify.load_result(folder).save(tmp_path)
-    assert stored(tmp_path) == stored(folder) | {"files": stored(tmp_path)["files"]}
-    assert stored(tmp_path)["files"] == stored(folder)["files"]
+    assert stored(tmp_path) == stored(folder) | {"digests": stored(tmp_path)["digests"]}
     for table in folder.glob("*.csv"):
         assert (tmp_path / table.name).read_bytes() == table.read_bytes()
 

@@ -1,7 +1,7 @@
 """The commands. Each hands its options to the public function that does the same job."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -69,15 +69,25 @@ def output_of(
     options: dict[str, Any],
     subject: str | None = None,
     home: str | None = None,
+    reads: Sequence[object] = (),
+    **contents: Any,
 ) -> "Output":
-    """With a `subject` or a `home`, a report is written even without --out."""
-    if context.command.name not in ("data", "report", "proof"):
+    """With a `subject` or a `home`, a report is written even without --out.
+
+    `reads` are inputs that no argument names, and `contents` are for `Output.check_folder`.
+    """
+    name = str(context.command.name)
+    if name not in ("data", "report", "proof"):
         start_worker()
     from verify.cli.output import Output, default_folder
 
     if subject is not None:
         home = default_folder(context.obj, subject)
-    return Output(context.obj, options, home)
+    output = Output(context.obj, options, home)
+    if name != "report":  # it has no work to lose, and saving knows the very names
+        arguments = [*context.params.values(), *reads]
+        output.check_folder(name, arguments, prove="prove" in options, **contents)
+    return output
 
 
 @command(*CHECKING)
@@ -140,7 +150,10 @@ def data(context: typer.Context, source: File, **options: Any) -> int:
 @command(takes_formula=False)
 def proof(context: typer.Context, path: CertificateFile, **options: Any) -> int:
     """Check a certificate from --prove. Exit status: 0 it holds, 1 it does not."""
-    return output_of(context, options).deliver(lambda _: verify.check_proof(path))
+    from verify.studies.proof import certificate_file
+
+    output = output_of(context, options, reads=[certificate_file(path)])
+    return output.deliver(lambda _: verify.check_proof(path))
 
 
 @command(takes_formula=False)
@@ -181,8 +194,18 @@ def compare(context: typer.Context, formulas: Formulas = None, **options: Any) -
 )
 def paper(context: typer.Context, ids: Ids = None, **options: Any) -> int:
     """The paper's theorems, examples and figures. Run it again to resume training on images."""
+    from verify.studies.paper.item import select
+
+    items = select(ids or ())
     # A selection gets a folder of its own, so that it never replaces the whole index.
-    output = output_of(context, options, " ".join(ids) if ids else None, "reports/paper")
+    output = output_of(
+        context,
+        options,
+        " ".join(ids) if ids else None,
+        "reports/paper",
+        items=[item.id for item in items],
+        datasets=[data.file for item in items for data in item.data_files],
+    )
     options["journal"] = output.folder
     return output.deliver(
         lambda progress: verify.check_paper(ids or (), progress=progress, **options)

@@ -5,17 +5,16 @@ import json
 import re
 import shlex
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from msgspec.structs import replace
-
 from asymptotics.errors import InputError
+from verify.report.folder import check_replaceable
 from verify.report.pages import page_for
-from verify.report.storage import check_plot_format
-from verify.result import Result, document_of
+from verify.report.storage import check_plot_format, possible_names
+from verify.result import Result, document_of, files_among, with_command
 from verify.schema.base import one_line
 from verify.schema.options import Progress, check_writable, silent
 
@@ -43,13 +42,17 @@ class Output:
             raise InputError("--panels writes files, so give --out FOLDER with it")
         self.plot_format = check_plot_format(options.pop("plot_format", "png").lower())
 
+    def check_folder(self, command: str, arguments: Iterable[object], **contents: Any) -> None:
+        """Refuse now what saving would refuse after the work. `contents` are as `possible_names`
+        takes them, and any of the command's `arguments` may name an input."""
+        if self.folder is not None:
+            names = possible_names(command, self.plot_format, panels=self.panels, **contents)
+            check_replaceable(self.folder, names, files_among(arguments))
+
     def deliver(self, work: Callable[[Progress], Result]) -> int:
         """Do the work, store and show the result, and give the exit status."""
         with _progress_bar() as progress:
-            document = document_of(work(progress))
-            command = document.command or shlex.join(["verify", *self.arguments])
-            document = replace(document, command=command)
-            result = Result(document)
+            result = with_command(work(progress), shlex.join(["verify", *self.arguments]))
             progress("writing the report", 1)
             report = self.folder and result.save(
                 self.folder, plot_format=self.plot_format, panels=self.panels
@@ -61,6 +64,7 @@ class Output:
         else:
             from verify.report.terminal import render_terminal
 
+            document = document_of(result)
             summary = page_for(document).summary(document)
             print(render_terminal(summary, width=None if sys.stdout.isatty() else 120))
             if report:

@@ -1,5 +1,6 @@
 """What a report is made of, in any format. A plain `str` is always literal text."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, TypeAlias
@@ -105,6 +106,11 @@ class Proposition:
 Block: TypeAlias = (
     Heading | Paragraph | Bullets | Equation | Table | Picture | Page | Folded | Proposition
 )
+
+
+def file_name(name: str) -> str:
+    """An id may hold a slash, and a stored result may be edited; files stay inside the folder."""
+    return re.sub(r"[^\w.-]|^\.", "-", name)
 
 
 def walk(blocks: Sequence[Block]) -> Iterator[Block]:

@@ -1,23 +1,30 @@
-"""A report's folder: what goes in it, and writing it without ever damaging the last one."""
+"""What goes in a report's folder."""
 
-import json
-import signal
-import tempfile
-import threading
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
-from pathlib import Path
+import re
+from collections.abc import Iterable, Sequence
 
 from asymptotics.errors import InputError
-from verify.report.blocks import Block, Page, Picture, walk
+from verify.report.blocks import Block, Page, Picture, file_name, walk
 from verify.report.markdown import Markdown
+from verify.report.pages import page_for
 from verify.schema.base import csv_text, one_line
-from verify.schema.results import Document, to_json
+from verify.schema.proofs import CERTIFICATE
+from verify.schema.results import Document
 from verify.schema.runs import RunRecord
 
-RESULT = "result.json"
+RESULT, REPORT, TRAJECTORY = "result.json", "report.md", "trajectory.csv"
 _COLUMNS = ("log_t", "norm", "margin_gap", "angle", "log_loss", "digits")
 PLOT_FORMATS = ("png", "svg", "pdf")
+
+_RUN = "run-[1-9][0-9]*"
+_PLOTS = {
+    **dict.fromkeys(("tail", "loss", "simulate"), (f"{_RUN}(-norms)?",)),
+    "log": ("log",),
+    "compare": ("comparison",),
+    "sweep": ("shares", "counterexample(-norms)?"),
+}
+"""By command, patterns for the names of its pictures. A command that has some has runs too."""
+_OTHERS = {"compare": (rf"{_RUN}\.md",), "sweep": (r"jobs\.csv", r"counterexample\.csv")}
 
 
 def check_plot_format(name: str) -> str:
@@ -26,20 +33,65 @@ def check_plot_format(name: str) -> str:
     return name
 
 
-def report_files(
-    blocks: Sequence[Block], plot_format: str, panels: bool = False
-) -> dict[str, bytes]:
-    markdown = Markdown(plot_format)
-    files = {"report.md": markdown.render(blocks).encode()}
+def possible_names(
+    command: str,
+    plot_format: str,
+    *,
+    panels: bool = False,
+    prove: bool = False,
+    items: Iterable[str] = (),
+    datasets: Iterable[str] = (),
+) -> re.Pattern[str]:
+    """Of the files that a command may write, for use before its result is known.
+
+    `items` and `datasets` are those of the paper.
+    """
+    names = [RESULT, REPORT, *map(file_name, datasets)]
+    if command in _PLOTS:
+        names.append(TRAJECTORY)
+    if prove:
+        names.append(CERTIFICATE)
+    panel = "(-[a-z]+)?" if panels else ""
+    return re.compile(
+        "|".join(
+            [
+                *map(re.escape, names),
+                *_OTHERS.get(command, ()),
+                *(rf"{plot}{panel}\.{plot_format}" for plot in _PLOTS.get(command, ())),
+                *(rf"{re.escape(file_name(item))}(\.md|(-.+)?\.{plot_format})" for item in items),
+            ]
+        )
+    )
+
+
+def report_files(document: Document, plot_format: str, panels: bool = False) -> dict[str, bytes]:
+    """All but `result.json`, by name."""
+    blocks = page_for(document).report(document)
+    files = page_files(blocks, plot_format)
     for block in walk(blocks):
         if isinstance(block, Picture):
-            from verify.report.pictures import encoded, figures_of
+            files |= plot_files(block, plot_format, panels)
+    return files | data_files(document)
 
-            for name, figure in figures_of(block, panels).items():
-                files[f"{name}.{plot_format}"] = encoded(figure, plot_format)
-        elif isinstance(block, Page):
-            files[f"{block.name}.md"] = markdown.render(block.blocks).encode()
-    return files
+
+def page_files(blocks: Sequence[Block], plot_format: str) -> dict[str, bytes]:
+    pages = {f"{page.name}.md": page.blocks for page in walk(blocks) if isinstance(page, Page)}
+    render = Markdown(plot_format).render
+    return {name: render(page).encode() for name, page in {REPORT: blocks, **pages}.items()}
+
+
+def plot_files(picture: Picture, plot_format: str, panels: bool) -> dict[str, bytes]:
+    from verify.report.pictures import encoded, figures_of
+
+    figures = figures_of(picture, panels).items()
+    return {f"{name}.{plot_format}": encoded(figure, plot_format) for name, figure in figures}
+
+
+def data_files(document: Document) -> dict[str, bytes]:
+    """Those that programs read. Their bytes follow from the result, in every release."""
+    page, runs = page_for(document), getattr(document, "runs", None)
+    files = {TRAJECTORY: trajectory_csv(runs)} if runs else {}
+    return files | (page.attachments(document) if hasattr(page, "attachments") else {})
 
 
 def trajectory_csv(runs: Sequence[RunRecord]) -> bytes:
@@ -53,47 +105,3 @@ def trajectory_csv(runs: Sequence[RunRecord]) -> bytes:
             rows.append([number, name, *row, *w, *[""] * (width - len(w))])
     header = ["run", "data", *_COLUMNS, *(f"w_{j + 1}" for j in range(width))]
     return csv_text(header, rows).encode()
-
-
-def store(folder: Path, document: Document, files: Mapping[str, bytes]) -> None:
-    """Write everything aside, then move it into place. Files that are not ours are left alone."""
-    text = json.dumps({**to_json(document), "files": sorted(files)}, indent=1, ensure_ascii=False)
-    files = {**files, RESULT: f"{text}\n".encode(errors="backslashreplace")}
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        if blocked := [name for name in files if (folder / name).is_dir()]:
-            raise InputError(f"cannot write to {folder}: {blocked[0]} is a folder")
-        stale = _earlier_files(folder) - files.keys()
-        with tempfile.TemporaryDirectory(prefix=".writing-", dir=folder) as aside:
-            for name, content in files.items():
-                Path(aside, name).write_bytes(content)
-            with _uninterrupted():
-                for name in files:
-                    Path(aside, name).replace(folder / name)
-                for name in stale:
-                    (folder / name).unlink()
-    except OSError as error:
-        raise InputError(f"cannot write to {folder}: {error.strerror}") from None
-
-
-def _earlier_files(folder: Path) -> set[str]:
-    with suppress(OSError, ValueError, KeyError, TypeError):
-        listed = json.loads((folder / RESULT).read_bytes())["files"]
-        return {path.name for path in folder.iterdir() if path.is_file() and path.name in listed}
-    return set()
-
-
-@contextmanager
-def _uninterrupted() -> Iterator[None]:
-    """Hold Ctrl-C back until the block ends."""
-    if threading.current_thread() is not threading.main_thread():
-        yield
-        return
-    held: list[int] = []
-    before = signal.signal(signal.SIGINT, lambda number, _: held.append(number))
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGINT, before)
-        for number in held:
-            signal.raise_signal(number)

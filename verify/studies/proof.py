@@ -20,8 +20,12 @@ def check_certificate(path: str | os.PathLike[str]) -> ProofResult:
     return ProofResult(verdict, proofs, **provenance())
 
 
+def certificate_file(path: str | os.PathLike[str]) -> Path:
+    return Path(path, CERTIFICATE) if os.path.isdir(path) else Path(path)
+
+
 def read_certificate(path: str | os.PathLike[str]) -> Certificate:
-    file = Path(path, CERTIFICATE) if os.path.isdir(path) else Path(path)
+    file = certificate_file(path)
     try:
         with file.open("rb") as stream:
             content = stream.read(MOST_BYTES + 1)

@@ -1,6 +1,5 @@
 """`verify paper`: an index in the paper's order, then other sources, and a page for each item."""
 
-import re
 from collections import Counter
 
 from verify.report import blocks as b
@@ -114,12 +113,7 @@ def _glossary() -> Glossary:
 
 
 def attachments(document: PaperResult) -> dict[str, bytes]:
-    return {_file(name): text.encode() for name, text in document.datasets.items()}
-
-
-def _file(name: str) -> str:
-    """An id may hold a slash, and a stored result may be edited; files stay inside the folder."""
-    return re.sub(r"[^\w.-]|^\.", "-", name)
+    return {b.file_name(name): text.encode() for name, text in document.datasets.items()}
 
 
 def _sources(items: list[ItemRecord]) -> dict[str, SourceRecord]:
@@ -159,7 +153,7 @@ def _index(items: list[ItemRecord]) -> Table:
     """Only the items of the paper itself have a section."""
     header, rows = ["In brief", "Item", "Checks", "Verdict"], []
     for item in items:
-        link, verdict = b.Link(item.id, _file(item.id)), Strong(item.verdict)
+        link, verdict = b.Link(item.id, b.file_name(item.id)), Strong(item.verdict)
         row: list[Inline] = [item.title, link, str(len(item.checks)), verdict]
         rows.append([*row, item.section, item.status] if item.section else row)
     return Table([*header, "Section", "What it is"] if items[0].section else header, rows)
@@ -167,7 +161,7 @@ def _index(items: list[ItemRecord]) -> Table:
 
 def _page_with_notation(item: ItemRecord) -> b.Page:
     page, terms = _page(item), images.GLOSSARY if item.images else _glossary()
-    return b.Page(_file(item.id), [*page, *terms.section(page)])
+    return b.Page(b.file_name(item.id), [*page, *terms.section(page)])
 
 
 def _page(item: ItemRecord) -> list[Block]:
@@ -217,7 +211,7 @@ def _pictures(item: ItemRecord) -> list[Block]:
     for name, shown in pictures.items():
         blocks += [Heading(name.replace("-", " ").capitalize(), 3)] if name else []
         file = f"{item.id}-{name}" if name else item.id
-        blocks.append(figures.of_panels(shown, _file(file)))
+        blocks.append(figures.of_panels(shown, b.file_name(file)))
     return blocks
 
 

@@ -7,6 +7,7 @@ that decides its result, this program's source included, so a stale line is neve
 import hashlib
 import json
 import os
+import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -31,6 +32,8 @@ from verify.studies.sweep.datasets import Draw
 from verify.studies.sweep.table import PointTable
 
 FILE = "journal.jsonl"
+_ENTRY = re.compile(rb'\{"key": "[0-9a-f]{64}", "record": ')
+_BLANK_ENTRY = b'{"key": "%064d", "record": ' % 0
 GRACE = 30
 """Seconds past its time limit after which a job that has not stopped itself is killed."""
 STATUSES: dict[Verdict, JobStatus] = {
@@ -76,6 +79,11 @@ class Journal:
             content = path.read_bytes() if path.exists() else b""
         except OSError as error:
             raise InputError(f"cannot read {path}: {error.strerror}") from None
+        if not all(map(_is_entry, content.splitlines())):
+            raise InputError(
+                f"{path} is not the journal of a sweep, and would be written to; "
+                "move it, or choose another folder"
+            )
         for line in content.splitlines():
             with suppress(ValueError, LookupError, TypeError):  # torn by a kill or a full disk
                 entry = json.loads(line)
@@ -92,6 +100,12 @@ class Journal:
                 file.write(text)
         except OSError as error:
             raise InputError(f"cannot write to {self._path}: {error.strerror}") from None
+
+
+def _is_entry(line: bytes) -> bool:
+    """Whether it begins as `Journal.add` writes one. It may be torn anywhere."""
+    opening = line[: len(_BLANK_ENTRY)].rstrip(b"\0")
+    return bool(_ENTRY.fullmatch(opening + _BLANK_ENTRY[len(opening) :]))
 
 
 @cache
