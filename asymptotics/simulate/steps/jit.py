@@ -1,9 +1,23 @@
 """How the inner loops are compiled."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from numba import njit
+from numba.core.caching import FunctionCache, IndexDataCacheFile
+
+from asymptotics.sources import source_digest
+
+
+class _PackageCache(FunctionCache):
+    """Numba stamps a function's cache with that function's own file. But the functions that it
+    calls, the constants that it reads and the options below are compiled in too, from any file."""
+
+    def __init__(self, function: Any) -> None:
+        super().__init__(function)
+        stamp = self._impl.locator.get_source_stamp(), source_digest("asymptotics")
+        self._cache_file = IndexDataCacheFile(self.cache_path, self._impl.filename_base, stamp)
 
 
 def compiled(fastmath: bool | set[str] = False, inline: bool = True) -> Callable[[Any], Any]:
@@ -11,9 +25,9 @@ def compiled(fastmath: bool | set[str] = False, inline: bool = True) -> Callable
     options = {"error_model": "numpy", "fastmath": fastmath, "nogil": True, "forceinline": inline}
 
     def decorate(function: Any) -> Any:
-        try:
-            return njit(cache=True, **options)(function)
-        except RuntimeError:  # Numba found no writable folder for its cache
-            return njit(**options)(function)
+        dispatcher = njit(**options)(function)
+        with suppress(RuntimeError):  # Numba found no writable folder for its cache
+            dispatcher._cache = _PackageCache(function)  # as `cache=True` sets a `FunctionCache`
+        return dispatcher
 
     return decorate

@@ -19,6 +19,7 @@ import msgspec
 from asymptotics.errors import InputError
 from asymptotics.numerics.precision import decimal
 from asymptotics.numerics.worker import OutOfTime, WorkerStopped
+from asymptotics.sources import source_digest
 from verify.judge import Finding
 from verify.run.execute import execute
 from verify.run.pool import WorkerPool
@@ -111,11 +112,7 @@ def _is_entry(line: bytes) -> bool:
 @cache
 def _program() -> str:
     """Installs from a repository all have one version number, so the source itself is hashed."""
-    digest = hashlib.sha256(repr(provenance()).encode())
-    for package in ("asymptotics", "verify"):
-        for path in sorted((Path(__file__).parents[3] / package).rglob("*.py")):
-            digest.update(path.read_bytes())
-    return digest.hexdigest()
+    return repr((provenance(), source_digest("asymptotics"), source_digest("verify")))
 
 
 JobRunner = Callable[[Sequence[Job]], Iterator[tuple[int, JobOutcome]]]
