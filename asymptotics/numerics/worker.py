@@ -66,10 +66,12 @@ def run_in_worker(
     wall_clock: bool = False,
     group: str = "",
     memory: float = MEMORY,
+    reuse: bool = True,
 ) -> Answer:
     """`function(*args)`, or its exception, or `WorkerStopped`. All of them must be picklable.
 
     `seconds` is processor time unless `wall_clock`. Inside a worker the call is made directly.
+    Unless `reuse`, the call has a process of its own.
     """
     if _serving.is_set():
         return function(*args)
@@ -77,7 +79,7 @@ def run_in_worker(
         raise WorkerStopped("it was cancelled")
     if seconds <= 0:
         raise OutOfTime("no time was left")
-    worker = _take_worker()
+    worker = _take_worker() if reuse else _Worker(__name__)
     with ThreadPoolExecutor(1) as reader:
         try:
             limits = seconds, wall_clock, group, memory
@@ -87,7 +89,10 @@ def run_in_worker(
             reader.shutdown()
             worker.close()
             raise
-    _idle.append(worker)
+    if reuse:
+        _idle.append(worker)
+    else:
+        worker.close()
     if not returned:
         raise outcome
     return outcome

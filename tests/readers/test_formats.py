@@ -8,7 +8,9 @@ import sys
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
+from pyarrow import parquet
 from scipy import sparse
 from scipy.io import savemat
 
@@ -125,7 +127,7 @@ def test_arff_names_its_columns_and_its_missing_values(read):
         ("a-images", idx(np.zeros((4, 2, 2))), "a-labels.*--label-file"),
         ("a-labels", idx(Y), "give the images"),
         ("a-images", idx(np.zeros((4, 2, 2)))[:-1], "length"),
-        ("a.xlsx", b"PK\3\4\0\0", "not UTF-8"),
+        ("a.zip", b"PK\3\4\0\0", "not UTF-8"),
     ],
     ids=lambda value: value if isinstance(value, str) and len(value) < 30 else "",
 )
@@ -135,13 +137,15 @@ def test_refusals(read, name, content, message):
 
 
 def test_small_files_that_unpack_past_the_limits(read, monkeypatch):
-    monkeypatch.setattr("asymptotics.data.readers.files.MAX_BYTES", 10**7)
+    monkeypatch.setattr("asymptotics.data.readers.compression.MAX_BYTES", 10**7)
     monkeypatch.setattr("asymptotics.data.readers.table.MAX_CELLS", 10**5)
     zeros = np.zeros((300, 400), np.uint8)
+    # These two are read in another process, where the limits are the true ones.
+    wide, long = np.zeros((4, 100_001), np.uint8), pa.table({"a": pa.nulls(60_000_001)})
     for name, content in {
         "a.csv.gz": gzip.compress(bytes(10**6)) * 11,
-        "a.mat": written(savemat, {"X": zeros, "y": Y}, do_compression=True),
-        "a.parquet": pd.DataFrame({"a": zeros.ravel()}).to_parquet(),
+        "a.mat": written(savemat, {"X": wide, "y": Y}, do_compression=True),
+        "a.parquet": written(lambda file: parquet.write_table(long, file)),
         "a.npz": written(sparse.save_npz, sparse.csr_array(zeros + 1)),
     }.items():
         with pytest.raises(InputError, match="too large"):

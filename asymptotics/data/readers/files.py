@@ -1,6 +1,5 @@
 """From a path to a table: unpack the file, and give it to the reader of its format."""
 
-import importlib
 import io
 import os
 from collections.abc import Callable
@@ -8,25 +7,17 @@ from pathlib import Path
 from typing import TypeAlias
 
 from asymptotics.data.readers.arff import is_arff, read_arff
+from asymptotics.data.readers.compression import COMPRESSIONS, check_archive, decompressed
 from asymptotics.data.readers.delimited import read_delimited
 from asymptotics.data.readers.idx import is_idx, read_idx
 from asymptotics.data.readers.libsvm import is_libsvm, read_libsvm
 from asymptotics.data.readers.matlab import read_mat
-from asymptotics.data.readers.npy import read_npy, read_npz
+from asymptotics.data.readers.npy import NPZ_ADVICE, read_npy, read_npz
 from asymptotics.data.readers.parquet import read_parquet
-from asymptotics.data.readers.table import (
-    MAX_BYTES,
-    TextTable,
-    check_bytes,
-    too_large,
-    unreadable_as,
-)
+from asymptotics.data.readers.table import TextTable, check_bytes, unreadable_as
 from asymptotics.errors import InputError
-from asymptotics.numerics.deadline import check_time
 
 File: TypeAlias = str | os.PathLike[str]
-
-COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".xz": "lzma"}
 
 _BINARY_READERS: dict[str, Callable[[bytes], TextTable]] = {
     ".npy": read_npy,
@@ -35,7 +26,8 @@ _BINARY_READERS: dict[str, Callable[[bytes], TextTable]] = {
     ".parquet": read_parquet,
     ".pq": read_parquet,
 }
-_BLOCK_BYTES = 2**24
+_WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".numbers")
+_WORKBOOK = "a workbook is not read; save its sheet as CSV UTF-8, and give that file"
 _NOT_TEXT = (
     "not UTF-8 text; save it as CSV UTF-8, or as .npz with arrays X and y "
     "(.npy, .mat, .parquet, .gz, .bz2 and .xz are also read, by their endings)"
@@ -77,7 +69,7 @@ def file_content(path: File) -> TextTable | str:
     if is_idx(data):
         return read_idx(data)
     if b"\0" in data:
-        raise InputError(_NOT_TEXT)
+        raise InputError(_WORKBOOK if suffix in _WORKBOOKS else _NOT_TEXT)
     try:
         return io.TextIOWrapper(io.BytesIO(data), encoding="utf-8-sig").read()
     except UnicodeDecodeError:
@@ -96,15 +88,9 @@ def unpacked_bytes(path: File) -> bytes:
         data = file.read_bytes()
     except OSError as error:
         raise InputError(f"cannot be read: {error.strerror}") from None
-    suffix = file.suffix.lower()
-    if suffix not in COMPRESSIONS:
-        return data
-    library = importlib.import_module(COMPRESSIONS[suffix])
-    advice = f"it is damaged, or is not compressed and should lose the ending {suffix}"
-    with unreadable_as(suffix, advice), library.open(io.BytesIO(data)) as stream:
-        unpacked = io.BytesIO()
-        while unpacked.write(stream.read(_BLOCK_BYTES)):
-            check_time()
-            if unpacked.tell() > MAX_BYTES:
-                raise too_large(f"over {MAX_BYTES // 10**6:,} MB unpacked")
-    return unpacked.getvalue()
+    if (suffix := file.suffix.lower()) in COMPRESSIONS:
+        data = decompressed(data, suffix)
+    if unpacked_name(file).suffix.lower() == ".npz":
+        with unreadable_as(".npz", NPZ_ADVICE):
+            check_archive(data)
+    return data

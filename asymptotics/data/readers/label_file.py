@@ -5,8 +5,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from asymptotics.data.readers.columns import Column, find_column
+from asymptotics.data.readers.compression import COMPRESSIONS
 from asymptotics.data.readers.delimited import read_text_columns
-from asymptotics.data.readers.files import COMPRESSIONS, File, file_content, shown, unpacked_name
+from asymptotics.data.readers.files import File, file_content, shown, unpacked_name
 from asymptotics.data.readers.idx import sibling_labels
 from asymptotics.data.readers.table import TextTable, counted, quoted
 from asymptotics.errors import InputError

@@ -14,6 +14,8 @@ from asymptotics.data.readers.table import TextTable, check_bytes, check_size, u
 from asymptotics.errors import InputError
 from asymptotics.numerics.precision import Array
 
+NPZ_ADVICE = "it is damaged, or was not written by numpy.savez"
+
 
 def read_npy(data: bytes) -> TextTable:
     """A vector is one column, as in a file of labels."""
@@ -25,13 +27,13 @@ def read_npy(data: bytes) -> TextTable:
 
 def read_npz(data: bytes) -> TextTable:
     with (
-        unreadable_as(".npz", "write it with numpy.savez"),
+        unreadable_as(".npz", NPZ_ADVICE),
         zipfile.ZipFile(io.BytesIO(data)) as archive,
     ):
         names = [name.removesuffix(".npy") for name in archive.namelist()]
         if {"format", "shape", "data"} <= set(names):
             for name in names:
-                _check_header(archive.open(f"{name}.npy"), name)
+                stored_array(archive.open(f"{name}.npy"), name)
             return replace(read_arrays(_sparse_matrix(data), None), format="npz")
         x, y = features_and_labels(names)
         features = stored_array(archive.open(f"{x}.npy"), x)
@@ -40,10 +42,17 @@ def read_npz(data: bytes) -> TextTable:
 
 
 def stored_array(file: IO[bytes], name: str) -> Array:
+    """The file is read to its end, which is where an archive compares its checksum."""
     with file:
         _check_header(file, name)
         file.seek(0)
-        return np.asarray(npy.read_array(file, allow_pickle=False))
+        array = np.asarray(npy.read_array(file, allow_pickle=False))
+        if file.read(1):
+            raise InputError(
+                f"more bytes follow {name}: the file is damaged, or holds several arrays, "
+                "which numpy.savez would name"
+            )
+        return array
 
 
 def _check_header(file: IO[bytes], name: str) -> None:

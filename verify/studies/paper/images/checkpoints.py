@@ -50,6 +50,8 @@ class Checkpoints:
             return RunState()
         advice = f"delete {shown(file)}, and its run will start again"
         with unreadable_as("checkpoint", advice), np.load(file, allow_pickle=False) as kept:
+            if kept.zip.testzip():  # NumPy stops short of the checksum if a shape is damaged
+                raise ValueError("a checksum fails")
             devices, ended = tuple(kept["devices"].tolist()), bool(kept["ended"])
             return RunState(int(kept["t"]), kept["weights"], kept["history"], devices, ended)
 
