@@ -23,6 +23,7 @@ MAX_ARGUMENTS = 8
 _LARGEST = 10**MAX_DIGITS
 TOO_LARGE = f"a constant is outside the limits, 1e-{MAX_DIGITS} to 1e{MAX_DIGITS}"
 NOT_PAIRS = "Piecewise takes pairs (value, condition), such as (1-u, u<1)"
+CLIPS = ("clip", "clamp", "clip_by_value")
 _UNARY = (
     *(sp.exp, sp.log, sp.Abs, sp.erf, sp.erfc, sp.gamma, sp.loggamma, sp.sin, sp.cos, sp.tan),
     *(sp.atan, sp.sinh, sp.cosh, sp.tanh, sp.asinh, sp.acosh, sp.atanh),
@@ -127,6 +128,14 @@ def _log(x: sp.Expr, base: sp.Expr = sp.E) -> sp.Expr:
     return divide(build(sp.log, x), build(sp.log, base))
 
 
+def clip(x: sp.Expr, low: sp.Expr | None = None, high: sp.Expr | None = None) -> sp.Expr:
+    """As in NumPy and PyTorch, the upper bound wins if the two cross."""
+    if low is None and high is None:
+        raise InputError("clip and clamp need a bound, as in clamp(1-u, min=0)")
+    x = x if low is None else build(sp.Max, low, x)
+    return x if high is None else build(sp.Min, high, x)
+
+
 _ONE, _MANY = range(1, 2), range(2, MAX_ARGUMENTS + 1)
 _DEFINITIONS: list[tuple[str, range, Callable[..., sp.Expr]]] = [
     *((head.__name__.lower(), _ONE, partial(build, head)) for head in _UNARY if head is not sp.log),
@@ -147,6 +156,10 @@ _DEFINITIONS: list[tuple[str, range, Callable[..., sp.Expr]]] = [
     ("relu", _ONE, lambda x: build(sp.Max, sp.S.Zero, x)),
     ("max maximum", _MANY, partial(build, sp.Max)),
     ("min minimum", _MANY, partial(build, sp.Min)),
+    (" ".join(CLIPS), range(2, 4), clip),
+    ("clamp_min", range(2, 3), partial(build, sp.Max)),
+    ("clamp_max", range(2, 3), partial(build, sp.Min)),
+    ("neg negative", _ONE, negate),
     ("fabs", _ONE, partial(build, sp.Abs)),
     ("lgamma gammaln", _ONE, partial(build, sp.loggamma)),
     ("arctan", _ONE, partial(build, sp.atan)),

@@ -4,7 +4,7 @@
     sum       = product {("+" | "-") product}
     product   = signed {("*" | "/") signed | power}
     signed    = {"+" | "-"} power
-    power     = atom ["^" signed]
+    power     = atom {"." function} ["^" signed]
     atom      = number | name | function | "(" sum ")" | "|" sum "|"
 
 A product without a sign is refused where readers disagree about it: 1/2u, u^2u, √2u.
@@ -26,6 +26,12 @@ MAX_NESTING = 20
 
 _CLOSERS = {"(": ")", "[": "]", "{": "}"}
 _RELATIONS = {"<": sp.Lt, "<=": sp.Le, ">": sp.Gt, ">=": sp.Ge}
+_BOUNDS = {
+    **dict.fromkeys(("min", "a_min", "x_min", "min_value", "clip_value_min"), "low"),
+    **dict.fromkeys(("max", "a_max", "x_max", "max_value", "clip_value_max"), "high"),
+}
+"""The keywords of clip and clamp, in PyTorch, NumPy, Keras and TensorFlow."""
+_NO_BOUND = {"low": (["None"], ["-", "inf"]), "high": (["None"], ["inf"], ["+", "inf"])}
 _GREEK = re.compile(
     "alpha|beta|gamma|delta|eps|epsilon|zeta|eta|theta|iota|kappa|lambda|mu|nu|xi|rho|sigma|tau"
     "|upsilon|phi|chi|psi|omega",
@@ -152,6 +158,8 @@ class Parser:
             raise InputError(f"it is nested more than {MAX_NESTING} deep")
         rooted = self._next.text == "√"
         value = self._atom()
+        while self._take("."):
+            value = self._method(value)
         raised = self._take("^")
         if raised:
             value = build(sp.Pow, value, self._signed())
@@ -240,9 +248,52 @@ class Parser:
                 raise InputError(
                     f"{name}^-1 is ambiguous: write 1/{name}(...), or name the inverse"
                 )
+        if name in functions.CLIPS:
+            return build(sp.Pow, self._clipped(name), exponent)
         bracketed = self._next.text in _CLOSERS
         args = self._listed(self._sum) if bracketed else [self._bare_argument()]
         return build(sp.Pow, call(name, args + base), exponent)
+
+    def _method(self, value: sp.Expr) -> sp.Expr:
+        """x.exp() and x.pow(2). A library that is not known, as in B.log(u), is no value."""
+        word = self._next.text
+        name = functions.function_name(word)
+        if name is None or name in ("max", "min"):  # as methods, these reduce an axis
+            raise InputError(f"unknown method {word!r}; give the loss of one point")
+        self._at += 1
+        if name in functions.CLIPS:
+            return self._clipped(name, value)
+        count = FUNCTIONS[name][0][0] - 1
+        if self._tokens[self._at + 1].text == ")":
+            self._at += 2
+            return call(name, [value])
+        if len(args := self._listed(self._sum)) != count:
+            raise InputError(f"write {word}(...) without the library or the '.' before it")
+        return call(name, [value, *args])
+
+    def _clipped(self, name: str, *receiver: sp.Expr) -> sp.Expr:
+        """clip(x, 0, 1), clip(x, 0, None), clamp(x, min=0) and x.clamp(max=1)."""
+        given: dict[str, Any] = {"x": receiver[0]} if receiver else {}
+
+        def argument() -> None:
+            role = next((each for each in ("x", "low", "high") if each not in given), None)
+            if self._next.kind == "name" and self._tokens[self._at + 1].text == "=":
+                role = _BOUNDS.get(self._next.text) if given else None
+                self._at += 2
+            if role is None or role in given:
+                raise InputError(f"{name} takes a value, then min and max, as in {name}(u, 0, 1)")
+            given[role] = None if self._no_bound(role) else self._sum()
+
+        self._listed(argument)
+        return functions.clip(**given)
+
+    def _no_bound(self, role: str) -> bool:
+        """Take None, or the infinity that bounds nothing, if it comes next."""
+        for words in _NO_BOUND.get(role, ()):
+            if [token.text for token in self._tokens[self._at :][: len(words)]] == words:
+                self._at += len(words)
+                return True
+        return False
 
     def _bare_argument(self) -> sp.Expr:
         """As in print, log 2u is log(2u), and log u log u is a product of two logarithms."""

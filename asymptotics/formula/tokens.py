@@ -16,13 +16,18 @@ _SIGNS = str.maketrans(
     | dict.fromkeys("$`\u200b\ufeff\u2061\u2062", " ")
     | {"≤": "<=", "≥": ">=", "∣": "|", "ˆ": "^", "∛": " cbrt "}
 )
+_LIBRARIES = (
+    "np|numpy|onp|anp|autograd|cp|cupy|jnp|jax|jsp|lax|math|torch|th|nn|functional|F|tf|tensorflow"
+    "|keras|K|backend|ops|activations|T|tt|pt|sp|sym|sympy|mp|mpmath|scipy|special|sps|stats"
+)
 _SPELLINGS = [
     (r"^\s*\\[(\[](.*)\\[)\]]\s*$", r"\1"),
     (r"^\s*([\"'])(.*)\1\s*$", r"\2"),
     (r"^\s*lambda\s+(\w+)\s*:", r"f(\1)="),
     (r"Symbol\('(\w+)'\)", r"\1"),
-    (r"\b(?:(?:np|numpy|jnp|jax|math|torch|tf|nn|functional|F|sp|sympy|mp|mpmath|scipy|special"
-     r"|stats)\.)+(?=[A-Za-z])", ""),
+    (rf"\b(?:(?:{_LIBRARIES})\.)+epsilon\(\s*\)", "(1e-7)"),  # Keras's default
+    (rf"\b(?:(?:{_LIBRARIES})\.)+(?=[A-Za-z])", ""),
+    (r"\bfloat\(\s*([\"'])([-+]?inf)\1\s*\)", r"\2"),
     (r"\bnorm\.cdf\b", "Phi"),
     (r"\\(?:left|right|[bB]igg?[lr]?|displaystyle)(?![A-Za-z])", ""),
     (r"\\(?:q?quad(?![A-Za-z])|[,;:! ])", " "),
@@ -46,7 +51,7 @@ _SPELLINGS = [
 _TOKEN = re.compile(
     r"(?P<space>\s*)(?:(?P<number>(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)"
     r"|(?P<name>[A-Za-z][A-Za-z0-9]*(?:_[A-Za-z0-9]+)*)"
-    r"|(?P<sign><=|>=|:=|[-+*/^()\[\]{},|<>=&√_])|(?P<stray>\S))",
+    r"|(?P<sign><=|>=|:=|\.(?=[A-Za-z]\w*\()|[-+*/^()\[\]{},|<>=&√_])|(?P<stray>\S))",
     re.ASCII,
 )
 

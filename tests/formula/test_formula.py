@@ -37,6 +37,26 @@ def meaning(text):
         ("2e-3u + 2e^u", "u/500+2*exp(u)"),
         ("log(u,2) + log10(u) + log1p(u)", "log(u)/log(2)+log(u)/log(10)+log(1+u)"),
         ("F.relu(1-x) + torch.expm1(x)", "Max(0,1-u)+exp(u)-1"),
+        ("K.log(1 + K.exp(-x))", "log(1+exp(-u))"),
+        ("tf.keras.backend.square(keras.ops.maximum(1. - x, 0.))", "Max(0,1-u)**2"),
+        *(
+            (text, "Max(0,1-u)")
+            for text in (
+                *("torch.clamp(1-x, min=0)", "torch.clamp(1-x, 0)", "torch.clamp_min(1-x, 0)"),
+                *("(1-x).clamp(min=0.)", "(1-x).clamp(0)", "(1-x).clamp_min(0)", "(1-x).relu()"),
+                *("np.clip(1-x, 0, None)", "np.clip(1-x, a_max=np.inf, a_min=0)"),
+                *("(1-x).clip(0, float('inf'))", "jnp.clip(1-x, min=0, max=None)"),
+            )
+        ),
+        *(
+            (text, "Min(2,u)")
+            for text in ("u.clamp(max=2)", "np.clip(u, None, 2)", "clip(u, -np.inf, 2)")
+        ),
+        ("tf.clip_by_value(u, clip_value_min=-a, clip_value_max=2)", "Min(2,Max(-a,u))"),
+        ("K.clip(u, K.epsilon(), 1 - K.epsilon())", "Min(0.9999999,Max(0.0000001,u))"),
+        ("np.clip(u, 3, 1) * u", "u"),
+        ("-(1-u).clamp(min=0).pow(2) + u.neg().exp()**2", "-Max(0,1-u)**2+exp(-2*u)"),
+        ("2**u.exp() + 2.exp(u)", "2**exp(u)+2*exp(u)"),
         ("½u² + γu + u^ν + e⁻ᵘ", "u**2/2+gamma*u+u**nu+exp(-u)"),
         ("-u^2^3 + 2^-u", "-u**8+2**(-u)"),
         ("u(u+1) + 2|u-|a||", "u*(u+1)+2*Abs(u-Abs(a))"),
@@ -56,6 +76,14 @@ def test_spellings(typed, means):
         ("g(u)", "unknown function"),
         *((text, "ambiguous") for text in ("1/2u", "logu", "ulog(u)", "au", "u2", "sin^-1(u)")),
         *((text, "inside the power or root") for text in ("u^2u", "√2u")),
+        *((text, "need a bound") for text in ("clamp(u)", "u.clip(None, None)")),
+        *(
+            (text, "then min and max")
+            for text in ("clip(u, 0, 1, 2)", "clamp(u, 0, min=1)", "clamp(u, low=0)", "clip(min=0)")
+        ),
+        ("clip(u, inf, 1)", "cannot stand"),
+        *((text, "without the library") for text in ("B.log(u)", "B.maximum(0, u)")),
+        *((text, "unknown method") for text in ("u.exp().mean()", "u.max(0)")),
         ("u^1,5", "comma"),
         ("u 2", "operator is missing"),
         ("log(u", "missing"),
