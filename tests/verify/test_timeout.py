@@ -2,15 +2,19 @@
 
 import numpy as np
 import pytest
+from scipy.special import log_ndtr
 
 import verify
 from asymptotics.numerics import deadline
 from asymptotics.numerics.deadline import Deadline
+from asymptotics.problem.numeric.piece import NumericPiece
 from verify.cli import main
+from verify.measure import validation
 from verify.measure.trajectory import Trajectory
 from verify.run.spec import read_datasets
 
 ROWS = np.random.default_rng(0).integers(1, 100, (40, 50))
+MISCLASSIFIED = {"data": [[1, 0], [0, 2]], "validation": [[1, 1], [-1, -1]], "folded": True}
 
 
 @pytest.fixture(autouse=True)
@@ -58,3 +62,25 @@ def test_geometry_in_another_process_is_the_same(overlap):
     options = {"data": x, "folded": True, "nonseparable": overlap, "until": 3}
     here, there = (verify.simulate("u", **options, **more) for more in ({}, {"timeout": 600}))
     assert here["runs"] == there["runs"]
+
+
+def test_the_loss_of_a_misclassified_point_needs_few_balls(monkeypatch):
+    """Under probit f′ cancels at very negative margins, and the loss has no need of it."""
+    refine, points = NumericPiece._refined, []
+    monkeypatch.setattr(NumericPiece, "_refined", lambda *a: points.append(a[1]) or refine(*a))
+    result = verify.simulate(loss="probit", log_until=1e20, digits=6, **MISCLASSIFIED)
+    margins = result.trajectory()["w"].sum(axis=1)
+    losses = np.array(result["runs"][0]["validation"]["val_loss"], float)
+    assert losses == pytest.approx(-log_ndtr(margins) - log_ndtr(-margins), rel=1e-4)
+    assert len(points) < 2000
+
+
+def test_validation_counts_in_the_time_of_a_run(monkeypatch):
+    """By a clock on which only the validation loss takes time: 10 seconds at each checkpoint."""
+    loss, calls = validation._loss, []
+    monkeypatch.setattr(validation, "_loss", lambda *a: calls.append(1) or loss(*a))
+    clock = Deadline(45, lambda: 10 * len(calls))
+    monkeypatch.setattr("verify.studies.check._share", lambda *_: clock)
+    result = verify.check_loss("logistic", claims="val_loss >= 0", **MISCLASSIFIED)
+    assert (result.verdict, result["runs"][0]["timed_out"]) == ("inconclusive", True)
+    assert len(calls) == len(result["runs"][0]["validation"]["val_loss"]) == 5

@@ -12,7 +12,7 @@ from asymptotics.numerics.roots import Bracket, Estimate, find_root
 from asymptotics.predict.sample import Quantity, Sample
 from asymptotics.problem.training import Horizon
 from asymptotics.simulate.base import Simulation
-from verify.measure.observables import observe
+from verify.measure.observables import observe_training
 from verify.measure.trajectory import Trajectory
 
 DIGITS = 9
@@ -47,7 +47,7 @@ def advanced(
         check_time()
         last = checkpoint
     assert last is not None
-    return trial, observe(last, run.setting)
+    return trial, observe_training(last, run.setting)
 
 
 def crossing(

@@ -31,6 +31,7 @@ from asymptotics.problem.norms import L2, Norm
 from asymptotics.problem.training import Checkpoint
 from verify.measure.loss import Margins, Weighing, weigh
 from verify.measure.overlap import of_overlap
+from verify.measure.validation import validated
 
 NEAR = 1e-6
 """Rows this close to the least margin, relative to their own size, are not left to float64."""
@@ -43,6 +44,15 @@ _OF_THE_MARGIN = ("margin_gap", "angle", "along", "across", "off_span")
 
 
 def observe(checkpoint: Checkpoint, setting: Setting) -> Sample:
+    """The validation points are measured now too, so that their cost counts in the run's time."""
+    sample = observe_training(checkpoint, setting)
+    if setting.validation is not None:
+        for reported in (False, True):
+            validated(setting, sample, reported)
+    return sample
+
+
+def observe_training(checkpoint: Checkpoint, setting: Setting) -> Sample:
     bits, overlap = _bits_for(checkpoint), setting.overlap
     with precision(bits), np.errstate(all="ignore"):
         w, shadow, ulp = balls(checkpoint.w), balls(checkpoint.shadow), arb(2) ** -checkpoint.bits

@@ -2,6 +2,7 @@
 
 from functools import lru_cache, reduce
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from flint import arb
@@ -25,13 +26,18 @@ class Validated(NamedTuple):
     """The share of the points that have a margin of zero or less."""
 
 
-@lru_cache(maxsize=1024)
-def validated(setting: Setting, sample: Sample) -> Validated:
-    objective = setting.validation
+_measured: WeakKeyDictionary[Sample, dict[bool, Validated]] = WeakKeyDictionary()
+
+
+def validated(setting: Setting, sample: Sample, reported: bool = False) -> Validated:
+    """At the sample, or at `sample.reported`. It is measured once, and kept while the sample is."""
+    objective, known = setting.validation, _measured.setdefault(sample, {})
     assert objective is not None
-    with precision(sample.bits), np.errstate(all="ignore"):
-        margins = _margins(objective, sample.w, sample.bits)
-        return Validated(_loss(objective, margins), _error(objective, margins))
+    if (widened := reported and sample.scatter is not None) not in known:
+        with precision(sample.bits), np.errstate(all="ignore"):
+            margins = _margins(objective, (sample.reported if widened else sample).w, sample.bits)
+            known[widened] = Validated(_loss(objective, margins), _error(objective, margins))
+    return known[widened]
 
 
 def least_margin(setting: Setting, sample: Sample) -> arb:

@@ -60,7 +60,7 @@ def run_record(outcome: Outcome, fit: bool = False) -> runs.RunRecord:
         fits=discover(run.samples) if fit or plan.options.get("discover") else [],
         target=_target(outcome.longer or outcome, plan.target_gap) if plan.target_gap else None,
         points=_planar_points(run.setting.dataset),
-        validation=_validation(samples, run.setting, digits),
+        validation=_validation(run.samples, run.setting, digits),
         at=plan.stops.among([sample.log_t for sample in samples]),
         gaps=_gaps(samples, run.setting, digits),
         last_rise=last.losses.last_rise if last and last.losses else None,
@@ -145,7 +145,8 @@ def _validation(
 ) -> runs.ValidationRecord | None:
     if setting.validation is None:
         return None
-    dataset, found = setting.validation.dataset, [validated(setting, x) for x in samples]
+    dataset = setting.validation.dataset
+    found = [validated(setting, sample, reported=True) for sample in samples]
     losses = [written(x.val_loss, digits) if _is_known(x.val_loss) else None for x in found]
     errors = [decimal(x.val_error, 6) if x.val_error.rad() < 1e-12 else None for x in found]
     return runs.ValidationRecord(dataset.name, len(dataset.integers), losses, errors)

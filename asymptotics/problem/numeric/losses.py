@@ -22,7 +22,7 @@ def rough_losses(tail: NumericTail, margins: Floats) -> Floats:
     edges = np.union1d(margins, marks[(low < marks) & (marks < high)])
     halves = np.diff(edges) / 2
     with np.errstate(all="ignore"), precision(64):
-        f, _ = tail.evaluate((edges[:-1] + halves)[:, None] + halves[:, None] * _NODES)
+        f = tail.values((edges[:-1] + halves)[:, None] + halves[:, None] * _NODES)
         panels = halves * (np.nan_to_num(np.exp(-f), nan=0, posinf=np.inf) @ _WEIGHTS)
         last = float(tail.log_loss(arb(high)).mid().exp().mid())
     losses = np.cumsum(np.append(panels, np.nan_to_num(last, posinf=np.inf))[::-1])[::-1]

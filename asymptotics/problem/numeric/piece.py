@@ -42,6 +42,11 @@ class NumericPiece:
             f, slope = self._balls(u.tolist())
         return np.fromiter(f, object, len(f)), np.fromiter(slope, object, len(f))
 
+    def values(self, u: Floats) -> Floats:
+        """f alone, on a flat array. f′ may cancel where f does not, and then needs balls."""
+        with np.errstate(all="ignore"):
+            return self._floats(u, with_slope=False)[0]
+
     def _balls(self, points: list[arb]) -> tuple[list[arb], list[arb]]:
         f, slope = (list(column) for column in self._formulas.plain.run(points))
         bits = ctx.prec
@@ -75,14 +80,16 @@ class NumericPiece:
             slope if _slope_accurate(x, slope, wanted) else arb.nan(),
         )
 
-    def _floats(self, u: Floats) -> tuple[Floats, Floats]:
-        f, slope, trusted = _attempt(self._formulas.plain, u, u)
+    def _floats(self, u: Floats, with_slope: bool = True) -> tuple[Floats, Floats]:
+        f, slope, trusted = _attempt(self._formulas.plain, u, u, with_slope)
         if trusted.all():
             return f, slope
         for side in (1, -1):
             redo = np.flatnonzero(~trusted & (side * u > 1))
             if redo.size and (program := self._formulas.sided(side)):
-                f[redo], slope[redo], trusted[redo] = _attempt(program, side * u[redo], u[redo])
+                f[redo], slope[redo], trusted[redo] = _attempt(
+                    program, side * u[redo], u[redo], with_slope
+                )
         with precision(64):
             overflowed = np.flatnonzero(~trusted & (f == np.inf) & (slope == np.inf) & (u > 1))
             if overflowed.size:  # f rises there, so the least of them speaks for all
@@ -114,15 +121,21 @@ class LevelPiece:
         level = self._levels[number, bits] if self._above else math.inf
         return np.full(u.shape, number(level)), np.full(u.shape, number(0))
 
+    def values(self, u: Floats) -> Floats:
+        return self.evaluate(u)[0]
+
 
 Piece = NumericPiece | LevelPiece
 
 
-def _attempt(program: Program, points: Floats, u: Floats) -> tuple[Floats, Floats, Array]:
+def _attempt(
+    program: Program, points: Floats, u: Floats, with_slope: bool
+) -> tuple[Floats, Floats, Array]:
     (f, f_error), (slope, slope_error) = run_floats(program, points)
     # Strict comparisons, so that an infinite value with its infinite error is not trusted.
     trusted = f_error < _ROUNDINGS * (np.abs(f) + 1)
-    trusted &= slope_error < _SLOPE_ROUNDINGS * (np.abs(slope) + 1 / (1 + np.maximum(u, 0)))
+    if with_slope:
+        trusted &= slope_error < _SLOPE_ROUNDINGS * (np.abs(slope) + 1 / (1 + np.maximum(u, 0)))
     return f, slope, trusted
 
 

@@ -143,6 +143,13 @@ class NumericTail:
             f, slope = self._by_piece(flat, chosen.ravel())
         return f.reshape(u.shape), slope.reshape(u.shape)
 
+    def values(self, u: Floats) -> Floats:
+        """f(u) alone, in float64."""
+        f, chosen = np.empty(u.shape), self._locate(u)
+        for k in np.unique(chosen):
+            f[chosen == k] = self._pieces[k].values(u[chosen == k])
+        return f
+
     def log_loss(self, u: arb, beyond: tuple[arb, arb] | None = None) -> arb:
         """log ℓ(u) with ℓ(∞) = 0, to 12 decimal places however large it is; +inf if it diverges.
 
