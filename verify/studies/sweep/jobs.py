@@ -7,6 +7,7 @@ that decides its result, this program's source included, so a stale line is neve
 import hashlib
 import json
 import os
+import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -18,6 +19,7 @@ import msgspec
 from asymptotics.errors import InputError
 from asymptotics.numerics.precision import decimal
 from asymptotics.numerics.worker import OutOfTime, WorkerStopped
+from asymptotics.sources import source_digest
 from verify.judge import Finding
 from verify.run.execute import execute
 from verify.run.pool import WorkerPool
@@ -31,6 +33,8 @@ from verify.studies.sweep.datasets import Draw
 from verify.studies.sweep.table import PointTable
 
 FILE = "journal.jsonl"
+_ENTRY = re.compile(rb'\{"key": "[0-9a-f]{64}", "record": ')
+_BLANK_ENTRY = b'{"key": "%064d", "record": ' % 0
 GRACE = 30
 """Seconds past its time limit after which a job that has not stopped itself is killed."""
 STATUSES: dict[Verdict, JobStatus] = {
@@ -76,6 +80,11 @@ class Journal:
             content = path.read_bytes() if path.exists() else b""
         except OSError as error:
             raise InputError(f"cannot read {path}: {error.strerror}") from None
+        if not all(map(_is_entry, content.splitlines())):
+            raise InputError(
+                f"{path} is not the journal of a sweep, and would be written to; "
+                "move it, or choose another folder"
+            )
         for line in content.splitlines():
             with suppress(ValueError, LookupError, TypeError):  # torn by a kill or a full disk
                 entry = json.loads(line)
@@ -94,14 +103,16 @@ class Journal:
             raise InputError(f"cannot write to {self._path}: {error.strerror}") from None
 
 
+def _is_entry(line: bytes) -> bool:
+    """Whether it begins as `Journal.add` writes one. It may be torn anywhere."""
+    opening = line[: len(_BLANK_ENTRY)].rstrip(b"\0")
+    return bool(_ENTRY.fullmatch(opening + _BLANK_ENTRY[len(opening) :]))
+
+
 @cache
 def _program() -> str:
     """Installs from a repository all have one version number, so the source itself is hashed."""
-    digest = hashlib.sha256(repr(provenance()).encode())
-    for package in ("asymptotics", "verify"):
-        for path in sorted((Path(__file__).parents[3] / package).rglob("*.py")):
-            digest.update(path.read_bytes())
-    return digest.hexdigest()
+    return repr((provenance(), source_digest("asymptotics"), source_digest("verify")))
 
 
 JobRunner = Callable[[Sequence[Job]], Iterator[tuple[int, JobOutcome]]]
