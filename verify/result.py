@@ -51,8 +51,9 @@ class Result:
         return getattr(self._document, "verdict", None)
 
     def claims(self, run: int = 0) -> Mapping[str, dict[str, Any]]:
-        """One run's claims, by id."""
-        return {claim["id"]: claim for claim in deepcopy(self._run(run).get("claims", []))}
+        """One run's claims, by id. There are none if nothing was run."""
+        found = self._run(run).get("claims", []) if self._json.get("runs") else []
+        return {claim["id"]: claim for claim in deepcopy(found)}
 
     def trajectory(self, run: int = 0, *, exact: bool = False) -> dict[str, Array]:
         """One run's checkpoints: log_t, norm, margin_gap, angle, log_loss, digits and w.
@@ -112,7 +113,10 @@ class Result:
         return getattr(self._page, part)(self._document)
 
     def _run(self, index: int) -> dict[str, Any]:
-        return self._json.get("runs", [])[index]
+        runs = self._json.get("runs", [])
+        if not -len(runs) <= index < len(runs):
+            raise IndexError(f"{self!r} has {len(runs)} runs, so there is no run {index}")
+        return runs[index]
 
 
 def document_of(result: Result) -> Document:

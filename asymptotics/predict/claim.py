@@ -10,7 +10,7 @@ import sympy
 from flint import arb
 
 from asymptotics.numerics.precision import Array, decimal
-from asymptotics.predict.sample import OBSERVABLES, Formula, Sample, Side
+from asymptotics.predict.sample import OBSERVABLES, ExactFormula, Sample, Side
 from asymptotics.predict.small import SmallParameter
 
 
@@ -62,7 +62,7 @@ class Forecast(NamedTuple):
     fitted: bool
 
 
-class Term(NamedTuple):
+class Summand(NamedTuple):
     """One term of a sum in a clause."""
 
     of: Callable[[Sample], Array]
@@ -89,13 +89,13 @@ class Clause:
     strict: bool = False
     """For a bound: whether the two sides must differ."""
     forecast: Callable[[], Forecast | None] = lambda: None
-    periodic: bool = False
-    """Whether it has a periodic function of something that changes in the run."""
+    needs_law: str = ""
+    """Why no measurement can decide it by itself, if none can."""
     inner: Callable[[Sample], Sequence[arb]] = lambda _: ()
     """The parts at whose zeros a side can have a narrow dip, a peak or a pole."""
-    room: Callable[[], Sequence[Term]] = tuple
+    room: Callable[[], Sequence[Summand]] = tuple
     """For a bound: the terms of the amount by which it holds."""
-    sums: Callable[[], Sequence[Sequence[Term]]] = tuple
+    sums: Callable[[], Sequence[Sequence[Summand]]] = tuple
     """Each other sum in it, and each difference on which the form of a function in it turns."""
 
     def admits(self, sign: int) -> bool:
@@ -169,7 +169,7 @@ def number(value: arb | int) -> Side:
         latex_number(text),
         lambda _: arb(value),
         rates=lambda: [sympy.Rational(text)],
-        formula=lambda _: Formula(symbol, {symbol: arb(value)}),
+        formula=lambda _: ExactFormula(symbol, {symbol: arb(value)}),
     )
 
 

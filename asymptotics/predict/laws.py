@@ -20,7 +20,7 @@ from asymptotics.formula.evaluate import value_of
 from asymptotics.numerics.precision import decimal, precision
 from asymptotics.predict.asymptote import constant
 from asymptotics.predict.claim import latex_number
-from asymptotics.predict.sample import Formula, Sample, Side
+from asymptotics.predict.sample import ExactFormula, Sample, Side
 from asymptotics.predict.setting import Setting
 from asymptotics.predict.symbolic.printing import latex
 from asymptotics.predict.symbolic.result import GAMMA, Derivation, S
@@ -188,7 +188,7 @@ class Law:
             *self.printed,
             self.at,
             rates=cache(self.rates),
-            formula=lambda _: Formula(self.formula, self.constants),
+            formula=lambda _: ExactFormula(self.formula, self.constants),
             law=self,
         )
 

@@ -108,15 +108,15 @@ class DataConstants(Protocol):
     def w_tilde(self) -> Array: ...
 
 
-class Formula(NamedTuple):
+class ExactFormula(NamedTuple):
     """A side with nothing rounded or left out. Its other symbols are named as in a claim."""
 
     expr: sympy.Expr
     constants: Mapping[sympy.Symbol, arb]
 
 
-def named(name: str) -> Callable[[DataConstants], Formula]:
-    return lambda _: Formula(sympy.Symbol(name), {})
+def named(name: str) -> Callable[[DataConstants], ExactFormula]:
+    return lambda _: ExactFormula(sympy.Symbol(name), {})
 
 
 @dataclass(frozen=True)
@@ -137,7 +137,7 @@ class Side:
     """Whether it is computed in float64, so that more digits of w do not help it."""
     jumps: bool = False
     """Whether it is the largest value between checkpoints of a quantity that is not smooth."""
-    formula: Callable[[DataConstants], Formula | None] = lambda _: None
+    formula: Callable[[DataConstants], ExactFormula | None] = lambda _: None
     """What a proof must speak of."""
 
 

@@ -8,7 +8,7 @@ raises `NotProved`, as does any operation that has no rule here.
 """
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import reduce
 from typing import TypeAlias
@@ -165,7 +165,7 @@ def _larger(a: Lead, b: Lead) -> Lead:
     return a if (a + -b).sign() > 0 else b
 
 
-_RULES = {
+_RULES: Mapping[type, Callable[..., Lead]] = {
     sympy.Add: lambda *terms: reduce(Lead.__add__, terms),
     sympy.Mul: lambda *factors: reduce(Lead.__mul__, factors),
     sympy.Pow: _power,

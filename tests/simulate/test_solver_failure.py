@@ -7,8 +7,8 @@ from dataclasses import replace
 import pytest
 
 import verify
-from asymptotics.errors import DivergenceError, SolverFailure
 from asymptotics.simulate.collocation import driver
+from verify.cli import main
 
 
 def test_the_message_says_how_far_the_solver_got(monkeypatch):
@@ -19,8 +19,23 @@ def test_the_message_says_how_far_the_solver_got(monkeypatch):
 
     monkeypatch.setattr(driver.Collocation, "_conclude", reject_late)
     monkeypatch.setattr(driver, "MOST_FAILURES", 3)
-    with pytest.raises(DivergenceError) as caught:
-        verify.simulate("u", data="two-point", optimizer="flow")
-    assert caught.type is SolverFailure
-    said = re.match(r"the solver could not go on past log t = (\S+); try", str(caught.value))
+    result = verify.simulate("u", data="two-point", optimizer="flow")
+    (run,) = result["runs"]
+    said = re.match(r"the solver could not go on past log t = (\S+); try", run["solver_failure"])
+    assert (result.verdict, run["timed_out"]) == ("inconclusive", False)
     assert math.log(1e9) < float(said[1]) < 50
+    assert float(run["final"]["w"][0]) == pytest.approx(float(said[1]), rel=1e-4)
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        ["tail", "min(u,2*u**0.99)", "--data", "two-point"],
+        ["loss", "savage", "--data", "iris", "--classes", "setosa,versicolor"],
+    ],
+)
+def test_what_is_known_is_reported(words, tmp_path, capsys):
+    offset = ["--class-offset", "setosa=-200"] * (words[0] == "loss")
+    assert main([*words, *offset, "--digits", "6", "--out", str(tmp_path)]) == 3
+    assert "could not go on" in " ".join(capsys.readouterr().out.split())
+    assert "could not go on" in (tmp_path / "report.md").read_text()

@@ -158,6 +158,45 @@ def test_users_claims():
     assert result.verdict == "refuted"
 
 
+def test_a_proof_is_of_the_euclidean_gap_in_any_norm(tmp_path):
+    """In the max-norm the gap of ŵ is 0.0615."""
+    claims = "margin_gap -> 0", "l2_gap -> 0", "linf_gap = o(1)"
+    result = proved("logistic", "generic", norm="linf", claims=claims)
+    names = "claim-1", "claim-2", "claim-3", "other-norm", "max-margin"
+    assert statuses(result, *names) == ["not-proved", "proved", *["not-proved"] * 2, "proved"]
+    assert "l2" in result.save(tmp_path).read_text().partition("Proved here")[2][:200]
+    assert proved("logistic", "generic", norm="linf", log_until=None).verdict == "confirmed"
+
+
+EXACT_STEPS = {
+    "loss = o(t**(-3*eta))": "disproved",
+    "loss = Theta(exp(-3*eta*log(t)))": "proved",
+    "loss = O(t**(-3*eta - 1e-40))": "disproved",
+    "norm = O(log(t)**(gamma*norm(w_hat)))": "proved",
+    "norm = o(log(t)**(dot(x_2, w_hat)*norm(w_hat, inf)))": "disproved",
+    "norm = O(log(t)**(5*kappa/log(4)))": "not-proved",
+    "norm = O(log(t)**(5*kappa/log(4) + 1e-20))": "proved",
+    "margin_gap ~ -C**2/log(t)": "disproved",
+    "-margin_gap ~ sqrt(C)/log(t)": "disproved",
+    "-margin_gap ~ C**3/log(t)": "proved",
+    "margin_gap -> C**2": "proved",
+    "margin_gap -> 1/C": "disproved",
+    "margin_gap*norm -> kappa": "proved",
+    "margin_gap <= gamma*kappa/log(t)": "not-proved",
+    "margin_gap < 1e-300": "proved",
+    "1e-300*norm - 1e300 -> oo": "proved",
+    "margin_gap = O(exp(-sqrt(log(t))))": "disproved",
+    "norm ~ g/gamma": "proved",
+}
+
+
+@pytest.mark.parametrize(("k", "text"), list(enumerate(EXACT_STEPS, start=1)))
+def test_a_claim_is_reached_by_exact_steps(k, text):
+    """Here η = 1/3, ŵ = (1, 1/2), κ = log(4)/5, gap ~ γκ/log t and loss ~ 3.75/t."""
+    result = proved("logistic", step="1/3", claims=tuple(EXACT_STEPS))
+    assert statuses(result, f"claim-{k}") == [EXACT_STEPS[text]]
+
+
 def test_a_constant_that_may_be_zero_gives_an_upper_bound_only():
     claims = "margin_gap = o(1/log(t))", "margin_gap = Theta(1/log(t)**2)"
     result = proved("u", (("0.5", "1.5"), ("1.5", "0.5")), w0="1,-1", claims=claims)
@@ -264,6 +303,19 @@ def test_a_changed_certificate_fails(place, change, tmp_path):
     part[place[-1]] = change(part[place[-1]])
     certificate["proofs"].append(changed)
     assert exit_status(tmp_path, certificate) == 1
+
+
+@pytest.mark.parametrize("size", ["1e1000000", "1e999999999", "1e-999999999", "0", "-1e999999999"])
+@pytest.mark.parametrize("key", ["low", "high", "both", "constant", "error", "from_log_t"])
+def test_any_number_in_a_law_gets_a_verdict(key, size, tmp_path):
+    certificate = json.loads(STORED.read_text())
+    law = certificate["proofs"][0]["laws"][0]
+    bounds = {"low": [size, "2"], "high": ["0.5", size], "both": [f"-{size.lstrip('-')}", size]}
+    law |= {"ratio_bounds": bounds[key]} if key in bounds else {key: size}
+    weaker = key in ("high", "both", "from_log_t") and size in ("1e1000000", "1e999999999")
+    weaker |= key == "low" and size != "1e1000000" and size != "1e999999999"
+    (tmp_path / "certificate.json").write_text(json.dumps(certificate))
+    assert main(["proof", str(tmp_path), "--out", str(tmp_path / "out")]) == (0 if weaker else 1)
 
 
 @pytest.mark.parametrize(

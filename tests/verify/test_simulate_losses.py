@@ -125,12 +125,18 @@ def test_a_loss_with_a_kink_is_skipped_ahead():
         ("hinge", {"optimizer": "momentum", "until": 100}, "divides by the loss"),
         ("exp(-u**2)", {}, "no gradient"),
         ("u-log(u)", {}, "no finite slope at the margin 0"),
-        (STEEP_THEN_EXPONENTIAL, {"optimizer": "flow", "digits": 6}, "stays on a kink"),
     ],
 )
 def test_what_cannot_be_run_says_why(loss, options, cause):
     with pytest.raises(InputError, match=cause):
         final(loss, **options)
+
+
+def test_a_flow_that_stays_on_a_kink_ends_there():
+    options = {"data": ROWS, "folded": True, "optimizer": "flow", "digits": 6}
+    result = verify.simulate(loss=STEEP_THEN_EXPONENTIAL, **options)
+    assert result.verdict == "inconclusive"
+    assert "stays on a kink" in result["runs"][0]["solver_failure"]
 
 
 def test_the_report_says_that_the_loss_is_outside_the_theory(tmp_path):

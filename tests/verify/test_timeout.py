@@ -52,7 +52,7 @@ def test_time_runs_out_in_the_search_for_a_target(monkeypatch):
     run = verify.check_tail("u", data="two-point", target_gap=0.01, claims=claims)["runs"][0]
     assert (run["target"]["method"], run["verdict"]) == ("unknown", "confirmed")
     assert "time ran out" in run["target"]["reason"]
-    assert "it still fails at" in run["claims"][-1]["reason"]
+    assert "time ran out" in run["claims"][-1]["reason"]
 
 
 @pytest.mark.parametrize("overlap", [False, True])

@@ -161,7 +161,7 @@ def test_a_claim_of_two_terms_says_that_one_was_tested():
     assert "Only the leading term, 0.248/log(t), is tested" in claim(result)["note"]
 
 
-def test_a_rule_of_ones_own_is_judged_by_measurement():
+def test_a_rule_of_ones_own_is_measured_but_not_decided():
     def normalized(state):
         return state.w - state.normalized_gradient
 
@@ -169,10 +169,10 @@ def test_a_rule_of_ones_own_is_judged_by_measurement():
     rows = (("0.5", 0), (0, 1))
     result = check("u", rows, optimizer=normalized, until=20_000, claims=claims)
     found = [claim(result, f"claim-{k}") for k in (1, 2, 3)]
-    assert [each["verdict"] for each in found] == ["confirmed", "refuted", "refuted"]
-    assert {each["basis"] for each in found} == {"measured"}
-    short = check("u", rows, optimizer=normalized, until=5, claims=claims[0])
-    assert 1.6 < float(claim(short)["needs_log_t"]) <= math.log(1e10)
+    assert [each["so_far"] for each in found] == ["holds", "fails", "fails"]
+    assert {(x["verdict"], x["basis"], x["needs_log_t"]) for x in found} == {
+        ("inconclusive", "measured", None)
+    }
 
 
 @pytest.mark.parametrize("rate", ["exp(-t) + exp(-2*t)", "exp(-t)"])
@@ -232,8 +232,9 @@ def test_a_peak_between_checkpoints_delays_the_target():
 
 @pytest.mark.slow
 def test_a_stretch_too_short_to_resolve_is_a_solver_failure():
-    with pytest.raises(verify.InputError, match="could not go on"):
-        verify.check_loss("cauchy", data="two-point", w0="-1e30,1", digits=6)
+    result = verify.check_loss("cauchy", data="two-point", w0="-1e30,1", digits=6)
+    assert result.verdict == "inconclusive"
+    assert "could not go on" in run_of(result)["solver_failure"]
 
 
 def test_the_digits_allow_for_the_rounding_of_the_supports_margins():
@@ -254,8 +255,8 @@ def test_the_digits_allow_for_the_rounding_of_the_supports_margins():
 def test_a_step_that_throws_w_past_all_precision_decides_nothing():
     rows = (16, 6), (5, 20), (7, 13), (11, -3), (19, 15)
     assert not decided(check("u**3", rows, w0="-5.5,-1.9", step=10))
-    with pytest.raises(verify.InputError, match="lower --step"):
-        check("u**3", rows, w0="-5.5,-1.9", step=10, until=20)
+    short = check("u**3", rows, w0="-5.5,-1.9", step=10, until=20)
+    assert (decided(short), "lower --step" in run_of(short)["solver_failure"]) == (set(), True)
 
 
 def test_a_tail_with_a_far_kink_gets_the_law_of_its_last_piece():

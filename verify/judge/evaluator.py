@@ -227,8 +227,8 @@ class ClaimEvaluator:
 
     def _delay(self, clause: Clause) -> str:
         """Why a rate of the direction may yet change, unless the laws give it this very order."""
-        if clause.periodic:
-            return "its periodic function may swing between the checkpoints, and no law says how"
+        if clause.needs_law:
+            return clause.needs_law
         order = expectation(replace(clause, kind=Kind.THETA), self.laws, self._tolerance)
         known = order is not None and order.verdict is Verdict.CONFIRMED
         turns = any(side.parts or side.directional for side in (clause.left, clause.right))

@@ -10,7 +10,7 @@ from asymptotics.numerics.precision import decimal, precision
 from asymptotics.predict.claim import BOUNDS, Claim, Clause, Kind
 from asymptotics.predict.sample import Sample
 from verify.schema.proofs import ProofRecord
-from verify.schema.verdicts import Verdict, worst
+from verify.schema.verdicts import SoFar, Verdict, worst
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ class Finding:
     """False if the ratio ends with too few digits to show a trend."""
     pending: Verdict | None = None
     """What was measured, if it can stand only where the farthest horizon gives it too."""
-    so_far: Literal["holds", "fails"] | None = None
+    so_far: SoFar | None = None
     """What the run shows of a claim that is left open for want of a law and a far horizon."""
     onset_is_later: bool = False
     """For a bound that holds in the end: whether it may yet fail past the horizon."""
@@ -96,9 +96,9 @@ class Finding:
         if self.clause and self.clause.kind in BOUNDS:
             room = self.points[-1].room
             holds = bool(room > 0) if room > 0 or room < 0 else holds
-        seen, so_far = self.reason.partition("; ")[0], None
-        if holds is not None:
-            so_far = "holds" if holds else "fails"
+        seen = self.reason.partition("; ")[0]
+        so_far: SoFar | None = None if holds is None else "holds" if holds else "fails"
+        if so_far:
             seen = f"it {so_far} as far as log t = {decimal(self.points[-1].log_t, 3)}"
         reason = f"{seen}; but no law speaks for or against it, and {obstacle}"
         kept = {name: getattr(self, name) for name in ("claim", "clause", "ratio", "points")}

@@ -10,12 +10,13 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import accumulate
 
+import numpy as np
 import sympy
 from flint import arb
 
 from asymptotics.numerics.precision import Array, ball_length, precision
 from asymptotics.predict.asymptote import asymptote
-from asymptotics.predict.claim import Clause, Kind, Term
+from asymptotics.predict.claim import Clause, Kind, Summand
 from asymptotics.predict.sample import Side
 from verify.judge import thresholds as th
 from verify.judge.decision import ClauseTest, needs_time
@@ -35,12 +36,12 @@ class Undecided(Exception):
 
 
 @dataclass(frozen=True, eq=False)
-class Part:
+class PartialSum:
     """Some terms, added up at each sample of the timeline."""
 
     values: Sequence[Array]
     rate: sympy.Expr | None = None
-    unit: "Part | None" = None
+    unit: "PartialSum | None" = None
     """A term of the same order that is known to keep its sign."""
     one_sign: bool = False
 
@@ -97,32 +98,32 @@ class Sums:
                     return True
         return False
 
-    def _is_led(self, terms: Sequence[Term], share: float = th.LESSER_TERMS) -> bool:
+    def _is_led(self, terms: Sequence[Summand], share: float = th.LESSER_TERMS) -> bool:
         if len(parts := self._parts(terms)) < 2:
             return True
         lead, rest = self._split(parts)
         return not rest or sum(_size(x.values[-1]) for x in rest) < share * _size(lead.values[-1])
 
-    def _in_order(self, terms: Sequence[Term]) -> Iterator[Part]:
+    def _in_order(self, terms: Sequence[Summand]) -> Iterator[PartialSum]:
         """The leading part, then that of the rest, and so on."""
         rest = self._parts(terms)
         while rest:
             lead, rest = self._split(rest)
             yield lead
 
-    def _parts(self, terms: Sequence[Term]) -> list[Part]:
+    def _parts(self, terms: Sequence[Summand]) -> list[PartialSum]:
         parts = []
         for term in terms:
             values = []
             for sample in self._timeline.samples:
                 with precision(sample.bits):
                     values.append(term.of(sample))
-            parts.append(Part(values, term.rate, one_sign=term.one_sign))
+            parts.append(PartialSum(values, term.rate, one_sign=term.one_sign))
         return _not_zero(parts)
 
-    def _split(self, parts: list[Part]) -> tuple[Part, list[Part]]:
+    def _split(self, parts: list[PartialSum]) -> tuple[PartialSum, list[PartialSum]]:
         """The leading part, and the terms that vanish beside it."""
-        top, rest = parts[:1], []
+        top, rest = parts[:1], list[PartialSum]()
         for part in parts[1:]:
             order = self._order(part, top[0])
             if order > 0:
@@ -142,15 +143,15 @@ class Sums:
             return replace(total, unit=next((x for x in top if x.one_sign), None)), rest
         return self._split(_not_zero([total, *rest])) if rest else (total, rest)
 
-    def _added(self, parts: Sequence[Part]) -> Part:
+    def _added(self, parts: Sequence[PartialSum]) -> PartialSum:
         values = []
         for k, sample in enumerate(self._timeline.samples):
             with precision(sample.bits):
-                values.append(sum(part.values[k] for part in parts))
+                values.append(np.sum([part.values[k] for part in parts], axis=0))
         rates = [part.rate for part in parts]
-        return Part(values, None if None in rates else sympy.Add(*rates))
+        return PartialSum(values, None if None in rates else sympy.Add(*rates))
 
-    def _order(self, part: Part, other: Part) -> int:
+    def _order(self, part: PartialSum, other: PartialSum) -> int:
         """1, 0 or −1 as the first over the second grows, keeps its order or vanishes."""
         known = part.rate is not None and other.rate is not None
         if known and (lead := asymptote(part.rate, other.rate)):
@@ -167,7 +168,7 @@ class Sums:
                 return order
         return 1
 
-    def _quotients(self, values: Iterable[arb], unit: Part) -> list[arb]:
+    def _quotients(self, values: Iterable[arb], unit: PartialSum) -> list[arb]:
         quotients = []
         for sample, value, size in zip(self._timeline.samples, values, unit.values, strict=True):
             with precision(sample.bits):
@@ -179,5 +180,5 @@ def _size(value: Array) -> arb:
     return abs(value[0]) if len(value) == 1 else ball_length(value)
 
 
-def _not_zero(parts: list[Part]) -> list[Part]:
+def _not_zero(parts: list[PartialSum]) -> list[PartialSum]:
     return [x for x in parts if not all(_size(value).is_zero() for value in x.values)]

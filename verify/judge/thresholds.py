@@ -75,6 +75,9 @@ STEADY_WHEN_WIDE, WIDE_DRIFT = {False: 6, True: 3}, 0.85
 CONVERGING_DRIFT, CONVERGING, SPEEDING = 0.6, 6, 1.3
 """For an exponent that nears its limit geometrically: the least drift of y; how many times its own
 drift the exponent must be; and the most that its rate of approach may rise, as in a crossover."""
+SIMPLE_DENOMINATOR, NEAR_EXPONENT = 12, 10 * STILL
+"""An exponent this near to a simple fraction, but not equal to it, adds a drift that may pass for
+none. Only a law can tell the two apart."""
 STEEP = 0.3
 """An exponent this large that is still growing need not become steady."""
 STEEP_WITHOUT_THEORY = 2

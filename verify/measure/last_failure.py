@@ -40,7 +40,7 @@ class Failure(NamedTuple):
     """If not, the room is too rough to follow, and it may hold from an earlier time."""
 
 
-class _Point(NamedTuple):
+class _Probe(NamedTuple):
     snapshot: Simulation
     sample: Sample
     room: arb
@@ -48,7 +48,7 @@ class _Point(NamedTuple):
 
 def last_failure(run: Trajectory, room: Quantity, first: int, last: int) -> Failure | None:
     """Between these two checkpoints. It must hold at each of them but the first."""
-    search = _Search(run, room)
+    search = _Refinement(run, room)
     points = [search.point(snapshot_before(run, k), run.samples[k]) for k in range(last + 1)]
     dips = {
         k
@@ -64,15 +64,15 @@ def last_failure(run: Trajectory, room: Quantity, first: int, last: int) -> Fail
     return None
 
 
-class _Search:
+class _Refinement:
     def __init__(self, run: Trajectory, room: Quantity) -> None:
         self._run, self._room, self._refinements = run, room, 0
 
-    def point(self, snapshot: Simulation, sample: Sample) -> _Point:
+    def point(self, snapshot: Simulation, sample: Sample) -> _Probe:
         with precision(sample.bits):
-            return _Point(snapshot, sample, self._room(sample))
+            return _Probe(snapshot, sample, self._room(sample))
 
-    def between(self, start: _Point, end: _Point) -> Failure | None:
+    def between(self, start: _Probe, end: _Probe) -> Failure | None:
         """It holds at the end."""
         points = [start]
         for log_t in self._times(start.sample.log_t, end.sample.log_t):
@@ -105,7 +105,7 @@ class _Search:
         return [arb(step).log() for step in chosen if first < step < last]
 
 
-def _roughness(points: list[_Point]) -> arb:
+def _roughness(points: list[_Probe]) -> arb:
     """The largest distance of the room from the line through its two neighbours."""
     largest = arb(0)
     for a, b, c in zip(points, points[1:], points[2:], strict=False):

@@ -7,7 +7,7 @@ from msgspec import UNSET, Meta, UnsetType, field
 from asymptotics.prove.certificate import Proof
 from verify.schema.base import Count, Digits, Real, Record, require, require_length
 from verify.schema.proofs import ProofRecord
-from verify.schema.verdicts import Verdict
+from verify.schema.verdicts import SoFar, Verdict
 
 Pair: TypeAlias = Annotated[list[Count], Meta(min_length=2, max_length=2)]
 """With many classes: a row's own class and its rival, as indices into `classes`."""
@@ -262,7 +262,7 @@ class FindingRecord(Record, frozen=True):
     """A free constant, as it was measured."""
     vectors: dict[str, list[Real]] = field(default_factory=dict)
     """Those that the statement names."""
-    so_far: Literal["holds", "fails"] | None = None
+    so_far: SoFar | None = None
     """Up to the last step, if it is left open for want of a law and a far horizon."""
 
     def __post_init__(self) -> None:

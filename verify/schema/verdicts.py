@@ -2,9 +2,12 @@
 
 from collections.abc import Iterable
 from enum import StrEnum
+from typing import Literal, TypeAlias
 
 BAD_INPUT = 2
 """The exit status for an `InputError`."""
+
+SoFar: TypeAlias = Literal["holds", "fails"]
 
 
 class Verdict(StrEnum):

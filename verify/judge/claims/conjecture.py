@@ -21,14 +21,15 @@ from asymptotics.numerics.precision import precision
 from asymptotics.predict.asymptote import asymptote, constant
 from asymptotics.predict.claim import BOUNDS, Claim, Clause, Hypothesis, Kind, Origin, compare
 from asymptotics.predict.laws import DIGITS
-from asymptotics.predict.sample import OBSERVABLES, DataConstants, Formula, Side
+from asymptotics.predict.sample import OBSERVABLES, DataConstants, ExactFormula, Side
 from asymptotics.predict.small import SmallParameter
 from asymptotics.predict.symbolic.result import S
 from asymptotics.predict.terms.of_run import RunFacts
+from verify.judge import thresholds as th
 from verify.judge.claims import names
 from verify.judge.claims.forecast import forecast
 from verify.judge.claims.statement import Assertion, Comparison, Expression, T, read_assertion
-from verify.judge.claims.terms import Terms
+from verify.judge.claims.terms import Summands
 from verify.judge.claims.values import Function, Values, in_log_t, rows_of
 
 PROBES = (10, 10**6)
@@ -93,17 +94,26 @@ class Conjecture:
         clause = replace(clause, statement=text, latex=latex)
         clause = replace(clause, free=comparison.free, strict=comparison.strict)
         whole = sympy.Tuple(comparison.left.value, comparison.right.value)
-        waves = whole.atoms(sympy.sin, sympy.cos, sympy.tan, sympy.cot)
         parts = sorted(filter(self._varies, _inner_parts(whole)), key=str)
-        terms = Terms(comparison, self.assertion, values, partial(_rate, values=values))
+        terms = Summands(comparison, self.assertion, values, partial(_rate, values=values))
         return replace(
             clause,
             room=cache(terms.room),
             sums=cache(terms.sums),
             forecast=cache(partial(forecast, comparison, self.assertion, values, run)),
-            periodic=any(map(self._varies, waves)),
+            needs_law=self._unmeasurable(whole),
             inner=lambda sample: [values.of(part, sample.reported) for part in parts],
         )
+
+    def _unmeasurable(self, whole: sympy.Basic) -> str:
+        if any(map(self._varies, whole.atoms(sympy.sin, sympy.cos, sympy.tan, sympy.cot))):
+            return "its periodic function may swing between the checkpoints"
+        powers = (x for x in whole.atoms(sympy.Pow) if x.exp.is_Rational and self._varies(x.base))
+        for exponent in sorted(x.exp for x in powers):
+            simple = exponent.limit_denominator(th.SIMPLE_DENOMINATOR)
+            if 0 < abs(exponent - simple) < th.NEAR_EXPONENT:
+                return f"no run can tell one of its exponents from {simple}"
+        return ""
 
     def _varies(self, expr: sympy.Expr) -> bool:
         return any(x in self.own or not names.is_constant(x) for x in self.assertion.names_in(expr))
@@ -125,7 +135,9 @@ class Conjecture:
             formula=partial(self._formula, formula.value, values),
         )
 
-    def _formula(self, expr: sympy.Expr, values: Values, data: DataConstants) -> Formula | None:
+    def _formula(
+        self, expr: sympy.Expr, values: Values, data: DataConstants
+    ) -> ExactFormula | None:
         """None if it has a function of the user's, or a norm or a product of w."""
         constants = set(filter(values.is_constant, expr.free_symbols))
         others = expr.free_symbols - constants
@@ -133,7 +145,7 @@ class Conjecture:
             return None
         renamed = {x: sympy.Symbol(values.name_of(x), real=True) for x in others}
         expr, proved = _with_exact_exponents(expr, values).xreplace(renamed), values.on(data)
-        return Formula(expr, {x: proved.of(x) for x in constants})
+        return ExactFormula(expr, {x: proved.of(x) for x in constants})
 
 
 def parse_claim(
@@ -168,7 +180,7 @@ def _given(
     given |= {f"{name}_param": value for name, value in numbers.items()}
     for name, function in own.items():
         taken = name in ("t", "C", "e", "pi", *given)
-        taken = taken or (names.canonical(name) and name not in names.GAPS)
+        taken = taken or bool(names.canonical(name) and name not in names.GAPS)
         if taken or not (callable(function) and re.fullmatch("[A-Za-z][A-Za-z0-9_]*", name)):
             raise InputError(f"the quantity {name!r} needs a name of its own, and a function of w")
     return given | {name: sympy.Symbol(name, real=True) for name in own}
@@ -283,5 +295,5 @@ def _in_time(formula: Expression) -> Side:
         formula.latex,
         lambda sample: evaluate(sample.log_t),
         rates=lambda: [rate],
-        formula=lambda _: Formula(formula.value, {}),
+        formula=lambda _: ExactFormula(formula.value, {}),
     )

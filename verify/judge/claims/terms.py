@@ -8,14 +8,14 @@ import sympy as sp
 from sympy.core.relational import Relational
 
 from asymptotics.numerics.precision import Array
-from asymptotics.predict.claim import BOUNDS, Kind, Term
+from asymptotics.predict.claim import BOUNDS, Kind, Summand
 from asymptotics.predict.sample import OBSERVABLES, Sample
 from verify.judge.claims import names
 from verify.judge.claims.statement import Assertion, Comparison
 from verify.judge.claims.values import Values
 
 
-class Terms:
+class Summands:
     """`rates` gives the formula in log t of what does not depend on the iterates."""
 
     def __init__(
@@ -28,19 +28,19 @@ class Terms:
         self._comparison, self._assertion = comparison, assertion
         self._values, self._rates = values, rates
 
-    def room(self) -> list[Term]:
+    def room(self) -> list[Summand]:
         """Those of the amount by which a bound holds."""
         left, right = self._comparison.left.value, self._comparison.right.value
         return self._terms(right - left if self._comparison.kind is Kind.AT_MOST else left - right)
 
-    def sums(self) -> list[list[Term]]:
+    def sums(self) -> list[list[Summand]]:
         """All but the two sides of a bound, which make up its room."""
         roots = self._comparison.left.value, self._comparison.right.value
         if self._comparison.kind in BOUNDS:
             roots = tuple(term for root in roots for term in sp.Add.make_args(root))
         return [terms for root in roots for terms in self._within(root) if len(terms) > 1]
 
-    def _within(self, expr: sp.Expr) -> Iterator[list[Term]]:
+    def _within(self, expr: sp.Expr) -> Iterator[list[Summand]]:
         for node in sp.preorder_traversal(expr):
             yield from map(self._terms, _differences(node))
             reduction = self._assertion.reductions.get(node)
@@ -49,29 +49,29 @@ class Terms:
                 for coefficient in coefficients.values():
                     yield from self._within(coefficient)
 
-    def _terms(self, total: sp.Expr) -> list[Term]:
+    def _terms(self, total: sp.Expr) -> list[Summand]:
         terms = sp.Add.make_args(total)
         constant = sp.Add(*filter(self._values.is_constant, terms))
         varying = (term for term in terms if not self._values.is_constant(term))
         return [self._term(term) for term in (*varying, constant) if term != 0]
 
-    def _term(self, term: sp.Expr) -> Term:
+    def _term(self, term: sp.Expr) -> Summand:
         def of(sample: Sample) -> Array:
             return np.array([self._values.of(term, sample.reported)])
 
         bases = (factor.as_base_exp()[0] for factor in sp.Mul.make_args(term))
-        return Term(of, next(iter(self._rates(term)), None), all(map(self._has_one_sign, bases)))
+        return Summand(of, next(iter(self._rates(term)), None), all(map(self._has_one_sign, bases)))
 
     def _has_one_sign(self, factor: sp.Expr) -> bool:
         size = factor.is_Symbol and factor.name in {*OBSERVABLES, *names.GAPS} - {*self._values.own}
         return size or factor.is_nonnegative or self._values.is_known(factor)
 
-    def _of_vectors(self, coefficients: Mapping[str, sp.Expr]) -> list[Term]:
+    def _of_vectors(self, coefficients: Mapping[str, sp.Expr]) -> list[Summand]:
         def of(part: Mapping[str, sp.Expr], sample: Sample) -> Array:
             return self._values.sum(sample.reported, part)
 
         parts = ({name: x} for name, total in coefficients.items() for x in sp.Add.make_args(total))
-        return [Term(partial(of, part)) for part in parts]
+        return [Summand(partial(of, part)) for part in parts]
 
 
 def _differences(node: sp.Basic) -> Iterator[sp.Expr]:

@@ -50,8 +50,10 @@ class Values:
 
     def name_of(self, symbol: sp.Symbol) -> str:
         """The gap in the norm that the run is measured in has one name."""
-        measured = f"{self._setting.training.measured_norm.name}_gap"
-        return "margin_gap" if symbol.name == measured not in self.own else symbol.name
+        name = symbol.name
+        if name not in names.GAPS or name in self.own:
+            return name
+        return "margin_gap" if name == f"{self._setting.training.measured_norm.name}_gap" else name
 
     def is_constant(self, expr: sp.Expr) -> bool:
         used = self._assertion.names_in(expr)
