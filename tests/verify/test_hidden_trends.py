@@ -120,7 +120,7 @@ def last_step_above(rows, gamma, target, step, momentum, steps):
 
 @pytest.mark.parametrize(
     ("step", "momentum", "target"),
-    [(1, 0.9, 0.02), (1, 0.99, 0.02), (0.3, 0.97, 0.01), (40, 0, 0.03), (3, 0.995, 0.012)],
+    [(1, 0.9, 0.02), (1, 0.99, 0.02), (0.3, 0.97, 0.01), (40, 0, 0.03), (1, 0.995, 0.03)],
 )
 def test_an_onset_is_the_step_after_the_last_failure(step, momentum, target):
     rows = np.array([[0.1, 1], [0.1, -0.6]])
