@@ -21,6 +21,7 @@ library is asked about them through its public API, and no truth is computed wit
     claims     a law and its mutants, as a user's claims
     targets    the true time at which the gap reaches a target
     trial      runs a problem, and compares each verdict with the truth
+    runner     the command line and the processes, which `benchmarks.consistency` shares
     report     the table, and the problems that need a look
     search     lets hypothesis look for a wrong verdict
 """

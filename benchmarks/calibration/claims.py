@@ -16,7 +16,8 @@ EXPONENT_ERROR = Fraction(1, 20)
 class Claim:
     name: str
     text: str
-    true: bool
+    true: bool | None
+    """None if it is not known."""
     required: bool = False
     """Whether the problem counts as decided only if this claim is."""
 

@@ -16,6 +16,8 @@ from benchmarks.calibration.tails import Tail
 
 DEFAULTS = {"digits": 6, "timeout": 12}
 """Six digits are enough for a tolerance of 1%. Most problems need less than a second."""
+PYTHON_ONLY = (dict, tuple, np.ndarray)
+"""With functions, the values of options that are not one word on a command line."""
 
 
 @dataclass(frozen=True)
@@ -65,8 +67,10 @@ class Problem:
     def command(self) -> str:
         """A shell command that repeats the problem."""
         options = self.arguments()
-        if callable(options.get("optimizer")):
-            return self._python_command(options)
+        if any(callable(each) or isinstance(each, PYTHON_ONLY) for each in options.values()):
+            return self.python_command()
+        if "sample_weight" in options and self.labels is None:
+            return self.python_command()
         table, reading = self._table(options.pop("sample_weight", None))
         lines = "".join(",".join(row) + r"\n" for row in table)
         words = ["verify", "loss" if self.tail.is_loss else "tail", self.tail.formula]
@@ -85,16 +89,26 @@ class Problem:
         lines = map(list, zip(*columns.values(), self.labels, strict=True))
         return [[*columns, "label"], *lines], ["--weights=weight"] * bool(weights)
 
-    def _python_command(self, options: dict[str, Any]) -> str:
-        rule = options.pop("optimizer")
-        call = (
-            f"verify.{self.function}({self.tail.formula!r}, folded=True, "
-            f"data=numpy.array({self.cells()}, dtype=object), optimizer={rule.__name__}, "
-            f"**{options})"
-        )
-        imports = f"import numpy, verify; from {rule.__module__} import {rule.__name__}"
+    def python_command(self, *last: str) -> str:
+        """A shell command that repeats the problem in Python. `last` may use its result, r."""
+        imports = ["import numpy, verify"]
+
+        def source(value: Any) -> str:
+            if callable(value):
+                imports.append(f"from {value.__module__} import {value.__name__}")
+                return value.__name__
+            if isinstance(value, np.ndarray):
+                return f"numpy.array({value.tolist()}, dtype='{value.dtype.kind}')"
+            if isinstance(value, tuple):
+                return f"({', '.join(map(source, value))})"
+            if isinstance(value, dict):
+                return "{" + ", ".join(f"{k!r}: {source(v)}" for k, v in value.items()) + "}"
+            return repr(value)
+
+        given = (f"{k}={source(v)}" for k, v in (self.data() | self.arguments()).items())
+        call = f"r = verify.{self.function}({self.tail.formula!r}, {', '.join(given)})"
         shown = "[print(c['verdict'], c['statement'], c['reason']) for c in r.claims().values()]"
-        return f'python -c "{imports}; r = {call}; {shown}"'
+        return f'python -c "{"; ".join([*imports, call, *last, shown])}"'
 
 
 def decimal_text(number: Fraction) -> str:

@@ -20,8 +20,12 @@ LEGEND = (
 def table(trials: Sequence[Trial]) -> str:
     groups = {kind: [trial for trial in trials if trial.kind == kind] for kind in KINDS}
     rows = [_row(name, group) for name, group in {**groups, "all": trials}.items() if group]
-    lines = ["| " + " | ".join(map(str, row)) + " |" for row in (COLUMNS, *rows)]
-    return "\n".join([lines[0], "|---" * len(COLUMNS) + "|", *lines[1:], "", LEGEND])
+    return f"{markdown_table(COLUMNS, rows)}\n\n{LEGEND}"
+
+
+def markdown_table(columns: Sequence[str], rows: Sequence[Sequence]) -> str:
+    lines = ["| " + " | ".join(map(str, row)) + " |" for row in (columns, *rows)]
+    return "\n".join([lines[0], "|---" * len(columns) + "|", *lines[1:]])
 
 
 def _row(name: str, trials: Sequence[Trial]) -> list:

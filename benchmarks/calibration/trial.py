@@ -74,20 +74,22 @@ class Trial(msgspec.Struct):
         return not (self.undecided or self.refusal or self.crash)
 
 
+def ask(problem: Problem) -> verify.Result:
+    function = getattr(verify, problem.function)
+    return function(problem.tail.formula, **problem.data(), **problem.arguments())
+
+
 def run_trial(problem: Problem, kind: str, seed: int | None = None) -> Trial:
     trial = Trial(kind, seed, problem.is_short, problem.command())
-    run, started = {}, _processor_time()
+    run, started = {}, processor_time()
     try:
-        result = getattr(verify, problem.function)(
-            problem.tail.formula, **problem.data(), **problem.arguments()
-        )
-        run = next(iter(result["runs"]), {})
+        run = next(iter(ask(problem)["runs"]), {})
     except verify.InputError as error:
         trial.refusal = str(error)
     except Exception:
         trial.crash = traceback.format_exc()
     trial.judgements = list(judgements(problem, run))
-    trial.seconds = round(_processor_time() - started, 2)
+    trial.seconds = round(processor_time() - started, 2)
     return trial
 
 
@@ -143,7 +145,7 @@ def _target(answer: dict[str, Any] | None, log_t: float) -> Judgement:
     return Judgement("target", text, true, True, "confirmed", reason)
 
 
-def _processor_time() -> float:
+def processor_time() -> float:
     """Of this process and of the library's worker, which does the symbolic work."""
     process = psutil.Process()
     total = sum(process.cpu_times()[:4])

@@ -29,10 +29,11 @@ from benchmarks.calibration.laws import in_log_t
 from benchmarks.calibration.points import Points
 from benchmarks.calibration.problem import Problem
 from benchmarks.calibration.report import describe
+from benchmarks.calibration.runner import read_outcomes
 from benchmarks.calibration.search import search
 from benchmarks.calibration.settings import Setting, laws_of_polynomial, laws_of_power, linear_rate
 from benchmarks.calibration.solvers import Unclear, off
-from benchmarks.calibration.trial import run_trial
+from benchmarks.calibration.trial import Trial, run_trial
 
 SEEDS = {
     "original": range(4),
@@ -139,7 +140,7 @@ def test_a_run_reports_a_wrong_verdict_and_resumes(monkeypatch, tmp_path, capsys
         assert command_line.main(words) == 1
         printed = capsys.readouterr().out
         assert printed.count("WRONG") == cases and f"| all | {cases} |" in printed
-    assert [trial.seed for trial in command_line.read_trials(out)] == [0, 1]
+    assert [trial.seed for trial in read_outcomes(out, Trial)] == [0, 1]
 
 
 @pytest.mark.slow
