@@ -74,8 +74,9 @@ def test_the_tutorial(tmp_path):
     figure = (tmp_path / "squared/run-1-rates.pdf").read_bytes()
     assert float(re.search(rb"/MediaBox \[ 0 0 (\S+)", figure)[1]) == pytest.approx(3.3 * 72)
 
-    if shutil.which("pdflatex"):
-        (tmp_path / "paper.tex").write_text(re.search(r"```latex\n(.*?)```", PAGE, re.S)[1])
-        command = ["pdflatex", "-interaction=nonstopmode", "paper"]
-        subprocess.run(command, cwd=tmp_path, check=True, capture_output=True)
-        assert b"Overfull" not in (tmp_path / "paper.log").read_bytes()
+    if not shutil.which("pdflatex"):
+        pytest.skip("all but the last step passed, and that needs pdflatex")
+    (tmp_path / "paper.tex").write_text(re.search(r"```latex\n(.*?)```", PAGE, re.S)[1])
+    command = ["pdflatex", "-interaction=nonstopmode", "paper"]
+    subprocess.run(command, cwd=tmp_path, check=True, capture_output=True)
+    assert b"Overfull" not in (tmp_path / "paper.log").read_bytes()

@@ -142,6 +142,7 @@ def test_normalized_descent_in_the_spectral_norm_follows_its_definition():
     assert floats(result["runs"][0]["final"]["w"]) == pytest.approx(w.ravel(), rel=1e-9)
 
 
+@pytest.mark.optional
 def test_a_torch_optimizer_is_a_rule_of_your_own():
     torch = pytest.importorskip("torch")
     (case,) = (c for c in STORED["cases"] if c["options"].get("betas"))

@@ -78,12 +78,14 @@ def test_text_keeps_its_meaning(text, latex):
     assert text_latex(text) == latex
 
 
+@pytest.mark.optional
 @needs_pdflatex
 @pytest.mark.parametrize("preamble", PREAMBLES)
 def test_every_kind_compiles_twice_and_fits(every_kind, preamble, tmp_path):
     assert faults(every_kind * 2, tmp_path, preamble) == []
 
 
+@pytest.mark.optional
 @needs_pdflatex
 def test_any_letter_compiles(tmp_path):
     letters = [chr(code) for code in (*range(0x500), *range(0x2000, 0x2300))]
@@ -92,6 +94,7 @@ def test_any_letter_compiles(tmp_path):
     assert faults(render_latex(page), tmp_path) == []
 
 
+@pytest.mark.optional
 @needs_pdflatex
 def test_long_formulas_and_tables_fit(tmp_path):
     x = sympy.Symbol("x")

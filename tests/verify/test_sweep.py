@@ -103,6 +103,7 @@ def test_a_script_with_no_guard_gets_the_same_jobs_from_two_workers(serial, tmp_
     assert json.loads(output) == serial["jobs"]
 
 
+@pytest.mark.optional
 def test_an_enclosing_dask_backend_does_the_jobs(serial):
     distributed = pytest.importorskip("distributed")
     with (
