@@ -98,7 +98,7 @@ class Problem:
                 imports.append(f"from {value.__module__} import {value.__name__}")
                 return value.__name__
             if isinstance(value, np.ndarray):
-                return f"numpy.array({value.tolist()}, dtype='{value.dtype.kind}')"
+                return f"numpy.array({value.tolist()}, dtype='{value.dtype.str}')"
             if isinstance(value, tuple):
                 return f"({', '.join(map(source, value))})"
             if isinstance(value, dict):

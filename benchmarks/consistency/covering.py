@@ -3,7 +3,7 @@
 The design is greedy. A row starts from a pair that has not occurred, and each further factor takes
 the value that adds the most new pairs. A tie goes to the default, so late rows are nearly plain. A
 row that is refused covers nothing: the values that cause the refusal are learnt, and later rows
-avoid them.
+avoid them. The first factor should be the one on which most refusals depend.
 """
 
 from collections import defaultdict
@@ -16,7 +16,7 @@ Value = tuple[str, str]
 """A factor, and the name of one of its values."""
 Values = frozenset[Value]
 ATTEMPTS = 20
-"""At a row for a pair, after which every row with that pair is taken to be refused."""
+"""At a row for a pair, that avoids all known refusals."""
 
 
 def pairs_of(row: Mapping[str, str]) -> set[Values]:
@@ -46,14 +46,22 @@ class Design:
         for pair in pairs:
             while pair in missing:
                 attempts = (self._row_with(pair, missing) for _ in range(ATTEMPTS))
-                if (row := next(filter(None, attempts), None)) is None:
-                    self.refused_pairs.add(pair)
-                elif cause := self._cause_of_refusal(row):
+                row = next(filter(None, attempts), None)
+                if row and (cause := self._cause_of_refusal(row)):
                     self._learn(cause)
-                else:
+                elif row := row or self._plain_row_with(pair):
                     missing -= pairs_of(row)
                     yield row
+                else:
+                    self.refused_pairs.add(pair)
                 missing -= self.refused_pairs
+
+    def _plain_row_with(self, pair: Values) -> dict[str, str] | None:
+        """What was learnt is set aside, since the pair itself may lift a refusal."""
+        defaults = {factor: next(iter(names)) for factor, names in self._factors.items()}
+        first = next(iter(self._factors))
+        rows = (defaults | {first: name} | dict(pair) for name in self._factors[first])
+        return next((row for row in rows if not self._cause_of_refusal(row)), None)
 
     def _learn(self, cause: Values) -> None:
         if len(cause) == 2:

@@ -1,5 +1,6 @@
 """Which values of a row the library refuses together. It is asked, and stopped once it starts."""
 
+import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -11,16 +12,17 @@ from benchmarks.calibration.trial import ask
 from benchmarks.consistency.covering import Values
 from benchmarks.consistency.options import DEFAULT_ROW, Row, problem_of
 
-STAGES = 2
-"""Reports of progress: one when the options have been read, and one when the run has begun."""
+STAGES = (1, 2, 8)
+"""Numbers of reports of progress: when the options have been read, when the run has begun, and when
+a step that is too long has diverged."""
 
 
 class _Started(BaseException):
     """Not an `Exception`, so that no handler in the library takes it for a failure."""
 
 
-def refusal_of(problem: Problem, stages: int = STAGES) -> str | None:
-    """The message, if the problem is refused before so many reports of progress."""
+def refusal_of(problem: Problem, stages: int = STAGES[-1]) -> str | None:
+    """The message less its numbers, if the problem is refused before so many reports of progress."""
     reports = count(1)
 
     def progress(label: str, share: float) -> None:
@@ -31,12 +33,12 @@ def refusal_of(problem: Problem, stages: int = STAGES) -> str | None:
         try:
             ask(replace(problem, options={**problem.options, "progress": progress}))
         except verify.InputError as error:
-            return str(error)
+            return re.sub(r"[\d.,]+", "", str(error))
     return None
 
 
 def cause_of_refusal(row: Row, seed: int) -> Values | None:
-    for stages in range(1, STAGES + 1):
+    for stages in STAGES:
         if message := refusal_of(problem_of(row, seed), stages):
             break
     else:
