@@ -29,6 +29,8 @@ REPORTS = 10
 WITH_MARGIN = ("overlap",)
 """The kinds of overlapping data that always have a separable row."""
 COMMON_CHANGES = ("optimizer", "norm", "depth", "step", "step", "start", "loss", "data")
+COMMON_GROUPS = (*GROUPS, "limit and bounds", "limit and bounds", "onset")
+"""Those whose truth may lie beyond the horizon are drawn more often."""
 
 
 def kind_of(seed: int) -> str:
@@ -87,8 +89,9 @@ def plain_case(seed: int) -> Case:
     for _ in draw.attempts():
         row = {**DEFAULT_ROW, "loss": draw.choice(["logistic", "exponential"])}
         row["data"] = draw.choice(["generic", "orthogonal"])
+        row["claims"] = draw.choice(COMMON_GROUPS)
         changes = [draw.choice(COMMON_CHANGES) for _ in range(draw.integer(0, 2))]
-        for factor in ("quantity", "claims", *changes, draw.choice(list(FACTORS))):
+        for factor in ("quantity", *changes, draw.choice(list(FACTORS))):
             row[factor] = draw.choice(list(FACTORS[factor]))
         if refusal_of(problem_of(row, seed)) is None:
             break
@@ -102,8 +105,9 @@ def known_case(seed: int) -> Case:
     with_law = [k for k, some in quantities({}).items() if named & {each.name for each in some}]
     family = draw.choice(with_law if with_law and not draw.one_in(4) else FAMILIES)
     has_margin = not known.options.get("nonseparable") or kind in WITH_MARGIN
-    problem, meanings = with_claims(draw, known, family, draw.choice(list(GROUPS)), has_margin)
-    problem = replace(problem, claims=[*problem.claims, draw.choice(known.claims)])
+    problem, meanings = with_claims(draw, known, family, draw.choice(COMMON_GROUPS), has_margin)
+    if known.claims:
+        problem = replace(problem, claims=[*problem.claims, draw.choice(known.claims)])
     return Case([problem, *other_variants(draw, problem)], meanings, known=known)
 
 

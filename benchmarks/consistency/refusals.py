@@ -22,7 +22,7 @@ class _Started(BaseException):
 
 
 def refusal_of(problem: Problem, stages: int = STAGES[-1]) -> str | None:
-    """The message less its numbers, if the problem is refused before so many reports of progress."""
+    """The message less its numbers, if it comes before so many reports of progress."""
     reports = count(1)
 
     def progress(label: str, share: float) -> None:

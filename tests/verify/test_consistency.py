@@ -169,7 +169,8 @@ def test_the_texts_of_a_group_mean_what_it_says(group):
         claims = GROUPS[group](Subject(draw, speller, rate.unit(), Fraction("0.02")))
         law = [Finding(Statement("q", side, rate), True, "the truth") for side in ("<=", ">=")]
         for text, meaning in claims.items():
-            if "C" not in text:
+            is_too_slow = meaning.rate.powers[2] and not 0.1 < meaning.rate.constant < 10
+            if not ("C" in text or is_too_slow):  # log log t is only 4,605 at that time
                 with mpmath.workdps(30):
                     holds = evaluated(text, rate)
                 for answer in (True, False):
