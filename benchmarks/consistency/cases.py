@@ -99,7 +99,8 @@ def other_variants(draw: Draw, problem: Problem) -> list[Problem]:
     """One other way to ask the same, in which as much as possible changes at once."""
     rule, options = _optimizer(problem), problem.options
     if rule is plain_descent:
-        return [_changed(problem, optimizer="gd", step=options.get("step", 1), **_NO_HORIZON)]
+        twin = {"optimizer": "gd", "step": options.get("step", 1), "seeds": None}
+        return [_changed(problem, **twin, **_NO_HORIZON, timeout=TIMEOUT)]
     short = {**_NO_HORIZON, "until": draw.choice(SHORT_HORIZONS[1 if "at" in options else 0 :])}
     if rule == "gd" and "step" in options and "depth" not in options and draw.one_in(3):
         twin = {"optimizer": plain_descent, "arithmetic": None, "prove": None}
