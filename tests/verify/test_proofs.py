@@ -139,6 +139,13 @@ def test_a_proof_settles_what_a_short_run_leaves_open(formula, data):
     assert 0.99 < low < 1 < high < 1.01
 
 
+def test_the_leading_law_of_a_short_run_has_the_proofs_constant():
+    short = proved("u**2+u", "generic", log_until=8)["runs"][0]["leading_law"]["margin_gap"]
+    far = verify.check_tail("u**2+u", data="generic")["runs"][0]["leading_law"]["margin_gap"]
+    constants = (float(law.removesuffix("/log(t)")) for law in (short, far))
+    assert next(constants) == pytest.approx(next(constants), rel=1e-5)
+
+
 def test_users_claims():
     """On two points, f = u² has gap ~ γκ/(2 log t) = 0.12399/log t."""
     truth = {

@@ -364,3 +364,9 @@ def test_the_gap_has_no_digits_that_the_error_of_the_held_part_spoils():
         assert gap < float(whole["below"]["margin_gap"])
     else:
         assert float(whole["margin_gap"]) == pytest.approx(gap, rel=0.1 ** whole["digits"], abs=0)
+
+
+def test_a_deep_network_is_the_same_if_an_overlap_is_allowed():
+    options = {"data": "generic", "depth": 2, "until": 100}
+    plain, allowing = (verify.simulate("u**2", nonseparable=x, **options) for x in (False, True))
+    assert plain["runs"][0]["final"] == allowing["runs"][0]["final"]

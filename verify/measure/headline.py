@@ -4,6 +4,7 @@ import math
 import re
 
 import sympy
+from flint import arb
 
 from asymptotics.predict.asymptote import asymptote
 from asymptotics.predict.claim import Clause, Kind, compare
@@ -11,6 +12,8 @@ from asymptotics.predict.laws import DIGITS
 from asymptotics.predict.sample import Side
 from asymptotics.predict.symbolic.printing import latex
 from asymptotics.predict.symbolic.result import S
+from asymptotics.prove.certificate import StatedLaw
+from verify.schema.proofs import rate_text
 
 
 def leading_side(law: Clause) -> Side | None:
@@ -27,6 +30,12 @@ def leading_side(law: Clause) -> Side | None:
     term = first.coefficient.evalf(digits) * scale if law.kind is Kind.EQUIVALENT else scale
     text = re.sub(r"\.0\b|\.0(?=e)|(?<=\de)\+", "", sympy.sstr(term, full_prec=False))
     return Side(text, latex(term), law.right.of)
+
+
+def proved_side(law: StatedLaw) -> Side:
+    """To be shown only."""
+    text = rate_text(law)
+    return Side(text, latex(sympy.sympify(text)), lambda _: arb.nan())
 
 
 def in_plain_terms(law: Clause) -> Clause:

@@ -5,7 +5,6 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import get_args
 
-import sympy
 from flint import arb
 
 from asymptotics.errors import InputError
@@ -17,9 +16,10 @@ from asymptotics.predict.sample import Side
 from asymptotics.predict.setting import Setting
 from asymptotics.prove.certificate import NotProved, Proof, Quantity, StatedLaw, require
 from verify.judge import Finding
+from verify.measure.headline import proved_side
 from verify.proof.implication import ProvedLaws
 from verify.proof.propose import prove
-from verify.schema.proofs import ProofRecord, in_words, observable_of, rate_text
+from verify.schema.proofs import ProofRecord, in_words, observable_of
 from verify.schema.verdicts import Verdict
 
 
@@ -144,8 +144,6 @@ class _Settler:
         return ProofRecord(proof.status, proof.reason, statement, law.from_log_t, bounds)
 
     def _as_clause(self, law: StatedLaw, left: Side | None = None) -> Clause:
-        """To be shown only."""
-        text = rate_text(law)
-        right = Side(text, sympy.latex(sympy.sympify(text)), lambda _: arb.nan())
+        right = proved_side(law)
         left = left or replace(right, text=observable_of(law, self._gap))
         return compare(left, Kind.BIG_O if law.error is None else Kind.EQUIVALENT, right)

@@ -15,13 +15,13 @@ from asymptotics.predict.laws import LawSide
 from asymptotics.predict.limits import limit_of
 from asymptotics.predict.references.in_norm import MaxMargin
 from asymptotics.predict.references.spectral import SpectralMargin
-from asymptotics.predict.sample import Sample
+from asymptotics.predict.sample import Sample, Side
 from asymptotics.predict.setting import Setting
 from asymptotics.problem.norms import L2
 from verify.judge.finding import Finding, Sides
 from verify.measure.digits import bounds_of_unresolved, digits_of, time_text, written
 from verify.measure.fits import discover
-from verify.measure.headline import in_plain_terms, leading_side
+from verify.measure.headline import in_plain_terms, leading_side, proved_side
 from verify.measure.observables import followed_norms
 from verify.measure.target import time_to_gap
 from verify.measure.validation import validated
@@ -74,8 +74,7 @@ def judged_record(outcome: Outcome, label: str | None = None) -> runs.JudgedRun:
     upper = (c for law in outcome.laws for c in law.clauses if c.kind is not Kind.OMEGA)
     gaps = [clause for clause in upper if clause.left.text == GAP.text]
     predicted = in_plain_terms(gaps[0]) if gaps else None
-    sharp = _margin_law(outcome)
-    leading = leading_side(sharp.clause) if sharp and sharp.clause else None
+    leading = _leading_law(outcome)
     return runs.JudgedRun(
         **asdict(run_record(outcome, fit=not any(map(outcome.finding, GAP_LAWS)))),
         verdict=outcome.verdict,
@@ -187,6 +186,15 @@ def _confirmed(outcome: Outcome, claim_id: str) -> Finding | None:
 def _margin_law(outcome: Outcome) -> Finding | None:
     """If it is confirmed, and of the gap that is measured."""
     return None if outcome.spec.problem.training.other_norm else _confirmed(outcome, "margin-law")
+
+
+def _leading_law(outcome: Outcome) -> Side | None:
+    """A proof knows the constant better than a fit does."""
+    if not (sharp := _margin_law(outcome)) or not sharp.clause:
+        return None
+    laws = outcome.proof.laws if outcome.proof else ()
+    proved = [law for law in laws if law.quantity == GAP.text and law.error]
+    return proved_side(proved[0]) if proved else leading_side(sharp.clause)
 
 
 def _gaps(samples: list[Sample], setting: Setting, digits: int) -> list[runs.GapsRecord]:

@@ -252,7 +252,7 @@ class Collocation:
 
     def _hold(self) -> None:
         state = self._state
-        if self._at_rest or self._failures or not self._system.dataset.nonseparable:
+        if self._at_rest or self._failures or not self._system.may_overlap:
             return
         if (found := held(self._system, state, self._clock.level(state.time), self._bits)) is None:
             return

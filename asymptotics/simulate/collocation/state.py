@@ -36,6 +36,8 @@ class System:
         self.objective, self.dataset, self.model = problem.objective, problem.dataset, problem.model
         self.problem, self.unit = problem, problem.unit
         self.schedule, self.normalized = schedule, schedule is not None
+        # A deep network is given separable rows only.
+        self.may_overlap = self.dataset.nonseparable and self.model.is_linear
         self._rows: dict[bool, ActiveRows] = {}
 
     def rows(self, number: Arithmetic, indices: Array | None = None) -> ActiveRows:
@@ -149,7 +151,7 @@ class LocalAnalysis:
             system.velocity(theta, number, log_pace) if state.velocity is None else state.velocity
         )
         self.norm = norm = length(theta)
-        slowest = 0.01 if system.dataset.nonseparable else 1e-6  # where θ may come to rest
+        slowest = 0.01 if system.may_overlap else 1e-6  # where θ may come to rest
         speed = length(self.velocity).max(slowest * norm.max(system.unit)).mid()
         self.growth = NormGrowth(speed, state.rate, state.bend)
         level = log_pace - speed.log() + (0 if model.is_linear else norm.log() * (model.depth - 1))
@@ -168,7 +170,7 @@ class LocalAnalysis:
         forces = self.log_weights + np.log(self.rows.rough.lengths)
         self.cancellation = max(float(np.logaddexp.reduce(forces) / np.log(2)), 0)
         self.resting = np.zeros(len(kept), bool)
-        if system.dataset.nonseparable:
+        if system.may_overlap:
             rises = self.slope * self.rows.margins(number.array(self.velocity)[None])[0]
             self.resting = floats(rises / number.scalar(clock.level(state.time))) < RESTING
 
