@@ -170,12 +170,27 @@ def test_a_link_is_not_ours(target, refused):
     assert "report.md" in refused("derive u --out out")
 
 
-@pytest.mark.parametrize("folder", EARLIER, ids=lambda path: f"{path.parent.name}/{path.name}")
+@pytest.mark.parametrize(
+    "folder", [*sorted(STORED.iterdir()), ROOT / "reports/adam"], ids=lambda x: x.name
+)
 def test_a_stored_report_is_replaced(folder):
     shutil.copytree(folder, "copy", copy_function=shutil.copy)
     edit_result(lambda stored: stored.pop("digests", None), "copy")
     assert main(["data", "generic", "--out", "copy"]) == 0
-    assert set(os.listdir("copy")) - {"README.md"} == {"report.md", "result.json"}
+    files = {path.name for path in Path("copy").iterdir() if path.is_file()}
+    assert files - {"README.md"} == {"report.md", "result.json"}
+
+
+@pytest.mark.parametrize("name", ["report.md", "run-1.svg"])
+def test_without_digests_a_file_that_may_have_changed_is_kept(name):
+    save_without_digests("simulate", plot_format="svg")
+    edited = Path("out", name).read_bytes().replace(b"a", b"b", 1)
+    Path("out", name).write_bytes(edited)
+    edit_result(lambda _: None)
+    save("derive")
+    assert [(x.name, x.read_bytes()) for x in Path("out").glob("earlier-report-*/*")] == [
+        (name, edited)
+    ]
 
 
 def test_a_list_of_files_reaches_only_the_reports_own(tmp_path):

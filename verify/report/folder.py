@@ -1,7 +1,8 @@
 """Writing a report's folder, whole or not at all, and without the loss of anyone's file.
 
 A file is replaced or deleted only if `ownership` shows that this program wrote it as it now is,
-and it is not an input. Any other file in the way stops the command.
+and it is not an input. Where that cannot be told, the file is kept in a folder of its own. Any
+other file in the way stops the command.
 """
 
 import os
@@ -19,6 +20,7 @@ from verify.report.storage import RESULT
 from verify.schema.base import one_line
 from verify.schema.results import Document
 
+KEPT = "earlier-report-"
 _STOPS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if name in dir(signal)]
 
 
@@ -43,14 +45,18 @@ def store(
             old.mkdir()
             for name, content in files.items():
                 (new / name).write_bytes(content)
-            moves = [(folder / name, old / name) for name in displaced]
+            kept = old
+            if not all(displaced.values()):
+                kept = Path(tempfile.mkdtemp(prefix=KEPT, dir=folder))
+            moves = [(folder / x, (old if same else kept) / x) for x, same in displaced.items()]
             _move_all([*moves, *((new / name, folder / name) for name in files)])
 
 
 def _displaced(
     folder: Path, names: Iterable[str], inputs: Sequence[Path], document: Document | None = None
-) -> list[str]:
-    """The files that must go: those with these names, and the rest of the earlier report."""
+) -> dict[str, bool | None]:
+    """The files that must go: those with these names, and the rest of the earlier report. Each
+    has whether it is known to be unchanged."""
     unchanged = earlier_report(folder, document)
     present = {name for name in (*names, *unchanged) if os.path.lexists(folder / name)}
     ordered = sorted(present, key=lambda name: (name != RESULT, name))
@@ -64,13 +70,13 @@ def _displaced(
             fault = "is an input, and would be lost"
         elif name not in unchanged:
             fault = "is not part of a report that verify wrote there, and would be replaced"
-        elif not unchanged[name]:
+        elif unchanged[name] is False:
             fault = "has changed since verify wrote it, and would be lost"
         else:
             continue
         advice = "move it, or choose another folder"
         raise InputError(one_line(f"cannot write to {folder}: {name} {fault}; {advice}"))
-    return ordered
+    return {name: unchanged[name] for name in ordered}
 
 
 def _move_all(moves: Iterable[tuple[Path, Path]]) -> None:

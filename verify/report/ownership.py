@@ -5,7 +5,8 @@ only if it is a whole, valid result, so nothing is deleted on the word of anothe
 
 Release 0.1.0 recorded names alone. Of those, only the names that the result itself gives rise to
 count. A data file must be the very one that the result gives. A page or a plot may have been drawn
-otherwise then; if it differs, it must be no younger than `result.json`, which was written last.
+otherwise then. If it differs, it has changed if it is younger than `result.json`, which was
+written last; and otherwise that cannot be told.
 """
 
 import hashlib
@@ -36,8 +37,8 @@ def result_json(document: Document, files: Mapping[str, bytes]) -> bytes:
     return f"{json.dumps(stored, indent=1, ensure_ascii=False)}\n".encode(errors="backslashreplace")
 
 
-def earlier_report(folder: Path, replacement: Document | None = None) -> dict[str, bool]:
-    """The names of its files that are still there, each with whether it is unchanged.
+def earlier_report(folder: Path, replacement: Document | None = None) -> dict[str, bool | None]:
+    """The names of its files that are still there, each with whether it is unchanged, if known.
 
     A `result.json` that holds nothing but the `replacement` counts as unchanged, whoever wrote it.
     """
@@ -50,7 +51,7 @@ def earlier_report(folder: Path, replacement: Document | None = None) -> dict[st
         return {}
     listed, digests = stored.get("files"), stored.get("digests")
     content = {key: value for key, value in stored.items() if key not in ("files", "digests")}
-    found = {}
+    found: dict[str, bool | None] = {}
     if isinstance(digests, dict):
         paths = (path for path in folder.iterdir() if path.name in digests)
         found = {p.name: _is_plain(p) and _digest(p.read_bytes()) == digests[p.name] for p in paths}
@@ -65,12 +66,12 @@ def earlier_report(folder: Path, replacement: Document | None = None) -> dict[st
     return found
 
 
-def _without_digests(paths: list[Path], document: Document) -> dict[str, bool]:
+def _without_digests(paths: list[Path], document: Document) -> dict[str, bool | None]:
     blocks, data = page_for(document).report(document), data_files(document)
     pictures = [block for block in walk(blocks) if isinstance(block, Picture)]
     formats = [each for each in PLOT_FORMATS if any(p.suffix == f".{each}" for p in paths)]
     plot_format = formats[0] if formats else PLOT_FORMATS[0]
-    pages, found = page_files(blocks, plot_format), {}
+    pages, found = page_files(blocks, plot_format), dict[str, bool | None]()
     for path in paths:
         name = path.name
         sources = [
@@ -87,10 +88,11 @@ def _without_digests(paths: list[Path], document: Document) -> dict[str, bool]:
         elif name in pages:
             text = path.read_bytes()
             is_whole = _WHOLE_REPORT.fullmatch(text) if name == REPORT else text.startswith(b"# ")
-            found[name] = text == pages[name] or bool(is_whole and _is_old(path))
+            found[name] = text == pages[name] or (None if is_whole and _is_old(path) else False)
         else:
             drawn = (plot_files(each, plot_format, path.stem != each.name) for each in sources)
-            found[name] = _is_old(path) or any(x.get(name) == path.read_bytes() for x in drawn)
+            is_same = any(x.get(name) == path.read_bytes() for x in drawn)
+            found[name] = is_same or (None if _is_old(path) else False)
     return found
 
 
