@@ -1,6 +1,5 @@
 """Everything that a claim may depend on, short of the run itself."""
 
-import math
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
@@ -24,7 +23,7 @@ from asymptotics.problem.numeric.tail import NumericTail
 from asymptotics.problem.objectives import Objective
 from asymptotics.problem.schedule import CONSTANT, PowerLaw
 from asymptotics.problem.training import Problem, Training
-from asymptotics.problem.traits import MOST_STEPS, RuleTraits, StepForm
+from asymptotics.problem.traits import RuleTraits, StepForm
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,8 +89,7 @@ class Setting:
 
     @property
     def reaches_far(self) -> bool:
-        """Whether the simulator can go beyond the steps that could really be taken."""
-        return self.rule.last_log_t(self.problem) > math.log(MOST_STEPS)
+        return self.rule.reaches_far(self.problem)
 
     @property
     def max_margin(self) -> MaxMargin:

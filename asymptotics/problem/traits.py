@@ -1,5 +1,6 @@
 """What the theory may know of an update rule. A theorem tests these, never a rule's name."""
 
+import math
 from dataclasses import dataclass
 from enum import Enum
 from fractions import Fraction
@@ -78,6 +79,10 @@ class RuleTraits:
     def last_log_t(self, problem: Problem) -> float:
         """The latest horizon that may be asked for."""
         return LATEST_LOG_T
+
+    def reaches_far(self, problem: Problem) -> bool:
+        """Whether the simulator can go beyond the steps that could really be taken."""
+        return self.last_log_t(problem) > math.log(MOST_STEPS)
 
     def step_length(self, problem: Problem) -> arb:
         """If it is `scale_free`: in its norm, and before the schedule."""

@@ -5,6 +5,7 @@ from fractions import Fraction
 
 import pytest
 
+import verify
 from asymptotics.data.dataset import Dataset
 from asymptotics.data.loading import load_dataset
 from asymptotics.predict.references.geometry import solve_geometry
@@ -95,3 +96,17 @@ def test_hypotheses_decide_what_applies(name, options, claim, verdict):
 @pytest.mark.parametrize("formula", ["sqrt(u)", "2*u"])
 def test_other_losses_are_only_observed(formula):
     assert check("ngd", formula=formula, until=1000).verdict == "observed"
+
+
+def test_scheduled_steps_that_overflow_have_diverged():
+    options = {"optimizer": "steepest", "schedule": "1/(t+1)", "step": 1e4, "until": 1000}
+    with pytest.raises(verify.InputError, match="diverges"):
+        verify.simulate(loss="exp", data=[[1, 0], [-0.5, 0.5]], folded=True, **options)
+
+
+def test_a_horizon_past_the_steps_that_can_be_taken_is_refused_before_any():
+    def rule(state):
+        pytest.fail("a step was taken")
+
+    with pytest.raises(verify.InputError, match="takes every step"):
+        verify.simulate("u", data="two-point", optimizer=rule, at=5, log_until=200)

@@ -28,6 +28,7 @@ from asymptotics.problem.objectives import Objective, objective_of
 from asymptotics.problem.tail import Tail
 from asymptotics.problem.training import MOST_DIGITS, Horizon, Problem, Training
 from asymptotics.simulate.base import UpdateRule
+from asymptotics.simulate.steps.driver import last_step
 from verify.judge import Conjecture, parse_claim
 from verify.run import arguments
 from verify.run.arguments import Subject, as_list, horizon_of, positive, start_of, whole
@@ -142,6 +143,8 @@ class Plan:
         for each in {norm, measured} if geometry else ():
             margin_in(geometry, each)  # now, while it can be stopped
         rule = self.rule.on(problem, overlap is not None)
+        if self.horizon and not rule.reaches_far(problem):
+            last_step(self.horizon)  # now, and not after the first checkpoints
         if not (training.allows_floats or rule.steps_precisely(problem)):
             raise InputError(f"{rule.name} cannot run in mpmath on this problem; drop --arithmetic")
         plan = self if rule is self.rule else self._with_rule(rule)

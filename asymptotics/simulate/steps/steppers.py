@@ -8,6 +8,7 @@ from typing import Protocol
 import numpy as np
 from flint import arb
 
+from asymptotics.errors import DivergenceError
 from asymptotics.numerics.arithmetic import FLOAT64, Arithmetic
 from asymptotics.numerics.deadline import Deadline
 from asymptotics.numerics.precision import Array, Floats, ball, balls, precision
@@ -53,9 +54,13 @@ class ArrayStepper:
     def advance(self, goal: int, max_norm: float) -> bool:
         pause, number = Deadline(SLICE_SECONDS), self.number
         ulp = number.scalar(arb(2) ** -self._bits)
-        with precision(max(number.bits, 64)):
+        with precision(max(number.bits, 64)), np.errstate(all="ignore"):
             while self.t < goal and not pause.passed:
                 self.thetas = thetas = number.exact(self.following())
+                if number is FLOAT64 and not np.isfinite(thetas[0]).all():
+                    raise DivergenceError(
+                        f"{self._rule.name} diverges by t = {self.t + 1:,}; lower --step"
+                    )
                 if self.t % self._every == 0:
                     # The bias stands for errors that repeat, such as the data's own rounding.
                     noise = self._noise.uniform(-3, 5, thetas.shape[1])
