@@ -57,11 +57,12 @@ def check_log(
     f: "Formula | None" = None,
     *,
     loss: "Formula | None" = None,
-    **options: Unpack[o.SimulationOptions],
+    **options: Unpack[o.LogOptions],
 ) -> Result:
     """Replay a recorded run: the verdict is `confirmed` if it follows this recipe.
 
-    `log` is a path, a data frame, a dict of columns or a list of dicts.
+    `log` is a path, a data frame, a dict of columns or a list of dicts. Where the names of its
+    columns do not say what they hold, `column` does: {"step": "updates", "loss": "Value"}.
     """
     subject = _subject(f, loss)
     from verify.studies.log.study import check_log

@@ -10,7 +10,8 @@ import pytest
 
 import verify
 from verify.cli import main
-from verify.studies.log.columns import read_log
+from verify.studies.log.numbering import Clock
+from verify.studies.log.reader import read_log
 
 LOGS = Path(__file__).parents[1] / "data/logs"
 IRIS = {"loss": "logistic", "data": "iris", "classes": "setosa,versicolor", "bias": True}
@@ -192,8 +193,14 @@ FORMS = {
     "numpy": 'step,w,loss\n0,[1. 2.],np.float64(0.5)\n10,"[ 1.25\n -2.e-03]",0.125\n',
     "tensors": 't,weight,bias,loss\n0,"tensor([[1.]])",2,"tensor(0.5, grad_fn=<Mean>)"\n'
     '10,"tensor([[1.25]], requires_grad=True)",-0.002,0.125\n',
-    "restart": "step,w_1,w_2,loss\n0,1,2,0.5\n10,9,9,9\n20,9,9,9\nstep,w_1,w_2,loss\n"
-    "10,1.25,-0.002,0.125\n",
+    "two headers": "step,w_1,w_2,loss\n0,1,2,0.5\nstep,w_1,w_2,loss\n10,1.25,-0.002,0.125\n",
+    "prefixes": "_step,train/global_step,train/w_1,train/w_2,grad/w_1,Loss/train,Loss/val\n"
+    "0,0,1,2,9,0.5,9\n1,10,1.25,-0.002,9,0.125,9\n",
+    "phases": "step,split,w,loss\n0,train,[1 2],0.5\n0,val,,9\n10,train,[1.25 -0.002],0.125\n",
+    "a metric to a row": "step,tag,value\n0,loss,0.5\n10,loss,0.125\n0,w_1,1\n10,w_1,1.25\n"
+    "0,w_2,2\n10,w_2,-0.002\n10,val/loss,9\n",
+    "nested": '{"run":1,"history":[{"step":0,"train":{"w":[1,2],"loss":0.5},"val":{"loss":9}},'
+    '{"step":10,"train":{"w":[1.25,-0.002],"loss":0.125}}]}',
     "gaps": "epoch,step,w_1,w_2,loss,val_loss\n0,0,1,2,,\n0,0,,,0.5,\n0,5,,,,7\n"
     "1,10,1.25,-0.002,0.125,\n",
     "json lines": '{"step":0,"w":[1,2],"loss":0.5}\n\n{"step":10,"w":[[1.25,-2e-3]],"loss":0.125}',
@@ -208,7 +215,7 @@ def test_every_form_of_a_log(form, tmp_path):
         np.savez(file, step=[0, 10], w=[[1, 2], [1.25, -0.002]], loss=[0.5, 0.125], lr=0.1)
     else:
         file.write_bytes(FORMS[form].encode())
-    weights, loss = read_log(file, whole_steps=True).columns
+    weights, loss = read_log(file, Clock())[0].columns
     assert weights.steps.tolist() == loss.steps.tolist() == [0, 10]
     assert weights.values.tolist() == [[1, 2], [1.25, -0.002]]
     assert loss.values.ravel().tolist() == [0.5, 0.125]
@@ -223,7 +230,7 @@ def test_every_form_of_a_log(form, tmp_path):
     ],
 )
 def test_dropped_zeros_are_digits(cells, units):
-    (column,) = read_log({"loss": cells}, whole_steps=True).columns
+    (column,) = read_log({"loss": cells}, Clock())[0].columns
     assert column.units.ravel().tolist() == pytest.approx(units)
 
 

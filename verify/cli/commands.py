@@ -117,12 +117,14 @@ def simulate(context: typer.Context, f: OptionalTail = None, **options: Any) -> 
 @command(
     flags.LOSS,
     flag("data", list[str], "NAME_OR_FILE", "The dataset on which the run was trained."),
+    flags.COLUMN,
     *(option for option in SIMULATING if option is not flags.DATA),
 )
 def log(context: typer.Context, path: LogFile, f: OptionalTail = None, **options: Any) -> int:
     """Replay your own run. Exit status: 0 its log follows the recipe, 1 it departs."""
     if unknown := [word for word in (path, f or "") if word.startswith("--")]:
         raise InputError(f"No such option: {unknown[0]}")
+    options["column"] = assignments(options.get("column", []), "--column")
     output = output_of(context, options, os.path.basename(path))
     return output.deliver(lambda progress: verify.check_log(path, f, progress=progress, **options))
 

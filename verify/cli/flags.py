@@ -71,6 +71,9 @@ READING = (
 LOSS = flag("loss", str, "LOSS", "A loss's formula or name, in place of a tail.")
 VALUES = flag("values", list[str], "NAME=VALUE", "Give a parameter a value. Repeatable.", "--set")
 ASSUME = flag("assume", list[str], "RANGE", 'Give a parameter a range, as "nu>1". Repeatable.')
+COLUMN = flag(
+    "column", list[str], "QUANTITY=NAME", "The log's column of step, loss, w, ... Repeatable."
+)
 TERMS = flag("terms", int, "N", "The number of terms of g, w, the gap and the angle. Default 1.")
 DEPTH = flag("depth", int, "L", "The number of layers of a linear network. Default 1.")
 OPTIMIZERS = (

@@ -6,6 +6,7 @@ from verify.schema.base import Count, Real, Record, require, require_length
 
 Arithmetic: TypeAlias = Literal["float32", "float64"]
 Logged: TypeAlias = Literal["weights", "norm", "loss", "normalized margin", "margin", "margin gap"]
+Fitted: TypeAlias = Literal["step", "momentum", "eps"]
 
 
 class LogRecord(Record, frozen=True):
@@ -22,7 +23,8 @@ class LogRecord(Record, frozen=True):
 
 
 class ColumnRecord(Record, frozen=True):
-    """One quantity at the steps that were compared. For the weights, the entry that fits worst."""
+    """One quantity at a sample of the steps compared, which holds the first that departs. For the
+    weights, the entry that fits worst."""
 
     name: str
     quantity: Logged
@@ -38,6 +40,8 @@ class ColumnRecord(Record, frozen=True):
     tolerance: list[Real]
     sizes: list[tuple[Real | None, Real]] | None = None
     """For the weights: ‖w‖ in the log and in the replay."""
+    compared_steps: Count | None = None
+    """Null if only `steps` were compared."""
 
     def __post_init__(self) -> None:
         require(self.steps, "steps", "not be empty")
@@ -57,12 +61,16 @@ class ReplayRecord(Record, frozen=True):
     """That whose rounding is allowed for."""
     columns: list[ColumnRecord]
     failure: str | None = None
+    conventions: list[str] | None = None
+    """Where it was replayed as another library would have run the recipe."""
+    start_fitted: bool = False
+    """Whether the start was solved for from the log's first weights."""
 
 
 class CauseRecord(Record, frozen=True):
-    kind: Literal["mean", "sum", "step", "zero-start", "start", "updates-lost", "loss-lost"]
+    kind: Literal["mean", "sum", "zero-start", "start", "updates-lost", "loss-lost"] | Fitted
     value: Real | None = None
-    """The step size that fits, or the step from which the arithmetic ran out."""
+    """The setting that fits, or the step from which the arithmetic ran out."""
 
 
 class GapRecord(Record, frozen=True):

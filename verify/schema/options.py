@@ -91,6 +91,13 @@ class SimulationOptions(DataOptions, RunOptions, total=False):
     target_gap: Number | None
 
 
+class LogOptions(SimulationOptions, total=False):
+    """The recipe of a logged run, and how to read its log."""
+
+    column: Mapping[str, str | Sequence[str] | None] | None
+    """From a quantity, such as "step" or "loss", to the name of its column."""
+
+
 class CheckOptions(SimulationOptions, total=False):
     """What to check, beyond the paper's theorems and the sharp laws."""
 

@@ -36,6 +36,7 @@ class Coefficients(NamedTuple):
     second: float
     """Negative if there is no such average."""
     eps: float
+    eps_before_correction: bool
     shape: int
     classes: int
     monitored: bool
@@ -50,12 +51,23 @@ class AllPoints(NamedTuple):
     labels: Array
 
 
+class Steps(NamedTuple):
+    """A row for each step to take. A matrix that is not needed has no columns."""
+
+    factors: Floats
+    """The schedule's."""
+    batches: Array
+    log_factors: Floats
+    """On the loss of each point of the batch."""
+    iterates: Floats
+    """Room for w after the step."""
+
+
 @compiled()
 def take_steps(
     c: Coefficients,
     points: AllPoints,
-    batches: Array,
-    factors: Floats,
+    steps: Steps,
     columns: Floats,
     terms: Terms,
     panels: Panels,
@@ -64,14 +76,14 @@ def take_steps(
     monitors: Floats,
     t: int,
 ) -> int:
-    """A step for each factor, from step t; returns how many were taken before leaving the table.
+    """Takes the steps from step t on; returns how many were taken before leaving the table.
 
     `columns`, `terms` and `work` are of all the points, or else have room for a batch.
     """
     w, descent = state[W], state[DESCENT]
-    for k in range(len(factors)):
-        if batches.shape[1]:
-            _gather(points, batches, k, columns, terms, work)
+    for k in range(len(steps.factors)):
+        if steps.batches.shape[1]:
+            _gather(points, steps, k, columns, terms, work)
         total, shift = gradient.descent(terms, columns, panels, work, w, descent)
         if total == 0:
             return k
@@ -86,26 +98,29 @@ def take_steps(
                 _shape(c, state)
             else:
                 _divide_by_root(c, state, monitors, t + k + 1)
-        step = c.step * factors[k]
+        step = c.step * steps.factors[k]
         for j in range(len(w)):
             w[j], state[LOST, j] = two_sum(w[j], step * state[UPDATE, j] + state[LOST, j])
-    return len(factors)
+        for j in range(steps.iterates.shape[1]):
+            steps.iterates[k, j] = w[j]
+    return len(steps.factors)
 
 
 @compiled()
 def _gather(
-    points: AllPoints, batches: Array, k: int, columns: Floats, terms: Terms, work: Workspace
+    points: AllPoints, steps: Steps, k: int, columns: Floats, terms: Terms, work: Workspace
 ) -> None:
     rivals = max(len(terms.scores) - 1, 1)
-    for i in range(batches.shape[1]):
-        point = batches[k, i]
+    for i in range(steps.batches.shape[1]):
+        point = steps.batches[k, i]
+        log_factor = steps.log_factors[k, i] if steps.log_factors.shape[1] else 0.0
         for j in range(len(columns)):
             columns[j, i] = points.columns[j, point]
         if len(terms.labels):
             terms.labels[i] = points.labels[point]
         for n in range(rivals):
             terms.offsets[i * rivals + n] = points.offsets[point * rivals + n]
-            work.log_weights[i * rivals + n] = points.log_weights[point * rivals + n]
+            work.log_weights[i * rivals + n] = points.log_weights[point * rivals + n] + log_factor
 
 
 @compiled()
@@ -192,6 +207,7 @@ def _shape(c: Coefficients, state: Floats) -> None:
 @compiled()
 def _divide_by_root(c: Coefficients, state: Floats, monitors: Floats, t: int) -> None:
     first, second = _correction(c.momentum, t), _correction(c.second, t)
+    eps = c.eps / math.sqrt(second) if c.eps_before_correction else c.eps
     scale, unit, monitors[ROOT] = 0.0, 1.0, 0.0
     for j in range(state.shape[1]):
         if state[SCALE, j] != scale:
@@ -199,8 +215,8 @@ def _divide_by_root(c: Coefficients, state: Floats, monitors: Floats, t: int) ->
         root = math.sqrt(state[SECOND, j] / second)
         monitors[ROOT] = max(monitors[ROOT], root * unit)
         if state[UPDATE, j]:
-            state[UPDATE, j] /= first * (root + (c.eps / unit if c.eps else 0.0))
-    if monitors[ROOT] >= c.eps:
+            state[UPDATE, j] /= first * (root + (eps / unit if eps else 0.0))
+    if monitors[ROOT] >= eps:
         monitors[LAST_ABOVE_EPS] = t
 
 

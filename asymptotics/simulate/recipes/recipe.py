@@ -18,7 +18,7 @@ from asymptotics.problem.norms import LINF, SpectralNorm
 from asymptotics.problem.training import Problem
 from asymptotics.simulate.base import Memory
 from asymptotics.simulate.iterate import Iterate, Real
-from asymptotics.simulate.recipes.batches import Batches
+from asymptotics.simulate.recipes.batches import UNIFORM, Batches, Batching
 
 
 class Shape(IntEnum):
@@ -40,6 +40,12 @@ class Recipe:
     batch: int | None = None
     """None for all the points."""
     order: str = "shuffle"
+    batching: Batching = UNIFORM
+    eps_before_correction: bool = False
+    """Whether Adam adds ε to √v, as Keras does, and not to √(v/(1 − β₂ᵗ))."""
+
+    def batches(self, problem: Problem) -> Batches | None:
+        return Batches(problem, self.batch, self.order, self.batching) if self.batch else None
 
     @property
     def gain(self) -> Fraction:
@@ -71,8 +77,8 @@ class Recipe:
         weights = np.exp(-at.gradient.exponents) * real(self.batch_factor(at.problem))
         if self.batch is not None:
             if "batches" not in memory:
-                memory["batches"] = Batches(at.problem, self.batch, self.order)
-            weights = weights * memory["batches"].row_counts(t)
+                memory["batches"] = self.batches(at.problem)
+            weights = weights * memory["batches"].row_factors(t)
         d = number.exact(at.gradient.combine(weights))
         beta, gain = real(self.momentum), real(self.gain)
         u = memory["b"] = number.exact(memory.get("b", 0) * beta + d * gain)
@@ -81,7 +87,8 @@ class Recipe:
             v = memory.get("v", 0) * real(self.second) + d * d * real(1 - self.second)
             v = memory["v"] = number.exact(v)
             first, second = (real(1 - ball(x) ** (t + 1)) for x in (self.momentum, self.second))
-            root = np.sqrt(v / second) + real(self.eps)
+            eps = real(self.eps) / np.sqrt(second) if self.eps_before_correction else real(self.eps)
+            root = np.sqrt(v / second) + eps
             u = u / first / np.where(root == 0, 1, root)
         step = at.step * real(self.step_factor(at.problem))
         return at.theta + self._shaped(u, at.problem) * step

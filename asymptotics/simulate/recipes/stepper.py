@@ -14,7 +14,7 @@ from asymptotics.numerics.deadline import Deadline
 from asymptotics.numerics.precision import Array, Floats, ball, balls, decimal, midpoints, precision
 from asymptotics.problem.training import Checkpoint, Problem
 from asymptotics.simulate.recipes import kernel
-from asymptotics.simulate.recipes.batches import Batches
+from asymptotics.simulate.recipes.batches import UNIFORM
 from asymptotics.simulate.recipes.recipe import classes_of
 from asymptotics.simulate.recipes.rule import RecipeRule
 from asymptotics.simulate.steps.compiled import jitter
@@ -54,13 +54,24 @@ class _Path:
     def value(self) -> Array:
         return balls(self.state[kernel.W]) + balls(self.state[kernel.LOST])
 
-    def run(self, panels: Panels, batches: Array, factors: Floats, t: int) -> int:
+    def run(self, panels: Panels, steps: kernel.Steps, t: int) -> int:
         room = self.columns, self.terms, panels, self.work, self.state, self.monitors
-        return kernel.take_steps(self.coefficients, self.points, batches, factors, *room, t)
+        return kernel.take_steps(self.coefficients, self.points, steps, *room, t)
 
 
 class RecipeStepper:
-    def __init__(self, rule: RecipeRule, problem: Problem) -> None:
+    iterates: Floats
+    """If they are kept: w after each step of the latest slice, for the trajectory and for its
+    shadow. They are nan from where a run stopped."""
+
+    def __init__(
+        self,
+        rule: RecipeRule,
+        problem: Problem,
+        table: LossTable | None = None,
+        keeps_iterates: bool = False,
+    ) -> None:
+        """Runs on one loss may share its `table`."""
         recipe, objective, dataset = rule.recipe, problem.objective, problem.dataset
         self._rule, self._problem, self.t, self._lost = rule, problem, 0, False
         with precision(64):
@@ -72,6 +83,7 @@ class RecipeStepper:
                 recipe.nesterov,
                 -1.0 if recipe.second is None else float(recipe.second),
                 float(recipe.eps),
+                recipe.eps_before_correction,
                 int(recipe.shape),
                 classes_of(problem),
                 rule.scale_free,
@@ -89,9 +101,11 @@ class RecipeStepper:
         self._paths = [
             _Path(*each, problem, recipe.batch) for each in ((c, points), (rough, jittered))
         ]
-        self._batches = Batches(problem, recipe.batch, recipe.order) if recipe.batch else None
+        self._batches = recipe.batches(problem)
         margins = objective.shifted(problem.start_margins)
-        self._table = None if objective.is_coupled else LossTable(problem.tail, margins)
+        self._table = None if objective.is_coupled else table or LossTable(problem.tail, margins)
+        self._kept = dataset.d if keeps_iterates else 0
+        self.iterates = np.zeros((2, 0, self._kept))
         self._taken = [0, 0]
         self._cost = rule.step_cost(problem)
 
@@ -107,13 +121,19 @@ class RecipeStepper:
         schedule, count = self._problem.training.schedule, end - self.t
         factors = schedule.values(np.arange(self.t, end, 1.0)) if schedule else np.ones(count)
         batches = self._batches.points(self.t, end) if self._batches else np.zeros((count, 0), int)
+        log_factors = np.zeros((count, 0))
+        if self._batches and self._rule.recipe.batching != UNIFORM:
+            log_factors = np.log(self._batches.factors(self.t, end))
         taken, pause = self._taken, Deadline(SLICE_SECONDS)
+        if not (self._kept and any(taken)):
+            self.iterates = np.full((2, count, self._kept), np.nan)
         taken[1] = count if self._lost else taken[1]
 
         def run(k: int) -> None:
             table, first = self._table, taken[k]
             panels = NO_PANELS if table is None else table.shadow if k else table.panels
-            taken[k] += self._paths[k].run(panels, batches[first:], factors[first:], self.t + first)
+            left = (each[first:] for each in (factors, batches, log_factors, self.iterates[k]))
+            taken[k] += self._paths[k].run(panels, kernel.Steps(*left), self.t + first)
 
         while min(taken) < count:
             if pause.passed:  # the table has far to grow; the next call goes on from here

@@ -28,6 +28,8 @@ _CAUSES = {
     "mean": "the run used the mean loss, not the sum. Replayed with --mean, the log follows",
     "sum": "the run used the summed loss, not the mean. Replayed without --mean, the log follows",
     "step": "the run used another step. Replayed with --step {value}, the log follows",
+    "momentum": "the run used another momentum. Replayed with --momentum {value}, the log follows",
+    "eps": "the run used another ε. Replayed with --eps {value}, the log follows",
     "zero-start": "the run started from zero. Replayed with a --w0 of zeros, the log follows",
     "start": "the run did not start from --w0. Replayed without it, the log follows",
     "updates-lost": "{arithmetic} ran out. From about step {value} most of each update is below "
@@ -75,6 +77,8 @@ def _answer(document: LogResult, level: int) -> list[Block]:
     lines: list[Inline] = []
     if replay := document.replay:
         lines += [["The recipe is ", _recipe(document, replay), "."]]
+        if conventions := (document.fitting_replay or replay).conventions:
+            lines.append(f"It was replayed with {'; '.join(conventions)}.")
         lines += [f"The replay stopped early: {replay.failure}."] * bool(replay.failure)
         lines += _departure(replay) if document.verdict == "refuted" else []
         arithmetic = (document.fitting_replay or replay).arithmetic
@@ -93,7 +97,8 @@ def _recipe(document: LogResult, replay: ReplayRecord) -> Inline:
     step = f" with step {short(replay.step, 16)}" if replay.step else ""
     start = vector(replay.w0) if any(map(float, replay.w0)) else "zero"
     if replay.start_step is not None:
-        start += f", the log's weights at step {replay.start_step}"
+        source = "which leads to the" if replay.start_fitted else "the"
+        start += f", {source} log's weights at step {replay.start_step}"
     loss: Inline = [f"the {'mean' if replay.mean else 'sum'} of ", Code(document.tail.understood)]
     return [
         f"{replay.optimizer}{step} for ",
@@ -106,7 +111,10 @@ def _departure(replay: ReplayRecord) -> list[Inline]:
     if not (departing := [column for column in replay.columns if column.departs_at]):
         return []
     column = min(departing, key=lambda each: float(each.departs_at or 0))
-    k = column.steps.index(column.departs_at or "")
+    k = max(
+        (k for k, step in enumerate(column.steps) if step == column.departs_at),
+        key=lambda k: abs(float(column.logged[k] or "inf") - float(column.replayed[k])),
+    )
     logged, replayed, tolerance = column.logged[k], column.replayed[k], column.tolerance[k]
     digits = next((n for n in range(4, 17) if short(logged, n - 1) != short(replayed, n - 1)), 17)
     lead = f"follows up to step {column.steps[k - 1]} and " if k > 1 else ""
@@ -134,7 +142,7 @@ def _comparison(document: LogResult) -> list[Block]:
 
 
 def _row(column: ColumnRecord) -> list[Inline]:
-    count, logged = len(column.steps), column.logged_steps
+    count, logged = column.compared_steps or len(column.steps), column.logged_steps
     return [
         Code(column.name),
         column.meaning,

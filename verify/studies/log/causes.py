@@ -1,7 +1,7 @@
 """Why a log departs. A cause is named only if it has been tested."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
 
@@ -9,24 +9,17 @@ import numpy as np
 
 from asymptotics.numerics.precision import decimal
 from verify.schema.logs import CauseRecord
-from verify.studies.log.columns import TrainingLog, spread
-from verify.studies.log.matching import (
-    ColumnMatch,
-    LogMatch,
-    Start,
-    best_match,
-    readings,
-    replayed,
-    starts,
-)
-from verify.studies.log.replay import Replay, Replayer
-from verify.studies.log.rounding import rounding_of
+from verify.studies.log.columns import TrainingLog
+from verify.studies.log.conventions import Reading, readings_of
+from verify.studies.log.fitting import SETTINGS, Setting, fitted_values
+from verify.studies.log.matching import LogMatch
+from verify.studies.log.replay import Replayer
+from verify.studies.log.search import promising_match
+from verify.studies.log.starts import Start, logged_starts, own_starts
 
-FIT_ROWS, FIT_ITERATIONS = 12, 14
-FIRST_MOVE, LONGEST_MOVE = 0.01, 2.5
-"""In the logarithm of the step."""
 LEAST_CHANGE = 0.005
-"""Where rounding could account for a departure, a smaller change of step may only imitate it."""
+"""Where rounding could account for a departure, a smaller change of a setting may only imitate it.
+It is in the setting's coordinate."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,17 +30,38 @@ class Explanation:
 
 
 def explain(
-    log: TrainingLog, match: LogMatch, given: Replayer, other: Replayer
+    logs: Sequence[TrainingLog], match: LogMatch, given: Replayer, other: Replayer
 ) -> Explanation | None:
-    """`other` has the mean for the sum, or the sum for the mean."""
+    """`other` has the mean for the sum, or the sum for the mean. Where several settings could each
+    be changed to fit, the one that needs the fewest digits is named."""
     if exhausted := _exhaustion(match):
         return Explanation([exhausted], match)
-    for cause, changed in _changes(log, match, given, other):
-        if changed.follows:
-            return Explanation([cause], changed)
-        if exhausted := _exhaustion(changed):
-            return Explanation([cause, exhausted], changed)
-    return None
+    for cause, changed in _changes(logs[0], given, other):
+        if found := _tested(cause, logs, changed):
+            return found
+    fitted = (next(_refitted(setting, logs, match, given), None) for setting in SETTINGS)
+    best = None
+    for found in filter(None, fitted):
+        best = min(best or found, found, key=lambda each: (len(each.causes), _digits(each)))
+        if _digits(best) == 1:
+            break
+    return best
+
+
+def _digits(explanation: Explanation) -> int:
+    value = explanation.causes[0].value or ""
+    return max(len(value.partition("e")[0].replace(".", "").strip("0")), 1)
+
+
+def _tested(
+    cause: CauseRecord, logs: Sequence[TrainingLog], changed: Replayer
+) -> Explanation | None:
+    if (match := promising_match(readings_of(logs, changed))) is None:
+        return None
+    if match.follows:
+        return Explanation([cause], match)
+    exhausted = _exhaustion(match)
+    return exhausted and Explanation([cause, exhausted], match)
 
 
 def _exhaustion(match: LogMatch) -> CauseRecord | None:
@@ -56,7 +70,7 @@ def _exhaustion(match: LogMatch) -> CauseRecord | None:
     rounding = match.rounding
     if match.departure == np.inf or not match.agreeing or not match.within_worst:
         return None
-    when = max(each.times[each.outside(each.usual)].max(initial=0) for each in match.columns)
+    when = max(each.times[each.departs].max(initial=0) for each in match.columns)
     kinds: dict[Any, float | None] = {
         "updates-lost": rounding.stalls_from,
         "loss-lost": rounding.saturates_from,
@@ -66,96 +80,43 @@ def _exhaustion(match: LogMatch) -> CauseRecord | None:
 
 
 def _changes(
-    log: TrainingLog, match: LogMatch, given: Replayer, other: Replayer
-) -> Iterator[tuple[CauseRecord, LogMatch]]:
+    log: TrainingLog, given: Replayer, other: Replayer
+) -> Iterator[tuple[CauseRecord, Replayer]]:
     problem = given.problem
-    yield (
-        CauseRecord("mean" if other.problem.dataset.reading.mean else "sum"),
-        best_match(log, other),
-    )
+    yield CauseRecord("mean" if other.problem.dataset.reading.mean else "sum"), other
     if problem.model.is_linear and problem.start_predictor.any():
-        zero = given.started_at(np.zeros(problem.dataset.d))
-        yield CauseRecord("zero-start"), best_match(log, zero)
+        yield CauseRecord("zero-start"), given.started_at(np.zeros(problem.dataset.d))
     if log.weights and problem.training.start is not None:
-        yield CauseRecord("start"), best_match(log, given.trained_with(start=None))
-    if problem.training.step is None:
+        yield CauseRecord("start"), given.trained_with(start=None)
+
+
+def _refitted(
+    setting: Setting, logs: Sequence[TrainingLog], match: LogMatch, given: Replayer
+) -> Iterator[Explanation]:
+    if (value := setting.value(given)) is None:
         return
-    alike = (each for each in starts(log, given) if each.layout.text == match.start.layout.text)
-    for start in alike:
-        for step in _fitted_steps(log, given, start):
-            change = abs(Fraction(step) / problem.training.step - 1)
-            if change > LEAST_CHANGE or not match.within_worst:
-                changed = best_match(log, given.trained_with(step=Fraction(step)), [start])
-                yield CauseRecord("step", step), changed
+    tried = {value}
+    for reading, start in _to_fit(readings_of(logs, given), match):
+        for text in fitted_values(setting, reading, start):
+            change = abs(setting.coordinate(float(text)) - setting.coordinate(float(value)))
+            imitates = match.within_worst and change <= LEAST_CHANGE
+            if not (Fraction(text) in tried or imitates or Fraction(text) < 0):
+                tried.add(Fraction(text))
+                changed = setting.changed(given, Fraction(text))
+                if found := _tested(CauseRecord(setting.kind, text), logs, changed):
+                    yield found
 
 
-def _fitted_steps(log: TrainingLog, given: Replayer, start: Start) -> Iterator[str]:
-    """The shortest decimal that fits the first rows; then the same, and with two more digits, for
-    rows from all over the log."""
-    first, step = log.columns[0], float(given.problem.training.step or 1)
-    tried = set()
-    for rows, shares in (
-        (slice(FIT_ROWS // 2), [1]),
-        (spread(len(first.steps), FIT_ROWS), [1, 0.01]),
-    ):
-        if (found := _fit(replace(log, columns=(first.rows(rows),)), given, start, step)) is None:
-            return
-        step, leeway = found
-        for text in (_shortest(step, leeway * share) for share in shares):
-            if text not in tried:
-                tried.add(text)
-                yield text
-
-
-def _fit(
-    log: TrainingLog, given: Replayer, start: Start, guess: float
-) -> tuple[float, float] | None:
-    """The step that fits the log's one column, and the relative change of it that goes unseen.
-
-    It is found by Gauss–Newton iterations in log η, with secants for the derivative.
-    """
-    x, move, before = float(np.log(guess)), FIRST_MOVE, None
-    for _ in range(FIT_ITERATIONS):
-        replay = replayed(log, given.trained_with(step=Fraction(np.exp(x))), start)
-        if replay.failure:
-            x, move, before = x - LONGEST_MOVE, FIRST_MOVE, None
-            continue
-        now = _readings(log, start, replay)
-        if before:
-            fits = [_linear_fit(*pair, move) for pair in zip(now, before, strict=True)]
-            misfit, move, leeway = min(fits)
-            if abs(move) <= leeway:
-                return (float(np.exp(x + move)), leeway) if misfit < 1 else None
-        move = float(np.clip(move, -LONGEST_MOVE, LONGEST_MOVE))
-        x, before = x + move, now
-    return None
-
-
-def _readings(log: TrainingLog, start: Start, replay: Replay) -> list[ColumnMatch]:
-    rounding = rounding_of(replay, log.arithmetic or "float32", start.error, None)
-    return list(readings(log, log.columns[0], start, replay, rounding))
-
-
-def _linear_fit(now: ColumnMatch, before: ColumnMatch, moved: float) -> tuple[float, float, float]:
-    """The misfit that is left, in tolerances; the move in log η; and the move that goes unseen.
-
-    A loss falls like a power of η, so it is fitted in logarithms.
-    """
-    values, tolerance = np.array([now.column.values, now.expected, before.expected]), now.usual
-    if now.column.quantity == "loss":
-        values, tolerance = np.log(values), tolerance / values[0]
-    residual, slope = (
-        (values[0] - values[1]) / tolerance,
-        (values[1] - values[2]) / tolerance / moved,
-    )
-    known = np.isfinite(residual + slope)
-    residual, slope = residual[known], slope[known]
-    if not slope.any():
-        return np.inf, 0, 0
-    move = float(residual @ slope / (slope @ slope))
-    return float(np.sqrt(np.mean((residual - move * slope) ** 2))), move, 1 / np.abs(slope).max()
-
-
-def _shortest(step: float, leeway: float) -> str:
-    texts = (decimal(step, digits) for digits in range(1, 17))
-    return next((text for text in texts if abs(float(text) / step - 1) < leeway), decimal(step, 17))
+def _to_fit(readings: Sequence[Reading], match: LogMatch) -> Iterator[tuple[Reading, Start | None]]:
+    """Only the first column is fitted, so readings that agree on its first rows count once."""
+    distinct: dict[object, Reading] = {}
+    for each in readings:
+        first = each.log.columns[0]
+        averaged = each.log.averaged and first.quantity == "loss"
+        key = each.log.counter, each.replayer.conventions, averaged, each.stride
+        if not each.log.restarts or each.log.restarts == match.log.restarts:
+            distinct[key] = each if each.log.restarts else distinct.get(key, each)
+    for reading in distinct.values():
+        starts = [*own_starts(reading), *logged_starts(reading)]
+        yield from ((reading, x) for x in starts if x.layout.text == match.start.layout.text)
+    yield from ((each, None) for each in distinct.values() if not each.replayer.is_memoryless)

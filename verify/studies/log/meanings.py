@@ -9,7 +9,6 @@ from asymptotics.data.dataset import Dataset
 from asymptotics.numerics.precision import Array, Floats, balls, precision
 from asymptotics.predict.setting import Setting
 from asymptotics.problem.norms import L2
-from asymptotics.simulate.recipes.batches import Batches
 from verify.schema.logs import Logged
 from verify.studies.log.replay import Replay
 
@@ -42,6 +41,8 @@ class Meaning:
     cancellation: Floats
     """The error of computing a value from w, in roundoffs, beyond its relative error."""
     accuracy: float = 0
+    batch_sizes: tuple[Floats, ...] = ()
+    """If it is of a batch: the ways to measure that."""
 
 
 def layouts(dataset: Dataset) -> list[Layout]:
@@ -66,12 +67,12 @@ def meanings(quantity: Logged, replay: Replay, layout: Layout) -> Iterator[Meani
     elif quantity == "norm":
         yield from (Meaning(text, size, k * ones, 0 * ones) for text, size, k, _ in _norms(replay))
     else:
-        least = replay.margins.min(axis=1)
+        least, scores = replay.losses.least_margin, replay.losses.scores
         if quantity == "margin":
-            yield Meaning("the least margin", least, longest * ones, 2 * replay.scores)
+            yield Meaning("the least margin", least, longest * ones, 2 * scores)
         for text, size, slope, gamma in _norms(replay):
             margin = least / size
-            errors = (longest + slope * np.abs(margin)) / size, 2 * replay.scores / size
+            errors = (longest + slope * np.abs(margin)) / size, 2 * scores / size
             if quantity != "margin gap":
                 yield Meaning(f"the least margin over {text}", margin, *errors)
             elif gamma is not None:
@@ -99,27 +100,25 @@ def _norms(replay: Replay) -> Iterator[tuple[str, Floats, float, float | None]]:
 
 
 def _losses(replay: Replay) -> Iterator[Meaning]:
-    dataset, weight = replay.dataset, replay.total_weight
-    cancellation = weight * (1 + replay.scores) * replay.cancels
-    whole = Meaning("", replay.loss, replay.loss_slope, cancellation, LOSS_ACCURACY)
-    points, divisor = len(dataset.integers), float(dataset.divisor)
-    factors = [("the summed loss", divisor), ("the mean loss", 1 / weight)]
+    dataset, weight, losses = replay.dataset, replay.total_weight, replay.losses
+    cancellation = weight * (1 + losses.scores) * replay.cancels
+    whole = Meaning("", losses.total, losses.slope, cancellation, LOSS_ACCURACY)
+    factors = [("the summed loss", 1.0), ("the mean loss", 1 / weight)]
     factors = factors[:: -1 if dataset.reading.mean else 1]
-    factors += [("the summed loss over the number of points", divisor / points)] * bool(
-        dataset.weights
-    )
+    if dataset.weights:
+        factors.append(("the summed loss over the number of points", 1 / len(dataset.integers)))
     yield from (_scaled(whole, *each) for each in factors)
-    rule = replay.replayer.spec.plan.rule
-    if size := rule.points_per_step:
-        batches = Batches(replay.replayer.problem, size, rule.described()["order"])
-        rows = (np.flatnonzero(batches.row_counts(int(t))) for t in replay.times)
-        pairs = zip(replay.margins, rows, strict=True)
-        values = [replay.replayer.losses(u[None, chosen], chosen)[0] for u, chosen in pairs]
-        batch = replace(whole, values=np.array(values))
-        yield _scaled(batch, "the mean loss of the next batch", divisor / size)
-        yield _scaled(batch, "the summed loss of the next batch", divisor)
+    if size := replay.replayer.rule.points_per_step:
+        counts, weights = losses.batch_size, losses.batch_weight
+        batch = replace(whole, values=losses.batch, batch_sizes=(counts, weights))
+        yield _scaled(batch, "the mean loss of the next batch", 1 / counts)
+        yield _scaled(batch, "the summed loss of the next batch", 1.0)
+        if dataset.weights:
+            yield _scaled(batch, "the weighted mean loss of the next batch", 1 / weights)
+            share = weight * size / len(dataset.integers)
+            yield _scaled(batch, "the loss of the next batch over its usual weight", 1 / share)
 
 
-def _scaled(meaning: Meaning, text: str, factor: float) -> Meaning:
+def _scaled(meaning: Meaning, text: str, factor: float | Floats) -> Meaning:
     values, slope, lost = factor * np.array([meaning.values, meaning.slope, meaning.cancellation])
-    return Meaning(text, values, slope, lost, meaning.accuracy)
+    return replace(meaning, text=text, values=values, slope=slope, cancellation=lost)

@@ -49,8 +49,14 @@ class Rounding:
 
 
 def rounding_of(
-    replay: Replay, arithmetic: Arithmetic, start_error: float, probe: Replay | None
+    replay: Replay,
+    arithmetic: Arithmetic,
+    start_error: float,
+    probe: Replay | None,
+    lead: float = 0,
 ) -> Rounding:
+    """A start that was solved for may be less certain than w is from the time `lead` on."""
+    scores = replay.losses.scores
     t, unit, tiny = replay.times, roundoff(arithmetic), float(np.finfo(arithmetic).tiny)
     ulps, updates = _ulps(replay.w, arithmetic), _updates(t, replay.w)
     earlier = updates[np.searchsorted(t, t / 2)]
@@ -61,21 +67,22 @@ def rounding_of(
     coarse = stall and stall_time(t, replay.w, arithmetic, 1)
     added = _running_max((walk + _lengths(lost * alike)) * (t <= (coarse or np.inf)))
 
-    spans, mean_loss = np.diff(t, prepend=0), np.abs(replay.loss) / replay.total_weight
+    spans, mean_loss = np.diff(t, prepend=0), np.abs(replay.losses.total) / replay.total_weight
     path, cancelled = (
         _lengths(updates) * spans,
         np.fmin((unit * replay.cancels + tiny) / mean_loss, 1),
     )
-    shares = unit * (1 + replay.scores), cancelled * (cancelled < LOST_GRADIENT), cancelled
+    shares = unit * (1 + scores), cancelled * (cancelled < LOST_GRADIENT), cancelled
     of_scores, of_kept, of_all = (np.cumsum(path * share) for share in shares)
 
     amplified = np.zeros(len(t))
     if probe is not None:
-        amplified = _running_max(_lengths(probe.pick(probe.w, t) - replay.w))
+        distances = _lengths(probe.pick(probe.w, t) - replay.w)
+        amplified = np.fmax(distances, _running_max(distances * (t >= lead)))
     known = SHADOW_FACTOR * _running_max(replay.error) + start_error + amplified
     usual = known + added + of_scores + of_kept / 4
     worst = usual + walk + 2 * np.cumsum(_lengths(lost) * spans) + 2 * of_all
-    saturated = _from_when(t, mean_loss < 2 * unit * (1 + replay.scores) * replay.cancels + tiny)
+    saturated = _from_when(t, mean_loss < 2 * unit * (1 + scores) * replay.cancels + tiny)
     return Rounding(arithmetic, usual, worst + amplified * np.sqrt(t), stall, saturated)
 
 

@@ -8,17 +8,21 @@ import numpy as np
 from asymptotics.data.dataset import Dataset
 from asymptotics.errors import InputError
 from asymptotics.numerics.deadline import Deadline
+from asymptotics.simulate.recipes.batches import UNIFORM
+from asymptotics.simulate.recipes.rule import RecipeRule
 from verify.run.arguments import Subject
 from verify.run.data_records import dataset_record
 from verify.run.spec import Plan, read_datasets, read_plan
 from verify.run.theory_records import tail_echo
-from verify.schema.options import SimulationOptions, refuse_unknown, silent
+from verify.schema.options import LogOptions, refuse_unknown, silent
 from verify.schema.results import LogResult, provenance
 from verify.schema.verdicts import Verdict
-from verify.studies.log.columns import TrainingLog, read_log
+from verify.studies.log.columns import TrainingLog
 from verify.studies.log.decision import LogDecision, decide
 from verify.studies.log.matching import LogMatch
+from verify.studies.log.numbering import Clock
 from verify.studies.log.outlook import judged_run, outlook_of
+from verify.studies.log.reader import read_log
 from verify.studies.log.records import log_record, replay_record
 from verify.studies.log.replay import Replayer, ReplayTimeout
 
@@ -26,11 +30,13 @@ DIGITS = 11
 """Of a replay: about the most for which the simulator keeps to float64, and so is quick."""
 
 
-def check_log(source: Any, subject: Subject, options: SimulationOptions) -> LogResult:
-    refuse_unknown(options, SimulationOptions)
-    asked, dataset = read_plan(subject, options), _dataset(options)
-    log = read_log(source, asked.rule.discrete)
-    _check_width(log, dataset)
+def check_log(source: Any, subject: Subject, options: LogOptions) -> LogResult:
+    refuse_unknown(options, LogOptions)
+    recipe = {name: value for name, value in options.items() if name != "column"}
+    asked, dataset = read_plan(subject, recipe), _dataset(options)
+    has_batches = isinstance(asked.rule, RecipeRule) and asked.rule.recipe.batch is not None
+    logs = read_log(source, Clock(asked.rule.discrete, has_batches), options.get("column"))
+    _check_width(logs[0], dataset)
     plan = replace(asked, digits=asked.digits or DIGITS, horizon=None)
     deadline, progress = Deadline(plan.timeout), options.get("progress") or silent
 
@@ -40,7 +46,7 @@ def check_log(source: Any, subject: Subject, options: SimulationOptions) -> LogR
 
     with np.errstate(all="ignore"):
         try:
-            found = decide(log, Replayer.of(plan, dataset, deadline, progress), swapped)
+            found = decide(logs, Replayer.of(plan, dataset, deadline, progress), swapped)
         except ReplayTimeout:
             reason = "time ran out during the replay; a longer --timeout may decide it"
             found = LogDecision(Verdict.INCONCLUSIVE, reason, None)
@@ -52,7 +58,7 @@ def check_log(source: Any, subject: Subject, options: SimulationOptions) -> LogR
         reason=found.reason,
         tail=tail_echo(asked.derivation),
         data=dataset_record(dataset),
-        log=log_record(log),
+        log=log_record(fitting.log if fitting else logs[0]),
         replay=replay_record(found.match) if found.match else None,
         causes=found.explanation.causes if found.explanation else [],
         fitting_replay=replay_record(fitting) if fitting and changed else None,
@@ -89,9 +95,14 @@ def _ahead(asked: Plan, match: LogMatch) -> dict[str, Any]:
     """The result's fields that come from the judged run. Its failure leaves the verdict alone."""
     if asked.derivation.kind == "outside":
         return {"no_outlook": "this loss is outside the theory, so no law is predicted"}
+    replayer = match.replay.replayer
+    if replayer.restarts or (replayer.recipe and replayer.recipe.batching != UNIFORM):
+        return {
+            "no_outlook": f"no law is given for a run with {' and '.join(replayer.conventions)}"
+        }
     last = max([1.0, *(float(each.times[-1]) for each in match.columns)])
     try:
-        run = judged_run(match.replay.replayer, asked, last)
+        run = judged_run(replayer, asked, last)
     except InputError as error:
         return {"no_outlook": f"the run could not be continued: {error}"}
     return {"runs": [run], "outlook": outlook_of(run, last, match.rounding.arithmetic == "float32")}

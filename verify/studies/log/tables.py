@@ -15,8 +15,9 @@ from asymptotics.data.readers.arrays import as_cells
 from asymptotics.data.readers.delimited import read_delimited
 from asymptotics.data.readers.files import File, file_content, unpacked_bytes, unpacked_name
 from asymptotics.data.readers.npy import stored_array
-from asymptotics.data.readers.table import TextTable, check_size, quoted, unreadable_as
+from asymptotics.data.readers.table import TextTable, check_size, listed, quoted, unreadable_as
 from asymptotics.errors import InputError
+from verify.studies.log.names import HELD_OUT
 
 _SCALAR = re.compile(r"np\.float\d+\(([^()]*)\)")
 _TENSOR = re.compile(r"(?:tensor|array)\(([^,()]+)[^()]*\)")
@@ -32,14 +33,9 @@ def read_table(source: Any) -> TextTable:
         return _read_path(source)
     if hasattr(source, "columns") and hasattr(source, "reset_index"):
         frame = source.reset_index() if source.index.name not in (None, *source.columns) else source
-        present = {name: (each.to_numpy(), each.notna()) for name, each in frame.items()}
-        columns = {
-            name: [x if known else None for x, known in zip(*pair, strict=True)]
-            for name, pair in present.items()
-        }
-        return _of_columns(columns, "data frame")
+        return _of_columns({name: each.to_numpy() for name, each in frame.items()}, "data frame")
     if isinstance(source, Mapping):
-        return _of_columns(source, "dict")
+        return _of_object(source, "dict")
     if isinstance(source, list) and all(isinstance(row, Mapping) for row in source):
         return _of_rows(dict(enumerate(source, start=1)), "list of dicts")
     raise InputError("give a path, a data frame, a dict of columns or a list of dicts")
@@ -79,7 +75,7 @@ def _read_text(text: str) -> TextTable:
 
 
 def _read_json(text: str) -> TextTable:
-    """An object on each line, a list of objects, or one object of columns."""
+    """An object on each line, a list of objects, or one object that holds columns or rows."""
     decoder = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str)
     found, end, line = {}, 0, 1
     gap = re.compile(r"\S")
@@ -93,23 +89,54 @@ def _read_json(text: str) -> TextTable:
         line += text.count("\n", start.start(), end)
     if len(found) == 1 and isinstance(value, list):
         found = dict(enumerate(value, start=1))
-    elif len(found) == 1 and _are_columns(value):
-        return _of_columns(value, "JSON")
+    elif len(found) == 1 and not _is_row(value):
+        return _of_object(value, "JSON")
     if stray := [number for number, row in found.items() if not isinstance(row, dict)]:
         raise InputError(f"row {stray[0]} is not a JSON object")
     return _of_rows(found, "JSON")
 
 
-def _are_columns(value: dict[str, Any]) -> bool:
+def _is_row(value: dict[str, Any]) -> bool:
     """In a single row only the weights are a list."""
-    return sum(isinstance(each, list) for each in value.values()) > 1 or len(value) == 1
+    lists = [each for each in _flattened(value).values() if isinstance(each, list)]
+    return len(lists) < 2 and len(value) > 1 and not any(map(_are_rows, lists))
 
 
-def _of_rows(rows: Mapping[int, Mapping[Any, Any]], kind: str) -> TextTable:
+def _are_rows(value: Any) -> bool:
+    return isinstance(value, list) and bool(value) and all(isinstance(x, Mapping) for x in value)
+
+
+def _flattened(given: Mapping[Any, Any]) -> dict[str, Any]:
+    """An object within an object gives names with a path, as `train/loss`."""
+    flat = {}
+    for key, value in given.items():
+        if isinstance(value, Mapping):
+            flat |= {f"{key}/{name}": each for name, each in _flattened(value).items()}
+        else:
+            flat[str(key)] = value
+    return flat
+
+
+def _of_object(given: Mapping[Any, Any], kind: str) -> TextTable:
+    """Its rows may be under a key, as `log_history` in Hugging Face's `trainer_state.json`."""
+    flat = _flattened(given)
+    if not (keys := [key for key, value in flat.items() if _are_rows(value)]):
+        return _of_columns(flat, kind)
+    keys = [
+        key for key in keys if not re.search(rf"\b({HELD_OUT})\b", key.replace("_", " "))
+    ] or keys
+    if len(keys) > 1:
+        raise InputError(f"it has rows under each of {listed(keys)}; keep one of them")
+    table = _of_rows(dict(enumerate(flat[keys[0]], start=1)), kind)
+    return table.noted(f"its rows are those under {quoted(keys[0])}")
+
+
+def _of_rows(nested: Mapping[int, Mapping[Any, Any]], kind: str) -> TextTable:
+    rows = {number: _flattened(row) for number, row in nested.items()}
     names = dict.fromkeys(name for row in rows.values() for name in row)
     check_size(len(rows), len(names))
     columns = [[_cell(row.get(name)) for row in rows.values()] for name in names]
-    return TextTable(kind, columns, list(rows), list(map(str, names)))
+    return TextTable(kind, columns, list(rows), list(names))
 
 
 def _of_columns(given: Mapping[Any, Any], kind: str) -> TextTable:

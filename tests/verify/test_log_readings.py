@@ -1,0 +1,360 @@
+"""A log is refuted only if no ordinary reading fits, and confirmed only if every row does.
+
+The logs come from the NumPy loop below, in the forms that training libraries write.
+"""
+
+import json
+import shlex
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import verify
+from verify.cli import main
+
+RANDOM = np.random.default_rng(3)
+Y = np.array([1, -1, -1, 1, -1, -1, -1, 1, -1, -1])
+X = (RANDOM.normal(size=(10, 3)) + 1.5 * Y[:, None] * [1, 0.5, 0]).round(2)
+ROWS = X * Y[:, None]
+START = np.array([0.31, -0.42, 0.23])
+WEIGHTS = np.where(Y > 0, 5.0, 1.0)
+WEIGHTED = {"class_weight": {1: 5, -1: 1}}
+BATCHES = {"optimizer": "sgd", "order": "cyclic"}
+
+
+def train(steps=120, step=0.1, w=(0, 0, 0), update=None, batches=None, weights=1, divisor=len):
+    """Every iterate under the mean logistic loss, and the loss that each step saw."""
+    path, losses, update = [np.array(w, float)], [], update or (lambda gradient: gradient)
+    batches = batches or [slice(None)]
+    for t in range(steps):
+        batch = batches[t % len(batches)]
+        rows, c = ROWS[batch], (weights * np.ones(10))[batch]
+        margins = rows @ path[-1]
+        losses.append(c @ np.logaddexp(0, -margins) / divisor(c))
+        path.append(path[-1] - step * update(-(c / (1 + np.exp(margins))) @ rows / divisor(c)))
+    return np.array(path), np.array(losses)
+
+
+def momentum(beta):
+    buffer = np.zeros(3)
+
+    def update(gradient):
+        buffer[:] = beta * buffer + gradient
+        return buffer
+
+    return update
+
+
+def adam(eps, keras=False):
+    m, v, t = np.zeros(3), np.zeros(3), np.zeros(1)
+
+    def update(gradient):
+        m[:], v[:], t[:] = 0.9 * m + 0.1 * gradient, 0.999 * v + 0.001 * gradient**2, t + 1
+        if keras:
+            return np.sqrt(1 - 0.999**t) / (1 - 0.9**t) * m / (np.sqrt(v) + eps)
+        return m / (1 - 0.9**t) / (np.sqrt(v / (1 - 0.999**t)) + eps)
+
+    return update
+
+
+def slices(size, count=10):
+    return [slice(first, first + size) for first in range(0, count, size)]
+
+
+def check(log, **options):
+    recipe = {"loss": "logistic", "data": (X, Y), "classes": [1, -1], "mean": True, "step": 0.1}
+    return verify.check_log(log, **{**recipe, "until": 1, **options})
+
+
+def outcome(log, **options):
+    result = check(log, **options)
+    return result.verdict, *((c["kind"], c.get("value")) for c in result["causes"])
+
+
+def departure(result):
+    steps = [column["departs_at"] for column in result["replay"]["columns"]]
+    return result.verdict, *filter(None, steps)
+
+
+def text(header, rows):
+    def cell(x):
+        return f"{x:.6f}" if isinstance(x, float) else str(x)
+
+    return "\n".join([header, *(",".join(map(cell, row)) for row in rows)]) + "\n"
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def save(content):
+        (tmp_path / "log").write_text(content)
+        return tmp_path / "log"
+
+    return save
+
+
+def hugging_face(losses):
+    means = losses.reshape(-1, 10).mean(axis=1).round(4)
+    rows = []
+    for k, loss in enumerate(means.tolist(), start=1):
+        rows += [{"epoch": 10.0 * k, "grad_norm": 0.3, "loss": loss, "step": 10 * k}]
+        rows += [{"epoch": 10.0 * k, "eval_loss": 0.9, "step": 10 * k}]
+    rows += [{"epoch": 120.0, "step": 120, "train_loss": losses.mean(), "train_runtime": 1.5}]
+    return json.dumps({"best_metric": None, "global_step": 120, "log_history": rows}, indent=2)
+
+
+def two_rows(header, first, second):
+    return lambda losses: text(
+        header, (row for t, x in enumerate(losses) for row in (first(t, x), second(t)))
+    )
+
+
+def one_row(header, row):
+    return lambda losses: text(header, (row(t, x) for t, x in enumerate(losses)))
+
+
+FORMS = {
+    "calls beside steps": one_row(
+        "_step,trainer/global_step,train_loss", lambda t, x: (3 * t + 1, t, x)
+    ),
+    "calls alone": two_rows(
+        "_step,loss,val_loss", lambda t, x: (2 * t, x, ""), lambda t: (2 * t + 1, "", 0.7)
+    ),
+    "seconds": one_row("t,epoch,loss", lambda t, x: (0.37 * t, t + 1, x)),
+    "whole seconds": one_row("t,epoch,loss", lambda t, x: (2 * t, t, x)),
+    "phases": two_rows("step,phase,loss", lambda t, x: (t, "train", x), lambda t: (t, "val", 0.65)),
+    "a flag": two_rows("step,is_train,loss", lambda t, x: (t, True, x), lambda t: (t, False, 0.6)),
+    "tensorboard": one_row("Wall time,Step,Value", lambda t, x: (1.7e9 + t, t, x)),
+    "a chart": one_row(
+        "Step,run-1 - train/loss,run-1 - train/loss__MIN,run-1 - train/loss__MAX",
+        lambda t, x: (t, x, x, x),
+    ),
+    "lightning": two_rows(
+        "epoch,step,train_loss_epoch,val_loss", lambda t, x: (t, t, x, ""), lambda t: (t, t, "", 1)
+    ),
+    "a second fit": one_row("epoch,accuracy,loss,val_loss", lambda t, x: (t % 70, 1.0, x, 0.7)),
+    "a second fit from 1": one_row("epoch,loss", lambda t, x: (t % 50 + 1, x)),
+    "a sparse second fit": lambda losses: text(
+        "step,loss", ((t % 60, losses[t]) for t in range(0, 120, 10))
+    ),
+    "resumed": lambda losses: text(
+        "step,loss", ((t, losses[t]) for t in [*range(70), *range(50, 120)])
+    ),
+    "hugging face": hugging_face,
+    "moving average": lambda losses: text(
+        "step,loss", ((t, losses[max(t - 9, 0) : t + 1].mean()) for t in range(120))
+    ),
+    "a sum of ten": lambda losses: text(
+        "step,running_loss", ((t, losses[t - 9 : t + 1].sum()) for t in range(9, 120, 10))
+    ),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_each_form_of_a_right_and_a_wrong_log(form, saved):
+    _, losses = train()
+    assert outcome(saved(FORMS[form](losses))) == ("confirmed",)
+    assert outcome(saved(FORMS[form](train(step=0.13)[1]))) == ("refuted", ("step", "0.13"))
+    losses[90] *= 1.1
+    assert outcome(saved(FORMS[form](losses))) == ("refuted",)
+
+
+@pytest.mark.parametrize(
+    ("content", "message", "column"),
+    [
+        (one_row("step,epoch,loss", lambda t, x: (3 * t, t, x)), "step=epoch", {"step": "epoch"}),
+        (
+            one_row("Step,a - loss,b - loss", lambda t, x: (t, x, x / 2)),
+            "'loss=a - loss'",
+            {"loss": "a - loss"},
+        ),
+        (
+            two_rows("step,seed,loss", lambda t, x: (t, 7, x), lambda t: (t, 8, 0.5)),
+            "rows=seed:7",
+            {"rows": "seed:7"},
+        ),
+        (one_row("n,cost", lambda t, x: (t, x)), "loss=NAME", {"loss": "cost", "step": "n"}),
+        (one_row("step,loss,norm", lambda t, x: (t, x, "nan")), "norm=none", {"norm": None}),
+    ],
+)
+def test_an_ambiguous_file_names_the_option_that_settles_it(content, message, column, saved):
+    file = saved(content(train()[1]))
+    with pytest.raises(verify.InputError, match=f"--column {message}"):
+        check(file)
+    assert check(file, column=column).verdict == "confirmed"
+
+
+def test_a_value_that_is_not_the_loss(saved):
+    norms = np.linalg.norm(train()[0], axis=1)
+    file = saved(FORMS["tensorboard"](norms))
+    with pytest.raises(verify.InputError, match="does not say what it holds"):
+        check(file)
+    assert check(file, column={"norm": "Value"}).verdict == "confirmed"
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [("step", "NAME=VALUE"), ("speed=t", "not 'speed'"), ("step=n", "no column is named 'n'")],
+)
+def test_bad_columns_on_the_command_line(words, message, saved, capsys):
+    line = f"log {saved('t,loss\n0,1\n1,0.5\n')} u --data two-point --json --column {words}"
+    assert main(shlex.split(line)) == 2
+    assert message in "".join(capsys.readouterr())
+
+
+def test_calls_that_are_several_steps_apart():
+    result = check({"_step": range(12), "loss": train()[1][::10]})
+    assert result.verdict == "inconclusive" and "10 steps apart" in result["reason"]
+
+
+@pytest.mark.parametrize("fault", [0.5, np.inf, np.nan, 0])
+@pytest.mark.parametrize("name", ["loss", "train/w_1"])
+def test_one_wrong_row_among_many(name, fault):
+    path, losses = train(1000)
+    log = {"step": range(1000), "loss": losses}
+    log |= {f"train/w_{k + 1}": path[1:, k] for k in range(3)}
+    log[name][777] = fault
+    assert departure(check(log)) == ("refuted", "777")
+
+
+@pytest.mark.parametrize("kind", [dict, pd.DataFrame])
+@pytest.mark.parametrize("rows", [slice(50, 450), slice(100, None), slice(None)])
+def test_rows_of_nan(rows, kind):
+    _, losses = train(500)
+    losses[rows] = np.nan
+    assert check(kind({"step": range(500), "lr": [0.1] * 500, "loss": losses})).verdict == "refuted"
+
+
+def test_nan_for_an_empty_cell(saved):
+    path, losses = train()
+    norms = np.where(np.arange(120) % 10, np.nan, np.linalg.norm(path[1:], axis=1))
+    assert check({"step": range(120), "loss": losses, "norm": norms}).verdict == "confirmed"
+    assert check(pd.read_csv(saved(FORMS["lightning"](losses)))).verdict == "confirmed"
+
+
+@pytest.mark.parametrize("header", ["step,loss", "step,norm", "step,w_1,w_2,w_3"])
+def test_all_zeros(header, saved):
+    rows = ((t, *[0] * header.count(",")) for t in range(20))
+    assert check(saved(text(header, rows)), step=0.01).verdict == "refuted"
+
+
+def test_too_few_digits_to_show_a_run():
+    assert check({"step": range(5), "loss": [0.7] * 5}, step=0.001).verdict == "inconclusive"
+
+
+def test_validation_rows_take_nothing_back(saved):
+    _, losses = train(6)
+    losses[2] += 0.1
+    rows = [*((t, x, "") for t, x in enumerate(losses)), (0, "", 0.4), (1, "", 0.3)]
+    assert departure(check(saved(text("step,loss,val_loss", rows)))) == ("refuted", "2")
+
+
+@pytest.mark.parametrize("place", [30, 31])
+def test_a_step_that_is_repeated_with_another_value(place, saved):
+    rows = list(enumerate(train()[1]))
+    rows.insert(place, (30, 0.9))
+    result = check(saved(text("step,loss", rows)))
+    assert result.verdict == "inconclusive" and f"row {place + 2};" in result["reason"]
+
+
+@pytest.mark.parametrize(
+    ("update", "options"),
+    [(adam(1e-3, True), {"eps": 1e-3}), (adam(1e-7, True), {}), (adam(1e-3), {"eps": 1e-3})],
+)
+def test_the_place_of_adams_eps(update, options):
+    log = {"epoch": range(120), "loss": train(update=update)[1]}
+    assert outcome(log, optimizer="adam", **options) == ("confirmed",)
+    assert outcome(log, optimizer="adam", step=0.12, **options) == ("refuted", ("step", "0.1"))
+
+
+@pytest.mark.parametrize(
+    ("update", "optimizer", "cause"),
+    [
+        (momentum(0.8), "heavy-ball", ("momentum", "0.8")),
+        (momentum(0), "heavy-ball", ("momentum", "0")),
+        (adam(1e-3), "adam", ("eps", "0.001")),
+    ],
+)
+def test_another_setting(update, optimizer, cause):
+    log = {"step": range(120), "loss": train(update=update)[1].round(6)}
+    assert outcome(log, optimizer=optimizer) == ("refuted", cause)
+
+
+def test_a_second_fit_with_a_new_optimizer():
+    path, first = train(50, update=momentum(0.9))
+    _, second = train(40, w=path[-1], update=momentum(0.9))
+    log = {"epoch": [*range(50), *range(40)], "loss": [*first, *second]}
+    assert "a new optimizer" in check(log, optimizer="heavy-ball")["replay"]["conventions"][0]
+
+
+@pytest.mark.parametrize("divisor", [sum, len])
+@pytest.mark.parametrize("batches", [None, slices(5), slices(4), slices(4, 8)])
+def test_the_divisor_of_a_weighted_mean_and_the_last_batch(batches, divisor):
+    path, losses = train(batches=batches, weights=WEIGHTS, divisor=divisor)
+    log = {"step": range(120), "loss": losses, "w": path[1:]}
+    options = {**WEIGHTED, **BATCHES, "batch": batches[0].stop} if batches else WEIGHTED
+    assert outcome(log, **options) == ("confirmed",)
+    assert outcome(log, **options, step=0.15) == ("refuted", ("step", "0.1"))
+
+
+@pytest.mark.parametrize("shares", [[4, 4, 2], [1, 1, 1], [0, 0, 1]])
+def test_the_loss_of_an_epoch(shares):
+    losses = np.average(train(batches=slices(4))[1].reshape(-1, 3), 1, shares)
+    log = {"epoch": range(40), "loss": losses}
+    assert outcome(log, **BATCHES, batch=4) == ("confirmed",)
+    losses[20] *= 1.01
+    assert departure(check(log, **BATCHES, batch=4)) == ("refuted", "20")
+
+
+def test_losses_from_a_start_that_was_not_logged():
+    log = {"step": range(120), "loss": train(w=START)[1]}
+    result = check(log)
+    assert result.verdict == "inconclusive" and "--w0" in result["reason"]
+    assert check(log, w0=START).verdict == "confirmed"
+    assert check(log, w0=[0, 0, 0]).verdict == "refuted"
+
+
+def test_a_first_loss_that_shows_the_start():
+    losses = train(update=lambda gradient: np.clip(gradient, -0.2, 0.2))[1]
+    assert outcome({"step": range(120), "loss": losses.round(6)}) == ("refuted",)
+
+
+@pytest.mark.parametrize("first", [0, 1])
+@pytest.mark.parametrize("optimizer", ["gd", "heavy-ball", "adam"])
+def test_weights_after_each_update_give_the_start(optimizer, first):
+    update = {"gd": None, "heavy-ball": momentum(0.9), "adam": adam(1e-8)}[optimizer]
+    path, losses = train(w=START, update=update)
+    log = {"step": range(first, 120 + first), "loss": losses.round(6), "w": path[1:].round(6)}
+    result = check(log, optimizer=optimizer)
+    assert result.verdict == "confirmed"
+    assert np.array(result["replay"]["w0"], float) == pytest.approx(START, abs=1e-4)
+    assert outcome(log, optimizer=optimizer, step=0.11) == ("refuted", ("step", "0.1"))
+
+
+@pytest.mark.parametrize("row", [0, 1, 70])
+def test_a_wrong_row_after_a_start_that_was_not_logged(row):
+    path = train(w=START, update=momentum(0.9))[0][1:]
+    path[row, 1] += 0.01
+    result = check({"step": range(1, 121), "w": path}, optimizer="heavy-ball")
+    assert departure(result) == ("refuted", str(row + 1))
+
+
+def test_another_momentum_after_a_start_that_was_not_logged():
+    log = {"step": range(120), "w": train(w=START, update=momentum(0.8))[0][1:]}
+    assert outcome(log, optimizer="heavy-ball") == ("refuted", ("momentum", "0.8"))
+
+
+def test_a_loss_from_before_the_first_weights_is_checked():
+    path, losses = train(w=START)
+    losses[0] += 0.1
+    assert check({"step": range(1, 121), "loss": losses, "w": path[1:]}).verdict != "confirmed"
+
+
+@pytest.mark.slow
+def test_every_row_of_a_long_log():
+    losses = train(100_000)[1]
+    result = check({"step": range(100_000), "loss": losses})
+    assert result.verdict == "confirmed"
+    assert result["replay"]["columns"][0]["compared_steps"] == 100_000
+    losses[77_777] *= 1.001
+    assert departure(check({"step": range(100_000), "loss": losses})) == ("refuted", "77777")

@@ -1,0 +1,103 @@
+"""The readings of a log: its steps, what its loss is taken over, and how a library ran the recipe.
+
+Libraries differ where a recipe is silent. With weights, a mean is over the total weight (PyTorch's
+`CrossEntropyLoss`, which in a batch takes the batch's own) or over the number of points
+(`BCEWithLogitsLoss`, Keras). An epoch ends with a short batch, or without it. Keras adds Adam's ε
+before the correction of v. A second `fit` may keep the optimizer, or make a new one.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from fractions import Fraction
+from typing import Any, NamedTuple
+
+from asymptotics.problem.objectives import objective_of
+from asymptotics.simulate.recipes.batches import Batching
+from verify.studies.log.columns import TrainingLog
+from verify.studies.log.replay import Replayer
+
+KERAS_EPS = Fraction("1e-7")
+
+
+class Reading(NamedTuple):
+    log: TrainingLog
+    replayer: Replayer
+
+    @property
+    def stride(self) -> int:
+        """How many updates make one unit of the log's counter."""
+        recipe, batch = self.replayer.recipe, self.replayer.rule.points_per_step
+        if not (recipe and batch and self.log.counts_epochs):
+            return 1
+        return recipe.batching.steps_per_epoch(len(self.replayer.problem.dataset.integers), batch)
+
+    def first_rows(self, count: int) -> "Reading":
+        return Reading(self.log.first_rows(count), self.replayer)
+
+
+def readings_of(logs: Sequence[TrainingLog], given: Replayer) -> list[Reading]:
+    """The likeliest first."""
+    replayers = [given]
+    for vary in (_divisors, _remainders, _epsilons):
+        replayers += [other for each in replayers for other in vary(each)]
+    plain = [Reading(log, replayer) for replayer in replayers for log in logs]
+    plain += [_restarted(each) for each in plain if each.log.restarts and not given.is_memoryless]
+    has_loss = any(column.quantity == "loss" for log in logs for column in log.columns)
+    if not (has_loss and given.rule.discrete):
+        return plain
+    return plain + [Reading(replace(log, averaged=True), replayer) for log, replayer in plain]
+
+
+def _divisors(given: Replayer) -> Iterator[Replayer]:
+    problem, dataset = given.problem, given.problem.dataset
+    if not (dataset.reading.mean and dataset.weights):
+        return
+    if (recipe := given.recipe) and given.rule.points_per_step and not given.rule.is_random:
+        batching = replace(recipe.batching, own_weights=True)
+        yield _with_recipe(given, "the mean over each batch's own weights", batching=batching)
+    if dataset.divisor != len(dataset.integers):
+        counted = replace(dataset, divisor=Fraction(len(dataset.integers)))
+        other = given.with_problem(replace(problem, objective=objective_of(problem.tail, counted)))
+        yield _named(other, "the mean over the number of points, and not their weights")
+
+
+def _remainders(given: Replayer) -> Iterator[Replayer]:
+    recipe, batch = given.recipe, given.rule.points_per_step
+    if (
+        recipe
+        and batch
+        and not given.rule.is_random
+        and len(given.problem.dataset.integers) % batch
+    ):
+        own = recipe.batching.own_weights
+        yield _with_recipe(
+            given, "a short batch to end each epoch", batching=Batching("short", own)
+        )
+        yield _with_recipe(
+            given, "each epoch's last points dropped", batching=Batching("dropped", own)
+        )
+
+
+def _epsilons(given: Replayer) -> Iterator[Replayer]:
+    if (recipe := given.recipe) and recipe.second is not None and recipe.eps:
+        text = "ε added before the correction of v, as in Keras"
+        yield (keras := _with_recipe(given, text, eps_before_correction=True))
+        if "eps" not in given.spec.plan.options:
+            yield _named(
+                keras.with_rule(keras.rule.configured({"eps": KERAS_EPS})), "its ε of 1e-7"
+            )
+
+
+def _restarted(reading: Reading) -> Reading:
+    times = tuple(step * reading.stride for step in reading.log.restarts)
+    replayer = replace(reading.replayer, restarts=times)
+    return Reading(reading.log, _named(replayer, "a new optimizer where the steps begin again"))
+
+
+def _with_recipe(given: Replayer, text: str, **changes: Any) -> Replayer:
+    assert given.recipe is not None
+    return _named(given.with_rule(given.rule.having(recipe=replace(given.recipe, **changes))), text)
+
+
+def _named(replayer: Replayer, text: str) -> Replayer:
+    return replace(replayer, conventions=(*replayer.conventions, text))

@@ -1,0 +1,152 @@
+"""Why a comparison may decide nothing, whether the log fits or departs."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from asymptotics.problem.norms import L2
+from asymptotics.simulate.recipes.recipe import Shape
+from verify.studies.log.conventions import Reading
+from verify.studies.log.matching import MOST_AVERAGED, ColumnMatch, LogMatch
+from verify.studies.log.replay import Replayer
+from verify.studies.log.search import following_match
+from verify.studies.log.starts import can_solve, start_is_open
+
+UNRESOLVED = 0.1
+"""With an error above this share of ‖w‖, a replay that agrees with the log proves nothing."""
+COINCIDENCE = 5e-4
+"""Values show the start if those from another start would fit with a smaller chance."""
+GIVE_START = "give --w0, even if it is all zeros"
+
+
+def doubt_of_fit(match: LogMatch) -> str | None:
+    """What keeps a log in which no value departs from being confirmed."""
+    if unchecked := [c.column.steps[c.unchecked] for c in match.columns if c.unchecked.any()]:
+        count, first = sum(map(len, unchecked)), min(each[0] for each in unchecked)
+        lead = f"no value departs, but {count:,} could not be compared, from step {first:,.0f}"
+        if match.start.is_logged and first <= match.columns[0].column.steps[0]:
+            return (
+                f"{lead}: the start was not logged, and was not found from the weights; give --w0"
+            )
+        return f"{lead}: a loss is averaged over the first {MOST_AVERAGED:,.0f} steps only; cut the log there"
+    still = (np.abs(c.column.values - c.initial) <= c.usual for c in match.columns)
+    if all(each.all() for each in still):
+        return "its values fit, but would also fit a run that never moved; log more digits"
+    return unresolved(match)
+
+
+def unresolved(match: LogMatch) -> str | None:
+    replay = match.replay
+    sizes = np.maximum.accumulate(np.linalg.norm(replay.w, axis=1))
+    if not (vague := match.rounding.usual > UNRESOLVED * sizes)[-1]:
+        return None
+    step = replay.times[1:][vague[1:]][0] + match.start.step
+    return (
+        f"no value departs, but from about step {step:,.0f} this run is so sensitive that "
+        f"rounding can move w by over {UNRESOLVED:.0%}"
+    )
+
+
+def doubt_of_departure(match: LogMatch) -> str | None:
+    """What else could account for a departure that has no known cause."""
+    log, given = match.reading
+    if not all(np.isfinite(each.column.values[each.compared]).all() for each in match.columns):
+        return None
+    if match.within_worst:
+        return (
+            f"it is further from the replay than {match.rounding.arithmetic} rounding usually "
+            "takes a run, but not further than it can"
+        )
+    if match.agreeing and _has_jumps(given):
+        return (
+            "it follows at first, and this update jumps where a sign or a piece of the loss "
+            "changes, so one rounding can send a run another way"
+        )
+    if log.arithmetic == "float64" and log.weights is None:
+        columns = tuple(replace(each, arithmetic="float32") for each in log.columns)
+        if following_match([Reading(replace(log, columns=columns), given)]):
+            return "it follows to float32's precision only, and its numbers are not float32's"
+    if all((each.values == each.values[0]).all() and len(each.steps) > 2 for each in log.columns):
+        return None  # whatever its start and its steps, this run did not train
+    return _unknown_start(match) or _unknown_steps(match)
+
+
+def _has_jumps(given: Replayer) -> bool:
+    by_signs = given.rule.scale_free or given.problem.training.norm is not L2
+    return by_signs or bool(given.formula and given.formula.kinks)
+
+
+def _unknown_start(match: LogMatch) -> str | None:
+    log, given = match.reading
+    if not start_is_open(given):
+        return None
+    if (
+        not match.start.is_logged
+        and np.prod(list(map(_chance_of_fit, match.columns))) < COINCIDENCE
+    ):
+        return None
+    if log.weights is None:
+        return (
+            "it does not fit from the recipe's own start, and no weights were logged to show "
+            f"another, such as the random one of PyTorch's layers; {GIVE_START}"
+        )
+    if match.start.lead:
+        if any((each.times[each.departs] >= match.start.lead).any() for each in match.columns):
+            return None
+        return f"the weights follow, but do not determine the start that earlier values are from; {GIVE_START}"
+    if (
+        given.is_memoryless
+        or match.agreeing > len(match.columns)
+        or _would_be_solved(match.reading)
+    ):
+        return None
+    return f"its first weights may be from after an update, and no start was found that leads to them; {GIVE_START}"
+
+
+def _chance_of_fit(match: ColumnMatch) -> float:
+    """That a run from another start would fit the values before the departure. Each may lie
+    anywhere in the range that is still to be covered. One first row alone may be at fault."""
+    if not match.compared.any():
+        return 1.0
+    early = match.fits & (match.column.steps < match.departure)
+    if match.departs[0] and not match.departs[1:].any():
+        early = match.fits
+    ranges = np.abs(match.expected[early] - match.expected[match.compared][-1])
+    return float(np.fmin(match.usual[early] / ranges, 1).prod())
+
+
+def _would_be_solved(reading: Reading) -> bool:
+    """Whether a start would have been found if there were one. That is so a step or two back, for
+    an update that is linear in the gradients."""
+    recipe, first = reading.replayer.recipe, reading.log.columns[0].steps[0]
+    linear = recipe is not None and recipe.second is None and recipe.shape is Shape.PLAIN
+    return (
+        linear
+        and first <= 1
+        and reading.stride == 1
+        and can_solve(reading)
+        and not _has_jumps(reading.replayer)
+    )
+
+
+def _unknown_steps(match: LogMatch) -> str | None:
+    log = match.log
+    if log.counts_calls and not match.agreeing:
+        return (
+            f"{log.counter!r} counts the calls that log, which need not be the steps; log the step "
+            "too, or if they are the same say so with --column step=NAME"
+        )
+    for each in match.columns if log.restarts else ():
+        later = each.column.steps >= log.restarts[0]
+        sparse = np.diff(each.column.steps).max(initial=0) > 1
+        if (
+            sparse
+            and match.departure >= log.restarts[0]
+            and each.departs[later][1:3].all()
+            and later.sum() > 1
+        ):
+            return (
+                "it follows until its steps begin again, and the rows do not show how many had been "
+                "made by then; number the steps through the whole run"
+            )
+    return None

@@ -1,0 +1,154 @@
+"""The reading and the start under which a log fits best.
+
+Every pair is tried on the first rows, those that fit there on more rows, and those that still fit
+on all. So a long log is replayed in full only a few times.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from fractions import Fraction
+from itertools import tee
+from typing import NamedTuple
+
+import numpy as np
+
+from verify.schema.logs import Arithmetic
+from verify.studies.log.conventions import Reading
+from verify.studies.log.matching import LogMatch, matched, replayed
+from verify.studies.log.replay import Replay
+from verify.studies.log.rounding import PROBE_ROUNDINGS, roundoff
+from verify.studies.log.starts import Start, logged_starts, own_starts, solved_starts
+
+STAGES = (4, 40, 2000)
+"""Numbers of rows."""
+MOST_TIES = 6
+"""Of the readings that fail alike on the first rows, so many are compared on all."""
+
+Starts = Callable[[Reading], Iterable[Start]]
+
+
+class Attempt(NamedTuple):
+    reading: Reading
+    match: LogMatch
+    """On the rows up to the stage at which it failed."""
+
+    def in_full(self) -> LogMatch:
+        whole = self.match.log.length == self.reading.log.length
+        return self.match if whole else match_from(self.reading, self.match.start)
+
+
+def best_match(readings: Sequence[Reading]) -> LogMatch:
+    return _best_of(_attempts(readings))
+
+
+def promising_match(readings: Sequence[Reading], solves: bool = True) -> LogMatch | None:
+    """The best, if it follows at first."""
+    attempts = [each for each in _attempts(readings, solves) if each.match.agreeing]
+    return _best_of(attempts) if attempts else None
+
+
+def following_match(readings: Sequence[Reading]) -> LogMatch | None:
+    """One that follows in all the rows compared, from a start that is given or logged."""
+    return next((each.match for each in _attempts(readings, False) if each.match.follows), None)
+
+
+def match_from(reading: Reading, start: Start, replay: Replay | None = None) -> LogMatch:
+    """Where the digits do not show the arithmetic, float64 is tried and then float32."""
+    replay, shown = replay or replayed(reading, start), reading.log.arithmetic
+    arithmetics: list[Arithmetic] = [shown] if shown else ["float64", "float32"]
+    for arithmetic in arithmetics:
+        match = matched(reading, start, replay, arithmetic)
+        settled = match.follows or replay.failure or _is_far(match)
+        if not settled and (probe := _probe(start, replay, arithmetic)):
+            match = matched(reading, start, replay, arithmetic, probe)
+        if match.follows:
+            break
+    return match
+
+
+def _best_of(attempts: Sequence[Attempt]) -> LogMatch:
+    ranked = sorted(attempts, key=lambda each: each.match.rank)
+    best = ranked[0].match
+    if best.follows:
+        return ranked[0].in_full()
+    ties: dict[object, Attempt] = {}
+    for each in ranked:
+        if each.match.fitting == best.fitting:
+            log, replayer = each.reading
+            ties.setdefault((log.counter, log.notes, log.restarts, replayer.restarts), each)
+    kept = list(ties.values())[:MOST_TIES]
+    return min((each.in_full() for each in kept), key=lambda match: match.rank)
+
+
+def _attempts(readings: Sequence[Reading], solves: bool = True) -> list[Attempt]:
+    """They end with the first that follows in full. A start is taken from the log only if the
+    weights do not show the recipe's own."""
+    found: list[Attempt] = []
+    for starts in (own_starts, logged_starts, *([_shared(solved_starts)] if solves else [])):
+        for reading in readings:
+            for attempt in _staged(reading, starts(reading)):
+                if attempt.match.follows_in_full:
+                    return [attempt]
+                found.append(attempt)
+                if (
+                    attempt.match.start.lead
+                    and _shows_start(attempt.match, 0)
+                    and attempt.match.log.length > STAGES[0]
+                ):
+                    break
+        if any(_shows_start(each.match, 1) and not each.match.start.is_logged for each in found):
+            break
+    return found
+
+
+def _shows_start(match: LogMatch, but: int) -> bool:
+    """Whether the weights fit in all rows but so many."""
+    first = match.columns[0]
+    return match.log.weights is not None and first.departs.sum() <= but < first.fits.sum() - but
+
+
+def _shared(starts: Starts) -> Starts:
+    """Found once for all the readings with the same first weights and the same recipe."""
+    kept: dict[object, Iterator[Start]] = {}
+
+    def shared(reading: Reading) -> Iterator[Start]:
+        log, replayer = reading
+        steps = log.columns[0].steps[: 2 * STAGES[0]].tobytes()
+        key = steps, replayer.conventions, reading.stride, log.averaged and replayer.is_memoryless
+        kept[key], copy = tee(kept[key] if key in kept else starts(reading))
+        return copy
+
+    return shared
+
+
+def _staged(reading: Reading, starts: Iterable[Start]) -> Iterator[Attempt]:
+    head, *longer = [*(reading.first_rows(n) for n in STAGES if n < reading.log.length), reading]
+    replays: dict[object, Replay] = {}
+    for start in starts:
+        key = None if start.w is None else start.w.tobytes(), start.step
+        if key not in replays:
+            replays[key] = replayed(head, start)
+        match = match_from(head, start, replays[key])
+        for more in longer:
+            if match.follows:
+                match = match_from(more, start)
+        yield Attempt(reading, match)
+
+
+def _is_far(match: LogMatch) -> bool:
+    """Whether it departs at once, and by more than a growing error could explain."""
+    early = match.departure - match.start.step <= 1 and not match.start.lead
+    return early and not match.within_worst
+
+
+def _probe(start: Start, replay: Replay, arithmetic: Arithmetic) -> Replay | None:
+    """The replay with a step and a start that are off by their uncertainty. In float64 the
+    simulator's own error estimate is made in this way."""
+    replayer = replay.replayer
+    if arithmetic == "float64" and not start.error:
+        return None
+    if step := replayer.problem.training.step:
+        factor = 1 + PROBE_ROUNDINGS * Fraction(roundoff(arithmetic))
+        replayer = replayer.trained_with(step=step * factor)
+    if start.w is not None and start.change is not None:
+        replayer = replayer.started_at(np.asarray(start.w + start.change))
+    return replayer.run(replay.times)
