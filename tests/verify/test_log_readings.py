@@ -197,7 +197,8 @@ def test_a_value_that_is_not_the_loss(saved):
     [("step", "NAME=VALUE"), ("speed=t", "not 'speed'"), ("step=n", "no column is named 'n'")],
 )
 def test_bad_columns_on_the_command_line(words, message, saved, capsys):
-    line = f"log {saved('t,loss\n0,1\n1,0.5\n')} u --data two-point --json --column {words}"
+    file = saved("t,loss\n0,1\n1,0.5\n")
+    line = f"log {file} u --data two-point --json --column {words}"
     assert main(shlex.split(line)) == 2
     assert message in "".join(capsys.readouterr())
 

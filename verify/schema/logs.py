@@ -2,6 +2,8 @@
 
 from typing import Literal, TypeAlias
 
+from msgspec import field
+
 from verify.schema.base import Count, Real, Record, require, require_length
 
 Arithmetic: TypeAlias = Literal["float32", "float64"]
@@ -61,7 +63,7 @@ class ReplayRecord(Record, frozen=True):
     """That whose rounding is allowed for."""
     columns: list[ColumnRecord]
     failure: str | None = None
-    conventions: list[str] | None = None
+    conventions: list[str] = field(default_factory=list)
     """Where it was replayed as another library would have run the recipe."""
     start_fitted: bool = False
     """Whether the start was solved for from the log's first weights."""

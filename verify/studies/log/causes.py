@@ -39,9 +39,8 @@ def explain(
     for cause, changed in _changes(logs[0], given, other):
         if found := _tested(cause, logs, changed):
             return found
-    fitted = (next(_refitted(setting, logs, match, given), None) for setting in SETTINGS)
     best = None
-    for found in filter(None, fitted):
+    for found in (x for setting in SETTINGS for x in _refitted(setting, logs, match, given)):
         best = min(best or found, found, key=lambda each: (len(each.causes), _digits(each)))
         if _digits(best) == 1:
             break
@@ -93,10 +92,13 @@ def _changes(
 def _refitted(
     setting: Setting, logs: Sequence[TrainingLog], match: LogMatch, given: Replayer
 ) -> Iterator[Explanation]:
+    """At most one under each of the optimizer's conventions."""
     if (value := setting.value(given)) is None:
         return
-    tried = {value}
+    tried, explained = {value}, set()
     for reading, start in _to_fit(readings_of(logs, given), match):
+        if reading.replayer.conventions in explained:
+            continue
         for text in fitted_values(setting, reading, start):
             change = abs(setting.coordinate(float(text)) - setting.coordinate(float(value)))
             imitates = match.within_worst and change <= LEAST_CHANGE
@@ -104,18 +106,19 @@ def _refitted(
                 tried.add(Fraction(text))
                 changed = setting.changed(given, Fraction(text))
                 if found := _tested(CauseRecord(setting.kind, text), logs, changed):
+                    explained.add(reading.replayer.conventions)
                     yield found
+                    break
 
 
 def _to_fit(readings: Sequence[Reading], match: LogMatch) -> Iterator[tuple[Reading, Start | None]]:
-    """Only the first column is fitted, so readings that agree on its first rows count once."""
+    """Only the first column is fitted, so readings that agree on it count once."""
     distinct: dict[object, Reading] = {}
     for each in readings:
         first = each.log.columns[0]
         averaged = each.log.averaged and first.quantity == "loss"
-        key = each.log.counter, each.replayer.conventions, averaged, each.stride
-        if not each.log.restarts or each.log.restarts == match.log.restarts:
-            distinct[key] = each if each.log.restarts else distinct.get(key, each)
+        key = first.steps.tobytes(), each.replayer.conventions, averaged, each.stride
+        distinct.setdefault(key, each)
     for reading in distinct.values():
         starts = [*own_starts(reading), *logged_starts(reading)]
         yield from ((reading, x) for x in starts if x.layout.text == match.start.layout.text)

@@ -53,7 +53,7 @@ def _divisors(given: Replayer) -> Iterator[Replayer]:
     if not (dataset.reading.mean and dataset.weights):
         return
     if (recipe := given.recipe) and given.rule.points_per_step and not given.rule.is_random:
-        batching = replace(recipe.batching, own_weights=True)
+        batching = Batching(own_weights=True)
         yield _with_recipe(given, "the mean over each batch's own weights", batching=batching)
     if dataset.divisor != len(dataset.integers):
         counted = replace(dataset, divisor=Fraction(len(dataset.integers)))

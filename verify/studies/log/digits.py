@@ -3,7 +3,6 @@
 import math
 import re
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
@@ -18,12 +17,9 @@ LEAST_PLACES = 4
 _BARE_POINT = re.compile(r"\.(?=$|[eE])")
 
 
-class Cell(NamedTuple):
-    value: float
-    first: float
-    """The place of the first digit that is not 0, as a power of ten."""
-    last: float
-    scientific: bool
+Cell = tuple[float, float, float, bool]
+"""The value; the places of its first digit that is not 0 and of its last, as powers of ten; and
+whether it has an exponent."""
 
 
 def read_cell(text: str, mark: str) -> Cell | None:
@@ -31,11 +27,11 @@ def read_cell(text: str, mark: str) -> Cell | None:
     value = number(text, mark)
     if value is None:
         if is_missing(text) or is_infinite(text):
-            return Cell(math.nan, 0, 0, False)
+            return math.nan, 0, 0, False
         if (value := number(_BARE_POINT.sub("", text), mark)) is None:
             return None
     first = value.adjusted() if value else -math.inf
-    return Cell(float(value), first, int(value.as_tuple().exponent), "e" in text or "E" in text)
+    return float(value), first, int(value.as_tuple().exponent), "e" in text or "E" in text
 
 
 def read_digits(rows: Sequence[Sequence[Cell]]) -> tuple[Floats, Floats, Arithmetic | None]:

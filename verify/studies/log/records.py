@@ -28,7 +28,7 @@ def replay_record(match: LogMatch) -> ReplayRecord:
         arithmetic=match.rounding.arithmetic,
         columns=[_column(each) for each in match.columns if each.compared.any()],
         failure=match.replay.failure,
-        conventions=list(match.replay.replayer.conventions) or None,
+        conventions=list(match.replay.replayer.conventions),
         start_fitted=bool(start.lead),
     )
 
