@@ -15,11 +15,14 @@ from verify.studies.log.fitting import SETTINGS, Setting, fitted_values
 from verify.studies.log.matching import LogMatch
 from verify.studies.log.replay import Replayer
 from verify.studies.log.search import promising_match
-from verify.studies.log.starts import Start, logged_starts, own_starts
+from verify.studies.log.starts import FITTED_ROWS, Start, logged_starts, own_starts
 
 LEAST_CHANGE = 0.005
 """Where rounding could account for a departure, a smaller change of a setting may only imitate it.
 It is in the setting's coordinate."""
+
+FAR = 10
+"""In the worst errors of rounding and printing."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,31 +39,91 @@ def explain(
     be changed to fit, the one that needs the fewest digits is named."""
     if exhausted := _exhaustion(match):
         return Explanation([exhausted], match)
-    for cause, changed in _changes(logs[0], given, other):
-        if found := _tested(cause, logs, changed):
+    if _is_one_faulty_step(match):
+        return None
+    for solves in (False, True)[: 1 + (bool(logs[0].weights) and not given.is_memoryless)]:
+        search = _Search(logs, match, given, solves)
+        changes = _changes(logs[0], given, other)
+        tested = (search.tested(cause, changed) for cause, changed in changes)
+        if found := next(filter(None, tested), None) or search.simplest():
             return found
-    best = None
-    for found in (x for setting in SETTINGS for x in _refitted(setting, logs, match, given)):
-        best = min(best or found, found, key=lambda each: (len(each.causes), _digits(each)))
-        if _digits(best) == 1:
-            break
-    return best
+    return None
+
+
+@dataclass(frozen=True)
+class _Search:
+    logs: Sequence[TrainingLog]
+    match: LogMatch
+    given: Replayer
+    solves: bool
+    """Whether the start is solved for, which is slow."""
+
+    def tested(self, cause: CauseRecord, changed: Replayer) -> Explanation | None:
+        if (match := promising_match(readings_of(self.logs, changed), self.solves)) is None:
+            return None
+        if match.follows:
+            return Explanation([cause], match)
+        exhausted = _exhaustion(match)
+        return exhausted and Explanation([cause, exhausted], match)
+
+    def simplest(self) -> Explanation | None:
+        best = None
+        for found in (each for setting in SETTINGS for each in self._refitted(setting)):
+            best = min(best or found, found, key=lambda each: (len(each.causes), _digits(each)))
+            if _digits(best) == 1:
+                break
+        return best
+
+    def _refitted(self, setting: Setting) -> Iterator[Explanation]:
+        """At most one under each of the optimizer's conventions."""
+        if (value := setting.value(self.given)) is None:
+            return
+        tried, explained = {value}, set()
+        for reading, start in self._to_fit():
+            if reading.replayer.conventions in explained:
+                continue
+            for text in fitted_values(setting, reading, start):
+                change = abs(setting.coordinate(float(text)) - setting.coordinate(float(value)))
+                imitates = self.match.within_worst and change <= LEAST_CHANGE
+                if (fitted := Fraction(text)) in tried or imitates or fitted < 0:
+                    continue
+                tried.add(fitted)
+                changed = setting.changed(self.given, fitted)
+                if found := self.tested(CauseRecord(setting.kind, text), changed):
+                    explained.add(reading.replayer.conventions)
+                    yield found
+                    break
+
+    def _to_fit(self) -> Iterator[tuple[Reading, Start | None]]:
+        """Only the first column is fitted, so readings that agree on it count once."""
+        distinct: dict[object, Reading] = {}
+        for each in readings_of(self.logs, self.given):
+            first = each.log.columns[0]
+            averaged = each.log.averaged and first.quantity == "loss"
+            steps = first.steps[: FITTED_ROWS + 1] if self.solves else first.steps
+            restarts = () if self.solves else each.replayer.restarts
+            form = each.replayer.recipe, each.replayer.problem.dataset.divisor, restarts
+            distinct.setdefault((steps.tobytes(), *form, averaged, each.stride), each)
+        layout = self.match.start.layout.text
+        for reading in distinct.values():
+            if self.solves:
+                yield reading, None
+            else:
+                starts = [*own_starts(reading), *logged_starts(reading)]
+                yield from ((reading, each) for each in starts if each.layout.text == layout)
+
+
+def _is_one_faulty_step(match: LogMatch) -> bool:
+    """Whether a single step is far off, and later ones fit. No change of the recipe does that."""
+    departing = np.unique(np.concatenate([c.column.steps[c.departs] for c in match.columns]))
+    later = max(np.sum(c.fits & (c.column.steps > match.departure)) for c in match.columns)
+    far = any(each.outside(FAR * each.worst).any() for each in match.columns)
+    return len(departing) == 1 and far and bool(later > 1)
 
 
 def _digits(explanation: Explanation) -> int:
     value = explanation.causes[0].value or ""
     return max(len(value.partition("e")[0].replace(".", "").strip("0")), 1)
-
-
-def _tested(
-    cause: CauseRecord, logs: Sequence[TrainingLog], changed: Replayer
-) -> Explanation | None:
-    if (match := promising_match(readings_of(logs, changed))) is None:
-        return None
-    if match.follows:
-        return Explanation([cause], match)
-    exhausted = _exhaustion(match)
-    return exhausted and Explanation([cause, exhausted], match)
 
 
 def _exhaustion(match: LogMatch) -> CauseRecord | None:
@@ -87,39 +150,3 @@ def _changes(
         yield CauseRecord("zero-start"), given.started_at(np.zeros(problem.dataset.d))
     if log.weights and problem.training.start is not None:
         yield CauseRecord("start"), given.trained_with(start=None)
-
-
-def _refitted(
-    setting: Setting, logs: Sequence[TrainingLog], match: LogMatch, given: Replayer
-) -> Iterator[Explanation]:
-    """At most one under each of the optimizer's conventions."""
-    if (value := setting.value(given)) is None:
-        return
-    tried, explained = {value}, set()
-    for reading, start in _to_fit(readings_of(logs, given), match):
-        if reading.replayer.conventions in explained:
-            continue
-        for text in fitted_values(setting, reading, start):
-            change = abs(setting.coordinate(float(text)) - setting.coordinate(float(value)))
-            imitates = match.within_worst and change <= LEAST_CHANGE
-            if not (Fraction(text) in tried or imitates or Fraction(text) < 0):
-                tried.add(Fraction(text))
-                changed = setting.changed(given, Fraction(text))
-                if found := _tested(CauseRecord(setting.kind, text), logs, changed):
-                    explained.add(reading.replayer.conventions)
-                    yield found
-                    break
-
-
-def _to_fit(readings: Sequence[Reading], match: LogMatch) -> Iterator[tuple[Reading, Start | None]]:
-    """Only the first column is fitted, so readings that agree on it count once."""
-    distinct: dict[object, Reading] = {}
-    for each in readings:
-        first = each.log.columns[0]
-        averaged = each.log.averaged and first.quantity == "loss"
-        key = first.steps.tobytes(), each.replayer.conventions, averaged, each.stride
-        distinct.setdefault(key, each)
-    for reading in distinct.values():
-        starts = [*own_starts(reading), *logged_starts(reading)]
-        yield from ((reading, x) for x in starts if x.layout.text == match.start.layout.text)
-    yield from ((each, None) for each in distinct.values() if not each.replayer.is_memoryless)

@@ -31,15 +31,15 @@ def among_seeds(match: LogMatch) -> str:
     seeded = (replayer.trained_with(seed=replayer.problem.training.seed + k) for k in range(count))
     replays = [replayed(reading._replace(replayer=each), start) for each in seeded]
     roundings = [rounding_of(x, match.rounding.arithmetic, start.error, None) for x in replays]
-    inside = 0
+    inside, total = 0, sum(len(each.steps) for each in columns)
     for column in columns:
         ways = (
             candidates(reading, column, start, *x) for x in zip(replays, roundings, strict=True)
         )
         inside += max(map(_count_inside, zip(*ways, strict=False)))
     return (
-        f"{inside:,} of the {sum(len(each.steps) for each in columns):,} values compared are within "
-        f"{DEVIATIONS} standard deviations of the mean of {count} replays with different seeds"
+        f"{inside:,} of the {total:,} values compared are within {DEVIATIONS} standard deviations "
+        f"of the mean of {count} replays with different seeds"
     )
 
 

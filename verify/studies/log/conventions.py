@@ -52,7 +52,7 @@ def _divisors(given: Replayer) -> Iterator[Replayer]:
     problem, dataset = given.problem, given.problem.dataset
     if not (dataset.reading.mean and dataset.weights):
         return
-    if (recipe := given.recipe) and given.rule.points_per_step and not given.rule.is_random:
+    if given.rule.points_per_step and not given.rule.is_random:
         batching = Batching(own_weights=True)
         yield _with_recipe(given, "the mean over each batch's own weights", batching=batching)
     if dataset.divisor != len(dataset.integers):

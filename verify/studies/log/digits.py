@@ -12,6 +12,8 @@ from verify.schema.logs import Arithmetic
 
 CHANCE = 1e-6
 """Numbers are taken for float32's if others would be as close to them with a smaller chance."""
+FEW = 0.1
+"""Of the numbers that would not be float32's if they had been computed in float64."""
 LEAST_PLACES = 4
 """Zero is written 0 or 0.0 however many places are kept, so zeros alone count as having these."""
 _BARE_POINT = re.compile(r"\.(?=$|[eE])")
@@ -76,12 +78,13 @@ def _rounded_to(values: Floats, units: Floats) -> float:
 
 
 def _arithmetic(values: Floats, units: Floats) -> Arithmetic | None:
-    """Whether every number is a float32 to its last digit, and has the digits to prove it."""
+    """Whether the numbers are float32's to their last digit, and have the digits to prove it. A few
+    that are not, among many that are, are faults of their own rows."""
     usable = (np.abs(values) > 1e-37) & (np.abs(values) < 1e38)
-    values, units = values[usable], units[usable]
-    single = values.astype(np.float32)
-    if (np.abs(values - single) > units / 2 + 2 * np.spacing(np.abs(values))).any():
+    values, first = np.unique(values[usable], return_index=True)
+    units, single = units[usable][first], values.astype(np.float32)
+    others = np.abs(values - single) > units / 2 + 2 * np.spacing(np.abs(values))
+    chances = np.minimum(units / np.spacing(np.abs(single)), 1)
+    if others.any() and others.sum() > FEW * (1 - chances).sum():
         return "float64"
-    distinct = np.unique(values, return_index=True)[1]
-    chances = np.minimum(units / np.spacing(np.abs(single)), 1)[distinct]
-    return "float32" if chances.prod() < CHANCE else None
+    return "float32" if chances[~others].prod() < CHANCE else None

@@ -16,7 +16,7 @@ UNRESOLVED = 0.1
 """With an error above this share of ‖w‖, a replay that agrees with the log proves nothing."""
 COINCIDENCE = 5e-4
 """Values show the start if those from another start would fit with a smaller chance."""
-GIVE_START = "give --w0, even if it is all zeros"
+GIVE_START = "give --w0, even if it is zero"
 
 
 def doubt_of_fit(match: LogMatch) -> str | None:
@@ -28,7 +28,7 @@ def doubt_of_fit(match: LogMatch) -> str | None:
             return (
                 f"{lead}: the start was not logged, and was not found from the weights; give --w0"
             )
-        return f"{lead}: a loss is averaged over the first {MOST_AVERAGED:,.0f} steps only; cut the log there"
+        return f"{lead}: losses are averaged up to step {MOST_AVERAGED:,.0f}; cut the log there"
     still = (np.abs(c.column.values - c.initial) <= c.usual for c in match.columns)
     if all(each.all() for each in still):
         return "its values fit, but would also fit a run that never moved; log more digits"
@@ -93,14 +93,14 @@ def _unknown_start(match: LogMatch) -> str | None:
     if match.start.lead:
         if any((each.times[each.departs] >= match.start.lead).any() for each in match.columns):
             return None
-        return f"the weights follow, but do not determine the start that earlier values are from; {GIVE_START}"
+        return f"the weights follow, but do not determine the values before them; {GIVE_START}"
     if (
         given.is_memoryless
         or match.agreeing > len(match.columns)
         or _would_be_solved(match.reading)
     ):
         return None
-    return f"its first weights may be from after an update, and no start was found that leads to them; {GIVE_START}"
+    return f"its start was not logged, and none was found that leads to its weights; {GIVE_START}"
 
 
 def _chance_of_fit(match: ColumnMatch) -> float:
@@ -146,7 +146,7 @@ def _unknown_steps(match: LogMatch) -> str | None:
             and later.sum() > 1
         ):
             return (
-                "it follows until its steps begin again, and the rows do not show how many had been "
-                "made by then; number the steps through the whole run"
+                "it follows until its steps begin again, and the rows do not show how many had "
+                "been made by then; number the steps through the whole run"
             )
     return None

@@ -114,7 +114,7 @@ def _fit(
                 _linear_fit(*pair, move) for pair in zip(now, before, strict=True)
             )
             if abs(move) <= leeway:
-                return (x + move, leeway) if misfit < 1 else None
+                return (x + move, leeway) if misfit < 1 and leeway < LONGEST_MOVE else None
         move = float(np.clip(move, -LONGEST_MOVE, LONGEST_MOVE))
         x, before = x + move, now
     return None

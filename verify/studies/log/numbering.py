@@ -115,7 +115,8 @@ def _two_series(table: TextTable, j: int, column: LoggedColumn, first: int, seco
     )
     for k, cells in enumerate(table.columns):
         if cells[first] != cells[second] and len(set(cells)) <= len(column.steps) / 2:
-            return f"{text}keep one series with {option('rows', f'{table.name(k)}:{cells[first]}')}, or "
+            choice = option("rows", f"{table.name(k)}:{cells[first]}")
+            return f"{text}keep one series with {choice}, or "
     return f"{text}keep one series, or "
 
 
@@ -136,8 +137,9 @@ def _counted(log: TrainingLog, steps: Floats, table: TextTable) -> Iterator[Trai
         if dropped := [int(i) for column, each in pairs for i in column.steps[~each]]:
             doubt = (
                 f"some steps are logged more than once, with different values. The "
-                f"{'later' if last else 'earlier'} rows follow the recipe, but not all of the others, "
-                f"which begin at row {table.row_numbers[min(dropped)]}; remove those that are not of this run"
+                f"{'later' if last else 'earlier'} rows follow the recipe, but not all of the "
+                f"others, which begin at row {table.row_numbers[min(dropped)]}; remove those that "
+                "are not of this run"
             )
             columns = tuple(column.rows(each) for column, each in pairs)
             yield _at(replace(log, columns=columns, doubt=doubt), steps)

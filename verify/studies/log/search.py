@@ -40,7 +40,7 @@ def best_match(readings: Sequence[Reading]) -> LogMatch:
     return _best_of(_attempts(readings))
 
 
-def promising_match(readings: Sequence[Reading], solves: bool = True) -> LogMatch | None:
+def promising_match(readings: Sequence[Reading], solves: bool) -> LogMatch | None:
     """The best, if it follows at first."""
     attempts = [each for each in _attempts(readings, solves) if each.match.agreeing]
     return _best_of(attempts) if attempts else None
@@ -112,8 +112,15 @@ def _shared(starts: Starts) -> Starts:
 
     def shared(reading: Reading) -> Iterator[Start]:
         log, replayer = reading
-        steps = log.columns[0].steps[: 2 * STAGES[0]].tobytes()
-        key = steps, replayer.conventions, reading.stride, log.averaged and replayer.is_memoryless
+        first = log.columns[0].steps[: 2 * STAGES[0]]
+        key: tuple[object, ...] = (
+            first.tobytes(),
+            replayer.recipe,
+            replayer.problem.dataset.divisor,
+            reading.stride,
+            log.averaged and replayer.is_memoryless,
+        )
+        key += tuple(t for t in replayer.restarts if t < first.max() * reading.stride)
         kept[key], copy = tee(kept[key] if key in kept else starts(reading))
         return copy
 

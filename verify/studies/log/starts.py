@@ -7,6 +7,7 @@ w₀, so w₀ is found by shooting: least squares on a few of the first logged w
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -31,6 +32,9 @@ LARGEST_SHARE = 0.01
 """Of ‖w‖: the most by which a fitted start is moved to see how its error grows."""
 GUESSES = (0, -1, 1, -3, 3, -10, 10)
 """Multiples of the first logged move. A long step can reach one w from several others."""
+NEAR_GUESSES = 3
+"""Enough for a rule with memory, whose later rows tell those apart."""
+SAME_START = 1e-3
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,25 +118,34 @@ def fits(
     weights = _whole_rows(reading)
     if weights is None or not can_solve(reading):
         return
-    origin, count, found = _origin(reading), FITTED_ROWS + bool(setting), False
-    groups = [weights.rows(slice(count)), weights.rows(slice(count, 2 * count))]
-    move = weights.values[1] - weights.values[0]
-    for rows in groups[: 1 + (len(groups[1].steps) == count and not setting)]:
-        for layout in _likely_layouts(reading.replayer, weights):
-            for offset in (0, 1, -1):
-                lead = (weights.steps[0] - origin + offset) * reading.stride
-                start, seen = Start(layout, step=origin, offset=offset, lead=lead), list[Floats]()
-                for multiple in (
-                    GUESSES[: 3 if setting or rows is groups[1] else None] if lead > 0 else ()
-                ):
-                    guess = layout.undone(weights.values[0] + multiple * move)
-                    fit = _fit(reading, rows, replace(start, w=guess), setting)
-                    if fit and not any(np.allclose(_w(fit.start), w, 1e-3) for w in seen):
-                        seen.append(_w(fit.start))
-                        found = True
-                        yield fit
+    count, move = FITTED_ROWS + bool(setting), weights.values[1] - weights.values[0]
+    multiples = GUESSES if reading.replayer.is_memoryless else GUESSES[:NEAR_GUESSES]
+    groups = [weights.rows(slice(count))]
+    if len(weights.steps) >= 2 * count and not setting:
+        groups.append(weights.rows(slice(count, 2 * count)))
+    for rows in groups:
+        found: list[Start] = []
+        for form, multiple in product(_forms(reading, weights), multiples):
+            guess = replace(form, w=form.layout.undone(weights.values[0] + multiple * move))
+            fit = _fit(reading, rows, guess, setting)
+            if fit and not any(_is_same(fit.start, other) for other in found):
+                found.append(fit.start)
+                yield fit
         if found:
             return
+
+
+def _forms(reading: Reading, weights: LoggedColumn) -> Iterator[Start]:
+    """The ways in which the first weights may follow a start."""
+    origin = _origin(reading)
+    for layout, offset in product(_likely_layouts(reading.replayer, weights), (0, 1, -1)):
+        if (lead := (weights.steps[0] - origin + offset) * reading.stride) > 0:
+            yield Start(layout, step=origin, offset=offset, lead=lead)
+
+
+def _is_same(start: Start, other: Start) -> bool:
+    alike = start.layout is other.layout and start.offset == other.offset
+    return alike and bool(np.allclose(_w(start), _w(other), rtol=SAME_START))
 
 
 def _w(start: Start) -> Floats:
