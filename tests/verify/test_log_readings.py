@@ -144,6 +144,9 @@ FORMS = {
     "moving average": lambda losses: text(
         "step,loss", ((t, losses[max(t - 9, 0) : t + 1].mean()) for t in range(120))
     ),
+    "smoothed": lambda losses: text(
+        "step,loss", enumerate(pd.Series(losses).ewm(alpha=0.1, adjust=False).mean())
+    ),
     "a sum of ten": lambda losses: text(
         "step,running_loss", ((t, losses[t - 9 : t + 1].sum()) for t in range(9, 120, 10))
     ),
@@ -172,6 +175,13 @@ def test_each_form_of_a_right_and_a_wrong_log(form, saved):
             two_rows("step,seed,loss", lambda t, x: (t, 7, x), lambda t: (t, 8, 0.5)),
             "rows=seed:7",
             {"rows": "seed:7"},
+        ),
+        (
+            lambda losses: text(
+                "step,part,loss", ((t, k, x + k) for k in (0, 1) for t, x in enumerate(losses))
+            ),
+            "rows=part:0",
+            {"rows": "part:0"},
         ),
         (one_row("n,cost", lambda t, x: (t, x)), "loss=NAME", {"loss": "cost", "step": "n"}),
         (one_row("step,loss,norm", lambda t, x: (t, x, "nan")), "norm=none", {"norm": None}),
@@ -279,6 +289,19 @@ def test_the_place_of_adams_eps(update, options):
 def test_another_setting(update, optimizer, cause):
     log = {"step": range(120), "loss": train(update=update)[1].round(6)}
     assert outcome(log, optimizer=optimizer) == ("refuted", cause)
+
+
+def test_a_schedule_inside_the_momentum():
+    inner, times = momentum(0.9), iter(range(120))
+    losses = train(update=lambda gradient: inner(gradient / (1 + next(times) / 10)))[1]
+    log = {"epoch": range(120), "loss": losses}
+    assert outcome(log, optimizer="heavy-ball", schedule="1/(1+t/10)") == ("confirmed",)
+
+
+def test_one_wrong_row_in_float32():
+    losses = train(300)[1].astype(np.float32).tolist()
+    losses[200] += 0.01
+    assert departure(check({"step": range(300), "loss": losses})) == ("refuted", "200")
 
 
 def test_a_second_fit_with_a_new_optimizer():

@@ -33,6 +33,7 @@ class Coefficients(NamedTuple):
     momentum: float
     gain: float
     nesterov: bool
+    schedule_in_momentum: bool
     second: float
     """Negative if there is no such average."""
     eps: float
@@ -87,8 +88,11 @@ def take_steps(
         total, shift = gradient.descent(terms, columns, panels, work, w, descent)
         if total == 0:
             return k
+        inner, outer = 1.0, steps.factors[k]
+        if c.schedule_in_momentum:
+            inner, outer = outer, inner
         if c.shape == PLAIN and c.second < 0:
-            _plain_update(c, state, math.exp(c.log_factor - shift))
+            _plain_update(c, state, inner * math.exp(c.log_factor - shift))
         else:
             if c.monitored:
                 _observe_margin(c, terms, work, w, monitors)
@@ -98,7 +102,7 @@ def take_steps(
                 _shape(c, state)
             else:
                 _divide_by_root(c, state, monitors, t + k + 1)
-        step = c.step * steps.factors[k]
+        step = c.step * outer
         for j in range(len(w)):
             w[j], state[LOST, j] = two_sum(w[j], step * state[UPDATE, j] + state[LOST, j])
         for j in range(steps.iterates.shape[1]):

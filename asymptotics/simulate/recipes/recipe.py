@@ -43,9 +43,16 @@ class Recipe:
     batching: Batching = UNIFORM
     eps_before_correction: bool = False
     """Whether Adam adds ε to √v, as Keras does, and not to √(v/(1 − β₂ᵗ))."""
+    schedule_in_momentum: bool = False
+    """Whether a schedule's factor is on the gradient that enters b, as in Keras, and not on b."""
 
     def batches(self, problem: Problem) -> Batches | None:
         return Batches(problem, self.batch, self.order, self.batching) if self.batch else None
+
+    @property
+    def is_linear(self) -> bool:
+        """Whether a step is a sum of multiples of the gradients."""
+        return self.shape is Shape.PLAIN and self.second is None
 
     @property
     def gain(self) -> Fraction:
@@ -80,6 +87,9 @@ class Recipe:
                 memory["batches"] = self.batches(at.problem)
             weights = weights * memory["batches"].row_factors(t)
         d = number.exact(at.gradient.combine(weights))
+        step = at.step * real(self.step_factor(at.problem))
+        if self.schedule_in_momentum:
+            d, step = d * step, real(Fraction(1))
         beta, gain = real(self.momentum), real(self.gain)
         u = memory["b"] = number.exact(memory.get("b", 0) * beta + d * gain)
         u = u * beta + d * gain if self.nesterov else u
@@ -90,7 +100,6 @@ class Recipe:
             eps = real(self.eps) / np.sqrt(second) if self.eps_before_correction else real(self.eps)
             root = np.sqrt(v / second) + eps
             u = u / first / np.where(root == 0, 1, root)
-        step = at.step * real(self.step_factor(at.problem))
         return at.theta + self._shaped(u, at.problem) * step
 
     def _shaped(self, u: Array, problem: Problem) -> Array:

@@ -106,7 +106,7 @@ class RecipeRule(StepwiseRule):
         return self.step_for(partial(inverse_smoothness, problem), problem) or Fraction(1)
 
     def step_for(self, inverse: Callable[[], Fraction], problem: Problem) -> Fraction | None:
-        plain = self.recipe.shape is Shape.PLAIN and self.recipe.second is None
+        plain = self.recipe.is_linear
         return cut(inverse() / self.recipe.batch_factor(problem), 6) if plain else None
 
     def last_log_t(self, problem: Problem) -> float:

@@ -81,6 +81,7 @@ class RecipeStepper:
                 float(recipe.momentum),
                 float(recipe.gain),
                 recipe.nesterov,
+                recipe.schedule_in_momentum,
                 -1.0 if recipe.second is None else float(recipe.second),
                 float(recipe.eps),
                 recipe.eps_before_correction,

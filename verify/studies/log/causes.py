@@ -11,18 +11,17 @@ from asymptotics.numerics.precision import decimal
 from verify.schema.logs import CauseRecord
 from verify.studies.log.columns import TrainingLog
 from verify.studies.log.conventions import Reading, readings_of
-from verify.studies.log.fitting import SETTINGS, Setting, fitted_values
+from verify.studies.log.fitting import FIT_ROWS, SETTINGS, Setting, fitted_values
 from verify.studies.log.matching import LogMatch
 from verify.studies.log.replay import Replayer
 from verify.studies.log.search import promising_match
-from verify.studies.log.starts import FITTED_ROWS, Start, logged_starts, own_starts
+from verify.studies.log.starts import Start, logged_starts, own_starts
 
 LEAST_CHANGE = 0.005
 """Where rounding could account for a departure, a smaller change of a setting may only imitate it.
 It is in the setting's coordinate."""
-
-FAR = 10
-"""In the worst errors of rounding and printing."""
+MOST_CONVENTIONS = 9
+"""A setting is fitted under so many, and what fits is then tested under all."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,13 +38,13 @@ def explain(
     be changed to fit, the one that needs the fewest digits is named."""
     if exhausted := _exhaustion(match):
         return Explanation([exhausted], match)
-    if _is_one_faulty_step(match):
+    if match.has_one_faulty_step:
         return None
     for solves in (False, True)[: 1 + (bool(logs[0].weights) and not given.is_memoryless)]:
         search = _Search(logs, match, given, solves)
         changes = _changes(logs[0], given, other)
         tested = (search.tested(cause, changed) for cause, changed in changes)
-        if found := next(filter(None, tested), None) or search.simplest():
+        if found := next((each for each in tested if each), None) or search.simplest():
             return found
     return None
 
@@ -78,11 +77,14 @@ class _Search:
         """At most one under each of the optimizer's conventions."""
         if (value := setting.value(self.given)) is None:
             return
-        tried, explained = {value}, set()
+        tried, explained, unfitted = {value}, set(), set()
         for reading, start in self._to_fit():
-            if reading.replayer.conventions in explained:
+            key = _beginning(reading), start and start.is_logged
+            if reading.replayer.conventions in explained or key in unfitted:
                 continue
+            unfitted.add(key)
             for text in fitted_values(setting, reading, start):
+                unfitted.discard(key)
                 change = abs(setting.coordinate(float(text)) - setting.coordinate(float(value)))
                 imitates = self.match.within_worst and change <= LEAST_CHANGE
                 if (fitted := Fraction(text)) in tried or imitates or fitted < 0:
@@ -95,16 +97,19 @@ class _Search:
                     break
 
     def _to_fit(self) -> Iterator[tuple[Reading, Start | None]]:
-        """Only the first column is fitted, so readings that agree on it count once."""
+        readings, layout = readings_of(self.logs, self.given), self.match.start.layout.text
+        likeliest = list(
+            dict.fromkeys(x.replayer.conventions for x in readings if not x.replayer.restarts)
+        )
+        unlikely = set(likeliest[MOST_CONVENTIONS:])
         distinct: dict[object, Reading] = {}
-        for each in readings_of(self.logs, self.given):
-            first = each.log.columns[0]
-            averaged = each.log.averaged and first.quantity == "loss"
-            steps = first.steps[: FITTED_ROWS + 1] if self.solves else first.steps
-            restarts = () if self.solves else each.replayer.restarts
-            form = each.replayer.recipe, each.replayer.problem.dataset.divisor, restarts
-            distinct.setdefault((steps.tobytes(), *form, averaged, each.stride), each)
-        layout = self.match.start.layout.text
+        for each in readings:
+            if each.replayer.conventions[: -1 if each.replayer.restarts else None] in unlikely:
+                continue
+            rest = (
+                () if self.solves else (each.log.columns[0].steps.tobytes(), each.replayer.restarts)
+            )
+            distinct.setdefault((_beginning(each), rest), each)
         for reading in distinct.values():
             if self.solves:
                 yield reading, None
@@ -113,12 +118,11 @@ class _Search:
                 yield from ((reading, each) for each in starts if each.layout.text == layout)
 
 
-def _is_one_faulty_step(match: LogMatch) -> bool:
-    """Whether a single step is far off, and later ones fit. No change of the recipe does that."""
-    departing = np.unique(np.concatenate([c.column.steps[c.departs] for c in match.columns]))
-    later = max(np.sum(c.fits & (c.column.steps > match.departure)) for c in match.columns)
-    far = any(each.outside(FAR * each.worst).any() for each in match.columns)
-    return len(departing) == 1 and far and bool(later > 1)
+def _beginning(reading: Reading) -> tuple[object, ...]:
+    """Equal for readings that agree on the first rows of the first column, which is that fitted."""
+    return reading.key(FIT_ROWS // 2), reading.log.averaged and reading.log.columns[
+        0
+    ].quantity == "loss"
 
 
 def _digits(explanation: Explanation) -> int:

@@ -17,6 +17,8 @@ class LoggedColumn:
 
     quantity: Logged
     name: str
+    indices: Array
+    """Of its rows in the table."""
     steps: Floats
     values: Floats
     units: Floats
@@ -36,9 +38,8 @@ class LoggedColumn:
         return replace(self.rows(kept), previous=self.before[kept])
 
     def rows(self, kept: Array | slice) -> "LoggedColumn":
-        return replace(
-            self, steps=self.steps[kept], values=self.values[kept], units=self.units[kept]
-        )
+        indices, steps, values = self.indices[kept], self.steps[kept], self.values[kept]
+        return replace(self, indices=indices, steps=steps, values=values, units=self.units[kept])
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,7 +3,8 @@
 Libraries differ where a recipe is silent. With weights, a mean is over the total weight (PyTorch's
 `CrossEntropyLoss`, which in a batch takes the batch's own) or over the number of points
 (`BCEWithLogitsLoss`, Keras). An epoch ends with a short batch, or without it. Keras adds Adam's ε
-before the correction of v. A second `fit` may keep the optimizer, or make a new one.
+before the correction of v, and its momentum is a sum of steps, not of gradients. A second `fit` may
+keep the optimizer, or make a new one.
 """
 
 from collections.abc import Iterator, Sequence
@@ -31,6 +32,13 @@ class Reading(NamedTuple):
             return 1
         return recipe.batching.steps_per_epoch(len(self.replayer.problem.dataset.integers), batch)
 
+    def key(self, count: int) -> tuple[object, ...]:
+        """Equal for readings of one recipe whose replays agree on so many of the first rows."""
+        steps, replayer = self.log.columns[0].steps[:count], self.replayer
+        restarts = tuple(t for t in replayer.restarts if t <= (steps[-1] + 1) * self.stride)
+        divisor = replayer.problem.dataset.divisor
+        return steps.tobytes(), self.stride, replayer.recipe, divisor, restarts
+
     def first_rows(self, count: int) -> "Reading":
         return Reading(self.log.first_rows(count), self.replayer)
 
@@ -38,7 +46,7 @@ class Reading(NamedTuple):
 def readings_of(logs: Sequence[TrainingLog], given: Replayer) -> list[Reading]:
     """The likeliest first."""
     replayers = [given]
-    for vary in (_divisors, _remainders, _epsilons):
+    for vary in (_divisors, _remainders, _epsilons, _schedules):
         replayers += [other for each in replayers for other in vary(each)]
     plain = [Reading(log, replayer) for replayer in replayers for log in logs]
     plain += [_restarted(each) for each in plain if each.log.restarts and not given.is_memoryless]
@@ -86,6 +94,13 @@ def _epsilons(given: Replayer) -> Iterator[Replayer]:
             yield _named(
                 keras.with_rule(keras.rule.configured({"eps": KERAS_EPS})), "its ε of 1e-7"
             )
+
+
+def _schedules(given: Replayer) -> Iterator[Replayer]:
+    recipe = given.recipe
+    if recipe and recipe.is_linear and recipe.momentum and given.problem.training.schedule:
+        text = "the schedule inside the momentum, as in Keras"
+        yield _with_recipe(given, text, schedule_in_momentum=True)
 
 
 def _restarted(reading: Reading) -> Reading:

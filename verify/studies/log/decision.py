@@ -53,7 +53,7 @@ def decide(
         raise InputError(f"{other.log.name}: {other.log.doubt}")
     if other and not (match.log.restarts and match.fitting > other.fitting):
         return _open(other.log.doubt, other)
-    if match.log.counter is None:
+    if match.log.counter is None and not match.has_one_faulty_step:
         reason = "it does not fit with one step to a row; add a column named step"
         return _open(f"{reason}, or name one with --column step=NAME", match)
     try:

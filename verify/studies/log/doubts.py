@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 
 from asymptotics.problem.norms import L2
-from asymptotics.simulate.recipes.recipe import Shape
 from verify.studies.log.conventions import Reading
 from verify.studies.log.matching import MOST_AVERAGED, ColumnMatch, LogMatch
 from verify.studies.log.replay import Replayer
@@ -51,6 +50,8 @@ def doubt_of_departure(match: LogMatch) -> str | None:
     """What else could account for a departure that has no known cause."""
     log, given = match.reading
     if not all(np.isfinite(each.column.values[each.compared]).all() for each in match.columns):
+        return None
+    if match.agreeing and match.has_one_faulty_step and not match.start.lead:
         return None
     if match.within_worst:
         return (
@@ -119,7 +120,7 @@ def _would_be_solved(reading: Reading) -> bool:
     """Whether a start would have been found if there were one. That is so a step or two back, for
     an update that is linear in the gradients."""
     recipe, first = reading.replayer.recipe, reading.log.columns[0].steps[0]
-    linear = recipe is not None and recipe.second is None and recipe.shape is Shape.PLAIN
+    linear = recipe is not None and recipe.is_linear
     return (
         linear
         and first <= 1

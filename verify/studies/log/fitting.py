@@ -20,6 +20,8 @@ from verify.studies.log.starts import Start, fits
 FIT_ROWS, FIT_ITERATIONS = 12, 14
 FIRST_MOVE, LONGEST_MOVE = 0.01, 2.5
 """In a setting's coordinate."""
+NEAR = 0.1
+"""Within this a fit is linear, so a misfit larger than all that the move mends will stay."""
 FARTHEST = 60
 """From the coordinate 0."""
 
@@ -110,11 +112,14 @@ def _fit(
         rounding = rounding_of(replay, reading.log.arithmetic or "float32", start.error, None)
         now = list(candidates(changed, reading.log.columns[0], start, replay, rounding))
         if before:
+            moved = move
             misfit, move, leeway = min(
                 _linear_fit(*pair, move) for pair in zip(now, before, strict=True)
             )
             if abs(move) <= leeway:
                 return (x + move, leeway) if misfit < 1 and leeway < LONGEST_MOVE else None
+            if misfit > 1 + abs(move) / leeway and max(abs(move), abs(moved)) < NEAR:
+                return None
         move = float(np.clip(move, -LONGEST_MOVE, LONGEST_MOVE))
         x, before = x + move, now
     return None

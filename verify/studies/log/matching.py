@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 
 import numpy as np
 
@@ -23,6 +24,8 @@ LOST_LOSS = 0.5
 """A loss that is off by this share of itself departs, even if rounding is the reason."""
 MOST_AVERAGED = 2e6
 """An average needs the loss at every step. Later rows are left unchecked."""
+FAR = 10
+"""In the worst errors of rounding and printing."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,6 +125,14 @@ class LogMatch:
         return not any(each.outside(each.worst).any() for each in self.columns)
 
     @property
+    def has_one_faulty_step(self) -> bool:
+        """Whether a single step is far off, and later ones fit. No other run would do that."""
+        departing = np.unique(np.concatenate([c.column.steps[c.departs] for c in self.columns]))
+        later = max(np.sum(c.fits & (c.column.steps > self.departure)) for c in self.columns)
+        far = any(each.outside(FAR * each.worst).any() for each in self.columns)
+        return len(departing) == 1 and far and bool(later > 1)
+
+    @property
     def rank(self) -> tuple[float, ...]:
         """Lower is better. Of those that follow in full, none is better than another."""
         if self.follows_in_full:
@@ -211,11 +222,13 @@ def _over_steps(
     stride, text = reading.stride, text.replace("the next", "each")
     for offset in _offsets(reading):
         times, before = ((x - start.step + offset) * stride for x in (column.steps, column.before))
-        for window in windows(times, before, stride, -start.step * stride):
-            for how, expected, *errors in averages.over(window):
-                usual, worst = (error + column.units / 2 for error in errors)
-                arrays = times, expected, usual, worst, averages.initial
-                yield ColumnMatch(column, f"{text}, {how}", offset, *arrays)
+        found = [averages.over(x) for x in windows(times, before, stride, -start.step * stride)]
+        if start.step == 0 and times[0] >= 0:
+            found.append(averages.smoothed(times - (stride > 1)))
+        for how, expected, *errors in chain(*found):
+            usual, worst = (error + column.units / 2 for error in errors)
+            arrays = times, expected, usual, worst, averages.initial
+            yield ColumnMatch(column, f"{text}, {how}", offset, *arrays)
 
 
 def _with_tolerances(meaning: Meaning, rounding: Rounding, is_loss: bool) -> list[Floats]:

@@ -50,7 +50,7 @@ class Name(NamedTuple):
 class Counter(NamedTuple):
     """A column that may count the steps."""
 
-    index: int
+    column: int
     epochs: bool
     certain: bool
     """Whether its name says that it counts updates."""
@@ -122,10 +122,10 @@ def roles_of(table: TextTable, chosen: Mapping[str, Any]) -> Roles:
     if groups:
         return Roles(counters, groups)
     if "loss" not in given and len(values := _named(names, "values?")) == 1:
-        name = table.name(values[0])
+        title = table.name(values[0])
         question = (
-            f"{quoted(name)} does not say what it holds, and it does not fit as the training loss; "
-            f"name its quantity, as in {option('loss', name)}"
+            f"{quoted(title)} does not say what it holds, and it does not fit as the training "
+            f"loss; name its quantity, as in {option('loss', title)}"
         )
         return Roles(counters, [("loss", values)], question)
     raise InputError(

@@ -36,19 +36,26 @@ def rows_with_values(
         nans[0] = False  # nothing has been computed yet
         nans &= ~_of_another_kind(table, numbers)
         nans &= not _is_periodic(numbers[numbers | nans])
-    stretches = np.count_nonzero(np.diff(nans.astype(int), prepend=0) > 0)
-    unclear = not numbers.any() or (stretches > 1 and not leaves_cells_empty)
-    if (
-        unclear
-        and others
-        and np.any([filled(table.columns[j]) for j in others], axis=0)[nans].all()
-    ):
+    if nans.any() and _is_unclear(table, nans, numbers, others, leaves_cells_empty):
         key = "w" if quantity == "weights" else quantity
+        advice = f", or leave the column out with {option(key, NONE)}" if others else ""
         raise InputError(
             f"{table.place(int(np.argmax(nans)), group[0])}: {quoted('nan')} may be a value or an "
-            f"empty cell; remove such cells, or leave the column out with {option(key, NONE)}"
+            f"empty cell; remove such cells{advice}"
         )
     return np.flatnonzero(numbers | nans)
+
+
+def _is_unclear(
+    table: TextTable, nans: Array, numbers: Array, others: Sequence[int], leaves_cells_empty: bool
+) -> bool:
+    """A column may never have been filled, or at odd times, or once a moving average was full."""
+    beside = np.any([filled(table.columns[j]) for j in others] or [~nans], axis=0)[nans].all()
+    if not numbers.any():
+        return bool(beside)
+    stretches = np.count_nonzero(np.diff(nans.astype(int), prepend=0) > 0)
+    leading = not nans[np.argmax(numbers) :].any() and nans.sum() < numbers.sum()
+    return not leaves_cells_empty and bool(leading or (beside and stretches > 1))
 
 
 def _of_another_kind(table: TextTable, numbers: Array) -> Array:

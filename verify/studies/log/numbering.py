@@ -12,12 +12,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from asymptotics.data.readers.cells import is_missing, number
+from asymptotics.data.readers.cells import is_missing, is_number, number
 from asymptotics.data.readers.table import TextTable, counted, quoted
 from asymptotics.errors import InputError
 from asymptotics.numerics.precision import Array, Floats
 from verify.studies.log.columns import LoggedColumn, TrainingLog
 from verify.studies.log.names import Counter, option
+from verify.studies.log.rows import MOST_LABELS
 
 LAST_STEP = 1e12
 """A later step cannot be told from its neighbours by its logarithm in float64."""
@@ -37,18 +38,16 @@ class Clock(NamedTuple):
 def numbered(
     log: TrainingLog, table: TextTable, counters: Sequence[Counter], mark: str, clock: Clock
 ) -> list[TrainingLog]:
-    """The `steps` of the columns of `log` are the indices of their rows in `table`."""
+    """The likeliest first. `log` has a step to each row of `table`."""
     if not counters:
-        log, note = (
-            _at(log, np.arange(len(table.row_numbers), dtype=float)),
-            "there is no column of steps, so each row was taken as one",
-        )
+        note = "there is no column of steps, so each row was taken as one"
         by_epoch = _noted(replace(log, counts_epochs=True), f"{note} epoch")
         return [_noted(log, f"{note} step"), *([by_epoch] if clock.has_batches else [])]
-    usable, faults = [], []
+    usable: list[tuple[Counter, Floats]] = []
+    faults: list[InputError] = []
     for counter in counters:
         try:
-            usable.append((counter, _steps(log, table, counter.index, mark, clock.whole_steps)))
+            usable.append((counter, _steps(log, table, counter.column, mark, clock.whole_steps)))
         except _Unreadable as error:
             if counter is counters[0] and counter.certain:
                 raise
@@ -61,7 +60,7 @@ def numbered(
         log = replace(log, question=str(faults[0]))
     found: list[TrainingLog] = []
     for counter, steps in usable:
-        name, best = table.name(counter.index), usable[0][0]
+        name, best = table.name(counter.column), usable[0][0]
         others = tuple(each for each in log.ignored if each != name)
         own = replace(log, counter=name, ignored=others)
         own = replace(
@@ -70,10 +69,11 @@ def numbered(
         if counter.certain < best.certain:
             doubt = (
                 f"it fits if {quoted(name)} counts the steps, but not if "
-                f"{quoted(table.name(best.index))} does; choose with {option('step', name)}"
+                f"{quoted(table.name(best.column))} does; choose with {option('step', name)}"
             )
             own = replace(own, doubt=doubt, is_ambiguous=True)
         found += _counted(own, steps, table)
+        found += _series(own, steps, table, [each.column for each in counters])
         if counter.of_calls and len(usable) == 1:
             found += _by_calls(own)
     distinct: dict[object, TrainingLog] = {}
@@ -90,7 +90,7 @@ def _steps(log: TrainingLog, table: TextTable, j: int, mark: str, whole: bool) -
     """For each row that has a value."""
     steps, cells = np.full(len(table.row_numbers), np.nan), list(table.columns[j])
     advice = "name the column of steps with --column step=NAME"
-    for i in np.unique(np.concatenate([column.steps for column in log.columns])).tolist():
+    for i in np.unique(np.concatenate([column.indices for column in log.columns])).tolist():
         if is_missing(cells[i]):
             raise InputError(f"{table.place(i, j)}: the row has a value but no step; {advice}")
         step = number(cells[i], mark)
@@ -102,9 +102,11 @@ def _steps(log: TrainingLog, table: TextTable, j: int, mark: str, whole: bool) -
     for column in log.columns:
         both = np.isfinite(column.units[1:] + column.units[:-1])
         differs = ((column.values[1:] != column.values[:-1]) & both).any(axis=1)
-        shared = np.flatnonzero(differs & (np.diff(steps[column.steps]) == 0))
+        shared = np.flatnonzero(differs & (np.diff(steps[column.indices]) == 0))
         if len(shared) >= max(SHARED_STEPS * len(column.steps), 2):
-            raise InputError(_two_series(table, j, column, *column.steps[shared[0] :][:2]) + advice)
+            raise InputError(
+                _two_series(table, j, column, *column.indices[shared[0] :][:2]) + advice
+            )
     return steps
 
 
@@ -132,9 +134,9 @@ def _counted(log: TrainingLog, steps: Floats, table: TextTable) -> Iterator[Trai
             going_on = _noted(log, f"{went_back}, and were read as counting on")
             yield _at(replace(going_on, restarts=tuple(made)), steps + shifts)
     for last in (True, False):
-        kept = [_unrepeated(steps[column.steps], column, last) for column in log.columns]
+        kept = [_unrepeated(steps[column.indices], column, last) for column in log.columns]
         pairs = list(zip(log.columns, kept, strict=True))
-        if dropped := [int(i) for column, each in pairs for i in column.steps[~each]]:
+        if dropped := [int(i) for column, each in pairs for i in column.indices[~each]]:
             doubt = (
                 f"some steps are logged more than once, with different values. The "
                 f"{'later' if last else 'earlier'} rows follow the recipe, but not all of the "
@@ -145,14 +147,42 @@ def _counted(log: TrainingLog, steps: Floats, table: TextTable) -> Iterator[Trai
             yield _at(replace(log, columns=columns, doubt=doubt), steps)
 
 
+def _series(
+    log: TrainingLog, steps: Floats, table: TextTable, counters: Sequence[int]
+) -> Iterator[TrainingLog]:
+    """Where steps repeat, the rows of each label of a column such as `seed` may be a run."""
+    if log.doubt or not any(_repeats(column, steps) for column in log.columns):
+        return
+    for j, cells in enumerate(table.columns):
+        labels = dict.fromkeys(cells)
+        if (
+            j in counters
+            or len(labels) > MOST_LABELS
+            or any(is_number(x) and not x.isdigit() for x in labels)
+        ):
+            continue
+        for label in filter(None, labels):
+            chosen = np.array(list(cells)) == label
+            columns = tuple(column.rows(chosen[column.indices]) for column in log.columns)
+            if table.name(j) in log.ignored and all(len(each.steps) > 2 for each in columns):
+                doubt = (
+                    f"only the rows where {quoted(table.name(j))} is {quoted(label)} fit; if they "
+                    f"are the run, give {option('rows', f'{table.name(j)}:{label}')}"
+                )
+                yield _at(replace(log, columns=columns, doubt=doubt, is_ambiguous=True), steps)
+
+
+def _repeats(column: LoggedColumn, steps: Floats) -> bool:
+    own = steps[column.indices][np.isfinite(column.units[:, 0])]
+    return len(np.unique(own)) < len(own)
+
+
 def _returns(log: TrainingLog, steps: Floats) -> list[int]:
     """The rows at which the counter goes back. Rows that are only out of order repeat no step."""
     rows = np.flatnonzero(np.isfinite(steps))
-    for column in log.columns:
-        own = steps[column.steps][np.isfinite(column.units[:, 0])]
-        if len(np.unique(own)) < len(own):
-            return list(rows[1:][np.diff(steps[rows]) < 0])
-    return []
+    if not any(_repeats(column, steps) for column in log.columns):
+        return []
+    return list(rows[1:][np.diff(steps[rows]) < 0])
 
 
 def _steps_made(steps: Floats, returns: Sequence[int]) -> Iterator[Floats]:
@@ -195,7 +225,7 @@ def _by_calls(log: TrainingLog) -> Iterator[TrainingLog]:
 
 
 def _at(log: TrainingLog, steps: Floats) -> TrainingLog:
-    columns = (replace(column, steps=steps[column.steps]) for column in log.columns)
+    columns = (replace(column, steps=steps[column.indices]) for column in log.columns)
     ordered = (column.rows(np.argsort(column.steps, kind="stable")) for column in columns)
     return replace(log, columns=tuple(map(_joined, ordered)))
 

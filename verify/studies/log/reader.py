@@ -41,7 +41,7 @@ def _logs_of(
     count, table = len(table.row_numbers), training_rows(table, chosen.get("rows"))
     roles = roles_of(table, chosen)
     used = [j for _, group in roles.groups for j in group]
-    mark, notes = decimal_mark(table, used + [each.index for each in roles.counters[:1]])
+    mark, notes = decimal_mark(table, used + [each.column for each in roles.counters[:1]])
     found = (_column(table, *group, used, mark) for group in roles.groups)
     if not (columns := tuple(filter(None, found))):
         raise InputError("no row has both a step and a value")
@@ -53,7 +53,7 @@ def _logs_of(
 def _column(
     table: TextTable, quantity: Logged, group: list[int], used: Sequence[int], mark: str
 ) -> LoggedColumn | None:
-    """Its `steps` are as yet the indices of its rows."""
+    """With a step to each row."""
     rows = rows_with_values(table, quantity, group, [j for j in used if j not in group])
     if not len(rows):
         return None
@@ -68,7 +68,7 @@ def _column(
     absent = np.hstack([part[1] for part in parts])
     values[absent], units[absent] = 0, np.inf
     name = " … ".join(dict.fromkeys([table.name(group[0]), table.name(group[-1])]))
-    return LoggedColumn(quantity, name, rows, values, units, arithmetic)
+    return LoggedColumn(quantity, name, rows, rows.astype(float), values, units, arithmetic)
 
 
 def _entries(

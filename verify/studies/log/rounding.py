@@ -72,7 +72,8 @@ def rounding_of(
         _lengths(updates) * spans,
         np.fmin((unit * replay.cancels + tiny) / mean_loss, 1),
     )
-    shares = unit * (1 + scores), cancelled * (cancelled < LOST_GRADIENT), cancelled
+    of_step = unit * (1 + scores + _correction_error(replay))
+    shares = of_step, cancelled * (cancelled < LOST_GRADIENT), cancelled
     of_scores, of_kept, of_all = (np.cumsum(path * share) for share in shares)
 
     amplified = np.zeros(len(t))
@@ -84,6 +85,13 @@ def rounding_of(
     worst = usual + walk + 2 * np.cumsum(_lengths(lost) * spans) + 2 * of_all
     saturated = _from_when(t, mean_loss < 2 * unit * (1 + scores) * replay.cancels + tiny)
     return Rounding(arithmetic, usual, worst + amplified * np.sqrt(t), stall, saturated)
+
+
+def _correction_error(replay: Replay) -> float:
+    """In roundoffs of a step. Keras computes Adam's √(1 − β₂ᵗ) in the run's own arithmetic, where
+    the difference cancels."""
+    recipe = replay.replayer.recipe
+    return recipe.lag / 2 if recipe and recipe.eps_before_correction else 0
 
 
 def stall_time(times: Floats, w: Floats, arithmetic: Arithmetic, share: float) -> float | None:

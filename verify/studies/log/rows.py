@@ -8,8 +8,8 @@ from asymptotics.data.readers.table import TextTable, check_size, counted, liste
 from asymptotics.errors import InputError
 from verify.studies.log.names import HELD_OUT, index_of, plain
 
-MOST_PHASES = 10
-"""A column with more different values does not name phases."""
+MOST_LABELS = 10
+"""A column with more different values does not name phases or runs."""
 _TAGS = ("tag", "metric", "metric_name", "key", "name", "variable")
 _TRUE = ("true", "1")
 
@@ -41,7 +41,7 @@ def _chosen_rows(table: TextTable, chosen: str) -> TextTable:
 
 def _held_out(name: str, values: set[str]) -> set[str]:
     """The values of this column that mark a row as not of the training set."""
-    if len(values) > MOST_PHASES:
+    if len(values) > MOST_LABELS:
         return set()
     if {value.casefold() for value in values} <= {*_TRUE, "false", "0"}:
         true = {value for value in values if value.casefold() in _TRUE}

@@ -16,7 +16,7 @@ from verify.studies.log.conventions import Reading
 from verify.studies.log.matching import LogMatch, matched, replayed
 from verify.studies.log.replay import Replay
 from verify.studies.log.rounding import PROBE_ROUNDINGS, roundoff
-from verify.studies.log.starts import Start, logged_starts, own_starts, solved_starts
+from verify.studies.log.starts import FITTED_ROWS, Start, logged_starts, own_starts, solved_starts
 
 STAGES = (4, 40, 2000)
 """Numbers of rows."""
@@ -111,16 +111,7 @@ def _shared(starts: Starts) -> Starts:
     kept: dict[object, Iterator[Start]] = {}
 
     def shared(reading: Reading) -> Iterator[Start]:
-        log, replayer = reading
-        first = log.columns[0].steps[: 2 * STAGES[0]]
-        key: tuple[object, ...] = (
-            first.tobytes(),
-            replayer.recipe,
-            replayer.problem.dataset.divisor,
-            reading.stride,
-            log.averaged and replayer.is_memoryless,
-        )
-        key += tuple(t for t in replayer.restarts if t < first.max() * reading.stride)
+        key = reading.key(2 * FITTED_ROWS), reading.log.averaged and reading.replayer.is_memoryless
         kept[key], copy = tee(kept[key] if key in kept else starts(reading))
         return copy
 

@@ -96,7 +96,10 @@ def _ahead(asked: Plan, match: LogMatch) -> dict[str, Any]:
     if asked.derivation.kind == "outside":
         return {"no_outlook": "this loss is outside the theory, so no law is predicted"}
     replayer = match.replay.replayer
-    if replayer.restarts or (replayer.recipe and replayer.recipe.batching != UNIFORM):
+    recipe = replayer.recipe
+    if replayer.restarts or (
+        recipe and (recipe.batching != UNIFORM or recipe.schedule_in_momentum)
+    ):
         return {
             "no_outlook": f"no law is given for a run with {' and '.join(replayer.conventions)}"
         }

@@ -108,7 +108,7 @@ def _are_rows(value: Any) -> bool:
 
 def _flattened(given: Mapping[Any, Any]) -> dict[str, Any]:
     """An object within an object gives names with a path, as `train/loss`."""
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in given.items():
         if isinstance(value, Mapping):
             flat |= {f"{key}/{name}": each for name, each in _flattened(value).items()}
