@@ -368,6 +368,13 @@ def test_another_momentum_after_a_start_that_was_not_logged():
     assert outcome(log, optimizer="heavy-ball") == ("refuted", ("momentum", "0.8"))
 
 
+def test_losses_long_before_the_first_weights():
+    path, losses = train(w=START)
+    rows = [{"step": t, "loss": losses[t]} for t in range(120)]
+    rows += [{"step": t, "w": path[t + 1]} for t in range(19, 120, 20)]
+    assert check(rows).verdict == "confirmed"
+
+
 def test_a_loss_from_before_the_first_weights_is_checked():
     path, losses = train(w=START)
     losses[0] += 0.1

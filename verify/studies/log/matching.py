@@ -69,6 +69,12 @@ class ColumnMatch:
         return float(self.column.steps[self.departs].min(initial=np.inf))
 
     @cached_property
+    def fitting(self) -> int:
+        """The number of values that fit. Unless most do, those after the departure fit by chance."""
+        most = 2 * self.fits.sum() > self.compared.sum()
+        return int(np.sum(self.fits & (most | (self.column.steps < self.departure))))
+
+    @cached_property
     def distance(self) -> float:
         """From 0 to 1, whatever the sizes."""
         a, b = self.column.values[self.compared], self.expected[self.compared]
@@ -80,7 +86,7 @@ class ColumnMatch:
         """Lower is better. Of those that fit in every row, none is better than another."""
         if self.departure == np.inf and self.compared.any():
             return -np.inf, float(self.unchecked.sum())
-        return -int(self.fits.sum()), self.distance
+        return -self.fitting, self.distance
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,9 +113,8 @@ class LogMatch:
 
     @cached_property
     def fitting(self) -> int:
-        """The number of values that fit, wherever they are, less those that gave the start."""
-        count = sum(int(each.fits.sum()) for each in self.columns)
-        return count - self.start.is_logged
+        """The number of values that fit, less that which gave the start."""
+        return sum(each.fitting for each in self.columns) - self.start.is_logged
 
     @property
     def follows(self) -> bool:
@@ -138,7 +143,8 @@ class LogMatch:
         if self.follows_in_full:
             return (0,)
         distance = sum(each.distance for each in self.columns)
-        return 1, not self.follows, -self.fitting, self.start.step > 0, distance
+        unusual = self.log.averaged + len(self.reading.replayer.conventions)
+        return 1, not self.follows, -self.fitting, unusual, self.start.step > 0, distance
 
 
 def replayed(reading: Reading, start: Start) -> Replay:

@@ -33,7 +33,9 @@ def rows_with_values(
         return np.flatnonzero(numbers)
     leaves_cells_empty = not (numbers | nans).all()
     if not leaves_cells_empty and numbers.any():
-        nans[0] = False  # nothing has been computed yet
+        # At the start a ratio is 0/0, and beside the weights no loss has been computed yet.
+        if quantity not in ("loss", "weights") or any(filled(table.columns[j])[0] for j in others):
+            nans[0] = False
         nans &= ~_of_another_kind(table, numbers)
         nans &= not _is_periodic(numbers[numbers | nans])
     if nans.any() and _is_unclear(table, nans, numbers, others, leaves_cells_empty):

@@ -89,15 +89,18 @@ def _attempts(readings: Sequence[Reading], solves: bool = True) -> list[Attempt]
                 if attempt.match.follows_in_full:
                     return [attempt]
                 found.append(attempt)
-                if (
-                    attempt.match.start.lead
-                    and _shows_start(attempt.match, 0)
-                    and attempt.match.log.length > STAGES[0]
-                ):
+                if _is_settled(attempt.match):
                     break
         if any(_shows_start(each.match, 1) and not each.match.start.is_logged for each in found):
             break
     return found
+
+
+def _is_settled(match: LogMatch) -> bool:
+    """Whether it departs from a solved start that more than the first rows bear out, so that to
+    solve again would not help."""
+    borne_out = bool(match.start.lead) and match.log.length > STAGES[0] and _shows_start(match, 0)
+    return borne_out and not match.follows
 
 
 def _shows_start(match: LogMatch, but: int) -> bool:
