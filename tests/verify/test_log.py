@@ -158,6 +158,18 @@ def test_batches():
     assert check(by_epoch, optimizer="sgd", order="cyclic").verdict == "confirmed"
 
 
+def test_a_run_with_the_divisor_of_another_library_is_continued():
+    """The weights 3 and 1 over two points, and not over their total."""
+    w, path = np.zeros(2), []
+    for _ in range(30):
+        path.append(w := w + 0.1 * ([3, 1] * np.exp(-X @ w)) @ X / 2)
+    options = {"data": X, "folded": True, "sample_weight": [3, 1], "mean": True}
+    result = check({"step": range(1, 31), "w": path}, **options)
+    assert result.verdict == "confirmed" and "number of points" in result.latex()
+    gap = GAMMA - (X @ w).min() / np.linalg.norm(w)
+    assert float(result["outlook"]["gaps"][0]["margin_gap"]) == pytest.approx(gap, rel=1e-5)
+
+
 def test_a_loss_without_a_tail():
     path = descend(0.03, w=(0, 0), slope=lambda u: 1.0 * (u < 1))
     log = {"step": range(61), "w": path, "loss": np.maximum(0, 1 - path @ X.T).sum(axis=1)}
@@ -173,7 +185,7 @@ def test_the_command_and_what_comes_next(capsys, tmp_path):
     line = ["log", str(tmp_path / "run_$1.csv"), *shlex.split("u --data two-point --step 0.1")]
     assert main([*line, "--out", str(tmp_path / "out")]) == 0
     shown = " ".join(capsys.readouterr().out.split())
-    assert "of 1,001" in shown and "Ignored: lr" in shown
+    assert "1,001 of 1,001" in shown and "Ignored: lr" in shown
     result = verify.load_result(tmp_path / "out")
     now, *_, far = result["outlook"]["gaps"]
     gap = GAMMA - (X @ path[-1]).min() / np.linalg.norm(path[-1])

@@ -64,7 +64,7 @@ def slices(size, count=10):
 
 def check(log, **options):
     recipe = {"loss": "logistic", "data": (X, Y), "classes": [1, -1], "mean": True, "step": 0.1}
-    return verify.check_log(log, **{**recipe, "until": 1, **options})
+    return verify.check_log(log, **{**recipe, **options})
 
 
 def outcome(log, **options):
@@ -82,6 +82,16 @@ def text(header, rows):
         return f"{x:.6f}" if isinstance(x, float) else str(x)
 
     return "\n".join([header, *(",".join(map(cell, row)) for row in rows)]) + "\n"
+
+
+@pytest.fixture(autouse=True)
+def without_the_continued_run(monkeypatch):
+    """It takes most of the time, and has no part in the verdict."""
+
+    def refuse(*_):
+        raise verify.InputError("it is not wanted")
+
+    monkeypatch.setattr("verify.studies.log.study.judged_run", refuse)
 
 
 @pytest.fixture
@@ -328,6 +338,27 @@ def test_the_loss_of_an_epoch(shares):
     assert outcome(log, **BATCHES, batch=4) == ("confirmed",)
     losses[20] *= 1.01
     assert departure(check(log, **BATCHES, batch=4)) == ("refuted", "20")
+
+
+def test_steps_that_count_epochs():
+    log = {"Step": range(60), "Value": train(batches=slices(5))[1].reshape(-1, 2).mean(axis=1)}
+    with pytest.raises(verify.InputError, match="--column epoch=Step"):
+        check(log, **BATCHES, batch=5)
+    assert check(log, **BATCHES, batch=5, column={"epoch": "Step"}).verdict == "confirmed"
+
+
+@pytest.mark.parametrize("optimizer", ["adam", "heavy-ball"])
+def test_the_conventions_on_a_loss_without_a_tail(optimizer):
+    w, path, update = np.zeros(3), [], adam(1e-3, True) if optimizer == "adam" else momentum(0.9)
+    for t, batch in enumerate(slices(4) * 5):
+        rows, c = ROWS[batch], WEIGHTS[batch]
+        gradient, factor = -2 * (c * (1 - rows @ w)) @ rows / c.sum(), 0.01 / (1 + t)
+        w = w - (factor * update(gradient) if optimizer == "adam" else update(factor * gradient))
+        path.append(w)
+    recipe = {**WEIGHTED, **BATCHES, "optimizer": optimizer, "batch": 4, "schedule": "1/(1+t)"}
+    recipe |= {"eps": 1e-3} if optimizer == "adam" else {}
+    result = check({"step": range(15), "w": path}, loss="(1-u)**2", step=0.01, **recipe)
+    assert (result.verdict, len(result["replay"]["conventions"])) == ("confirmed", 3)
 
 
 def test_losses_from_a_start_that_was_not_logged():

@@ -147,7 +147,7 @@ def _row(column: ColumnRecord) -> list[Inline]:
         Code(column.name),
         column.meaning,
         _OFFSETS.get(column.offset, MISSING),
-        f"{count:,}" + f" of {logged:,}" * (count < logged),
+        f"{count:,} of {logged:,}",
         short(column.tolerance[-1], 2),
         f"not at step {column.departs_at}" if column.departs_at else "yes",
     ]

@@ -70,7 +70,7 @@ class ColumnMatch:
 
     @cached_property
     def fitting(self) -> int:
-        """The number of values that fit. Unless most do, those after the departure fit by chance."""
+        """The number of values that fit. Unless most do, those past the departure do by chance."""
         most = 2 * self.fits.sum() > self.compared.sum()
         return int(np.sum(self.fits & (most | (self.column.steps < self.departure))))
 

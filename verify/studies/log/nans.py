@@ -52,12 +52,11 @@ def _is_unclear(
     table: TextTable, nans: Array, numbers: Array, others: Sequence[int], leaves_cells_empty: bool
 ) -> bool:
     """A column may never have been filled, or at odd times, or once a moving average was full."""
-    beside = np.any([filled(table.columns[j]) for j in others] or [~nans], axis=0)[nans].all()
     if not numbers.any():
-        return bool(beside)
+        return any(filled(table.columns[j]).any() for j in others)
     stretches = np.count_nonzero(np.diff(nans.astype(int), prepend=0) > 0)
     leading = not nans[np.argmax(numbers) :].any() and nans.sum() < numbers.sum()
-    return not leaves_cells_empty and bool(leading or (beside and stretches > 1))
+    return not leaves_cells_empty and bool(leading or stretches > 1)
 
 
 def _of_another_kind(table: TextTable, numbers: Array) -> Array:

@@ -74,6 +74,11 @@ def numbered(
             own = replace(own, doubt=doubt, is_ambiguous=True)
         found += _counted(own, steps, table)
         found += _series(own, steps, table, [each.column for each in counters])
+        if clock.has_batches and not (counter.epochs or own.doubt):
+            doubt = f"it fits if {quoted(name)} counts epochs; if so, give {option('epoch', name)}"
+            found.append(
+                _at(replace(own, counts_epochs=True, doubt=doubt, is_ambiguous=True), steps)
+            )
         if counter.of_calls and len(usable) == 1:
             found += _by_calls(own)
     distinct: dict[object, TrainingLog] = {}
