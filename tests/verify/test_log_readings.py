@@ -394,6 +394,16 @@ def test_a_wrong_row_after_a_start_that_was_not_logged(row):
     assert departure(result) == ("refuted", str(row + 1))
 
 
+@pytest.mark.parametrize("optimizer", ["heavy-ball", "nesterov"])
+def test_the_start_before_a_long_step(optimizer):
+    inner = momentum(0.9)
+    update = inner if optimizer == "heavy-ball" else lambda g: g + 0.9 * inner(g)
+    path = train(30, 8, -3 * START, update)[0]
+    result = check({"step": range(30), "w": path[1:]}, optimizer=optimizer, step=8)
+    assert result.verdict == "confirmed"
+    assert np.array(result["replay"]["w0"], float) == pytest.approx(-3 * START)
+
+
 def test_another_momentum_after_a_start_that_was_not_logged():
     log = {"step": range(120), "w": train(w=START, update=momentum(0.8))[0][1:]}
     assert outcome(log, optimizer="heavy-ball") == ("refuted", ("momentum", "0.8"))

@@ -63,7 +63,7 @@ class _Search:
         if match.follows:
             return Explanation([cause], match)
         exhausted = _exhaustion(match)
-        return exhausted and Explanation([cause, exhausted], match)
+        return Explanation([cause, exhausted], match) if exhausted else None
 
     def simplest(self) -> Explanation | None:
         best = None

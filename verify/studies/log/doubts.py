@@ -6,10 +6,10 @@ import numpy as np
 
 from asymptotics.problem.norms import L2
 from verify.studies.log.conventions import Reading
-from verify.studies.log.matching import MOST_AVERAGED, ColumnMatch, LogMatch
+from verify.studies.log.matching import ColumnMatch, LogMatch
 from verify.studies.log.replay import Replayer
 from verify.studies.log.search import following_match
-from verify.studies.log.starts import can_solve, start_is_open
+from verify.studies.log.starts import has_closed_form, start_is_open
 
 UNRESOLVED = 0.1
 """With an error above this share of ‖w‖, a replay that agrees with the log proves nothing."""
@@ -27,7 +27,8 @@ def doubt_of_fit(match: LogMatch) -> str | None:
             return (
                 f"{lead}: the start was not logged, and was not found from the weights; give --w0"
             )
-        return f"{lead}: losses are averaged up to step {MOST_AVERAGED:,.0f}; cut the log there"
+        cause = "a loss is averaged no further" if match.log.averaged else "the replay overflows"
+        return f"{lead}: {cause}; cut the log there"
     still = (np.abs(c.column.values - c.initial) <= c.usual for c in match.columns)
     if all(each.all() for each in still):
         return "its values fit, but would also fit a run that never moved; log more digits"
@@ -95,11 +96,8 @@ def _unknown_start(match: LogMatch) -> str | None:
         if any((each.times[each.departs] >= match.start.lead).any() for each in match.columns):
             return None
         return f"the weights follow, but do not determine the values before them; {GIVE_START}"
-    if (
-        given.is_memoryless
-        or match.agreeing > len(match.columns)
-        or _would_be_solved(match.reading)
-    ):
+    would_be_found = has_closed_form(match.reading) and not _has_jumps(given)
+    if given.is_memoryless or match.agreeing > len(match.columns) or would_be_found:
         return None
     return f"its start was not logged, and none was found that leads to its weights; {GIVE_START}"
 
@@ -114,20 +112,6 @@ def _chance_of_fit(match: ColumnMatch) -> float:
         early = match.fits
     ranges = np.abs(match.expected[early] - match.expected[match.compared][-1])
     return float(np.fmin(match.usual[early] / ranges, 1).prod())
-
-
-def _would_be_solved(reading: Reading) -> bool:
-    """Whether a start would have been found if there were one. That is so a step or two back, for
-    an update that is linear in the gradients."""
-    recipe, first = reading.replayer.recipe, reading.log.columns[0].steps[0]
-    linear = recipe is not None and recipe.is_linear
-    return (
-        linear
-        and first <= 1
-        and reading.stride == 1
-        and can_solve(reading)
-        and not _has_jumps(reading.replayer)
-    )
 
 
 def _unknown_steps(match: LogMatch) -> str | None:

@@ -43,7 +43,7 @@ def rows_with_values(
         advice = f", or leave the column out with {option(key, NONE)}" if others else ""
         raise InputError(
             f"{table.place(int(np.argmax(nans)), group[0])}: {quoted('nan')} may be a value or an "
-            f"empty cell; remove such cells{advice}"
+            f"empty cell; empty such cells (None in Python){advice}"
         )
     return np.flatnonzero(numbers | nans)
 
@@ -51,12 +51,13 @@ def rows_with_values(
 def _is_unclear(
     table: TextTable, nans: Array, numbers: Array, others: Sequence[int], leaves_cells_empty: bool
 ) -> bool:
-    """A column may never have been filled, or at odd times, or once a moving average was full."""
-    if not numbers.any():
-        return any(filled(table.columns[j]).any() for j in others)
+    """A column may be filled hardly ever, or at odd times, or once a moving average is full."""
+    beside = any(filled(table.columns[j])[nans].all() for j in others)
+    if leaves_cells_empty or not numbers.any():
+        return beside and not numbers.any()
     stretches = np.count_nonzero(np.diff(nans.astype(int), prepend=0) > 0)
-    leading = not nans[np.argmax(numbers) :].any() and nans.sum() < numbers.sum()
-    return not leaves_cells_empty and bool(leading or stretches > 1)
+    leading = not nans[np.argmax(numbers) :].any()
+    return bool(leading or stretches > 1 or (beside and numbers.sum() <= 2))
 
 
 def _of_another_kind(table: TextTable, numbers: Array) -> Array:
@@ -72,7 +73,7 @@ def _is_periodic(numbers: Array) -> bool:
     """Whether the numbers come at even or growing intervals, all the way to the end."""
     places = np.flatnonzero(numbers)
     gaps, rest = np.diff(places), len(numbers) - 1 - places[-1]
-    if not len(gaps) or 2 * len(places) > len(numbers) + 2:
+    if len(gaps) < 2 or 2 * len(places) > len(numbers) + 2:
         return False
     inner = gaps[1:-1] if len(gaps) > 2 else gaps  # the first and last steps are often logged too
     growth = float(np.max(inner[1:] / inner[:-1], initial=1))

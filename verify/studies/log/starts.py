@@ -28,6 +28,8 @@ LEAST_TOLERANCE = 1e-12
 """Relative to the largest entry: the replay's own error, in a fit."""
 DEVIATIONS = 3
 """The uncertainty of what is fitted, over its change when the rows move by their tolerance."""
+GROWTH = 30
+"""Of rounding errors within the fitted rows. The comparison that follows has the last word."""
 LARGEST_SHARE = 0.01
 """Of ‖w‖: the most by which a fitted start is moved to see how its error grows."""
 GUESSES = (0, -1, 1, -3, 3, -10, 10)
@@ -118,21 +120,44 @@ def fits(
     weights = _whole_rows(reading)
     if weights is None or not can_solve(reading):
         return
-    count, move = FITTED_ROWS + bool(setting), weights.values[1] - weights.values[0]
-    multiples = GUESSES if reading.replayer.is_memoryless else GUESSES[:NEAR_GUESSES]
+    count = FITTED_ROWS + bool(setting)
     groups = [weights.rows(slice(count))]
     if len(weights.steps) >= 2 * count and not setting:
         groups.append(weights.rows(slice(count, 2 * count)))
     for rows in groups:
         found: list[Start] = []
-        for form, multiple in product(_forms(reading, weights), multiples):
-            guess = replace(form, w=form.layout.undone(weights.values[0] + multiple * move))
+        for guess in (
+            x for form in _forms(reading, weights) for x in _guesses(reading, weights, form)
+        ):
             fit = _fit(reading, rows, guess, setting)
             if fit and not any(_is_same(fit.start, other) for other in found):
                 found.append(fit.start)
                 yield fit
         if found:
             return
+
+
+def has_closed_form(reading: Reading) -> bool:
+    """Whether the first two rows give the start, if they are after the first two updates."""
+    replayer, weights = reading.replayer, _whole_rows(reading)
+    recipe, steady = replayer.recipe, replayer.problem.training.schedule is None
+    if weights is None or recipe is None or not can_solve(reading):
+        return False
+    in_turn = weights.steps[0] <= 1 and weights.steps[1] == weights.steps[0] + 1
+    return bool(in_turn and steady and recipe.is_linear and not replayer.rule.points_per_step)
+
+
+def _guesses(reading: Reading, weights: LoggedColumn, form: Start) -> Iterator[Start]:
+    """With momentum β, w₂ is a fresh step from w₁ plus κ·(w₁ − w₀), where κ is β, or β²/(1 + β)
+    for Nesterov's. That gives w₀ however long the step is."""
+    replayer, recipe = reading.replayer, reading.replayer.recipe
+    first, second = (form.layout.undone(each) for each in weights.values[:2])
+    if form.lead == 1 and recipe and recipe.momentum and has_closed_form(reading):
+        beta, fresh = float(recipe.momentum), replayer.started_at(first).run(np.ones(1)).w[-1]
+        kappa = beta**2 / (1 + beta) if recipe.nesterov else beta
+        yield replace(form, w=first - (second - fresh) / kappa)
+    for multiple in GUESSES if replayer.is_memoryless else GUESSES[:NEAR_GUESSES]:
+        yield replace(form, w=first + multiple * (second - first))
 
 
 def _forms(reading: Reading, weights: LoggedColumn) -> Iterator[Start]:
@@ -216,7 +241,8 @@ def _fit(
         gtol=None,
         max_nfev=MOST_ITERATIONS,
     )
-    if not np.abs(found.fun).max() <= DEVIATIONS / 2:
+    misfit = np.abs(found.fun).reshape(tolerance.shape) * tolerance
+    if not (misfit <= DEVIATIONS / 2 * tolerance + GROWTH * size * rounding).all():
         return None
     x = first + found.x * scales
     _, singular, directions = np.linalg.svd(found.jac, full_matrices=False)
