@@ -9,6 +9,7 @@ import shlex
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.special import expit
 
 import verify
 from verify.cli import main
@@ -32,7 +33,7 @@ def train(steps=120, step=0.1, w=(0, 0, 0), update=None, batches=None, weights=1
         rows, c = ROWS[batch], (weights * np.ones(10))[batch]
         margins = rows @ path[-1]
         losses.append(c @ np.logaddexp(0, -margins) / divisor(c))
-        path.append(path[-1] - step * update(-(c / (1 + np.exp(margins))) @ rows / divisor(c)))
+        path.append(path[-1] - step * update(-(c * expit(-margins)) @ rows / divisor(c)))
     return np.array(path), np.array(losses)
 
 

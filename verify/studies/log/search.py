@@ -93,6 +93,9 @@ def _attempts(readings: Sequence[Reading], solves: bool = True) -> list[Attempt]
                     break
         if any(_shows_start(each.match, 1) and not each.match.start.is_logged for each in found):
             break
+        departed = not any(_shows_start(each.match, 0) for each in found)
+        if starts is logged_starts and departed and all(x.replayer.is_memoryless for x in readings):
+            break  # the weights depart from their own first row, whatever came before it
     return found
 
 
