@@ -1,7 +1,7 @@
 """Why a log departs. A cause is named only if it has been tested."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
 
@@ -9,24 +9,19 @@ import numpy as np
 
 from asymptotics.numerics.precision import decimal
 from verify.schema.logs import CauseRecord
-from verify.studies.log.columns import TrainingLog, spread
-from verify.studies.log.matching import (
-    ColumnMatch,
-    LogMatch,
-    Start,
-    best_match,
-    readings,
-    replayed,
-    starts,
-)
-from verify.studies.log.replay import Replay, Replayer
-from verify.studies.log.rounding import rounding_of
+from verify.studies.log.columns import TrainingLog
+from verify.studies.log.conventions import Reading, readings_of
+from verify.studies.log.fitting import FIT_ROWS, SETTINGS, Setting, fitted_values
+from verify.studies.log.matching import LogMatch
+from verify.studies.log.replay import Replayer
+from verify.studies.log.search import promising_match
+from verify.studies.log.starts import Start, logged_starts, own_starts
 
-FIT_ROWS, FIT_ITERATIONS = 12, 14
-FIRST_MOVE, LONGEST_MOVE = 0.01, 2.5
-"""In the logarithm of the step."""
 LEAST_CHANGE = 0.005
-"""Where rounding could account for a departure, a smaller change of step may only imitate it."""
+"""Where rounding could account for a departure, a smaller change of a setting may only imitate it.
+It is in the setting's coordinate."""
+MOST_CONVENTIONS = 9
+"""A setting is fitted under so many, and what fits is then tested under all."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,17 +32,102 @@ class Explanation:
 
 
 def explain(
-    log: TrainingLog, match: LogMatch, given: Replayer, other: Replayer
+    logs: Sequence[TrainingLog], match: LogMatch, given: Replayer, other: Replayer
 ) -> Explanation | None:
-    """`other` has the mean for the sum, or the sum for the mean."""
+    """`other` has the mean for the sum, or the sum for the mean. Where several settings could each
+    be changed to fit, the one that needs the fewest digits is named."""
     if exhausted := _exhaustion(match):
         return Explanation([exhausted], match)
-    for cause, changed in _changes(log, match, given, other):
-        if changed.follows:
-            return Explanation([cause], changed)
-        if exhausted := _exhaustion(changed):
-            return Explanation([cause, exhausted], changed)
+    if match.has_one_faulty_step:
+        return None
+    for solves in (False, True)[: 1 + (bool(logs[0].weights) and not given.is_memoryless)]:
+        search = _Search(logs, match, given, solves)
+        changes = _changes(logs[0], given, other)
+        tested = (search.tested(cause, changed) for cause, changed in changes)
+        if found := next((each for each in tested if each), None) or search.simplest():
+            return found
     return None
+
+
+@dataclass(frozen=True)
+class _Search:
+    logs: Sequence[TrainingLog]
+    match: LogMatch
+    given: Replayer
+    solves: bool
+    """Whether the start is solved for, which is slow."""
+
+    def tested(self, cause: CauseRecord, changed: Replayer) -> Explanation | None:
+        if (match := promising_match(readings_of(self.logs, changed), self.solves)) is None:
+            return None
+        if match.follows:
+            return Explanation([cause], match)
+        exhausted = _exhaustion(match)
+        return Explanation([cause, exhausted], match) if exhausted else None
+
+    def simplest(self) -> Explanation | None:
+        best = None
+        for found in (each for setting in SETTINGS for each in self._refitted(setting)):
+            best = min(best or found, found, key=lambda each: (len(each.causes), _digits(each)))
+            if _digits(best) == 1:
+                break
+        return best
+
+    def _refitted(self, setting: Setting) -> Iterator[Explanation]:
+        """At most one under each of the optimizer's conventions."""
+        if (value := setting.value(self.given)) is None:
+            return
+        tried, explained, unfitted = {value}, set(), set()
+        for reading, start in self._to_fit():
+            key = _beginning(reading), start and start.is_logged
+            if reading.replayer.conventions in explained or key in unfitted:
+                continue
+            unfitted.add(key)
+            for text in fitted_values(setting, reading, start):
+                unfitted.discard(key)
+                change = abs(setting.coordinate(float(text)) - setting.coordinate(float(value)))
+                imitates = self.match.within_worst and change <= LEAST_CHANGE
+                if (fitted := Fraction(text)) in tried or imitates or fitted < 0:
+                    continue
+                tried.add(fitted)
+                changed = setting.changed(self.given, fitted)
+                if found := self.tested(CauseRecord(setting.kind, text), changed):
+                    explained.add(reading.replayer.conventions)
+                    yield found
+                    break
+
+    def _to_fit(self) -> Iterator[tuple[Reading, Start | None]]:
+        readings, layout = readings_of(self.logs, self.given), self.match.start.layout.text
+        likeliest = list(
+            dict.fromkeys(x.replayer.conventions for x in readings if not x.replayer.restarts)
+        )
+        unlikely = set(likeliest[MOST_CONVENTIONS:])
+        distinct: dict[object, Reading] = {}
+        for each in readings:
+            if each.replayer.conventions[: -1 if each.replayer.restarts else None] in unlikely:
+                continue
+            rest = (
+                () if self.solves else (each.log.columns[0].steps.tobytes(), each.replayer.restarts)
+            )
+            distinct.setdefault((_beginning(each), rest), each)
+        for reading in distinct.values():
+            if self.solves:
+                yield reading, None
+            else:
+                starts = [*own_starts(reading), *logged_starts(reading)]
+                yield from ((reading, each) for each in starts if each.layout.text == layout)
+
+
+def _beginning(reading: Reading) -> tuple[object, ...]:
+    """Equal for readings that agree on the first rows of the first column, which is that fitted."""
+    return reading.key(FIT_ROWS // 2), reading.log.averaged and reading.log.columns[
+        0
+    ].quantity == "loss"
+
+
+def _digits(explanation: Explanation) -> int:
+    value = explanation.causes[0].value or ""
+    return max(len(value.partition("e")[0].replace(".", "").strip("0")), 1)
 
 
 def _exhaustion(match: LogMatch) -> CauseRecord | None:
@@ -56,7 +136,7 @@ def _exhaustion(match: LogMatch) -> CauseRecord | None:
     rounding = match.rounding
     if match.departure == np.inf or not match.agreeing or not match.within_worst:
         return None
-    when = max(each.times[each.outside(each.usual)].max(initial=0) for each in match.columns)
+    when = max(each.times[each.departs].max(initial=0) for each in match.columns)
     kinds: dict[Any, float | None] = {
         "updates-lost": rounding.stalls_from,
         "loss-lost": rounding.saturates_from,
@@ -66,96 +146,11 @@ def _exhaustion(match: LogMatch) -> CauseRecord | None:
 
 
 def _changes(
-    log: TrainingLog, match: LogMatch, given: Replayer, other: Replayer
-) -> Iterator[tuple[CauseRecord, LogMatch]]:
+    log: TrainingLog, given: Replayer, other: Replayer
+) -> Iterator[tuple[CauseRecord, Replayer]]:
     problem = given.problem
-    yield (
-        CauseRecord("mean" if other.problem.dataset.reading.mean else "sum"),
-        best_match(log, other),
-    )
+    yield CauseRecord("mean" if other.problem.dataset.reading.mean else "sum"), other
     if problem.model.is_linear and problem.start_predictor.any():
-        zero = given.started_at(np.zeros(problem.dataset.d))
-        yield CauseRecord("zero-start"), best_match(log, zero)
+        yield CauseRecord("zero-start"), given.started_at(np.zeros(problem.dataset.d))
     if log.weights and problem.training.start is not None:
-        yield CauseRecord("start"), best_match(log, given.trained_with(start=None))
-    if problem.training.step is None:
-        return
-    alike = (each for each in starts(log, given) if each.layout.text == match.start.layout.text)
-    for start in alike:
-        for step in _fitted_steps(log, given, start):
-            change = abs(Fraction(step) / problem.training.step - 1)
-            if change > LEAST_CHANGE or not match.within_worst:
-                changed = best_match(log, given.trained_with(step=Fraction(step)), [start])
-                yield CauseRecord("step", step), changed
-
-
-def _fitted_steps(log: TrainingLog, given: Replayer, start: Start) -> Iterator[str]:
-    """The shortest decimal that fits the first rows; then the same, and with two more digits, for
-    rows from all over the log."""
-    first, step = log.columns[0], float(given.problem.training.step or 1)
-    tried = set()
-    for rows, shares in (
-        (slice(FIT_ROWS // 2), [1]),
-        (spread(len(first.steps), FIT_ROWS), [1, 0.01]),
-    ):
-        if (found := _fit(replace(log, columns=(first.rows(rows),)), given, start, step)) is None:
-            return
-        step, leeway = found
-        for text in (_shortest(step, leeway * share) for share in shares):
-            if text not in tried:
-                tried.add(text)
-                yield text
-
-
-def _fit(
-    log: TrainingLog, given: Replayer, start: Start, guess: float
-) -> tuple[float, float] | None:
-    """The step that fits the log's one column, and the relative change of it that goes unseen.
-
-    It is found by Gauss–Newton iterations in log η, with secants for the derivative.
-    """
-    x, move, before = float(np.log(guess)), FIRST_MOVE, None
-    for _ in range(FIT_ITERATIONS):
-        replay = replayed(log, given.trained_with(step=Fraction(np.exp(x))), start)
-        if replay.failure:
-            x, move, before = x - LONGEST_MOVE, FIRST_MOVE, None
-            continue
-        now = _readings(log, start, replay)
-        if before:
-            fits = [_linear_fit(*pair, move) for pair in zip(now, before, strict=True)]
-            misfit, move, leeway = min(fits)
-            if abs(move) <= leeway:
-                return (float(np.exp(x + move)), leeway) if misfit < 1 else None
-        move = float(np.clip(move, -LONGEST_MOVE, LONGEST_MOVE))
-        x, before = x + move, now
-    return None
-
-
-def _readings(log: TrainingLog, start: Start, replay: Replay) -> list[ColumnMatch]:
-    rounding = rounding_of(replay, log.arithmetic or "float32", start.error, None)
-    return list(readings(log, log.columns[0], start, replay, rounding))
-
-
-def _linear_fit(now: ColumnMatch, before: ColumnMatch, moved: float) -> tuple[float, float, float]:
-    """The misfit that is left, in tolerances; the move in log η; and the move that goes unseen.
-
-    A loss falls like a power of η, so it is fitted in logarithms.
-    """
-    values, tolerance = np.array([now.column.values, now.expected, before.expected]), now.usual
-    if now.column.quantity == "loss":
-        values, tolerance = np.log(values), tolerance / values[0]
-    residual, slope = (
-        (values[0] - values[1]) / tolerance,
-        (values[1] - values[2]) / tolerance / moved,
-    )
-    known = np.isfinite(residual + slope)
-    residual, slope = residual[known], slope[known]
-    if not slope.any():
-        return np.inf, 0, 0
-    move = float(residual @ slope / (slope @ slope))
-    return float(np.sqrt(np.mean((residual - move * slope) ** 2))), move, 1 / np.abs(slope).max()
-
-
-def _shortest(step: float, leeway: float) -> str:
-    texts = (decimal(step, digits) for digits in range(1, 17))
-    return next((text for text in texts if abs(float(text) / step - 1) < leeway), decimal(step, 17))
+        yield CauseRecord("start"), given.trained_with(start=None)
