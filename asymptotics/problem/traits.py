@@ -67,8 +67,6 @@ class RuleTraits:
     gradients, or tends to that."""
     second_order = False
     """Whether a step minimises the quadratic model of L."""
-    unpredictable = ""
-    """Why it may yet change its course at any time, where no law says what it does."""
     also_measured: tuple[Norm, ...] = ()
     """The norms whose margin gaps its report shows together."""
 

@@ -79,9 +79,7 @@ class ClaimEvaluator:
         has_laws = setting.rule.follows_flow and setting.overlap is None
         if not uncovered or has_laws or setting.derivation.kind == "outside":
             return found
-        plain = setting.problem.objective.is_plain_sum and setting.overlap is None
-        reason = f"no claim covers {setting.rule.name} with this loss"
-        reason += "" if plain and not setting.rule.unpredictable else " in this setting"
+        reason = f"no claim covers {setting.rule.name} with this loss in this setting"
         if last.margin_gap.is_finite():
             gap = (
                 "too small to resolve"

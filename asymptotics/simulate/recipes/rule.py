@@ -64,7 +64,7 @@ class RecipeRule(StepwiseRule):
         bound = 2 * (1 + beta) / (1 + 2 * beta * recipe.nesterov)
         nesterov = recipe.nesterov and beta > 0
         rule = self.having(points_per_step=batch, stable_below=float(bound), nesterov=nesterov)
-        if not (obstacle := rule._obstacle(problem, overlapping)):
+        if not rule._leaves_flow(problem, overlapping):
             return rule
         shaped = recipe.shape in (Shape.SIGN, Shape.POLAR)
         free = batch is None and (shaped or (recipe.second is not None and not recipe.eps))
@@ -74,25 +74,16 @@ class RecipeRule(StepwiseRule):
             follows_flow=False,
             skips_ahead=False,
             scale_free=free,
-            unpredictable=obstacle,
             horizon=Horizon(Decimal(min(max(default, 1000), 10**6)), max_norm=LONGEST_W),
             most_steps=min(max(most, 1000), 10**8),
         )
 
-    def _obstacle(self, problem: Problem, overlapping: bool) -> str:
-        """Why it does not follow the flow, if it does not."""
+    def _leaves_flow(self, problem: Problem, overlapping: bool) -> bool:
         recipe, schedule = self.recipe, problem.training.schedule
         adaptive, sampled = recipe.second is not None, self.points_per_step is not None
-        for holds, cause in (
-            (recipe.shape is Shape.NEWTON_SCHULZ, "with Newton–Schulz steps"),
-            (sampled and (recipe.shape or (adaptive and not recipe.eps)), "with batches"),
-            (overlapping and (sampled or adaptive or recipe.shape), "on rows that overlap"),
-            (recipe.shape or (adaptive and not recipe.eps), "in this run"),
-            (schedule and not (schedule.law and schedule.law.power > 0), "under this schedule"),
-        ):
-            if holds:
-                return f"no law gives the rates of {self.name} {cause}"
-        return ""
+        set_length = recipe.shape or (adaptive and not recipe.eps)
+        fading = schedule and not (schedule.law and schedule.law.power > 0)
+        return bool(set_length or fading or (overlapping and (sampled or adaptive)))
 
     def pace(self, problem: Problem) -> Fraction:
         recipe = self.recipe

@@ -152,7 +152,6 @@ class NewtonsMethod(StepwiseRule):
     name = "newton"
     second_order, needs_tail, any_arithmetic = True, True, False
     horizon, most_steps = Horizon(Decimal(300), max_norm=LONGEST_W), 10**4
-    unpredictable = "a light row can turn Newton's method at any time"
 
     def step(self, at: Iterate, memory: Memory) -> Array:
         raise TypeError("a step needs the Hessian, so only the rule's stepper can take one")

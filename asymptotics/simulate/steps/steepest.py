@@ -21,8 +21,6 @@ from asymptotics.simulate.iterate import Iterate, Real
 from asymptotics.simulate.steps.driver import LONGEST_W, StepwiseRule
 from asymptotics.simulate.steps.steppers import Stepper
 
-UNDER_A_SCHEDULE = "no law gives the rates of these steps under a schedule"
-
 
 def step_length(
     by_loss: bool,
@@ -70,7 +68,7 @@ class SteepestRule(StepwiseRule):
     def scheduled(self) -> "SteepestRule":
         """Its steps are then of no form that the paper covers."""
         limits = {name: getattr(StepwiseRule, name) for name in ("horizon", "most_steps")}
-        return self.having(form=None, unpredictable=UNDER_A_SCHEDULE, **limits)
+        return self.having(form=None, **limits)
 
     def stepper(self, problem: Problem) -> Stepper:
         if self.form is None or not problem.objective.is_built_in:

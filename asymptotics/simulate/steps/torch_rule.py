@@ -37,8 +37,6 @@ class TorchRule(CustomRule):
         except RuntimeError as error:
             raise InputError(f"{type(example).__name__} cannot take a step here: {error}") from None
         self.name, self._rate = f"torch {type(example).__name__}", float(groups[0]["lr"])
-        if groups[0].get("eps"):
-            self.unpredictable = f"the ε of {self.name} can take over at any time"
 
     def on(self, problem: Problem, overlapping: bool) -> "TorchRule":
         return self.having(_classes=problem.dataset.pairs.classes if problem.dataset.pairs else 1)
