@@ -89,7 +89,7 @@ class Clause:
     strict: bool = False
     """For a bound: whether the two sides must differ."""
     forecast: Callable[[], Forecast | None] = lambda: None
-    needs_law: str = ""
+    needs_law: Callable[[], str] = str
     """Why no measurement can decide it by itself, if none can."""
     inner: Callable[[Sample], Sequence[arb]] = lambda _: ()
     """The parts at whose zeros a side can have a narrow dip, a peak or a pole."""

@@ -6,12 +6,13 @@ evaluated at the least margin of the run, which stands for g. A difference f(u) 
 u f′·log 2, so that the oscillations of a tail average out.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from enum import Enum
 from functools import lru_cache
 
 import numpy as np
+import sympy
 from flint import arb
 
 from asymptotics.formula.evaluate import compile_expr
@@ -25,6 +26,8 @@ from asymptotics.problem.traits import Divisor, StepForm
 
 SHARE_ERROR = 0.01
 """Of a share of the gradient, which is found in float64 and moves a little from step to step."""
+LATE_SHARE = 1e-3
+"""Of f, beside its leading term: less than this moves no onset."""
 
 
 class Decay(Enum):
@@ -199,10 +202,25 @@ def _curvature(setting: Setting, margin: arb) -> arb:
 
 
 def _lesser_terms(setting: Setting) -> SmallParameter:
+    share, name = _lesser_share(setting), "the share of f that is not its leading term"
+    return SmallParameter(name, lambda sample: share(sample.least_margin.mid()))
+
+
+def _lesser_share(setting: Setting) -> Callable[[arb], arb]:
     leading = compile_expr(setting.derivation.f_leading, U)
+    return lambda u: _octave(setting, u) / (leading(u) - leading(u / 2)) - 1
 
-    def share(sample: Sample) -> arb:
-        u = sample.least_margin.mid()
-        return _octave(setting, u) / (leading(u) - leading(u / 2)) - 1
 
-    return SmallParameter("the share of f that is not its leading term", share)
+def changes_later(setting: Setting, margin: arb) -> bool:
+    """Whether f strays further from its leading term at some larger margin. It is tried in each
+    decade, as far as the square of the range of its constants."""
+    if setting.derivation.f_leading is None or not (margin > 0 and margin.is_finite()):
+        return False
+    numbers = (abs(x) for x in sympy.S(setting.tail.tail.f).atoms(sympy.Rational) if x)
+    decades = max((len(str(x.p * x.q)) for x in numbers), default=0)
+    share, u = _lesser_share(setting), margin.mid()
+    most = (2 * abs(share(u))).max(LATE_SHARE)
+    while (u := (10 * u).mid()) < arb(10) ** (2 * decades + 2):
+        if abs(share(u)) > most:
+            return True
+    return False

@@ -171,7 +171,7 @@ _RULES: Mapping[type, Callable[..., Lead]] = {
     sympy.Pow: _power,
     sympy.Abs: lambda x: replace(x, coefficient=abs(x.coefficient)),
     sympy.Max: lambda *parts: reduce(_larger, parts),
-    sympy.Min: lambda *parts: -reduce(_larger, (-x for x in parts)),
+    sympy.Min: lambda *parts: -reduce(_larger, map(Lead.__neg__, parts)),
     sympy.log: Lead.log,
     sympy.sin: Lead.sin,
 }

@@ -18,7 +18,7 @@ import itertools
 import operator
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, TypeAlias
 
 import sympy
@@ -32,6 +32,8 @@ ZERO, ONE = fmpq(0), fmpq(1)
 _MEASURED_BITS = 320
 _CANCELLED = 1e-10
 """A sum of measured constants that holds zero is zero if its radius is this share of a term."""
+_VISIBLE = 100
+"""A term below so many radii of its sum is lost in it."""
 _ANGLE_BOXES = 4096
 _LARGEST_EXACT_POWER = 64
 
@@ -58,6 +60,8 @@ class Symbolic:
     angles: frozenset[Angle] = frozenset()
     measured: bool = False
     """Whether it comes of a number that is known to far fewer digits."""
+    hides_detail: bool = False
+    """Whether something finer than those digits may be part of it. Then it cancels nothing."""
 
     @cached_property
     def formula(self) -> sympy.Expr:
@@ -122,14 +126,18 @@ def apply(build: Callable[..., Any], compute: Callable[..., arb], *operands: Con
         value = compute(*map(to_ball, operands))
     if not value.is_finite():
         raise Undecidable("a constant is too large or is not a real number")
+    hides = any(c.hides_detail for c in symbolic)
+    if rough and build in (operator.add, operator.sub):
+        hides = hides or any(0 < abs(to_ball(c)) < value.rad() * _VISIBLE for c in operands)
     if value.contains(0):
         cancelled = rough and any(value.rad() < abs(to_ball(c)) * _CANCELLED for c in operands)
+        cancelled = cancelled and not hides
         if value.rad() > 2.0**-1000 and not cancelled:
             raise Undecidable("a constant cannot be told from zero")
         return ZERO
     decisions = next((c.decisions for c in symbolic if c.decisions is not None), None)
     angles = frozenset().union(*(c.angles for c in symbolic))
-    result = Symbolic(value, build, compute, operands, decisions, angles, rough)
+    result = Symbolic(value, build, compute, operands, decisions, angles, rough, hides)
     # An oscillation can be cancelled only by another one.
     if sum(map(oscillates, operands)) > 1 and is_zero(result - result.at_zero):
         return apply(sympy.trigsimp, operator.pos, result.at_zero)
@@ -145,9 +153,10 @@ def named(formula: sympy.Expr, value: arb, **dependence: Any) -> Symbolic:
     return Symbolic(value, lambda: formula, **dependence)
 
 
-def measured(value: arb) -> Symbolic:
+def measured(value: arb, hides_detail: bool = False) -> Symbolic:
     """A number that is known only as a ball, which does not hold zero."""
-    return Symbolic(value, lambda: sympy.Float(value.str(20, radius=False), 20), measured=True)
+    shown = partial(sympy.Float, value.str(20, radius=False), 20)
+    return Symbolic(value, shown, measured=True, hides_detail=hides_detail)
 
 
 def is_zero(c: Const) -> bool:

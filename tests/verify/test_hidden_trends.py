@@ -132,6 +132,66 @@ def test_an_onset_is_the_step_after_the_last_failure(step, momentum, target):
     assert int(run["target"]["t"]) == onset
 
 
+@pytest.mark.parametrize("bound", [0.00656375, 0.0067033, 0.00602033])
+def test_an_onset_follows_the_steps_within_an_epoch(bound):
+    rows, w, last = np.array([[1, 0.3], [-0.6, 1], [2, 2]]), np.zeros(2), 0
+    gamma = 1 / np.linalg.norm(np.linalg.solve(rows[:2], [1, 1]))
+    for t in range(40_000):
+        w = w + rows[t % 3] / (1 + np.exp(rows[t % 3] @ w))
+        last = t + 1 if gamma - (rows @ w).min() / np.linalg.norm(w) >= bound else last
+    options = {"optimizer": "sgd", "order": "cyclic", "step": 1, "digits": 6}
+    (found,) = own_claims(data=rows, claims=f"margin_gap < {bound}", **options)
+    onset = round(math.exp(float(found["onset_log_t"])))
+    assert last < onset <= last * (1.02 if "at the latest" in found["reason"] else 1) + 1
+
+
+@pytest.mark.parametrize(
+    ("rows", "options", "claims"),
+    [
+        (
+            "two-point",
+            {},
+            [
+                "w_1 < (1 - 1e-100)*log(t) + 1",
+                "w_1 < log(t) - 1e-200*norm + 1",
+                "w_1 < tanh(200)*log(t) + 1",
+                "margin_gap*log(t) > gamma*kappa + 1e-80",
+                "loss*t**(1 + 1e-100*gamma) < 20",
+                "w_1 - (1 - 1e-100*kappa)*log(t) = O(1)",
+            ],
+        ),
+        ("two-point", {"depth": 2}, ["norm/log(t) - 1.11803398874989 -> 0"]),
+        ([[1, 0], [0, f"1.{1:090}"]], {"step": 1}, ["w_1 - w_2 = O(1)", "w_2 > log(t) - 1"]),
+        ([[1, 0], ["1e-90", 1]], {"step": 1}, ["w_1 - w_2 = O(1)"]),
+    ],
+)
+def test_a_near_tie_is_no_tie(rows, options, claims):
+    """Each claim is false, and would be true if its finest digits were dropped."""
+    found = own_claims(data=rows, claims=claims, digits=6, log_until="1e5", **options)
+    assert [x["statement"] for x in found if x["verdict"] == "confirmed"] == []
+
+
+def test_no_onset_is_given_before_a_late_hump():
+    claims = "norm > log(t)", "norm ~ log(t)/gamma"
+    options = {"data": "two-point", "step": 1, "digits": 6, "log_until": "1e6"}
+    of_tail = verify.check_tail("u + 1e30*tanh(u/1e30)**2", claims=claims, **options).claims()
+    hump = "margin_gap*(1 + 1e-30*norm/(1 + 1e-80*norm**2)) ~ gamma*kappa/log(t)"
+    found = of_tail["claim-1"], of_tail["claim-2"], *own_claims(claims=hump, **options)
+    assert {(x["verdict"], x["onset_log_t"]) for x in found} == {("confirmed", None)}
+
+
+def test_a_parameter_keeps_its_name_as_a_whole_side():
+    options = {"data": "two-point", "values": {"norm": 2}, "digits": 6}
+    found = verify.check_tail("norm*u", claims=["norm -> 2", "norm_data -> oo"], **options).claims()
+    assert [found[f"claim-{k}"]["verdict"] for k in (1, 2)] == ["confirmed"] * 2
+
+
+def test_a_run_with_no_checkpoint_still_lists_its_claims(tmp_path):
+    result = verify.check_loss("logistic", data="two-point", claims="loss*t > 1", timeout=1e-9)
+    assert result.claims()["claim-1"]["verdict"] == "inconclusive"
+    assert "our claim 1" in result.save(tmp_path).read_text()
+
+
 def test_a_loss_that_is_not_run_has_no_claims():
     assert verify.check_loss("hinge").claims() == {}
 

@@ -150,6 +150,8 @@ class ClauseTest:
             return replace(self._by_trend(Trend.VANISHES, f"is {size}"), resolved=exact)
         if not ratios.values[-1].is_finite():
             reason = f"{self.subject} cannot be evaluated at the horizon; try an earlier one"
+            if not any(value.is_finite() for value in ratios.values):
+                reason = f"{self.subject} is not a real number at any checkpoint"
             return Finding(Verdict.INCONCLUSIVE, reason)
         reason = f"{self.subject} has too few correct digits"
         return Finding(Verdict.INCONCLUSIVE, reason, needs_digits=True, resolved=False)

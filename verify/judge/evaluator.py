@@ -17,11 +17,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 
+from asymptotics.numerics.deadline import NEVER, Deadline
 from asymptotics.numerics.precision import decimal, precision
 from asymptotics.predict.claim import BOUNDS, Claim, Clause, Hypothesis, Kind, Origin
 from asymptotics.predict.sample import Quantity, Sample
 from asymptotics.predict.setting import Setting
-from asymptotics.predict.small import unbounded_delay
+from asymptotics.predict.small import changes_later, unbounded_delay
 from asymptotics.predict.terms.of_run import RunFacts
 from asymptotics.predict.theorems import claims_for
 from asymptotics.problem.training import MOST_DIGITS
@@ -45,9 +46,10 @@ class ClaimEvaluator:
         samples: Sequence[Sample],
         tolerance: float = 0.01,
         farthest: bool = False,
+        deadline: Deadline = NEVER,
     ):
         self._setting, self._samples = setting, samples
-        self._tolerance, self._farthest = tolerance, farthest
+        self._tolerance, self._farthest, self._deadline = tolerance, farthest, deadline
         self._measurements: dict[Clause, Finding] = {}
         with precision(64):
             self._timeline = Timeline(setting, samples)
@@ -92,7 +94,7 @@ class ClaimEvaluator:
 
     @cached_property
     def _facts(self) -> RunFacts:
-        return RunFacts(self._setting, self._samples, self.laws)
+        return RunFacts(self._setting, self._samples, self.laws, self._deadline)
 
     def finding(self, claim: Claim | Conjecture) -> Finding:
         claim = claim.on(self._facts) if isinstance(claim, Conjecture) else claim
@@ -133,6 +135,8 @@ class ClaimEvaluator:
             found = self._by_inequality(found, expected)
         if clause.kind in BOUNDS and found.verdict is Verdict.CONFIRMED:
             return self._with_onset_in_reach(found, sums)
+        if found.onset_10_log_t is not None and (self._has_late_change or sums.may_fail_later()):
+            found = replace(found, onset_log_t=None, onset_10_log_t=None)
         if not found.needs_digits:
             return found
         setting = self._setting
@@ -142,6 +146,11 @@ class ClaimEvaluator:
         if setting.rule.follows_flow and setting.training.digits < MOST_DIGITS:
             return replace(found, reason=f"{found.reason}; more --digits may decide it")
         return replace(found, reason=f"{found.reason}; no more can be had", needs_digits=False)
+
+    @cached_property
+    def _has_late_change(self) -> bool:
+        with precision(self._samples[-1].bits):
+            return changes_later(self._setting, self._samples[-1].least_margin)
 
     def _sums(self, claim: Claim, clause: Clause) -> Sums:
         return Sums(ClauseTest(clause, clause.kind, self._tolerance, claim.small), self._timeline)
@@ -154,7 +163,7 @@ class ClaimEvaluator:
         """A bound that holds in the end asks for a longer run if it may fail past this one."""
         if found.points[-1].room < 0:
             reason = found.reason
-        elif sums.may_fail_later():
+        elif self._has_late_change or sums.may_fail_later():
             reason = "it holds in the end, but may fail for a time after the last checkpoint"
         else:
             return found
@@ -225,8 +234,8 @@ class ClaimEvaluator:
 
     def _delay(self, clause: Clause) -> str:
         """Why a rate of the direction may yet change, unless the laws give it this very order."""
-        if clause.needs_law:
-            return clause.needs_law
+        if reason := clause.needs_law():
+            return reason
         order = expectation(replace(clause, kind=Kind.THETA), self.laws, self._tolerance)
         known = order is not None and order.verdict is Verdict.CONFIRMED
         turns = any(side.parts or side.directional for side in (clause.left, clause.right))

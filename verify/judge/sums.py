@@ -16,7 +16,7 @@ from flint import arb
 
 from asymptotics.numerics.precision import Array, ball_length, precision
 from asymptotics.predict.asymptote import asymptote
-from asymptotics.predict.claim import Clause, Kind, Summand
+from asymptotics.predict.claim import BOUNDS, Clause, Kind, Summand
 from asymptotics.predict.sample import Side
 from verify.judge import thresholds as th
 from verify.judge.decision import ClauseTest, needs_time
@@ -84,10 +84,10 @@ class Sums:
         return needs_time(self._timeline, Transient(reason))
 
     def may_fail_later(self) -> bool:
-        """Of a bound that holds in the end. Lesser terms fade first, so it holds from here on if
-        it does with any number of them left out."""
+        """Of a clause that holds in the end. Lesser terms fade first, so a bound holds from here
+        on if it does with any number of them left out."""
         with suppress(Undecided):
-            if len(room := self._clause.room()) > 2:
+            if self._clause.kind in BOUNDS and len(room := self._clause.room()) > 2:
                 last = [part.values[-1][0] for part in self._in_order(room)]
                 with precision(self._timeline.samples[-1].bits):
                     if any(total < 0 for total in accumulate(last)):
@@ -139,6 +139,9 @@ class Sums:
             if rest:
                 raise
             cancels = True
+        if cancels and any(_size(x.values[-1]) < _size(total.values[-1]) for x in top):
+            reason = "one of its terms is still too small to show whether the others cancel it"
+            raise Undecided(needs_time(self._timeline, Transient(reason)))
         if not cancels:
             return replace(total, unit=next((x for x in top if x.one_sign), None)), rest
         return self._split(_not_zero([total, *rest])) if rest else (total, rest)

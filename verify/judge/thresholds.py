@@ -78,6 +78,8 @@ drift the exponent must be; and the most that its rate of approach may rise, as 
 SIMPLE_DENOMINATOR, NEAR_EXPONENT = 12, 10 * STILL
 """An exponent this near to a simple fraction, but not equal to it, adds a drift that may pass for
 none. Only a law can tell the two apart."""
+MOST_DETAIL = 130
+"""In bits, or about 40 digits. A near-tie that is closer may outlast the farthest horizon."""
 STEEP = 0.3
 """An exponent this large that is still growing need not become steady."""
 STEEP_WITHOUT_THEORY = 2

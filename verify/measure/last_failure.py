@@ -21,6 +21,8 @@ from verify.measure.trajectory import Trajectory
 
 SHARES = (0.17, 0.41, 0.59, 0.8)
 """Where an interval is sampled. They are uneven, so that no period goes unseen."""
+SHORT_CYCLES = 60
+"""A multiple of each period up to 6."""
 CLEARANCE = 4
 """The room must be so many times its largest distance from the line through its neighbours."""
 NEAR_DIP = 1 / 3
@@ -56,12 +58,16 @@ def last_failure(run: Trajectory, room: Quantity, first: int, last: int) -> Fail
         if points[k].room < NEAR_DIP and all(points[k].room < points[k + j].room for j in (-1, 1))
     }
     for k in reversed(range(first, last)):
-        start = points[k].sample
-        stepped = run.setting.rule.discrete and start.log_t < math.log(MOST_STEPS)
-        unknown = (stepped and not has_lag(start)) or dips & {k, k + 1} or not points[k].room > 0
+        stepped = _may_be_stepped(run, points[k].sample)
+        unknown = stepped or dips & {k, k + 1} or not points[k].room > 0
         if unknown and (found := search.between(points[k], points[k + 1])):
             return found
     return None
+
+
+def _may_be_stepped(run: Trajectory, start: Sample) -> bool:
+    """Whether the steps after this sample may be real ones."""
+    return run.setting.rule.discrete and start.log_t < math.log(MOST_STEPS) and not has_lag(start)
 
 
 class _Refinement:
@@ -84,7 +90,7 @@ class _Refinement:
             if before.room > roughness and after.room > roughness:
                 continue
             ends = before.snapshot, before.sample, after.sample
-            if before.room < 0 and after.room - before.room > roughness:
+            if before.room < 0 and self._rise(before, after) > roughness:
                 return Failure(*ends, crosses_once=True)
             self._refinements += bool(self._times(before.sample.log_t, after.sample.log_t))
             if self._refinements > MOST_REFINEMENTS or len(points) == 2:
@@ -93,13 +99,22 @@ class _Refinement:
                 return found
         return None
 
+    def _rise(self, before: _Probe, after: _Probe) -> arb:
+        """Where steps may be real, that of one step, unless it is lost in the error."""
+        rise, start, end = after.room - before.room, before.sample.log_t, after.sample.log_t
+        if not _may_be_stepped(self._run, before.sample):
+            return rise
+        error = CLEARANCE * (before.room.rad() + after.room.rad())
+        return rise.min((rise / (end.exp() - start.exp())).max(error)).mid()
+
     def _times(self, start: arb, end: arb) -> list[arb]:
-        """Among steps, odd and even ones in turn, as a long step makes the iterates alternate."""
+        """Steps are chosen at each phase of a short cycle, as long steps and batches make them."""
         times = [start + (end - start) * share for share in SHARES]
         if not (self._run.setting.rule.discrete and end < 30):
             return times if end - start > NARROWEST * abs(end).max(1) else []
         first, last, *steps = (round(float(x.exp())) for x in (start, end, *times))
-        steps = [step + (step + k) % 2 for k, step in enumerate(steps)]
+        cycle = SHORT_CYCLES if last - first > 5 * SHORT_CYCLES else 2
+        steps = [step + (k - step) % cycle for k, step in enumerate(steps)]
         few = last - first <= 2 * len(SHARES)
         chosen = range(first, last) if few else sorted(set(steps))
         return [arb(step).log() for step in chosen if first < step < last]

@@ -19,6 +19,7 @@ from asymptotics.numerics.precision import ball, decimal, precision
 from asymptotics.predict.claim import Claim
 from asymptotics.predict.sample import OBSERVABLES
 from asymptotics.predict.setting import Setting
+from asymptotics.predict.terms.of_run import RunFacts
 from asymptotics.problem.training import MOST_DIGITS, Horizon
 from asymptotics.prove.certificate import Proof
 from verify.judge import ClaimEvaluator, Finding
@@ -118,10 +119,17 @@ class _Execution:
 
     def _judged(self, run: Trajectory) -> Outcome:
         plan = self._plan
-        if not run.samples or plan.scope is Scope.NOTHING:
+        if plan.scope is Scope.NOTHING:
             return Outcome(self._spec, run, [], False)
+        if not run.samples:
+            reason = run.failure or "time ran out before the first checkpoint"
+            claims = (each.on(RunFacts(run.setting, ())) for each in plan.conjectures)
+            unjudged = [Finding(Verdict.INCONCLUSIVE, reason, claim=claim) for claim in claims]
+            return Outcome(self._spec, run, unjudged, False)
         farthest = run.setting.reaches_far and self._is_spent(run)
-        evaluator = ClaimEvaluator(run.setting, run.samples, plan.tolerance, farthest)
+        evaluator = ClaimEvaluator(
+            run.setting, run.samples, plan.tolerance, farthest, self._deadline
+        )
         everything = plan.scope is Scope.EVERYTHING
         findings = [
             *(evaluator.findings() if everything else ()),

@@ -74,7 +74,7 @@ def _searched(clause: Clause, run: Trajectory, failed: int, last: int) -> tuple[
             found = last_failure(run, room, max(failed, 0), last)
             if found is None:
                 return holding, "it holds from the first checkpoint, {}, and in the trend"
-            if not found.crosses_once:
+            if not found.crosses_once or found.after.scatter:
                 return found.after.log_t, "it holds from {} at the latest, and in the trend"
             digits = DIGITS + counts_single_steps(run, found.after.log_t, DIGITS + 1)
             ends = found.snapshot, found.before, found.after

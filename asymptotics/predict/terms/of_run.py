@@ -1,5 +1,6 @@
 """The series of one run's quantities, with the constants of its dataset."""
 
+import math
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from fractions import Fraction
@@ -9,7 +10,7 @@ import numpy as np
 import sympy
 from flint import arb, arb_mat
 
-from asymptotics.numerics.deadline import Deadline
+from asymptotics.numerics.deadline import NEVER, Deadline
 from asymptotics.numerics.exact import rational
 from asymptotics.numerics.precision import Array, ball, ball_length, precision, to_array
 from asymptotics.predict import hypotheses as h
@@ -35,6 +36,8 @@ from asymptotics.series.series import Effort, Series
 BITS = 320
 KNOWN_BITS, TIED_BITS = 240, 110
 """Of a constant of the data. The second is for tied supports, whose dual is rounded."""
+LAW_BITS, SPARE_BITS = 46, 20
+"""Of the constant of a law; and by how much what is known must exceed the detail of the input."""
 LITTLE = iterated_log(4) ** -ONE
 """It stands for o(1)."""
 CAUTION = Fraction(9, 20)
@@ -57,16 +60,20 @@ def hypotheses_of(setting: Setting, samples: Samples) -> list[Hypothesis]:
 
 
 class RunVectors:
-    """The fixed vectors of a run. `given` holds any others that a formula names."""
+    """The fixed vectors of a run. `given` holds any others that a formula names. `detail` is the
+    number of bits that two constants must share before they are taken to be equal."""
 
-    def __init__(self, setting: Setting, samples: Samples, given: dict[str, Array]) -> None:
+    def __init__(
+        self, setting: Setting, samples: Samples, given: dict[str, Array], detail: float = 0
+    ) -> None:
         self._setting, self._samples, self.given = setting, samples, given
         self.used_fitted = False
         """Whether a product has depended on a ρ⊥ that was read from the run."""
         self.inner, geometry = cache(self._inner), setting.separable_geometry
         exact = geometry and (geometry.uniform or geometry.dual_span.rank == len(geometry.supports))
         exact = exact and setting.rule.follows_flow and setting.derivation.kind != "polynomial"
-        self._rounding = arb(2) ** -(KNOWN_BITS if exact and not setting.overlap else TIED_BITS)
+        known = KNOWN_BITS if exact and not setting.overlap else TIED_BITS
+        self._rounding, self._hides_detail = arb(2) ** -known, detail + SPARE_BITS > known
 
     @cached_property
     def rho(self) -> tuple[Array, arb | None]:
@@ -116,8 +123,9 @@ class RunVectors:
             if not value.is_finite():
                 return None
             if not (value + arb(0, rounding.upper())).contains(0):
-                return measured(value + arb(0, rounding.upper()))
-            return ZERO if value.rad() <= rounding else None
+                return measured(value + arb(0, rounding.upper()), self._hides_detail)
+            is_rounding = value.rad() <= rounding and not self._hides_detail
+            return ZERO if is_rounding or value.is_zero() else None
 
     def _off(self, v: Array) -> Array:
         return self._setting.geometry.off_span(v)
@@ -225,8 +233,14 @@ class FullSeries(RunSeries):
 class RunFacts:
     """What is known of a run, from which its series are made."""
 
-    def __init__(self, setting: Setting, samples: Samples, laws: Sequence[Claim] = ()) -> None:
-        self.setting, self.samples, self.laws = setting, samples, laws
+    def __init__(
+        self,
+        setting: Setting,
+        samples: Samples,
+        laws: Sequence[Claim] = (),
+        deadline: Deadline = NEVER,
+    ) -> None:
+        self.setting, self.samples, self.laws, self.deadline = setting, samples, laws, deadline
 
     @cached_property
     def has_full_series(self) -> bool:
@@ -255,9 +269,13 @@ class RunFacts:
             f"support {n}" for n, m in zip(geometry.supports, margins, strict=True) if m < least
         ]
 
-    def vectors(self) -> RunVectors:
+    def vectors(self, of_claim: float = 0, of_problem: float = 0) -> RunVectors:
+        """Given the detail of the numbers in each. Without the full series, a claim's are compared
+        with the constants of laws."""
+        if not self.has_full_series and of_claim + SPARE_BITS > LAW_BITS:
+            of_claim = math.inf
         direction = {} if self.direction is None else {"direction": self.direction}
-        return RunVectors(self.setting, self.samples, direction)
+        return RunVectors(self.setting, self.samples, direction, max(of_claim, of_problem))
 
     def full_series(self, vectors: RunVectors, seconds: float) -> Iterator[FullSeries]:
         """Ever longer ones, which stop working after so much processor time."""

@@ -27,6 +27,7 @@ from asymptotics.predict.symbolic.result import S
 from asymptotics.predict.terms.of_run import RunFacts
 from verify.judge import thresholds as th
 from verify.judge.claims import names
+from verify.judge.claims.detail import detail_of_problem
 from verify.judge.claims.forecast import forecast
 from verify.judge.claims.statement import Assertion, Comparison, Expression, T, read_assertion
 from verify.judge.claims.terms import Summands
@@ -101,11 +102,13 @@ class Conjecture:
             room=cache(terms.room),
             sums=cache(terms.sums),
             forecast=cache(partial(forecast, comparison, self.assertion, values, run)),
-            needs_law=self._unmeasurable(whole),
+            needs_law=partial(self._unmeasurable, whole, values, run),
             inner=lambda sample: [values.of(part, sample.reported) for part in parts],
         )
 
-    def _unmeasurable(self, whole: sympy.Basic) -> str:
+    def _unmeasurable(self, whole: sympy.Basic, values: Values, run: RunFacts) -> str:
+        if max(values.detail, detail_of_problem(run.setting)) > th.MOST_DETAIL:
+            return "its numbers, or the problem's, have finer digits than any run can show"
         if any(map(self._varies, whole.atoms(sympy.sin, sympy.cos, sympy.tan, sympy.cot))):
             return "its periodic function may swing between the checkpoints"
         powers = (x for x in whole.atoms(sympy.Pow) if x.exp.is_Rational and self._varies(x.base))

@@ -21,13 +21,14 @@ from asymptotics.series.elementary import reciprocal
 from asymptotics.series.errors import Shallow, Undecidable
 from asymptotics.series.series import Effort, Series
 from verify.judge.claims import names
+from verify.judge.claims.detail import detail_of_problem
 from verify.judge.claims.grammar import Reduction
 from verify.judge.claims.statement import Assertion, Comparison
 from verify.judge.claims.values import Values, in_log_t
 from verify.measure.validation import limits_along
 
-SECONDS = 5
-"""Of processor time."""
+SECONDS, LEAST_SECONDS = 5, 0.2
+"""Of processor time. The second is for when the run's own time has run out."""
 LEADING_TERMS = 6
 MOST_ENTRIES = 64
 """Of a vector whose 1-norm or max-norm is expanded."""
@@ -36,7 +37,10 @@ MOST_ENTRIES = 64
 def forecast(
     comparison: Comparison, assertion: Assertion, values: Values, run: RunFacts
 ) -> Forecast | None:
-    vectors, found = run.vectors(), None
+    if comparison.kind in BOUNDS and comparison.left.value == comparison.right.value:
+        return Forecast(-1, arb(0), False)
+    vectors, found = run.vectors(values.detail, detail_of_problem(run.setting)), None
+    seconds = max(min(SECONDS, run.deadline.left), LEAST_SECONDS)
 
     def by(series: RunSeries) -> Forecast | None:
         expand = _Expansion(series, run, assertion.reductions, values, vectors.given)
@@ -44,11 +48,11 @@ def forecast(
 
     with suppress(Undecidable, RecursionError), precision(BITS):
         if not run.has_full_series:
-            effort = Effort(LEADING_TERMS, Deadline(SECONDS, time.thread_time))
+            effort = Effort(LEADING_TERMS, Deadline(seconds, time.thread_time))
             first, second = (RunSeries(run, effort, vectors, choice) for choice in (False, True))
             leading = by(first)
             return leading if not first.used_stand_in or _agree(leading, by(second)) else None
-        for series in run.full_series(vectors, SECONDS):
+        for series in run.full_series(vectors, seconds):
             with suppress(Shallow):
                 found = by(series) or found
             vanishes = found and found.growth < 0 and comparison.kind not in BOUNDS

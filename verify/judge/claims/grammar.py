@@ -70,7 +70,8 @@ class Reader:
     """The kind of the O-term, its argument, and the symbol that stands for it."""
 
     def read(self, text: str) -> Phrase:
-        if whole := names.WHOLE_SIDES.get(_squeezed(text).removesuffix("(t)")):
+        whole = names.WHOLE_SIDES.get(_squeezed(text).removesuffix("(t)"))
+        if whole and text.strip() not in self.given:
             return Phrase(*[self.symbol(whole)] * 2)
         for pattern, replacement in _SPELLINGS:
             text = re.sub(pattern, replacement, text)

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Mapping
 from fractions import Fraction
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -19,6 +19,7 @@ from asymptotics.predict.sample import OBSERVABLES, DataConstants, Sample
 from asymptotics.predict.setting import Setting
 from asymptotics.predict.symbolic.result import S
 from verify.judge.claims import names
+from verify.judge.claims.detail import detail_of
 from verify.judge.claims.grammar import Reduction
 from verify.judge.claims.statement import Assertion, T
 from verify.measure.validation import least_margin, validated
@@ -62,6 +63,13 @@ class Values:
     def is_known(self, expr: sp.Expr) -> bool:
         """Whether it depends on nothing but t and constants."""
         return all(x == T or self.is_constant(x) for x in expr.free_symbols)
+
+    @cached_property
+    def detail(self) -> float:
+        """That of the claim's numbers."""
+        sides = (side.value for c in self._assertion.comparisons for side in (c.left, c.right))
+        factors = (x for r in self._reductions.values() for s in r.sums for x in s.values())
+        return detail_of(sp.Tuple(*sides, *factors), self.is_constant, self.of)
 
     def exact(self, symbol: sp.Symbol) -> sp.Expr:
         """A constant as an exact number, if it is algebraic; or else the symbol itself."""
