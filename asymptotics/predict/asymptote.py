@@ -9,7 +9,7 @@ from flint import arb, fmpq
 
 from asymptotics.errors import InputError
 from asymptotics.formula.parser import bounded
-from asymptotics.numerics.precision import decimal
+from asymptotics.numerics.precision import decimal, precision, to_mpf
 from asymptotics.predict.symbolic.result import S
 from asymptotics.series.constants import Symbolic, oscillates
 from asymptotics.series.errors import Undecidable
@@ -36,6 +36,11 @@ def constant(value: arb) -> sympy.Expr:
     return sympy.S.Zero if value.mid().is_zero() else size if value.mid() > 0 else -size
 
 
+def as_float(value: arb, digits: int) -> sympy.Float:
+    """Not by way of text, from which SymPy would write out a number such as exp(1e11) in full."""
+    return sympy.Float(to_mpf(value), digits)
+
+
 @lru_cache(maxsize=4096)
 def asymptote(formula: sympy.Expr, divisor: sympy.Expr = sympy.S.One) -> Asymptote | None:
     """None if it cannot be found. Every symbol but s is a `constant`."""
@@ -55,7 +60,8 @@ def _asymptote(formula: sympy.Expr, divisor: sympy.Expr) -> Asymptote | None:
             return None
         value, scale = series.lead
         size = value.value if isinstance(value, Symbolic) else value
-        number = None if oscillates(value) else sympy.Float(decimal(size, DIGITS), DIGITS)
+        with precision(128):
+            number = None if oscillates(value) else as_float(arb(size), DIGITS)
         return Asymptote(number, scale.to_sympy(S), scale.growth())
     except Undecidable:
         return None

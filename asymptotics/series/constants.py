@@ -24,7 +24,7 @@ from typing import Any, TypeAlias
 import sympy
 from flint import arb, fmpq, fmpz_mat
 
-from asymptotics.numerics.precision import precision
+from asymptotics.numerics.precision import precision, to_mpf
 from asymptotics.series.errors import ChangesSign, NotReal, Undecidable
 
 BITS = 4096
@@ -155,7 +155,7 @@ def named(formula: sympy.Expr, value: arb, **dependence: Any) -> Symbolic:
 
 def measured(value: arb, hides_detail: bool = False) -> Symbolic:
     """A number that is known only as a ball, which does not hold zero."""
-    shown = partial(sympy.Float, value.str(20, radius=False), 20)
+    shown = partial(sympy.Float, to_mpf(value), 20)
     return Symbolic(value, shown, measured=True, hides_detail=hides_detail)
 
 

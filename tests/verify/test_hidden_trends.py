@@ -192,6 +192,13 @@ def test_a_run_with_no_checkpoint_still_lists_its_claims(tmp_path):
     assert "our claim 1" in result.save(tmp_path).read_text()
 
 
+def test_a_constant_past_every_float_is_compared_at_once():
+    """The tail ends as u + 1e11, which puts exp(1e11) into the series."""
+    options = {"data": "generic", "digits": 6, "claims": ["1e-14 <= loss", "loss > 0"]}
+    found = verify.check_tail("u + u/(1 + u/10**11)", **options).claims()
+    assert [found[f"claim-{k}"]["verdict"] for k in (1, 2)] == ["refuted", "confirmed"]
+
+
 def test_a_loss_that_is_not_run_has_no_claims():
     assert verify.check_loss("hinge").claims() == {}
 

@@ -10,7 +10,7 @@ import sympy
 from flint import arb
 
 from asymptotics.numerics.precision import decimal
-from asymptotics.predict.asymptote import Asymptote, asymptote
+from asymptotics.predict.asymptote import Asymptote, as_float, asymptote
 from asymptotics.predict.claim import BOUNDS, Claim, Clause, Kind, Origin
 from verify.judge.decision import VERDICTS
 from verify.judge.thresholds import EDGE
@@ -69,7 +69,7 @@ def by_series(clause: Clause, tolerance: float) -> Expectation | None:
         return None
     growth, coefficient = forecast.growth, forecast.coefficient
     ends = [None] if coefficient is None else [coefficient.lower(), coefficient.upper()]
-    leads = [Asymptote(x and sympy.Float(decimal(x, 20)), sympy.S.One, growth) for x in ends]
+    leads = [Asymptote(x and as_float(x, 20), sympy.S.One, growth) for x in ends]
     if clause.kind in BOUNDS:
         holds = coefficient is not None and (
             coefficient > 0 or not (clause.strict or coefficient < 0)
