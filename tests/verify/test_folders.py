@@ -188,9 +188,18 @@ def test_without_digests_a_file_that_may_have_changed_is_kept(name):
     Path("out", name).write_bytes(edited)
     edit_result(lambda _: None)
     save("derive")
-    assert [(x.name, x.read_bytes()) for x in Path("out").glob("earlier-report-*/*")] == [
-        (name, edited)
-    ]
+    kept = {x.name: x.read_bytes() for x in Path("out").glob("earlier-report-*/*")}
+    assert (set(kept), kept[name]) == ({name, "result.json"}, edited)
+
+
+def test_without_digests_a_result_that_was_edited_later_is_kept():
+    save_without_digests("simulate")
+    edit_result(lambda stored: stored["runs"][0]["training"].update(seed=77))
+    later = Path("out/result.json").stat().st_mtime + 60
+    os.utime("out/result.json", (later, later))
+    save("derive")
+    (kept,) = Path("out").glob("earlier-report-*/result.json")
+    assert verify.load_result(kept)["runs"][0]["training"]["seed"] == 77
 
 
 def test_a_list_of_files_reaches_only_the_reports_own(tmp_path):

@@ -6,7 +6,8 @@ only if it is a whole, valid result, so nothing is deleted on the word of anothe
 Release 0.1.0 recorded names alone. Of those, only the names that the result itself gives rise to
 count. A data file must be the very one that the result gives. A page or a plot may have been drawn
 otherwise then. If it differs, it has changed if it is younger than `result.json`, which was
-written last; and otherwise that cannot be told.
+written last; and otherwise that cannot be told. Nor can it then of `result.json`, or if that is
+much younger than the rest.
 """
 
 import hashlib
@@ -58,7 +59,11 @@ def earlier_report(folder: Path, replacement: Document | None = None) -> dict[st
         found[RESULT] = _own_digest(stored) == digests.get(RESULT)
     elif isinstance(listed, list):
         found = _without_digests([p for p in folder.iterdir() if p.name in listed], document)
-        found[RESULT] = content == _as_stored(document)
+        changed = (folder / RESULT).stat().st_mtime - COPYING_SECONDS
+        doubtful = None in found.values() or any(
+            (folder / x).lstat().st_mtime < changed for x in found
+        )
+        found[RESULT] = content == _as_stored(document) and (None if doubtful else True)
     if replacement and not found.get(RESULT):
         again = _as_stored(replacement)
         if content in (again, again | {"command": None}):
