@@ -266,7 +266,9 @@ def test_a_failed_move_is_undone(failing, monkeypatch):
     assert tree() == before
 
 
-def test_an_interrupt_waits_for_the_last_move(monkeypatch):
+def test_an_interrupt_waits_for_the_last_move(monkeypatch, request):
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job has none
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
     save("data")
     replace = Path.replace
 

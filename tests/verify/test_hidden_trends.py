@@ -132,6 +132,7 @@ def test_an_onset_is_the_step_after_the_last_failure(step, momentum, target):
     assert int(run["target"]["t"]) == onset
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("bound", [0.00656375, 0.0067033, 0.00602033])
 def test_an_onset_follows_the_steps_within_an_epoch(bound):
     rows, w, last = np.array([[1, 0.3], [-0.6, 1], [2, 2]]), np.zeros(2), 0

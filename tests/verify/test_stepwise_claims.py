@@ -101,7 +101,7 @@ def test_other_losses_are_only_observed(formula):
 def test_scheduled_steps_that_overflow_have_diverged():
     options = {"optimizer": "steepest", "schedule": "1/(t+1)", "step": 1e4, "until": 1000}
     with pytest.raises(verify.InputError, match="diverges"):
-        verify.simulate(loss="exp", data=[[1, 0], [-0.5, 0.5]], folded=True, **options)
+        verify.simulate(loss="exp", data=[[1, 0], [-0.5, 0.1]], folded=True, **options)
 
 
 def test_a_horizon_past_the_steps_that_can_be_taken_is_refused_before_any():
