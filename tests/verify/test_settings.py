@@ -370,3 +370,32 @@ def test_a_deep_network_is_the_same_if_an_overlap_is_allowed():
     options = {"data": "generic", "depth": 2, "until": 100}
     plain, allowing = (verify.simulate("u**2", nonseparable=x, **options) for x in (False, True))
     assert plain["runs"][0]["final"] == allowing["runs"][0]["final"]
+
+
+UNSTABLE_LATE = {"data": [[1, 0.5], [0, 1], [0, 1], [0, -1]], "folded": True, "nonseparable": True}
+"""The part in V has the minimiser log 2 and the curvature 2/3, so a step above 3 is unstable."""
+
+
+def test_a_rising_step_unsettles_a_part_that_had_come_to_rest():
+    options = {"step": 1.2, "schedule": "3 - 2/(1 + t/1e5)", "until": 10**6, "digits": 6}
+    final = verify.simulate(loss="logistic", **UNSTABLE_LATE, **options)["runs"][0]["final"]
+    distance = final.get("below", {}).get("minimiser_distance") or final["minimiser_distance"]
+    assert float(distance) > 0.1
+
+
+@pytest.mark.parametrize("log_until", [None, 40])
+def test_a_step_that_grows_for_ever_confirms_no_minimiser(log_until):
+    options = {"schedule": "(1 + t)**0.01", "claims": "w_2 -> log(2)", "log_until": log_until}
+    found = verify.check_loss("logistic", digits=6, **UNSTABLE_LATE, **options).claims()
+    assert found["claim-1"]["verdict"] == "inconclusive"
+
+
+def test_steps_of_a_set_length_balance_nothing():
+    """Each step moves w₂ by about 0.007, so w is not near v̄ at two steps in a row."""
+    options = {"optimizer": "sign", "until": 10_001, "at": 10_000, "digits": 6, **UNSTABLE_LATE}
+    claims = verify.check_loss("logistic", claims="minimiser_distance < 1e-30", **options).claims()
+    assert claims["claim-1"].get("so_far") != "holds"
+
+
+def test_a_proposition_says_that_the_limit_of_the_loss_is_subtracted():
+    assert "less its limit" in verify.check_loss("1 + exp(-u)", data="two-point").latex()

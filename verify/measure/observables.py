@@ -67,7 +67,9 @@ def observe_training(checkpoint: Checkpoint, setting: Setting) -> Sample:
         if overlap is not None:
             penalty = (-checkpoint.log_t).exp() * setting.rule.penalised
             vectors = np.array([w, shadow]), np.array(off)
-            values |= of_overlap(overlap, ulp, *vectors, weighing, penalty)
+            values |= of_overlap(
+                overlap, ulp, *vectors, weighing, penalty, setting.rule.follows_flow
+            )
         norm = ball_length(w)
         sample = Sample(
             log_t=checkpoint.log_t,

@@ -1,7 +1,8 @@
 """The loss, its excess over L*, and the distance to v̄, on data that is not separable.
 
-The last two soon fall below the digits of w. The distance δ is then found from the weights of the
-separable rows, which it balances, and the excess is their loss plus ½·δᵀHδ.
+The last two soon fall below the digits of w. If the rule follows the flow, the distance δ is then
+found from the weights of the separable rows, which it balances. The excess is their loss plus
+½·δᵀHδ.
 """
 
 import numpy as np
@@ -14,12 +15,20 @@ from verify.measure.loss import Weighing
 
 RESOLVED_BITS = 12
 """A distance with fewer correct bits gives way to that from the balance, if the two agree."""
+AT_REST = 1e-2
+"""The most by which w's distance to v̄ may move the rows' log-weights, for the balance to hold."""
 FAR = 1e100
 """A larger entry of w is cut to this for float64. The separable rows then have no loss left."""
 
 
 def of_overlap(
-    overlap: Overlap, ulp: arb, whole: Array, off: Array, weighing: Weighing | None, penalty: arb
+    overlap: Overlap,
+    ulp: arb,
+    whole: Array,
+    off: Array,
+    weighing: Weighing | None,
+    penalty: arb,
+    follows_flow: bool,
 ) -> dict[str, arb]:
     """From w and its shadow, and their parts off V. The keys are those of a `Sample`.
 
@@ -35,7 +44,8 @@ def of_overlap(
     largest, rough = overlap.curvatures[1], floats(delta)
     square = arb(float(rough @ overlap.hessian @ rough) / 2)
     square += arb(0, largest * distance.upper() * (2 * error + distance.upper() * 1e-15))
-    if weighing is not None and distance.rel_accuracy_bits() < RESOLVED_BITS:
+    at_rest = follows_flow and distance.abs_upper() * overlap.reach < AT_REST
+    if weighing is not None and at_rest and distance.rel_accuracy_bits() < RESOLVED_BITS:
         balance = overlap.displacement(weighing.weights, float(weighing.error.expm1()))
         balance *= (-weighing.base).exp()
         if penalty > 0:

@@ -47,6 +47,8 @@ class AveragedSteps(Collocation):
     """It cannot take a real step. Where a stretch is too short for the filters, or ends at a kink
     of the loss, their lag is counted as error."""
 
+    _before_holds: tuple[LocalAnalysis, ...] = ()
+
     def __init__(
         self,
         rule: UpdateRule,
@@ -92,7 +94,16 @@ class AveragedSteps(Collocation):
         return [first, *[averaged] * bool(self._sampling and others), *others]
 
     def _is_stable(self, local: LocalAnalysis) -> bool:
-        return local.sharpness(self._mean_step(local.state.time) / self._limit) < 1
+        return local.sharpness(self._mean_step(self._state.time) / self._limit) < 1
+
+    def _hold(self) -> None:
+        """A schedule that rises can make the steps unstable in a part that has come to rest."""
+        if not all(map(self._is_stable, self._before_holds)):
+            raise StepsNeeded(self._state.time)
+        system, state, count = self._system, self._state, len(self._held)
+        super()._hold()
+        if len(self._held) > count:
+            self._before_holds += (LocalAnalysis(system, self._clock, self._step, state),)
 
     def _worth_bridging(self, span: TimeSpan, local: LocalAnalysis) -> bool:
         if not self._is_stable(local):

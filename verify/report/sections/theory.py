@@ -24,7 +24,13 @@ def subject(document: Theory | SimulateResult) -> Formula:
 
 
 def loss_named(document: Theory) -> Inline:
-    """For a paper: typeset, as the derivation opens with it."""
+    """For a paper. A limit that was subtracted is part of what the loss is."""
+    shifted = any("which is subtracted" in text for text in document.tail.conditions)
+    return [_typeset_loss(document), ", less its limit at infinity" if shifted else ""]
+
+
+def _typeset_loss(document: Theory) -> Inline:
+    """As the derivation opens with it."""
     for step in document.derivation[:1]:
         if step.latex.startswith(r"\ell(u) ="):
             return ["the loss ", Math(step.latex, document.tail.understood)]
