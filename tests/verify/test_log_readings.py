@@ -423,6 +423,60 @@ def test_a_loss_from_before_the_first_weights_is_checked():
     assert check({"step": range(1, 121), "loss": losses, "w": path[1:]}).verdict != "confirmed"
 
 
+def rows_of(losses):
+    return [{"step": t, "loss": loss} for t, loss in enumerate(losses.tolist())]
+
+
+@pytest.mark.parametrize("first", [50, 119])
+@pytest.mark.parametrize("beside", [{"error": "diverged"}, {"val_loss": 0.3}])
+def test_nan_in_rows_with_a_new_key(first, beside):
+    rows = rows_of(train()[1])
+    rows[first:] = [{**row, "loss": np.nan, **beside} for row in rows[first:]]
+    assert departure(check(rows)) == ("refuted", str(first))
+    only_validation = first == 119 and "val_loss" in beside
+    assert (check(pd.DataFrame(rows)).verdict == "confirmed") == only_validation
+
+
+@pytest.mark.parametrize(
+    ("lost", "first", "empty", "step"),
+    [
+        (["loss", "w0", "w1", "w2"], 50, "", "after step 49"),
+        (["loss", "w0", "w1", "w2"], 50, "NA", "after step 49"),
+        (["loss"], 1, "", "after step 0"),
+        (["w1"], 50, "", "step 50"),
+    ],
+)
+def test_a_diverged_run_that_pandas_saved(lost, first, empty, step, saved):
+    path, losses = train()
+    frame = pd.DataFrame(rows_of(losses)).assign(val_accuracy=0.5)
+    frame[["w0", "w1", "w2"]] = path[1:]
+    frame.loc[first:, lost] = np.nan
+    result = check(saved(frame.to_csv(index=False, na_rep=empty)))
+    assert result.verdict == "inconclusive"
+    assert step in result["reason"] and "pandas writes nan" in result["reason"]
+
+
+@pytest.mark.parametrize(
+    ("last", "verdict"),
+    [
+        ([{"step": t, "val_loss": 0.3} for t in range(120, 130)], "confirmed"),
+        ([{"step": 500, "runtime": 1.5}], "confirmed"),
+        ([{"step": 120, "loss": None}], "inconclusive"),
+        ([{"step": t, "loss": None} for t in range(30)], "inconclusive"),
+        ([{"step": t, "loss": None, "failures": t} for t in range(120, 130)], "inconclusive"),
+    ],
+)
+def test_rows_after_the_last_value(last, verdict):
+    assert check(rows_of(train()[1]) + last).verdict == verdict
+
+
+@pytest.mark.parametrize("steps", [[0], [0, 50, 100], [0, 1, 2, 5, 10, 20, 50]])
+def test_weights_that_are_seldom_logged(steps):
+    path, losses = train()
+    rows = [row | ({"w": path[t]} if t in steps else {}) for t, row in enumerate(rows_of(losses))]
+    assert check(rows).verdict == "confirmed"
+
+
 @pytest.mark.slow
 def test_every_row_of_a_long_log():
     losses = train(100_000)[1]

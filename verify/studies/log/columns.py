@@ -53,6 +53,8 @@ class TrainingLog:
     notes: tuple[str, ...]
     question: str | None = None
     """If a column's quantity is a guess: what to ask should it not fit."""
+    stop: str | None = None
+    """If a column's values stop early: why the rest cannot confirm the log."""
     counter: str | None = None
     """The name of the column of steps."""
     counts_epochs: bool = False

@@ -7,6 +7,7 @@ import numpy as np
 from asymptotics.problem.norms import L2
 from verify.studies.log.conventions import Reading
 from verify.studies.log.matching import ColumnMatch, LogMatch
+from verify.studies.log.nans import MAY_BE_NAN
 from verify.studies.log.replay import Replayer
 from verify.studies.log.search import following_match
 from verify.studies.log.starts import has_closed_form, start_is_open
@@ -20,6 +21,11 @@ GIVE_START = "give --w0, even if it is zero"
 
 def doubt_of_fit(match: LogMatch) -> str | None:
     """What keeps a log in which no value departs from being confirmed."""
+    if match.log.stop:
+        return match.log.stop
+    weights = match.log.weights
+    if weights and len(partial := weights.steps[np.isinf(weights.units).any(axis=1)]):
+        return f"no value departs, but step {partial[0]:,.0f} has only part of w; {MAY_BE_NAN}"
     if unchecked := [c.column.steps[c.unchecked] for c in match.columns if c.unchecked.any()]:
         count, first = sum(map(len, unchecked)), min(each[0] for each in unchecked)
         lead = f"no value departs, but {count:,} could not be compared, from step {first:,.0f}"

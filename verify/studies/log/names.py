@@ -91,6 +91,10 @@ def plain(text: str) -> str:
     return re.sub(r"[\W_]+", "_", text.replace("||w||", "norm").casefold()).strip("_")
 
 
+def is_held_out(text: str) -> bool:
+    return bool(re.search(f"(^|_)({HELD_OUT})(_|$)", plain(text)))
+
+
 def index_of(table: TextTable, name: str) -> int:
     names = list(table.names or ())
     alike = table.columns_named.get(name.strip().casefold(), [])

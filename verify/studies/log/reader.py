@@ -3,19 +3,21 @@
 import os
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
 
-from asymptotics.data.readers.cells import decimal_mark, is_missing, is_number
+from asymptotics.data.readers.cells import decimal_mark, is_missing, is_number, number
 from asymptotics.data.readers.files import shown
 from asymptotics.data.readers.table import TextTable, quoted
 from asymptotics.errors import InputError
+from asymptotics.numerics.precision import Floats
 from verify.schema.logs import Logged
 from verify.studies.log.columns import LoggedColumn, TrainingLog
 from verify.studies.log.digits import Cell, read_cell, read_digits
-from verify.studies.log.names import chosen_names, roles_of
-from verify.studies.log.nans import rows_with_values
+from verify.studies.log.names import Counter, chosen_names, roles_of
+from verify.studies.log.nans import early_stop, rows_with_values
 from verify.studies.log.numbering import Clock, numbered
 from verify.studies.log.rows import training_rows
 from verify.studies.log.tables import read_table
@@ -42,19 +44,35 @@ def _logs_of(
     roles = roles_of(table, chosen)
     used = [j for _, group in roles.groups for j in group]
     mark, notes = decimal_mark(table, used + [each.column for each in roles.counters[:1]])
-    found = (_column(table, *group, used, mark) for group in roles.groups)
-    if not (columns := tuple(filter(None, found))):
+    steps = _rough_steps(table, roles.counters, mark)
+    columns, stop = [], None
+    for quantity, group in roles.groups:
+        others = [j for j in used if j not in group]
+        if column := _column(table, quantity, group, others, mark):
+            columns.append(column)
+            stop = stop or early_stop(table, column, group, others, steps)
+    if not columns:
         raise InputError("no row has both a step and a value")
     ignored = tuple(table.name(j) for j in range(len(table.columns)) if j not in used)
-    log = TrainingLog(name, table.format, count, columns, ignored, table.notes + notes)
-    return numbered(replace(log, question=roles.question), table, roles.counters, mark, clock)
+    log = TrainingLog(name, table.format, count, tuple(columns), ignored, table.notes + notes)
+    log = replace(log, question=roles.question, stop=stop)
+    return numbered(log, table, roles.counters, mark, clock)
+
+
+def _rough_steps(table: TextTable, counters: Sequence[Counter], mark: str) -> Floats:
+    """Of every row, by the likeliest counter. A row without one has the step of the row before."""
+    if not counters:
+        return np.arange(len(table.row_numbers), dtype=float)
+    found = (number(cell, mark) for cell in table.columns[counters[0].column])
+    steps = accumulate(found, lambda before, step: before if step is None else step)
+    return np.array([float(step or 0) for step in steps])
 
 
 def _column(
-    table: TextTable, quantity: Logged, group: list[int], used: Sequence[int], mark: str
+    table: TextTable, quantity: Logged, group: list[int], others: Sequence[int], mark: str
 ) -> LoggedColumn | None:
     """With a step to each row."""
-    rows = rows_with_values(table, quantity, group, [j for j in used if j not in group])
+    rows = rows_with_values(table, quantity, group, others)
     if not len(rows):
         return None
     split = quantity == "weights"

@@ -17,7 +17,7 @@ from asymptotics.data.readers.files import File, file_content, unpacked_bytes, u
 from asymptotics.data.readers.npy import stored_array
 from asymptotics.data.readers.table import TextTable, check_size, listed, quoted, unreadable_as
 from asymptotics.errors import InputError
-from verify.studies.log.names import HELD_OUT
+from verify.studies.log.names import is_held_out
 
 _SCALAR = re.compile(r"np\.float\d+\(([^()]*)\)")
 _TENSOR = re.compile(r"(?:tensor|array)\(([^,()]+)[^()]*\)")
@@ -122,9 +122,7 @@ def _of_object(given: Mapping[Any, Any], kind: str) -> TextTable:
     flat = _flattened(given)
     if not (keys := [key for key, value in flat.items() if _are_rows(value)]):
         return _of_columns(flat, kind)
-    keys = [
-        key for key in keys if not re.search(rf"\b({HELD_OUT})\b", key.replace("_", " "))
-    ] or keys
+    keys = [key for key in keys if not is_held_out(key)] or keys
     if len(keys) > 1:
         raise InputError(f"it has rows under each of {listed(keys)}; keep one of them")
     table = _of_rows(dict(enumerate(flat[keys[0]], start=1)), kind)
