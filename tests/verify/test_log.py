@@ -205,6 +205,8 @@ FORMS = {
     "numpy": 'step,w,loss\n0,[1. 2.],np.float64(0.5)\n10,"[ 1.25\n -2.e-03]",0.125\n',
     "tensors": 't,weight,bias,loss\n0,"tensor([[1.]])",2,"tensor(0.5, grad_fn=<Mean>)"\n'
     '10,"tensor([[1.25]], requires_grad=True)",-0.002,0.125\n',
+    "parameters": 't,w,loss\n0,"Parameter containing:\ntensor([1., 2.], requires_grad=True)",0.5\n'
+    '10,"Parameter containing:\ntensor([1.25, -0.002], requires_grad=True)",0.125\n',
     "two headers": "step,w_1,w_2,loss\n0,1,2,0.5\nstep,w_1,w_2,loss\n10,1.25,-0.002,0.125\n",
     "prefixes": "_step,train/global_step,train/w_1,train/w_2,grad/w_1,Loss/train,Loss/val\n"
     "0,0,1,2,9,0.5,9\n1,10,1.25,-0.002,9,0.125,9\n",

@@ -95,6 +95,10 @@ def is_held_out(text: str) -> bool:
     return bool(re.search(f"(^|_)({HELD_OUT})(_|$)", plain(text)))
 
 
+def is_of_weights(text: str) -> bool:
+    return bool((name := _parsed(text)) and re.fullmatch(_WEIGHTS, name.word))
+
+
 def index_of(table: TextTable, name: str) -> int:
     names = list(table.names or ())
     alike = table.columns_named.get(name.strip().casefold(), [])

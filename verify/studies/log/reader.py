@@ -3,7 +3,6 @@
 import os
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -63,9 +62,11 @@ def _rough_steps(table: TextTable, counters: Sequence[Counter], mark: str) -> Fl
     """Of every row, by the likeliest counter. A row without one has the step of the row before."""
     if not counters:
         return np.arange(len(table.row_numbers), dtype=float)
-    found = (number(cell, mark) for cell in table.columns[counters[0].column])
-    steps = accumulate(found, lambda before, step: before if step is None else step)
-    return np.array([float(step or 0) for step in steps])
+    steps = [0.0]
+    for cell in table.columns[counters[0].column]:
+        step = number(cell, mark)
+        steps.append(steps[-1] if step is None else float(step))
+    return np.array(steps[1:])
 
 
 def _column(

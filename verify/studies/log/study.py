@@ -33,10 +33,11 @@ DIGITS = 11
 def check_log(source: Any, subject: Subject, options: LogOptions) -> LogResult:
     refuse_unknown(options, LogOptions)
     recipe = {name: value for name, value in options.items() if name != "column"}
-    asked, dataset = read_plan(subject, recipe), _dataset(options)
-    has_batches = isinstance(asked.rule, RecipeRule) and asked.rule.recipe.batch is not None
-    logs = read_log(source, Clock(asked.rule.discrete, has_batches), options.get("column"))
+    rule, dataset = read_plan(subject, {**recipe, "schedule": None}).rule, _dataset(options)
+    has_batches = isinstance(rule, RecipeRule) and rule.recipe.batch is not None
+    logs = read_log(source, Clock(rule.discrete, has_batches), options.get("column"))
     _check_width(logs[0], dataset)
+    asked, ending = _plan(subject, recipe, logs[0])
     plan = replace(asked, digits=asked.digits or DIGITS, horizon=None)
     deadline, progress = Deadline(plan.timeout), options.get("progress") or silent
 
@@ -51,7 +52,7 @@ def check_log(source: Any, subject: Subject, options: LogOptions) -> LogResult:
             reason = "time ran out during the replay; a longer --timeout may decide it"
             found = LogDecision(Verdict.INCONCLUSIVE, reason, None)
         fitting = found.explanation.match if found.explanation else found.match
-        ahead = _ahead(asked, fitting) if fitting else {}
+        ahead = _ahead(asked, fitting, ending) if fitting else {}
     changed = fitting is not found.match
     return LogResult(
         verdict=found.verdict,
@@ -65,6 +66,16 @@ def check_log(source: Any, subject: Subject, options: LogOptions) -> LogResult:
         **{"runs": [], **ahead},
         **provenance(),
     )
+
+
+def _plan(subject: Subject, recipe: dict[str, Any], log: TrainingLog) -> tuple[Plan, str | None]:
+    """With why the run cannot be continued, if its schedule holds only as far as the log goes."""
+    try:
+        return read_plan(subject, recipe), None
+    except InputError as error:
+        last = max(1, *(int(column.steps[-1]) for column in log.columns))
+        within = {**recipe, "until": last, "log_until": None, "at": None}
+        return read_plan(subject, within), str(error)
 
 
 def _dataset(options: Any) -> Dataset:
@@ -91,8 +102,10 @@ def _check_width(log: TrainingLog, dataset: Dataset) -> None:
     )
 
 
-def _ahead(asked: Plan, match: LogMatch) -> dict[str, Any]:
+def _ahead(asked: Plan, match: LogMatch, ending: str | None) -> dict[str, Any]:
     """The result's fields that come from the judged run. Its failure leaves the verdict alone."""
+    if ending:
+        return {"no_outlook": f"the run cannot be continued: {ending}"}
     if asked.derivation.kind == "outside":
         return {"no_outlook": "this loss is outside the theory, so no law is predicted"}
     replayer = match.replay.replayer

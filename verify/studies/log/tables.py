@@ -17,12 +17,13 @@ from asymptotics.data.readers.files import File, file_content, unpacked_bytes, u
 from asymptotics.data.readers.npy import stored_array
 from asymptotics.data.readers.table import TextTable, check_size, listed, quoted, unreadable_as
 from asymptotics.errors import InputError
-from verify.studies.log.names import is_held_out
+from verify.studies.log.names import is_held_out, is_of_weights
 
 _SCALAR = re.compile(r"np\.float\d+\(([^()]*)\)")
-_TENSOR = re.compile(r"(?:tensor|array)\(([^,()]+)[^()]*\)")
+_TENSOR = re.compile(r"(?:Parameter containing:\s*)?(?:tensor|array)\(([^,()]+)[^()]*\)")
 _LIST = re.compile(r"(?<![\w\]])\[(?:[\d\s.,;eE+-]|nan|inf|\](?=[\s,]*[\[\]])|\[)*\]")
-_JSON = re.compile(r"(?:\s*[#/`].*\n)*\s*(?:\[\s*)?\{")
+_JSON = re.compile(r"(?:\s*[#/`].*\n)*\s*(?:(?:\[\s*)?\{|\[\s*\[)")
+_WALL_TIME = re.compile(r"\d{10}(\.\d*)?")
 _STAND_IN = "\ue000"
 """With a number after it, it takes a list's place while the text is cut into cells."""
 
@@ -88,7 +89,7 @@ def _read_json(text: str) -> TextTable:
         found[line] = value
         line += text.count("\n", start.start(), end)
     if len(found) == 1 and isinstance(value, list):
-        found = dict(enumerate(value, start=1))
+        found = dict(enumerate(map(_of_tensorboard, value), start=1))
     elif len(found) == 1 and not _is_row(value):
         return _of_object(value, "JSON")
     if stray := [number for number, row in found.items() if not isinstance(row, dict)]:
@@ -98,8 +99,23 @@ def _read_json(text: str) -> TextTable:
 
 def _is_row(value: dict[str, Any]) -> bool:
     """In a single row only the weights are a list."""
-    lists = [each for each in _flattened(value).values() if isinstance(each, list)]
-    return len(lists) < 2 and len(value) > 1 and not any(map(_are_rows, lists))
+    lists = {key: each for key, each in _flattened(value).items() if isinstance(each, list)}
+    of_weights = all(is_of_weights(key) and not _are_rows(each) for key, each in lists.items())
+    return len(lists) < 2 and len(value) > 1 and of_weights and not _index(value)
+
+
+def _of_tensorboard(row: Any) -> Any:
+    """Its download has a list for each row."""
+    if isinstance(row, list) and len(row) == 3 and _WALL_TIME.fullmatch(str(row[0])):
+        return dict(zip(("Wall time", "Step", "Value"), row, strict=True))
+    return row
+
+
+def _index(given: Mapping[Any, Any]) -> list[Any]:
+    """The numbers of the rows, if each column maps those to its cells, as pandas writes it."""
+    keys = [list(each) if isinstance(each, Mapping) else [] for each in given.values()]
+    alike = keys and all(each == keys[0] for each in keys)
+    return keys[0] if alike and all(str(key).isdigit() for key in keys[0]) else []
 
 
 def _are_rows(value: Any) -> bool:
@@ -119,6 +135,8 @@ def _flattened(given: Mapping[Any, Any]) -> dict[str, Any]:
 
 def _of_object(given: Mapping[Any, Any], kind: str) -> TextTable:
     """Its rows may be under a key, as `log_history` in Hugging Face's `trainer_state.json`."""
+    if index := _index(given):
+        given = {"index": index} | {name: list(each.values()) for name, each in given.items()}
     flat = _flattened(given)
     if not (keys := [key for key, value in flat.items() if _are_rows(value)]):
         return _of_columns(flat, kind)
