@@ -168,7 +168,8 @@ FORMS = {
 def test_each_form_of_a_right_and_a_wrong_log(form, saved):
     _, losses = train()
     assert outcome(saved(FORMS[form](losses))) == ("confirmed",)
-    assert outcome(saved(FORMS[form](train(step=0.13)[1]))) == ("refuted", ("step", "0.13"))
+    cause = [] if form in ("moving average", "smoothed") else [("step", "0.13")]
+    assert outcome(saved(FORMS[form](train(step=0.13)[1]))) == ("refuted", *cause)
     losses[90] *= 1.1
     assert outcome(saved(FORMS[form](losses))) == ("refuted",)
 
@@ -475,6 +476,114 @@ def test_weights_that_are_seldom_logged(steps):
     path, losses = train()
     rows = [row | ({"w": path[t]} if t in steps else {}) for t, row in enumerate(rows_of(losses))]
     assert check(rows).verdict == "confirmed"
+
+
+@pytest.mark.parametrize(
+    ("step", "every", "last", "places"), [(0.097, 200, 1000, 3), (0.09, 100, 100, 3)]
+)
+def test_a_window_that_makes_up_for_a_wrong_step(step, every, last, places):
+    losses = train(last + 1, step)[1][::every].round(places)
+    result = check({"step": range(0, last + 1, every), "loss": losses}, w0=[0, 0, 0])
+    assert result.verdict == "inconclusive"
+    assert "plainer reading with --step 0.09" in result["reason"]
+
+
+def test_several_settings_that_fit():
+    losses = train(501, 0.00095, update=adam(1e-8))[1][::100].round(2)
+    log = {"step": range(0, 501, 100), "loss": losses}
+    result = check(log, optimizer="adam", step=0.0012, w0=[0, 0, 0])
+    assert (result.verdict, result["causes"]) == ("refuted", [])
+    assert "--step 0.0009" in result["reason"] and "--eps" in result["reason"]
+
+
+def test_two_rows_do_not_tell_a_step_from_an_average():
+    result = check({"step": range(2), "loss": train(2)[1].astype(np.float32)}, step=50)
+    assert (result.verdict, result["causes"]) == ("refuted", [])
+    assert "--step 0.1, or" in result["reason"]
+
+
+def test_the_sum_beside_a_moving_average(saved):
+    assert outcome(saved(FORMS["smoothed"](train(step=1)[1]))) == ("refuted", ("sum", None))
+
+
+@pytest.mark.parametrize(("size", "sizes"), [(2, [2] * 5), (4, [4, 4, 2])])
+def test_a_running_mean_that_restarts_each_epoch(size, sizes):
+    losses = train(batches=slices(size))[1].reshape(-1, len(sizes))
+    means = (np.cumsum(losses * sizes, axis=1) / np.cumsum(sizes)).ravel()
+    log = {"step": range(120), "loss": means}
+    assert outcome(log, **BATCHES, batch=size) == ("confirmed",)
+    assert outcome(log, **BATCHES, batch=size, step=0.12) == ("refuted", ("step", "0.1"))
+
+
+@pytest.mark.parametrize(("step", "verdict"), [(0.01, "inconclusive"), (0.02, "refuted")])
+def test_adam_on_a_gradient_that_is_only_rounding(step, verdict):
+    """With balanced classes, the bias has no gradient at zero."""
+    rows = np.column_stack([X[:, :1], np.ones(10), X[:, 1:2]]) * Y[:, None]
+    c, w, update, path = np.where(Y > 0, 7, 3) / 42, np.zeros(3), adam(1e-8), []
+    for _ in range(30):
+        path.append(w := w - step * update(-(c * expit(-rows @ w)) @ rows + [0, 3e-8, 0]))
+    log = {"step": range(30), "w": np.array(path, np.float32)[:, [0, 2, 1]]}
+    recipe = {"data": (X[:, :2], Y), "bias": True, "class_weight": "balanced", "w0": [0, 0, 0]}
+    assert check(log, **recipe, optimizer="adam", step=0.01).verdict == verdict
+
+
+@pytest.mark.parametrize("with_weights", [False, True])
+def test_float32_in_part_of_a_run(with_weights):
+    path = train(update=lambda gradient: gradient.astype(np.float32))[0][1:]
+    log = {"step": range(120), "loss": np.logaddexp(0, -path @ ROWS.T).mean(axis=1)}
+    result = check(log | ({"w": path} if with_weights else {}))
+    assert result.verdict == "inconclusive" and "float32" in result["reason"]
+
+
+@pytest.mark.parametrize("w0", [[0, 0], [1, 0]])
+def test_the_other_slope_on_a_kink(w0):
+    rows, path = np.array([[1.0, 0], [0, 2], [1, 1], [2, 0]]), [np.array(w0, float)]
+    for _ in range(9):
+        path.append(path[-1] + (rows @ path[-1] <= 1) @ rows / 4)
+    log = {"step": range(10), "w": path}
+    recipe = {"data": rows, "folded": True, "mean": True, "step": 1, "w0": w0}
+    result = verify.check_log(log, loss="torch.clamp(1-x,min=0)", **recipe)
+    assert (result.verdict, result["causes"]) == ("inconclusive", [])
+
+
+def test_a_loss_of_exactly_zero_is_not_lost():
+    path = [np.zeros(3)]
+    for _ in range(19):
+        path.append(0.999 * path[-1] + 5 * (ROWS @ path[-1] < 1) @ ROWS / 10)
+    assert outcome({"step": range(20), "w": path}, loss="hinge", step=5)[1:] == ()
+
+
+def test_updates_are_not_blamed_where_only_the_loss_is_off():
+    """The first point's loss rounds to 0, as in PyTorch for one of the classes."""
+    w = np.array([[0, 0]] + [[25, 50]] * 9, np.float32) * np.float32(0.9876543)
+    losses = (np.log(1 + np.exp(-w[:, 0])) + np.log1p(np.exp(-2 * w[:, 1]))) / 2
+    log = {"step": range(9), "loss": losses[:-1].tolist(), "w": w[1:].tolist()}
+    recipe = {"data": np.diag([1, 2]), "folded": True, "mean": True, "step": 98.76543}
+    result = verify.check_log(log, loss="logistic", **recipe)
+    assert [cause["kind"] for cause in result["causes"]] == ["loss-lost"]
+
+
+def test_a_schedule_that_ends_with_the_log():
+    times = iter(range(60))
+    losses = train(60, update=lambda gradient: gradient * (1 - next(times) / 60))[1]
+    log = {"step": range(60), "loss": losses}
+    result = check(log, schedule="1-t/60")
+    assert result.verdict == "confirmed" and "negative at t = 61" in result["no_outlook"]
+    with pytest.raises(verify.InputError, match="negative at t = 31"):
+        check(log, schedule="1-t/30")
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        lambda losses: pd.DataFrame(rows_of(losses)).to_json(),
+        lambda losses: json.dumps({"lr": 0.1, "epochs": 120, "loss": losses.tolist()}),
+        lambda losses: json.dumps([[1.7e9 + t, t, x] for t, x in enumerate(losses.tolist())]),
+    ],
+    ids=["pandas", "with settings", "tensorboard"],
+)
+def test_other_forms_of_json(written, saved):
+    assert check(saved(written(train()[1]))).verdict == "confirmed"
 
 
 @pytest.mark.slow

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from asymptotics.numerics.precision import Floats
+from verify.studies.log.conventions import Reading
 
 LENGTHS = (10, *range(2, 17), 20, 25, 30, 32, 40, 50, 64, 100, 128, 200, 250, 256, 500, 1000)
 """The usual numbers of steps in a moving average."""
@@ -21,21 +22,25 @@ class Window(NamedTuple):
     firsts: Floats
     lasts: Floats
     is_period: bool
-    """Whether each step is in one row only. Then losses may be added up, or weighed by batch."""
+    """Whether it is begun anew at times. Then losses may be added up, or weighed by batch."""
 
 
-def windows(times: Floats, before: Floats, stride: int, origin: float) -> Iterator[Window]:
+def windows(reading: Reading, times: Floats, before: Floats, origin: float) -> Iterator[Window]:
     """`before` has the time of each row's predecessor, and the run began at `origin`.
 
     A loss is taken before each update, so from `origin`, or after it. A row that counts epochs
     stands for the end of one, and its last loss is that of the step before.
     """
+    stride, epoch = reading.stride, reading.epoch
     lasts, before = (times - 1, before - 1) if stride > 1 else (times, before)
     spans = [("the steps since the row before", before + 1, True)]
     if stride > 1:
         spans += [("the epoch", lasts - stride + 1, True), ("the epoch's last step", lasts, False)]
-    spans += [(f"the last {count:,} steps", lasts - count + 1, False) for count in LENGTHS]
+    elif epoch > 1:
+        spans += [("the epoch so far", lasts - (lasts - origin) % epoch, True)]
     spans += [("all steps so far", np.full(len(lasts), -np.inf), False)]
+    if reading.log.guesses_window:
+        spans += [(f"the last {count:,} steps", lasts - count + 1, False) for count in LENGTHS]
     seen = {lasts.tobytes()} if stride == 1 else set()
     for text, firsts, is_period in spans:
         for earliest in (origin, origin + 1)[: 1 + (stride == 1)]:

@@ -1,8 +1,9 @@
 """Why a log departs. A cause is named only if it has been tested."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
+from itertools import islice, starmap
 from typing import Any
 
 import numpy as np
@@ -10,11 +11,11 @@ import numpy as np
 from asymptotics.numerics.precision import decimal
 from verify.schema.logs import CauseRecord
 from verify.studies.log.columns import TrainingLog
-from verify.studies.log.conventions import Reading, readings_of
+from verify.studies.log.conventions import Averaging, Reading, readings_of
 from verify.studies.log.fitting import FIT_ROWS, SETTINGS, Setting, fitted_values
 from verify.studies.log.matching import LogMatch
 from verify.studies.log.replay import Replayer
-from verify.studies.log.search import promising_match
+from verify.studies.log.search import following_match, promising_match
 from verify.studies.log.starts import Start, logged_starts, own_starts
 
 LEAST_CHANGE = 0.005
@@ -31,22 +32,39 @@ class Explanation:
     """With the recipe that the log does follow, at least until its arithmetic runs out."""
 
 
-def explain(
+def explanations(
     logs: Sequence[TrainingLog], match: LogMatch, given: Replayer, other: Replayer
-) -> Explanation | None:
-    """`other` has the mean for the sum, or the sum for the mean. Where several settings could each
-    be changed to fit, the one that needs the fewest digits is named."""
+) -> list[Explanation]:
+    """Several, if the log does not tell which setting was another. `other` has the mean for the
+    sum, or the sum for the mean.
+
+    A guessed window is itself a fitted setting, so it goes with no other, and comes last.
+    """
     if exhausted := _exhaustion(match):
-        return Explanation([exhausted], match)
+        return [Explanation([exhausted], match)]
     if match.has_one_faulty_step:
-        return None
+        return []
+    changes = list(_changes(logs[0], given, other))
     for solves in (False, True)[: 1 + (bool(logs[0].weights) and not given.is_memoryless)]:
-        search = _Search(logs, match, given, solves)
-        changes = _changes(logs[0], given, other)
-        tested = (search.tested(cause, changed) for cause, changed in changes)
-        if found := next((each for each in tested if each), None) or search.simplest():
+        search = _Search(logs, match, given, solves, Averaging.PERIODS)
+        if found := search.first_of(changes) or search.fitted():
             return found
-    return None
+        has_loss = any(column.quantity == "loss" for column in logs[0].columns)
+        guessing = replace(search, most=Averaging.GUESSED_WINDOWS)
+        if has_loss and (found := guessing.first_of(changes)):
+            return found
+    return []
+
+
+def rivals(logs: Sequence[TrainingLog], match: LogMatch, given: Replayer) -> list[Explanation]:
+    """For a log that follows: the other settings with which a plainer reading does too."""
+    for most in (Averaging.ONE_STEP, Averaging.PERIODS) if match.log.averaged else ():
+        if following_match(readings_of(logs, given, most)):
+            break
+        found = _Search(logs, match, given, False, most).fitted()
+        if found := [each for each in found if each.match.follows]:
+            return found
+    return []
 
 
 @dataclass(frozen=True)
@@ -56,48 +74,58 @@ class _Search:
     given: Replayer
     solves: bool
     """Whether the start is solved for, which is slow."""
+    most: Averaging
 
-    def tested(self, cause: CauseRecord, changed: Replayer) -> Explanation | None:
-        if (match := promising_match(readings_of(self.logs, changed), self.solves)) is None:
+    def first_of(self, changes: Sequence[tuple[CauseRecord, Replayer]]) -> list[Explanation]:
+        return list(islice(filter(None, starmap(self._tested, changes)), 1))
+
+    def fitted(self) -> list[Explanation]:
+        """For each setting, the value with the fewest digits, with the loss of one step and with an
+        average. Those that fit only at first count if none fits throughout."""
+        found = [each for setting in SETTINGS for each in self._refitted(setting)]
+        found = [each for each in found if each.match.follows] or found
+        shortest: dict[object, Explanation] = {}
+        for each in sorted(found, key=_digits):
+            shortest.setdefault((each.causes[0].kind, each.match.log.averaged), each)
+        return list(shortest.values())
+
+    def _tested(self, cause: CauseRecord, changed: Replayer) -> Explanation | None:
+        readings = readings_of(self.logs, changed, self.most)
+        if (match := promising_match(readings, self.solves)) is None:
             return None
         if match.follows:
             return Explanation([cause], match)
         exhausted = _exhaustion(match)
         return Explanation([cause, exhausted], match) if exhausted else None
 
-    def simplest(self) -> Explanation | None:
-        best = None
-        for found in (each for setting in SETTINGS for each in self._refitted(setting)):
-            best = min(best or found, found, key=lambda each: (len(each.causes), _digits(each)))
-            if _digits(best) == 1:
-                break
-        return best
-
     def _refitted(self, setting: Setting) -> Iterator[Explanation]:
-        """At most one under each of the optimizer's conventions."""
+        """At most one under each of the optimizer's conventions, with an average and without."""
         if (value := setting.value(self.given)) is None:
             return
+        by_rounding = self.match.within_worst and not self.match.follows
         tried, explained, unfitted = {value}, set(), set()
         for reading, start in self._to_fit():
             key = _beginning(reading), start and start.is_logged
-            if reading.replayer.conventions in explained or key in unfitted:
+            way = reading.replayer.conventions, _fits_average(reading)
+            if way in explained or key in unfitted:
                 continue
             unfitted.add(key)
             for text in fitted_values(setting, reading, start):
                 unfitted.discard(key)
                 change = abs(setting.coordinate(float(text)) - setting.coordinate(float(value)))
-                imitates = self.match.within_worst and change <= LEAST_CHANGE
+                imitates = by_rounding and change <= LEAST_CHANGE
                 if (fitted := Fraction(text)) in tried or imitates or fitted < 0:
                     continue
                 tried.add(fitted)
                 changed = setting.changed(self.given, fitted)
-                if found := self.tested(CauseRecord(setting.kind, text), changed):
-                    explained.add(reading.replayer.conventions)
+                if found := self._tested(CauseRecord(setting.kind, text), changed):
+                    explained.add(way)
                     yield found
                     break
 
     def _to_fit(self) -> Iterator[tuple[Reading, Start | None]]:
-        readings, layout = readings_of(self.logs, self.given), self.match.start.layout.text
+        readings = readings_of(self.logs, self.given, self.most)
+        layout = self.match.start.layout.text
         likeliest = list(
             dict.fromkeys(x.replayer.conventions for x in readings if not x.replayer.restarts)
         )
@@ -120,9 +148,11 @@ class _Search:
 
 def _beginning(reading: Reading) -> tuple[object, ...]:
     """Equal for readings that agree on the first rows of the first column, which is that fitted."""
-    return reading.key(FIT_ROWS // 2), reading.log.averaged and reading.log.columns[
-        0
-    ].quantity == "loss"
+    return reading.key(FIT_ROWS // 2), _fits_average(reading)
+
+
+def _fits_average(reading: Reading) -> bool:
+    return reading.log.averaged and reading.log.columns[0].quantity == "loss"
 
 
 def _digits(explanation: Explanation) -> int:
@@ -132,15 +162,18 @@ def _digits(explanation: Explanation) -> int:
 
 def _exhaustion(match: LogMatch) -> CauseRecord | None:
     """If the log follows at first, is off after its arithmetic ran out, and rounding can account
-    for all the difference."""
+    for all the difference. Lost updates are not the cause where w follows, or where the loss alone
+    is logged and ran out no later."""
     rounding = match.rounding
     if match.departure == np.inf or not match.agreeing or not match.within_worst:
         return None
     when = max(each.times[each.departs].max(initial=0) for each in match.columns)
-    kinds: dict[Any, float | None] = {
-        "updates-lost": rounding.stalls_from,
-        "loss-lost": rounding.saturates_from,
-    }
+    stall = rounding.stalls_from
+    kinds: dict[Any, float | None] = {"updates-lost": stall, "loss-lost": rounding.saturates_from}
+    if all(each.column.quantity == "loss" for each in match.columns if each.departs.any()):
+        shows_w = any(each.column.quantity != "loss" for each in match.columns)
+        if shows_w or (rounding.saturates_from or np.inf) <= (stall or 0):
+            del kinds["updates-lost"]
     found = ((kind, t) for kind, t in kinds.items() if t is not None and t <= when)
     return next((CauseRecord(kind, decimal(t + match.start.step, 1)) for kind, t in found), None)
 

@@ -64,6 +64,10 @@ class TrainingLog:
     """The steps that had been made each time the counter began again, if the run went on."""
     averaged: bool = False
     """Whether a loss is taken over several steps."""
+    guesses_window: bool = False
+    """Whether that may be over any usual number of steps, or with any usual decay."""
+    noisy_gradient: bool = False
+    """Whether to allow for all that the update can make of the rounding of a gradient."""
     doubt: str | None = None
     """Why a fit would not confirm the log, if this reading leaves rows out or is not ordinary."""
     is_ambiguous: bool = False

@@ -9,6 +9,7 @@ keep the optimizer, or make a new one.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from enum import IntEnum
 from fractions import Fraction
 from typing import Any, NamedTuple
 
@@ -20,6 +21,15 @@ from verify.studies.log.replay import Replayer
 KERAS_EPS = Fraction("1e-7")
 
 
+class Averaging(IntEnum):
+    """What a loss may be taken over. Each allows those before it."""
+
+    ONE_STEP = 0
+    PERIODS = 1
+    """Those that the log or the recipe gives, such as the steps since the row before."""
+    GUESSED_WINDOWS = 2
+
+
 class Reading(NamedTuple):
     log: TrainingLog
     replayer: Replayer
@@ -27,8 +37,13 @@ class Reading(NamedTuple):
     @property
     def stride(self) -> int:
         """How many updates make one unit of the log's counter."""
+        return self.epoch if self.log.counts_epochs else 1
+
+    @property
+    def epoch(self) -> int:
+        """How many updates make one pass over the data."""
         recipe, batch = self.replayer.recipe, self.replayer.rule.points_per_step
-        if not (recipe and batch and self.log.counts_epochs):
+        if not (recipe and batch):
             return 1
         return recipe.batching.steps_per_epoch(len(self.replayer.problem.dataset.integers), batch)
 
@@ -43,7 +58,9 @@ class Reading(NamedTuple):
         return Reading(self.log.first_rows(count), self.replayer)
 
 
-def readings_of(logs: Sequence[TrainingLog], given: Replayer) -> list[Reading]:
+def readings_of(
+    logs: Sequence[TrainingLog], given: Replayer, most: Averaging = Averaging.GUESSED_WINDOWS
+) -> list[Reading]:
     """The likeliest first."""
     replayers = [given]
     for vary in (_divisors, _remainders, _epsilons, _schedules):
@@ -51,9 +68,13 @@ def readings_of(logs: Sequence[TrainingLog], given: Replayer) -> list[Reading]:
     plain = [Reading(log, replayer) for replayer in replayers for log in logs]
     plain += [_restarted(each) for each in plain if each.log.restarts and not given.is_memoryless]
     has_loss = any(column.quantity == "loss" for log in logs for column in log.columns)
-    if not (has_loss and given.rule.discrete):
+    if not (has_loss and given.rule.discrete and most):
         return plain
-    return plain + [Reading(replace(log, averaged=True), replayer) for log, replayer in plain]
+    guesses = most is Averaging.GUESSED_WINDOWS
+    return plain + [
+        Reading(replace(log, averaged=True, guesses_window=guesses), replayer)
+        for log, replayer in plain
+    ]
 
 
 def _divisors(given: Replayer) -> Iterator[Replayer]:

@@ -11,7 +11,7 @@ import numpy as np
 
 from asymptotics.errors import InputError
 from verify.schema.verdicts import Verdict
-from verify.studies.log.causes import Explanation, explain
+from verify.studies.log.causes import Explanation, explanations, rivals
 from verify.studies.log.chance import among_seeds, chance_in
 from verify.studies.log.columns import TrainingLog
 from verify.studies.log.conventions import readings_of
@@ -42,7 +42,7 @@ def decide(
     ordinary = [log for log in logs if log.doubt is None]
     match = best_match(readings_of(ordinary, given))
     if match.follows:
-        doubt = doubt_of_fit(match)
+        doubt = doubt_of_fit(match) or _doubt_of_average(ordinary, match, given)
         return LogDecision(Verdict.INCONCLUSIVE if doubt else Verdict.CONFIRMED, doubt, match)
     if match.departure == np.inf and not match.replay.failure:
         return _open("it has no value after the start to compare", match)
@@ -57,18 +57,41 @@ def decide(
         reason = "it does not fit with one step to a row; add a column named step"
         return _open(f"{reason}, or name one with --column step=NAME", match)
     try:
-        explanation, searched = explain(ordinary, match, given, swapped()), NO_CAUSE
+        found, searched = explanations(ordinary, match, given, swapped()), NO_CAUSE
     except ReplayTimeout:
-        explanation, searched = None, "time ran out in the search for a cause"
-    if explanation and not (match.within_worst and unresolved(explanation.match)):
-        return LogDecision(Verdict.REFUTED, None, match, explanation)
+        found, searched = [], "time ran out in the search for a cause"
+    found = [each for each in found if not (match.within_worst and unresolved(each.match))]
+    if len(found) == 1:
+        return LogDecision(Verdict.REFUTED, None, match, found[0])
+    if found:
+        reason = f"several changes fit, and the log does not tell them apart: {_listed(found)}"
+        return LogDecision(Verdict.REFUTED, reason, match)
     if match.replay.failure and match.departure == np.inf:
         raise InputError(match.replay.failure)
     if match.log.question and match.fitting < 2:
         raise InputError(f"{match.log.name}: {match.log.question}")
-    if doubt := doubt_of_departure(match):
+    if doubt := doubt_of_departure(ordinary, match, given):
         return _open(doubt, match)
     return LogDecision(Verdict.REFUTED, searched, match)
+
+
+def _doubt_of_average(logs: Sequence[TrainingLog], match: LogMatch, given: Replayer) -> str | None:
+    """In few rows or digits, what a loss is averaged over can make up for a wrong setting."""
+    if not (found := rivals(logs, match, given)):
+        return None
+    meaning = [each.meaning for each in match.columns if each.column.quantity == "loss"][-1]
+    return (
+        f"it fits as {meaning}, but also under a plainer reading with {_listed(found)}; log more "
+        "rows or more digits"
+    )
+
+
+def _listed(found: Sequence[Explanation]) -> str:
+    return ", or ".join(
+        f"--{each.causes[0].kind} {each.causes[0].value}"
+        + " and an averaged loss" * each.match.log.averaged
+        for each in found
+    )
 
 
 def _open(reason: str | None, match: LogMatch) -> LogDecision:

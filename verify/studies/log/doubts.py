@@ -1,11 +1,13 @@
 """Why a comparison may decide nothing, whether the log fits or departs."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from asymptotics.problem.norms import L2
-from verify.studies.log.conventions import Reading
+from verify.studies.log.columns import TrainingLog
+from verify.studies.log.conventions import Averaging, readings_of
 from verify.studies.log.matching import ColumnMatch, LogMatch
 from verify.studies.log.nans import MAY_BE_NAN
 from verify.studies.log.replay import Replayer
@@ -53,9 +55,9 @@ def unresolved(match: LogMatch) -> str | None:
     )
 
 
-def doubt_of_departure(match: LogMatch) -> str | None:
+def doubt_of_departure(logs: Sequence[TrainingLog], match: LogMatch, given: Replayer) -> str | None:
     """What else could account for a departure that has no known cause."""
-    log, given = match.reading
+    log = match.log
     if not all(np.isfinite(each.column.values[each.compared]).all() for each in match.columns):
         return None
     if match.agreeing and match.has_one_faulty_step and not match.start.lead:
@@ -70,13 +72,31 @@ def doubt_of_departure(match: LogMatch) -> str | None:
             "it follows at first, and this update jumps where a sign or a piece of the loss "
             "changes, so one rounding can send a run another way"
         )
-    if log.arithmetic == "float64" and log.weights is None:
-        columns = tuple(replace(each, arithmetic="float32") for each in log.columns)
-        if following_match([Reading(replace(log, columns=columns), given)]):
-            return "it follows to float32's precision only, and its numbers are not float32's"
+    if doubt := _coarser_rounding(logs, given):
+        return doubt
     if all((each.values == each.values[0]).all() and len(each.steps) > 2 for each in log.columns):
         return None  # whatever its start and its steps, this run did not train
     return _unknown_start(match) or _unknown_steps(match)
+
+
+def _coarser_rounding(logs: Sequence[TrainingLog], given: Replayer) -> str | None:
+    """Part of a run may be in float32 whatever its digits show, and an update that is not in
+    proportion to the gradient can make much of that."""
+    single = [
+        replace(log, columns=tuple(replace(each, arithmetic="float32") for each in log.columns))
+        for log in logs
+    ]
+    if logs[0].arithmetic == "float64" and following_match(readings_of(single, given)):
+        return "it follows to float32's precision only, and its numbers are not float32's"
+    magnifies = _has_jumps(given) or (given.recipe and not given.recipe.is_linear)
+    noisy = [replace(log, noisy_gradient=True) for log in single]
+    if magnifies and following_match(readings_of(noisy, given, Averaging.PERIODS)):
+        return (
+            "this run is so sensitive to the rounding of its gradient that it can account for the "
+            "difference, as where Adam scales up a gradient that is 0 in theory, or a margin is on "
+            "a kink of the loss"
+        )
+    return None
 
 
 def _has_jumps(given: Replayer) -> bool:

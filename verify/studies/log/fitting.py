@@ -17,7 +17,7 @@ from verify.studies.log.replay import Replayer
 from verify.studies.log.rounding import rounding_of
 from verify.studies.log.starts import Start, fits
 
-FIT_ROWS, FIT_ITERATIONS = 12, 14
+FIT_ROWS, FIT_ITERATIONS = 12, 24
 FIRST_MOVE, LONGEST_MOVE = 0.01, 2.5
 """In a setting's coordinate."""
 NEAR = 0.1

@@ -228,8 +228,8 @@ def _over_steps(
     stride, text = reading.stride, text.replace("the next", "each")
     for offset in _offsets(reading):
         times, before = ((x - start.step + offset) * stride for x in (column.steps, column.before))
-        found = [averages.over(x) for x in windows(times, before, stride, -start.step * stride)]
-        if start.step == 0 and times[0] >= 0:
+        found = [averages.over(x) for x in windows(reading, times, before, -start.step * stride)]
+        if reading.log.guesses_window and start.step == 0 and times[0] >= 0:
             found.append(averages.smoothed(times - (stride > 1)))
         for how, expected, *errors in chain(*found):
             usual, worst = (error + column.units / 2 for error in errors)

@@ -68,10 +68,9 @@ def rounding_of(
     added = _running_max((walk + _lengths(lost * alike)) * (t <= (coarse or np.inf)))
 
     spans, mean_loss = np.diff(t, prepend=0), np.abs(replay.losses.total) / replay.total_weight
-    path, cancelled = (
-        _lengths(updates) * spans,
-        np.fmin((unit * replay.cancels + tiny) / mean_loss, 1),
-    )
+    inexact = (mean_loss > 0) | (not replay.replayer.direct)  # a hinge's 0 has no digits to lose
+    path = _lengths(updates) * spans
+    cancelled = np.fmin((unit * replay.cancels + tiny) / mean_loss, 1) * inexact
     of_step = unit * (1 + scores + _correction_error(replay))
     shares = of_step, cancelled * (cancelled < LOST_GRADIENT), cancelled
     of_scores, of_kept, of_all = (np.cumsum(path * share) for share in shares)
@@ -83,7 +82,8 @@ def rounding_of(
     known = SHADOW_FACTOR * _running_max(replay.error) + start_error + amplified
     usual = known + added + of_scores + of_kept / 4
     worst = usual + walk + 2 * np.cumsum(_lengths(lost) * spans) + 2 * of_all
-    saturated = _from_when(t, mean_loss < 2 * unit * (1 + scores) * replay.cancels + tiny)
+    loss_error = 2 * unit * (1 + scores) * replay.cancels + tiny
+    saturated = _from_when(t, inexact & (mean_loss < loss_error))
     return Rounding(arithmetic, usual, worst + amplified * np.sqrt(t), stall, saturated)
 
 

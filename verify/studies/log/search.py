@@ -5,6 +5,7 @@ on all. So a long log is replayed in full only a few times.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from fractions import Fraction
 from itertools import tee
 from typing import NamedTuple
@@ -15,7 +16,7 @@ from verify.schema.logs import Arithmetic
 from verify.studies.log.conventions import Reading
 from verify.studies.log.matching import LogMatch, matched, replayed
 from verify.studies.log.replay import Replay
-from verify.studies.log.rounding import PROBE_ROUNDINGS, roundoff
+from verify.studies.log.rounding import PROBE_ROUNDINGS, SHADOW_FACTOR, roundoff
 from verify.studies.log.starts import FITTED_ROWS, Start, logged_starts, own_starts, solved_starts
 
 STAGES = (4, 40, 2000)
@@ -57,9 +58,11 @@ def match_from(reading: Reading, start: Start, replay: Replay | None = None) -> 
     arithmetics: list[Arithmetic] = [shown] if shown else ["float64", "float32"]
     for arithmetic in arithmetics:
         match = matched(reading, start, replay, arithmetic)
-        settled = match.follows or replay.failure or _is_far(match)
-        if not settled and (probe := _probe(start, replay, arithmetic)):
-            match = matched(reading, start, replay, arithmetic, probe)
+        noisy = reading.log.noisy_gradient
+        if not (match.follows or replay.failure or (_is_far(match) and not noisy)):
+            for probe in _probes(start, replay, arithmetic, noisy):
+                if (match := matched(reading, start, replay, arithmetic, probe)).follows:
+                    break
         if match.follows:
             break
     return match
@@ -144,15 +147,26 @@ def _is_far(match: LogMatch) -> bool:
     return early and not match.within_worst
 
 
-def _probe(start: Start, replay: Replay, arithmetic: Arithmetic) -> Replay | None:
+def _probes(start: Start, replay: Replay, arithmetic: Arithmetic, noisy: bool) -> Iterator[Replay]:
     """The replay with a step and a start that are off by their uncertainty. In float64 the
-    simulator's own error estimate is made in this way."""
-    replayer = replay.replayer
+    simulator's own error estimate is made in this way.
+
+    For a noisy gradient the start is also moved, each way, by the rounding of a score. That shows
+    a gradient of 0 that is scaled up to a step, and a margin on a kink.
+    """
+    replayer, change = replay.replayer, PROBE_ROUNDINGS * roundoff(arithmetic)
     if arithmetic == "float64" and not start.error:
-        return None
+        return
     if step := replayer.problem.training.step:
-        factor = 1 + PROBE_ROUNDINGS * Fraction(roundoff(arithmetic))
-        replayer = replayer.trained_with(step=step * factor)
+        replayer = replayer.trained_with(step=step * (1 + Fraction(change)))
     if start.w is not None and start.change is not None:
         replayer = replayer.started_at(np.asarray(start.w + start.change))
-    return replayer.run(replay.times)
+    if not noisy:
+        yield replayer.run(replay.times)
+        return
+    size = change * (1 + replay.losses.scores[0]) / replay.dataset.matrix.lengths.max()
+    move = size * np.random.default_rng(0).normal(size=replay.dataset.d)
+    for each in (move, -move):
+        probe = replayer.started_at(replayer.problem.start_predictor + each).run(replay.times)
+        w = replay.pick(replay.w, probe.times)
+        yield replace(probe, w=w + SHADOW_FACTOR * (probe.w - w))
