@@ -80,6 +80,9 @@ class Lead:
     def __neg__(self) -> "Lead":
         return replace(self, coefficient=-self.coefficient)
 
+    def __abs__(self) -> "Lead":
+        return replace(self, coefficient=abs(self.coefficient))
+
     def __mul__(self, other: "Lead") -> "Lead":
         if self.is_zero or other.is_zero:
             return Lead(ZERO)
@@ -165,13 +168,17 @@ def _larger(a: Lead, b: Lead) -> Lead:
     return a if (a + -b).sign() > 0 else b
 
 
+def _smaller(a: Lead, b: Lead) -> Lead:
+    return -_larger(-a, -b)
+
+
 _RULES: Mapping[type, Callable[..., Lead]] = {
     sympy.Add: lambda *terms: reduce(Lead.__add__, terms),
     sympy.Mul: lambda *factors: reduce(Lead.__mul__, factors),
     sympy.Pow: _power,
-    sympy.Abs: lambda x: replace(x, coefficient=abs(x.coefficient)),
+    sympy.Abs: Lead.__abs__,
     sympy.Max: lambda *parts: reduce(_larger, parts),
-    sympy.Min: lambda *parts: -reduce(_larger, map(Lead.__neg__, parts)),
+    sympy.Min: lambda *parts: reduce(_smaller, parts),
     sympy.log: Lead.log,
     sympy.sin: Lead.sin,
 }

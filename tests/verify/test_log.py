@@ -10,7 +10,7 @@ import pytest
 
 import verify
 from verify.cli import main
-from verify.studies.log.numbering import Clock
+from verify.studies.log.numbering import StepCounter
 from verify.studies.log.reader import read_log
 
 LOGS = Path(__file__).parents[1] / "data/logs"
@@ -229,7 +229,7 @@ def test_every_form_of_a_log(form, tmp_path):
         np.savez(file, step=[0, 10], w=[[1, 2], [1.25, -0.002]], loss=[0.5, 0.125], lr=0.1)
     else:
         file.write_bytes(FORMS[form].encode())
-    weights, loss = read_log(file, Clock())[0].columns
+    weights, loss = read_log(file, StepCounter())[0].columns
     assert weights.steps.tolist() == loss.steps.tolist() == [0, 10]
     assert weights.values.tolist() == [[1, 2], [1.25, -0.002]]
     assert loss.values.ravel().tolist() == [0.5, 0.125]
@@ -244,7 +244,7 @@ def test_every_form_of_a_log(form, tmp_path):
     ],
 )
 def test_dropped_zeros_are_digits(cells, units):
-    (column,) = read_log({"loss": cells}, Clock())[0].columns
+    (column,) = read_log({"loss": cells}, StepCounter())[0].columns
     assert column.units.ravel().tolist() == pytest.approx(units)
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from asymptotics.numerics.precision import Floats
-from verify.studies.log.conventions import Reading
+from verify.studies.log.conventions import LogReading
 
 LENGTHS = (10, *range(2, 17), 20, 25, 30, 32, 40, 50, 64, 100, 128, 200, 250, 256, 500, 1000)
 """The usual numbers of steps in a moving average."""
@@ -25,7 +25,7 @@ class Window(NamedTuple):
     """Whether it is begun anew at times. Then losses may be added up, or weighed by batch."""
 
 
-def windows(reading: Reading, times: Floats, before: Floats, origin: float) -> Iterator[Window]:
+def windows(reading: LogReading, times: Floats, before: Floats, origin: float) -> Iterator[Window]:
     """`before` has the time of each row's predecessor, and the run began at `origin`.
 
     A loss is taken before each update, so from `origin`, or after it. A row that counts epochs
@@ -50,7 +50,7 @@ def windows(reading: Reading, times: Floats, before: Floats, origin: float) -> I
                 yield Window(text, clipped, lasts, is_period)
 
 
-class Averages:
+class LossAverages:
     """Of a loss and its usual and worst error, which have an entry for each step from 0.
 
     The partial sums run from the end, where a loss is least, so that late terms keep their digits.

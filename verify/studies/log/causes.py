@@ -11,8 +11,8 @@ import numpy as np
 from asymptotics.numerics.precision import decimal
 from verify.schema.logs import CauseRecord
 from verify.studies.log.columns import TrainingLog
-from verify.studies.log.conventions import Averaging, Reading, readings_of
-from verify.studies.log.fitting import FIT_ROWS, SETTINGS, Setting, fitted_values
+from verify.studies.log.conventions import Averaging, LogReading, readings_of
+from verify.studies.log.fitting import FIT_ROWS, SETTINGS, FittedOption, fitted_values
 from verify.studies.log.matching import LogMatch
 from verify.studies.log.replay import Replayer
 from verify.studies.log.search import following_match, promising_match
@@ -46,7 +46,7 @@ def explanations(
         return []
     changes = list(_changes(logs[0], given, other))
     for solves in (False, True)[: 1 + (bool(logs[0].weights) and not given.is_memoryless)]:
-        search = _Search(logs, match, given, solves, Averaging.PERIODS)
+        search = _CauseSearch(logs, match, given, solves, Averaging.PERIODS)
         if found := search.first_of(changes) or search.fitted():
             return found
         has_loss = any(column.quantity == "loss" for column in logs[0].columns)
@@ -61,14 +61,14 @@ def rivals(logs: Sequence[TrainingLog], match: LogMatch, given: Replayer) -> lis
     for most in (Averaging.ONE_STEP, Averaging.PERIODS) if match.log.averaged else ():
         if following_match(readings_of(logs, given, most)):
             break
-        found = _Search(logs, match, given, False, most).fitted()
+        found = _CauseSearch(logs, match, given, False, most).fitted()
         if found := [each for each in found if each.match.follows]:
             return found
     return []
 
 
 @dataclass(frozen=True)
-class _Search:
+class _CauseSearch:
     logs: Sequence[TrainingLog]
     match: LogMatch
     given: Replayer
@@ -98,7 +98,7 @@ class _Search:
         exhausted = _exhaustion(match)
         return Explanation([cause, exhausted], match) if exhausted else None
 
-    def _refitted(self, setting: Setting) -> Iterator[Explanation]:
+    def _refitted(self, setting: FittedOption) -> Iterator[Explanation]:
         """At most one under each of the optimizer's conventions, with an average and without."""
         if (value := setting.value(self.given)) is None:
             return
@@ -123,14 +123,14 @@ class _Search:
                     yield found
                     break
 
-    def _to_fit(self) -> Iterator[tuple[Reading, Start | None]]:
+    def _to_fit(self) -> Iterator[tuple[LogReading, Start | None]]:
         readings = readings_of(self.logs, self.given, self.most)
         layout = self.match.start.layout.text
         likeliest = list(
             dict.fromkeys(x.replayer.conventions for x in readings if not x.replayer.restarts)
         )
         unlikely = set(likeliest[MOST_CONVENTIONS:])
-        distinct: dict[object, Reading] = {}
+        distinct: dict[object, LogReading] = {}
         for each in readings:
             if each.replayer.conventions[: -1 if each.replayer.restarts else None] in unlikely:
                 continue
@@ -146,12 +146,12 @@ class _Search:
                 yield from ((reading, each) for each in starts if each.layout.text == layout)
 
 
-def _beginning(reading: Reading) -> tuple[object, ...]:
+def _beginning(reading: LogReading) -> tuple[object, ...]:
     """Equal for readings that agree on the first rows of the first column, which is that fitted."""
     return reading.key(FIT_ROWS // 2), _fits_average(reading)
 
 
-def _fits_average(reading: Reading) -> bool:
+def _fits_average(reading: LogReading) -> bool:
     return reading.log.averaged and reading.log.columns[0].quantity == "loss"
 
 

@@ -30,7 +30,7 @@ class Averaging(IntEnum):
     GUESSED_WINDOWS = 2
 
 
-class Reading(NamedTuple):
+class LogReading(NamedTuple):
     log: TrainingLog
     replayer: Replayer
 
@@ -54,25 +54,25 @@ class Reading(NamedTuple):
         divisor = replayer.problem.dataset.divisor
         return steps.tobytes(), self.stride, replayer.recipe, divisor, restarts
 
-    def first_rows(self, count: int) -> "Reading":
-        return Reading(self.log.first_rows(count), self.replayer)
+    def first_rows(self, count: int) -> "LogReading":
+        return LogReading(self.log.first_rows(count), self.replayer)
 
 
 def readings_of(
     logs: Sequence[TrainingLog], given: Replayer, most: Averaging = Averaging.GUESSED_WINDOWS
-) -> list[Reading]:
+) -> list[LogReading]:
     """The likeliest first."""
     replayers = [given]
     for vary in (_divisors, _remainders, _epsilons, _schedules):
         replayers += [other for each in replayers for other in vary(each)]
-    plain = [Reading(log, replayer) for replayer in replayers for log in logs]
+    plain = [LogReading(log, replayer) for replayer in replayers for log in logs]
     plain += [_restarted(each) for each in plain if each.log.restarts and not given.is_memoryless]
     has_loss = any(column.quantity == "loss" for log in logs for column in log.columns)
     if not (has_loss and given.rule.discrete and most):
         return plain
     guesses = most is Averaging.GUESSED_WINDOWS
     return plain + [
-        Reading(replace(log, averaged=True, guesses_window=guesses), replayer)
+        LogReading(replace(log, averaged=True, guesses_window=guesses), replayer)
         for log, replayer in plain
     ]
 
@@ -124,10 +124,10 @@ def _schedules(given: Replayer) -> Iterator[Replayer]:
         yield _with_recipe(given, text, schedule_in_momentum=True)
 
 
-def _restarted(reading: Reading) -> Reading:
+def _restarted(reading: LogReading) -> LogReading:
     times = tuple(step * reading.stride for step in reading.log.restarts)
     replayer = replace(reading.replayer, restarts=times)
-    return Reading(reading.log, _named(replayer, "a new optimizer where the steps begin again"))
+    return LogReading(reading.log, _named(replayer, "a new optimizer where the steps begin again"))
 
 
 def _with_recipe(given: Replayer, text: str, **changes: Any) -> Replayer:

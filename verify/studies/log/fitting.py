@@ -11,7 +11,7 @@ from asymptotics.numerics.precision import decimal
 from verify.run.settings import LARGEST_DECAY
 from verify.schema.logs import Fitted
 from verify.studies.log.columns import spread
-from verify.studies.log.conventions import Reading
+from verify.studies.log.conventions import LogReading
 from verify.studies.log.matching import ColumnMatch, candidates, replayed
 from verify.studies.log.replay import Replayer
 from verify.studies.log.rounding import rounding_of
@@ -27,7 +27,7 @@ FARTHEST = 60
 
 
 @dataclass(frozen=True)
-class Setting:
+class FittedOption:
     """It is fitted in a coordinate in which a change is relative: log η, −log(1 − μ) or log ε."""
 
     kind: Fitted
@@ -67,10 +67,10 @@ class Setting:
         return next((t for t in texts if abs(self.coordinate(float(t)) - x) < leeway), texts[-1])
 
 
-SETTINGS = Setting("step"), Setting("momentum"), Setting("eps")
+SETTINGS = FittedOption("step"), FittedOption("momentum"), FittedOption("eps")
 
 
-def fitted_values(setting: Setting, reading: Reading, start: Start | None) -> Iterator[str]:
+def fitted_values(setting: FittedOption, reading: LogReading, start: Start | None) -> Iterator[str]:
     """The shortest decimal that fits the first rows; then the same, and with two more digits, for
     rows from all over the log. With no `start`, that is fitted too, on the first rows alone."""
     log, given = reading
@@ -97,7 +97,7 @@ def fitted_values(setting: Setting, reading: Reading, start: Start | None) -> It
 
 
 def _fit(
-    reading: Reading, start: Start, replayer_at: Callable[[float], Replayer], x: float
+    reading: LogReading, start: Start, replayer_at: Callable[[float], Replayer], x: float
 ) -> tuple[float, float] | None:
     """The coordinate that fits the log's one column, and the change of it that goes unseen.
 
@@ -105,7 +105,7 @@ def _fit(
     """
     move, before = FIRST_MOVE, None
     for _ in range(FIT_ITERATIONS):
-        changed = Reading(reading.log, replayer_at(x))
+        changed = LogReading(reading.log, replayer_at(x))
         if (replay := replayed(changed, start)).failure:
             x, move, before = x - LONGEST_MOVE, FIRST_MOVE, None
             continue

@@ -9,9 +9,9 @@ import numpy as np
 
 from asymptotics.numerics.precision import Array, Floats
 from verify.schema.logs import Arithmetic
-from verify.studies.log.averages import Averages, windows
+from verify.studies.log.averages import LossAverages, windows
 from verify.studies.log.columns import LoggedColumn, TrainingLog
-from verify.studies.log.conventions import Reading
+from verify.studies.log.conventions import LogReading
 from verify.studies.log.meanings import SUM_ROUNDINGS, Meaning, meanings
 from verify.studies.log.replay import Replay
 from verify.studies.log.rounding import Rounding, rounding_of, roundoff
@@ -91,7 +91,7 @@ class ColumnMatch:
 
 @dataclass(frozen=True, eq=False)
 class LogMatch:
-    reading: Reading
+    reading: LogReading
     start: Start
     replay: Replay
     rounding: Rounding
@@ -147,7 +147,7 @@ class LogMatch:
         return 1, not self.follows, -self.fitting, unusual, self.start.step > 0, distance
 
 
-def replayed(reading: Reading, start: Start) -> Replay:
+def replayed(reading: LogReading, start: Start) -> Replay:
     log, replayer = reading
     steps = np.concatenate([column.steps for column in log.columns]) - start.step
     times = np.add.outer(steps, _offsets(reading)).ravel() * reading.stride
@@ -157,7 +157,7 @@ def replayed(reading: Reading, start: Start) -> Replay:
 
 
 def matched(
-    reading: Reading,
+    reading: LogReading,
     start: Start,
     replay: Replay,
     arithmetic: Arithmetic,
@@ -186,7 +186,7 @@ def _best(ways: Iterator[ColumnMatch]) -> dict[tuple[int, int], ColumnMatch]:
 
 
 def candidates(
-    reading: Reading, column: LoggedColumn, start: Start, replay: Replay, rounding: Rounding
+    reading: LogReading, column: LoggedColumn, start: Start, replay: Replay, rounding: Rounding
 ) -> Iterator[ColumnMatch]:
     """The column under each meaning and each offset."""
     is_loss, in_batches = column.quantity == "loss", bool(reading.replayer.rule.points_per_step)
@@ -200,12 +200,12 @@ def candidates(
             every_step = replay.times == np.arange(len(replay.times))
             series = [each[every_step, 0] for each in arrays]
             sizes = [each[every_step] for each in meaning.batch_sizes if np.ptp(each)]
-            averages = Averages(series, sizes, roundoff(rounding.arithmetic))
+            averages = LossAverages(series, sizes, roundoff(rounding.arithmetic))
             yield from _over_steps(reading, column, start, meaning.text, averages)
 
 
 def _at_one_step(
-    reading: Reading,
+    reading: LogReading,
     column: LoggedColumn,
     start: Start,
     replay: Replay,
@@ -223,7 +223,7 @@ def _at_one_step(
 
 
 def _over_steps(
-    reading: Reading, column: LoggedColumn, start: Start, text: str, averages: Averages
+    reading: LogReading, column: LoggedColumn, start: Start, text: str, averages: LossAverages
 ) -> Iterator[ColumnMatch]:
     stride, text = reading.stride, text.replace("the next", "each")
     for offset in _offsets(reading):
@@ -247,5 +247,5 @@ def _with_tolerances(meaning: Meaning, rounding: Rounding, is_loss: bool) -> lis
     return [values, usual, relative + cancelled + slope * rounding.worst[:, None]]
 
 
-def _offsets(reading: Reading) -> tuple[int, ...]:
+def _offsets(reading: LogReading) -> tuple[int, ...]:
     return (0, 1, -1) if reading.replayer.rule.discrete else (0,)

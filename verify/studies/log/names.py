@@ -59,7 +59,7 @@ class Counter(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Roles:
+class LogRoles:
     counters: list[Counter]
     """The likeliest first."""
     groups: list[tuple[Logged, list[int]]]
@@ -108,7 +108,7 @@ def index_of(table: TextTable, name: str) -> int:
     return found[0]
 
 
-def roles_of(table: TextTable, chosen: Mapping[str, Any]) -> Roles:
+def roles_of(table: TextTable, chosen: Mapping[str, Any]) -> LogRoles:
     given = {key: _indices(table, name) for key, name in chosen.items() if key != "rows"}
     if several := [key for key, found in given.items() if len(found) > 1 and key not in _KEYS[2:4]]:
         raise InputError(f"--column {several[0]} takes one name")
@@ -128,14 +128,14 @@ def roles_of(table: TextTable, chosen: Mapping[str, Any]) -> Roles:
         groups += [(quantity, [j]) for j in found]
     counters = _counters(names, table, given)
     if groups:
-        return Roles(counters, groups)
+        return LogRoles(counters, groups)
     if "loss" not in given and len(values := _named(names, "values?")) == 1:
         title = table.name(values[0])
         question = (
             f"{quoted(title)} does not say what it holds, and it does not fit as the training "
             f"loss; name its quantity, as in {option('loss', title)}"
         )
-        return Roles(counters, [("loss", values)], question)
+        return LogRoles(counters, [("loss", values)], question)
     raise InputError(
         "no column with values is named loss, norm, margin, normalized_margin, margin_gap, w "
         f"or w_1, w_2, ...; it has {listed(table.names or ())}; name one with --column loss=NAME"

@@ -28,7 +28,7 @@ SHARED_STEPS = 0.25
 """With this share of its rows at the step of the row before, a counter does not tell rows apart."""
 
 
-class Clock(NamedTuple):
+class StepCounter(NamedTuple):
     """What the recipe says of its time."""
 
     whole_steps: bool = True
@@ -36,7 +36,7 @@ class Clock(NamedTuple):
 
 
 def numbered(
-    log: TrainingLog, table: TextTable, counters: Sequence[Counter], mark: str, clock: Clock
+    log: TrainingLog, table: TextTable, counters: Sequence[Counter], mark: str, clock: StepCounter
 ) -> list[TrainingLog]:
     """The likeliest first. `log` has a step to each row of `table`."""
     if not counters:

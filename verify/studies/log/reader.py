@@ -17,12 +17,12 @@ from verify.studies.log.columns import LoggedColumn, TrainingLog
 from verify.studies.log.digits import Cell, read_cell, read_digits
 from verify.studies.log.names import Counter, chosen_names, roles_of
 from verify.studies.log.nans import early_stop, rows_with_values
-from verify.studies.log.numbering import Clock, numbered
+from verify.studies.log.numbering import StepCounter, numbered
 from verify.studies.log.rows import training_rows
 from verify.studies.log.tables import read_table
 
 
-def read_log(source: Any, clock: Clock, column: Any = None) -> list[TrainingLog]:
+def read_log(source: Any, clock: StepCounter, column: Any = None) -> list[TrainingLog]:
     """The likeliest first. `column` maps quantities to names."""
     name, chosen = (
         shown(source) if isinstance(source, str | os.PathLike) else "the log",
@@ -35,7 +35,7 @@ def read_log(source: Any, clock: Clock, column: Any = None) -> list[TrainingLog]
 
 
 def _logs_of(
-    table: TextTable, name: str, clock: Clock, chosen: dict[str, Any]
+    table: TextTable, name: str, clock: StepCounter, chosen: dict[str, Any]
 ) -> list[TrainingLog]:
     if not table.names:
         raise InputError("it needs a header that names its columns, such as step,loss")

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from verify.schema.logs import Arithmetic
-from verify.studies.log.conventions import Reading
+from verify.studies.log.conventions import LogReading
 from verify.studies.log.matching import LogMatch, matched, replayed
 from verify.studies.log.replay import Replay
 from verify.studies.log.rounding import PROBE_ROUNDINGS, SHADOW_FACTOR, roundoff
@@ -24,11 +24,11 @@ STAGES = (4, 40, 2000)
 MOST_TIES = 6
 """Of the readings that fail alike on the first rows, so many are compared on all."""
 
-Starts = Callable[[Reading], Iterable[Start]]
+Starts = Callable[[LogReading], Iterable[Start]]
 
 
-class Attempt(NamedTuple):
-    reading: Reading
+class TriedReading(NamedTuple):
+    reading: LogReading
     match: LogMatch
     """On the rows up to the stage at which it failed."""
 
@@ -37,22 +37,22 @@ class Attempt(NamedTuple):
         return self.match if whole else match_from(self.reading, self.match.start)
 
 
-def best_match(readings: Sequence[Reading]) -> LogMatch:
+def best_match(readings: Sequence[LogReading]) -> LogMatch:
     return _best_of(_attempts(readings))
 
 
-def promising_match(readings: Sequence[Reading], solves: bool) -> LogMatch | None:
+def promising_match(readings: Sequence[LogReading], solves: bool) -> LogMatch | None:
     """The best, if it follows at first."""
     attempts = [each for each in _attempts(readings, solves) if each.match.agreeing]
     return _best_of(attempts) if attempts else None
 
 
-def following_match(readings: Sequence[Reading]) -> LogMatch | None:
+def following_match(readings: Sequence[LogReading]) -> LogMatch | None:
     """One that follows in all the rows compared, from a start that is given or logged."""
     return next((each.match for each in _attempts(readings, False) if each.match.follows), None)
 
 
-def match_from(reading: Reading, start: Start, replay: Replay | None = None) -> LogMatch:
+def match_from(reading: LogReading, start: Start, replay: Replay | None = None) -> LogMatch:
     """Where the digits do not show the arithmetic, float64 is tried and then float32."""
     replay, shown = replay or replayed(reading, start), reading.log.arithmetic
     arithmetics: list[Arithmetic] = [shown] if shown else ["float64", "float32"]
@@ -68,12 +68,12 @@ def match_from(reading: Reading, start: Start, replay: Replay | None = None) -> 
     return match
 
 
-def _best_of(attempts: Sequence[Attempt]) -> LogMatch:
+def _best_of(attempts: Sequence[TriedReading]) -> LogMatch:
     ranked = sorted(attempts, key=lambda each: each.match.rank)
     best = ranked[0].match
     if best.follows:
         return ranked[0].in_full()
-    ties: dict[object, Attempt] = {}
+    ties: dict[object, TriedReading] = {}
     for each in ranked:
         if each.match.fitting == best.fitting:
             log, replayer = each.reading
@@ -82,10 +82,10 @@ def _best_of(attempts: Sequence[Attempt]) -> LogMatch:
     return min((each.in_full() for each in kept), key=lambda match: match.rank)
 
 
-def _attempts(readings: Sequence[Reading], solves: bool = True) -> list[Attempt]:
+def _attempts(readings: Sequence[LogReading], solves: bool = True) -> list[TriedReading]:
     """They end with the first that follows in full. A start is taken from the log only if the
     weights do not show the recipe's own."""
-    found: list[Attempt] = []
+    found: list[TriedReading] = []
     for starts in (own_starts, logged_starts, *([_shared(solved_starts)] if solves else [])):
         for reading in readings:
             for attempt in _staged(reading, starts(reading)):
@@ -119,7 +119,7 @@ def _shared(starts: Starts) -> Starts:
     """Found once for all the readings with the same first weights and the same recipe."""
     kept: dict[object, Iterator[Start]] = {}
 
-    def shared(reading: Reading) -> Iterator[Start]:
+    def shared(reading: LogReading) -> Iterator[Start]:
         key = reading.key(2 * FITTED_ROWS), reading.log.averaged and reading.replayer.is_memoryless
         kept[key], copy = tee(kept[key] if key in kept else starts(reading))
         return copy
@@ -127,7 +127,7 @@ def _shared(starts: Starts) -> Starts:
     return shared
 
 
-def _staged(reading: Reading, starts: Iterable[Start]) -> Iterator[Attempt]:
+def _staged(reading: LogReading, starts: Iterable[Start]) -> Iterator[TriedReading]:
     head, *longer = [*(reading.first_rows(n) for n in STAGES if n < reading.log.length), reading]
     replays: dict[object, Replay] = {}
     for start in starts:
@@ -138,7 +138,7 @@ def _staged(reading: Reading, starts: Iterable[Start]) -> Iterator[Attempt]:
         for more in longer:
             if match.follows:
                 match = match_from(more, start)
-        yield Attempt(reading, match)
+        yield TriedReading(reading, match)
 
 
 def _is_far(match: LogMatch) -> bool:

@@ -14,7 +14,7 @@ import numpy as np
 
 from asymptotics.numerics.precision import Floats
 from verify.studies.log.columns import LoggedColumn
-from verify.studies.log.conventions import Reading
+from verify.studies.log.conventions import LogReading
 from verify.studies.log.meanings import Layout, layouts
 from verify.studies.log.replay import LONGEST_W, Replay, Replayer
 from verify.studies.log.rounding import FIXED_ULPS, roundoff
@@ -68,7 +68,7 @@ class Fit(NamedTuple):
     """The change of `setting` that goes unseen."""
 
 
-def own_starts(reading: Reading) -> list[Start]:
+def own_starts(reading: LogReading) -> list[Start]:
     problem = reading.replayer.problem
     ways = layouts(problem.dataset)
     if problem.training.start is not None:
@@ -81,7 +81,7 @@ def start_is_open(replayer: Replayer) -> bool:
     return replayer.problem.model.is_linear and not given
 
 
-def logged_starts(reading: Reading) -> list[Start]:
+def logged_starts(reading: LogReading) -> list[Start]:
     """At step 0 or 1 for any rule, and later for one that keeps nothing from step to step."""
     if (weights := _whole_rows(reading)) is None:
         return []
@@ -95,11 +95,11 @@ def logged_starts(reading: Reading) -> list[Start]:
     return [Start(way, way.undone(first), way.undone(errors), error, step) for way in ways]
 
 
-def solved_starts(reading: Reading) -> Iterator[Start]:
+def solved_starts(reading: LogReading) -> Iterator[Start]:
     return (fit.start for fit in fits(reading))
 
 
-def can_solve(reading: Reading) -> bool:
+def can_solve(reading: LogReading) -> bool:
     weights, replayer = _whole_rows(reading), reading.replayer
     if weights is None or len(weights.steps) < 2 or not replayer.rule.discrete:
         return False
@@ -111,7 +111,7 @@ def can_solve(reading: Reading) -> bool:
 
 
 def fits(
-    reading: Reading, setting: tuple[float, Callable[[float], Replayer]] | None = None
+    reading: LogReading, setting: tuple[float, Callable[[float], Replayer]] | None = None
 ) -> Iterator[Fit]:
     """Starts from which the replay meets the first weights, or failing that the next ones.
 
@@ -137,7 +137,7 @@ def fits(
             return
 
 
-def has_closed_form(reading: Reading) -> bool:
+def has_closed_form(reading: LogReading) -> bool:
     """Whether the first two rows give the start, if they are after the first two updates."""
     replayer, weights = reading.replayer, _whole_rows(reading)
     recipe, steady = replayer.recipe, replayer.problem.training.schedule is None
@@ -147,7 +147,7 @@ def has_closed_form(reading: Reading) -> bool:
     return bool(in_turn and steady and recipe.is_linear and not replayer.rule.points_per_step)
 
 
-def _guesses(reading: Reading, weights: LoggedColumn, form: Start) -> Iterator[Start]:
+def _guesses(reading: LogReading, weights: LoggedColumn, form: Start) -> Iterator[Start]:
     """With momentum β, w₂ is a fresh step from w₁ plus κ·(w₁ − w₀), where κ is β, or β²/(1 + β)
     for Nesterov's. That gives w₀ however long the step is."""
     replayer, recipe = reading.replayer, reading.replayer.recipe
@@ -160,7 +160,7 @@ def _guesses(reading: Reading, weights: LoggedColumn, form: Start) -> Iterator[S
         yield replace(form, w=first + multiple * (second - first))
 
 
-def _forms(reading: Reading, weights: LoggedColumn) -> Iterator[Start]:
+def _forms(reading: LogReading, weights: LoggedColumn) -> Iterator[Start]:
     """The ways in which the first weights may follow a start."""
     origin = _origin(reading)
     for layout, offset in product(_likely_layouts(reading.replayer, weights), (0, 1, -1)):
@@ -178,7 +178,7 @@ def _w(start: Start) -> Floats:
     return start.w
 
 
-def _whole_rows(reading: Reading) -> LoggedColumn | None:
+def _whole_rows(reading: LogReading) -> LoggedColumn | None:
     """The weights that a start may be taken from."""
     weights = reading.log.weights
     if weights is None or not start_is_open(reading.replayer):
@@ -188,7 +188,7 @@ def _whole_rows(reading: Reading) -> LoggedColumn | None:
     return weights.rows(usable) if usable.any() else None
 
 
-def _origin(reading: Reading) -> float:
+def _origin(reading: LogReading) -> float:
     """The step from which to replay. Without memory, one step before the first row will do."""
     if not reading.replayer.is_memoryless or reading.log.averaged:
         return 0
@@ -209,7 +209,7 @@ def _likely_layouts(replayer: Replayer, weights: LoggedColumn) -> list[Layout]:
 
 
 def _fit(
-    reading: Reading,
+    reading: LogReading,
     rows: LoggedColumn,
     guess: Start,
     setting: tuple[float, Callable[[float], Replayer]] | None,

@@ -20,7 +20,7 @@ from verify.schema.verdicts import Verdict
 from verify.studies.log.columns import TrainingLog
 from verify.studies.log.decision import LogDecision, decide
 from verify.studies.log.matching import LogMatch
-from verify.studies.log.numbering import Clock
+from verify.studies.log.numbering import StepCounter
 from verify.studies.log.outlook import judged_run, outlook_of
 from verify.studies.log.reader import read_log
 from verify.studies.log.records import log_record, replay_record
@@ -35,7 +35,7 @@ def check_log(source: Any, subject: Subject, options: LogOptions) -> LogResult:
     recipe = {name: value for name, value in options.items() if name != "column"}
     rule, dataset = read_plan(subject, {**recipe, "schedule": None}).rule, _dataset(options)
     has_batches = isinstance(rule, RecipeRule) and rule.recipe.batch is not None
-    logs = read_log(source, Clock(rule.discrete, has_batches), options.get("column"))
+    logs = read_log(source, StepCounter(rule.discrete, has_batches), options.get("column"))
     _check_width(logs[0], dataset)
     asked, ending = _plan(subject, recipe, logs[0])
     plan = replace(asked, digits=asked.digits or DIGITS, horizon=None)
