@@ -172,7 +172,7 @@ def _smaller(a: Lead, b: Lead) -> Lead:
     return -_larger(-a, -b)
 
 
-_RULES: Mapping[type, Callable[..., Lead]] = {
+_RULES: dict[type, Callable[..., Lead]] = {
     sympy.Add: lambda *terms: reduce(Lead.__add__, terms),
     sympy.Mul: lambda *factors: reduce(Lead.__mul__, factors),
     sympy.Pow: _power,

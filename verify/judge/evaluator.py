@@ -137,8 +137,9 @@ class ClaimEvaluator:
             return self._with_onset_in_reach(found, sums)
         if found.onset_10_log_t is not None and (self._has_late_change or sums.may_fail_later()):
             found = replace(found, onset_log_t=None, onset_10_log_t=None)
-        if not found.needs_digits:
-            return found
+        return self._with_advice_on_digits(found, clause) if found.needs_digits else found
+
+    def _with_advice_on_digits(self, found: Finding, clause: Clause) -> Finding:
         setting = self._setting
         if clause.left.in_floats or clause.right.in_floats:
             reason = f"{found.reason}; a function of yours has the digits of float64 only"
