@@ -8,7 +8,7 @@ raises `NotProved`, as does any operation that has no rule here.
 """
 
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import reduce
 from typing import TypeAlias
@@ -17,7 +17,7 @@ import sympy
 from flint import arb, fmpq
 
 from asymptotics.formula.evaluate import value_of
-from asymptotics.prove.certificate import NotProved, require
+from asymptotics.prove.certificate import require
 
 Number: TypeAlias = "fmpq | arb"
 Monomial: TypeAlias = tuple[fmpq, ...]
@@ -154,9 +154,10 @@ def leading(formula: sympy.Expr, known: Mapping[str, Lead]) -> Lead:
         return reduce(Lead.__mul__, (leading(term, known).exp() for term in terms))
     if isinstance(formula, sympy.cos):
         return Lead(ONE) + Lead(fmpq(-2)) * leading(formula.args[0] / 2, known).sin() ** fmpq(2)
-    if formula.func not in _RULES:
-        raise NotProved(f"proofs have no rule for {formula.func}")
-    return _RULES[formula.func](*(leading(part, known) for part in formula.args))
+    if formula.func in _OF_ONE:
+        return _OF_ONE[formula.func](leading(formula.args[0], known))
+    require(formula.func in _OF_SEVERAL, f"proofs have no rule for {formula.func}")
+    return reduce(_OF_SEVERAL[formula.func], (leading(part, known) for part in formula.args))
 
 
 def _power(base: Lead, exponent: Lead) -> Lead:
@@ -172,13 +173,11 @@ def _smaller(a: Lead, b: Lead) -> Lead:
     return -_larger(-a, -b)
 
 
-_RULES: dict[type, Callable[..., Lead]] = {
-    sympy.Add: lambda *terms: reduce(Lead.__add__, terms),
-    sympy.Mul: lambda *factors: reduce(Lead.__mul__, factors),
+_OF_ONE = {sympy.Abs: Lead.__abs__, sympy.log: Lead.log, sympy.sin: Lead.sin}
+_OF_SEVERAL = {
+    sympy.Add: Lead.__add__,
+    sympy.Mul: Lead.__mul__,
     sympy.Pow: _power,
-    sympy.Abs: Lead.__abs__,
-    sympy.Max: lambda *parts: reduce(_larger, parts),
-    sympy.Min: lambda *parts: reduce(_smaller, parts),
-    sympy.log: Lead.log,
-    sympy.sin: Lead.sin,
+    sympy.Max: _larger,
+    sympy.Min: _smaller,
 }
