@@ -6,6 +6,7 @@ run looks that far ahead, whatever horizon the user gave.
 
 import math
 from collections.abc import Sequence
+from contextlib import suppress
 from copy import copy
 from dataclasses import dataclass, replace
 from decimal import Decimal
@@ -14,7 +15,7 @@ from flint import arb
 
 from asymptotics.errors import InputError
 from asymptotics.numerics.arithmetic import one_thread
-from asymptotics.numerics.deadline import Deadline
+from asymptotics.numerics.deadline import Deadline, TimeIsUp, stopped_at
 from asymptotics.numerics.precision import ball, decimal, precision
 from asymptotics.predict.claim import Claim
 from asymptotics.predict.sample import OBSERVABLES
@@ -190,6 +191,11 @@ class _Execution:
 
     def _advance(self, run: Trajectory, horizon: Horizon) -> bool:
         """Whether the horizon was reached, before time ran out or the solver failed."""
+        with suppress(TimeIsUp), stopped_at(self._deadline, "simulating"):
+            return self._follow(run, horizon)
+        return False
+
+    def _follow(self, run: Trajectory, horizon: Horizon) -> bool:
         with precision(64):
             goal = horizon.log_t()
         now = run.samples[-1].log_t if run.samples else arb.neg_inf()

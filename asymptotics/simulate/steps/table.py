@@ -12,6 +12,7 @@ import numpy as np
 from numpy.polynomial import chebyshev
 
 from asymptotics.errors import InputError
+from asymptotics.numerics.deadline import check_time
 from asymptotics.numerics.precision import Floats, ball, balls, precision
 from asymptotics.problem.numeric.tail import NumericTail
 
@@ -44,7 +45,9 @@ class LossTable:
         self._add(+1)
 
     def grow(self, margins: Floats) -> None:
-        """Add a panel on the side where the margins are farther out."""
+        """Add a panel on the side where the margins are farther out. One long step can need
+        more of them than time allows."""
+        check_time()
         below, above = self.panels.edges[0] - margins.min(), margins.max() - self.panels.edges[-1]
         if not (below <= 0 and above <= 0):
             self._f(np.array([margins.min(), margins.max()]))  # refuse before a long way there
