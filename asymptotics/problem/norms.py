@@ -51,7 +51,7 @@ class EuclideanNorm(Norm):
 
     def steepest(self, v: Array) -> tuple[Array, Array]:
         size = np.sqrt(np.add.reduce(v * v, axis=1, keepdims=True))
-        return size, v / size
+        return size, v / np.where(size == 0, 1, size)
 
 
 class SumNorm(Norm):

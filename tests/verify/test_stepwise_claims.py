@@ -110,3 +110,13 @@ def test_a_horizon_past_the_steps_that_can_be_taken_is_refused_before_any():
 
     with pytest.raises(verify.InputError, match="takes every step"):
         verify.simulate("u", data="two-point", optimizer=rule, at=5, log_until=200)
+
+
+@pytest.mark.parametrize("optimizer", ["steepest", "ngd-constant", "ngd-unit", "momentum"])
+@pytest.mark.parametrize("schedule", [None, "1"])
+def test_a_gradient_of_zero_gives_no_step(optimizer, schedule):
+    """The two rows cancel at the start."""
+    rows = {"data": [[0, 1], [0, -1]], "folded": True, "nonseparable": True}
+    options = {"optimizer": optimizer, "schedule": schedule, "w0": "2,0", "until": 10}
+    final = verify.simulate(loss="exp", digits=6, **rows, **options)["runs"][0]["final"]
+    assert final["w"] == ["2", "0"]

@@ -82,6 +82,8 @@ def _loss(overlap: Overlap, inside: Array, off: Array, error: arb) -> arb:
     cut = (FAR / ball_length(off[0]).max(FAR)).mid()
     margins = objective.dataset.matrix.margins(floats(inside))
     margins[:, outside] += objective.dataset.matrix.margins(floats(off * cut))[:, outside]
+    if not np.isfinite(margins).all():
+        return arb.nan()
     loss, shadow = map(objective.rough_loss, margins)
     if not np.isfinite(loss + shadow):
         return arb.nan()

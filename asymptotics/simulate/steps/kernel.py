@@ -169,7 +169,7 @@ def _steepest(v: Floats, norm: int) -> tuple[float, float]:
     if norm == L2:
         for j in range(len(v)):
             size += v[j] * v[j]
-        return math.sqrt(size), 1 / math.sqrt(size)
+        return math.sqrt(size), 1 / math.sqrt(size) if size else 0.0  # as at a minimiser
     for j in range(len(v)):
         if norm == LINF:
             size += abs(v[j])
