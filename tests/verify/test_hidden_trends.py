@@ -200,6 +200,13 @@ def test_a_constant_past_every_float_is_compared_at_once():
     assert [found[f"claim-{k}"]["verdict"] for k in (1, 2)] == ["refuted", "confirmed"]
 
 
+def test_an_onset_can_be_the_first_step():
+    """The start is along ŵ, and the step is too short to turn it."""
+    options = {"w0": "2,1", "step": "1e-4", "target_gap": 0.1, "claims": "margin_gap < 0.1"}
+    (run,) = verify.check_loss("exp", data="two-point", digits=6, **options)["runs"]
+    assert (run["target"]["t"], run["claims"][-1]["onset_log_t"]) == ("1", "0")
+
+
 def test_a_loss_that_is_not_run_has_no_claims():
     assert verify.check_loss("hinge").claims() == {}
 

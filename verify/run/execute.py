@@ -102,6 +102,9 @@ class _Execution:
         self._horizon = plan.horizon or plan.stops.covered_by(default)
         self._seeks_times = plan.target_gap or any(claim.has_bound for claim in plan.conjectures)
         self._limit = OSCILLATING_LIMIT if oscillating else None
+        # A search for a time looks between checkpoints, so it needs one at the first step.
+        is_stepped = self._seeks_times and plan.rule.discrete
+        self._stops = plan.stops.with_first_step() if is_stepped else plan.stops
 
     def outcome(self) -> Outcome:
         run = self._begin(self._setting.training.digits)
@@ -199,7 +202,7 @@ class _Execution:
         with precision(64):
             goal = horizon.log_t()
         now = run.samples[-1].log_t if run.samples else arb.neg_inf()
-        for checkpoint in run.until_failure(self._plan.stops.advance(run.simulation, now, horizon)):
+        for checkpoint in run.until_failure(self._stops.advance(run.simulation, now, horizon)):
             if checkpoint is not None:
                 run.samples.append(observe(checkpoint, run.setting))
                 if self._seeks_times and self._plan.rule.can_be_copied:

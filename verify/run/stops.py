@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -32,6 +33,9 @@ class Stops:
         if horizon and _before(_log_t(horizon), _log_t(times[-1])):
             raise InputError(f"--at has a time past the horizon: {times[-1].value}")
         return cls(tuple(times))
+
+    def with_first_step(self) -> "Stops":
+        return Stops((Horizon(Decimal(1)), *(time for time in self.times if time.value > 1)))
 
     def covered_by(self, horizon: Horizon) -> Horizon:
         """The horizon, or the last stop if that is later."""
