@@ -35,7 +35,7 @@ def own_claims(loss="logistic", **options):
     return [claim for name, claim in found.items() if name.startswith("claim")]
 
 
-@pytest.fixture(scope="module", params=[None, "1e4"])
+@pytest.fixture(scope="module", params=[pytest.param(None, marks=pytest.mark.slow), "1e4"])
 def at_depth(request):
     options = {"data": "two-point", "depth": 2, "log_until": request.param}
     return dict(zip(AT_DEPTH, own_claims(claims=list(AT_DEPTH), **options), strict=True))
@@ -60,6 +60,7 @@ def test_an_onset_is_not_given_before_a_later_dip(log_until):
     assert onset == (None if log_until else pytest.approx(1e20, rel=1e-5))
 
 
+@pytest.mark.slow
 def test_a_limit_of_zero_refutes_a_tiny_lower_bound():
     claims = "angle -> 0", "angle >= 1e-14"
     found = own_claims("exp", data="generic", optimizer="momentum", claims=claims)
@@ -146,6 +147,7 @@ def test_an_onset_follows_the_steps_within_an_epoch(bound):
     assert last < onset <= last * (1.02 if "at the latest" in found["reason"] else 1) + 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("rows", "options", "claims"),
     [
@@ -172,6 +174,7 @@ def test_a_near_tie_is_no_tie(rows, options, claims):
     assert [x["statement"] for x in found if x["verdict"] == "confirmed"] == []
 
 
+@pytest.mark.slow
 def test_no_onset_is_given_before_a_late_hump():
     claims = "norm > log(t)", "norm ~ log(t)/gamma"
     options = {"data": "two-point", "step": 1, "digits": 6, "log_until": "1e6"}

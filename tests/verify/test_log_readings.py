@@ -14,6 +14,8 @@ from scipy.special import expit
 import verify
 from verify.cli import main
 
+pytestmark = pytest.mark.slow
+
 RANDOM = np.random.default_rng(3)
 Y = np.array([1, -1, -1, 1, -1, -1, -1, 1, -1, -1])
 X = (RANDOM.normal(size=(10, 3)) + 1.5 * Y[:, None] * [1, 0.5, 0]).round(2)
@@ -586,7 +588,6 @@ def test_other_forms_of_json(written, saved):
     assert check(saved(written(train()[1]))).verdict == "confirmed"
 
 
-@pytest.mark.slow
 def test_every_row_of_a_long_log():
     losses = train(100_000)[1]
     result = check({"step": range(100_000), "loss": losses})

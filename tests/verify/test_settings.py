@@ -376,6 +376,7 @@ UNSTABLE_LATE = {"data": [[1, 0.5], [0, 1], [0, 1], [0, -1]], "folded": True, "n
 """The part in V has the minimiser log 2 and the curvature 2/3, so a step above 3 is unstable."""
 
 
+@pytest.mark.slow
 def test_a_rising_step_unsettles_a_part_that_had_come_to_rest():
     options = {"step": 1.2, "schedule": "3 - 2/(1 + t/1e5)", "until": 10**6, "digits": 6}
     final = verify.simulate(loss="logistic", **UNSTABLE_LATE, **options)["runs"][0]["final"]
