@@ -445,6 +445,7 @@ def test_nan_in_rows_with_a_new_key(first, beside):
     [
         (["loss", "w0", "w1", "w2"], 50, "", "after step 49"),
         (["loss", "w0", "w1", "w2"], 50, "NA", "after step 49"),
+        (["loss", "w0", "w1", "w2"], 119, "", "after step 118"),
         (["loss"], 1, "", "after step 0"),
         (["w1"], 50, "", "step 50"),
     ],

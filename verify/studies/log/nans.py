@@ -66,7 +66,7 @@ def early_stop(
 
     A row that holds something else may lack a value that was due, but not two such steps that are
     well past it. Validation may have any number of rows of its own. But a nan is excused only by a
-    value that is read, or one of validation.
+    value that is read, or by one of validation that does not come with each of its own.
     """
     rows = np.arange(len(steps))
     own = np.unique(steps[column.indices])
@@ -74,6 +74,7 @@ def early_stop(
         return None  # the start alone
     foreign = _of_another_kind(table, np.isin(rows, column.indices))
     held_out = [j for j in range(len(table.columns)) if is_held_out(table.name(j))]
+    held_out = [j for j in held_out if not filled(table.columns[j])[column.indices].all()]
     nans = _any_nan(table, group)
     excused = _any_filled(table, [*others, *held_out]) | (_any_filled(table, foreign) & ~nans)
     validating = _any_filled(table, [j for j in held_out if j in foreign]) & ~nans
