@@ -210,6 +210,15 @@ def test_an_onset_can_be_the_first_step():
     assert (run["target"]["t"], run["claims"][-1]["onset_log_t"]) == ("1", "0")
 
 
+def test_a_short_run_of_sign_descent_gives_no_onset():
+    """The gap tends to 0.01924, but dips to 0.002 at step 562."""
+    rows = [[0.3, -0.5, 1.3], [1.6, -0.3, 0.1], [1.7, 0.6, -1.1], [2, -1.2, -1.3], [2, -0.9, 0.1]]
+    options = {"optimizer": "sign", "step": 0.8, "schedule": "(t+1)**(-1/2)", "momentum": 0.9}
+    options |= {"norm": "l2", "until": 225, "claims": "margin_gap >= 0.01866", "digits": 6}
+    (found,) = own_claims("exp", data=rows, **options)
+    assert (found["verdict"], found["onset_log_t"]) == ("confirmed", None)
+
+
 def test_a_loss_that_is_not_run_has_no_claims():
     assert verify.check_loss("hinge").claims() == {}
 

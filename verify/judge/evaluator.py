@@ -161,7 +161,11 @@ class ClaimEvaluator:
         return replace(found, claim=of.claim, clause=of.clause, points=of.points, ratio=of.ratio)
 
     def _with_onset_in_reach(self, found: Finding, sums: Sums) -> Finding:
-        """A bound that holds in the end asks for a longer run if it may fail past this one."""
+        """A bound that holds in the end asks for a longer run if it may fail past this one. With
+        no small parameters and no far horizon, no run shows that the transients are over."""
+        if found.onset_is_later or not (self._timeline.has_theory or self._setting.reaches_far):
+            reason = f"{found.reason}; a later transient may yet break it for a time"
+            return replace(found, reason=reason, onset_is_later=True)
         if found.points[-1].room < 0:
             reason = found.reason
         elif self._has_late_change or sums.may_fail_later():
@@ -183,7 +187,7 @@ class ClaimEvaluator:
             else "the largest gap between checkpoints obeys"
         )
         reason = f"it {link} {bound.clauses[0].statement}, which {shown}"
-        found = replace(found, needs_log_t=None, needs_digits=False)
+        found = replace(found, needs_log_t=None, needs_digits=False, onset_is_later=True)
         return replace(found, verdict=expected.verdict, reason=reason)
 
     def _expected(self, claim: Claim, clause: Clause) -> Expectation | None:
