@@ -14,6 +14,8 @@ import numpy as np
 import pytest
 from scipy.optimize import nnls
 
+pytestmark = pytest.mark.slow
+
 PAGE = (Path(__file__).parents[1] / "docs/tutorial.md").read_text(encoding="utf-8")
 COMMAND_AND_OUTPUT = r"^\$ ([^\n]*<<END\n.*?\nEND|(?:[^\n]*\\\n)*[^\n]*)\n(.*?)(?=^\$ |^```)"
 SHOWN = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE

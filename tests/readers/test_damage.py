@@ -18,6 +18,8 @@ from asymptotics.data.readers.native import read_apart
 from asymptotics.errors import InputError
 from verify.cli import main
 
+pytestmark = pytest.mark.slow
+
 X, Y = [[1.0, 2.0], [3.0, 4.0], [-1.0, 2.0], [5.0, 4.0]], [1, 0, 1, 0]
 HALVES = b"1,2,1\n3,4,0\n", b"-1,2,1\n5,4,0\n"
 PACKERS = {"gz": gzip.compress, "bz2": bz2.compress, "xz": lzma.compress}

@@ -6,7 +6,11 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 import asymptotics
+
+pytestmark = pytest.mark.slow
 
 COMPILED = "from asymptotics.simulate.steps.jit import compiled\n"
 CALLER = "from asymptotics.callee import inner\n@compiled()\ndef outer():\n    return inner()\n"

@@ -38,6 +38,8 @@ from benchmarks.consistency.statements import BOUNDS, ONE, Rate, Statement, read
 from benchmarks.consistency.trial import run_trial
 from verify.schema.options import CheckOptions
 
+pytestmark = pytest.mark.slow
+
 TOLERANCE = Fraction(1, 100)
 OVER_LOG = ONE.shifted(1, -1)
 UNREAD = {
@@ -299,7 +301,6 @@ def test_a_run_prints_a_contradiction_and_resumes(monkeypatch, tmp_path, capsys)
     assert [json.loads(line)["seed"] for line in out.read_text().splitlines()] == [0, 1]
 
 
-@pytest.mark.slow
 def test_a_python_command_repeats_the_problem(pytestconfig):
     values = {"validation": "separated", "own quantity": "first", "weights": "by point"}
     claims = [Claim("test", "val_loss -> 0", None), Claim("test", "first < 0", None)]
@@ -309,7 +310,6 @@ def test_a_python_command_repeats_the_problem(pytestconfig):
     assert "confirmed val_loss -> 0" in printed and " first < 0" in printed
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("seed", [*range(12), *range(400, 412), *range(700, 716)])
 def test_no_findings_disagree(seed):
     kind = kind_of(seed)

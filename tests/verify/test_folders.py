@@ -16,6 +16,8 @@ from verify.report.blocks import Page, Picture, walk
 from verify.report.storage import data_files, possible_names
 from verify.result import document_of
 
+pytestmark = pytest.mark.slow
+
 ROOT = Path(__file__).parents[2]
 STORED = ROOT / "tests/stored/1"
 EARLIER = sorted([*STORED.iterdir(), *ROOT.glob("reports/*/")])

@@ -11,6 +11,8 @@ import pytest
 
 import verify
 
+pytestmark = pytest.mark.slow
+
 AT_DEPTH = {
     "w_1 - log(t) -> oo": "confirmed",
     "w_1 <= log(t) + 300": "refuted",
@@ -35,7 +37,7 @@ def own_claims(loss="logistic", **options):
     return [claim for name, claim in found.items() if name.startswith("claim")]
 
 
-@pytest.fixture(scope="module", params=[pytest.param(None, marks=pytest.mark.slow), "1e4"])
+@pytest.fixture(scope="module", params=[None, "1e4"])
 def at_depth(request):
     options = {"data": "two-point", "depth": 2, "log_until": request.param}
     return dict(zip(AT_DEPTH, own_claims(claims=list(AT_DEPTH), **options), strict=True))
@@ -60,7 +62,6 @@ def test_an_onset_is_not_given_before_a_later_dip(log_until):
     assert onset == (None if log_until else pytest.approx(1e20, rel=1e-5))
 
 
-@pytest.mark.slow
 def test_a_limit_of_zero_refutes_a_tiny_lower_bound():
     claims = "angle -> 0", "angle >= 1e-14"
     found = own_claims("exp", data="generic", optimizer="momentum", claims=claims)
@@ -133,7 +134,6 @@ def test_an_onset_is_the_step_after_the_last_failure(step, momentum, target):
     assert int(run["target"]["t"]) == onset
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("bound", [0.00656375, 0.0067033, 0.00602033])
 def test_an_onset_follows_the_steps_within_an_epoch(bound):
     rows, w, last = np.array([[1, 0.3], [-0.6, 1], [2, 2]]), np.zeros(2), 0
@@ -147,7 +147,6 @@ def test_an_onset_follows_the_steps_within_an_epoch(bound):
     assert last < onset <= last * (1.02 if "at the latest" in found["reason"] else 1) + 1
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("rows", "options", "claims"),
     [
@@ -174,7 +173,6 @@ def test_a_near_tie_is_no_tie(rows, options, claims):
     assert [x["statement"] for x in found if x["verdict"] == "confirmed"] == []
 
 
-@pytest.mark.slow
 def test_no_onset_is_given_before_a_late_hump():
     claims = "norm > log(t)", "norm ~ log(t)/gamma"
     options = {"data": "two-point", "step": 1, "digits": 6, "log_until": "1e6"}
