@@ -5,7 +5,8 @@
 
 `record` runs each command of `commands.txt` and keeps its exit status, its screen and its report.
 `compare` fails if an exit status, a key, a verdict or a file's name differs, or a number by more
-than `TOLERANCE`. Other differences are of wording: they are counted, and listed on request.
+than `TOLERANCE`. Other differences are of wording: they are counted, and listed on request. So are
+a key that only the later version has, and the notes on how a run was simulated.
 """
 
 import argparse
@@ -67,6 +68,8 @@ def differences(old: Any, new: Any, path: str = "") -> Iterator[tuple[bool, str]
     elif isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
         for index, pair in enumerate(zip(old, new, strict=True)):
             yield from differences(*pair, f"{path}[{index}]")
+    elif old is ... or path.endswith(".simulator"):
+        yield False, f"{path}: {str(old)[:200]} -> {str(new)[:200]}"
     elif old != new:
         texts = isinstance(old, str) and isinstance(new, str)
         numbers = texts and NUMBER.fullmatch(old) and NUMBER.fullmatch(new)

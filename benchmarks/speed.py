@@ -16,12 +16,13 @@ from functools import partial
 import numpy as np
 import peers
 import sizes
+from asymptotics.simulate.steps.custom import CustomRule
 from timing import VERIFY, Cost, Row, duel, process, race, train, until
 
 from asymptotics.data.loading import load_dataset
 from asymptotics.numerics.precision import Array, Floats
+from asymptotics.problem.rules.own import StepState
 from asymptotics.problem.training import Horizon
-from asymptotics.simulate.steps.custom import CustomRule, StepState
 
 GENERIC = load_dataset("generic")
 

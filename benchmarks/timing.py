@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+from asymptotics.simulate.rules import find_rule
 
 from asymptotics.data.dataset import Dataset
 from asymptotics.numerics.precision import Array, balls, precision
@@ -19,7 +20,6 @@ from asymptotics.problem.numeric.tail import NumericTail
 from asymptotics.problem.objectives import Objective
 from asymptotics.problem.tail import read_tail
 from asymptotics.problem.training import Horizon, Problem, Training
-from asymptotics.simulate.rules import find_rule
 
 VERIFY = str(Path(sys.executable).with_name("verify"))
 # A process starts with its parent's peak memory on record, so a small parent stands in between.

@@ -43,7 +43,7 @@ def simulate(
     f: "Formula | None" = None,
     *,
     loss: "Formula | None" = None,
-    **options: Unpack[o.SimulationOptions],
+    **options: Unpack[o.SimulateOptions],
 ) -> Result:
     """Train to exactly the time asked, and judge nothing."""
     subject = _subject(f, loss)
@@ -82,9 +82,10 @@ def derive(
 ) -> Result:
     """The symbolic layer alone. Parameters may stay free, within the ranges that you assume."""
     subject = _subject(f, loss)
+    from asymptotics.formula.values import positive, whole
     from asymptotics.predict import derivation
     from asymptotics.predict.symbolic.cases import assumed_names
-    from verify.run.arguments import MOST_DEPTH, as_list, positive, whole
+    from verify.run.arguments import MOST_DEPTH, as_list
     from verify.run.theory_records import theory_fields
 
     found = derivation.derive(

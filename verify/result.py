@@ -14,7 +14,6 @@ import numpy as np
 from msgspec.structs import replace
 
 from asymptotics.errors import InputError
-from asymptotics.numerics.precision import Array
 from verify.report.blocks import Block, Picture, walk
 from verify.report.folder import store
 from verify.report.latex import render_latex
@@ -55,18 +54,22 @@ class Result:
         found = self._run(run).get("claims", []) if self._json.get("runs") else []
         return {claim["id"]: claim for claim in deepcopy(found)}
 
-    def trajectory(self, run: int = 0, *, exact: bool = False) -> dict[str, Array]:
+    def trajectory(self, run: int = 0, *, exact: bool = False) -> dict[str, Any]:
         """One run's checkpoints: log_t, norm, margin_gap, angle, log_loss, digits and w.
 
         The arrays hold floats, or with `exact` mpmath numbers, which keep every digit and
-        never overflow.
+        never overflow. A model that is not linear adds theta_norm, min_margin, normalized_margin
+        and `parameters`, a dict of such arrays.
         """
         columns = self._run(run)["trajectory"]
         read = np.frompyfunc(_mpf, 1, 1) if exact else lambda texts: texts.astype(float)
-        return {
-            name: np.array(values) if name == "digits" else read(np.array(values, object))
-            for name, values in columns.items()
-        }
+
+        def array(name: str, values: Any) -> Any:
+            if name == "parameters":
+                return {key: array("", each) for key, each in values.items()}
+            return np.array(values) if name == "digits" else read(np.array(values, object))
+
+        return {name: array(name, values) for name, values in columns.items()}
 
     def figures(self, *, panels: bool = False) -> dict[str, "Figure"]:
         """The report's plots, drawn afresh, by name. With `panels`, each panel alone as well."""

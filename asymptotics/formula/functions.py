@@ -13,15 +13,14 @@ from sympy.core.relational import Relational
 
 from asymptotics.errors import InputError
 from asymptotics.formula.program import Program
+from asymptotics.formula.values import MAX_DIGITS, TOO_LARGE
 from asymptotics.numerics.precision import precision
 
-MAX_DIGITS = 1000  # constants lie between 10**-MAX_DIGITS and 10**MAX_DIGITS
 MAX_POWER = 1000
 MAX_GAMMA = 400
 MAX_ARGUMENTS = 8
 
 _LARGEST = 10**MAX_DIGITS
-TOO_LARGE = f"a constant is outside the limits, 1e-{MAX_DIGITS} to 1e{MAX_DIGITS}"
 NOT_PAIRS = "Piecewise takes pairs (value, condition), such as (1-u, u<1)"
 CLIPS = ("clip", "clamp", "clip_by_value")
 _UNARY = (
@@ -177,11 +176,16 @@ def function_name(name: str) -> str | None:
     return next((known for known in (name, name.lower()) if known in FUNCTIONS), None)
 
 
+def require_count(name: str, count: range, given: int) -> None:
+    if given not in count:
+        wanted = str(count[0]) if len(count) == 1 else f"{count[0]} to {count[-1]}"
+        noun = "argument" if wanted == "1" else "arguments"
+        raise InputError(f"{name} takes {wanted} {noun}, not {given}")
+
+
 def call(name: str, args: list[sp.Expr]) -> sp.Expr:
     count, make = FUNCTIONS[name]
-    if len(args) not in count:
-        wanted = str(count[0]) if len(count) == 1 else f"{count[0]} to {count[-1]}"
-        raise InputError(f"{name} takes {wanted} argument{'s' * (wanted != '1')}, not {len(args)}")
+    require_count(name, count, len(args))
     if not all(isinstance(arg, sp.Expr) for arg in args):
         raise InputError(f"{name} takes numbers, not conditions")
     return _checked(make(*args))

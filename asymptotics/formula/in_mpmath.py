@@ -18,7 +18,7 @@ GUARD_BITS = 32
 _STABLE = {"multiply", "divide", "negate", "sqrt"}
 """Operations that keep the relative accuracy of their arguments."""
 _SAME_NAME = """log log1p sqrt sin cos tan cot atan atan2 sinh cosh tanh coth asinh acosh atanh erf
-    erfc gamma loggamma power sign arg"""
+    erfc gamma loggamma power sign floor arg"""
 
 
 def values_at(formulas: Formulas, x: Mpf) -> list[Mpf]:
@@ -42,7 +42,10 @@ def values_at(formulas: Formulas, x: Mpf) -> list[Mpf]:
 
 def _run(program: Program, context: LocalContext, x: Mpf) -> list[Mpf]:
     """Each sum is moved by a rounding, so that a term which two precisions both lose shows."""
-    slots, operations = {0: context.of(x), **_constants(program, context)}, _operations(context)
+    slots, operations = (
+        {0: context.of(x), **_constants(program, context)},
+        mpmath_operations(context),
+    )
     for slot, name, reads in program.steps:
         slots[slot] = operations[name](*[slots[k] for k in reads])
         if name in ("add", "subtract"):
@@ -55,12 +58,12 @@ def _constants(program: Program, context: LocalContext) -> dict[int, Mpf]:
     finer = local_context(context.prec + GUARD_BITS)
     slots = {slot: finer.mpf(x.numerator) / x.denominator for slot, x in program.numbers}
     for slot, name, reads in program.setup:
-        slots[slot] = _operations(finer)[name](*[slots[k] for k in reads])
+        slots[slot] = mpmath_operations(finer)[name](*[slots[k] for k in reads])
     return {slot: context.of(value) for slot, value in slots.items()}
 
 
 @cache
-def _operations(context: LocalContext) -> dict[str, Callable[..., Mpf]]:
+def mpmath_operations(context: LocalContext) -> dict[str, Callable[..., Mpf]]:
     """One for each of `BALL_OPERATIONS`. A condition is 1 or 0."""
     mpf, nan = context.mpf, context.nan
 

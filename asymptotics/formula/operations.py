@@ -56,7 +56,7 @@ def _select(condition: arb, then: arb, otherwise: arb) -> arb:
 
 
 _METHODS = """log log1p expm1 sqrt sin cos tan cot atan atan2 sinh cosh tanh coth asinh acosh atanh
-    erf erfc gamma pi nan"""
+    erf erfc gamma floor pi nan"""
 BALL_OPERATIONS: dict[str, Callable[..., arb]] = {
     **{name: getattr(arb, name) for name in _METHODS.split()},
     "add": operator.add,

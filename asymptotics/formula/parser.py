@@ -2,9 +2,7 @@
 
 import builtins
 import keyword
-import re
 from collections.abc import Callable
-from fractions import Fraction
 from typing import Any, TypeVar
 
 import sympy as sp
@@ -12,8 +10,9 @@ from sympy.printing.str import StrPrinter
 
 from asymptotics.errors import InputError
 from asymptotics.formula.functions import rebuild
-from asymptotics.formula.grammar import Parser, exact_decimal
-from asymptotics.formula.tokens import MAX_LENGTH, Token, plain_letters, tokenize
+from asymptotics.formula.scalar import Parser
+from asymptotics.formula.tokens import Token, tokenize
+from asymptotics.formula.values import quoted
 from asymptotics.numerics.worker import WorkerStopped, run_in_worker
 
 Result = TypeVar("Result")
@@ -23,7 +22,6 @@ SECONDS = 5
 
 _FEW_TOKENS = 8  # too few to make SymPy slow, so not worth a process
 _MARGIN_NAMES = ("U", "t", "m", "y", "v", "s", "r", "w", "margin")
-_DECIMAL = r"(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 
 
 def parse_formula(text: str | sp.Expr, variable: sp.Symbol = U) -> sp.Expr:
@@ -43,18 +41,6 @@ def parse_formula(text: str | sp.Expr, variable: sp.Symbol = U) -> sp.Expr:
         raise InputError(f"cannot read {shown}: {error}") from None
 
 
-def parse_number(text: str) -> Fraction:
-    """A decimal or a ratio of two, exactly: "0.1", "1e-3", "3/2"."""
-    plain = plain_letters(text[: MAX_LENGTH + 1]).strip()
-    match = re.fullmatch(rf"([-+]?{_DECIMAL})(?:\s*/\s*({_DECIMAL}))?", plain, re.ASCII)
-    if match is None or len(text) > MAX_LENGTH:
-        raise InputError(f"{quoted(text)} is not a number: write it like 0.5, 1e-3 or 3/2")
-    denominator = exact_decimal(match[2] or "1")
-    if not denominator:
-        raise InputError(f"{quoted(text)} divides by zero")
-    return exact_decimal(match[1]) / denominator
-
-
 def formula_text(expr: sp.Expr) -> str:
     """Text for `sympify`, in which a parameter such as lambda or beta is Symbol('lambda')."""
     return _Printer().doprint(expr)
@@ -68,12 +54,6 @@ def bounded(function: Callable[..., Result], *args: Any) -> Result:
         raise InputError(f"the formula is too involved to work with ({error})") from None
     except RecursionError:
         raise InputError("the formula is nested too deeply to work with") from None
-
-
-def quoted(text: str) -> str:
-    """A user's text, short and on one line."""
-    line = "".join(c if c.isprintable() else " " for c in text[:61])
-    return f'"{line}"' if len(line) <= 60 else f'"{line[:57]}..."'
 
 
 class _Printer(StrPrinter):

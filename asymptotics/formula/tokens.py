@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from asymptotics.errors import InputError
@@ -19,6 +20,7 @@ _SIGNS = str.maketrans(
 _LIBRARIES = (
     "np|numpy|onp|anp|autograd|cp|cupy|jnp|jax|jsp|lax|math|torch|th|nn|functional|F|tf|tensorflow"
     "|keras|K|backend|ops|activations|T|tt|pt|sp|sym|sympy|mp|mpmath|scipy|special|sps|stats"
+    "|linalg"
 )
 _SPELLINGS = [
     (r"^\s*\\[(\[](.*)\\[)\]]\s*$", r"\1"),
@@ -26,7 +28,7 @@ _SPELLINGS = [
     (r"^\s*lambda\s+(\w+)\s*:", r"f(\1)="),
     (r"Symbol\('(\w+)'\)", r"\1"),
     (rf"\b(?:(?:{_LIBRARIES})\.)+epsilon\(\s*\)", "(1e-7)"),  # Keras's default
-    (rf"\b(?:(?:{_LIBRARIES})\.)+(?=[A-Za-z])", ""),
+    (rf"(?<![\w.])(?:(?:{_LIBRARIES})\.)+(?=[A-Za-z])(?!T\b)", ""),
     (r"\bfloat\(\s*([\"'])([-+]?inf)\1\s*\)", r"\2"),
     (r"\bnorm\.cdf\b", "Phi"),
     (r"\\(?:left|right|[bB]igg?[lr]?|displaystyle)(?![A-Za-z])", ""),
@@ -51,7 +53,7 @@ _SPELLINGS = [
 _TOKEN = re.compile(
     r"(?P<space>\s*)(?:(?P<number>(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)"
     r"|(?P<name>[A-Za-z][A-Za-z0-9]*(?:_[A-Za-z0-9]+)*)"
-    r"|(?P<sign><=|>=|:=|\.(?=[A-Za-z]\w*\()|[-+*/^()\[\]{},|<>=&√_])|(?P<stray>\S))",
+    r"|(?P<sign>[<>:=!]=|\.(?=[A-Za-z]\w*\(|T\b)|[-+*/^()\[\]{},|<>=&√_@;:%°])|(?P<stray>\S))",
     re.ASCII,
 )
 
@@ -76,10 +78,16 @@ def _greek_name(match: re.Match[str]) -> str:
     return " " + (name.title() if letter.isupper() else name) + ("" if joined else " ")
 
 
-def tokenize(text: str) -> list[Token]:
-    """The tokens of a formula, closed by one of kind "end"."""
+def require_short(text: str) -> None:
     if len(text) > MAX_LENGTH:
         raise InputError(f"it has {len(text)} characters, and the limit is {MAX_LENGTH}")
+
+
+def tokenize(text: str, own: Sequence[tuple[str, str]] = ()) -> list[Token]:
+    """The tokens of a formula, closed by one of kind "end". `own` spellings are applied first."""
+    require_short(text)
+    for pattern, replacement in own:
+        text = re.sub(pattern, replacement, text)
     if re.search(r"\d\s*[¼-¾⅐-⅞]", text):
         raise InputError("a mixed fraction is ambiguous: write it as a decimal")
     text = re.sub(f"[{_SUPERSCRIPTS}]+", r"^(\g<0>)", text)

@@ -8,7 +8,7 @@ puts it back. An array of reals is a NumPy array, of float64 or of `arb` objects
 import math
 from collections.abc import Callable
 from contextlib import AbstractContextManager
-from decimal import MAX_EMAX, MIN_EMIN, ROUND_UP, Context, Decimal
+from decimal import MAX_EMAX, MIN_EMIN, ROUND_DOWN, ROUND_UP, Context, Decimal
 from fractions import Fraction
 from operator import methodcaller
 from typing import Any, TypeAlias
@@ -83,6 +83,11 @@ def decimal(x: Any, digits: int) -> str:
             x = ball(x)
     text = mpmath.nstr(to_mpf(x), max(digits, 1), min_fixed=-5, max_fixed=min(digits, 6))
     return text.replace(".0e", "e").replace("e+", "e").removesuffix(".0")
+
+
+def rounded_down(value: Any, digits: int) -> Fraction:
+    """To so few digits that a report can quote it exactly."""
+    return Fraction(Context(digits, ROUND_DOWN).create_decimal(decimal(value, digits + 6)))
 
 
 def plus_minus(value: Any, error: Any, digits: int = 7) -> str:

@@ -8,6 +8,8 @@ import numpy as np
 
 from asymptotics.numerics.precision import Floats
 
+NULL_SINGULAR_VALUE = 1e-12
+"""Relative to the largest. Under softmax one singular value of the gradient is always zero."""
 _INVERSE_STEPS = 12
 _SHARE = 0.25
 """Of the estimate that inverse iteration gives."""

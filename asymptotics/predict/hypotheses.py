@@ -105,7 +105,7 @@ def stable_at_minimiser(setting: Setting, _: Samples) -> Outcome | None:
     overlap, step = setting.overlap, setting.training.step
     if overlap is None or overlap.minimiser is None or step is None:
         return None
-    law, bound = setting.schedule_law, setting.rule.stable_below
+    law, bound = setting.schedule_law, setting.rule.averages.stable_below
     if law.power != 1:
         return law.power < 1, "the schedule " + ("falls" if law.power < 1 else "grows")
     product = float(step * law.coefficient) * overlap.curvatures[1]

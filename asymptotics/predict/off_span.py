@@ -99,12 +99,13 @@ def _from_start(setting: Setting) -> OffSpan:
 
 def _from_first_layer(setting: Setting, samples: Sequence[Sample]) -> OffSpan:
     """c = ‖Q·W₁(0)ᵀv‖: Q projects off the data, and v is the unit vector along (W_L⋯W₂)ᵀ."""
-    first, *_ = setting.model.layers(setting.problem.start)
+    first, *_ = setting.model.parameters(setting.problem.start).values()
     projected = np.array([setting.geometry.off_span(row) for row in first])
 
     def constant(sample: Sample) -> arb:
-        top = balls(sample.layers[-1])[0]
-        for layer in reversed(sample.layers[1:-1]):
+        _, *inner, last = setting.model.parameters(sample.theta).values()
+        top = balls(last)[0]
+        for layer in reversed(inner):
             top = top @ balls(layer)
         return ball_length(top @ projected) / ball_length(top)
 
@@ -124,7 +125,7 @@ def _early(samples: Sequence[Sample]) -> tuple[Sample, Sample]:
 
 def _read_early(setting: Setting, samples: Sequence[Sample]) -> OffSpan:
     read, before = _early(samples)
-    power = 1 - arb(1) / setting.model.depth
+    power = 1 - arb(1) / setting.model.layer_count
     size, previous = (sample.off_span / sample.norm**power for sample in (read, before))
     error = (LEFT_TO_GO * abs(size - previous) if before is not read else size).abs_upper()
     name, when = "|rho|" if setting.model.is_linear else "c", decimal(read.log_t, 3)

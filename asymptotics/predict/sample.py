@@ -26,6 +26,14 @@ class Scatter(NamedTuple):
     log_loss: arb
 
 
+class ModelSample(NamedTuple):
+    theta: Array
+    theta_norm: arb
+    min_margin: arb
+    normalized_margin: arb
+    """The least margin over ‖θ‖^L; nan unless the model has a degree L."""
+
+
 @dataclass(frozen=True, eq=False)
 class Sample:
     """What was measured at one time. Each ball's radius is its error estimate.
@@ -55,7 +63,8 @@ class Sample:
     """The length of the part of w that is orthogonal to the supports' span."""
     imbalance: float
     """The largest part of its dual weight that a support lacks, as a share of the gradient."""
-    layers: tuple[Array, ...]
+    theta: Array
+    """The model's parameters, as the simulator gave them."""
     monitors: Mapping[str, float]
     excess_loss: arb | None = None
     """L − L*, on data that is not separable."""
@@ -65,6 +74,10 @@ class Sample:
     """The margin gap in the rule's own norm, and in any other that is followed."""
     losses: LossHistory | None = None
     scatter: Scatter | None = None
+    model: ModelSample | None = None
+    """None for a linear model."""
+    loss: arb | None = None
+    """L itself, for a loss that has no tail and may be zero or negative."""
 
     @property
     def reported(self) -> "Sample":

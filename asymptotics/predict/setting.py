@@ -6,6 +6,7 @@ from functools import cached_property, lru_cache
 import numpy as np
 from flint import arb
 
+from asymptotics.catalogue.long_run import StepForm
 from asymptotics.data.dataset import Dataset
 from asymptotics.numerics.arithmetic import Balls
 from asymptotics.numerics.precision import Floats, ball, balls, precision
@@ -21,9 +22,9 @@ from asymptotics.problem.models import Model
 from asymptotics.problem.norms import L2, Norm, SpectralNorm
 from asymptotics.problem.numeric.tail import NumericTail
 from asymptotics.problem.objectives import Objective
+from asymptotics.problem.rules.rule import Rule
 from asymptotics.problem.schedule import CONSTANT, PowerLaw
 from asymptotics.problem.training import Problem, Training
-from asymptotics.problem.traits import RuleTraits, StepForm
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +32,7 @@ class Setting:
     """A problem with its step filled in, a rule, and what follows from the tail and the data."""
 
     problem: Problem
-    rule: RuleTraits
+    rule: Rule
     derivation: Derivation
     separable_geometry: Geometry | None
     """None if no row is separable."""
@@ -87,7 +88,7 @@ class Setting:
     def has_laws(self) -> bool:
         return self.rule.follows_flow or self.law_form is not None
 
-    @property
+    @cached_property
     def reaches_far(self) -> bool:
         return self.rule.reaches_far(self.problem)
 
@@ -124,7 +125,7 @@ class Setting:
 
     @cached_property
     def smoothness(self) -> arb:
-        return self.problem.objective.smoothness(self.problem.start_predictor)
+        return self.problem.objective.smoothness(self.problem.start_margins)
 
     @cached_property
     def start_loss(self) -> arb:
@@ -135,7 +136,7 @@ class Setting:
 
     @cached_property
     def growth(self) -> Growth:
-        return (PathGrowth if self.rule.penalised else Growth)(self.tail, self.model.depth)
+        return (PathGrowth if self.rule.penalised else Growth)(self.tail, self.model.layer_count)
 
     @property
     def schedule_law(self) -> PowerLaw:
@@ -158,14 +159,14 @@ class Setting:
     def log_t_at(self, log_g: arb) -> arb:
         """When g has this size, in the long run."""
         (f,), (slope,) = self.tail.evaluate(np.array([log_g.exp().mid()]))
-        depth = arb(self.model.depth)
+        depth = arb(self.model.layer_count)
         gain = depth.log() + (2 - 2 / depth) * (log_g - self.geometry.gamma().log())
         log_flow_time = f + log_g if self.rule.penalised else f - slope.log() - gain
         return (log_flow_time - self.pace().log()) / ball(self.schedule_law.power)
 
     def g(self, log_flow_time: arb) -> GrowthValue:
         """g and f′(g), where dg/dt = L·(g/γ)^(2−2/L)·exp(−f(g)) at depth L."""
-        depth = self.model.depth
+        depth = self.model.layer_count
         if not self.model.is_linear:
             log_flow_time += arb(depth).log() - (2 - arb(2) / depth) * self.geometry.gamma().log()
         return self.growth.at(log_flow_time)

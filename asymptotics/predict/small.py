@@ -15,6 +15,7 @@ import numpy as np
 import sympy
 from flint import arb
 
+from asymptotics.catalogue.long_run import Divisor, StepForm
 from asymptotics.formula.evaluate import compile_expr
 from asymptotics.formula.parser import U
 from asymptotics.numerics.precision import ball, ball_length, decimal
@@ -22,7 +23,6 @@ from asymptotics.predict.offsets import OffsetRole, offset_role, support_offsets
 from asymptotics.predict.sample import Quantity, Sample
 from asymptotics.predict.setting import Setting
 from asymptotics.problem.norms import L2
-from asymptotics.problem.traits import Divisor, StepForm
 
 SHARE_ERROR = 0.01
 """Of a share of the gradient, which is found in float64 and moves a little from step to step."""
@@ -109,7 +109,7 @@ def small_parameters(setting: Setting, first: Sample) -> Iterator[SmallParameter
     if tail.holds("sharp-laws"):
         yield SmallParameter("f″/f′²", lambda s: _curvature(setting, s.least_margin.mid()))
     euclidean = setting.training.norm is L2
-    rate = setting.geometry.slowest / setting.model.depth if euclidean else 1
+    rate = setting.geometry.slowest / setting.model.layer_count if euclidean else 1
     start = f_at(setting, first.least_margin.max(1)).max(0)
     if not setting.rule.penalised:
         yield SmallParameter(

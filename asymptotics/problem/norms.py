@@ -2,7 +2,6 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,25 +9,30 @@ from flint import arb
 
 from asymptotics.data.dataset import Dataset
 from asymptotics.data.rows import RowMatrix
-from asymptotics.numerics.precision import Array, Floats, ball_length
-
-NULL_SINGULAR_VALUE = 1e-12
-"""Relative to the largest. Under softmax one singular value of the gradient is always zero."""
+from asymptotics.formula.arrays import functions
+from asymptotics.formula.arrays.graph import Node, constant, entrywise
+from asymptotics.numerics.precision import Array, ball_length
 
 
 class Norm(ABC):
     name: str
     dual_order: float
-    any_arithmetic = True
-    """False if `steepest` works on floats only."""
 
     @abstractmethod
     def of(self, w: Array) -> arb:
         """‖w‖, for a vector of balls."""
 
     @abstractmethod
-    def steepest(self, v: Array) -> tuple[Array, Array]:
-        """For each row v, of any number type: ‖v‖_*, and a unit vector on which v attains it."""
+    def formula(self, v: Node) -> Node:
+        """‖v‖."""
+
+    @abstractmethod
+    def dual(self, v: Node) -> Node:
+        """‖v‖_*."""
+
+    @abstractmethod
+    def steepest(self, v: Node) -> Node:
+        """‖v‖_* times a unit vector u with u·v = ‖v‖_*."""
 
     def longest_row(self, rows: RowMatrix) -> float:
         """In the dual norm."""
@@ -49,9 +53,13 @@ class EuclideanNorm(Norm):
     def of(self, w: Array) -> arb:
         return ball_length(w)
 
-    def steepest(self, v: Array) -> tuple[Array, Array]:
-        size = np.sqrt(np.add.reduce(v * v, axis=1, keepdims=True))
-        return size, v / np.where(size == 0, 1, size)
+    def formula(self, v: Node) -> Node:
+        return functions.norm(v)
+
+    dual = formula
+
+    def steepest(self, v: Node) -> Node:
+        return v
 
 
 class SumNorm(Norm):
@@ -60,11 +68,17 @@ class SumNorm(Norm):
     def of(self, w: Array) -> arb:
         return sum(map(abs, w))
 
-    def steepest(self, v: Array) -> tuple[Array, Array]:
+    def formula(self, v: Node) -> Node:
+        return functions.total(entrywise("Abs", v))
+
+    def dual(self, v: Node) -> Node:
+        return LINF.formula(v)
+
+    def steepest(self, v: Node) -> Node:
         """The first coordinate wins a tie."""
-        sizes = np.abs(v)
-        largest = np.arange(v.shape[1]) == sizes.argmax(axis=1)[:, None]
-        return sizes[largest][:, None], _signs(v) * largest
+        ranks = constant(np.arange(v.size, 0.0, -1).reshape(v.shape))
+        ranks *= entrywise("==", entrywise("Abs", v), self.dual(v))
+        return v * entrywise("==", ranks, functions.largest(ranks))
 
 
 class MaxNorm(Norm):
@@ -73,8 +87,14 @@ class MaxNorm(Norm):
     def of(self, w: Array) -> arb:
         return max(map(abs, w), key=arb.mid)
 
-    def steepest(self, v: Array) -> tuple[Array, Array]:
-        return np.abs(v).sum(axis=1, keepdims=True), _signs(v)
+    def formula(self, v: Node) -> Node:
+        return functions.largest(entrywise("Abs", v))
+
+    def dual(self, v: Node) -> Node:
+        return L1.formula(v)
+
+    def steepest(self, v: Node) -> Node:
+        return self.dual(v) * entrywise("sign", v)
 
 
 @dataclass(frozen=True)
@@ -86,7 +106,7 @@ class SpectralNorm(Norm):
     """
 
     classes: int = 1
-    name, dual_order, any_arithmetic = "spectral", 2, False
+    name, dual_order = "spectral", 2
 
     def on(self, dataset: Dataset) -> Norm:
         """With two classes w is one row, and this is its Euclidean norm."""
@@ -98,22 +118,18 @@ class SpectralNorm(Norm):
         largest = np.linalg.norm((w / scale).astype(float).reshape(self.classes, -1), 2)
         return scale * arb(float(largest), (len(w) + 8) * 2.0**-52)
 
-    def steepest(self, v: Array) -> tuple[Array, Array]:
-        """The polar factor UVᵀ, where v = UΣVᵀ."""
-        direction = self.mapped(v, lambda s: s > NULL_SINGULAR_VALUE * s[:, :1])
-        return (v * direction).sum(axis=1, keepdims=True), direction
+    def formula(self, v: Node) -> Node:
+        return functions.spectral_norm(v)
 
-    def mapped(self, v: Floats, function: Callable[[Floats], Array]) -> Floats:
-        """Each row of v, with this function of its descending singular values in their place."""
-        left, values, right = np.linalg.svd(v.reshape(len(v), self.classes, -1), False)
-        return ((left * function(values)[:, None]) @ right).reshape(v.shape)
+    def dual(self, v: Node) -> Node:
+        return functions.inner(v, functions.polar(v))
+
+    def steepest(self, v: Node) -> Node:
+        return self.dual(v) * functions.polar(v)
 
     def __reduce__(self) -> tuple[type, tuple[int]]:
         return SpectralNorm, (self.classes,)
 
 
-def _signs(v: Array) -> Array:
-    return (v > 0).astype(int) - (v < 0)
-
-
 L2, L1, LINF, SPECTRAL = NORMS = EuclideanNorm(), SumNorm(), MaxNorm(), SpectralNorm()
+NAMED_NORMS = {norm.name: norm for norm in NORMS}

@@ -118,7 +118,7 @@ class Restriction:
         offsets = objective.shifted(rows.margins(v[None])[0], outside)
         offsets = offsets + normalisers[objective.dataset.owners[outside]]
         exact = tuple(map(tidy, offsets))
-        return Objective(objective.tail, replace(self.span.projected, offsets=exact))
+        return Objective(objective.point_loss, replace(self.span.projected, offsets=exact))
 
     def _share(self, u: Array, change: Array) -> float:
         """The first of 1, 1/2, ... that overshoots the minimum along the step by little."""

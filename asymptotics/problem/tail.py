@@ -11,9 +11,10 @@ import sympy as sp
 from asymptotics.errors import InputError
 from asymptotics.formula.evaluate import compile_expr
 from asymptotics.formula.functions import rebuild
-from asymptotics.formula.parser import U, bounded, parse_formula, quoted
+from asymptotics.formula.parser import U, bounded, parse_formula
 from asymptotics.formula.pieces import last_piece
 from asymptotics.formula.tokens import plain_letters
+from asymptotics.formula.values import quoted
 from asymptotics.numerics.precision import ball, precision
 
 
@@ -155,7 +156,7 @@ def _read(
     expr = parse_formula(text)
     names = {symbol.name for symbol in expr.free_symbols - {U}}
     given = defaults | {parameter_named(str(name), names): value for name, value in values.items()}
-    numbers = {name: _value(name, value) for name, value in given.items()}
+    numbers = {name: parameter_value(name, value) for name, value in given.items()}
     if numbers:
         try:
             expr = bounded(rebuild, expr, numbers)
@@ -176,7 +177,7 @@ def parameter_named(typed: str, names: Collection[str]) -> str:
     raise InputError(f"the formula has no parameter {quoted(typed)}: {known}")
 
 
-def _value(name: str, value: Any) -> sp.Expr:
+def parameter_value(name: str, value: Any) -> sp.Expr:
     number = parse_formula(value if isinstance(value, sp.Expr) else str(value))
     if number.free_symbols:
         raise InputError(f"the value of {name} must be a number, not {quoted(str(value))}")

@@ -11,15 +11,20 @@ import numpy as np
 from flint import arb
 
 from asymptotics.data.dataset import Dataset
-from asymptotics.numerics.arithmetic import PRECISE, Arithmetic
-from asymptotics.numerics.precision import Array, Floats, ball, precision
-from asymptotics.problem.models import Model
+from asymptotics.errors import InputError
+from asymptotics.formula.arrays.graph import shown
+from asymptotics.numerics.arithmetic import FLOAT64, PRECISE, Arithmetic, floats
+from asymptotics.numerics.precision import Array, Floats, ball, midpoints, precision
+from asymptotics.problem.architecture import ONE_LAYER, Architecture
+from asymptotics.problem.models import Model, model_of
 from asymptotics.problem.norms import L2, Norm
 from asymptotics.problem.numeric.tail import NumericTail
 from asymptotics.problem.objectives import Objective
 from asymptotics.problem.schedule import StepSchedule
 
 MOST_DIGITS = 100
+MOST_STEPS = 10**10
+"""That can really be taken."""
 
 
 @dataclass(frozen=True)
@@ -28,8 +33,7 @@ class Training:
 
     step: Fraction | None = None
     start: tuple[Fraction, ...] | None = None
-    depth: int = 1
-    width: int | None = None
+    architecture: Architecture = ONE_LAYER
     seed: int = 0
     norm: Norm = L2
     """The rule's own: that in which it steps, or whose max margin it is expected to reach."""
@@ -69,19 +73,44 @@ class Problem:
 
     @cached_property
     def model(self) -> Model:
-        return Model(self.dataset.d, self.training.depth, self.training.width)
+        return model_of(self.training.architecture, self.dataset)
 
     @cached_property
     def unit(self) -> float:
         """The size of parameters that give margins of order one."""
-        return L2.longest_row(self.dataset.matrix) ** (-1 / self.model.depth)
+        return L2.longest_row(self.dataset.matrix) ** (-1 / max(float(self.model.degree or 1), 1))
 
     @cached_property
     def start(self) -> Array:
-        """θ₀: a linear model's in Fractions, and a deep one's at random."""
-        if not self.model.is_linear:
-            return self.model.random_start(self.training.seed, self.unit)
-        return np.array(self.training.start or self.dataset.start or [Fraction(0)] * self.dataset.d)
+        """θ₀: in Fractions, unless it is all drawn at random."""
+        architecture, model = self.training.architecture, self.model
+        if self.training.start is not None:
+            return np.array(self.training.start)
+        start = self.default_start
+        if architecture.init_scale == 1 and not architecture.start:
+            return start
+        start = np.array([Fraction(x) * architecture.init_scale for x in start])
+        for name, part in model.parameters(start).items():
+            if (given := architecture.start.get(name, part)).shape != part.shape:
+                raise InputError(
+                    f"--start gives {name} the shape {shown(given.shape)}, "
+                    f"and the model needs {shown(part.shape)}"
+                )
+            part[...] = given
+        return start
+
+    @property
+    def starts_at_random(self) -> bool:
+        entry = self.training.architecture.entry
+        return not (self.model.is_linear or (entry and entry.starts_at_ones))
+
+    @cached_property
+    def default_start(self) -> Array:
+        model = self.model
+        if self.starts_at_random:
+            return model.random_start(self.training.seed, self.unit)
+        own = self.dataset.start if model.is_linear else None
+        return np.array(own or [Fraction(not model.is_linear)] * model.size)
 
     @property
     def start_predictor(self) -> Floats:
@@ -89,7 +118,14 @@ class Problem:
 
     @property
     def start_margins(self) -> Floats:
-        return self.dataset.matrix.margins(self.start_predictor[None])[0]
+        return self.margins_at(floats(self.start))
+
+    def margins_at(self, theta: Floats) -> Floats:
+        model = self.model
+        if model.has_predictor:
+            return self.dataset.matrix.margins(model.predictor(theta[None]))[0]
+        with np.errstate(all="ignore"):
+            return model.margins(theta, model.columns(FLOAT64))
 
     @cached_property
     def has_long_step(self) -> bool:
@@ -97,7 +133,7 @@ class Problem:
         if self.training.step is None or not self.model.is_linear:
             return False
         with precision(64):
-            smoothness = self.objective.smoothness(self.start_predictor)
+            smoothness = self.objective.smoothness(self.start_margins)
             return not smoothness * ball(self.training.step) < 2
 
     def trained_with(self, **changes: Any) -> "Problem":
@@ -131,22 +167,27 @@ class LossHistory(NamedTuple):
 
 @dataclass(frozen=True)
 class Checkpoint:
-    """The predictor at one time, with the simulator's estimate of its error.
+    """The parameters at one time, with the simulator's estimate of their error.
 
-    The true iterate is taken to be no farther from `w` than `shadow` is, in whatever is computed
-    from it, give or take a relative 2**-bits in each entry. Both are arrays of float64 or of exact
-    `arb`. `log_t` counts steps, or time for a flow.
+    The true iterate is taken to be no farther from `theta` than `shadow` is, in whatever is
+    computed from it, give or take a relative 2**-bits in each entry. Both are arrays of float64 or
+    of exact `arb`. `log_t` counts steps, or time for a flow.
     """
 
     log_t: arb
-    w: Array
+    theta: Array
     shadow: Array
     bits: int
-    layers: tuple[Array, ...] = ()
-    """The model's matrices, first layer first."""
     monitors: Mapping[str, float] = field(default_factory=dict)
     """Extremes over every step so far, for the inequalities that hold at each step."""
     scatter: Floats | None = None
     """If steps were replaced by their average: samples of the error that this leaves in w, a row
     each. Their root mean square bounds it, in any one direction."""
     losses: LossHistory | None = None
+
+    def exact(self) -> "Checkpoint":
+        """Without the radii that arithmetic has left on its balls."""
+        theta, shadow = (
+            midpoints(x) if x.dtype == object else x for x in (self.theta, self.shadow)
+        )
+        return replace(self, theta=theta, shadow=shadow)

@@ -10,7 +10,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from asymptotics.errors import InputError
-from asymptotics.formula.parser import U, formula_text, parse_formula, parse_number
+from asymptotics.formula.parser import U, formula_text, parse_formula
+from asymptotics.formula.values import parse_number
 from asymptotics.problem.tail import read_loss, read_tail
 
 REFERENCE = json.loads((Path(__file__).parents[1] / "reference/tails.json").read_text("utf-8"))

@@ -12,7 +12,7 @@ import asymptotics
 
 pytestmark = pytest.mark.slow
 
-COMPILED = "from asymptotics.simulate.steps.jit import compiled\n"
+COMPILED = "from asymptotics.numerics.jit import compiled\n"
 CALLER = "from asymptotics.callee import inner\n@compiled()\ndef outer():\n    return inner()\n"
 CALLEE = "from asymptotics.constant import N\n@compiled()\ndef inner():\n    return {} * N\n"
 SHOW = "from asymptotics.caller import outer; print(outer(), len(outer.stats.cache_hits))"

@@ -6,6 +6,7 @@ from fractions import Fraction
 import mpmath
 import numpy as np
 import pytest
+from asymptotics.simulate.rules import find_rule
 from flint import arb
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -22,7 +23,6 @@ from asymptotics.problem.tail import read_loss, read_tail
 from asymptotics.problem.training import Horizon, Problem, Training
 from asymptotics.simulate.collocation.frame import Clock, Frame, NormGrowth, TimeSpan
 from asymptotics.simulate.collocation.radau import radau
-from asymptotics.simulate.rules import find_rule
 
 mp = mpmath.mp.clone()
 mp.dps = 40

@@ -8,13 +8,13 @@ from flint import arb
 
 import verify
 from asymptotics.formula.evaluate import Formulas
-from asymptotics.formula.in_mpmath import _operations, values_at
+from asymptotics.formula.in_mpmath import mpmath_operations, values_at
 from asymptotics.formula.operations import BALL_OPERATIONS
 from asymptotics.formula.parser import U
 from asymptotics.numerics.local_mpmath import local_context
 from asymptotics.numerics.precision import precision
 from asymptotics.problem.numeric.piece import NumericPiece
-from asymptotics.simulate.collocation.driver import Collocation
+from asymptotics.simulate.collocation.solver import Collocation
 
 mp = mpmath.mp.clone()
 mp.dps = 60
@@ -116,7 +116,7 @@ def test_each_operation_agrees_with_flint(name):
     for x in (0.375, 9.5, -1.25):
         arguments = [2, x] if name == "polygamma" else [x, 0.75, 3][:count]
         arguments = [int(x > 0), *arguments[1:]] if name == "ITE" else arguments
-        got = _operations(CONTEXT)[name](*map(CONTEXT.mpf, arguments))
+        got = mpmath_operations(CONTEXT)[name](*map(CONTEXT.mpf, arguments))
         with precision(200):
             truth = BALL_OPERATIONS[name](*map(arb, arguments))
             if truth.is_finite():

@@ -9,11 +9,11 @@ from pathlib import Path
 import mpmath
 import numpy as np
 import pytest
+from asymptotics.simulate.recipes import skipping
+from asymptotics.simulate.rules import all_rules
 from scipy.special import softmax
 
 import verify
-from asymptotics.simulate.recipes import skipping
-from asymptotics.simulate.rules import all_rules
 
 
 def reference(name):

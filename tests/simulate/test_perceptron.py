@@ -4,14 +4,14 @@ import math
 
 import numpy as np
 import pytest
+from asymptotics.simulate.perceptron import Perceptron
+from asymptotics.simulate.rules.gd import GradientDescent
 
 from asymptotics.data.loading import load_dataset
 from asymptotics.problem.numeric.tail import NumericTail
 from asymptotics.problem.objectives import Objective
 from asymptotics.problem.tail import read_loss
 from asymptotics.problem.training import Problem, Training
-from asymptotics.simulate.perceptron import Perceptron
-from asymptotics.simulate.rules.gd import GradientDescent
 from verify.studies.paper.items.figure_2 import FIXED_LENGTH
 
 POINTS = np.random.default_rng(1).normal(size=(12, 2))

@@ -11,19 +11,19 @@ import mpmath
 import numba
 import numpy as np
 import pytest
+from asymptotics.simulate.rules import all_rules, find_rule
+from asymptotics.simulate.steps.custom import CustomRule
+from asymptotics.simulate.steps.steepest import SteepestRule, inertia
 
 from asymptotics.data.dataset import Dataset
 from asymptotics.errors import InputError
+from asymptotics.numerics.jit import compiled
 from asymptotics.numerics.precision import balls, precision, to_mpf
 from asymptotics.problem.norms import NORMS
 from asymptotics.problem.numeric.tail import NumericTail
 from asymptotics.problem.objectives import Objective
 from asymptotics.problem.tail import read_loss, read_tail
 from asymptotics.problem.training import Horizon, Problem, Training
-from asymptotics.simulate.rules import all_rules, find_rule
-from asymptotics.simulate.steps.custom import CustomRule
-from asymptotics.simulate.steps.jit import compiled
-from asymptotics.simulate.steps.steepest import SteepestRule, inertia
 
 mp = mpmath.mp.clone()
 mp.dps = 60
@@ -33,7 +33,7 @@ NAMED = {norm.name: norm for norm in NORMS}
 CASES = [
     (name, norm.name)
     for name, rule in all_rules().items()
-    if not (rule.skips_ahead or rule.takes or rule.second_order)
+    if not (rule.follows_flow or rule.takes or rule.second_order)
     for norm in rule.norms
     if norm.any_arithmetic
 ]

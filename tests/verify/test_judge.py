@@ -12,8 +12,9 @@ from asymptotics.predict.derivation import Derivation
 from verify.judge import ClaimEvaluator, parse_claim
 from verify.run.arguments import Subject
 from verify.run.execute import execute
+from verify.run.plan import Scope, read_plan
 from verify.run.records import finding_record
-from verify.run.spec import Scope, read_plan
+from verify.run.spec import run_spec
 from verify.schema.verdicts import Verdict, worst
 
 YES, NO, OPEN = Verdict.CONFIRMED, Verdict.REFUTED, Verdict.INCONCLUSIVE
@@ -29,7 +30,7 @@ NEAR_TIE = (*TWO_POINT, ("1.0000001", 0))
 class Run:
     def __init__(self, formula, rows, **options):
         plan = read_plan(Subject.named_or_tail(formula), options)
-        outcome = execute(plan.on(Dataset.from_rows(rows, name="rows")))
+        outcome = execute(run_spec(plan, Dataset.from_rows(rows, name="rows")))
         self.setting, self.samples = outcome.trajectory.setting, outcome.trajectory.samples
         self.verdict, self.findings = outcome.verdict, {f.id: f for f in outcome.findings}
 
@@ -135,7 +136,9 @@ def test_claims_judged_alone_are_not_held_up_by_the_built_in_ones():
     options = {"digits": 6, "claims": "margin_gap = O(1/sqrt(log(t)))"}
     alone, together = (
         execute(
-            read_plan(Subject("u*log(u)", False), options, scope).on(Dataset.from_rows(TWO_POINT))
+            run_spec(
+                read_plan(Subject("u*log(u)", False), options, scope), Dataset.from_rows(TWO_POINT)
+            )
         )
         for scope in (Scope.OWN_CLAIMS, Scope.EVERYTHING)
     )

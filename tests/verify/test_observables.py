@@ -5,6 +5,7 @@ from fractions import Fraction
 import mpmath
 import numpy as np
 import pytest
+from asymptotics.simulate.rules import find_rule
 from flint import arb
 
 from asymptotics.data.dataset import Dataset
@@ -17,7 +18,6 @@ from asymptotics.problem.numeric.tail import NumericTail
 from asymptotics.problem.objectives import Objective
 from asymptotics.problem.tail import read_loss
 from asymptotics.problem.training import Checkpoint, Problem, Training
-from asymptotics.simulate.rules import find_rule
 from verify.measure.observables import observe
 
 ROWS = [[1, 0, 0], [0, 2, 0], [2, 1, 1]]

@@ -18,8 +18,10 @@ from benchmarks import proofs as benchmark
 from verify.cli import main
 from verify.proof.settle import Contradiction, settled
 from verify.run.arguments import Subject
+from verify.run.datasets import read_datasets
 from verify.run.execute import execute
-from verify.run.spec import read_datasets, read_plan
+from verify.run.plan import read_plan
+from verify.run.spec import run_spec
 
 LAWS = ("max-margin", "limit-direction", "growth", "margin-law", "angle-law", "loss-law")
 STORED = Path(__file__).parents[1] / "certificates" / "1.json"
@@ -237,7 +239,7 @@ def test_outside_the_scope_the_measurement_stands(formula, data, options, cause,
 
 def test_a_proof_against_a_measured_verdict_is_reported_as_a_bug():
     options = {"data": "two-point", "digits": 6}
-    found = execute(read_plan(Subject("u", False), options).on(*read_datasets(options)))
+    found = execute(run_spec(read_plan(Subject("u", False), options), *read_datasets(options)))
     wrong = [replace(found.finding("margin-law"), verdict=verify.Verdict.REFUTED)]
     with pytest.raises(Contradiction, match="bug"):
         settled(found.trajectory.setting, wrong, 0.01, NEVER)

@@ -4,24 +4,25 @@ from dataclasses import replace
 from fractions import Fraction
 
 import pytest
+from asymptotics.simulate.rules import all_rules, find_rule
 
 import verify
 from asymptotics.data.dataset import Dataset
 from asymptotics.data.loading import load_dataset
 from asymptotics.predict.references.geometry import solve_geometry
-from asymptotics.simulate.rules import all_rules, find_rule
 from verify.judge import ClaimEvaluator
 from verify.run.arguments import Subject
 from verify.run.execute import execute
-from verify.run.spec import read_plan
+from verify.run.plan import read_plan
+from verify.run.spec import run_spec
 
 TWO_POINT = load_dataset("two-point")
-STEPWISE = [rule for rule in all_rules().values() if not rule.skips_ahead]
+STEPWISE = [rule for rule in all_rules().values() if not rule.follows_flow]
 
 
 def check(optimizer, data=TWO_POINT, formula="u", **options):
     plan = read_plan(Subject(formula, False), {"optimizer": optimizer, "digits": 6, **options})
-    return execute(plan.on(data))
+    return execute(run_spec(plan, data))
 
 
 def judge(setting, samples):

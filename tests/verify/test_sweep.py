@@ -19,7 +19,7 @@ import verify
 from verify.cli import main
 from verify.run import pool
 from verify.run.arguments import Subject
-from verify.run.spec import read_plan
+from verify.run.plan import read_plan
 from verify.studies.sweep import jobs
 from verify.studies.sweep.counterexample import shrink
 from verify.studies.sweep.datasets import Draw

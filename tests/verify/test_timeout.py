@@ -11,7 +11,7 @@ from asymptotics.problem.numeric.piece import NumericPiece
 from verify.cli import main
 from verify.measure import validation
 from verify.measure.trajectory import Trajectory
-from verify.run.spec import read_datasets
+from verify.run.datasets import read_datasets
 
 ROWS = np.random.default_rng(0).integers(1, 100, (40, 50))
 MISCLASSIFIED = {"data": [[1, 0], [0, 2]], "validation": [[1, 1], [-1, -1]], "folded": True}

@@ -117,7 +117,7 @@ def derive(context: typer.Context, f: OptionalTail = None, **options: Any) -> in
     return output_of(context, options).deliver(lambda _: verify.derive(f, **options))
 
 
-@command(flags.LOSS, *SIMULATING)
+@command(flags.LOSS, *flags.MODEL, *SIMULATING)
 def simulate(context: typer.Context, f: OptionalTail = None, **options: Any) -> int:
     """The simulator alone, to exactly the time asked."""
     output = output_of(context, options, f or options.get("loss", ""))
@@ -169,7 +169,7 @@ def report(context: typer.Context, path: Stored, **options: Any) -> int:
 @command(
     flag("tails", list[str], "F", "A tail. Repeatable.", "--tail"),
     flag("losses", list[str], "LOSS", "A loss's formula or name. Repeatable.", "--loss"),
-    flag("optimizer", list[str], "NAME", f"{flags.OPTIMIZERS} Repeatable."),
+    flag("optimizer", list[str], "NAME_OR_FORMULA", f"{flags.OPTIMIZERS} Repeatable."),
     flag("data", list[str], "NAME_OR_FILE", "One dataset. Default: generic."),
     *flags.READING,
     flags.VALUES,

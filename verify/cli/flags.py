@@ -7,6 +7,9 @@ from typing import Annotated, Any
 
 import typer
 
+from asymptotics.catalogue.models import MODELS
+from asymptotics.catalogue.rules import RULES, setting_help
+from asymptotics.catalogue.settings import SETTINGS
 from asymptotics.errors import InputError
 
 Flag = inspect.Parameter
@@ -26,8 +29,9 @@ def with_flags(function: Callable[..., int], *flags: Flag) -> Callable[..., int]
     @wraps(function)
     def command(**options: Any) -> int:
         given = {k: v for k, v in options.items() if v is not None and v is not False}
-        if "values" in given:
-            given["values"] = assignments(given["values"], "--set")
+        for name, option in (("values", "--set"), ("shape", "--shape")):
+            if name in given:
+                given[name] = assignments(given[name], option)
         return function(**given)
 
     own = [p for p in inspect.signature(function).parameters.values() if p.kind != p.VAR_KEYWORD]
@@ -75,23 +79,26 @@ COLUMN = flag(
     "column", list[str], "QUANTITY=NAME", "The log's column of step, loss, w, ... Repeatable."
 )
 TERMS = flag("terms", int, "N", "The number of terms of g, w, the gap and the angle. Default 1.")
-DEPTH = flag("depth", int, "L", "The number of layers of a linear network. Default 1.")
+DEPTH = flag("depth", int, "L", "The number of layers of the network. Default 1.")
 OPTIMIZERS = (
-    "gd (default), flow, sgd, heavy-ball, nesterov, adam, sign, muon, newton, path, ngd, "
-    "ngd-unit, ngd-constant, momentum, steepest or steepest-normalized."
+    f"{', '.join(entry.name for entry in RULES)}; or a formula, as "
+    '"m = 0.9*m + grad; w = w - eta*m". Default gd.'
 )
-OPTIMIZER = flag("optimizer", str, "NAME", OPTIMIZERS)
+OPTIMIZER = flag("optimizer", str, "NAME_OR_FORMULA", OPTIMIZERS)
+MODEL = (
+    flag(
+        "model", str, "NAME_OR_FORMULA", f'{", ".join(MODELS)}; or a score, as "a @ relu(W @ x)".'
+    ),
+    flag("shape", list[str], "NAME=6,d", "A parameter's shape. Default d. Repeatable."),
+    flag("start", str, "FILE", "JSON or .npz, from the parameters' names to arrays."),
+    flag("init_scale", str, "A", "A factor on the default start."),
+)
 SEEDS = flag("seeds", int, "N", "Run with this many seeds, and show the spread.")
 TIMEOUT = flag("timeout", float, "SECONDS", "For the whole command. Default: 300 for each run.")
 TRAINING = (
     flag("step", str, "ETA", "The step size. Default: the optimizer's own; for gd, 1/beta."),
     flag("schedule", str, "FORMULA", 'A factor on the step, in t from 0, as "1/sqrt(t+1)".'),
-    flag("momentum", str, "B", "Default 0.9; for muon 0.95, for sgd and sign 0."),
-    flag("betas", str, "B1,B2", "Adam's. Default 0.9,0.999."),
-    flag("eps", str, "E", "Adam's. Default 1e-8."),
-    flag("batch", int, "N", "Points in a step. Default: 1 for sgd, and otherwise all."),
-    flag("order", str, "shuffle|random|cyclic", "Of the points in batches. Default shuffle."),
-    flag("polar", str, "exact|newton-schulz", "Muon's polar factor. Default exact."),
+    *(flag(name, str, each.metavar, setting_help(name)) for name, each in SETTINGS.items()),
     flag("w0", str, "A,B,...", "The start. Default: zero, or a built-in dataset's own."),
     DEPTH,
     flag("width", int, "N", "The width of hidden layers. Default 3."),

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 from flint import arb
 
+from asymptotics.catalogue.long_run import Divisor
 from asymptotics.numerics.precision import Floats, decimal, precision
 from asymptotics.predict.sample import Sample
 from asymptotics.predict.setting import Setting
 from asymptotics.predict.small import Decay, SmallParameter, f_at, small_parameters
-from asymptotics.problem.traits import Divisor
 from verify.judge import thresholds as th
 from verify.judge.trends import knots
 

@@ -11,7 +11,7 @@ from asymptotics.numerics.precision import decimal
 from asymptotics.numerics.roots import Bracket, Estimate, find_root
 from asymptotics.predict.sample import Quantity, Sample
 from asymptotics.problem.training import Horizon
-from asymptotics.simulate.base import Simulation
+from asymptotics.simulate.driver import Simulation
 from verify.measure.observables import observe_training
 from verify.measure.trajectory import Trajectory
 

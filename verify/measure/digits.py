@@ -32,9 +32,14 @@ def correct_digits(value: arb) -> int:
 
 
 def digits_of(sample: Sample) -> int:
-    """The digits that w, the gap and the angle all have, leaving out any that may be zero."""
-    values = [*sample.w, sample.margin_gap, sample.angle]
-    if not is_resolved(sample.norm):
+    """The digits that w, the gap and the angle all have, leaving out any that may be zero.
+
+    For a model with no predictor they are those of θ.
+    """
+    values, norm = [*sample.w, sample.margin_gap, sample.angle], sample.norm
+    if sample.model and not len(sample.w):
+        values, norm = [*sample.model.theta], sample.model.theta_norm
+    if not is_resolved(norm):
         return 0
     return min((correct_digits(x) for x in values if not x.contains(0)), default=0)
 

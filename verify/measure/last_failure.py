@@ -14,8 +14,8 @@ from flint import arb
 
 from asymptotics.numerics.precision import precision
 from asymptotics.predict.sample import Quantity, Sample
-from asymptotics.problem.traits import MOST_STEPS
-from asymptotics.simulate.base import Simulation
+from asymptotics.problem.training import MOST_STEPS
+from asymptotics.simulate.driver import Simulation
 from verify.measure.crossing import advanced, has_lag, snapshot_before
 from verify.measure.trajectory import Trajectory
 

@@ -67,6 +67,14 @@ def weigh(setting: Setting, margins: Margins) -> Weighing:
     return Weighing(base + lowest, weights, error, log_loss + arb(0, error), imbalance)
 
 
+def log_loss_at(objective: Objective, margins: Floats) -> arb:
+    """From every row's margin."""
+    f = objective.exponents(margins)[0]
+    if not np.isfinite(least := f.min()):
+        return arb.nan()
+    return _log_loss(objective, Margins({}, margins, arb(1), 0, arb(0)), f - least, arb(least))
+
+
 def _is_mixed(objective: Objective, margins: Margins) -> bool:
     """Whether rows that are not near may change the weights of those that are."""
     coupled = objective.is_coupled and len(margins.near) < len(margins.rough)

@@ -20,16 +20,17 @@ from asymptotics.numerics.precision import (
     Floats,
     ball,
     ball_length,
-    balls,
     log2_size,
     midpoints,
     precision,
 )
 from asymptotics.predict.sample import Sample, Scatter
 from asymptotics.predict.setting import Setting
-from asymptotics.problem.norms import L2, Norm
+from asymptotics.problem.models import Model
+from asymptotics.problem.norms import L2, NAMED_NORMS, Norm
 from asymptotics.problem.training import Checkpoint
 from verify.measure.loss import Margins, Weighing, weigh
+from verify.measure.model import AtCheckpoint, widened
 from verify.measure.overlap import of_overlap
 from verify.measure.validation import validated
 
@@ -53,31 +54,42 @@ def observe(checkpoint: Checkpoint, setting: Setting) -> Sample:
 
 
 def observe_training(checkpoint: Checkpoint, setting: Setting) -> Sample:
-    bits, overlap = _bits_for(checkpoint), setting.overlap
+    bits, overlap = _bits_for(checkpoint, setting.model), setting.overlap
     with precision(bits), np.errstate(all="ignore"):
-        w, shadow, ulp = balls(checkpoint.w), balls(checkpoint.shadow), arb(2) ** -checkpoint.bits
+        at, ulp = AtCheckpoint(checkpoint, setting.problem), arb(2) ** -checkpoint.bits
+        w, shadow = at.predictors()
         off = [midpoints(overlap.span.off(v)) for v in (w, shadow)] if overlap else [w, shadow]
         values: dict[str, Any] = dict.fromkeys(_OF_THE_MARGIN, arb.nan())
         values |= {"least_margin": arb.pos_inf(), "imbalance": 0.0}
         weighing = None
         if setting.has_margin:
             inside = [w - off[0], shadow - off[1]] if overlap else [w[:0]] * 2
-            values, weighing = _of_margin(setting, bits, checkpoint.bits, off, inside)
+            found, weighing = _of_margin(setting, bits, checkpoint.bits, off, inside)
+            values |= found
+        if weighing is not None:
             values |= {"log_loss": weighing.log_loss, "imbalance": weighing.imbalance}
-        if overlap is not None:
+        if not setting.problem.objective.has_tail:
+            loss = values["loss"] = at.loss()
+            values |= {"log_loss": loss.log(), "minimiser_distance": arb.nan()}
+        elif not setting.model.has_predictor:
+            values["log_loss"] = at.log_loss()
+        elif overlap is not None:
             penalty = (-checkpoint.log_t).exp() * setting.rule.penalised
             vectors = np.array([w, shadow]), np.array(off)
             values |= of_overlap(
                 overlap, ulp, *vectors, weighing, penalty, setting.rule.follows_flow
             )
+        if not setting.model.is_linear:
+            is_known = setting.has_margin and overlap is None
+            values["model"] = at.of_model(values["least_margin"] if is_known else None)
         norm = ball_length(w)
         sample = Sample(
             log_t=checkpoint.log_t,
             log_flow_time=setting.log_flow_time(checkpoint.log_t),
             bits=bits,
-            w=np.array([_widen(a, b, ulp * a) for a, b in zip(w, shadow, strict=True)]),
-            norm=_widen(norm, ball_length(shadow), ulp * norm),
-            layers=checkpoint.layers,
+            w=np.array([widened(a, b, ulp * a) for a, b in zip(w, shadow, strict=True)]),
+            norm=widened(norm, ball_length(shadow), ulp * norm),
+            theta=checkpoint.theta,
             monitors=checkpoint.monitors,
             losses=checkpoint.losses,
             **values,
@@ -90,7 +102,7 @@ def observe_training(checkpoint: Checkpoint, setting: Setting) -> Sample:
 def followed_norms(setting: Setting) -> list[Norm]:
     """Those in which the gap is found. A report shows more than it must only if that is cheap."""
     training, few = setting.training, setting.dataset.d <= FEW_COLUMNS
-    shown = setting.rule.also_measured if few else ()
+    shown = [NAMED_NORMS[name] for name in setting.rule.entry.compared_norms if few]
     return list(dict.fromkeys([*shown, training.norm, training.measured_norm]))
 
 
@@ -124,13 +136,13 @@ def _scatter(errors: Floats, setting: Setting, sample: Sample) -> Scatter:
 
 def _of_margin(
     setting: Setting, bits: int, known: int, vectors: list[Array], inside: list[Array]
-) -> tuple[dict[str, Any], Weighing]:
+) -> tuple[dict[str, Any], Weighing | None]:
     """From w and its shadow off V. Their parts in V, `inside`, give the rows their offsets."""
     ulp = arb(2) ** -known
-    removed, stray, shift = ball_length(inside[0]), arb(0), arb(0)
+    removed, offset_error, shift = ball_length(inside[0]), arb(0), arb(0)
     if (overlap := setting.overlap) and overlap.minimiser is not None:
-        stray = overlap.offset_error(inside[0] - overlap.minimiser)
-        shift = stray.min(overlap.offset_error(inside[0] - inside[1]))
+        offset_error = overlap.offset_error(inside[0] - overlap.minimiser)
+        shift = offset_error.min(overlap.offset_error(inside[0] - inside[1]))
     (w, shadow), matrix = vectors, setting.geometry.dataset.matrix
     gamma, _, sines, longest_row = _frame(setting, bits)
     norm = ball_length(w)
@@ -145,40 +157,46 @@ def _of_margin(
         _quantities(setting, bits, known, *each) for each in ((w, u), (shadow, shadow_u))
     )
 
-    size, spill = float(sizes[list(near)].max()), ulp * removed
-    sideways = off_span = ulp * (np.abs(w) @ sines) + spill
+    size, projection_error = float(sizes[list(near)].max()), ulp * removed
+    sideways = off_span = ulp * (np.abs(w) @ sines) + projection_error
     if setting.geometry.support_rank > 1:  # they are balanced through their rounded margins
         sideways = sideways.max(ulp * size * norm / longest_row)
     # Rounding that only rescales w leaves the gap alone.
-    tilt = (sideways / norm + ulp * ours["angle"].min(1)) * longest_row
-    rounding = ulp * 2 * size + (spill * longest_row / norm if removed > 0 else 0)
+    turn_error = (sideways / norm + ulp * ours["angle"].min(1)) * longest_row
+    rounding = ulp * 2 * size + (projection_error * longest_row / norm if removed > 0 else 0)
     shift *= setting.geometry.support_rank > 1  # then the supports follow their offsets
     sideways, gaps = sideways + shift / gamma, {}
     for each in followed_norms(setting):
-        error = tilt.min(rounding) if each is L2 else rounding * len(w)
+        error = turn_error.min(rounding) if each is L2 else rounding * len(w)
         error += shift / norm if shift > 0 else 0
         best, pairs = setting.max_margin_in(each).gamma(), zip(vectors, (ours, theirs), strict=True)
         gap, shadow_gap = (best - found["least_margin"] / each.of(v) for v, found in pairs)
         gaps[each] = gap + arb(0, (abs(gap.mid() - shadow_gap.mid()) + error).upper())
     roundings = {
         "angle": sideways / norm,
-        "least_margin": ulp * size * norm + spill * longest_row,
-        "along": (ulp * norm + spill) * gamma,
+        "least_margin": ulp * size * norm + projection_error * longest_row,
+        "along": (ulp * norm + projection_error) * gamma,
         "across": sideways,
         "off_span": off_span,
     }
     spread = max(abs(a - b).upper() for a, b in zip(u, shadow_u, strict=True))
-    exact, error = dict(zip(near, u, strict=True)), spread + roundings["least_margin"] + stray
+    exact, error = (
+        dict(zip(near, u, strict=True)),
+        spread + roundings["least_margin"] + offset_error,
+    )
     values: dict[str, Any] = {
-        name: _widen(ours[name], theirs[name], roundings[name]) for name in ours
+        name: widened(ours[name], theirs[name], roundings[name]) for name in ours
     }
     values |= {"gaps": gaps, "margin_gap": gaps[setting.training.measured_norm]}
+    if not setting.problem.objective.has_tail:
+        return values, None
     return values, weigh(setting, Margins(exact, rough, norm, size, error))
 
 
-def _bits_for(checkpoint: Checkpoint) -> int:
+def _bits_for(checkpoint: Checkpoint, model: Model) -> int:
     """Room for the time, and for a gap as small as 1/‖w‖²."""
-    reach = min(max(log2_size(ball(np.abs(checkpoint.w).max())), 0), WIDEST_RANGE)
+    size = log2_size(ball(np.abs(checkpoint.theta).max())) * float(model.degree or 1)
+    reach = min(max(size, 0), WIDEST_RANGE)
     bits = checkpoint.bits + 64 + max(2 * reach, log2_size(checkpoint.log_t))
     return 128 * math.ceil(bits / 128)
 
@@ -207,7 +225,7 @@ def _near_rows(setting: Setting, rough: Floats, sizes: Floats) -> list[tuple[int
     others = {*close.tolist(), int(rough.argmin())}.difference(
         supports := setting.geometry.supports
     )
-    return [supports, *[tuple(sorted(others))] * bool(others)]
+    return [supports, tuple(sorted(others))] if others else [supports]
 
 
 def _quantities(
@@ -225,7 +243,3 @@ def _quantities(
         "across": across,
         "off_span": off_span,
     }
-
-
-def _widen(value: arb, shadow: arb, rounding: arb) -> arb:
-    return value + arb(0, (abs(value - shadow) + abs(rounding)).upper())

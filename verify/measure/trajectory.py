@@ -8,7 +8,7 @@ from asymptotics.numerics.deadline import NEVER, Deadline
 from asymptotics.predict.sample import Sample
 from asymptotics.predict.setting import Setting
 from asymptotics.problem.training import Checkpoint, Horizon
-from asymptotics.simulate.base import Simulation
+from asymptotics.simulate.driver import Simulation
 
 
 @dataclass

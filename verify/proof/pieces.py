@@ -6,7 +6,7 @@ from flint import arb, arb_poly
 
 from asymptotics.numerics.precision import decimal
 from asymptotics.prove.certificate import MOST_DEGREE, PathPiece, ProposedPath, RealSteps
-from asymptotics.simulate.collocation.driver import Leg
+from asymptotics.simulate.collocation.solver import Leg
 
 END_DIGITS = 30
 """Of a piece's end, beyond those that its polynomials are given."""

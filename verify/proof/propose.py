@@ -22,7 +22,8 @@ from asymptotics.prove.path import Arrival, follow
 from asymptotics.prove.system import TrainingSystem, column, size
 from asymptotics.prove.tail import total
 from asymptotics.prove.trap import Region, Supports
-from asymptotics.simulate.collocation.driver import Collocation, FlowRule
+from asymptotics.simulate.collocation.solver import Collocation
+from asymptotics.simulate.collocation.state import System
 from verify.proof.laws import read_laws
 from verify.proof.pieces import path_of
 from verify.proof.scope import exact_text, stated_problem
@@ -48,8 +49,8 @@ def prove(
         with precision(bits):
             system = TrainingSystem(problem)
             search = _Search(setting, system, int(bits / BITS_PER_DIGIT) - 5)
-            assert isinstance(setting.rule, FlowRule)
-            run = setting.rule.begin(setting.problem.trained_with(digits=digits))
+            start = setting.problem.start
+            run = Collocation(System(setting.problem.trained_with(digits=digits)), 0, start, start)
             run.legs = []
             wanted = search.first_entry(run, min(RHO_ACCURACY, tolerance / 1000), pause)
             path = path_of(run.legs, run.unit, system.discrete, digits, wanted / 1000)
@@ -90,7 +91,7 @@ class _Search:
             pause()
             if checkpoint is None or not run.legs or not checkpoint.log_t > 2:
                 continue
-            w = column(balls(checkpoint.w).tolist())
+            w = column(balls(checkpoint.theta).tolist())
             rho = size((self._supports.off * w).entries()).max(accuracy * self._unit)
             try:
                 slope = total(self._system.tail.slope, self._g(run.legs[-1].end, w))

@@ -5,11 +5,11 @@ from typing import Any
 
 import sympy
 
+from asymptotics.catalogue.long_run import StepForm
 from asymptotics.formula.parser import U, bounded, formula_text
 from asymptotics.numerics.precision import decimal
 from asymptotics.predict.setting import Setting
 from asymptotics.problem.tail import Tail, read_loss
-from asymptotics.problem.traits import StepForm
 from asymptotics.prove import certificate as c
 from asymptotics.prove.certificate import PowerTerm, StatedProblem, require
 

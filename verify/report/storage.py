@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterable, Sequence
 
+import numpy as np
+
 from asymptotics.errors import InputError
 from verify.report.blocks import Block, Page, Picture, file_name, walk
 from verify.report.markdown import Markdown
@@ -10,7 +12,7 @@ from verify.report.pages import page_for
 from verify.schema.base import csv_text, one_line
 from verify.schema.proofs import CERTIFICATE
 from verify.schema.results import Document
-from verify.schema.runs import RunRecord
+from verify.schema.runs import OF_A_MODEL, RunRecord
 
 RESULT, REPORT, TRAJECTORY = "result.json", "report.md", "trajectory.csv"
 _COLUMNS = ("log_t", "norm", "margin_gap", "angle", "log_loss", "digits")
@@ -96,12 +98,24 @@ def data_files(document: Document) -> dict[str, bytes]:
 
 def trajectory_csv(runs: Sequence[RunRecord]) -> bytes:
     """Every run's checkpoints in one table; `run` counts from 1."""
-    width, rows = max(run.data.d for run in runs), []
-    for number, run in enumerate(runs, start=1):
+    tables = [_columns(run) for run in runs]
+    header, rows = list(dict.fromkeys(key for table in tables for key in table)), []
+    for number, (run, table) in enumerate(zip(runs, tables, strict=True), start=1):
         name = one_line(run.data.name)
         name = f"'{name}" if name.lstrip().startswith(tuple("=+-@")) else name  # not a formula
-        columns = (getattr(run.trajectory, key) for key in _COLUMNS)
-        for w, *row in zip(run.trajectory.w, *columns, strict=True):
-            rows.append([number, name, *row, *w, *[""] * (width - len(w))])
-    header = ["run", "data", *_COLUMNS, *(f"w_{j + 1}" for j in range(width))]
-    return csv_text(header, rows).encode()
+        columns = (table.get(key, [None] * len(run.trajectory.log_t)) for key in header)
+        rows += [[number, name, *row] for row in zip(*columns, strict=True)]
+    return csv_text(["run", "data", *header], rows).encode()
+
+
+def _columns(run: RunRecord) -> dict[str, Sequence[object]]:
+    """An entry of a parameter is named as in a formula: W[0,1]."""
+    path, model = run.trajectory, run.training.model
+    columns = {key: getattr(path, key) for key in (*_COLUMNS, *(OF_A_MODEL if model else ()))}
+    for j in range(run.data.d if model is None or model.has_predictor else 0):
+        columns[f"w_{j + 1}"] = [w[j] for w in path.w]
+    for name, shape in model.shapes.items() if model else ():
+        values = np.array((path.parameters or {})[name], object).reshape(-1, *shape)
+        for index in np.ndindex(*shape):
+            columns[f"{name}[{','.join(map(str, index))}]"] = values[:, *index].tolist()
+    return columns

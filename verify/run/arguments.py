@@ -5,14 +5,13 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal, InvalidOperation, localcontext
 from fractions import Fraction
-from numbers import Integral
-from typing import Any
 
 from sympy import Expr
 
 from asymptotics.errors import InputError
-from asymptotics.formula.parser import U, parse_formula, parse_number
+from asymptotics.formula.parser import U, parse_formula
 from asymptotics.formula.tokens import plain_letters
+from asymptotics.formula.values import number_of
 from asymptotics.problem.tail import Tail, find_loss, read_loss, read_tail
 from asymptotics.problem.training import MOST_DIGITS, Horizon
 from verify.schema.options import Number
@@ -33,29 +32,6 @@ def start_of(value: str | Sequence[Number]) -> tuple[Fraction, ...]:
     if any(abs(entry) > 10**100 for entry in start):
         raise InputError("--w0: the limit on an entry's size is 1e100")
     return start
-
-
-def number_of(option: str, value: Number) -> Fraction:
-    try:
-        return parse_number(str(value))
-    except InputError as error:
-        raise InputError(f"--{option}: {error}") from None
-
-
-def positive(option: str, value: Number) -> Fraction:
-    number = number_of(option, value)
-    if not Fraction(1, 10**300) <= number <= 10**300:
-        raise InputError(f"--{option} must be positive, from 1e-300 to 1e300, not {value}")
-    return number
-
-
-def whole(option: str, value: Any, least: int, most: int) -> int:
-    is_whole = isinstance(value, Integral) or (
-        isinstance(value, str) and re.fullmatch(r"\d{1,30}", value)
-    )
-    if not is_whole or not least <= int(value) <= most:
-        raise InputError(f"--{option} must be a whole number from {least} to {most}, not {value}")
-    return int(value)
 
 
 def horizon_of(until: Number | None, log_until: Number | None, steps: bool) -> Horizon | None:

@@ -41,12 +41,16 @@ def geometry_record(
     geometry: Geometry | None,
     overlap: "Overlap | None" = None,
     coupled: bool | None = None,
+    is_solved: bool = True,
 ) -> GeometryRecord:
+    """The geometry is not solved for a model that has no predictor."""
     separable = np.arange(dataset.n) if overlap is None else overlap.span.outside
-    fields: dict[str, Any] = asdict(dataset_record(dataset)) | {"separable": overlap is None}
+    fields: dict[str, Any] = asdict(dataset_record(dataset)) | {
+        "separable": overlap is None if is_solved else None
+    }
     with precision(160):
         fields |= _no_margin(dataset) if geometry is None else _margin(dataset, geometry, separable)
-        if dataset.nonseparable:
+        if dataset.nonseparable and is_solved:
             levels = [level.signs() for level in geometry.levels] if geometry else [[0] * dataset.d]
             leads = (next(filter(None, entries), 0) for entries in zip(*levels, strict=True))
             fields |= _overlap(dataset, overlap)

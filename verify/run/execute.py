@@ -23,13 +23,17 @@ from asymptotics.predict.setting import Setting
 from asymptotics.predict.terms.of_run import RunFacts
 from asymptotics.problem.training import MOST_DIGITS, Horizon
 from asymptotics.prove.certificate import Proof
+from asymptotics.simulate.default_step import with_defaults
+from asymptotics.simulate.driver import Simulation
+from asymptotics.simulate.limits import default_horizon, most_digits
 from verify.judge import ClaimEvaluator, Finding
 from verify.judge.look_ahead import bears_out, compared, withheld
 from verify.measure.digits import digits_of, is_resolved
 from verify.measure.observables import observe
 from verify.measure.trajectory import Trajectory
 from verify.run.onset import with_onset
-from verify.run.spec import RunSpec, Scope
+from verify.run.plan import Scope
+from verify.run.spec import RunSpec
 from verify.schema.options import Progress, silent
 from verify.schema.verdicts import Verdict, worst
 
@@ -92,13 +96,13 @@ class _Execution:
     def __init__(self, spec: RunSpec, progress: Progress, deadline: Deadline) -> None:
         self._spec, self._progress, self._deadline, self._reruns = spec, progress, deadline, 0
         self._plan = plan = spec.plan
-        problem = plan.rule.with_step(spec.problem)
+        problem = with_defaults(spec.problem, plan.rule)
         limit = spec.geometry, spec.overlap
         self._setting = Setting(
             problem, plan.rule, plan.derivation, *limit, plan.terms, spec.validation
         )
         oscillating = plan.rule.follows_flow and problem.tail.oscillates
-        default = OSCILLATING_HORIZON if oscillating else plan.rule.horizon
+        default = OSCILLATING_HORIZON if oscillating else default_horizon(problem, plan.rule)
         self._horizon = plan.horizon or plan.stops.covered_by(default)
         self._seeks_times = plan.target_gap or any(claim.has_bound for claim in plan.conjectures)
         self._limit = OSCILLATING_LIMIT if oscillating else None
@@ -168,7 +172,7 @@ class _Execution:
         plan, limit = self._plan, found.finding("max-margin")
         early = (
             plan.horizon
-            and plan.rule.skips_ahead
+            and plan.rule.follows_flow
             and limit
             and limit.verdict is not Verdict.CONFIRMED
         )
@@ -190,7 +194,7 @@ class _Execution:
     def _begin(self, digits: int) -> Trajectory:
         problem = self._setting.problem.trained_with(digits=digits)
         setting = replace(self._setting, problem=problem)
-        return Trajectory(self._plan.rule.begin(problem), setting, deadline=self._deadline)
+        return Trajectory(Simulation(problem, self._plan.rule), setting, deadline=self._deadline)
 
     def _advance(self, run: Trajectory, horizon: Horizon) -> bool:
         """Whether the horizon was reached, before time ran out or the solver failed."""
@@ -205,7 +209,7 @@ class _Execution:
         for checkpoint in run.until_failure(self._stops.advance(run.simulation, now, horizon)):
             if checkpoint is not None:
                 run.samples.append(observe(checkpoint, run.setting))
-                if self._seeks_times and self._plan.rule.can_be_copied:
+                if self._seeks_times and run.simulation.can_be_copied:
                     run.snapshots.append(copy(run.simulation))
                 self._progress(run.setting.dataset.name, self._share(checkpoint.log_t, goal))
             if self._deadline.passed:
@@ -215,13 +219,13 @@ class _Execution:
 
     def _share(self, log_t: arb, goal: arb) -> float:
         now, end = max(float(log_t), 0), max(float(goal), 1e-9)
-        if self._plan.rule.skips_ahead:  # the work grows like log log t, not like t
+        if self._plan.rule.follows_flow:  # the work grows like log log t, not like t
             return math.log1p(now) / math.log1p(end)
         return math.exp(min(now - end, 0))
 
     def _sharpened(self, run: Trajectory) -> Trajectory:
         """The run itself if it ends with the digits asked for, or else a more exact one."""
-        while self._plan.rule.most_digits is None:
+        while most_digits(self._setting.problem, self._plan.rule) is None:
             last, wanted = run.samples[-1], self._setting.training.digits
             missing = wanted - digits_of(last)
             # A gap that shows no digit may be zero, so it gets one more try, and only if cheap.
@@ -236,7 +240,7 @@ class _Execution:
     def _rerun(
         self, run: Trajectory, more_digits: int, most: int = MOST_RERUNS
     ) -> Trajectory | None:
-        if not self._plan.rule.skips_ahead or self._reruns >= most or not run.horizon:
+        if not self._plan.rule.follows_flow or self._reruns >= most or not run.horizon:
             return None
         self._reruns += 1
         again = self._begin(run.setting.training.digits + more_digits)

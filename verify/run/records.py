@@ -27,6 +27,7 @@ from verify.measure.target import time_to_gap
 from verify.measure.validation import validated
 from verify.run.data_records import geometry_record
 from verify.run.execute import Outcome
+from verify.run.model_records import model_fields, model_record
 from verify.schema import runs
 from verify.schema.verdicts import Verdict
 
@@ -42,25 +43,23 @@ def run_record(outcome: Outcome, fit: bool = False) -> runs.RunRecord:
     samples = [sample.reported for sample in run.samples]
     rows = [_row(sample, run.setting, digits) for sample in samples]
     last = samples[-1] if samples else None
-    columns = {
-        key: [getattr(row, key) for row in rows] for key in runs.TrajectoryRecord.__struct_fields__
-    }
     return runs.RunRecord(
         data=geometry_record(
             run.setting.dataset,
             run.setting.separable_geometry,
             run.setting.overlap,
             run.setting.problem.objective.is_coupled,
+            is_solved=run.setting.model.has_predictor,
         ),
         training=_training(outcome),
         simulator=run.simulation.notes(),
         timed_out=outcome.timed_out,
         solver_failure=run.failure,
         final=rows[-1] if rows else None,
-        trajectory=runs.TrajectoryRecord(**columns),
+        trajectory=_trajectory(rows, run.setting),
         fits=discover(run.samples) if fit or plan.options.get("discover") else [],
         target=_target(outcome.longer or outcome, plan.target_gap) if plan.target_gap else None,
-        points=_planar_points(run.setting.dataset),
+        points=_planar_points(run.setting.dataset) if run.setting.model.has_predictor else None,
         validation=_validation(run.samples, run.setting, digits),
         at=plan.stops.among([sample.log_t for sample in samples]),
         gaps=_gaps(samples, run.setting, digits),
@@ -250,12 +249,12 @@ def _training(outcome: Outcome) -> runs.TrainingRecord:
         optimizer=setting.rule.name,
         step=_exact(training.step),
         w0=[decimal(x, 30) for x in setting.problem.start] if setting.model.is_linear else None,
-        depth=training.depth,
-        width=training.width,
+        depth=training.architecture.depth,
+        width=training.architecture.width,
         seed=training.seed,
         norm=norm.name,
         digits=outcome.spec.problem.training.digits,
-        junction=_exact(setting.tail.junction),
+        junction=_exact(setting.tail.junction) if setting.problem.objective.has_tail else None,
         rescaled_by=_exact(scale) if scale != 1 else None,
         gamma_in_norm=gamma,
         gamma_bounds=bounds,
@@ -266,6 +265,8 @@ def _training(outcome: Outcome) -> runs.TrainingRecord:
         if on_own_clock
         else None,
         arithmetic=training.arithmetic,
+        formula=setting.rule.formula(training.norm) or None,
+        model=model_record(setting.problem),
     )
 
 
@@ -282,18 +283,35 @@ def _row(sample: Sample, setting: Setting, wanted: int) -> runs.FinalRecord:
     }
     named |= of_overlap
     named |= {f"w_{j}": entry for j, entry in enumerate(sample.w, start=1)}
+    loss = sample.loss if sample.loss is not None and sample.loss.is_finite() else None
+    named |= {} if loss is None else {"loss": loss}
+    has_direction = setting.has_margin and not all(x.mid().is_zero() for x in sample.w)
+    others = model_fields(sample.model, setting.model, wanted)
+    others |= {name: written(value, min(wanted, 10)) for name, value in of_overlap.items()}
     return runs.FinalRecord(
+        loss=None if loss is None else written(loss, wanted),
         log_t=decimal(sample.log_t.mid(), wanted + 2),
-        norm=written(sample.norm, wanted),
-        margin_gap=written(sample.margin_gap, wanted) if setting.has_margin else None,
-        angle=written(sample.angle, wanted) if setting.has_margin else None,
+        norm=written(sample.norm, wanted) if setting.model.has_predictor else None,
+        margin_gap=written(sample.margin_gap, wanted) if has_direction else None,
+        angle=written(sample.angle, wanted) if has_direction else None,
         log_loss=written(log_loss, min(wanted, 10)) if log_loss.is_finite() else None,
         digits=digits,
         w=[written(entry, wanted) for entry in sample.w],
         t=time_text(sample.log_t, setting.rule.discrete, digits + 1),
         below=bounds_of_unresolved(named),
-        **{name: written(value, min(wanted, 10)) for name, value in of_overlap.items()},
+        **others,
     )
+
+
+def _trajectory(rows: list[runs.FinalRecord], setting: Setting) -> runs.TrajectoryRecord:
+    keys = set(runs.TrajectoryRecord.__struct_fields__) - {"parameters"}
+    if setting.model.is_linear:
+        keys -= set(runs.OF_A_MODEL)
+    columns: dict[str, Any] = {key: [getattr(row, key) for row in rows] for key in keys}
+    if not setting.model.is_linear:
+        names = setting.model.shapes
+        columns["parameters"] = {k: [(row.parameters or {})[k] for row in rows] for k in names}
+    return runs.TrajectoryRecord(**columns)
 
 
 def _planar_points(dataset: Dataset) -> runs.PlanarPoints | None:

@@ -1,189 +1,30 @@
-"""From options as users give them to a `RunSpec`: one run, parsed once and known to make sense."""
+"""From a plan and a dataset to a `RunSpec`: one run, known to make sense."""
 
-import os
-import shlex
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from enum import Enum
 from fractions import Fraction
-from functools import cached_property, lru_cache
-from typing import Any
 
-import numpy as np
+from flint import arb
 
+from asymptotics.catalogue.long_run import StepForm
 from asymptotics.data.dataset import Dataset
-from asymptotics.data.loading import DEFAULT_DATASETS, load_dataset
 from asymptotics.data.validation import load_validation
 from asymptotics.errors import InputError
-from asymptotics.numerics.arithmetic import PRECISE
-from asymptotics.numerics.deadline import NEVER, Deadline
-from asymptotics.predict.claim import Claim
-from asymptotics.predict.derivation import MAX_TERMS, Derivation, derive
+from asymptotics.numerics.precision import precision
 from asymptotics.predict.references.geometry import Geometry
 from asymptotics.predict.references.overlap import Overlap, solve_limit
 from asymptotics.predict.setting import margin_in
-from asymptotics.problem.norms import NORMS, Norm
-from asymptotics.problem.numeric.tail import NumericTail
-from asymptotics.problem.objectives import Objective, objective_of
-from asymptotics.problem.tail import Tail
-from asymptotics.problem.training import MOST_DIGITS, Horizon, Problem, Training
-from asymptotics.simulate.base import UpdateRule
-from asymptotics.simulate.steps.driver import last_step
-from verify.judge import Conjecture, parse_claim
-from verify.run import arguments
-from verify.run.arguments import Subject, as_list, horizon_of, positive, start_of, whole
-from verify.run.settings import SETTINGS, choice, configured, rule_of, schedule_of
-from verify.run.stops import Stops
-from verify.schema.options import CheckOptions, DataOptions, refuse_unknown
+from asymptotics.problem.models import MOST_COLLOCATED, model_of
+from asymptotics.problem.norms import Norm
+from asymptotics.problem.objectives import Loss, Objective, objective_of
+from asymptotics.problem.rules.rule import Rule
+from asymptotics.problem.training import MOST_STEPS, Problem
+from asymptotics.simulate import limits
+from verify.run.plan import Plan, Scope
 
 MANY_DIGITS, FEW_DIGITS = 15, 6
 SMALL_DATA = 1000
-"""Rows times columns times depth cubed, up to which a run gets many digits rather than few."""
-MOST_SEEDS = 100
-TIMEOUT, TOLERANCE = 300, 0.01
+"""Rows times columns times layers cubed, up to which a run gets many digits rather than few."""
 SOLVING = "solving for the max margin"
-RUN_OPTIONS = (
-    *("optimizer", "norm", "depth", "width", "seed", "step", "w0", "schedule"),
-    *SETTINGS,
-    *("until", "log_until", "digits", "arithmetic", "timeout", "tolerance"),
-)
-"""Those that are one word and one value on a command line."""
-
-
-class Scope(Enum):
-    """What is judged, and so what can extend a run."""
-
-    NOTHING = "nothing"
-    OWN_CLAIMS = "the user's claims"
-    EVERYTHING = "the user's claims and the theory's"
-
-
-@dataclass(frozen=True, eq=False)
-class Plan:
-    """All of a run but its dataset."""
-
-    subject: Subject
-    options: Mapping[str, Any]
-    """As they were given, less the data."""
-    scope: Scope
-    tail: Tail
-    rule: UpdateRule
-    training: Training
-    digits: int | None
-    horizon: Horizon | None
-    """None for the rule's own, extended while a verdict is inconclusive."""
-    timeout: float
-    tolerance: float
-    target_gap: Fraction | None
-    claims: tuple[Claim | Conjecture, ...]
-    seeds: int
-    stops: Stops
-    terms: int
-
-    @cached_property
-    def derivation(self) -> Derivation:
-        """A plain simulation needs one only of a loss, to tell whether that has a tail at all."""
-        if self.scope is Scope.NOTHING and self.tail.loss is None:
-            return Derivation(self.tail, self.training.depth)
-        assume = tuple(as_list(self.options.get("assume")))
-        return _derived(self.tail, self.tail.values, assume, self.training.depth, self.terms)
-
-    @cached_property
-    def numeric_tail(self) -> NumericTail:
-        return NumericTail(self.tail)
-
-    @property
-    def can_run(self) -> bool:
-        """Outside the theory only a tail can be simulated, and only if it is real and smooth."""
-        try:
-            inside = self.derivation.kind != "outside"
-            return inside or bool(self.tail.loss is None and self.numeric_tail)
-        except InputError:
-            return False
-
-    @property
-    def conjectures(self) -> list[Conjecture]:
-        return [claim for claim in self.claims if isinstance(claim, Conjecture)]
-
-    def whole_deadline(self) -> Deadline:
-        """From now. A timeout that the user gave is for all the work; the default, for each run."""
-        return Deadline(self.timeout) if "timeout" in self.options else NEVER
-
-    def check_start(self, dataset: Dataset) -> None:
-        start = self.training.start
-        if start is not None and len(start) != dataset.d:
-            raise InputError(
-                f"--w0 has {len(start)} entries, but {dataset.name} has {dataset.d} columns"
-            )
-
-    def on(self, dataset: Dataset) -> "RunSpec":
-        """Checks the dataset, so that a bad one is refused before any run starts."""
-        self.check_start(dataset)
-        if dataset.nonseparable and not dataset.matrix.lengths.any():
-            raise InputError(f"every row of {dataset.name} is zero, so there is nothing to train")
-        if dataset.pairs is not None and self.training.depth > 1:
-            raise InputError("--depth trains a network with one output, for two classes only")
-        small = dataset.n * dataset.d * self.training.depth**3 <= SMALL_DATA
-        costly = self.rule.follows_flow and self.numeric_tail.oscillates
-        digits = self.digits or (MANY_DIGITS if small and not costly else FEW_DIGITS)
-        digits = self.digits or min(digits, self.rule.most_digits or digits)
-        norm, measured = self.training.norm.on(dataset), self.training.measured_norm.on(dataset)
-        scale = _unit_scale(dataset, norm) if self.rule.unit_rows else Fraction(1)
-        scaled = dataset if scale == 1 else dataset.scaled(scale)
-        objective = objective_of(self.numeric_tail, scaled)
-        other = None if measured == norm else measured
-        training = replace(self.training, digits=digits, norm=norm, other_norm=other)
-        problem = Problem(objective, training)
-        problem = problem.trained_with(width=problem.model.width)
-        geometry, overlap = solve_limit(objective)
-        if overlap is not None and self.training.depth > 1:
-            raise InputError(f"--depth needs separable data, and {dataset.name} is not")
-        if geometry is None and (asked := self._about_margin()):
-            raise InputError(f"{asked} needs a margin, and no row of {dataset.name} is separable")
-        for each in {norm, measured} if geometry else ():
-            margin_in(geometry, each)  # now, while it can be stopped
-        rule = self.rule.on(problem, overlap is not None)
-        if self.horizon and not rule.reaches_far(problem):
-            last_step(self.horizon)  # now, and not after the first checkpoints
-        if not (training.allows_floats or rule.steps_precisely(problem)):
-            raise InputError(f"{rule.name} cannot run in mpmath on this problem; drop --arithmetic")
-        plan = self if rule is self.rule else self._with_rule(rule)
-        source, validation = self.options.get("validation"), None
-        for claim in self.conjectures:
-            has_growth = rule.follows_flow and self.derivation.kind != "outside"
-            claim.check(dataset, source is not None, has_growth, (norm.name, measured.name))
-        if source is not None:
-            points = load_validation(source, dataset, **self.options)
-            validation = objective_of(self.numeric_tail, points.scaled(scale))
-        return RunSpec(plan, problem, geometry, scale, overlap, validation)
-
-    def _with_rule(self, rule: UpdateRule) -> "Plan":
-        plan = replace(self, rule=rule)
-        vars(plan)["numeric_tail"] = self.numeric_tail
-        return plan
-
-    def _about_margin(self) -> str:
-        named = list(filter(None, (claim.about_margin() for claim in self.conjectures)))
-        return f"a claim on {named[0]}" if named else "--target-gap" * bool(self.target_gap)
-
-    def command(self, *data: str) -> str:
-        """The command line for this plan, given the words that name its data."""
-        subject, options = self.subject, dict(self.options)
-        words = ["loss" if subject.is_loss else "tail"]
-        if self.scope is Scope.NOTHING:
-            words = ["simulate", *["--loss"] * subject.is_loss]
-        words += [str(subject.formula)]
-        for name, value in options.get("values", {}).items():
-            words += ["--set", f"{name}={value}"]
-        words += ["--data", *data]
-        if self.training.start and not isinstance(options["w0"], str):
-            options["w0"] = ",".join(map(str, options["w0"]))
-        if not isinstance(options.get("betas", ""), str):
-            options["betas"] = ",".join(map(str, options["betas"]))
-        for name in filter(options.__contains__, RUN_OPTIONS):
-            words += [f"--{name.replace('_', '-')}", str(options[name])]
-        words += [word for claim in as_list(options.get("claims")) for word in ("--claim", claim)]
-        return shlex.join(["verify", *words, *["--prove"] * bool(options.get("prove"))])
 
 
 @dataclass(frozen=True, eq=False)
@@ -197,107 +38,120 @@ class RunSpec:
     validation: Objective | None = None
 
 
-def read_plan(
-    subject: Subject, options: Mapping[str, Any], scope: Scope = Scope.EVERYTHING
-) -> Plan:
-    """Checks all the input but the data, and does no long work."""
-    refuse_unknown(options, CheckOptions)
-    given = {k: v for k, v in options.items() if v is not None and k not in ("data", "progress")}
-    values = given.get("values", {})
-    tail, rule = subject.read(values), configured(rule_of(given.get("optimizer", "gd")), given)
-    horizon = horizon_of(given.get("until"), given.get("log_until"), steps=rule.discrete)
-    tolerance = float(positive("tolerance", given.get("tolerance", TOLERANCE)))
-    if tolerance >= 1:
-        raise InputError("--tolerance is a fraction below 1: 0.05 means 5%")
-    own = given.get("quantities", {})
-    texts = enumerate(as_list(given.get("claims")), start=1)
-    plan = Plan(
-        subject,
-        given,
-        scope,
-        tail,
-        rule,
-        _training(rule, given, horizon),
-        whole("digits", given["digits"], 1, MOST_DIGITS) if "digits" in given else None,
-        horizon,
-        float(positive("timeout", given.get("timeout", TIMEOUT))),
-        tolerance,
-        positive("target-gap", given["target_gap"]) if "target_gap" in given else None,
-        tuple(parse_claim(text, number, values, own, dict(tail.values)) for number, text in texts),
-        whole("seeds", given.get("seeds", 1), 1, MOST_SEEDS),
-        Stops.read(given["at"], horizon, rule.discrete) if "at" in given else Stops(),
-        whole("terms", given.get("terms", 1), 1, MAX_TERMS),
+def run_spec(plan: Plan, dataset: Dataset) -> RunSpec:
+    """Checks the dataset, so that a bad one is refused before any run starts."""
+    check_start(plan, dataset)
+    if not dataset.matrix.lengths.any() and (dataset.nonseparable or "model" in plan.options):
+        raise InputError(f"every row of {dataset.name} is zero, so there is nothing to train")
+    problem, scale = _problem(plan, dataset)
+    _check_model(plan, problem)
+    geometry, overlap = (
+        solve_limit(problem.objective) if problem.model.has_predictor else (None, None)
     )
-    if plan.seeds > 1 and not (rule.is_random or plan.training.depth > 1):
-        raise InputError(f"--seeds needs a random run, and nothing is random in {rule.name} here")
-    tail.require_values()
-    return plan
-
-
-def read_datasets(options: Mapping[str, Any]) -> list[Dataset]:
-    data = options.get("data")
-    sources = list(DEFAULT_DATASETS if data is None else data if _is_several(data) else [data])
-    reading = {k: v for k, v in options.items() if k in DataOptions.__optional_keys__}
-    if options.get("validation") is not None and len(sources) > 1:
-        raise InputError("--validation goes with one dataset; give --data once")
-    examples = [isinstance(source, str) and source in DEFAULT_DATASETS for source in sources]
-    if not sources:
-        raise InputError("the list of datasets is empty")
-    # Beside a file, the options about columns are meant for the file.
-    return [
-        load_dataset(source, **({} if example and not all(examples) else reading))
-        for source, example in zip(sources, examples, strict=True)
-    ]
-
-
-def _is_several(data: Any) -> bool:
-    """Whether this is a list of datasets, rather than the rows of one or its (X, y)."""
-
-    def is_source(item: Any) -> bool:
-        pair = isinstance(item, tuple) and len(item) == 2 and np.ndim(item[0]) == 2
-        return pair or isinstance(item, str | os.PathLike | Dataset) or hasattr(item, "columns")
-
-    return isinstance(data, list | tuple) and all(map(is_source, data))
-
-
-@lru_cache(maxsize=128)
-def _derived(
-    tail: Tail, _values: object, assume: tuple[str, ...], depth: int, terms: int
-) -> Derivation:
-    """Plans share it. The values are part of the key, since equal tails may differ in them."""
-    return derive(tail, assume=assume, depth=depth, terms=terms)
-
-
-def _training(rule: UpdateRule, given: dict[str, Any], horizon: Horizon | None) -> Training:
-    training = Training(
-        positive("step", given["step"]) if "step" in given else None,
-        start_of(given["w0"]) if "w0" in given else None,
-        whole("depth", given.get("depth", 1), 1, arguments.MOST_DEPTH),
-        whole("width", given["width"], 1, 10**6) if "width" in given else None,
-        whole("seed", given.get("seed", 0), 0, 2**64),
+    if overlap is not None and plan.layers > 1 and plan.scope is not Scope.NOTHING:
+        raise InputError(f"--depth needs separable data, and {dataset.name} is not")
+    if geometry is None and (asked := _about_margin(plan)):
+        raise InputError(f"{asked} needs a margin, and no row of {dataset.name} is separable")
+    norms = problem.training.norm, problem.training.measured_norm
+    for each in set(norms) if geometry else ():
+        margin_in(geometry, each)  # now, while it can be stopped
+    rule = plan.rule.on(problem, overlap is not None)
+    if plan.horizon and not rule.reaches_far(problem):
+        limits.last_time(plan.horizon, rule)  # now, and not after the first checkpoints
+    if not (problem.training.allows_floats or limits.steps_precisely(problem, rule)):
+        raise InputError(f"{rule.name} cannot run in mpmath on this problem; drop --arithmetic")
+    source, validation = plan.options.get("validation"), None
+    for claim in plan.conjectures:
+        has_growth = rule.follows_flow and plan.derivation.kind != "outside"
+        claim.check(dataset, source is not None, has_growth, [norm.name for norm in norms])
+    if source is not None:
+        if not problem.objective.has_tail:
+            raise InputError("--validation needs a loss that falls for ever, and this one does not")
+        points = load_validation(source, dataset, **plan.options)
+        validation = objective_of(problem.tail, points.scaled(scale))
+    problem = problem.trained_with(
+        digits=plan.digits or _default_digits(problem, rule, plan.layers)
     )
-    name, deep, stepped = rule.name, training.depth > 1, given.keys() & {"step", "schedule"}
-    for broken, cause in (
-        (
-            not rule.discrete and stepped,
-            f"{name} has no step; drop --{max(stepped, default='')} or use gd",
-        ),
-        (deep and "schedule" in given, "--schedule is for one layer; drop it or --depth"),
-        (deep and not rule.deep, f"{name} trains one layer only; use gd or flow with --depth"),
-        (deep and "w0" in given, "a deep network starts at random; drop --w0 and use --seed"),
-        (rule.penalised and "w0" in given, f"{name} has no start; drop --w0"),
-        (not deep and "width" in given, "--width needs --depth 2 or more"),
-    ):
-        if broken:
-            raise InputError(cause)
-    norms = {each.name: each for each in NORMS}
-    measured = norms[choice("norm", tuple(norms), given.get("norm", rule.norms[0].name))]
-    own = measured if measured in rule.norms else rule.norms[0]
-    schedule = schedule_of(given["schedule"], horizon) if "schedule" in given else None
-    arithmetic = choice("arithmetic", tuple(PRECISE), given.get("arithmetic", training.arithmetic))
-    return replace(
-        training, norm=own, other_norm=measured, schedule=schedule, arithmetic=arithmetic
-    )
+    return RunSpec(plan.with_rule(rule), problem, geometry, scale, overlap, validation)
+
+
+def check_start(plan: Plan, dataset: Dataset) -> None:
+    start = plan.training.start
+    if start is not None and len(start) != dataset.d:
+        raise InputError(
+            f"--w0 has {len(start)} entries, but {dataset.name} has {dataset.d} columns"
+        )
+
+
+def _problem(plan: Plan, dataset: Dataset) -> tuple[Problem, Fraction]:
+    """With the factor on its rows. The paper's rules need rows of dual norm at most 1."""
+    training = plan.training
+    norm, measured = training.norm.on(dataset), training.measured_norm.on(dataset)
+    is_rescaled = isinstance(plan.rule.declared, StepForm)
+    is_rescaled = is_rescaled and model_of(training.architecture, dataset).is_linear
+    scale = _unit_scale(dataset, norm) if is_rescaled else Fraction(1)
+    objective = objective_of(_loss(plan, dataset), dataset if scale == 1 else dataset.scaled(scale))
+    training = replace(training, norm=norm, other_norm=None if measured == norm else measured)
+    return Problem(objective, training), scale
+
+
+def _loss(plan: Plan, dataset: Dataset) -> Loss:
+    """One outside the theory is taken from its formula if it is somewhere flat or rising; and on
+    data that is not separable, where a row may cross a kink for ever, so that no step is
+    skipped."""
+    if plan.tail.loss is None or plan.derivation.kind != "outside":
+        return plan.numeric_tail
+    if (loss := plan.formula_loss) is None or plan.derivation.facts["decreasing"].holds:
+        return plan.numeric_tail
+    with precision(128):
+        is_near = plan.horizon is None or not plan.horizon.log_t() > arb(MOST_STEPS).log()
+    is_stepped = dataset.nonseparable and plan.rule.discrete and is_near
+    return loss if is_stepped or not loss.is_strictly_decreasing else plan.numeric_tail
+
+
+def _check_model(plan: Plan, problem: Problem) -> None:
+    model, architecture, options = problem.model, plan.training.architecture, plan.options
+    if plan.layers > 1 and plan.scope is not Scope.NOTHING:
+        if model.outputs > 1:
+            raise InputError("--depth has laws for two classes only; verify simulate takes more")
+        if model.size > MOST_COLLOCATED:
+            raise InputError(
+                f"this network has {model.size} weights and the limit is {MOST_COLLOCATED}; "
+                "lower --width or --depth"
+            )
+    if "w0" in options and not model.is_linear:
+        raise InputError("--w0 is the start of a linear model; give this one's with --start")
+    defaults = model.parameters(problem.default_start)
+    is_drawn = any(x.any() for name, x in defaults.items() if name not in architecture.start)
+    if "init_scale" in options and not is_drawn:
+        raise InputError(
+            "--init-scale multiplies the default start, and here that is unused or zero"
+        )
+    if plan.seeds > 1 and not (plan.rule.is_random or (is_drawn and problem.starts_at_random)):
+        raise InputError(
+            f"--seeds needs a random run, and nothing is random in {plan.rule.name} here"
+        )
+    if not model.has_predictor:
+        for name in sorted(options.keys() & {"target_gap", "validation", "discover"}):
+            if options[name] is not False:
+                option = name.replace("_", "-")
+                raise InputError(
+                    f"--{option} needs a model whose score is w·x, and this one's is not"
+                )
+    problem.start  # noqa: B018 (it checks the shapes in --start)
+
+
+def _default_digits(problem: Problem, rule: Rule, layers: int) -> int:
+    is_small = problem.dataset.n * problem.dataset.d * layers**3 <= SMALL_DATA
+    is_costly = rule.follows_flow and problem.tail.oscillates
+    digits = MANY_DIGITS if is_small and not is_costly else FEW_DIGITS
+    return min(digits, limits.most_digits(problem, rule) or digits)
+
+
+def _about_margin(plan: Plan) -> str | None:
+    if named := list(filter(None, (claim.about_margin() for claim in plan.conjectures))):
+        return f"a claim on {named[0]}"
+    return "--target-gap" if plan.target_gap else None
 
 
 def _unit_scale(dataset: Dataset, norm: Norm) -> Fraction:

@@ -11,7 +11,7 @@ from flint import arb
 from asymptotics.errors import InputError
 from asymptotics.numerics.precision import precision
 from asymptotics.problem.training import Checkpoint, Horizon
-from asymptotics.simulate.base import Simulation
+from asymptotics.simulate.driver import Simulation
 from verify.run.arguments import time_of
 
 MOST_STOPS = 10_000

@@ -2,14 +2,14 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterable, Sized
 from typing import Annotated, TypeAlias
 
 from msgspec import Meta, Struct
 
-Real: TypeAlias = Annotated[
-    str, Meta(pattern=r"^-?[0-9]+(\.[0-9]+)?(e[-+]?[0-9]{1,400})?$", max_length=4000)
-]
+_REAL, _LONGEST = re.compile(r"^-?[0-9]+(\.[0-9]+)?(e[-+]?[0-9]{1,400})?$"), 4000
+Real: TypeAlias = Annotated[str, Meta(pattern=_REAL.pattern, max_length=_LONGEST)]
 """A decimal string, since these numbers outgrow floats."""
 Count: TypeAlias = Annotated[int, Meta(ge=0, le=2**62)]
 Digits: TypeAlias = Annotated[int, Meta(ge=0, le=1000)]
@@ -20,6 +20,10 @@ class Record(Struct, frozen=True, omit_defaults=True):
 
     `__post_init__` checks what spans several fields, and its message names the key at fault.
     """
+
+
+def is_real(value: object) -> bool:
+    return isinstance(value, str) and len(value) <= _LONGEST and bool(_REAL.match(value))
 
 
 def require(holds: object, key: str, what: str) -> None:

@@ -80,7 +80,7 @@ class SimulationOptions(DataOptions, RunOptions, total=False):
     values: Mapping[str, Number] | None
     """The parameters' values, as `--set` gives them."""
     optimizer: Any
-    """A name, an update rule of your own, or an optimizer of `torch.optim`."""
+    """A name, a formula, a function of a `StepState`, or an optimizer of `torch.optim`."""
     validation: Any
     """Points that are held out, in any form that `data` takes."""
     seeds: int | None
@@ -89,6 +89,23 @@ class SimulationOptions(DataOptions, RunOptions, total=False):
     """Times at which there must be a checkpoint."""
     discover: bool
     target_gap: Number | None
+
+
+class ModelOptions(TypedDict, total=False):
+    """What is trained, if it is not a linear network."""
+
+    model: Any
+    """A name, a formula, or a function in NumPy of x, perhaps y, and the parameters."""
+    shape: Mapping[str, str | int | Sequence[str | int]] | None
+    """Of a formula's parameters, in numbers, "d" and "K"."""
+    start: Any
+    """A dict from the parameters' names to arrays, or the path of a JSON or .npz file."""
+    init_scale: Number | None
+    """A factor on the default start."""
+
+
+class SimulateOptions(SimulationOptions, ModelOptions, total=False):
+    """A plain simulation takes any model."""
 
 
 class LogOptions(SimulationOptions, total=False):
@@ -163,8 +180,8 @@ def silent(label: str, share: float) -> None:
     """The progress report of a caller who wants none."""
 
 
-def refuse_unknown(options: Mapping[str, Any], known: Any) -> None:
-    if unknown := options.keys() - known.__optional_keys__:
+def refuse_unknown(options: Mapping[str, Any], *known: Any) -> None:
+    if unknown := set(options).difference(*(each.__optional_keys__ for each in known)):
         raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
 
 

@@ -1,16 +1,18 @@
 """One run: its data, its settings, its trajectory and its findings."""
 
-from typing import Annotated, Literal, TypeAlias
+from typing import Annotated, Any, Literal, TypeAlias
 
 from msgspec import UNSET, Meta, UnsetType, field
 
 from asymptotics.prove.certificate import Proof
-from verify.schema.base import Count, Digits, Real, Record, require, require_length
+from verify.schema.base import Count, Digits, Real, Record, is_real, require, require_length
 from verify.schema.proofs import ProofRecord
 from verify.schema.verdicts import SoFar, Verdict
 
 Pair: TypeAlias = Annotated[list[Count], Meta(min_length=2, max_length=2)]
 """With many classes: a row's own class and its rival, as indices into `classes`."""
+OF_A_MODEL = ("theta_norm", "min_margin", "normalized_margin")
+"""The numbers that a run has only if its model is not linear."""
 
 
 class DatasetRecord(Record, frozen=True, kw_only=True):
@@ -69,7 +71,8 @@ class GeometryRecord(DatasetRecord, frozen=True, kw_only=True):
     With many classes, a point is listed once for each rival, and a list of pairs goes with it.
     """
 
-    separable: bool
+    separable: bool | None
+    """By a linear predictor. None if the model has none, and the geometry was not solved."""
     supports: Count
     support_rows: list[int]
     degenerate_rows: list[int]
@@ -127,6 +130,23 @@ class ClockRecord(Record, frozen=True):
     power: Real
 
 
+class ModelRecord(Record, frozen=True):
+    name: str | None
+    formula: str | None
+    """None for a Python function."""
+    shapes: dict[str, list[Count]]
+    """Of what is trained."""
+    values: dict[str, str]
+    """Of the names that are not."""
+    degree: Real | None
+    """None if it is not homogeneous."""
+    has_predictor: bool
+    default_start: Literal["gaussian", "ones"]
+    init_scale: Real
+    given: list[str]
+    """The parameters whose start the user gave."""
+
+
 class TrainingRecord(Record, frozen=True):
     optimizer: str
     step: Real | None
@@ -148,11 +168,16 @@ class TrainingRecord(Record, frozen=True):
     settings: dict[str, str] = field(default_factory=dict)
     clock: ClockRecord | None = None
     arithmetic: str = "flint"
+    formula: str | None = None
+    """The update rule's; None for a Python function."""
+    model: ModelRecord | None = None
+    """None for a linear model."""
 
 
 class FinalRecord(Record, frozen=True):
     log_t: Real
-    norm: Real
+    norm: Real | None
+    """None, and `w` empty, for a model that has no predictor."""
     margin_gap: Real | None
     angle: Real | None
     log_loss: Real | None
@@ -165,21 +190,34 @@ class FinalRecord(Record, frozen=True):
     minimiser_distance: Real | None = None
     loss: Real | None = None
     """L itself, for a loss that has no tail and may be zero or negative."""
+    theta_norm: Real | None = None
+    min_margin: Real | None = None
+    normalized_margin: Real | None = None
+    parameters: dict[str, Any] | None = None
+    """From names to nested lists."""
 
 
 class TrajectoryRecord(Record, frozen=True):
     log_t: list[Real] = field(default_factory=list)
-    norm: list[Real] = field(default_factory=list)
+    norm: list[Real | None] = field(default_factory=list)
     margin_gap: list[Real | None] = field(default_factory=list)
     angle: list[Real | None] = field(default_factory=list)
     log_loss: list[Real | None] = field(default_factory=list)
     digits: list[Digits] = field(default_factory=list)
     w: list[list[Real]] = field(default_factory=list)
+    theta_norm: list[Real | None] | None = None
+    min_margin: list[Real | None] | None = None
+    normalized_margin: list[Real | None] | None = None
+    parameters: dict[str, list[Any]] | None = None
+    """From names to their values at each time."""
 
     def __post_init__(self) -> None:
-        lengths = sorted(len(getattr(self, key)) for key in self.__struct_fields__)
-        for key in self.__struct_fields__:
-            require_length(getattr(self, key), lengths[len(lengths) // 2], key)
+        columns = {key: getattr(self, key) for key in self.__struct_fields__ if key != "parameters"}
+        columns |= {f"parameters.{k}": x for k, x in (self.parameters or {}).items()}
+        columns = {key: column for key, column in columns.items() if column is not None}
+        lengths = sorted(map(len, columns.values()))
+        for key, column in columns.items():
+            require_length(column, lengths[len(lengths) // 2], key)
 
 
 class GapsRecord(Record, frozen=True):
@@ -361,15 +399,39 @@ class RunRecord(Record, frozen=True, kw_only=True):
             require_length(each.margin_gap, len(self.trajectory.log_t), "gaps[...].margin_gap")
         empty = not self.trajectory.log_t
         require(empty == (self.final is None), "final", "be null exactly if `trajectory` is empty")
+        model = self.training.model
+        size = self.data.d if model is None or model.has_predictor else 0
         for w in self.trajectory.w:
-            require_length(w, self.data.d, "trajectory.w[...]")
+            require_length(w, size, "trajectory.w[...]")
+        require(not size or all(self.trajectory.norm), "trajectory.norm", "be given with `w`")
         if self.final is not None:
-            require_length(self.final.w, self.data.d, "final.w")
+            require_length(self.final.w, size, "final.w")
+            require(self.final.norm or not size, "final.norm", "be given with `w`")
+        self._check_parameters()
         outputs, points = self.data.outputs, self.points
         planar = self.data.d == outputs * (2 + (self.data.bias and outputs > 1))
         require(points is None or planar, "points", "be of planar data")
         labels = range(outputs) if outputs > 1 else (1, -1)
         require(points is None or {*points.y} <= {*labels}, "points.y", "be classes")
+
+    def _check_parameters(self) -> None:
+        model, path = self.training.model, self.trajectory
+        for key in (*OF_A_MODEL, "parameters"):
+            is_given = getattr(path, key) is not None
+            require(is_given == bool(model), f"trajectory.{key}", "be given exactly with a `model`")
+        places = [("trajectory", path.parameters, [len(path.log_t)])]
+        places += [("final", self.final.parameters, [])] if self.final else []
+        for key, found, times in places if model else ():
+            assert model is not None
+            fit = (_has_shape((found or {}).get(k), [*times, *x]) for k, x in model.shapes.items())
+            require(all(fit), f"{key}.parameters", "be numbers in the model's `shapes`")
+
+
+def _has_shape(value: Any, shape: list[int]) -> bool:
+    if not shape:
+        return is_real(value)
+    is_row = isinstance(value, list) and len(value) == shape[0]
+    return is_row and all(_has_shape(entry, shape[1:]) for entry in value)
 
 
 class JudgedRun(RunRecord, frozen=True, kw_only=True):

@@ -7,14 +7,14 @@ from typing import Any
 from asymptotics.data.dataset import Dataset
 from asymptotics.errors import InputError
 from asymptotics.numerics.deadline import NEVER, Deadline, TimeIsUp, stopped_at
-from asymptotics.problem.numeric.direct import DirectLoss
 from verify.run.arguments import Subject
-from verify.run.direct import for_geometry, run_directly, runs_directly
+from verify.run.datasets import read_datasets
 from verify.run.execute import execute
+from verify.run.plan import Plan, Scope, read_plan
 from verify.run.records import judged_record, run_record
-from verify.run.spec import SOLVING, Plan, RunSpec, Scope, read_datasets, read_plan
+from verify.run.spec import SOLVING, RunSpec, run_spec
 from verify.run.theory_records import tail_echo, theory_fields
-from verify.schema.options import CheckOptions, Progress, SimulationOptions, silent
+from verify.schema.options import CheckOptions, Progress, SimulateOptions, silent
 from verify.schema.results import CheckResult, SimulateResult, provenance
 from verify.schema.runs import JudgedRun
 from verify.schema.verdicts import Verdict, worst
@@ -46,7 +46,7 @@ def check(subject: Subject, options: CheckOptions) -> CheckResult:
     return result(worst(run.verdict for run in runs if plan.claims or not outside))
 
 
-def simulate(subject: Subject, options: SimulationOptions) -> SimulateResult:
+def simulate(subject: Subject, options: SimulateOptions) -> SimulateResult:
     plan = read_plan(subject, options, Scope.NOTHING)
     whole = plan.whole_deadline()
     try:
@@ -62,17 +62,13 @@ def _simulated(
     derivation = plan.derivation
     echo = tail_echo(derivation, classified=False)
     reason = derivation.reason if derivation.kind == "outside" else None
-    loss = DirectLoss(plan.tail.loss) if reason else None
-    if loss and not loss.is_real_far_out:
+    if reason and plan.formula_loss and not plan.formula_loss.is_real_far_out:
         return SimulateResult(echo, [], Verdict.OUTSIDE_THEORY, reason, **provenance())
-    direct = loss if loss and runs_directly(plan, loss, datasets) else None
-    specs, runs = _specs(for_geometry(plan) if direct else plan, datasets, whole), []
-    for done, spec in enumerate(specs):
-        deadline = _share(whole, len(specs) - done)
-        if direct:
-            runs.append(run_directly(spec, direct, progress, deadline))
-        else:
-            runs.append(run_record(execute(spec, progress, deadline)))
+    specs = _specs(plan, datasets, whole)
+    runs = [
+        run_record(execute(spec, progress, _share(whole, len(specs) - done)))
+        for done, spec in enumerate(specs)
+    ]
     stopped = any(run.timed_out or run.solver_failure for run in runs)
     verdict = Verdict.INCONCLUSIVE if stopped else None
     return SimulateResult(echo, runs, verdict, reason, **provenance())
@@ -92,5 +88,5 @@ def _specs(plan: Plan, datasets: Sequence[Dataset], deadline: Deadline) -> list[
     """For each dataset, one with each seed."""
     seeds = range(plan.training.seed, plan.training.seed + plan.seeds)
     with stopped_at(deadline, SOLVING):
-        specs = list(map(plan.on, datasets))
+        specs = [run_spec(plan, dataset) for dataset in datasets]
     return [replace(s, problem=s.problem.trained_with(seed=seed)) for s in specs for seed in seeds]

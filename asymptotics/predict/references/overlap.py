@@ -46,7 +46,7 @@ class Overlap:
         self.restriction = Restriction(objective, span)
         self._bits = 256 + 2 * IntegerRows(objective.dataset).bits
         with precision(self._bits), np.errstate(all="ignore"):
-            convex = objective.tail.is_convex
+            convex = objective.has_tail and objective.tail.is_convex
             self.minimiser = self.restriction.minimiser(arb(TOLERANCE)) if convex else None
 
     @cached_property
@@ -133,7 +133,7 @@ def solve_limit(objective: Objective) -> tuple[Geometry | None, Overlap | None]:
 def _geometry(objective: Objective) -> Geometry:
     """If f′ tends to a, the offset ι is the weight exp(−aι)."""
     offsets, shifts = objective.row_offsets, list[Fraction]()
-    if offsets and (slope := objective.tail.final_slope) is not None:
+    if offsets and objective.has_tail and (slope := objective.tail.final_slope) is not None:
         with precision(128):
             factor = fraction(rational(slope + 0))
         shifts = [factor * offset for offset in offsets]

@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 from flint import arb
 
+from asymptotics.catalogue.long_run import StepForm
 from asymptotics.numerics.precision import Floats
 from asymptotics.predict import hypotheses as h
 from asymptotics.predict.claim import Claim, Clause, Kind, compare, number
@@ -22,7 +23,6 @@ from asymptotics.predict.sample import Sample, Side
 from asymptotics.predict.setting import Setting
 from asymptotics.predict.theorem import Theorem
 from asymptotics.problem.tail import read_loss
-from asymptotics.problem.traits import StepForm
 
 LOSS_ERROR = 1e-9
 

@@ -11,6 +11,7 @@ from dataclasses import replace
 
 from flint import arb
 
+from asymptotics.catalogue.long_run import Divisor, StepForm
 from asymptotics.predict import hypotheses as h
 from asymptotics.predict.claim import GAP, Clause, Kind, compare
 from asymptotics.predict.hypotheses import Samples
@@ -20,7 +21,6 @@ from asymptotics.predict.setting import Setting
 from asymptotics.predict.step_bounds import gap_at
 from asymptotics.predict.symbolic.result import S
 from asymptotics.predict.theorem import Theorem
-from asymptotics.problem.traits import Divisor, StepForm
 
 
 def largest_gap(setting: Setting) -> Side:

@@ -19,6 +19,7 @@ from dataclasses import replace
 import sympy
 from flint import arb
 
+from asymptotics.catalogue.long_run import Divisor, StepForm
 from asymptotics.numerics.precision import ball, decimal
 from asymptotics.predict import hypotheses as h
 from asymptotics.predict.claim import GAP, Claim, Clause, Kind, Origin, compare, number
@@ -30,7 +31,6 @@ from asymptotics.predict.symbolic.result import GAMMA
 from asymptotics.predict.theorem import Theorem
 from asymptotics.predict.theorems.momentum_bound import largest_gap
 from asymptotics.problem.norms import L2
-from asymptotics.problem.traits import Divisor, StepForm
 
 EARLY, LATEST = 4.5, 16
 """In log t: how far before the horizon the constants are read, and the latest time to read them."""

@@ -48,7 +48,8 @@ def inverse_root(setting: Setting, _: Samples) -> Outcome:
 
 @h.condition("β₁ ≤ β₂")
 def ordered_betas(setting: Setting, _: Samples) -> Outcome | None:
-    return None if setting.rule.adaptive_eps is None else (setting.rule.slow_second_moment, "")
+    averages = setting.rule.averages
+    return None if averages.second is None else (averages.momentum <= averages.second, "")
 
 
 def largest_gap(setting: Setting) -> Side:
@@ -90,7 +91,7 @@ class SetLengthOrder(SetLengthLimit):
 
     def claim(self, setting: Setting, samples: Samples) -> Claim:
         claim = super().claim(setting, samples)
-        if not setting.rule.nesterov:
+        if not setting.rule.averages.nesterov:
             return claim
         note = f"{claim.note} No theorem that is cited here covers Nesterov's momentum."
         return replace(claim, origin=Origin.SHARP_LAW, source="Order of convergence", note=note)

@@ -12,13 +12,13 @@ have the same bound with 2η for 2ηγ. It tends to zero, so it also shows the m
 
 from flint import arb
 
+from asymptotics.catalogue.long_run import Divisor, StepForm
 from asymptotics.numerics.precision import ball
 from asymptotics.predict import hypotheses as h
 from asymptotics.predict.sample import Sample
 from asymptotics.predict.setting import Setting
 from asymptotics.predict.step_bounds import ExplicitBound, monitor, start_excess, start_norm
 from asymptotics.problem.norms import L2
-from asymptotics.problem.traits import Divisor, StepForm
 
 
 class DecayingSteps(ExplicitBound):

@@ -13,6 +13,7 @@ from collections.abc import Sequence
 
 from flint import arb
 
+from asymptotics.catalogue.long_run import StepForm
 from asymptotics.numerics.precision import ball, decimal
 from asymptotics.predict import hypotheses as h
 from asymptotics.predict.claim import Clause, Kind
@@ -22,7 +23,6 @@ from asymptotics.predict.setting import Setting
 from asymptotics.predict.step_bounds import ExplicitBound, start_excess
 from asymptotics.predict.symbolic.result import S
 from asymptotics.predict.theorem import MARGIN_GAP, Statement, Theorem
-from asymptotics.problem.traits import StepForm
 
 
 def _step_below(text: str, unit_rows: bool) -> h.Condition:

@@ -239,6 +239,11 @@ class NumericTail:
         return form is not None and bool(form[0] == 1)
 
     @cached_property
+    def is_unit_exponential(self) -> bool:
+        """Whether ℓ is exp(−u)."""
+        return not self.breaks and self._f == U
+
+    @cached_property
     def final_slope(self) -> arb | None:
         """The positive constant at which f′ has settled far out, if it has."""
         with precision(1200):

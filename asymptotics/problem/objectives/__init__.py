@@ -1,7 +1,7 @@
 """The training loss of all rows: L(w) = Σ cₙ·ℓ(xₙ·w + ιₙ), over the dataset's divisor.
 
 Another objective is a file that defines `OBJECTIVE`, a subclass. It is used on the datasets that it
-`suits`, with the tails that it `fits`.
+`suits`, with the losses that it `fits`.
 """
 
 from dataclasses import dataclass, field
@@ -15,6 +15,7 @@ from flint import arb, ctx
 from asymptotics.data.dataset import Dataset, Indices
 from asymptotics.data.rows import RowMatrix
 from asymptotics.numerics.precision import Array, Floats, balls, midpoints, precision
+from asymptotics.problem.numeric.formula import FormulaLoss
 from asymptotics.problem.numeric.losses import rough_losses
 from asymptotics.problem.numeric.tail import NumericTail
 from asymptotics.registry import registered
@@ -22,13 +23,15 @@ from asymptotics.registry import registered
 Rows: TypeAlias = Indices | slice
 """In ascending order."""
 ALL = slice(None)
+Loss: TypeAlias = NumericTail | FormulaLoss
+"""One that is somewhere flat or rising has no tail, and is taken straight from its formula."""
 
 
 @dataclass(frozen=True, eq=False)
 class Objective:
     """In an array of margins, the last axis runs over the rows that are named with it."""
 
-    tail: NumericTail
+    point_loss: Loss
     dataset: Dataset
     _kept: dict[tuple[bool, int], Array] = field(default_factory=dict, init=False, repr=False)
 
@@ -37,8 +40,17 @@ class Objective:
         return True
 
     @classmethod
-    def fits(cls, tail: NumericTail) -> bool:
+    def fits(cls, loss: Loss) -> bool:
         return True
+
+    @property
+    def has_tail(self) -> bool:
+        return isinstance(self.point_loss, NumericTail)
+
+    @property
+    def tail(self) -> NumericTail:
+        assert isinstance(self.point_loss, NumericTail)
+        return self.point_loss
 
     @property
     def is_uniform(self) -> bool:
@@ -50,10 +62,15 @@ class Objective:
         """The proofs, and the paper's theorems on normalized steps, are for this alone."""
         return self.is_uniform and self.dataset.divisor == 1
 
+    @cached_property
+    def is_plain_exponential(self) -> bool:
+        """Whether L is Σ exp(−uₙ), so that a row's exponent is its margin."""
+        return self.is_plain_sum and self.has_tail and self.tail.is_unit_exponential
+
     @property
     def is_built_in(self) -> bool:
         """Whether the compiled steps know its formula."""
-        return type(self).__module__.startswith(__name__)
+        return self.has_tail and type(self).__module__.startswith(__name__)
 
     @property
     def is_coupled(self) -> bool:
@@ -68,6 +85,33 @@ class Objective:
     @cached_property
     def row_offsets(self) -> tuple[Fraction, ...] | None:
         return self.dataset.by_row(self.dataset.offsets)
+
+    def weights(self, margins: Array) -> Array:
+        """−∂L/∂uₙ."""
+        if isinstance(loss := self.point_loss, FormulaLoss):
+            return -loss.slopes(self.shifted(margins)) * self._factors(margins)
+        if self.is_plain_exponential:
+            return np.exp(-margins)
+        return np.exp(-self.exponents(margins)[0])
+
+    def losses(self, margins: Array, weights: Array) -> Array:
+        """Each row's part of L, to 12 digits unless ℓ is exponential or has no tail."""
+        if isinstance(loss := self.point_loss, FormulaLoss):
+            return loss.values(self.shifted(margins)) * self._factors(margins)
+        if (own := self.log_factors(margins)) is not None:
+            return weights * np.exp(own)
+        if loss.is_exponential:
+            return weights
+        u = self.shifted(margins)
+        if loss.exponential_form():
+            return weights / loss.evaluate(u)[1]
+        if u.dtype != object:
+            return rough_losses(loss, u.ravel()).reshape(u.shape) * self._factors(margins)
+        return np.exp(np.frompyfunc(loss.log_loss, 1, 1)(u)) * self._factors(margins)
+
+    def _factors(self, like: Array) -> Array:
+        """cₙ over the divisor."""
+        return np.exp(self._numbers(True, like))
 
     def exponents(
         self, margins: Array, rows: Rows = ALL, pieces: Array | None = None
@@ -121,13 +165,13 @@ class Objective:
         factors = np.exp(-self.weighted(np.zeros(len(margins)), rows))
         return float(factors @ rough_losses(self.tail, self.shifted(margins, rows)))
 
-    def smoothness(self, start: Floats) -> arb:
-        """β: σ_max(X)² times the largest |ℓ″| that descent from this w can meet."""
+    def smoothness(self, margins: Floats) -> arb:
+        """β: σ_max(X)² times the largest |ℓ″| that descent from these margins can meet."""
         matrix, weights = self.dataset.matrix, self.row_weights or [Fraction(1)]
         square = matrix.largest_eigenvalue(np.ones(self.dataset.n))
-        margins, spread = self.shifted(matrix.margins(start[None])[0]), max(weights) / min(weights)
+        margins, spread = self.shifted(margins), max(weights) / min(weights)
         with precision(64):
-            curvature = self.tail.curvature(margins, float(spread))
+            curvature = self.point_loss.curvature(margins, float(spread))
             return curvature * square * float(max(weights) / self.dataset.divisor)
 
     def _numbers(self, weights: bool, like: Array) -> Array:
@@ -147,6 +191,6 @@ class Objective:
         return self._kept[key]
 
 
-def objective_of(tail: NumericTail, dataset: Dataset) -> Objective:
+def objective_of(loss: Loss, dataset: Dataset) -> Objective:
     kinds = [*registered(__name__, "OBJECTIVE"), Objective]
-    return next(kind for kind in kinds if kind.suits(dataset) and kind.fits(tail))(tail, dataset)
+    return next(kind for kind in kinds if kind.suits(dataset) and kind.fits(loss))(loss, dataset)

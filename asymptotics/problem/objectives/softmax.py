@@ -12,7 +12,7 @@ from asymptotics.data.rows import RowMatrix
 from asymptotics.numerics.arithmetic import FLOAT64
 from asymptotics.numerics.precision import Array, Floats, midpoints
 from asymptotics.problem.numeric.tail import NumericTail
-from asymptotics.problem.objectives import ALL, Objective, Rows
+from asymptotics.problem.objectives import ALL, Loss, Objective, Rows
 
 _SLIGHT = 1e-200
 
@@ -23,9 +23,9 @@ class Softmax(Objective):
         return dataset.pairs is not None
 
     @classmethod
-    def fits(cls, tail: NumericTail) -> bool:
+    def fits(cls, loss: Loss) -> bool:
         """The loss has to be asked for by name: its formula is summed over pairs, as any other."""
-        return tail.tail.name == "logistic"
+        return isinstance(loss, NumericTail) and loss.tail.name == "logistic"
 
     @property
     def is_coupled(self) -> bool:
@@ -64,7 +64,7 @@ class Softmax(Objective):
         log_z, firsts, _ = self._log_z(self.shifted(margins, rows), rows)
         return float(np.exp(-self.weighted(np.zeros(len(margins)), rows))[firsts] @ log_z)
 
-    def smoothness(self, start: Floats) -> arb:
+    def smoothness(self, margins: Floats) -> arb:
         """In the scores, the Hessian of log Z is at most 1/2 (Böhning, 1992)."""
         dataset = self.dataset
         points = RowMatrix(dataset.matrix.values, FLOAT64)

@@ -12,12 +12,13 @@ working precision. Wherever a stretch would be too short to pay, or GD is near i
 the steps are really taken.
 
     radau, frame           the nodes; the time variable, and one stretch's matrices
-    state                  the rows that matter, and how stiff the equations are
+    rows, state            the rows that matter, and how stiff the equations are
     newton, linearised     the collocation equations and their solution
     nodes, krylov          their linear systems, on small data and on large
     accuracy               the precision a stretch needs
-    stretch                one attempt to cross a stretch, up to a breakpoint, and its error
-    driver                 where to begin; the choice between a stretch and real steps
+    stretch, kinks         one attempt to cross a stretch, up to a breakpoint, and its error
+    start, control         the unit of time; the length of the next stretch
+    solver                 the choice between a stretch and real steps
     holding                the part of w that has come to rest
     losses                 the loss at every step, under a long step
     filters, averaged      the same for momentum, Adam and batches

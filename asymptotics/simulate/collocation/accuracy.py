@@ -42,7 +42,7 @@ class Requirements:
         if local.resting.any():
             cancellation += max(log2_size((span.end + unit) / (span.start + unit)), 0)
         self.number = local.state.number
-        in_range = self.number is FLOAT64 and abs(reach) * span.depth < FLOAT_RANGE
+        in_range = self.number is FLOAT64 and abs(reach) * span.degree < FLOAT_RANGE
         if not (in_range and float64_serves(digits, max(detail, clock) + cancellation)):
             bits = (digits + 10) * BITS_PER_DIGIT + detail + clock + cancellation
             self.number = training.number(max(64 * math.ceil(bits / 64), self.number.bits))

@@ -10,12 +10,11 @@ from flint import arb
 
 from asymptotics.numerics.arithmetic import floats
 from asymptotics.numerics.precision import ball, precision
+from asymptotics.problem.rules.rule import Rule
 from asymptotics.problem.training import Checkpoint, Problem
-from asymptotics.simulate.base import UpdateRule
 from asymptotics.simulate.collocation import scatter
-from asymptotics.simulate.collocation.driver import Collocation
-from asymptotics.simulate.collocation.filters import Averages
 from asymptotics.simulate.collocation.frame import TimeSpan, is_indivisible
+from asymptotics.simulate.collocation.solver import Collocation
 from asymptotics.simulate.collocation.state import LocalAnalysis, System
 from asymptotics.simulate.collocation.stretch import Attempt
 
@@ -51,22 +50,21 @@ class AveragedSteps(Collocation):
 
     def __init__(
         self,
-        rule: UpdateRule,
+        rule: Rule,
         problem: Problem,
         time: int,
         last: Checkpoint,
-        averages: Averages,
         sampling: Sampling | None,
     ) -> None:
-        pace, schedule = rule.pace(problem), problem.training.schedule
+        pace, schedule, averages = rule.pace(problem), problem.training.schedule, rule.averages
 
         def step(t: arb) -> arb:
             return (ball(pace) * (schedule.at(t) if schedule else 1)).mid()
 
-        super().__init__(rule, System(problem), time, last.w, last.shadow, step)
+        super().__init__(System(problem), time, last.theta, last.shadow, step)
         self._averages, self._sampling, self._mean_step = averages, sampling, step
         self._lag = averages.lags[0] + ROOT_SHARE * averages.lags[1]
-        self._limit = STABLE_SHARE * rule.stable_below * averages.lags[0]
+        self._limit = STABLE_SHARE * averages.stable_below * averages.lags[0]
         self._limit = min(self._limit, STABLE_EPOCH / sampling.epoch) if sampling else self._limit
         self._errors, self._kinks = np.zeros((scatter.SAMPLES, problem.dataset.d)), 0
         self._random, self._tried = np.random.default_rng(1), math.inf
@@ -75,7 +73,7 @@ class AveragedSteps(Collocation):
             if sampling:
                 self._errors = self._offsets(sampling)
             # The batches' v is not that of their mean, so all that it does to a step is error.
-            root = last.monitors.get("root_over_eps", 0) * bool(sampling)
+            root = last.monitors.get("root_over_eps", 0) if sampling else 0
             self._root = self._first_root = root
             self._first_gradient = self._gradient_size()
 
@@ -91,7 +89,7 @@ class AveragedSteps(Collocation):
     def notes(self) -> list[str]:
         averaged = "From there the batches are replaced by their mean, and their noise is error."
         first, *others = super().notes()
-        return [first, *[averaged] * bool(self._sampling and others), *others]
+        return [first, averaged, *others] if self._sampling and others else [first, *others]
 
     def _is_stable(self, local: LocalAnalysis) -> bool:
         return local.sharpness(self._mean_step(self._state.time) / self._limit) < 1
@@ -111,13 +109,15 @@ class AveragedSteps(Collocation):
         return True
 
     def _span(self, local: LocalAnalysis, end: arb, max_norm: float | None) -> TimeSpan:
-        shortest = 2 * max(self._averages.lags) * (self._stages + 1) ** 2
+        shortest = 2 * max(self._averages.lags) * (self._control.stages + 1) ** 2
         time = local.state.time
-        if self._failures < SHORT_AFTER:  # a rejection cuts the interval by more than it needs
+        if (
+            self._control.failures < SHORT_AFTER
+        ):  # a rejection cuts the interval by more than it needs
             steps = end - time if is_indivisible(end - time, shortest) else arb(shortest + 1)
             least = float(self._clock.across(time, steps))
-            least = min(least, 0.9 * self._tried) if self._failures else least
-            self._interval = max(self._interval, least)
+            least = min(least, 0.9 * self._tried) if self._control.failures else least
+            self._control.interval = max(self._control.interval, least)
         span = super()._span(local, end, max_norm)
         self._tried = float(span.interval)
         return replace(span, averages=self._averages, shortest=shortest)

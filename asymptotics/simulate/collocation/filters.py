@@ -5,27 +5,13 @@ by one step, the move V of heavy ball, on the flow's clock, obeys (1 − βΛ)V 
 polynomial Λ is a matrix, so a filter only changes the matrix 𝒟 of the collocation equations.
 """
 
-from dataclasses import dataclass
 from fractions import Fraction
 
 import numpy as np
 
+from asymptotics.catalogue.long_run import Averages
 from asymptotics.numerics.arithmetic import Arithmetic, floats
 from asymptotics.numerics.precision import Array, ball
-
-
-@dataclass(frozen=True)
-class Averages:
-    momentum: Fraction
-    nesterov: bool
-    second: Fraction | None
-    """Adam's β₂."""
-    eps: Fraction
-
-    @property
-    def lags(self) -> tuple[float, float]:
-        """The number of steps over which each of the two averages forgets."""
-        return float(1 / (1 - self.momentum)), float(1 / (1 - (self.second or Fraction(0))))
 
 
 class Filters:

@@ -16,9 +16,10 @@ from typing import TypeAlias
 import numpy as np
 from flint import arb, arb_poly
 
+from asymptotics.catalogue.long_run import Averages
 from asymptotics.numerics.arithmetic import floats
 from asymptotics.numerics.precision import Array, Floats, balls
-from asymptotics.simulate.collocation.filters import Averages, Filters
+from asymptotics.simulate.collocation.filters import Filters
 from asymptotics.simulate.collocation.radau import Radau
 
 
@@ -109,7 +110,7 @@ class TimeSpan:
     """None for the flow."""
     growth: NormGrowth
     norm: arb
-    depth: int
+    degree: int
     averages: Averages | None = None
     shortest: float = 0
     """A stretch of fewer steps is crossed as by the flow."""
@@ -171,7 +172,7 @@ class Frame:
         if span.step is not None:
             paces = [pace + span.step(time).log() for pace, time in zip(paces, times, strict=True)]
         levels = [
-            pace - (slope / size ** (span.depth - 1)).log()
+            pace - (slope / size ** (span.degree - 1)).log()
             for pace, slope, size in zip(paces, slopes, sizes, strict=True)
         ]
         self.reach, self.size, self.level = map(number.array, (reach, sizes, levels))

@@ -66,10 +66,12 @@ def held(system: System, state: State, elapsed: arb, bits: int) -> Held | None:
         minimiser = midpoints(v + step)
         scatter = np.random.default_rng(0).normal(size=len(v))  # equal sizes could cancel in V
         errors = (scatter + np.sign(scatter)) * (lag + length(shadow - shadow_rest - v))
-        spill = span.off(errors) if len(outside) else 0 * errors
+        error_off_span = span.off(errors) if len(outside) else 0 * errors
         parts = midpoints(np.array([minimiser, minimiser + errors - span.off(errors)]))
         number = system.problem.training.number(bits)
-        moving = State(number, state.time, rest, midpoints(shadow_rest + spill)).held_in(number)
+        moving = State(number, state.time, rest, midpoints(shadow_rest + error_off_span)).held_in(
+            number
+        )
         if not len(outside):
             return Held(parts, None, moving, span)
         problem = Problem(restriction.reduced(minimiser), system.problem.training)

@@ -31,14 +31,14 @@ from asymptotics.simulate.collocation.accuracy import Requirements
 from asymptotics.simulate.collocation.frame import Frame
 from asymptotics.simulate.collocation.krylov import Linear, least_residual, preconditioner
 from asymptotics.simulate.collocation.nodes import whitening, whole_matrix
-from asymptotics.simulate.iterate import ActiveRows
+from asymptotics.simulate.collocation.rows import ActiveRows
 
 Solver: TypeAlias = Callable[[Array, Array], tuple[Array, Floats]]
 """From the residual and the mismatch to δP and δz."""
 
 MOST_DIRECT = {True: 400, False: 1000}
 """Unknowns past which iterating is quicker than one factorisation, by whether Newton's method runs
-in float64. In any other type its residuals are dear, so it wants more digits from each solve."""
+in float64. In any other type its residuals are costly, so it wants more digits from each solve."""
 KRYLOV_TOLERANCE = {True: 1e-4, False: 1e-9}
 MOST_IN_FLOAT32 = 2e4
 """The trace of k·BᵀqB up to which products in float32 are within that tolerance."""

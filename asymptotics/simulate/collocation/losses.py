@@ -12,9 +12,9 @@ from flint import arb
 
 from asymptotics.errors import InputError
 from asymptotics.numerics.arithmetic import floats
-from asymptotics.numerics.precision import Array, Floats
-from asymptotics.problem.training import LossHistory
-from asymptotics.simulate.iterate import Evaluator
+from asymptotics.numerics.precision import Array, Floats, precision
+from asymptotics.problem.training import LossHistory, Problem
+from asymptotics.simulate.table import LossTable
 
 RISE = 1e-11
 """A smaller change of log L, relative to its size, is within its error in float64."""
@@ -29,7 +29,9 @@ EMPTY = LossHistory(np.zeros(1), np.zeros((2, 1)), 0, math.inf)
 class LossLog:
     """Its methods give None once the loss has left the range of float64."""
 
-    evaluator: Evaluator
+    problem: Problem
+    table: LossTable | None
+    """None if the objective gives the rows' losses by a formula."""
     history: LossHistory = EMPTY
 
     def after_steps(self, start: arb, thetas: Array) -> "LossLog | None":
@@ -59,10 +61,19 @@ class LossLog:
 
     def _log_losses(self, thetas: Array) -> Floats | None:
         try:
-            logs = self.evaluator.at(floats(thetas), 0).gradient.normalized()[1][:, 0]
+            logs = np.logaddexp.reduce(self._log_terms(floats(thetas)), axis=1)
         except InputError:
             return None
         return logs if np.isfinite(logs).all() else None
+
+    def _log_terms(self, thetas: Floats) -> Floats:
+        objective, margins = self.problem.objective, self.problem.dataset.matrix.margins(thetas)
+        if self.table is not None:
+            f, log_factors = self.table.values(objective.shifted(margins))
+            return log_factors - objective.weighted(f)
+        f, slope = objective.exponents(margins)
+        own = objective.log_factors(margins)
+        return (-np.log(slope) if own is None else own) - f
 
     def _summed(self, times: Array, lower: Floats, upper: Floats) -> LossHistory:
         history = self.history
@@ -71,3 +82,19 @@ class LossLog:
         sums = history.sums[:, -1:] + np.cumsum(np.array([lower, upper]) * np.diff(times), axis=1)
         steps = np.append(history.steps, times[1:])
         return history._replace(steps=steps, sums=np.hstack([history.sums, sums]))
+
+
+def loss_log(problem: Problem) -> LossLog | None:
+    """For gradient descent on one layer with η ≥ 2/β, where the loss may rise."""
+    if not problem.has_long_step:
+        return None
+    objective = problem.objective
+    try:
+        with precision(64):
+            if objective.is_coupled or objective.tail.exponential_form():
+                return LossLog(problem, None)
+            return LossLog(
+                problem, LossTable(problem.tail, objective.shifted(problem.start_margins))
+            )
+    except InputError:  # the loss is not bounded below
+        return None

@@ -16,8 +16,8 @@ from asymptotics.simulate.collocation.accuracy import Requirements
 from asymptotics.simulate.collocation.frame import Frame
 from asymptotics.simulate.collocation.krylov import Linear
 from asymptotics.simulate.collocation.linearised import Linearised, bounded, holding_totals
+from asymptotics.simulate.collocation.rows import ActiveRows
 from asymptotics.simulate.collocation.state import System
-from asymptotics.simulate.iterate import ActiveRows
 
 MOST_ITERATIONS = 14
 SLIGHT_SHARE = 1e-16
@@ -126,7 +126,9 @@ class Equations:
         self, shapes: Array, weights: Floats, slope: Array, shares: Array | None, top: float
     ) -> None:
         model, frame = self.system.model, self.frame
-        stride = frame.reach if model.is_linear else frame.reach * frame.size ** (model.depth - 1)
+        stride = (
+            frame.reach if model.is_linear else frame.reach * frame.size ** (self.system.degree - 1)
+        )
         stiffness = slope * stride[:, None]
         # Above this z a row holds its own margin, or would outweigh the others.
         holding = -np.log(np.abs(floats(stiffness)) * self.rows.rough.lengths**2)

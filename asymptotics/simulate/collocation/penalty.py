@@ -9,13 +9,12 @@ import numpy as np
 from flint import arb
 
 from asymptotics.numerics.arithmetic import Arithmetic, floats, length
-from asymptotics.simulate.collocation.driver import Collocation
 from asymptotics.simulate.collocation.frame import Frame, TimeSpan
 from asymptotics.simulate.collocation.newton import VANISHED, Equations, Unknowns
+from asymptotics.simulate.collocation.solver import Collocation
 from asymptotics.simulate.collocation.stretch import Attempt, Stretch
 from asymptotics.simulate.collocation.work_log import WorkLog
-
-SAFETY = 4
+from asymptotics.simulate.shadow import enlarged
 
 
 class OneNode(Frame):
@@ -51,7 +50,7 @@ class PathStretch(Stretch):
         if self._missed_a_row(equations, end):
             return Attempt()
         noise = np.random.default_rng(0).choice([-1.0, 1.0], len(end)) * self.required.resolution
-        shadow = end + SAFETY * (equations.end(zero, rough) - end) + end * noise
+        shadow = enlarged(end, equations.end(zero, rough)) + end * noise
         pace = size * span.clock.level(span.end) * (span.end + span.clock.unit) / span.end
         velocity = number.exact(number.array(equations.tangent(fine)[0]) * number.scalar(pace))
         return Attempt(self._arrive(end, velocity, number.exact(shadow)), 0.0)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from flint import arb
@@ -11,7 +12,7 @@ from asymptotics.numerics.arithmetic import FLOAT64, Arithmetic, Float64, floats
 from asymptotics.numerics.precision import Array, Floats, log2_size
 from asymptotics.problem.training import Problem
 from asymptotics.simulate.collocation.frame import Clock, NormGrowth, Schedule
-from asymptotics.simulate.iterate import ActiveRows
+from asymptotics.simulate.collocation.rows import ActiveRows
 
 FLOAT_RANGE = 300
 """Quantities within 2**±this are safe in float64, squares included."""
@@ -34,7 +35,7 @@ class System:
 
     def __init__(self, problem: Problem, schedule: Schedule | None = None) -> None:
         self.objective, self.dataset, self.model = problem.objective, problem.dataset, problem.model
-        self.problem, self.unit = problem, problem.unit
+        self.problem, self.unit, self.degree = problem, problem.unit, problem.model.layer_count
         self.schedule, self.normalized = schedule, schedule is not None
         # A deep network is given separable rows only.
         self.may_overlap = self.dataset.nonseparable and self.model.is_linear
@@ -54,11 +55,20 @@ class System:
         margins = rows.margins(self.model.predictor(theta[None]))[0]
         return self.objective.exponents(margins, rows.indices)
 
+    def descent(self, thetas: Array, rows: ActiveRows, log_scale: Any) -> Array:
+        """−∇L over its divisor, times exp(log_scale), for each row of `thetas`."""
+        f = rows.margins(self.model.predictor(thetas))
+        if not self.objective.is_plain_exponential:
+            f = self.objective.exponents(f)[0]
+        if self.normalized:
+            f = f - rows.number.exact(f).min(axis=1, keepdims=True)
+            f = f + np.log(np.exp(-f).sum(axis=1, keepdims=True))
+        return self.model.pull_back(thetas, rows.combine(np.exp(log_scale - f)))
+
     def velocity(self, theta: Array, number: Arithmetic, log_scale: arb) -> Array:
-        """−∇L over its divisor, times exp(log_scale)."""
-        rows, log_scale = self.rows(number), log_scale - self.log_divisor(theta, number)
-        weights = np.exp(number.scalar(log_scale) - self.exponents(theta, rows)[0])
-        return number.exact(self.model.pull_back(theta[None], rows.combine(weights[None]))[0])
+        return number.exact(
+            self.descent(theta[None], self.rows(number), number.scalar(log_scale))[0]
+        )
 
     def log_divisor(self, theta: Array, number: Arithmetic) -> arb:
         """The log of what the gradient is divided by."""
@@ -71,8 +81,8 @@ class System:
     def leaves_unmoved(self, rows: RowMatrix, heavy: Array) -> bool:
         """Whether θ may have a part that the heavy rows do not move, which then stays small."""
         n, d = self.dataset.n, self.dataset.d
-        dear = len(self.dataset.integers) * d * min(n, d) > MOST_RANK_WORK
-        if dear or not self.model.is_linear or len(heavy) < self._reachable:
+        is_costly = len(self.dataset.integers) * d * min(n, d) > MOST_RANK_WORK
+        if is_costly or not self.model.is_linear or len(heavy) < self._reachable:
             return True
         return _rank(rows.take(heavy).written_out()) < self._reachable
 
@@ -92,10 +102,10 @@ class System:
         margins = rough_number.array(matrix.margins(direction[None])[0]) * rough_number.scalar(
             scale
         )
-        doubt = 1e-15 * len(direction) * matrix.sizes(direction)
+        error_bound = 1e-15 * len(direction) * matrix.sizes(direction)
         f, slope = self.objective.exponents(rough_number.exact(margins))
         bound = floats(
-            rough_number.scalar(level) - f + abs(slope) * rough_number.scalar(scale) * doubt
+            rough_number.scalar(level) - f + abs(slope) * rough_number.scalar(scale) * error_bound
         )
         if (unknown := np.flatnonzero(np.isnan(bound))).size:
             values = floats(f[unknown])
@@ -154,9 +164,11 @@ class LocalAnalysis:
         slowest = 0.01 if system.may_overlap else 1e-6  # where θ may come to rest
         speed = length(self.velocity).max(slowest * norm.max(system.unit)).mid()
         self.growth = NormGrowth(speed, state.rate, state.bend)
-        level = log_pace - speed.log() + (0 if model.is_linear else norm.log() * (model.depth - 1))
+        level = (
+            log_pace - speed.log() + (0 if model.is_linear else norm.log() * (system.degree - 1))
+        )
         grown = min(max(log2_size(norm / system.unit), 0), LARGEST_RANGE)
-        self.cutoff = model.depth * np.log(system.unit) - np.log(2) * (number.bits + grown)
+        self.cutoff = system.degree * np.log(system.unit) - np.log(2) * (number.bits + grown)
         bounds = system.screen(theta, level, number)
         kept = np.flatnonzero(bounds >= min(self.cutoff - SPARE, bounds.max()))
         self.rows, w = system.rows(number, kept), model.predictor(theta)
@@ -164,7 +176,7 @@ class LocalAnalysis:
         self.f, self.slope = system.objective.exponents(self.margins, kept)
         self.log_weights = floats(number.scalar(level - system.log_divisor(theta, number)) - self.f)
         heavy = np.flatnonzero(~(self.log_weights < self.log_weights.max() - 14))
-        self.stiffness = _stiffness(self.rows, heavy, self.slope, w) + np.log2(model.depth)
+        self.stiffness = _stiffness(self.rows, heavy, self.slope, w) + np.log2(system.degree)
         unmoved = grown > self.stiffness and system.leaves_unmoved(self.rows.rough, heavy)
         self.range = grown if unmoved else self.stiffness
         forces = self.log_weights + np.log(self.rows.rough.lengths)
@@ -177,10 +189,10 @@ class LocalAnalysis:
     def sharpness(self, step: arb) -> float:
         """An upper bound on η times the Hessian's largest eigenvalue, sharp when it is near 2."""
         system, theta, rows = self.system, self.state.theta, self.rows
-        number, depth, norm = rows.number, system.model.depth, self.norm or arb(1)
+        number, degree, norm = rows.number, system.degree, self.norm or arb(1)
         shape = floats(theta / number.scalar(norm))[None]
         weights = np.exp(number.scalar(step.log() - system.log_divisor(theta, number)) - self.f)
-        curvatures = floats(weights * self.slope * number.scalar(norm ** (2 * depth - 2)))
+        curvatures = floats(weights * self.slope * number.scalar(norm ** (2 * degree - 2)))
         curvatures = np.maximum(curvatures, 0)
         if system.model.is_linear:
             bound = float(curvatures @ rows.rough.lengths**2)
@@ -194,7 +206,7 @@ class LocalAnalysis:
         gradients = RowMatrix(system.model.margin_gradients(shape, written)[0], FLOAT64)
         bound = float(curvatures @ gradients.lengths**2)
         bound = gradients.largest_eigenvalue(curvatures) if 1 < bound < np.inf else bound
-        gradient = floats(weights * number.scalar(norm ** (depth - 2))) @ written
+        gradient = floats(weights * number.scalar(norm ** (degree - 2))) @ written
         return bound + float(np.linalg.norm(system.model.curvature(shape, gradient[None])))
 
 

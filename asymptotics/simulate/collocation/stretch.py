@@ -15,6 +15,7 @@ from asymptotics.numerics.arithmetic import Float64, floats, length
 from asymptotics.numerics.precision import Array, Floats, balls
 from asymptotics.simulate.collocation.accuracy import Requirements
 from asymptotics.simulate.collocation.frame import Frame, TimeSpan
+from asymptotics.simulate.collocation.kinks import first_crossing, pieces_of
 from asymptotics.simulate.collocation.newton import VANISHED, Equations, Unknowns
 from asymptotics.simulate.collocation.radau import radau
 from asymptotics.simulate.collocation.state import ZERO, LocalAnalysis, State
@@ -25,45 +26,6 @@ MANY_KINKS = 8
 """In float64, more crossings than this in one stretch are left to the error control."""
 COMMON_SHIFT = 1e-5
 """The error allowed in all log-weights alike. It moves the loss, but not the direction of w."""
-
-
-def pieces_of(margins: Array, breaks: Array) -> Array:
-    return (floats(margins[:, None] - breaks) >= 0).sum(axis=1)
-
-
-def first_crossing(
-    offsets: Floats, margins: Array, breaks: Array, interval: float, tolerance: float
-) -> float | None:
-    """The σ at which to end instead, if a row leaves its piece by enough to matter.
-
-    `margins` has a row for each of `offsets`, of which the first is zero.
-    """
-    distances = floats(margins[:, :, None] - breaks).reshape(len(offsets), -1)
-    room = distances * np.where(distances[0] >= 0, 1, -1)
-    lowest = room.min(axis=0)
-    room = room[:, lowest < np.minimum(0.05 * np.ptp(room, axis=0), 1)]
-    grid = np.linspace(0, interval, 65)
-    values = _interpolate(offsets, room, grid)
-    crossing_rows = np.maximum(-values, 0).sum(axis=0) * grid[1] > tolerance
-    if not crossing_rows.any():
-        return None
-    room = room[:, crossing_rows]
-    for _ in range(4):
-        values = _interpolate(offsets, room, grid).min(axis=1)
-        last_inside = max(int(np.argmax(values < 0)) - 1, 0)
-        (left, right), (above, below) = (a[last_inside : last_inside + 2] for a in (grid, values))
-        grid = np.linspace(left, right, 65)
-    slope = max((above - below) / (right - left), tolerance)
-    crossing = left + min(above / slope, right - left)
-    overshoot = min(np.sqrt(0.5 * tolerance / slope), 0.5 * (interval - crossing))
-    return float(min(crossing + overshoot, interval * (1 - 1e-9)))
-
-
-def _interpolate(nodes: Floats, values: Floats, points: Floats) -> Floats:
-    """Lagrange's product form, which keeps its relative accuracy beside a node."""
-    same = np.eye(len(nodes), dtype=bool)
-    factors = (points[:, None, None] - nodes) / np.where(same, 1, nodes[:, None] - nodes)
-    return np.where(same, 1, factors).prod(axis=2) @ values
 
 
 def _across(vector: Array, direction: Array) -> arb:

@@ -1,163 +1,296 @@
-"""Runs the kernel twice over: the trajectory, and a shadow that is rounded differently.
+"""Steps in float64, by `loop.py`. The trajectory and its shadow each have rooms of their own, and
+long slices of the two run in two threads."""
 
-The shadow's step, and the rows from which it sums gradients, are off by several roundings, and it
-moves its anchor at other times. Its distance from the trajectory is thus a generous sample of the
-trajectory's own error, which `SAFETY` enlarges against an unlucky draw.
-"""
-
+import ctypes
 import math
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from copy import deepcopy
-from functools import partial
+from copy import copy
+from typing import Any
 
 import numpy as np
 from flint import arb, arb_mat
 
+from asymptotics.catalogue.long_run import StepForm
 from asymptotics.data.rows import RowMatrix
 from asymptotics.errors import InputError
+from asymptotics.formula.arrays.analysis import Magnified
+from asymptotics.formula.arrays.ranges import ZERO
 from asymptotics.numerics.arithmetic import FLOAT64, floats
-from asymptotics.numerics.precision import (
-    Array,
-    Floats,
-    ball,
-    balls,
-    midpoints,
-    precision,
-    to_array,
-)
-from asymptotics.problem.training import Checkpoint, Problem
-from asymptotics.simulate.steps import kernel
-from asymptotics.simulate.steps.gradient import terms_of
-from asymptotics.simulate.steps.monitors import new_monitors, read_monitors
-from asymptotics.simulate.steps.steppers import SAFETY
-from asymptotics.simulate.steps.table import EPSILON, NO_PANELS, LossTable
-from asymptotics.simulate.steps.weights import RADIUS, SplitRows, aligned, workspace
+from asymptotics.numerics.deadline import Deadline
+from asymptotics.numerics.precision import Array, Floats, ball, balls, precision, to_array
+from asymptotics.problem.rules.batches import UNIFORM
+from asymptotics.problem.rules.own import Caller
+from asymptotics.problem.rules.rule import Rule
+from asymptotics.problem.rules.update import FUNCTION, STEPS
+from asymptotics.problem.training import Problem
+from asymptotics.simulate import shadow
+from asymptotics.simulate.limits import LARGEST_THETA, step_cost
+from asymptotics.simulate.steps import loop, weights
+from asymptotics.simulate.steps.monitors import WINDOWED
+from asymptotics.simulate.steps.program import FACTOR, SQUARE, StepProgram
+from asymptotics.simulate.steps.rooms import ModelProgram
+from asymptotics.simulate.steps.stepper import SLICE_SECONDS, Stepper
+from asymptotics.simulate.steps.weights import aligned
+from asymptotics.simulate.table import NO_PANELS, LossTable
 
+SLICE, WORTH_A_THREAD = 2e8, 1e7
+"""The work in one call, after which the caller may stop; and the least that is shared out."""
+ANCHORED_SHARE = 8
+"""About how many times less an anchored step costs."""
 LARGEST_MARGIN = 1e15
-"""Of an exponential loss. Past it float64 cannot tell which rows matter."""
-LARGEST_NORM = 1e150
-SLICE = 5e7
-"""Multiplications in one call, after which the caller may stop."""
+"""Of anchored steps. Past it float64 cannot tell which rows matter."""
+FAR_OUT = 100
+"""In |f| at the start: the squares of gradients may be past the range of float64."""
+CALLBACK = ctypes.CFUNCTYPE(None, ctypes.c_void_p)
 
 
-class _Trajectory:
-    def __init__(
-        self, constants: kernel.Constants, rows: SplitRows, problem: Problem, log_weights: Floats
-    ) -> None:
-        n, d = problem.dataset.n, problem.dataset.d
-        self.constants, self.rows, self.t = constants, rows, 0
-        self.terms, self.monitors = terms_of(problem.objective), new_monitors(n, d)
-        self.work = workspace(n, d if constants.radius else 1)
-        self.work.log_weights[:] = log_weights
-        self.w = kernel.SplitIterate(*aligned(5, d))
+class _Path:
+    """The trajectory, or its shadow. Copies share all but the rule's room."""
+
+    def __init__(self, program: StepProgram, problem: Problem, data: "_Data", is_shadow: bool):
+        native, error = program.native, shadow.EPSILON * is_shadow
+        self.t, self.status, self.failure = 0, loop.DONE, list[BaseException]()
+        self.room = native.fill(aligned(1, native.size)[0], -error)
+        self.room[native.start(shadow.MOVED)] = 1 + error
+        for each, start in program.monitors.starts.items():
+            self.room[native.start(each)] = start
         with precision(128):
-            self.w.high[:], self.w.low[:] = _split(balls(problem.start))
-
-    def value(self) -> Array:
-        return balls(self.w.high) + balls(self.w.low)
-
-
-class CompiledStepper:
-    def __init__(self, form: tuple[bool, bool, bool, bool], problem: Problem):
-        self._form = form
-        objective, dataset, training = problem.objective, problem.dataset, problem.training
-        with precision(128):
-            straight = None if objective.is_coupled else problem.tail.exponential_form()
-            # exp(−a·u − c)/a on rows x is a constant times exp(−u) on rows a·x.
-            rate, offset = straight or (arb(1), arb(0))
-            log_factor = float(-offset - rate.log() - ball(dataset.divisor).log())
-            if straight:
-                high, low = _split(to_array(arb_mat(dataset.exact()) * rate).T)
-            else:
-                high = low = dataset.points.T.copy(order="C")
-        zeros = np.zeros(dataset.n)
-        log_weights = np.log(floats(objective.row_weights or 1)) + zeros
-        log_weights -= float(rate) * objective.shifted(zeros) * bool(straight)
-        tabled = not (straight or objective.is_coupled)
-        margins = objective.shifted(problem.start_margins)
-        self._table = LossTable(problem.tail, margins) if tabled else None
-        self._bits = 96 if straight and objective.is_uniform else 50
-        longest = training.norm.longest_row(RowMatrix(high.T, FLOAT64))
-        step, norm = float(training.step or 1), kernel.code_of(training.norm)
-        monitored = bool(straight and rate == 1 and objective.is_uniform)
-        radius = RADIUS if straight else 0.0
-        constants = kernel.Constants(step, norm, longest, radius, log_factor, monitored)
-        self._main = _Trajectory(constants, SplitRows(high, low, high), problem, log_weights)
-        rough = constants._replace(
-            step=step * (1 + 8 * EPSILON),
-            radius=0.9 * radius,
-            monitored=False,
-            inertia_factor=1 + EPSILON,
+            high, low = _split(balls(problem.start))
+        self.room[: len(high)] = high
+        if program.is_compensated:
+            self.room[len(high) : 2 * len(high)] = low
+        self._step_factor, self._is_shadow = 1 + shadow.STEP_ERROR * error, is_shadow
+        self._callback: Any = (
+            self._calling(program, problem, data.function) if data.function else None
         )
-        jittered = SplitRows(high, low, jitter(high))
-        self._shadow = _Trajectory(rough, jittered, problem, jitter(log_weights))
-        self._slice = max(1, int(SLICE / (dataset.n * (dataset.d + (8 if straight else 60)) + 200)))
-        self._limit = LARGEST_MARGIN / longest if not tabled else LARGEST_NORM
-        if not np.linalg.norm(self._main.w.high) < self._limit:
+        self._stages = program.stages(ctypes.cast(self._callback, ctypes.c_void_p).value or 0)
+        self._places = [native.start(each) for each in (STEPS, FACTOR, SQUARE)]
+        *self._parts, self._anchor, self.work = data.rooms(program, is_shadow)
+
+    def __copy__(self) -> "_Path":
+        duplicate = object.__new__(_Path)
+        vars(duplicate).update(vars(self), room=aligned(1, len(self.room))[0])
+        duplicate.room[:] = self.room
+        return duplicate
+
+    def run(self, table: LossTable | None, steps: loop.Steps, max_norm: float) -> None:
+        panels = NO_PANELS if table is None else table.shadow if self._is_shadow else table.panels
+        rule = loop.RuleRoom(self._stages, self.room, *self._places)
+        steps = steps._replace(factors=steps.factors * self._step_factor)
+        rest = panels, self._anchor, self.work, steps, self.t, max_norm
+        taken, self.status = loop.take_steps(rule, *self._parts, *rest)
+        self.t += taken
+        if self.failure and not (self._is_shadow and isinstance(self.failure[0], Exception)):
+            raise self.failure.pop()
+
+    def _calling(self, program: StepProgram, problem: Problem, function: Any) -> Any:
+        """An error is kept until the loop, which the nan stops, has returned."""
+        (node,) = (each for each in program.native.outside if each.detail == FUNCTION)
+        w, normalized, out = (program.native.view(self.room, x) for x in (*node.args[:2], node))
+        caller, room, failure = Caller(function, problem), self.room, self.failure
+        log_loss, t, eta = map(program.native.start, node.args[2:])
+
+        def call(_: int) -> None:
+            try:
+                scalars = room.item(log_loss), room.item(t), room.item(eta)
+                out[:] = caller(w.copy(), normalized.copy(), *scalars)
+            except BaseException as error:
+                failure.append(error)
+                out[:] = math.nan
+
+        return CALLBACK(call)
+
+
+class _Data:
+    """The problem as the loop takes it."""
+
+    def __init__(self, problem: Problem, rule: Rule, program: StepProgram) -> None:
+        assert rule.update is not None
+        objective, dataset, model = problem.objective, problem.dataset, problem.model
+        self._problem, self.function = problem, rule.update.function
+        self._batch, self._reads_loss = rule.settings.get("batch"), rule.update.reads_loss
+        offsets = objective.shifted(np.zeros(dataset.n))
+        log_weights = np.log(floats(objective.row_weights or 1)) + np.zeros(dataset.n)
+        is_sharp = program.magnified is Magnified.WHOLE or isinstance(rule.declared, StepForm)
+        with precision(128):
+            may_anchor = is_sharp and model.is_linear and not (objective.is_coupled or self._batch)
+            form = problem.tail.exponential_form() if may_anchor and not rule.scale_free else None
+            # exp(−a·u − c)/a on rows x is a constant times exp(−u) on rows a·x.
+            rate, offset = form or (arb(1), arb(0))
+            factor = ball(rule.batch_factor(problem) / dataset.divisor) / rate
+            self.log_factor, self.is_anchored = float(factor.log() - offset), form is not None
+            self._split = _split(to_array(arb_mat(dataset.exact()) * rate).T) if form else None
+        labels = np.zeros(0, int) if dataset.pairs is None else dataset.class_indices.astype(int)
+        if self._split is None:
+            self._points = loop.Points(model.columns(FLOAT64).T, offsets, log_weights, labels)
+            self.longest_row = float(dataset.matrix.lengths.max())
+            self._model = ModelProgram(model, self._batch or len(dataset.integers))
+        else:
+            log_weights -= float(rate) * offsets
+            self._points = loop.Points(np.zeros((0, 0)), offsets, log_weights, labels)
+            self.longest_row = float(RowMatrix(self._split[0].T, FLOAT64).lengths.max())
+
+    def rooms(self, program: StepProgram, is_shadow: bool) -> tuple:
+        """The loop's arguments from `model` to `how`, its anchor and its workspace."""
+        problem, every = self._problem, self._points
+        columns, width = np.array(every.columns, order="C"), len(problem.dataset.units)
+        if is_shadow:
+            columns[:, :width] = shadow.jitter(columns[:, :width].T).T
+            every = every._replace(log_weights=shadow.jitter(every.log_weights))
+        count = self._batch or len(problem.dataset.integers)
+        rows = count * max(problem.model.outputs - 1, 1)
+        if self._split is None:
+            model, anchor = self._model.room(), weights.no_anchor()
+            model.columns[:] = columns[:count].T
+        else:
+            model = ModelProgram.no_room(problem.model.size)
+            anchor = weights.anchor_on(*self._split, self.longest_row, is_shadow)
+        parts = every.offsets[:rows], every.log_weights[:rows], every.labels[:count]
+        used = loop.Points(model.columns, *(part.copy() for part in parts))
+        how = loop.Weighting(
+            *(problem.objective.is_coupled, self.log_factor, self.longest_row),
+            *(int(program.magnified), problem.model.is_linear, program.monitors.reads_margin),
+            *(self._reads_loss, is_shadow),
+        )
+        every = every._replace(columns=columns if self._batch else np.zeros((0, 0)))
+        return model, every, used, how, anchor, weights.workspace(rows)
+
+
+class CompiledStepper(Stepper):
+    iterates: Floats
+    """If they are kept: θ after each step of the latest slice, for the trajectory and for its
+    shadow. They are nan from where a run stopped."""
+
+    def __init__(
+        self,
+        problem: Problem,
+        rule: Rule,
+        table: LossTable | None = None,
+        keeps_iterates: bool = False,
+    ) -> None:
+        """Runs on one loss may share its `table`."""
+        self._problem, self._rule, self._batches = problem, rule, rule.batches(problem)
+        objective, margins = problem.objective, problem.start_margins
+        if not np.isfinite(margins).all():
+            raise InputError("the model's score is not a number at the start; give another --start")
+        with np.errstate(all="ignore"):
+            is_far_out = not abs(objective.exponents(margins)[0].min()) < FAR_OUT
+        self._program = program = StepProgram(problem, rule, is_far_out)
+        self._data = data = _Data(problem, rule, program)
+        program.build(data.log_factor)
+        self._paths = [_Path(program, problem, data, is_shadow) for is_shadow in (False, True)]
+        self._table = None
+        if not (data.is_anchored or objective.is_coupled):
+            self._table = table or LossTable(problem.tail, objective.shifted(margins))
+        self._cost = step_cost(problem, rule) / (
+            ANCHORED_SHARE if data.is_anchored and not data.function else 1
+        )
+        self._limit = LARGEST_MARGIN / data.longest_row if data.is_anchored else LARGEST_THETA
+        self._kept, self._end = problem.model.size if keeps_iterates else 0, 0
+        self._is_lost = False
+        if not self.size() < self._limit:
             raise InputError(f"--w0 is too long for this optimizer: the limit is {self._limit:.2g}")
 
     def __copy__(self) -> "CompiledStepper":
-        """The kernel fills its workspace afresh in each call, so copies share that."""
-        duplicate, paths = object.__new__(CompiledStepper), (self._main, self._shadow)
-        shared = {id(x): x for path in paths for x in (path.rows, path.terms, path.work)}
-        main, shadow = deepcopy(paths, shared)
-        vars(duplicate).update(vars(self), _main=main, _shadow=shadow)
+        duplicate = object.__new__(CompiledStepper)
+        vars(duplicate).update(vars(self), _paths=list(map(copy, self._paths)))
         return duplicate
 
-    @property
-    def t(self) -> int:
-        return self._shadow.t
+    def advance(self, goal: float, max_norm: float) -> None:
+        """A slice that is cut short, because the table has far to grow, goes on in the next
+        call."""
+        (main, other), pause, first = self._paths, Deadline(SLICE_SECONDS), int(self.t)
+        if self._end <= first:
+            self._end = min(int(goal), first + max(1, int(SLICE / self._cost)))
+            self.iterates = np.full((2, self._end - first, self._kept), np.nan)
+        steps = self._steps(first, self._end)
 
-    def advance(self, goal: int, max_norm: float) -> bool:
-        """The shadow follows one slice behind, so that it can have a thread of its own."""
-        main, shadow, lead = self._main, self._shadow, self._main.t
-        ahead = partial(self._run, main, min(goal, lead + self._slice), min(max_norm, self._limit))
-        behind = partial(self._run, shadow, lead, 100 * self._limit)
-        if lead - shadow.t < self._slice:
-            statuses = ahead(), behind()
-        else:
-            with ThreadPoolExecutor(1) as pool:
-                later = pool.submit(behind)
-                statuses = ahead(), later.result()
-        for path, status in zip((main, shadow), statuses, strict=True):
-            if self._table is not None and status == kernel.OFF_TABLE:
+        def run(path: _Path, end: int) -> None:
+            part = slice(path.t - first, end - first)
+            left = (each[part] for each in (*steps, self.iterates[int(path is other)]))
+            reach = min(max_norm, self._limit) if path is main else min(100 * self._limit, 1e152)
+            if path.t < end and not (path is other and self._is_lost):
+                path.run(self._table, loop.Steps(*left), reach)
+
+        while True:
+            self._run_both(run)
+            self._is_lost = self._is_lost or other.status == loop.TOO_LONG
+            behind = [x for x in self._paths if x.status == loop.OFF_TABLE and self._table]
+            for path in behind[: 1 if self._is_lost else 2]:
+                assert self._table is not None
                 self._table.grow(path.work.margins)
-        if statuses[1] == kernel.TOO_LONG:  # it has left the trajectory, so no digit is known
-            shadow.t, shadow.w.high[:] = main.t, -main.w.high
-        norm = math.hypot(*main.w.high)
-        if not norm < (LARGEST_NORM if max_norm <= self._limit else self._limit):
+            if main.t == self._end and (other.t == self._end or self._is_lost):
+                break
+            if pause.passed:
+                return
+        self.t = self._end
+        if self._limit <= self.size() < LARGEST_THETA and self._limit < max_norm:
             raise InputError(
-                f"‖w‖ passes {self._limit:.2g} at step {main.t:,}, too far for float64; "
+                f"‖w‖ passes {self._limit:.2g} at step {self.t:,}, too far for float64; "
                 "ask for an earlier horizon or a smaller --step"
             )
-        return shadow.t < main.t or norm < max_norm * (1 - 1e-12)
 
-    def checkpoint(self, log_t: arb) -> Checkpoint:
-        w = self._main.value()
-        shadow = w + SAFETY * (self._shadow.value() - w)
-        w, shadow = midpoints(w), midpoints(shadow)
-        monitors = read_monitors(self._main.monitors) if self._main.constants.monitored else {}
-        return Checkpoint(log_t, w, shadow, self._bits, monitors=monitors)
+    def _run_both(self, run: Callable[[_Path, int], None]) -> None:
+        """The slice ends where the trajectory is too long, and the shadow must not pass that."""
+        main, other = self._paths
+        is_long = (self._end - max(main.t, other.t)) * self._cost > WORTH_A_THREAD
+        before = other.t, other.room.copy()
+        if is_long and not self._data.function:
+            with ThreadPoolExecutor(2) as pool:
+                list(pool.map(run, self._paths, [self._end] * 2))
+        else:
+            run(main, self._end)
+        if main.status == loop.TOO_LONG:
+            self._end, main.status = main.t, loop.DONE
+        if other.t > main.t:
+            (other.t, other.room[:]), other.status = before, loop.DONE
+        run(other, main.t)
 
-    def notes(self) -> list[str]:
-        notes = ["The error estimate is from a second float64 run with other rounding."]
-        if table := self._table:
-            notes.append(f"The loss was interpolated on {len(table.panels.coefficients)} panels.")
-        return notes
+    def _steps(self, first: int, end: int) -> tuple[Floats, Array, Floats]:
+        schedule, count, batches = self._problem.training.schedule, end - first, self._batches
+        factors = schedule.values(np.arange(first, end, 1.0)) if schedule else np.ones(count)
+        points = batches.points(first, end) if batches else np.zeros((count, 0), int)
+        if batches and self._rule.batching != UNIFORM:
+            return factors, points, np.log(batches.factors(first, end))
+        return factors, points, np.zeros((count, 0))
 
-    def _run(self, path: _Trajectory, goal: int, max_norm: float) -> int:
-        panels = NO_PANELS
-        if self._table is not None:
-            panels = self._table.panels if path is self._main else self._table.shadow
-        state = path.constants, path.rows, path.terms, panels, path.work, path.w, path.monitors
-        path.t, status = kernel.take_steps(self._form, *state, path.t, goal, max_norm)
-        return status
+    def size(self) -> float:
+        room = self._paths[0].room
+        is_finite = np.isfinite(room[: self._program.memory_size]).all()
+        return math.hypot(*room[: self._problem.model.size]) if is_finite else math.nan
+
+    def state(self) -> tuple[Array, Array, int]:
+        native, (high, low, _) = self._program.native, self._program.held[self._program.w]
+        theta, other = (
+            balls([native.view(path.room, x).ravel() for x in (high, low) if x is not ZERO]).sum(
+                axis=0
+            )
+            for path in self._paths
+        )
+        is_exact = self._data.is_anchored and self._problem.objective.is_uniform and low is not ZERO
+        return theta, -theta if self._is_lost else other, 96 if is_exact else 50
+
+    def monitors(self) -> dict[str, float]:
+        """Those of the margin take in the present iterate, by a step that is not kept."""
+        monitors, native, path = self._program.monitors, self._program.native, self._paths[0]
+        if monitors.reads_margin:
+            path, t = copy(path), int(self.t)
+            while path.t == t:
+                steps = loop.Steps(
+                    np.ones(1),
+                    *self._steps(t, t + 1)[1:] if self._batches else _NO_BATCH,
+                    np.zeros((1, 0)),
+                )
+                path.run(self._table, steps, math.inf)
+                if path.t == t and self._table is not None:
+                    self._table.grow(path.work.margins)
+            self._paths[0].room[native.start(monitors.reported[WINDOWED])] = math.inf
+        found = {name: path.room.item(native.start(x)) for name, x in monitors.reported.items()}
+        return found | monitors.constants
 
 
-def jitter(values: Floats) -> Floats:
-    """Each entry off by a few roundings."""
-    roundings = np.random.default_rng(0).choice([-4, -3, -2, 2, 3, 4], values.shape)
-    return values * (1 + EPSILON * roundings)
+_NO_BATCH = np.zeros((1, 0), int), np.zeros((1, 0))
 
 
 def _split(values: Array) -> tuple[Floats, Floats]:

@@ -1,6 +1,8 @@
-"""Running extremes that decide three inequalities at every step, without knowing γ. Compiled.
+"""What is kept of every step, as further memory of the rule. Each is a formula in the iterate
+before the step, and in the step's increment.
 
-With the exponential loss, rows of dual norm at most 1, and steps of length η_k γ_k:
+For the paper's rules, running extremes decide three inequalities without knowing γ. With the
+exponential loss, rows of dual norm at most 1, and steps of length η_k γ_k:
 
 1. γ ≤ γ_k ≤ 1. Kept: `least_slope` and `greatest_slope`.
 2. log L_{k+1} − log L_k + η_k γ_k²(1 − η_k/2) ≤ 0. Kept: `descent_excess`, the largest left side,
@@ -13,71 +15,107 @@ Rounding. A weight is off by at most about d + 8 roundings, and a sum of n weigh
 d more; the logarithm of a sum adds its own size, below 42 + log n. The `rounding` monitor,
 (n + 2d + 64)·2⁻⁵², covers these for the slopes and the excess. The sums in 3 add a rounding a step,
 and the ceiling is raised by that much before its minimum is taken. No weight enters μ: its error,
-`margin_rounding`, is that of one norm and of a margin that was anchored to twice the precision.
+`margin_rounding`, is that of one norm and of a margin, which may be anchored to twice the
+precision.
 """
 
 import math
-from typing import Any
+from fractions import Fraction
+from functools import partial
 
-import numpy as np
+from asymptotics.catalogue.long_run import SetLength, StepForm
+from asymptotics.formula.arrays.functions import inner, largest
+from asymptotics.formula.arrays.graph import Node, constant, entrywise, is_zero, variable, where
+from asymptotics.formula.arrays.graph import outside as outside_node
+from asymptotics.formula.arrays.ranges import plain
+from asymptotics.problem.rules.rule import Rule
+from asymptotics.problem.rules.update import LEAST_MARGIN, STEPS, gradient_at, loss_at
+from asymptotics.problem.training import Problem
+from asymptotics.simulate.shadow import EPSILON
 
-from asymptotics.numerics.precision import Array
-from asymptotics.simulate.steps.jit import compiled
-from asymptotics.simulate.steps.table import EPSILON
+WINDOWED = "margin_floor"
+"""The least μ since the last checkpoint."""
+_PRIVATE = "_"
 
-REPORTED = {
-    "least_slope": math.inf,
-    "greatest_slope": 0.0,
-    "descent_excess": -math.inf,
-    "margin_ceiling": math.inf,
-    "margin": 0.0,  # μ now
-    "margin_floor": math.inf,  # the least μ since the last checkpoint
-    "floor_step": 0.0,  # where that was
-    "half_squares": 0.0,  # ½Ση_k²γ_k²
-    "rounding": 0.0,
-    "margin_rounding": 0.0,
-}
-PRIVATE = ("distance", "start_norm", "start_log_loss", "shift", "log_total", "length", "slope")
-RECORD = np.dtype([(name, float) for name in (*REPORTED, *PRIVATE)])
+_max, _min, _log = (partial(entrywise, name) for name in ("Max", "Min", "log"))
 
 
-def new_monitors(n: int, d: int) -> Array:
-    """An array of one record."""
-    monitors = np.array([(*REPORTED.values(), *[0.0] * len(PRIVATE))], RECORD)
-    monitors["rounding"] = (n + 2 * d + 64) * EPSILON
-    monitors["margin_rounding"] = (d + 8) * EPSILON / 2
-    return monitors
+class Monitors:
+    """`increment` is what a step adds to w. `log_factor` is log L less log Σ exp(−margin)."""
 
+    def __init__(self, problem: Problem, rule: Rule, increment: Node, log_factor: float) -> None:
+        assert rule.update is not None
+        self._problem, self._w = problem, rule.update.w
+        self.following: dict[Node, Node] = {}
+        self.starts: dict[Node, float] = {}
+        self.constants: dict[str, float] = {}
+        n, d, norm = problem.dataset.n, problem.dataset.d, problem.training.norm
+        is_plain = problem.objective.is_uniform and problem.tail.is_exponential
+        if isinstance(rule.long_run, StepForm) and is_plain:
+            self.constants["rounding"] = (n + 2 * d + 64) * EPSILON
+            self.constants["margin_rounding"] = (d + 8) * EPSILON / 2
+            self._watch_inequalities(increment, Fraction(log_factor))
+        elif isinstance(rule.long_run, SetLength):
+            longest = norm.longest_row(problem.dataset.matrix)
+            self.constants["margin_rounding"] = (d + 8) * EPSILON * longest
+            self._watch_margin()
+        if eps := rule.adaptive_eps:
+            divisors = (each.args for each in rule.update.nodes if each.op == "add")
+            self._watch_root(next(root for root, other in divisors if other.number == eps), eps)
 
-def read_monitors(monitors: Array) -> dict[str, float]:
-    """The monitors for a checkpoint. Starts a new window for `margin_floor`."""
-    values = {name: float(monitors[name][0]) for name in REPORTED}
-    monitors["margin_floor"] = math.inf
-    return values
+    @property
+    def reported(self) -> dict[str, Node]:
+        return {x.detail: x for x in self.following if not x.detail.startswith(_PRIVATE)}
 
+    @property
+    def reads_margin(self) -> bool:
+        return WINDOWED in self.reported
 
-@compiled()
-def observe_step(
-    record: Any, t: int, slope: float, shift: float, log_total: float, least: float, norm: float
-) -> None:
-    """Enter iterate t, where log L = log_total − shift, reached by a step of `record.length`."""
-    record.margin = margin = least / norm if norm > 0 else 0.0
-    record.least_slope = min(record.least_slope, slope)
-    record.greatest_slope = max(record.greatest_slope, slope)
-    if margin < record.margin_floor:
-        record.margin_floor, record.floor_step = margin, t
-    length = record.length
-    if t == 0:
-        record.start_norm, record.start_log_loss = norm, log_total - shift
-    elif length > 0:
-        change = (log_total - record.log_total) - (shift - record.shift)
-        excess = change + length * (record.slope - length / 2)
-        record.descent_excess = max(record.descent_excess, excess / ((1 + length) * (1 + length)))
-        record.distance += length
-        record.half_squares += length * length / 2
-        reach = record.start_norm + record.distance
-        size = 1 + abs(record.start_log_loss) + record.half_squares + reach
-        allowance = (record.rounding + t * EPSILON) * size
-        top = record.start_log_loss + record.half_squares + max(margin, 0.0) * reach + allowance
-        record.margin_ceiling = min(record.margin_ceiling, top / record.distance)
-    record.shift, record.log_total, record.slope, record.length = shift, log_total, slope, 0.0
+    def _kept(self, name: str, start: float = 0) -> Node:
+        self.starts[old := variable(name)] = start
+        return old
+
+    def _watch_root(self, root: Node, eps: Fraction) -> None:
+        """Adam's largest √v over ε, and the last step at which that was at least 1."""
+        ratio, last = plain(largest(root)) / eps, self._kept("last_above_eps")
+        self.following[self._kept("root_over_eps")] = ratio
+        self.following[last] = where(ratio < 1, last, STEPS + 1)
+
+    def _watch_margin(self) -> Node:
+        least = outside_node(LEAST_MARGIN, [self._w], ())
+        size = self._problem.training.norm.formula(self._w)
+        margin = where(size > 0, least / size, 0)
+        floor, step = self._kept(WINDOWED, math.inf), self._kept("floor_step")
+        self.following |= {self._kept("margin"): margin, floor: _min(floor, margin)}
+        self.following[step] = where(margin < floor, STEPS, step)
+        return margin
+
+    def _watch_inequalities(self, increment: Node, log_factor: Fraction) -> None:
+        kept, norm, margin = self._kept, self._problem.training.norm, self._watch_margin()
+        gradient, loss, is_first = gradient_at(self._w), loss_at(self._w), is_zero(STEPS)
+        size = norm.dual(gradient)
+        slope, old_slope, old_loss = plain(size / loss), kept("_slope"), kept("_loss")
+        length, distance, half_squares = kept("_length"), kept("_distance"), kept("half_squares")
+        start_norm, start_log_loss = kept("_start_norm"), kept("_start_log_loss")
+        least, greatest = kept("least_slope", math.inf), kept("greatest_slope")
+        worst, ceiling = kept("descent_excess", -math.inf), kept("margin_ceiling", math.inf)
+
+        excess = _log(loss / old_loss) + length * (old_slope - length / 2)
+        walked, squares = distance + length, half_squares + length * length / 2
+        reach = start_norm + walked
+        rounding = STEPS * Fraction(EPSILON) + Fraction(self.constants["rounding"])
+        allowance = rounding * (entrywise("Abs", start_log_loss) + 1 + squares + reach)
+        top = start_log_loss + squares + _max(margin, 0) * reach + allowance
+        self.following |= {
+            least: _min(least, slope),
+            greatest: _max(greatest, slope),
+            worst: where(length > 0, _max(worst, excess / ((length + 1) * (length + 1))), worst),
+            ceiling: where(length > 0, _min(ceiling, top / walked), ceiling),
+            half_squares: squares,
+            distance: walked,
+            start_norm: where(is_first, norm.formula(self._w), start_norm),
+            start_log_loss: where(is_first, _log(loss) - constant(log_factor), start_log_loss),
+            length: plain(entrywise("quotient", -inner(increment, gradient), size)),
+            old_slope: slope,
+            old_loss: loss,
+        }

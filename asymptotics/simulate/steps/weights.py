@@ -1,12 +1,12 @@
-"""The rows' weights in −∇L/L, in the log domain. Compiled.
+"""The rows' weights in −∇L, over that of the heaviest. Compiled.
 
-For the exponential loss, w is split into an anchor, held in two floats, and a small drift. At the
-anchor the margins are computed to twice float64's precision, so that their differences keep all
-their digits when the margins themselves are 1e12. While no margin has drifted by more than
-`RADIUS`, a weight is its value at the anchor times a Taylor polynomial, which vectorises, and rows
-whose weights cannot add up to a rounding error are left out.
+Under normalized steps and the exponential loss, w is split into an anchor, held in two floats, and
+a small drift. At the anchor the margins are computed to twice float64's precision, so that their
+differences keep all their digits when the margins themselves are 1e12. While no margin has drifted
+by more than `RADIUS`, a weight is its value at the anchor times a Taylor polynomial, which
+vectorises, and rows whose weights cannot add up to a rounding error are left out.
 
-Other losses come from a table, at every step, with margins in plain float64.
+Otherwise the loss comes from a table, at every step, with margins in plain float64.
 """
 
 import math
@@ -14,39 +14,50 @@ from typing import NamedTuple
 
 import numpy as np
 
+from asymptotics.numerics.jit import compiled
 from asymptotics.numerics.precision import Floats
-from asymptotics.simulate.steps.jit import compiled
-from asymptotics.simulate.steps.table import EPSILON, Panels
+from asymptotics.simulate.shadow import EPSILON, jitter
+from asymptotics.simulate.table import Panels
 
 RADIUS = 0.125
 TAYLOR = tuple((-1) ** k / math.factorial(k) for k in range(11))
 """Of exp(−z); the remainder is below 4e-18 for |z| ≤ RADIUS."""
 NEGLIGIBLE = 42.0
 """The rows left out weigh together less than exp(2·RADIUS − this) < 1e-18 of the heaviest."""
+CERTAIN = 50.0
+"""Under softmax, a point whose margins all exceed this has Z = 1 in float64."""
+FAINTEST = 1e-200
+"""The shadow's least weight in a model that is not linear. There a lighter row is lost, and this
+shows whether it mattered."""
 LANES = 16
 """Rows are padded to a multiple of this, so that vector loops leave no scalar remainder."""
 
 
-class SplitRows(NamedTuple):
-    """Transposed. `high + low` is the data; gradients are sums of `summed`, near `high`."""
+class Anchor(NamedTuple):
+    """The rows are transposed: `high + low` is the data, and gradients are sums of `summed`."""
 
+    radius: float
+    """How far θ may drift, in Euclidean length; 0 if there is no anchor."""
+    longest_row: float
     high: Floats
     low: Floats
     summed: Floats
+    packed: Floats
+    """The rows of `summed` that matter now."""
+    place: Floats
+    """Three rows: θ at the anchor, in two parts, and its drift since."""
 
 
 class Workspace(NamedTuple):
-    """The rows that matter now, packed to the left."""
+    """Near an anchor, all but `margins` are of the rows that matter, packed to the left."""
 
-    summed: Floats
     excess: Floats
-    """Margins at the anchor, less the shift."""
-    drifts: Floats
+    """f; or the margins at the anchor, less the shift."""
     base: Floats
+    """log(ℓ/−ℓ′); or the weights at the anchor."""
+    drifts: Floats
     weights: Floats
     margins: Floats
-    log_weights: Floats
-    """Of all rows in L, not packed. Under the exponential loss they hold the offsets too."""
 
 
 def aligned(rows: int, columns: int) -> Floats:
@@ -56,10 +67,24 @@ def aligned(rows: int, columns: int) -> Floats:
     return room[first : first + rows * columns].reshape(rows, columns)
 
 
-def workspace(n: int, d: int) -> Workspace:
-    padded = -(-n // LANES) * LANES
-    excess, drifts, base, weights = aligned(4, padded)
-    return Workspace(aligned(d, padded), excess, drifts, base, weights, *aligned(2, n))
+def workspace(n: int) -> Workspace:
+    excess, base, drifts, weights = aligned(4, _padded(n))
+    return Workspace(excess, base, drifts, weights, aligned(1, n)[0])
+
+
+def anchor_on(high: Floats, low: Floats, longest_row: float, is_shadow: bool) -> Anchor:
+    """The shadow sums other rows, and moves its anchor at other times."""
+    radius, summed = (0.9 * RADIUS, jitter(high)) if is_shadow else (RADIUS, high)
+    packed, place = aligned(len(high), _padded(high.shape[1])), aligned(3, len(high))
+    return Anchor(radius / longest_row, longest_row, high, low, summed, packed, place)
+
+
+def no_anchor() -> Anchor:
+    return Anchor(0.0, 0.0, *[np.zeros((0, 0))] * 5)
+
+
+def _padded(n: int) -> int:
+    return -(-n // LANES) * LANES
 
 
 @compiled()
@@ -80,38 +105,54 @@ def two_product(a: float, b: float) -> tuple[float, float]:
 
 
 @compiled(fastmath=True)
-def fill_margins(columns: Floats, w: Floats, margins: Floats) -> None:
+def fill_margins(columns: Floats, room: Floats, first: int, margins: Floats) -> None:
+    """Of the w that begins at this place in the room."""
     for n in range(len(margins)):
         margins[n] = 0.0
-    for j in range(len(w)):
-        entry = w[j]
+    for j in range(len(columns)):
+        entry = room[first + j]
         for n in range(len(margins)):
             margins[n] += columns[j, n] * entry
 
 
 @compiled()
-def anchor(
-    rows: SplitRows, high: Floats, low: Floats, reach: float, work: Workspace
-) -> tuple[int, float]:
-    """Pack the rows that matter at w = high + low; returns the places filled and the shift.
+def is_near(anchor: Anchor, room: Floats, high: int, low: int) -> bool:
+    """Fills in the drift of the w whose two parts begin at these places."""
+    place, square = anchor.place, 0.0
+    for j in range(place.shape[1]):
+        place[2, j] = (room[high + j] - place[0, j]) + (room[low + j] - place[1, j])
+        square += place[2, j] * place[2, j]
+    return square <= anchor.radius * anchor.radius
 
-    `reach` bounds Σ_j |x_j w_j|, and so the rounding in the margins by which rows are chosen.
-    """
-    fill_margins(rows.high, high, work.margins)
-    shift = math.inf
+
+@compiled()
+def drop_anchor(
+    anchor: Anchor, room: Floats, high: int, low: int, log_weights: Floats, work: Workspace
+) -> tuple[int, float]:
+    """Pack the rows that matter at that w; returns the places filled and the shift."""
+    place, shift, square = anchor.place, math.inf, 0.0
+    for j in range(place.shape[1]):
+        place[0, j], place[1, j], place[2, j] = room[high + j], room[low + j], 0.0
+        square += place[0, j] * place[0, j]
+    fill_margins(anchor.high, room, high, work.margins)
     for n in range(len(work.margins)):
-        work.margins[n] -= work.log_weights[n]
+        work.margins[n] -= log_weights[n]
         shift = min(shift, work.margins[n])
-    cutoff = NEGLIGIBLE + math.log(len(work.margins)) + 2 * len(high) * EPSILON * reach
-    count = 0
+    rounding = 2 * place.shape[1] * EPSILON * anchor.longest_row * math.sqrt(square)
+    cutoff, count = NEGLIGIBLE + math.log(len(work.margins)) + rounding, 0
     for n in range(len(work.margins)):
-        if work.margins[n] - shift <= cutoff:
-            total, rest = two_sum(-shift, -work.log_weights[n])
-            for j in range(len(high)):
-                product, lost = two_product(rows.high[j, n], high[j])
+        if not work.margins[n] - shift > cutoff:
+            total, rest = two_sum(-shift, -log_weights[n])
+            for j in range(place.shape[1]):
+                product, lost = two_product(anchor.high[j, n], place[0, j])
                 total, dropped = two_sum(total, product)
-                rest += lost + dropped + rows.high[j, n] * low[j] + rows.low[j, n] * high[j]
-                work.summed[j, count] = rows.summed[j, n]
+                rest += (
+                    lost
+                    + dropped
+                    + anchor.high[j, n] * place[1, j]
+                    + anchor.low[j, n] * place[0, j]
+                )
+                anchor.packed[j, count] = anchor.summed[j, n]
             work.excess[count], work.base[count] = total + rest, math.exp(-total - rest)
             count += 1
     while count % LANES:
@@ -121,16 +162,16 @@ def anchor(
 
 
 @compiled(fastmath=True)
-def weigh_near_anchor(work: Workspace, count: int, drift: Floats) -> float:
-    """Fill in exp(shift − margin); returns their sum."""
-    weights, drifts, c = work.weights, work.drifts, TAYLOR
-    entry = drift[0]
+def weigh_near_anchor(anchor: Anchor, work: Workspace, count: int, descent: Floats) -> float:
+    """Fills in the sum of the rows times exp(shift − margin); returns the sum of those weights."""
+    weights, drifts, packed, c = work.weights, work.drifts, anchor.packed, TAYLOR
+    entry = anchor.place[2, 0]
     for n in range(count):
-        drifts[n] = work.summed[0, n] * entry
-    for j in range(1, len(drift)):
-        entry = drift[j]
+        drifts[n] = packed[0, n] * entry
+    for j in range(1, len(descent)):
+        entry = anchor.place[2, j]
         for n in range(count):
-            drifts[n] += work.summed[j, n] * entry
+            drifts[n] += packed[j, n] * entry
     total = 0.0
     for n in range(count):
         z = drifts[n]
@@ -140,6 +181,11 @@ def weigh_near_anchor(work: Workspace, count: int, drift: Floats) -> float:
         series = (c[1] + c[2] * z) + z2 * (c[3] + c[4] * z) + z4 * upper
         weights[n] = work.base[n] + work.base[n] * z * series
         total += weights[n]
+    for j in range(len(descent)):
+        entry = 0.0
+        for n in range(count):
+            entry += packed[j, n] * weights[n]
+        descent[j] = entry
     return total
 
 
@@ -153,29 +199,48 @@ def least_excess(work: Workspace, count: int) -> float:
 
 
 @compiled()
-def weigh_from_table(panels: Panels, margins: Floats, work: Workspace) -> tuple[float, float]:
-    """Fill in −ℓ′·exp(shift); returns L·exp(shift), which is 0 off the table, and the shift."""
+def fill_from_table(panels: Panels, work: Workspace) -> bool:
+    """Each row's f and log(ℓ/−ℓ′); False if a margin is off the table."""
     edges, k = panels.edges, 0
-    for n in range(len(margins)):
-        u = margins[n]
+    for n, u in enumerate(work.margins):
         if not edges[0] <= u <= edges[-1]:
-            return 0.0, 0.0
+            return False
         if not edges[k] <= u <= edges[k + 1]:
             k = int(np.searchsorted(edges[1:-1], u, side="right"))
         x = (2 * u - edges[k] - edges[k + 1]) / (edges[k + 1] - edges[k])
         work.excess[n], work.base[n] = _clenshaw(panels.coefficients, k, x)
-    return weigh_exponents(work)
+    return True
 
 
 @compiled()
-def weigh_exponents(work: Workspace) -> tuple[float, float]:
-    """As `weigh_from_table`, given each row's f in `excess` and its log(ℓ/−ℓ′) in `base`."""
+def fill_softmax(rivals: int, work: Workspace) -> None:
+    """The same where a point's loss is log Z. Its rows' weights, exp(−u)/Z, add up to 1 − 1/Z."""
+    for first in range(0, len(work.margins), rivals):
+        least, total, log_z, log_factor = math.inf, 0.0, 0.0, 0.0
+        for n in range(first, first + rivals):
+            least = min(least, work.margins[n])
+        if not least > CERTAIN:
+            top = max(-least, 0.0)
+            for n in range(first, first + rivals):
+                total += math.exp(-work.margins[n] - top)
+            log_z = top + math.log1p(total + math.expm1(-top))
+            log_factor = math.log(log_z / -math.expm1(-log_z))
+        for n in range(first, first + rivals):
+            work.excess[n], work.base[n] = work.margins[n] + log_z, log_factor
+
+
+@compiled()
+def weigh(
+    log_weights: Floats, floor: float, finds_loss: bool, work: Workspace
+) -> tuple[float, float]:
+    """From those, fill in −ℓ′·exp(shift). Returns L·exp(shift), or else the sum of the weights, and
+    the shift."""
     shift, total = math.inf, 0.0
     for n in range(len(work.margins)):
-        shift = min(shift, work.excess[n] - work.log_weights[n])
+        shift = min(shift, work.excess[n] - log_weights[n])
     for n in range(len(work.margins)):
-        work.weights[n] = math.exp(shift - (work.excess[n] - work.log_weights[n]))
-        total += work.weights[n] * math.exp(work.base[n])
+        work.weights[n] = max(math.exp(shift - (work.excess[n] - log_weights[n])), floor)
+        total += work.weights[n] * math.exp(work.base[n]) if finds_loss else work.weights[n]
     return total, shift
 
 
@@ -186,12 +251,3 @@ def _clenshaw(coefficients: Floats, k: int, x: float) -> tuple[float, float]:
         f, f_before = 2 * x * f + (coefficients[k, degree, 0] - f_before), f
         r, r_before = 2 * x * r + (coefficients[k, degree, 1] - r_before), r
     return x * f - f_before + coefficients[k, 0, 0], x * r - r_before + coefficients[k, 0, 1]
-
-
-@compiled(fastmath=True)
-def sum_rows(columns: Floats, weights: Floats, count: int, out: Floats) -> None:
-    for j in range(len(out)):
-        total = 0.0
-        for n in range(count):
-            total += columns[j, n] * weights[n]
-        out[j] = total

@@ -2,8 +2,9 @@
 
 from decimal import Decimal
 
-from asymptotics.problem.training import Horizon
 from asymptotics.simulate.steps.driver import StepwiseRule
+
+from asymptotics.problem.training import Horizon
 
 
 class SlowDecay(StepwiseRule):

@@ -15,8 +15,9 @@ from asymptotics.data.dataset import Dataset
 from asymptotics.errors import InputError
 from asymptotics.formula.evaluate import compile_expr
 from asymptotics.formula.functions import build
-from asymptotics.formula.parser import bounded, parse_formula, quoted
+from asymptotics.formula.parser import bounded, parse_formula
 from asymptotics.formula.tokens import MAX_LENGTH, plain_letters
+from asymptotics.formula.values import quoted
 from asymptotics.numerics.precision import precision
 from asymptotics.predict.asymptote import asymptote, constant
 from asymptotics.predict.claim import BOUNDS, Claim, Clause, Hypothesis, Kind, Origin, compare

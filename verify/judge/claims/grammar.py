@@ -15,7 +15,7 @@ from sympy.printing.str import StrPrinter
 
 from asymptotics.errors import InputError
 from asymptotics.formula.functions import build, negate
-from asymptotics.formula.grammar import Parser
+from asymptotics.formula.scalar import Parser
 from asymptotics.formula.tokens import Token, tokenize
 from asymptotics.predict.claim import Kind, latex_number
 from asymptotics.predict.symbolic.printing import Typesetter

@@ -18,7 +18,7 @@ from verify.report.axes import (
     whole_time_axis,
 )
 from verify.report.blocks import Picture
-from verify.report.figures import ratios
+from verify.report.figures import models, ratios
 from verify.report.figures.curves import QUANTITIES, ClauseCurve, clause_curves, formulas
 from verify.report.figures.planar import draw_plane
 from verify.report.style import GOLD
@@ -39,6 +39,8 @@ _TESTS = {
 def of_run(run: RunRecord, name: str) -> list[Picture]:
     """The most telling comes first. There is none if the run has no checkpoint."""
     shown = "Margin gap and angle" if run.data.supports else "The distance to the last w"
+    if run.final and not run.final.w:
+        shown = "The margin, the loss and the parameters"
     pictures = [Picture(name, f"{shown} against time on {run.data.name}", partial(_draw, run))]
     if run.gaps:
         caption = f"The margin gap in each norm on {run.data.name}"
@@ -50,6 +52,9 @@ def _draw(run: RunRecord, figure: "Figure") -> None:
     curves = clause_curves(run)
     drawers: list[Callable[[Axes, RunRecord], None]]
     drawers = [partial(_rates, curves) if run.data.supports else _convergence]
+    if (model := run.training.model) and (model.name != "linear" or not curves):
+        own = [models.draw_margin, models.draw_parameters]
+        drawers = [*drawers, *own] if model.has_predictor else [*own, models.draw_loss]
     for draw in (ratios.draw_limits, ratios.draw_orders, ratios.draw_bounds):
         chosen = [c for c in curves if _TESTS.get(str(c.clause.kind), ratios.draw_bounds) is draw]
         drawers += [partial(draw, chosen)] if chosen else []

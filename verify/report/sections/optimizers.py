@@ -4,31 +4,31 @@ from collections.abc import Sequence
 from decimal import Decimal
 from itertools import groupby
 
+from asymptotics.catalogue.rules import RULES
 from verify.report.axes import short
-from verify.report.blocks import Block, Heading, Inline, Table
+from verify.report.blocks import Block, Code, Heading, Inline, Paragraph, Table
+from verify.report.sections.models import MODEL_NAMES
 from verify.schema.runs import RunRecord, TrainingRecord
 
-_SPREAD = {"margin_gap": "margin gap", "angle": "angle", "norm": "‖w‖"}
-_NAMES = {
-    "gd": "gradient descent",
-    "flow": "gradient flow",
-    "heavy-ball": "heavy-ball momentum",
-    "nesterov": "Nesterov's momentum",
-    "sgd": "stochastic gradient descent",
-    "adam": "Adam",
-    "sign": "sign descent",
-    "muon": "Muon",
-    "newton": "Newton's method",
-    "path": "the penalty path",
-    "steepest": "steepest descent",
-    "steepest-normalized": "normalized steepest descent",
-    "momentum": "normalized gradient descent with momentum",
-    **{n: f"normalized gradient descent ({n})" for n in ("ngd", "ngd-unit", "ngd-constant")},
-}
+_SPREAD = {"margin_gap": "margin gap", "angle": "angle", "norm": "‖w‖", **MODEL_NAMES}
+_FORMULA_NAMES: Inline = [
+    ["There ", Code("grad"), " is the gradient of the training loss, ", Code("eta"), " the step "],
+    ["size, and ", Code("t"), " counts steps from 0. Any memory starts at 0."],
+]
 
 
 def in_words(optimizer: str) -> str:
-    return _NAMES.get(optimizer, f"the rule {optimizer}")
+    return next(
+        (entry.title for entry in RULES if entry.name == optimizer), f"the rule {optimizer}"
+    )
+
+
+def formula(training: TrainingRecord) -> list[Block]:
+    if training.formula is None:
+        return []
+    if training.optimizer in ("flow", "path", "newton"):
+        return [Paragraph(["Its equation is ", Code(training.formula), "."])]
+    return [Paragraph(["Its update is ", Code(training.formula), ". ", _FORMULA_NAMES])]
 
 
 def measured_in(training: TrainingRecord) -> str:
@@ -97,7 +97,8 @@ def spread(runs: Sequence[RunRecord], level: int) -> list[Block]:
             continue
         log_t, rows = max(times, key=Decimal), list[list[Inline]]()
         for key, label in _SPREAD.items():
-            found = [getattr(path, key)[path.log_t.index(log_t)] for path in paths]
+            columns = ((getattr(path, key), path.log_t.index(log_t)) for path in paths)
+            found = [column[k] for column, k in columns if column]
             if values := sorted(filter(None, found), key=Decimal):
                 middle = values[(len(values) - 1) // 2]
                 rows.append([label, *(short(x, 8) for x in (values[0], middle, values[-1]))])

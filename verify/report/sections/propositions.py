@@ -38,8 +38,12 @@ def hypotheses(run: RunRecord, loss: Inline) -> Inline:
     return [
         ["Take ", loss_in_full(run, loss), f". The dataset is {dataset.title(data)}: "],
         [dataset.what_was_read(data, notes=False), rescaled * bool(training.rescaled_by)],
-        [" It is not separable." * (not data.separable), gamma if data.supports else ""],
+        [
+            " It is not separable." if data.separable is False else "",
+            gamma if data.supports else "",
+        ],
         f" Run {runs.method(run)}{optimizers.measured_in(training)}.",
+        [[" ", each.content] for each in runs.own_formulas(run) if isinstance(each, Paragraph)],
     ]
 
 

@@ -4,7 +4,7 @@ from decimal import Decimal
 
 from verify.report.axes import MISSING, short, vector
 from verify.report.blocks import Block, Bullets, Folded, Formula, Inline, Paragraph, Table
-from verify.report.sections import optimizers
+from verify.report.sections import models, optimizers
 from verify.schema.runs import FinalRecord, FitRecord, RunRecord, TargetRecord
 from verify.schema.studies import ItemRun
 
@@ -26,9 +26,8 @@ def method(run: RunRecord | ItemRun) -> str:
         parts.append(
             ", ".join([f"with step {training.step}{factor}", *settings]) + "," * bool(settings)
         )
-    if training.depth > 1:
-        shape = f"{training.depth} layers of width {training.width}"
-        parts.append(f"on {shape} from a Gaussian start with seed {training.seed}")
+    if training.model or training.depth > 1:
+        parts.append(models.in_words(training))
     elif training.w0 and training.optimizer != "path":
         parts.append(f"from {vector(training.w0) if set(training.w0) != {'0'} else 'zero'}")
     return " ".join(parts).removesuffix(",")
@@ -44,6 +43,9 @@ def ending(run: RunRecord | ItemRun) -> str:
     late = "Out of time; a longer --timeout would go further. " if run.timed_out else failed
     measured = [f"margin gap {gap}", f"angle {angle}"] * (final.margin_gap is not None)
     measured += [f"{label} {_value(final, name)}" for name, label in _of_overlap(final).items()]
+    if final.norm is None:
+        values = ((label, getattr(final, key)) for key, label in models.MODEL_NAMES.items())
+        measured = [f"{label} {short(value)}" for label, value in values if value]
     *others, last = measured or [f"‖w‖ = {short(final.norm)}"]
     return f"{late}The run ends at {when}, with {', '.join(others)}{' and ' * bool(others)}{last}."
 
@@ -84,28 +86,34 @@ def final_table(run: RunRecord) -> list[Block]:
         return []
     digits = final.digits + 1
     rows: list[list[Inline]] = [["t", final.t]] if final.t else []
-    rows += [["log t", final.log_t], ["w", vector(final.w, digits)]]
+    rows += [["log t", final.log_t], *models.final_rows(final, digits)]
+    if final.w:
+        rows.append(["w", vector(final.w, digits)])
     names = {name: label for name, label in _NAMES.items() if getattr(final, name) is not None}
     rows += [[label, _value(final, n, digits)] for n, label in (names | _of_overlap(final)).items()]
-    rows += [["loss", _value(final, "loss", digits)]] if final.loss else []
+    if final.loss:
+        rows.append(["loss", _value(final, "loss", digits)])
+    elif not final.w:
+        rows.append(["loss", _exponential(final.log_loss, min(digits, 9))])
     return [Table(["At the end", "Value"], [*rows, ["correct digits", str(final.digits)]])]
 
 
 def checkpoints(run: RunRecord) -> list[Block]:
     """Those that the user asked for. A 0 may stand for a value too small to resolve."""
     path = run.trajectory
-    columns = {label: getattr(path, name) for name, label in _NAMES.items()}
-    columns = {label: values for label, values in columns.items() if any(values)}
+    columns = {label: getattr(path, name) for name, label in (_NAMES | models.MODEL_NAMES).items()}
+    columns = {label: values for label, values in columns.items() if any(values or ())}
     rows: list[list[Inline]] = [
         [
             _exponential(path.log_t[k], min(run.training.digits + 1, 12)),
             *("≈ 0" if values[k] == "0" else short(values[k]) for values in columns.values()),
             _exponential(path.log_loss[k], 6),
-            vector(path.w[k], most=4),
+            *([vector(path.w[k], most=4)] if path.w[k] else []),
         ]
         for k in run.at
     ]
-    return [Table(["At t", *columns, "loss", "w"], rows)] * bool(rows)
+    header = ["At t", *columns, "loss", *(["w"] if any(path.w) else [])]
+    return [Table(header, rows)] if rows else []
 
 
 def _exponential(logarithm: str | None, digits: int) -> str:
@@ -120,7 +128,15 @@ def how(run: RunRecord) -> list[Block]:
     junction = run.training.junction
     held = f" Below the margin u = {junction}, the slope ℓ′ is held constant." * bool(junction)
     work = Folded("How it was simulated", [Bullets(run.simulator)])
-    return [Paragraph(f"The optimizer is {method(run)}.{held}"), work]
+    stated = [*optimizers.formula(run.training), *models.description(run.training.model)]
+    return [Paragraph(f"The optimizer is {method(run)}.{held}"), *stated, work]
+
+
+def own_formulas(run: RunRecord) -> list[Block]:
+    """Those that the user wrote, for a summary."""
+    training, model = run.training, run.training.model
+    rule = optimizers.formula(training) if training.optimizer == "custom" else []
+    return [*rule, *(models.description(model) if model and model.name != "linear" else [])]
 
 
 def fits(run: RunRecord, brief: bool = False) -> list[Block]:

@@ -33,7 +33,7 @@ def _reweighting(data: GeometryRecord) -> Iterator[Inline]:
         if offsets:
             text += " Offsets enter κ only under an exponential tail."
         yield text
-    if given and not data.separable:
+    if given and data.separable is False:
         yield f"The points' {given} are part of the loss that v̄ minimises."
     if data.turned_by_scales == "0":
         yield (
@@ -48,7 +48,7 @@ def _reweighting(data: GeometryRecord) -> Iterator[Inline]:
 
 
 def _overlap(data: GeometryRecord) -> Iterator[Inline]:
-    if data.separable:
+    if data.separable is not False:
         return
     rank, separable = data.overlap_rank or 0, data.separable_rows or []
     space = f"a space V of dimension {rank}"

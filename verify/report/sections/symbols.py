@@ -161,7 +161,7 @@ def symbols_for(
 def _of_data(datasets: Sequence[DatasetRecord]) -> Iterator[tuple[str, str, str]]:
     """A symbol, its words, in which {} stands for the usual ones, and its exact meaning."""
     many = any(data.outputs > 1 for data in datasets)
-    overlap = any(not getattr(data, "separable", True) for data in datasets)
+    overlap = any(getattr(data, "separable", None) is False for data in datasets)
     weighted = any(d.sample_weight or d.class_weight or d.class_offset for d in datasets)
     if many:
         yield "$w$", "{}, class by class", ""
@@ -194,7 +194,9 @@ def _of_training(trainings: Sequence[TrainingRecord], depth: int) -> Iterator[tu
         yield "$g$", "{}", "$g = t exp(−f(g))$"
     elif optimizers & {"flow", "path"}:
         yield "$t$", "{}, or the flow's time, or the inverse strength of the path's penalty", ""
-    if depth > 1:
+    if any(training.model and training.model.name != "linear" for training in trainings):
+        yield "$w$", "the linear predictor that the model's parameters give", ""
+    elif depth > 1:
         yield "$w$", "the linear predictor, which is the product of the network's layers", ""
         power = f"^{{{2 - Fraction(2, depth)}}}" * (depth > 2)
         yield "$g$", "{}", f"$g′ = {depth} (g/γ){power} exp(−f(g))$ in flow time"

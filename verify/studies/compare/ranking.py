@@ -75,7 +75,7 @@ def reference_rates(setting: Setting, observable: str) -> list[ReferenceRate]:
         return own[::-1]
     if setting.training.other_norm and observable == "margin_gap":
         return [CONSTANT, _in_span(setting), _off_span(setting, 1)]
-    offsets = [_off_span(setting, setting.training.depth)] if support_spread(setting) else []
+    offsets = [_off_span(setting, setting.model.layer_count)] if support_spread(setting) else []
     degenerate = [_power("0", -power, power)] if setting.geometry.degenerate else []
     return [_in_span(setting), *offsets, *own, *degenerate]
 
@@ -89,7 +89,7 @@ def _in_span(setting: Setting) -> ReferenceRate:
 
 
 def _off_span(setting: Setting, power: int) -> ReferenceRate:
-    depth = setting.training.depth
+    depth = setting.model.layer_count
     g = _in_t(setting, setting.derivation.g) or sympy.Symbol("g")
     return ReferenceRate(
         g ** sympy.Rational(-power, depth),

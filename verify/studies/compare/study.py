@@ -15,15 +15,18 @@ from asymptotics.numerics.precision import decimal
 from asymptotics.predict.claim import Claim, Origin
 from asymptotics.predict.references.geometry import solve_geometry
 from asymptotics.predict.references.geometry.witness import overlapping
+from asymptotics.problem.rules.rule import rule_of
 from asymptotics.problem.tail import Tail
 from verify.measure.digits import correct_digits
 from verify.run.arguments import Subject
 from verify.run.data_records import dataset_record
+from verify.run.datasets import read_datasets
 from verify.run.execute import Outcome, execute
+from verify.run.plan import Plan, read_plan
 from verify.run.records import judged_record
-from verify.run.settings import rule_of
-from verify.run.spec import SOLVING, Plan, RunSpec, read_datasets, read_plan
+from verify.run.spec import SOLVING, RunSpec, check_start, run_spec
 from verify.run.theory_records import tail_echo
+from verify.run.training import named_in
 from verify.schema.options import CompareOptions, Progress, refuse_unknown, silent
 from verify.schema.results import CompareResult, provenance
 from verify.schema.studies import UNDECIDED, EntryRecord, PairRecord, Ranked, RankRecord
@@ -66,15 +69,17 @@ def read_entries(
         raise InputError(f"that makes {count} combinations, and the limit is {MOST_ENTRIES}")
     values = options.get("values") or {}
     owned = [subject.own(values) for subject in subjects]
-    if unused := [name for name in values if not any(name in own for own in owned)]:
+    of_rules = [named_in(optimizer, values) for optimizer in optimizers]
+    if unused := [name for name in values if not any(name in own for own in owned + of_rules)]:
         raise InputError(f"none of the formulas has a parameter {unused[0]!r}")
     entries: dict[tuple[Tail, Any], Entry] = {}
     for subject, own in zip(subjects, owned, strict=True):
-        for optimizer in optimizers:
-            chosen = {"values": own, "optimizer": optimizer}
+        for optimizer, of_rule in zip(optimizers, of_rules, strict=True):
+            chosen = {"values": own | of_rule, "optimizer": optimizer}
             chosen |= dict.fromkeys(_for_others(optimizer, optimizers, options))
             plan = read_plan(subject, {**options, "norm": options.get("norm") or "l2", **chosen})
-            label = _name(plan.tail) + (f", {plan.rule.name}" if len(optimizers) > 1 else "")
+            method = optimizer if isinstance(optimizer, str) else plan.rule.name
+            label = _name(plan.tail) + (f", {method}" if len(optimizers) > 1 else "")
             entries.setdefault((plan.tail, optimizer), Entry(label, plan))
     data = options.get("data")
     dataset, *others = read_datasets({**options, "data": "generic" if data is None else data})
@@ -82,7 +87,7 @@ def read_entries(
         raise InputError("a comparison is on one dataset; give --data once")
     if len(entries) < 2:
         raise InputError("a comparison needs two different tails, losses or optimizers")
-    plan.check_start(dataset)
+    check_start(plan, dataset)
     return list(entries.values()), dataset
 
 
@@ -90,13 +95,11 @@ def _for_others(optimizer: Any, optimizers: list[Any], options: Mapping[str, Any
     """The options that this optimizer has no use for, and another has."""
 
     def used(choice: Any) -> set[str]:
-        rule = rule_of(choice)
-        names = {*rule.takes, *("step", "schedule") * rule.discrete, *["w0"] * (not rule.penalised)}
-        if not (options.get("batch") or "batch" in rule.described()):
-            names.discard("order")
-        if "polar" in names and str(options.get("polar") or "exact").lower() == "exact":
-            names.discard("eps")
-        return names
+        rule = rule_of(choice).with_settings(options)
+        names = set(filter(rule.takes, rule.entry.defaults))
+        if rule.discrete:
+            names |= {"step", "schedule"}
+        return names if rule.penalised else names | {"w0"}
 
     return set().union(*map(used, optimizers)) - used(optimizer)
 
@@ -162,7 +165,7 @@ def _first_run(entry: Entry, dataset: Dataset, progress: Progress) -> EntryRun |
         return entry.unranked(Verdict.OUTSIDE_THEORY, entry.plan.derivation.reason or "")
     try:
         with stopped_at(deadline := entry.plan.whole_deadline(), SOLVING):
-            spec = entry.plan.on(dataset)
+            spec = run_spec(entry.plan, dataset)
         return _run(entry, spec, progress, None if deadline is NEVER else deadline)
     except InputError as error:
         raise InputError(f"{entry.label}: {error}") from None
@@ -211,7 +214,7 @@ def _bounds_wanted(runs: Mapping[int, EntryRun], pairs: list[PairRecord]) -> dic
         undecided = [p.entries for p in pairs if p.observable == name and p.outcome in UNDECIDED]
         for j, k in [*undecided, *(pair[::-1] for pair in undecided)]:
             plan, ours, theirs = runs[j].outcome.spec.plan, runs[j].rates[name], runs[k].rates[name]
-            if not plan.rule.skips_ahead or plan.horizon or runs[j].outcome.timed_out:
+            if not plan.rule.follows_flow or plan.horizon or runs[j].outcome.timed_out:
                 continue
             for reference in [theirs.reference, *([] if ours.reference else ours.candidates)]:
                 if reference and ours.position(reference).wants_time:

@@ -11,14 +11,20 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from enum import IntEnum
 from fractions import Fraction
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from asymptotics.problem.objectives import objective_of
-from asymptotics.simulate.recipes.batches import Batching
+from asymptotics.problem.rules.batches import Batching
 from verify.studies.log.columns import TrainingLog
 from verify.studies.log.replay import Replayer
 
 KERAS_EPS = Fraction("1e-7")
+KERAS_ADAM = (
+    "m = beta1*m + (1 - beta1)*grad; v = beta2*v + (1 - beta2)*grad**2; "
+    "w = w - eta*sqrt(1 - beta2**(t + 1))/(1 - beta1**(t + 1))*m/(sqrt(v) + eps)"
+)
+KERAS_MOMENTUM = "b = momentum*b + eta*grad; w = w - b"
+KERAS_NESTEROV = "b = momentum*b + eta*grad; w = w - (eta*grad + momentum*b)"
 
 
 class Averaging(IntEnum):
@@ -42,17 +48,16 @@ class LogReading(NamedTuple):
     @property
     def epoch(self) -> int:
         """How many updates make one pass over the data."""
-        recipe, batch = self.replayer.recipe, self.replayer.rule.points_per_step
-        if not (recipe and batch):
-            return 1
-        return recipe.batching.steps_per_epoch(len(self.replayer.problem.dataset.integers), batch)
+        rule, points = self.replayer.rule, len(self.replayer.problem.dataset.integers)
+        return rule.batching.steps_per_epoch(points, rule.points_per_step or points)
 
     def key(self, count: int) -> tuple[object, ...]:
         """Equal for readings of one recipe whose replays agree on so many of the first rows."""
         steps, replayer = self.log.columns[0].steps[:count], self.replayer
         restarts = tuple(t for t in replayer.restarts if t <= (steps[-1] + 1) * self.stride)
-        divisor = replayer.problem.dataset.divisor
-        return steps.tobytes(), self.stride, replayer.recipe, divisor, restarts
+        rule, divisor = replayer.rule, replayer.problem.dataset.divisor
+        recipe = rule.formula(), tuple(rule.settings.items()), rule.batching
+        return steps.tobytes(), self.stride, recipe, divisor, restarts
 
     def first_rows(self, count: int) -> "LogReading":
         return LogReading(self.log.first_rows(count), self.replayer)
@@ -82,35 +87,27 @@ def _divisors(given: Replayer) -> Iterator[Replayer]:
     if not (dataset.reading.mean and dataset.weights):
         return
     if given.rule.points_per_step and not given.rule.is_random:
-        batching = Batching(own_weights=True)
-        yield _with_recipe(given, "the mean over each batch's own weights", batching=batching)
+        yield _batched(given, "the mean over each batch's own weights", Batching(own_weights=True))
     if dataset.divisor != len(dataset.integers):
         counted = replace(dataset, divisor=Fraction(len(dataset.integers)))
-        other = given.with_problem(replace(problem, objective=objective_of(problem.tail, counted)))
+        other = given.with_problem(
+            replace(problem, objective=objective_of(problem.objective.point_loss, counted))
+        )
         yield _named(other, "the mean over the number of points, and not their weights")
 
 
 def _remainders(given: Replayer) -> Iterator[Replayer]:
-    recipe, batch = given.recipe, given.rule.points_per_step
-    if (
-        recipe
-        and batch
-        and not given.rule.is_random
-        and len(given.problem.dataset.integers) % batch
-    ):
-        own = recipe.batching.own_weights
-        yield _with_recipe(
-            given, "a short batch to end each epoch", batching=Batching("short", own)
-        )
-        yield _with_recipe(
-            given, "each epoch's last points dropped", batching=Batching("dropped", own)
-        )
+    rule, points = given.rule, len(given.problem.dataset.integers)
+    if rule.points_per_step and points % rule.points_per_step and not rule.is_random:
+        own = rule.batching.own_weights
+        yield _batched(given, "a short batch to end each epoch", Batching("short", own))
+        yield _batched(given, "each epoch's last points dropped", Batching("dropped", own))
 
 
 def _epsilons(given: Replayer) -> Iterator[Replayer]:
-    if (recipe := given.recipe) and recipe.second is not None and recipe.eps:
+    if given.rule.adaptive_eps:
         text = "ε added before the correction of v, as in Keras"
-        yield (keras := _with_recipe(given, text, eps_before_correction=True))
+        yield (keras := _rewritten(given, text, KERAS_ADAM))
         if "eps" not in given.spec.plan.options:
             yield _named(
                 keras.with_rule(keras.rule.configured({"eps": KERAS_EPS})), "its ε of 1e-7"
@@ -118,10 +115,10 @@ def _epsilons(given: Replayer) -> Iterator[Replayer]:
 
 
 def _schedules(given: Replayer) -> Iterator[Replayer]:
-    recipe = given.recipe
-    if recipe and recipe.is_linear and recipe.momentum and given.problem.training.schedule:
-        text = "the schedule inside the momentum, as in Keras"
-        yield _with_recipe(given, text, schedule_in_momentum=True)
+    averages = given.rule.averages
+    if given.sums_gradients and averages.momentum and given.problem.training.schedule:
+        formula = KERAS_NESTEROV if averages.nesterov else KERAS_MOMENTUM
+        yield _rewritten(given, "the schedule inside the momentum, as in Keras", formula)
 
 
 def _restarted(reading: LogReading) -> LogReading:
@@ -130,9 +127,13 @@ def _restarted(reading: LogReading) -> LogReading:
     return LogReading(reading.log, _named(replayer, "a new optimizer where the steps begin again"))
 
 
-def _with_recipe(given: Replayer, text: str, **changes: Any) -> Replayer:
-    assert given.recipe is not None
-    return _named(given.with_rule(given.rule.having(recipe=replace(given.recipe, **changes))), text)
+def _batched(given: Replayer, text: str, batching: Batching) -> Replayer:
+    return _named(given.with_rule(replace(given.rule, batching=batching)), text)
+
+
+def _rewritten(given: Replayer, text: str, formula: str) -> Replayer:
+    entry = replace(given.rule.entry, formula=formula)
+    return _named(given.with_rule(replace(given.rule, entry=entry)), text)
 
 
 def _named(replayer: Replayer, text: str) -> Replayer:

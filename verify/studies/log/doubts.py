@@ -88,7 +88,7 @@ def _coarser_rounding(logs: Sequence[TrainingLog], given: Replayer) -> str | Non
     ]
     if logs[0].arithmetic == "float64" and following_match(readings_of(single, given)):
         return "it follows to float32's precision only, and its numbers are not float32's"
-    magnifies = _has_jumps(given) or (given.recipe and not given.recipe.is_linear)
+    magnifies = _has_jumps(given) or _is_adaptive(given)
     noisy = [replace(log, noisy_gradient=True) for log in single]
     if magnifies and following_match(readings_of(noisy, given, Averaging.PERIODS)):
         return (
@@ -97,6 +97,11 @@ def _coarser_rounding(logs: Sequence[TrainingLog], given: Replayer) -> str | Non
             "a kink of the loss"
         )
     return None
+
+
+def _is_adaptive(given: Replayer) -> bool:
+    """Whether a step may be far from a multiple of the gradient, entry by entry."""
+    return bool(given.rule.update and not (given.sums_gradients or given.rule.form))
 
 
 def _has_jumps(given: Replayer) -> bool:

@@ -7,8 +7,8 @@ from fractions import Fraction
 
 import numpy as np
 
+from asymptotics.catalogue.settings import LARGEST_DECAY
 from asymptotics.numerics.precision import decimal
-from verify.run.settings import LARGEST_DECAY
 from verify.schema.logs import Fitted
 from verify.studies.log.columns import spread
 from verify.studies.log.conventions import LogReading
@@ -34,24 +34,16 @@ class FittedOption:
 
     def value(self, replayer: Replayer) -> Fraction | None:
         """None if the recipe has no such setting."""
-        recipe = replayer.recipe
         if self.kind == "step":
             return replayer.problem.training.step
-        if recipe is None or self.kind not in replayer.rule.takes:
-            return None
-        if self.kind == "eps":
-            return recipe.eps if recipe.second is not None and recipe.eps else None
-        return recipe.momentum
+        value = replayer.rule.settings.get(self.kind) if replayer.rule.takes(self.kind) else None
+        return value or None if self.kind == "eps" else value
 
     def changed(self, replayer: Replayer, value: Fraction) -> Replayer:
         if self.kind == "step":
             return replayer.trained_with(step=value)
-        rule = replayer.rule.configured({self.kind: value})
-        rule = rule.on(replayer.problem, replayer.spec.overlap is not None)
-        plan = replace(
-            replayer.spec.plan, rule=rule, options={**replayer.spec.plan.options, self.kind: value}
-        )
-        return replace(replayer, spec=replace(replayer.spec, plan=plan))
+        rule = replace(replayer.rule, settings={**replayer.rule.settings, self.kind: value})
+        return replayer.with_rule(rule, **{self.kind: value})
 
     def coordinate(self, value: float) -> float:
         return float(-np.log1p(-value) if self.kind == "momentum" else np.log(value))

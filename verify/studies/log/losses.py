@@ -7,10 +7,10 @@ import numpy as np
 
 from asymptotics.data.dataset import Dataset
 from asymptotics.numerics.precision import Array, Floats
-from asymptotics.problem.numeric.direct import DirectLoss
+from asymptotics.problem.numeric.formula import FormulaLoss
 from asymptotics.problem.numeric.losses import rough_losses
 from asymptotics.problem.objectives import Objective
-from asymptotics.simulate.recipes.batches import Batches
+from asymptotics.problem.rules.batches import Batches
 
 NUDGE = 1e-6
 """By which every margin is moved to find the loss's slope."""
@@ -35,7 +35,7 @@ class Losses(NamedTuple):
 
 def losses_at(
     objective: Objective,
-    formula: DirectLoss | None,
+    formula: FormulaLoss | None,
     batches: Batches | None,
     times: Floats,
     iterates: Floats,
@@ -61,7 +61,7 @@ def losses_at(
         yield Losses(total, slope, margins.min(axis=1), _scores(dataset, w), *of_batch)
 
 
-def _point_losses(objective: Objective, formula: DirectLoss | None, margins: Floats) -> Floats:
+def _point_losses(objective: Objective, formula: FormulaLoss | None, margins: Floats) -> Floats:
     """A point's rows are neighbours, so they make a last axis."""
     u = margins.reshape(len(margins), len(objective.dataset.integers), -1)
     if objective.is_coupled:

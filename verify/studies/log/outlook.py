@@ -9,9 +9,10 @@ import numpy as np
 
 from asymptotics.numerics.precision import Floats, decimal
 from asymptotics.problem.training import Horizon
+from asymptotics.simulate.limits import default_horizon
 from verify.run.execute import execute
+from verify.run.plan import Plan
 from verify.run.records import judged_record
-from verify.run.spec import Plan
 from verify.run.stops import Stops
 from verify.schema.logs import GapRecord, OutlookRecord
 from verify.schema.runs import FindingRecord, JudgedRun
@@ -29,7 +30,7 @@ LATEST_STALL = 100
 def judged_run(replayer: Replayer, asked: Plan, last: float) -> JudgedRun:
     """`asked` has the user's horizon, checkpoints and digits."""
     spec, now = replayer.spec, Decimal(repr(last))
-    end = float((asked.horizon or spec.plan.rule.horizon).log_t())
+    end = float((asked.horizon or default_horizon(spec.problem, spec.plan.rule)).log_t())
     later = [Decimal(f"{now * factor:.0e}") for factor in LATER]
     own = (stop.value for stop in asked.stops.times if stop.value > now)
     times = {now, *(t for t in later if math.log(t) <= end), *own}

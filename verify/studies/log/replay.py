@@ -14,21 +14,22 @@ from typing import Any
 import numpy as np
 from flint import arb
 
+from asymptotics.catalogue.long_run import Flow, StepForm
 from asymptotics.data.dataset import Dataset
 from asymptotics.errors import DivergenceError, InputError, SolverFailure
 from asymptotics.numerics.arithmetic import floats
 from asymptotics.numerics.deadline import Deadline
 from asymptotics.numerics.precision import Floats
-from asymptotics.problem.numeric.direct import DirectLoss
+from asymptotics.problem.numeric.formula import FormulaLoss
+from asymptotics.problem.rules.rule import Rule
 from asymptotics.problem.training import Horizon, Problem
-from asymptotics.simulate.base import Simulation, UpdateRule
-from asymptotics.simulate.direct import DirectRun, default_step
-from asymptotics.simulate.recipes.recipe import Recipe
-from asymptotics.simulate.recipes.rule import RecipeRule
-from asymptotics.simulate.steps.steppers import SAFETY
-from asymptotics.simulate.steps.table import LossTable
-from verify.run.direct import for_geometry, runs_directly
-from verify.run.spec import Plan, RunSpec
+from asymptotics.simulate.default_step import with_defaults
+from asymptotics.simulate.driver import Simulation, divergence
+from asymptotics.simulate.limits import step_cost
+from asymptotics.simulate.shadow import SAFETY
+from asymptotics.simulate.table import LossTable
+from verify.run.plan import Plan
+from verify.run.spec import RunSpec, run_spec
 from verify.run.stops import Stops
 from verify.schema.options import Progress
 from verify.studies.log.losses import Losses, losses_at
@@ -55,10 +56,6 @@ class Replayer:
     """One recipe on one dataset."""
 
     spec: RunSpec
-    formula: DirectLoss | None
-    """The loss, unless only its tail was given."""
-    direct: bool
-    """Whether the loss has no tail, and is run from its formula."""
     deadline: Deadline
     progress: Progress
     table: Callable[[], LossTable | None]
@@ -69,42 +66,43 @@ class Replayer:
 
     @classmethod
     def of(cls, plan: Plan, dataset: Dataset, deadline: Deadline, progress: Progress) -> "Replayer":
-        formula = None if plan.tail.loss is None else DirectLoss(plan.tail.loss)
-        outside = plan.derivation.kind == "outside"
-        direct = bool(formula and outside and runs_directly(plan, formula, [dataset]))
-        spec = (for_geometry(plan) if direct else plan).on(dataset)
-        problem, rule = spec.problem, spec.plan.rule
-        if formula and direct and rule.discrete and not problem.training.step:
-            inverse = partial(default_step, formula, problem)
-            problem = problem.trained_with(step=rule.step_for(inverse, problem))
-        spec = replace(spec, problem=rule.with_step(problem))
-        return cls(spec, formula, direct, deadline, progress, cache(partial(_table, problem)))
+        spec = run_spec(plan, dataset)
+        spec = replace(spec, problem=with_defaults(spec.problem, spec.plan.rule))
+        return cls(spec, deadline, progress, cache(partial(_table, spec.problem)))
+
+    @property
+    def formula(self) -> FormulaLoss | None:
+        return self.spec.plan.formula_loss
 
     @property
     def problem(self) -> Problem:
         return self.spec.problem
 
     @property
-    def rule(self) -> UpdateRule:
+    def rule(self) -> Rule:
         return self.spec.plan.rule
 
     @property
-    def recipe(self) -> Recipe | None:
-        return self.rule.recipe if isinstance(self.rule, RecipeRule) else None
+    def sums_gradients(self) -> bool:
+        """Whether a step is a sum of multiples of the gradients, with or without momentum."""
+        declared = self.rule.declared
+        return self.rule.discrete and isinstance(declared, Flow) and self.rule.adaptive_eps is None
 
     @property
     def is_memoryless(self) -> bool:
         """Whether the next w depends on this one alone."""
-        form = self.rule.form
-        steady = form is not None and not (form.decaying or form.momentum)
-        steady = steady or self.recipe == Recipe()
-        return steady and self.problem.training.schedule is None
+        rule = self.rule
+        steady = rule.update.is_autonomous if rule.update else rule.form is not None
+        return steady and not rule.points_per_step and self.problem.training.schedule is None
 
     def with_problem(self, problem: Problem) -> "Replayer":
         return replace(self, spec=replace(self.spec, problem=problem))
 
-    def with_rule(self, rule: UpdateRule) -> "Replayer":
-        return replace(self, spec=replace(self.spec, plan=replace(self.spec.plan, rule=rule)))
+    def with_rule(self, rule: Rule, **options: Any) -> "Replayer":
+        rule = rule.on(self.problem, self.spec.overlap is not None)
+        return replace(
+            self, spec=replace(self.spec, plan=self.spec.plan.with_rule(rule, **options))
+        )
 
     def trained_with(self, **changes: Any) -> "Replayer":
         return self.with_problem(self.problem.trained_with(**changes))
@@ -114,10 +112,9 @@ class Replayer:
 
     def work(self, times: Floats) -> float:
         """About that of a run to these times."""
-        rule = self._compiled(times)
-        if rule is None:
+        if not self._keeps_every_step(times):
             return WORK_OF_A_RUN + WORK_OF_A_STOP * len(times)
-        return WORK_OF_A_LOOP + float(times[-1]) * rule.step_cost(self.problem)
+        return WORK_OF_A_LOOP + float(times[-1]) * step_cost(self.problem, self.rule)
 
     def run(self, times: Floats) -> "Replay":
         """A run that diverges is kept as far as it went."""
@@ -147,29 +144,32 @@ class Replayer:
             raise ReplayTimeout
 
     def _rows(self, times: Floats) -> Iterator[Rows]:
-        rule = self._compiled(times)
-        return self._at_stops(times) if rule is None else self._every_step(rule, times)
+        return self._every_step(times) if self._keeps_every_step(times) else self._at_stops(times)
 
-    def _compiled(self, times: Floats) -> RecipeRule | None:
-        """The rule as the compiled loop takes it, if that is to be used."""
-        problem, rule = self.problem, self.rule.scheduled()
-        able = problem.model.is_linear and problem.objective.is_built_in and not self.direct
-        if not (able and problem.training.allows_floats and isinstance(rule, RecipeRule)):
-            return None
-        if rule.takes:
-            return rule if times[-1] <= REAL_STEPS or self.conventions else None
+    def _keeps_every_step(self, times: Floats) -> bool:
+        problem, rule = self.problem, self.rule
+        is_compiled = problem.objective.is_built_in and problem.training.allows_floats
+        if not (is_compiled and problem.model.is_linear and rule.update):
+            return False
+        if self._takes_real_steps(times[-1]):
+            return True
         by_stops = 10 * WORK_OF_A_RUN + WORK_OF_A_STOP * len(times)
-        return rule if times[-1] * rule.step_cost(problem) <= by_stops else None
+        return times[-1] * step_cost(problem, rule) <= by_stops
 
-    def _every_step(self, rule: RecipeRule, times: Floats) -> Iterator[Rows]:
-        from asymptotics.simulate.recipes.stepper import RecipeStepper
+    def _takes_real_steps(self, end: float) -> bool:
+        """As the logged run did, where skipping them would leave an error."""
+        is_exact = self.rule.declared == Flow() or isinstance(self.rule.declared, StepForm)
+        return bool(self.rule.update and not is_exact and (end <= REAL_STEPS or self.conventions))
 
-        stepper = RecipeStepper(rule, self.problem, self.table(), keeps_iterates=True)
+    def _every_step(self, times: Floats) -> Iterator[Rows]:
+        from asymptotics.simulate.steps.compiled import CompiledStepper
+
+        stepper = CompiledStepper(self.problem, self.rule, self.table(), keeps_iterates=True)
         while (t := stepper.t) < times[-1]:
             self.check_time()
             failure = None
             try:
-                stepper.advance(int(times[-1]), np.inf)
+                stepper.advance(int(times[-1]), LONGEST_W)
             except InputError as error:
                 failure = SolverFailure(str(error))
             if failure or stepper.t > t:
@@ -179,31 +179,26 @@ class Replayer:
                 errors = np.hypot.reduce(errors + np.abs(w) * 2.0**-50, axis=1)
                 if (kept := np.logical_and.accumulate(np.abs(w).max(axis=1) < LONGEST_W)).any():
                     yield passed[kept], w[kept], errors[kept]
-                if not (failure or kept.all()):
-                    failure = SolverFailure(
-                        f"{rule.name} diverges by t = {stepper.t:,}; lower --step"
-                    )
+                if not (failure or stepper.size() < LONGEST_W):
+                    failure = SolverFailure(divergence(self.problem, self.rule, stepper.t))
             if failure:
                 raise failure
 
     def _at_stops(self, times: Floats) -> Iterator[Rows]:
         stops = Stops(tuple(Horizon(Decimal(repr(t))) for t in times.tolist()))
         end, latest = stops.times[-1], 0.0
-        for point in stops.advance(self._begin(end), arb.neg_inf(), end):
+        run = Simulation(self.problem, self.rule, skip=not self._takes_real_steps(times[-1]))
+        for point in stops.advance(run, arb.neg_inf(), end):
             self.check_time()
             if point is not None:
-                t, w = float(point.log_t.exp()), floats(point.w)
-                error = np.abs(w - floats(point.shadow)) + np.abs(w) * 2.0**-point.bits
+                t, w = float(point.log_t.exp()), self.problem.model.predictor(floats(point.theta))
+                error = (
+                    np.abs(w - self.problem.model.predictor(floats(point.shadow)))
+                    + np.abs(w) * 2.0**-point.bits
+                )
                 if (t := round(t) if self.rule.discrete else t) > latest:
                     latest = t
                     yield np.array([t], float), w[None], np.hypot.reduce(error, keepdims=True)
-
-    def _begin(self, end: Horizon) -> Simulation:
-        rule = self.rule
-        if self.formula and self.direct:
-            return DirectRun(rule, self.formula, self.problem, end)
-        real = rule.having(follows_flow=False) if rule.takes and end.value <= REAL_STEPS else rule
-        return real.begin(self.problem)
 
 
 def _table(problem: Problem) -> LossTable | None:
@@ -241,13 +236,13 @@ class Replay:
     def cancels(self) -> bool:
         """Whether computing the loss may lose digits, as for log(1 + exp(−u)) but not exp(−u)."""
         problem = self.replayer.problem
-        plain = problem.tail.exponential_form() is not None and not problem.objective.is_coupled
-        return self.replayer.direct or not plain
+        is_summed = problem.objective.has_tail and not problem.objective.is_coupled
+        return not (is_summed and problem.tail.exponential_form())
 
     @cached_property
     def losses(self) -> Losses:
         replayer, blocks = self.replayer, []
-        batches = replayer.recipe.batches(replayer.problem) if replayer.recipe else None
+        batches = replayer.rule.batches(replayer.problem)
         begun = np.append(0, replayer.restarts)
         own_times = self.times - begun[np.searchsorted(replayer.restarts, self.times, "right")]
         objective = replayer.problem.objective

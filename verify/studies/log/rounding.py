@@ -17,6 +17,7 @@ import numpy as np
 
 from asymptotics.numerics.precision import Array, Floats
 from verify.schema.logs import Arithmetic
+from verify.studies.log.conventions import KERAS_ADAM
 from verify.studies.log.replay import Replay
 
 FIXED_ULPS = 4
@@ -68,7 +69,9 @@ def rounding_of(
     added = _running_max((walk + _lengths(lost * alike)) * (t <= (coarse or np.inf)))
 
     spans, mean_loss = np.diff(t, prepend=0), np.abs(replay.losses.total) / replay.total_weight
-    inexact = (mean_loss > 0) | (not replay.replayer.direct)  # a hinge's 0 has no digits to lose
+    inexact = (
+        mean_loss > 0
+    ) | replay.replayer.problem.objective.has_tail  # a hinge's 0 has no digits to lose
     path = _lengths(updates) * spans
     cancelled = np.fmin((unit * replay.cancels + tiny) / mean_loss, 1) * inexact
     of_step = unit * (1 + scores + _correction_error(replay))
@@ -90,8 +93,8 @@ def rounding_of(
 def _correction_error(replay: Replay) -> float:
     """In roundoffs of a step. Keras computes Adam's √(1 − β₂ᵗ) in the run's own arithmetic, where
     the difference cancels."""
-    recipe = replay.replayer.recipe
-    return recipe.lag / 2 if recipe and recipe.eps_before_correction else 0
+    rule = replay.replayer.rule
+    return max(rule.averages.lags) / 2 if rule.formula() == KERAS_ADAM else 0
 
 
 def stall_time(times: Floats, w: Floats, arithmetic: Arithmetic, share: float) -> float | None:

@@ -140,21 +140,23 @@ def fits(
 def has_closed_form(reading: LogReading) -> bool:
     """Whether the first two rows give the start, if they are after the first two updates."""
     replayer, weights = reading.replayer, _whole_rows(reading)
-    recipe, steady = replayer.recipe, replayer.problem.training.schedule is None
-    if weights is None or recipe is None or not can_solve(reading):
+    steady = replayer.problem.training.schedule is None and replayer.rule.takes("momentum")
+    if weights is None or not can_solve(reading):
         return False
     in_turn = weights.steps[0] <= 1 and weights.steps[1] == weights.steps[0] + 1
-    return bool(in_turn and steady and recipe.is_linear and not replayer.rule.points_per_step)
+    return bool(
+        in_turn and steady and replayer.sums_gradients and not replayer.rule.points_per_step
+    )
 
 
 def _guesses(reading: LogReading, weights: LoggedColumn, form: Start) -> Iterator[Start]:
     """With momentum β, w₂ is a fresh step from w₁ plus κ·(w₁ − w₀), where κ is β, or β²/(1 + β)
     for Nesterov's. That gives w₀ however long the step is."""
-    replayer, recipe = reading.replayer, reading.replayer.recipe
+    replayer, averages = reading.replayer, reading.replayer.rule.averages
     first, second = (form.layout.undone(each) for each in weights.values[:2])
-    if form.lead == 1 and recipe and recipe.momentum and has_closed_form(reading):
-        beta, fresh = float(recipe.momentum), replayer.started_at(first).run(np.ones(1)).w[-1]
-        kappa = beta**2 / (1 + beta) if recipe.nesterov else beta
+    if form.lead == 1 and averages.momentum and has_closed_form(reading):
+        beta, fresh = float(averages.momentum), replayer.started_at(first).run(np.ones(1)).w[-1]
+        kappa = beta**2 / (1 + beta) if averages.nesterov else beta
         yield replace(form, w=first - (second - fresh) / kappa)
     for multiple in GUESSES if replayer.is_memoryless else GUESSES[:NEAR_GUESSES]:
         yield replace(form, w=first + multiple * (second - first))

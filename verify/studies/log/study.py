@@ -8,16 +8,17 @@ import numpy as np
 from asymptotics.data.dataset import Dataset
 from asymptotics.errors import InputError
 from asymptotics.numerics.deadline import Deadline
-from asymptotics.simulate.recipes.batches import UNIFORM
-from asymptotics.simulate.recipes.rule import RecipeRule
+from asymptotics.problem.rules.batches import UNIFORM
 from verify.run.arguments import Subject
 from verify.run.data_records import dataset_record
-from verify.run.spec import Plan, read_datasets, read_plan
+from verify.run.datasets import read_datasets
+from verify.run.plan import Plan, read_plan
 from verify.run.theory_records import tail_echo
 from verify.schema.options import LogOptions, refuse_unknown, silent
 from verify.schema.results import LogResult, provenance
 from verify.schema.verdicts import Verdict
 from verify.studies.log.columns import TrainingLog
+from verify.studies.log.conventions import KERAS_MOMENTUM, KERAS_NESTEROV
 from verify.studies.log.decision import LogDecision, decide
 from verify.studies.log.matching import LogMatch
 from verify.studies.log.numbering import StepCounter
@@ -34,7 +35,7 @@ def check_log(source: Any, subject: Subject, options: LogOptions) -> LogResult:
     refuse_unknown(options, LogOptions)
     recipe = {name: value for name, value in options.items() if name != "column"}
     rule, dataset = read_plan(subject, {**recipe, "schedule": None}).rule, _dataset(options)
-    has_batches = isinstance(rule, RecipeRule) and rule.recipe.batch is not None
+    has_batches = "batch" in rule.settings
     logs = read_log(source, StepCounter(rule.discrete, has_batches), options.get("column"))
     _check_width(logs[0], dataset)
     asked, ending = _plan(subject, recipe, logs[0])
@@ -109,10 +110,8 @@ def _ahead(asked: Plan, match: LogMatch, ending: str | None) -> dict[str, Any]:
     if asked.derivation.kind == "outside":
         return {"no_outlook": "this loss is outside the theory, so no law is predicted"}
     replayer = match.replay.replayer
-    recipe = replayer.recipe
-    if replayer.restarts or (
-        recipe and (recipe.batching != UNIFORM or recipe.schedule_in_momentum)
-    ):
+    has_other_schedule = replayer.rule.formula() in (KERAS_MOMENTUM, KERAS_NESTEROV)
+    if replayer.restarts or replayer.rule.batching != UNIFORM or has_other_schedule:
         return {
             "no_outlook": f"no law is given for a run with {' and '.join(replayer.conventions)}"
         }

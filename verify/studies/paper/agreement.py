@@ -8,6 +8,7 @@ from flint import arb
 
 from asymptotics.numerics.precision import balls, decimal, precision
 from asymptotics.problem.training import Horizon
+from asymptotics.simulate.driver import Simulation
 from verify.run.execute import Outcome
 from verify.schema.verdicts import Verdict
 from verify.studies.paper.evidence import Evidence, check
@@ -43,7 +44,7 @@ def digits_within(error: arb, bits: int) -> int:
 def _differences(outcome: Outcome) -> Iterator[arb]:
     """The largest relative difference in an entry of w, at each checkpoint."""
     setting = outcome.trajectory.setting
-    other = outcome.spec.plan.rule.begin(setting.problem.trained_with(arithmetic="flint"))
+    other = Simulation(setting.problem.trained_with(arithmetic="flint"), setting.rule)
     for sample in outcome.trajectory.samples:
         with precision(sample.bits + 64):
             log_t = sample.log_t.mid()
@@ -52,6 +53,6 @@ def _differences(outcome: Outcome) -> Iterator[arb]:
             horizon = Horizon(Decimal(decimal(log_t, sample.bits // 3)), logarithmic=True)
         *_, last = filter(None, other.advance(horizon))
         with precision(sample.bits + 64):
-            pairs = zip(sample.w, balls(last.w), strict=True)
+            pairs = zip(sample.w, setting.model.predictor(balls(last.theta)), strict=True)
             largest = max(abs(ours.mid() / theirs - 1).mid() for ours, theirs in pairs)
         yield largest

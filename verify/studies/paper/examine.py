@@ -12,8 +12,8 @@ from asymptotics.predict.setting import Setting
 from asymptotics.predict.terms.of_run import RunFacts
 from verify.judge import ClaimEvaluator, Finding, parse_claim
 from verify.run.execute import Outcome, execute
+from verify.run.plan import Scope
 from verify.run.records import finding_record
-from verify.run.spec import Scope
 from verify.schema.runs import FindingRecord
 from verify.schema.studies import CheckRecord, CheckStatus
 from verify.schema.verdicts import Verdict

@@ -10,8 +10,9 @@ from asymptotics.numerics.precision import ball, decimal, precision
 from asymptotics.predict.references.geometry import solve_geometry
 from verify.run.arguments import Subject
 from verify.run.execute import Outcome, execute
+from verify.run.plan import RUN_OPTIONS, Scope, read_plan
 from verify.run.records import run_record
-from verify.run.spec import RUN_OPTIONS, Scope, read_plan
+from verify.run.spec import run_spec
 from verify.schema.studies import DataDigest, ItemRun
 from verify.studies.paper.datasets import DataFile
 
@@ -63,7 +64,7 @@ class Run:
         options |= {"values": dict(self.values), "claims": self.claims}
         scope = Scope.EVERYTHING if self.judged else Scope.OWN_CLAIMS
         plan = read_plan(Subject(self.formula, self.is_loss), options, scope)
-        return execute(plan.on(self._dataset()))
+        return execute(run_spec(plan, self._dataset()))
 
     def record(self, outcome: Outcome) -> ItemRun:
         """Its command is to be given in the report's folder, where the data files are."""

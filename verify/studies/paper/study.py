@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any, Unpack
 
+from verify.run.plan import TIMEOUT
 from verify.run.pool import worker_pool
-from verify.run.spec import TIMEOUT
 from verify.schema.images import ImageOptions
 from verify.schema.options import Progress
 from verify.schema.results import PaperResult, provenance

@@ -22,8 +22,9 @@ from asymptotics.data.dataset import Dataset
 from asymptotics.data.loading import load_dataset
 from asymptotics.errors import InputError
 from verify.run.execute import execute
+from verify.run.plan import Plan
 from verify.run.records import judged_record
-from verify.run.spec import Plan, RunSpec
+from verify.run.spec import RunSpec, run_spec
 from verify.schema.options import Progress
 from verify.schema.runs import JudgedRun
 from verify.schema.studies import CounterexampleRecord, JobRecord
@@ -64,7 +65,7 @@ def counterexample(
     for table in dict.fromkeys([*reversed(path[-2:]), path[0]]):
         progress("checking the counterexample", 1)
         try:  # the very run that the command makes, with the usual digits and data from a file
-            run = judged_record(execute(point.plan.on(_read_back(table))))
+            run = judged_record(execute(run_spec(point.plan, _read_back(table))))
         except InputError:
             continue
         finding = next((each for each in run.claims if each.id == claim.id), None)
@@ -135,7 +136,7 @@ def _size(table: PointTable) -> tuple[int | Fraction, ...]:
 
 def _kind(table: PointTable, plan: Plan) -> tuple[object, ...] | None:
     try:
-        spec = plan.on(table.dataset())
+        spec = run_spec(plan, table.dataset())
     except InputError:
         return None
     if (geometry := spec.geometry) is None:
@@ -147,7 +148,7 @@ def _kind(table: PointTable, plan: Plan) -> tuple[object, ...] | None:
 
 def _neighbours(table: PointTable, plan: Plan) -> Iterator[PointTable]:
     """The greatest simplifications first."""
-    yield from _fewer_rows(table, _by_importance(plan.on(table.dataset())))
+    yield from _fewer_rows(table, _by_importance(run_spec(plan, table.dataset())))
     yield from (replace(table, weights=weights) for weights in _plainer(table.weights or ()))
     yield from map(table.with_rows, _simpler(table.rows, plan.training.start is not None))
 

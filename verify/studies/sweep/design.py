@@ -9,10 +9,13 @@ from itertools import product
 from typing import Any
 
 from asymptotics.errors import InputError
+from asymptotics.formula.values import whole
 from asymptotics.problem.norms import NORMS
 from asymptotics.problem.training import Training
-from verify.run.arguments import Subject, as_list, whole
-from verify.run.spec import FEW_DIGITS, RUN_OPTIONS, Plan, Scope, read_plan
+from verify.run.arguments import Subject, as_list
+from verify.run.plan import RUN_OPTIONS, Plan, Scope, read_plan
+from verify.run.spec import FEW_DIGITS
+from verify.run.training import named_in
 from verify.schema.options import SweepOptions, refuse_unknown
 from verify.studies.sweep.datasets import Draw, least_size
 from verify.studies.sweep.table import Options
@@ -53,7 +56,7 @@ def read_design(subject: Subject, options: SweepOptions) -> tuple[list[GridPoint
     refuse_unknown(options, SweepOptions)
     given: Any = DEFAULTS | {name: value for name, value in options.items() if value is not None}
     if not isinstance(given.get("optimizer", ""), str):
-        raise InputError("a sweep takes an optimizer by name, so that its jobs can be told apart")
+        raise InputError("a sweep takes an optimizer as text, so that its jobs can be told apart")
     count, grid = whole("count", given["count"], 1, MOST_COUNT), _grid(given)
     rows = _sizes("rows", given["rows"], 2, MOST_ROWS)
     columns = _sizes("columns", given["columns"], 1, MOST_COLUMNS)
@@ -62,6 +65,7 @@ def read_design(subject: Subject, options: SweepOptions) -> tuple[list[GridPoint
         raise InputError(f"that makes {jobs:,} jobs, and the limit is {MOST_JOBS:,}")
     run = {name: given[name] for name in (*RUN_OPTIONS, "prove") if name in given}
     claims, own = as_list(given.get("claims")), subject.own(grid[0])
+    own |= named_in(given.get("optimizer", "gd"), grid[0])
     points = [_point(subject, values, own, claims, run) for values in grid]
     training = points[0].plan.training
     draws = [
@@ -109,7 +113,7 @@ def _check_size(draw: Draw, training: Training) -> None:
     if draw.n < n or draw.d < d:
         option, least = ("rows", n) if draw.n < n else ("columns", d)
         raise InputError(f"{asked} needs --{option} {least} or more")
-    if asked and training.depth > 1:
+    if asked and training.architecture.depth > 1:
         raise InputError(f"--depth is for separable data of two classes, so not for {asked}")
     size, outputs = len(training.start or ()), classes if classes > 2 else 1
     if size in (0, outputs * draw.d):

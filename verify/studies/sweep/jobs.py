@@ -22,8 +22,9 @@ from asymptotics.numerics.worker import OutOfTime, WorkerStopped
 from asymptotics.sources import source_digest
 from verify.judge import Finding
 from verify.run.execute import execute
+from verify.run.plan import Plan
 from verify.run.pool import WorkerPool
-from verify.run.spec import Plan
+from verify.run.spec import run_spec
 from verify.schema.base import one_line
 from verify.schema.options import check_writable
 from verify.schema.results import provenance
@@ -137,7 +138,7 @@ def run_jobs(
 
 def perform(job: Job) -> JobOutcome:
     table = job.data.table() if isinstance(job.data, Draw) else job.data
-    outcome = execute(spec := job.plan.on(table.dataset()))
+    outcome = execute(spec := run_spec(job.plan, table.dataset()))
     status = STATUSES.get(worst(f.verdict for f in outcome.findings), "not-applicable")
     causes = [f for f in outcome.findings if STATUSES.get(f.verdict) == status != "confirmed"]
     reason = f"{causes[0].id}: {causes[0].reason}" if causes else None

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from fractions import Fraction
 
-from verify.run.arguments import whole
+from asymptotics.formula.values import whole
 from verify.schema.images import ImageMethod, ImageNetwork, ImageOptions, ImageSize
 from verify.studies.paper.images.readers import CIFAR_FILES, MNIST_FILES, ImageFormat
 

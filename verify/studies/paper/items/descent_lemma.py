@@ -5,14 +5,10 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import accumulate
 
-import numpy as np
-from flint import arb
+from flint import arb, arb_mat
 
-from asymptotics.numerics.arithmetic import Balls
-from asymptotics.numerics.precision import ball, balls, decimal, midpoints, precision
+from asymptotics.numerics.precision import ball, balls, decimal, midpoints, precision, to_array
 from asymptotics.problem.training import Problem
-from asymptotics.simulate.iterate import ActiveRows, Evaluator
-from asymptotics.simulate.rules.gd import RULE as GRADIENT_DESCENT
 from verify.run.execute import Outcome
 from verify.schema.studies import CheckRecord
 from verify.schema.verdicts import Verdict
@@ -74,16 +70,13 @@ def _examine(run: Run, outcome: Outcome) -> Evidence:
 
 def measured(problem: Problem, count: int) -> tuple[list[arb], list[arb]]:
     """L(w_t) and ‖∇L(w_t)‖², as balls, over this many real steps of gradient descent."""
-    rows = ActiveRows(problem.dataset, Balls(BITS), np.arange(problem.dataset.n))
-    evaluator = Evaluator(problem, rows, ball(problem.training.step).mid())
-    theta = midpoints(balls([problem.start]))
-    losses, squares = [], []
-    for t in range(count + 1):
-        at = evaluator.at(theta, t)
-        (descent,) = np.exp(-at.gradient.exponents) @ rows.values
-        losses.append(problem.objective.loss(rows.values @ theta[0]))
+    rows, step = to_array(arb_mat(problem.dataset.exact())), ball(problem.training.step).mid()
+    w, losses, squares = midpoints(balls(problem.start)), [], []
+    for _ in range(count + 1):
+        descent = problem.objective.weights(margins := rows @ w) @ rows
+        losses.append(problem.objective.loss(margins))
         squares.append(descent @ descent)
-        theta = midpoints(GRADIENT_DESCENT.step(at, {}))
+        w = midpoints(w + descent * step)
     return losses, squares
 
 

@@ -2,22 +2,25 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from fractions import Fraction
-from functools import partial
+from functools import partial, reduce
 
 import numpy as np
 from flint import arb
 
+from asymptotics.catalogue.models import LINEAR
+from asymptotics.data.dataset import Dataset
+from asymptotics.numerics.arithmetic import floats
 from asymptotics.numerics.precision import decimal, precision
 from asymptotics.predict.references.geometry import solve_geometry
-from asymptotics.problem.numeric.tail import NumericTail
-from asymptotics.problem.objectives import Objective
-from asymptotics.problem.tail import read_loss
-from asymptotics.problem.training import Problem, Training
-from asymptotics.problem.traits import Divisor, StepForm
-from asymptotics.simulate.perceptron import Perceptron
-from asymptotics.simulate.rules.gd import GradientDescent
-from asymptotics.simulate.steps.steepest import SteepestRule
+from asymptotics.predict.sample import Sample
+from asymptotics.problem.architecture import Architecture
+from asymptotics.problem.models import Model
+from verify.run.arguments import Subject
+from verify.run.execute import execute
+from verify.run.plan import Scope, read_plan
+from verify.run.spec import run_spec
 from verify.studies.paper.datasets import DataFile
 from verify.studies.paper.evidence import Evidence, Panel, curve, observation
 from verify.studies.paper.item import Item, Study
@@ -26,7 +29,8 @@ POINTS, MEAN, DEVIATION = 600, (2.0, 1.0), 0.5
 WIDTH, STEP, STEPS, SEED = 10, 0.05, 5000, 0
 LEAST_DRAWN = 1e-12
 FIGURES = {1: "figure-5", 2: "figure-6", 3: "figure-7"}
-FIXED_LENGTH = SteepestRule("fixed-length", StepForm(Divisor.GRADIENT))
+FIXED_LENGTH = "w = w - eta*grad/norm(grad)"
+SHOWN = sorted({int(t) for t in np.geomspace(1, STEPS, 36).round()})
 
 
 def items() -> Iterator[Item]:
@@ -73,24 +77,33 @@ def _gaussians() -> DataFile:
     return DataFile.of("gaussians", np.random.default_rng(SEED).normal(centres, DEVIATION), labels)
 
 
+def _samples(dataset: Dataset, layers: Model, relu: bool, normalized: bool) -> list[Sample]:
+    """Of the network that has these layers, at the times that are shown."""
+    *hidden, last = layers.shapes
+    signal = reduce(lambda x, name: f"{'relu' if relu else ''}({name} @ {x})", hidden, "x")
+    start = layers.parameters(layers.random_start(SEED, 0.5**0.5))
+    options = {"model": f"{last} @ {signal}", "start": start, "step": STEP, "digits": 6}
+    options |= {"optimizer": FIXED_LENGTH if normalized else "gd", "until": STEPS, "at": SHOWN}
+    plan = read_plan(Subject("logistic", is_loss=True), options, Scope.NOTHING)
+    mean = replace(dataset, divisor=Fraction(POINTS))
+    samples = execute(run_spec(plan, mean)).trajectory.samples
+    return [samples[k] for k in plan.stops.among([sample.log_t for sample in samples])]
+
+
 def _trained(data: DataFile, depth: int, relu: bool, normalized: bool) -> Evidence:
     dataset = data.dataset()
     geometry = solve_geometry(dataset)
     with precision(64):
         gamma, w_hat = float(geometry.gamma()), geometry.w_hat().astype(float)
-    objective = Objective(NumericTail(read_loss("logistic")), dataset)
-    problem = Problem(objective, Training(Fraction(str(STEP)), depth=depth, width=WIDTH))
-    rule = FIXED_LENGTH if normalized else GradientDescent()
-    path = Perceptron(problem, relu).train(rule, problem.model.random_start(SEED, 0.5**0.5), STEPS)
-    shown = set(np.geomspace(1, STEPS, 36).round())
+    layers = Model(Architecture(LINEAR, depth, WIDTH), dataset)
     series: dict[str, list[tuple[float, arb]]] = {"loss": [], "angle": [], "margin gap": []}
-    for state in (state for state in path if state.t in shown):
-        product, log_loss = problem.model.predictor(state.theta)[0], state.gradient.normalized()[1]
+    for t, sample in zip(SHOWN, _samples(dataset, layers, relu, normalized), strict=True):
+        product = layers.predictor(floats(sample.theta))
         unit = product / np.linalg.norm(product)
         angle = abs(np.angle(complex(*unit) / complex(*w_hat)))
         gap = gamma - (dataset.floats @ unit).min()
-        for name, value in zip(series, (arb(log_loss.item()).exp(), angle, gap), strict=True):
-            series[name].append((math.log(state.t), arb(value)))
+        for name, value in zip(series, (sample.log_loss.mid().exp(), angle, gap), strict=True):
+            series[name].append((math.log(t), arb(value)))
 
     kind, style = "ReLU" if relu else "linear", "-" if normalized else "--"
     methods = " (dashed: GD; solid: normalized)"

@@ -1,0 +1,111 @@
+"""What can be read from a graph without running it."""
+
+from collections.abc import Iterable, Mapping
+from enum import IntEnum
+from fractions import Fraction
+
+from asymptotics.formula.arrays.graph import RELATIONS, Node, depending, ordered
+
+MODERATE = Fraction(10**50)
+"""A few products of numbers between this and its inverse stay within the range of float64."""
+NEAR_IDENTITY = frozenset(
+    {"sin", "tan", "atan", "sinh", "tanh", "asinh", "atanh", "expm1", "log1p"}
+)
+"""The functions that are x to first order."""
+
+_LINEAR = {"add", "subtract", "negate", "copy", "reshape", "take", "put"}
+_OF_DEGREE_ONE = {*_LINEAR, "Abs", "Max", "Min", "largest", "top"}
+_KINKED = {"Abs", "Max", "Min", "largest", "sign", "floor", *RELATIONS}
+
+
+def degree(output: Node, sources: Iterable[Node]) -> Fraction | None:
+    """L, if multiplying all the sources by c > 0 multiplies the output by c^L."""
+    found: dict[Node, Fraction | None] = dict.fromkeys(sources, Fraction(1))
+    for each in ordered([output]):
+        if each not in found:
+            found[each] = _degree(each, found)
+    return found[output]
+
+
+def _degree(result: Node, known: Mapping[Node, Fraction | None]) -> Fraction | None:
+    degrees = [d for arg in result.args if (d := known[arg]) is not None]
+    if len(degrees) < len(result.args):
+        return None
+    if not any(degrees):
+        return Fraction(0)
+    terms = result.args[1:] if result.op == "ITE" else result.args
+    common, *others = {known[arg] for arg in terms if arg.number != 0}  # zero has every degree
+    match result.op:
+        case "multiply" | "contract":
+            return sum(degrees, Fraction(0))
+        case "divide" | "quotient":
+            return degrees[0] - degrees[1]
+        case "sqrt" | "root":
+            return degrees[0] / 2
+        case "power" if (exponent := result.args[1].number) is not None:
+            return degrees[0] * exponent
+    if others:
+        return None
+    if result.op in ("sign", "polar", *RELATIONS):
+        return Fraction(0)
+    return common if result.op in (*_OF_DEGREE_ONE, "ITE") else None
+
+
+def has_kinks(output: Node, sources: Iterable[Node]) -> bool:
+    """Whether it may fail to be smooth in the sources, other than where a norm is zero."""
+    return any(each.op in _KINKED for each in depending([output], sources))
+
+
+def vanishing(outputs: Iterable[Node], sources: Iterable[Node]) -> set[Node]:
+    """The parts that may be too small for float64 if the sources are."""
+    found = set(sources)
+    for each in ordered(outputs):
+        small = [arg in found for arg in each.args]
+        if each.op in ("multiply", "contract", "Min") or each.op == "ITE":
+            vanishes = any(small[each.op == "ITE" :])
+        elif each.op in ("divide", "quotient", "power", "sqrt", "root", "erf", *NEAR_IDENTITY):
+            vanishes = small[0]
+        elif each.op in _OF_DEGREE_ONE:
+            vanishes = all(arg in found or arg.number == 0 for arg in each.args)
+        else:
+            vanishes = each.op == "exp" or 0 < _size(each) < 1 / MODERATE
+        if vanishes:
+            found.add(each)
+    return found
+
+
+def _size(a: Node) -> Fraction:
+    """Of a constant; 0 for anything else."""
+    return abs(a.number) if a.number else Fraction(0)
+
+
+class Magnified(IntEnum):
+    """How much of a vanishing array a formula can make large again."""
+
+    NOTHING = 0
+    WHOLE = 1
+    """Its largest entries, as in v/norm(v)."""
+    ENTRIES = 2
+    """Each entry, however small beside the others, as in sign(v)."""
+
+
+def magnified(outputs: Iterable[Node], small: set[Node]) -> Magnified:
+    """`small` are the parts that are `vanishing`."""
+    return max(_magnified(each, small) for each in ordered(outputs))
+
+
+def _magnified(result: Node, small: set[Node]) -> Magnified:
+    op, args = result.op, result.args
+    if _size(result) > MODERATE or (op == "polar" and args[0] in small):
+        return Magnified.WHOLE
+    if op in RELATIONS and all(arg in small or arg.number == 0 for arg in args):
+        decisive = min((arg for arg in args if arg in small), key=lambda arg: arg.size)
+    elif op in ("divide", "quotient"):
+        decisive = args[1]
+    elif op in ("sign", "log", "ITE") or (op == "power" and (args[1].number or 0) < 0.5):
+        decisive = args[0]
+    else:
+        return Magnified.NOTHING
+    if decisive not in small:
+        return Magnified.NOTHING
+    return Magnified.ENTRIES if decisive.size > 1 else Magnified.WHOLE

@@ -1,0 +1,318 @@
+"""From the text of a model or an update rule to a graph.
+
+It is the grammar of `grammar.py`, with `@`, `%`, `.T`, indices that count from 0, and assignments:
+
+    formula    = statement {";" statement}
+    statement  = [name ["+" | "-" | "*" | "/"] "="] condition
+
+A condition is 1 or 0. Two arrays side by side, or with a dot between them, are refused, since
+readers take that for `*` or for `@`.
+"""
+
+import difflib
+import re
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import contextmanager
+from fractions import Fraction
+from functools import reduce
+from typing import Any
+
+from asymptotics.errors import InputError
+from asymptotics.formula.arrays import functions
+from asymptotics.formula.arrays.functions import FUNCTIONS, ArrayFunction
+from asymptotics.formula.arrays.graph import (
+    Node,
+    ShapeError,
+    constant,
+    entrywise,
+    is_zero,
+    rearranged,
+    where,
+    within_limits,
+)
+from asymptotics.formula.arrays.symbolic import operation
+from asymptotics.formula.functions import CLIPS
+from asymptotics.formula.grammar import CLOSERS, RESERVED, Grammar, unknown_function
+from asymptotics.formula.tokens import Token, tokenize
+from asymptotics.formula.values import quoted
+
+DOT = "°"
+"""Stands for any dot of multiplication."""
+_BARS, _TOP = (
+    r"(?:‖|∥|\|\||\\\||\\[lr]?Vert)",
+    r"(?:\^\s*\{?\s*(?:T|\\top|⊤)\s*\}?|ᵀ|⊤)(?![A-Za-z0-9])",
+)
+_SPELLINGS: list[tuple[str, Any]] = [
+    (r"#[^\n]*", ""),
+    (r"([-+*/@,(\[=])\s*\n|\n\s*(?=[)\]])", r"\1"),
+    (r"\n", ";"),
+    (r"←|⟵|\\leftarrow|\\gets|:=", "="),
+    (r"(?:^|(?<=;))(\s*\w+\s*)<-", r"\1="),
+    (r"(?:∇|\\nabla)\s*(?:L\b|ℒ|\\mathcal\{L\})", " grad"),
+    (r"⊙|∘|\\odot|\\circ", "*"),
+    (r"[·⋅∙•×]|\\cdot(?![A-Za-z])|\\times", DOT),
+    (rf"{_TOP}\s*(?=[A-Za-z(\\])", ".T@"),
+    (_TOP, ".T"),
+    (rf"{_BARS}(.+?){_BARS}(?:_\{{?(\d+|inf|∞|\\infty)\}}?|([₁-₉]))", r" norm(\1,\2\3)"),
+    (r",([₁-₉])\)", lambda digit: f",{ord(digit[1]) - ord('₀')})"),
+    (rf"{_BARS}(.+?){_BARS}", r" norm(\1)"),
+    (r"∞", " inf"),
+]  # fmt: skip
+_KEYWORDS = {"axis": "axis", "dim": "axis", "ord": "order", "p": "order"}
+_INFINITE = ("inf", "infty", "infinity", "oo")
+_OPERATIONS = {"*": "multiply", "/": "divide", "^": "power", "-": "negate", "|": "Abs"}
+_ENTRY = re.compile(r"([A-Za-z]+)_?(\d+)")
+
+
+class ArrayFormula:
+    """The tokens of a formula, to be read once the shapes are known."""
+
+    def __init__(self, text: str, role: str) -> None:
+        """`role` names the formula in a message."""
+        self.text, self._role = text, role
+        with self.explained():
+            self.tokens = tokenize(text, _SPELLINGS)
+            if all(token.text in ("", ";") for token in self.tokens):
+                raise InputError("it is empty")
+        starts = [0, *(k + 1 for k, token in enumerate(self.tokens) if token.text == ";")]
+        self.assigned = list(dict.fromkeys(filter(None, (_target(self.tokens, k) for k in starts))))
+        last = max(k for k in starts if self.tokens[k].text not in ("", ";"))
+        self.ends_in_assignment = _target(self.tokens, last) is not None
+        self.names = {token.text for token in self.tokens if token.kind == "name"}
+
+    def read(
+        self,
+        known: Mapping[str, Node],
+        unknown: Callable[[str], Node] | None = None,
+        own: Mapping[str, ArrayFunction] | None = None,
+    ) -> tuple[Node, dict[str, Node]]:
+        """The value of the last statement, and the last value of each name that was assigned.
+
+        `unknown` gives any other name a value, and `own` are further functions.
+        """
+        with self.explained():
+            parser = ArrayParser(self.tokens, known, unknown, own or {})
+            value = parser.statements()
+            within_limits([value, *parser.assigned.values()])
+            return value, parser.assigned
+
+    @contextmanager
+    def explained(self) -> Iterator[None]:
+        try:
+            yield
+        except InputError as error:
+            kind = ShapeError if isinstance(error, ShapeError) else InputError
+            raise kind(f"cannot read {self._role} {quoted(self.text)}: {error}") from None
+
+
+def _target(tokens: list[Token], at: int) -> str | None:
+    """The name that a statement assigns to."""
+    first, *rest = (token.text for token in tokens[at : at + 3])
+    assigns = rest[:1] == ["="] or (rest[1:] == ["="] and rest[0] in ("+", "-", "*", "/"))
+    return first if assigns and tokens[at].kind == "name" else None
+
+
+class _Placed(ShapeError):
+    """One that already says where it is."""
+
+
+class ArrayParser(Grammar):
+    relations = (*Grammar.relations, "==", "!=")
+    products = (*Grammar.products, "@", "%", DOT)
+
+    def __init__(
+        self,
+        tokens: list[Token],
+        known: Mapping[str, Node],
+        unknown: Callable[[str], Node] | None,
+        own: Mapping[str, ArrayFunction],
+    ) -> None:
+        super().__init__(tokens)
+        self._known, self._unknown, self._functions = dict(known), unknown, {**FUNCTIONS, **own}
+        self.assigned: dict[str, Node] = {}
+
+    def statements(self) -> Node:
+        values = []
+        while self._next.kind != "end":
+            if not self._take(";"):
+                values.append(self._located(self._statement))
+                if self._next.text == "if":
+                    raise InputError("write a choice as where(condition, then, otherwise)")
+                if self._next.kind != "end":
+                    self._expect(";")
+        return values[-1]
+
+    def _statement(self) -> Node:
+        if (name := _target(self._tokens, self._at)) is None:
+            value = self._condition()
+            if any(token.text not in ("", ";") for token in self._tokens[self._at :]):
+                if self._next.text == ";":
+                    raise InputError("each statement but the last must be an assignment")
+                if self._next.text in ("=", ","):
+                    raise InputError("assign to one whole name at a time, parted by ;")
+            return value
+        self._at += 1
+        sign = self._take("+", "-", "*", "/")
+        old = self._value_of(name) if sign else None
+        self._expect("=")
+        value = self._condition()
+        if old is not None and sign is not None:
+            value = old - value if sign == "-" else self._operator(sign, old, value)
+        self._known[name] = self.assigned[name] = value
+        return value
+
+    def _located(self, read: Callable[[], Node]) -> Node:
+        first = self._at
+        try:
+            return read()
+        except _Placed:
+            raise
+        except ShapeError as error:
+            tokens = self._tokens[first : self._at]
+            part = "".join(f" {x.text}" if x.spaced else x.text for x in tokens).replace(DOT, "·")
+            raise _Placed(f"in {quoted(part.strip())}, {error}") from None
+
+    def _sum(self) -> Node:
+        return self._located(super()._sum)
+
+    def _product(self) -> Node:
+        return self._located(super()._product)
+
+    def _power(self) -> Node:
+        return self._located(super()._power)
+
+    def _number(self, value: Fraction) -> Node:
+        return constant(value)
+
+    def _is_number(self, value: Node) -> bool:
+        return value.number is not None
+
+    def _operator(self, sign: str, *args: Node) -> Node:
+        if sign in ("", DOT):
+            if all(arg.shape for arg in args):
+                raise ShapeError("write @ for a matrix or inner product, or * for entry by entry")
+            sign = "*"
+        if sign in _OPERATIONS:
+            return entrywise(_OPERATIONS[sign], *args)
+        if sign in self.relations:
+            return operation(sign, *args)
+        if sign in ("@", "%"):
+            return functions.matmul(*args) if sign == "@" else functions.remainder(*args)
+        if sign == "+":
+            return reduce(lambda a, b: a - b.args[0] if b.op == "negate" else a + b, args)
+        if len(args) == 1:
+            return args[0]
+        if sign == "or":
+            return is_zero(is_zero(args[0]) * is_zero(args[1]))
+        return reduce(lambda a, b: is_zero(is_zero(a) + is_zero(b)), args) if args else constant(1)
+
+    def _call(self, name: str, *args: Node, **named: Node) -> Node:
+        return functions.call(name, self._functions[name], args, **named)
+
+    def _count(self, name: str) -> range | None:
+        return self._functions[name].arity if name in self._functions else None
+
+    def _clip(self, x: Node, low: Node | None = None, high: Node | None = None) -> Node:
+        return functions.clip(x, low, high)
+
+    def _piecewise(self, *pairs: tuple[Node, Node]) -> Node:
+        if pairs[-1][1].number != 1:
+            raise InputError("Piecewise leaves a gap: end it with (value, True)")
+        return reduce(lambda rest, x: where(x[1], x[0], rest), pairs[-2::-1], pairs[-1][0])
+
+    def _function(self) -> str | None:
+        """A name that has a value is a function only before a bracket."""
+        has_value = self._next.text in self._known
+        is_called = self._next.kind == "name" and self._tokens[self._at + 1].text == "("
+        return super()._function() if is_called or not has_value else None
+
+    def _called(self, name: str, before: Collection[Node], after: Collection[Node]) -> Node:
+        args, named = list(before), dict[str, Node]()
+
+        def argument() -> None:
+            keyword = None
+            if self._next.kind == "name" and self._tokens[self._at + 1].text == "=":
+                keyword = _KEYWORDS.get(self._next.text, self._next.text)
+                self._at += 2
+            is_infinite = name == "norm" and args and self._take(*_INFINITE)
+            value = constant(functions.INFINITY) if is_infinite else self._condition()
+            if keyword:
+                named[keyword] = value
+            else:
+                args.append(value)
+
+        if args and self._tokens[self._at + 1].text == ")":
+            self._at += 2
+        else:
+            self._listed(argument)
+        return self._call(name, *args, *after, **named)
+
+    def _suffixed(self, value: Node) -> Node:
+        while True:
+            if self._take("."):
+                value = self._method(value)
+            elif self._next.text == "[" and not self._next.spaced and value.shape:
+                key = tuple(self._listed(self._index))
+                value = rearranged(value, lambda entries, key=key: entries[key])  # type: ignore[misc]
+            else:
+                return value
+
+    def _method(self, value: Node) -> Node:
+        if self._take("T"):
+            return functions.transpose(value)
+        if (name := self._function_named(self._next.text)) is None:
+            raise unknown_function(self._next.text, self._functions)
+        self._at += 1
+        if name in CLIPS:
+            return self._clipped(name, value)
+        if name in ("max", "min") and self._tokens[self._at + 1].kind == "number":
+            raise InputError(f"write .{name}(axis=0) for an axis, or {name}(a, 0) for a bound")
+        return self._called(name, [value], ())
+
+    def _index(self) -> Any:
+        """A whole number, a slice, or None for a new axis."""
+        if self._take("None"):
+            return None
+        parts = [self._bound()]
+        while len(parts) < 3 and self._take(":"):
+            parts.append(self._bound())
+        if parts == [None]:
+            raise self._unexpected()
+        return slice(*parts) if len(parts) > 1 else parts[0]
+
+    def _bound(self) -> int | None:
+        is_absent = self._next.text in (":", ",", "]")
+        return None if is_absent else functions.whole(self._sum(), "an index")
+
+    def _group(self) -> Node:
+        """Items in square brackets make a vector."""
+        opener, items = self._next.text, self._listed(self._condition)
+        if len(items) > 1 and opener != "[":
+            raise InputError("a comma only separates arguments: write decimals as 1.5")
+        return functions.stack(items) if len(items) > 1 else items[0]
+
+    def _symbol(self, name: str) -> Node:
+        if self._next.text in CLOSERS and self._next.text != "[" and not self._next.spaced:
+            if name in self._known or len(name) == 1:
+                raise InputError(f"{name} is not a function; for a product write {name}*(...)")
+            raise unknown_function(name, self._functions)
+        return self._value_of(name)
+
+    def _factor_follows(self) -> bool:
+        return super()._factor_follows() and self._next.text not in ("if", "else")
+
+    def _value_of(self, name: str) -> Node:
+        if name in self._known:
+            return self._known[name]
+        if name in ("e", "pi"):
+            return operation("E" if name == "e" else name)
+        if name.lower() in RESERVED:
+            raise InputError(f"{name!r} cannot stand in a formula here")
+        entry = _ENTRY.fullmatch(name)
+        if entry and entry[1] in self._known and self._known[entry[1]].shape:
+            raise InputError(f"{name} has no value; an entry is written {entry[1]}[0], from 0")
+        if self._unknown is not None:
+            return self._unknown(name)
+        close = difflib.get_close_matches(name, self._known, 1)
+        hint = f"did you mean {close[0]}?" if close else f"give it one with --set {name}=VALUE"
+        raise InputError(f"{name} has no value; {hint}")

@@ -1,0 +1,43 @@
+"""How the inner loops are compiled."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from numba import njit
+from numba.core.caching import FunctionCache, IndexDataCacheFile
+from numba.core.ccallback import CFunc
+
+from asymptotics.sources import source_digest
+
+
+class _PackageCache(FunctionCache):
+    """Numba stamps a function's cache with that function's own file. But the functions that it
+    calls, the constants that it reads and the options below are compiled in too, from any file."""
+
+    def __init__(self, function: Any) -> None:
+        super().__init__(function)
+        stamp = self._impl.locator.get_source_stamp(), source_digest("asymptotics")
+        self._cache_file = IndexDataCacheFile(self.cache_path, self._impl.filename_base, stamp)
+
+
+def compiled(fastmath: bool | set[str] = False, inline: bool = True) -> Callable[[Any], Any]:
+    """A step is a few hundred instructions, so calls are inlined: passing arrays costs as much."""
+    options = {"error_model": "numpy", "fastmath": fastmath, "nogil": True, "forceinline": inline}
+
+    def decorate(function: Any) -> Any:
+        dispatcher = njit(**options)(function)
+        with suppress(RuntimeError):  # Numba found no writable folder for its cache
+            dispatcher._cache = _PackageCache(function)  # as `cache=True` sets a `FunctionCache`
+        return dispatcher
+
+    return decorate
+
+
+def c_function(function: Any, signature: Any) -> Any:
+    """As `numba.cfunc`: its `address` can be called from other machine code."""
+    made = CFunc(function, (signature.args, signature.return_type), {}, {"error_model": "numpy"})
+    with suppress(RuntimeError):
+        made._cache = _PackageCache(function)
+    made.compile()
+    return made

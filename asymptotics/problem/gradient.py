@@ -1,0 +1,66 @@
+"""L and ∇L of a problem, at a batch of θ, in any number type. In float64 they may underflow."""
+
+from functools import cached_property
+
+import numpy as np
+
+from asymptotics.numerics.arithmetic import Arithmetic
+from asymptotics.numerics.precision import Array
+from asymptotics.problem.training import Problem
+
+
+class Evaluator:
+    """Make it, and use it, at the number type's precision."""
+
+    def __init__(self, problem: Problem, number: Arithmetic) -> None:
+        self.model, self.objective, self.number = problem.model, problem.objective, number
+        if self.model.has_predictor:
+            rows = problem.dataset.matrix_in(number, np.arange(problem.dataset.n))
+            self._times_rows, self._sum_of_rows = rows.multipliers()
+        else:
+            self._columns = self.model.columns(number)
+
+    def at(self, thetas: Array, factors: Array | None = None) -> "Evaluation":
+        """`factors` multiply the rows' losses, as a batch does."""
+        return Evaluation(self, thetas, factors)
+
+    def margins(self, thetas: Array) -> Array:
+        if self.model.has_predictor:
+            return self._times_rows(self.model.predictor(thetas))
+        return self.number.exact(self.model.margins(thetas, self._columns))
+
+    def descent(self, thetas: Array, weights: Array) -> Array:
+        """The gradient in θ of the sum of the margins times these weights."""
+        if self.model.has_predictor:
+            return self.number.exact(self.model.pull_back(thetas, self._sum_of_rows(weights)))
+        return self.number.exact(self.model.descent(thetas, self._columns, weights))
+
+
+class Evaluation:
+    """Each part is found when it is first asked for."""
+
+    def __init__(self, evaluator: Evaluator, thetas: Array, factors: Array | None) -> None:
+        self._evaluator, self._thetas, self._factors = evaluator, thetas, factors
+        self.margins = evaluator.margins(thetas)
+
+    @cached_property
+    def weights(self) -> Array:
+        """−∂L/∂uₙ."""
+        return self._used(self.unit_weights)
+
+    @cached_property
+    def gradient(self) -> Array:
+        return -self._evaluator.descent(self._thetas, self.weights)
+
+    @cached_property
+    def losses(self) -> Array:
+        """Each row's part of L."""
+        return self._used(self._evaluator.objective.losses(self.margins, self.unit_weights))
+
+    @cached_property
+    def unit_weights(self) -> Array:
+        """The weights without the factors."""
+        return self._evaluator.objective.weights(self.margins)
+
+    def _used(self, terms: Array) -> Array:
+        return terms if self._factors is None else terms * self._factors

@@ -1,0 +1,338 @@
+"""An update rule with its settings: an entry of the catalogue, a formula, or a Python function."""
+
+import math
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from fractions import Fraction
+from functools import cached_property, lru_cache
+from typing import Any
+
+import sympy
+from flint import arb
+
+from asymptotics.catalogue.long_run import (
+    Averages,
+    Divisor,
+    Flow,
+    LongRun,
+    NewtonSteps,
+    PenaltyPath,
+    SetLength,
+    StepForm,
+    Unknown,
+)
+from asymptotics.catalogue.rules import (
+    BATCHES,
+    EVERY_NORM,
+    RuleEntry,
+    Settings,
+    all_rules,
+    find_rule,
+    given,
+)
+from asymptotics.catalogue.settings import SETTINGS
+from asymptotics.errors import InputError
+from asymptotics.formula.arrays.graph import constant
+from asymptotics.formula.arrays.parser import ArrayFormula
+from asymptotics.formula.arrays.symbolic import from_sympy
+from asymptotics.numerics.precision import ball, decimal
+from asymptotics.problem.models import MOST_COLLOCATED
+from asymptotics.problem.norms import L2, NAMED_NORMS, Norm, SpectralNorm
+from asymptotics.problem.rules.batches import UNIFORM, Batches, Batching
+from asymptotics.problem.rules.own import StepFunction, called_update, update_of
+from asymptotics.problem.rules.torch_step import TorchStep, is_torch_optimizer
+from asymptotics.problem.rules.update import GIVEN, Update, read_update
+from asymptotics.problem.training import MOST_STEPS, Problem
+
+LATEST_LOG_T, LATEST_NORMALIZED_LOG_T = 1e200, 250
+OWN = "custom"
+"""The name of a user's formula or function."""
+
+
+@dataclass(frozen=True, eq=False)
+class Rule:
+    """The last three fields are filled in by `on`, once the problem is known."""
+
+    entry: RuleEntry
+    settings: Settings = field(default_factory=dict)
+    """Those of the entry's that have a value, in their types."""
+    values: Mapping[str, sympy.Expr] = field(default_factory=dict)
+    """Of the other names in its formula."""
+    function: StepFunction | None = None
+    batching: Batching = UNIFORM
+    long_run: LongRun = field(default_factory=Unknown)
+    update: Update | None = None
+    """None if the simulator solves an equation in its place."""
+    points_per_step: int | None = None
+    """None if every step uses all the points."""
+
+    @property
+    def name(self) -> str:
+        return self.entry.name
+
+    @property
+    def discrete(self) -> bool:
+        """Whether t counts steps."""
+        return self.entry.step is not None
+
+    @cached_property
+    def declared(self) -> LongRun:
+        """Its long run on a linear model, with a fixed step and all the points."""
+        return given(self.entry.long_run, self.settings)
+
+    @property
+    def norms(self) -> list[Norm]:
+        return [NAMED_NORMS[name] for name in given(self.entry.norms, self.settings)]
+
+    def formula(self, norm: Norm | None = None) -> str:
+        text = given(self.entry.formula, self.settings)
+        return text.replace("steepest(grad)", "grad") if norm is L2 else text
+
+    @property
+    def names(self) -> set[str]:
+        """Those in its formula that could be given a value."""
+        if self.name != OWN or self.function:
+            return set()
+        formula = _tokens(self.formula())
+        return formula.names - {*GIVEN, *formula.assigned}
+
+    def takes(self, name: str) -> bool:
+        """Whether this setting has an effect, beside the others."""
+        if name not in self.entry.defaults:
+            return False
+        if name == "order":
+            return "batch" in self.settings
+        return not (symbols := SETTINGS[name].symbols) or bool(self._words & set(symbols))
+
+    def with_settings(self, options: Mapping[str, Any]) -> "Rule":
+        """With those of its entry's that are among these options."""
+        asked = (name for name in self.entry.defaults if options.get(name) is not None)
+        new = {name: SETTINGS[name].read(name, options[name]) for name in asked}
+        return replace(self, settings={**self.settings, **new})
+
+    def configured(self, options: Mapping[str, Any]) -> "Rule":
+        """The same, where every setting that is given must have an effect."""
+        rule = self.with_settings(options)
+        for name in (name for name in SETTINGS if name in options and not rule.takes(name)):
+            if name not in self.entry.defaults:
+                users = sorted(k for k, other in all_rules().items() if name in other.defaults)
+                raise InputError(f"{self.name} takes no --{name}; that is for {', '.join(users)}")
+            if name == "order":
+                raise InputError(
+                    f"--order needs --batch: without it {self.name} uses all the points"
+                )
+            raise InputError(f"--{name} is not in {self.name}'s formula here: {rule.formula()}")
+        return replace(rule, long_run=rule.declared)
+
+    def described(self) -> dict[str, str]:
+        """The values of its settings, and of the other names in its formula."""
+
+        def text(value: Any) -> str:
+            if isinstance(value, tuple):
+                return ",".join(map(text, value))
+            return decimal(value, 30) if isinstance(value, Fraction) else str(value)
+
+        used = (name for name in self.entry.defaults if name in self.settings and self.takes(name))
+        return {name: text(self.settings[name]) for name in used} | {
+            name: text(Fraction(x.p, x.q) if x.is_Rational else x)
+            for name, x in self.values.items()
+        }
+
+    def on(self, problem: Problem, overlapping: bool = False) -> "Rule":
+        """`overlapping` says that some rows cannot be separated."""
+        batch, points = self.settings.get("batch"), len(problem.dataset.integers)
+        if batch is not None and batch > points:
+            name = problem.dataset.name
+            raise InputError(f"--batch is {batch:,}, but {name} has {points:,} points")
+        is_whole = batch == points and not self.with_replacement
+        rule = replace(
+            self, update=self._update(problem), points_per_step=None if is_whole else batch
+        )
+        return replace(rule, long_run=rule._long_run(problem, overlapping))
+
+    def _update(self, problem: Problem) -> Update | None:
+        model = problem.model
+        if isinstance(self.declared, PenaltyPath | NewtonSteps):
+            if not problem.objective.has_tail:
+                raise InputError(
+                    f"{self.name} needs a loss that falls for ever, and this one does not"
+                )
+            if not model.is_linear:
+                raise InputError(f"{self.name} trains a linear model only")
+        if isinstance(self.declared, NewtonSteps) or not self.discrete:
+            return None
+        if isinstance(self.function, TorchStep):
+            step = TorchStep(self.function.source, math.prod(model.shape[:-1]))
+            return called_update(step, problem, "it is an optimizer of torch.optim")
+        if self.function is not None:
+            return update_of(self.function, problem)
+        if len(model.shapes) > 1 and self._words & {"polar", "newton_schulz"}:
+            raise InputError(f"{self.name} needs w to be one matrix, and this model has several")
+        values = {name: from_sympy(value, {}) for name, value in self.values.items()}
+        for name, value in self.settings.items():
+            values |= {k: constant(x) for k, x in SETTINGS[name].numbers(value).items()}
+        return read_update(_tokens(self.formula()), values, model.shape, problem.training.norm)
+
+    def _long_run(self, problem: Problem, overlapping: bool) -> LongRun:
+        declared, schedule, model = self.declared, problem.training.schedule, problem.model
+        if not model.is_linear:
+            is_covered = model.is_product and model.outputs == 1 and model.size <= MOST_COLLOCATED
+            is_covered = is_covered and not (
+                overlapping or schedule or problem.training.architecture.start
+            )
+            declared = declared if is_covered and declared == Flow() else Unknown()
+        match declared:
+            case _ if not problem.objective.has_tail:
+                return Unknown()
+            case Flow(averages) if averages or schedule:
+                fades = schedule and not (schedule.law and schedule.law.power > 0)
+                is_noisy = self.points_per_step or (averages and averages.second is not None)
+                return (
+                    Unknown()
+                    if fades or (overlapping and is_noisy)
+                    else Flow(averages or Averages())
+                )
+            case SetLength() if self.points_per_step:
+                return Unknown()
+            case StepForm() if schedule:
+                return Unknown()
+        return declared
+
+    @cached_property
+    def _words(self) -> set[str]:
+        return set(re.findall(r"\w+", self.formula())) if self.name != OWN else self.names
+
+    def batches(self, problem: Problem) -> Batches | None:
+        size = self.settings.get("batch")
+        return Batches(problem, size, self.settings["order"], self.batching) if size else None
+
+    def batch_factor(self, problem: Problem) -> Fraction:
+        """On the batch's part of L. A mean is over the batch, and not over all the points."""
+        dataset, size = problem.dataset, self.settings.get("batch")
+        return (
+            Fraction(len(dataset.integers), size) if size and dataset.reading.mean else Fraction(1)
+        )
+
+    @property
+    def with_replacement(self) -> bool:
+        return self.settings.get("order") == "random"
+
+    @property
+    def is_random(self) -> bool:
+        """Whether its steps may depend on the seed."""
+        if self.function is not None:
+            return not isinstance(self.function, TorchStep)
+        return "batch" in self.settings and self.settings["order"] != "cyclic"
+
+    @property
+    def follows_flow(self) -> bool:
+        """Whether it has the laws of gradient flow, on the clock of `pace`. Then it skips ahead."""
+        return isinstance(self.long_run, Flow | PenaltyPath)
+
+    @property
+    def penalised(self) -> bool:
+        return isinstance(self.long_run, PenaltyPath)
+
+    @property
+    def scale_free(self) -> bool:
+        return isinstance(self.long_run, SetLength)
+
+    @property
+    def second_order(self) -> bool:
+        return isinstance(self.long_run, NewtonSteps)
+
+    @property
+    def form(self) -> StepForm | None:
+        """None if its steps are of no form that the paper covers."""
+        if self.long_run == Flow():
+            return StepForm()
+        return self.long_run if isinstance(self.long_run, StepForm) else None
+
+    @property
+    def averages(self) -> Averages:
+        found = self.declared.averages if isinstance(self.declared, Flow | SetLength) else None
+        return found or Averages()
+
+    @property
+    def adaptive_eps(self) -> Fraction | None:
+        """ε, if a step is divided by ε plus the root mean square of recent gradients."""
+        return None if self.averages.second is None else self.averages.eps
+
+    @property
+    def keeps_span(self) -> bool:
+        """Whether every step is known to lie in the span of the rows."""
+        return not isinstance(self.long_run, Unknown | SetLength) and self.adaptive_eps is None
+
+    def collocated_form(self, problem: Problem) -> StepForm | None:
+        """That of a rule of the paper's, if collocation can go on from its steps: under the
+        exponential loss −∇L/L is a softmax average of the rows, and `steepest` is `gd`."""
+        form = self.long_run
+        if not isinstance(form, StepForm) or form.momentum or form.divisor is Divisor.GRADIENT:
+            return None
+        may_rest = form.divisor is Divisor.LOSS and problem.dataset.nonseparable
+        is_plain = problem.training.norm is L2 and problem.tail.is_exponential
+        return form if is_plain and not may_rest else None
+
+    def last_log_t(self, problem: Problem) -> float:
+        """The latest horizon that may be asked for."""
+        form = self.collocated_form(problem)
+        if self.follows_flow or (form and form.divisor is Divisor.NONE):
+            return LATEST_LOG_T
+        return LATEST_NORMALIZED_LOG_T if form else math.floor(math.log(MOST_STEPS))
+
+    def reaches_far(self, problem: Problem) -> bool:
+        """Whether the simulator can go beyond the steps that could really be taken."""
+        return self.last_log_t(problem) > math.log(MOST_STEPS)
+
+    def step_length(self, problem: Problem) -> arb:
+        """Of steps of a set length: in their norm, and before the schedule."""
+        norm, step = problem.training.norm, ball(problem.training.step)
+        rows = norm.classes if isinstance(norm, SpectralNorm) else 1
+        return step * (arb(rows**2) / problem.dataset.d).max(1).sqrt()
+
+    def pace(self, problem: Problem) -> Fraction:
+        """If it follows the flow: the flow time in a unit of t, before the schedule."""
+        points = len(problem.dataset.integers)
+        share = Fraction(self.settings.get("batch", points), points) * self.batch_factor(problem)
+        return (problem.training.step or Fraction(1)) * self.averages.gain * share
+
+
+def rule_of(choice: Any) -> Rule:
+    """From a name, a formula, a function of a `StepState` or an optimizer of `torch.optim`."""
+    function = None
+    if isinstance(choice, RuleEntry):
+        entry = choice
+    elif isinstance(choice, str):
+        is_name = re.fullmatch(r"[\w -]*", choice)
+        entry = find_rule(choice) if is_name else _entry_of(choice)
+    elif callable(choice) or hasattr(choice, "param_groups"):
+        function, entry = choice, RuleEntry(OWN, "", "", norms=EVERY_NORM)
+        if is_torch_optimizer(choice):
+            function = TorchStep(choice)
+            entry = replace(entry, name=function.name, step=Fraction(repr(function.rate)))
+    else:
+        raise InputError(
+            f"an optimizer is a name, a formula, a function or a torch optimizer, not {choice!r}"
+        )
+    defaults = {k: SETTINGS[k].read(k, x) for k, x in entry.defaults.items() if x is not None}
+    return Rule(entry, defaults, function=function).configured({})
+
+
+@lru_cache(maxsize=64)
+def _tokens(text: str) -> ArrayFormula:
+    formula = ArrayFormula(text, "the rule")
+    with formula.explained():
+        if "w" not in formula.assigned or not formula.ends_in_assignment:
+            raise InputError("it must be assignments that give the next w, as in w = w - eta*grad")
+        if fixed := [name for name in formula.assigned if name in GIVEN]:
+            raise InputError(f"{fixed[0]} is given to the rule; assign to another name")
+    return formula
+
+
+def _entry_of(text: str) -> RuleEntry:
+    """It takes batches, and each setting whose numbers it names."""
+    formula = _tokens(text)
+    free = formula.names - set(formula.assigned)
+    named = {name: None for name, each in SETTINGS.items() if free & set(each.symbols)}
+    return RuleEntry(OWN, "", text, {**named, **BATCHES}, norms=EVERY_NORM)

@@ -1,0 +1,282 @@
+"""Following a `System`, move by move: by a stretch of collocation, or where that would not pay, by
+iterating its equation."""
+
+from collections.abc import Callable, Iterator
+from copy import copy
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from flint import arb
+
+from asymptotics.errors import DivergenceError, SolverFailure
+from asymptotics.numerics.arithmetic import FLOAT64, Float64, floats, length, one_thread
+from asymptotics.numerics.precision import (
+    BITS_PER_DIGIT,
+    Array,
+    ball,
+    balls,
+    decimal,
+    midpoints,
+    precision,
+)
+from asymptotics.problem.training import Checkpoint, Horizon
+from asymptotics.simulate.collocation.accuracy import Requirements, float64_serves, stages_for
+from asymptotics.simulate.collocation.control import Control
+from asymptotics.simulate.collocation.frame import Clock, Schedule, TimeSpan
+from asymptotics.simulate.collocation.holding import Held, held
+from asymptotics.simulate.collocation.kinks import Crossings
+from asymptotics.simulate.collocation.losses import loss_log
+from asymptotics.simulate.collocation.start import steps_in, time_scale
+from asymptotics.simulate.collocation.state import FLOAT_RANGE, LocalAnalysis, State, System
+from asymptotics.simulate.collocation.stretch import Attempt, Stretch
+from asymptotics.simulate.collocation.work_log import WorkLog
+from asymptotics.simulate.shadow import Rounding
+
+STABLE = 1.9
+"""Steps are bridged only while η times the sharpness is below this; GD's own limit is 2."""
+DIVERGED = 700
+"""The rise in log(−ℓ′), over its largest value at the start, that counts as divergence."""
+MOST_STIFFNESS = 10**4
+"""In bits. The latest horizon needs under a thousand, so only a step that is far too long does."""
+
+
+class Leg(NamedTuple):
+    """One move of a run. With no `path`, it was made by real steps."""
+
+    start: arb
+    end: arb
+    path: Callable[[list[arb]], Array] | None
+
+
+class Collocation:
+    """It starts from θ and its shadow at a time."""
+
+    legs: list[Leg] | None = None
+    """A caller who puts a list here has each move added to it."""
+
+    stretch = Stretch
+
+    def __init__(
+        self,
+        system: System,
+        time: int,
+        theta: Array,
+        shadow: Array,
+        step: Schedule | None = None,
+        logs_losses: bool = False,
+    ) -> None:
+        """`step` takes the place of the problem's fixed one."""
+        self._system, self.training = system, system.problem.training
+        self._rounding, self._log, self._marked = Rounding(), WorkLog(), arb(time)
+        self._held: tuple[Held, ...] = ()
+        self._at_rest, self._batch, self._crossings = False, 1, Crossings()
+        self._bits = int((self.training.digits + 20) * BITS_PER_DIGIT)
+        with precision(self._bits), np.errstate(all="ignore"):
+            eta = ball(self.training.step or 1).mid()
+            number = self.training.number(self._bits)
+            state = State(number, arb(time), *number.exact(balls([theta, shadow])))
+            size = max(float(np.abs(floats(theta)).max()), system.unit)
+            in_range = abs(np.log2(size)) * system.degree < FLOAT_RANGE
+            if in_range and self._floats_serve:
+                state = state.held_in(FLOAT64)
+            self._least_f, unit = time_scale(system, state)
+            self._step = system.schedule
+            if system.normalized:
+                unit = arb(1)
+            elif self.training.step is not None:
+                self._step = step or (lambda _: eta)
+                unit = steps_in(unit, self._step, state.time)
+            self._clock, self._state = Clock(unit.mid()), self._rounded(state, 1)
+        digits = self.training.digits
+        self._control = Control(self._clock, digits, stages_for(digits, arb(0)))
+        self._losses = loss_log(system.problem) if logs_losses else None
+
+    def advance(self, horizon: Horizon) -> Iterator[Checkpoint | None]:
+        end = self._end(horizon)
+        done = False
+        while not done:
+            threads = one_thread((self._control.stages + 1) * self._system.model.size)
+            with precision(self._bits), np.errstate(all="ignore"), threads:
+                if self._state.time < end:
+                    self._move(end, horizon.max_norm)
+                    self._hold()
+                w = self._system.model.predictor(self._state.theta)
+                done = self._state.time >= end or length(w) >= (horizon.max_norm or np.inf)
+                due = (
+                    done
+                    or self._clock.between(self._marked, self._state.time) > self._control.closest
+                )
+                checkpoint = self._checkpoint() if due else None
+            yield checkpoint
+
+    def __copy__(self) -> "Collocation":
+        duplicate = object.__new__(type(self))
+        changing = {name: copy(vars(self)[name]) for name in ("_rounding", "_log", "_control")}
+        vars(duplicate).update(vars(self), **changing)
+        return duplicate
+
+    @property
+    def unit(self) -> arb:
+        """The time in which the start changes appreciably."""
+        return self._clock.unit
+
+    @property
+    def _floats_serve(self) -> bool:
+        return self.training.allows_floats and float64_serves(self.training.digits, 0)
+
+    def notes(self) -> list[str]:
+        return self._log.sentences(self._state.number)
+
+    def _end(self, horizon: Horizon) -> arb:
+        with precision(self._bits + 4 * max(horizon.value.adjusted(), 0) + 64):
+            time = horizon.log_t().exp() if horizon.logarithmic else ball(horizon.value)
+            return (time if self._step is None else time.mid().floor()).mid()
+
+    def _move(self, end: arb, max_norm: float | None) -> None:
+        state = self._state
+        if self._at_rest:
+            later = self._whole(self._clock.after(state.time, self._control.longest(state.time)))
+            return self._enter(replace(state, time=later.min(end).mid()))
+        local = self._local()
+        if not (local.norm.is_finite() and local.f.min() > self._least_f - DIVERGED):
+            raise DivergenceError(self._divergence())
+        if not local.stiffness < MOST_STIFFNESS:
+            raise SolverFailure("a step threw w too far to follow; lower --step, or change --w0")
+        self._control.adapt(local)
+        span = self._span(local, end, max_norm)
+        is_cut = False
+        while self._worth_bridging(span, local):
+            if not span.interval > 0:  # it has shrunk below the resolution of t
+                raise SolverFailure(self._failure())
+            required = Requirements(span, local, left=float(self._clock.between(span.end, end)))
+            with precision(max(required.number.bits, self._bits)):
+                stretch = self.stretch(span, local, required)
+                attempt = stretch.cross(self._control.stages)
+            if attempt.kink is None:
+                self._refuse_sliding(stretch.pieces if is_cut else None)
+                return self._conclude(span, attempt)
+            self._log.kinks, is_cut = self._log.kinks + 1, True
+            span = replace(span, end=self._whole(self._clock.after(state.time, arb(attempt.kink))))
+        return self._take_steps(local, replace(span, end=end))
+
+    def _local(self) -> LocalAnalysis:
+        return LocalAnalysis(self._system, self._clock, self._step, self._state)
+
+    def _refuse_sliding(self, pieces: Array | None) -> None:
+        """`pieces` are the rows' during a stretch that was cut at a kink."""
+        is_flow = self._step is None
+        self._crossings = (
+            self._crossings.after(pieces) if pieces is not None and is_flow else Crossings()
+        )
+        if self._crossings.is_sliding:
+            raise SolverFailure(
+                f"near t = {decimal(self._state.time, 6)} a margin stays on a kink of the loss, "
+                "where the flow is not defined; use gd with a small --step"
+            )
+
+    def _span(self, local: LocalAnalysis, end: arb, max_norm: float | None) -> TimeSpan:
+        state, clock, interval = self._state, self._clock, self._control.proposed(local, max_norm)
+        left = float(clock.between(state.time, end))
+        if left > 1.1 * interval:  # and leave no very short stretch for last
+            end = self._whole(clock.after(state.time, arb(min(interval, left / 2))))
+        degree = self._system.degree
+        return TimeSpan(clock, state.time, end, self._step, local.growth, local.norm, degree)
+
+    def _hold(self) -> None:
+        state = self._state
+        if self._at_rest or self._control.failures or not self._system.may_overlap:
+            return
+        if (found := held(self._system, state, self._clock.level(state.time), self._bits)) is None:
+            return
+        self._held += (found,)
+        self._log.holds += ((state.time, found.span.rank),) * bool(found.span.rank)
+        self._system, self._at_rest = found.system or self._system, found.system is None
+        self._state = found.state.held_in(FLOAT64) if self._floats_serve else found.state
+
+    def _whole(self, time: arb) -> arb:
+        return time if self._step is None else time.ceil().mid()
+
+    def _worth_bridging(self, span: TimeSpan, local: LocalAnalysis) -> bool:
+        if self._step is None:
+            return True
+        if span.end - span.start < max(40, 2 * (self._control.stages + 1) ** 2):
+            return False
+        return local.sharpness(self._step(span.start)) < STABLE
+
+    def _conclude(self, span: TimeSpan, attempt: Attempt) -> None:
+        """Take the new state, if there is one."""
+        self._control.learn(float(span.interval), attempt)
+        if (state := attempt.state) is None:
+            self._log.rejected += 1
+            if self._state.number is FLOAT64 and self._control.needs_more_bits:
+                self._enter(self._state.held_in(self.training.number(self._bits)))
+            if self._control.is_stuck:
+                raise SolverFailure(self._failure())
+            return
+        self._log.crossed(span, state.number.bits)
+        self._batch = 16
+        self._enter(self._rounded(state, 1))
+        if self._losses and attempt.path and not self._held:
+            self._losses = self._losses.after_stretch(span.start, span.end, attempt.path)
+        if self.legs is not None:
+            self.legs.append(Leg(span.start, span.end, attempt.path))
+
+    def _take_steps(self, local: LocalAnalysis, span: TimeSpan) -> None:
+        """A batch of real steps. Batches double until a stretch succeeds."""
+        assert self._step is not None
+        count = int(float((span.end - span.start).min(self._batch)))
+        short = replace(span, end=span.start + count)
+        state = self._state.held_in(Requirements(short, local).number)
+        with precision(max(state.number.bits, self._bits)):
+            rows, thetas = self._system.rows(state.number), np.array([state.theta, state.shadow])
+            path, log_step = [state.theta], state.number.scalar(self._step(span.start).log())
+            for taken in range(count):
+                if self._system.normalized:
+                    log_step = state.number.scalar(self._step(span.start + taken).log())
+                thetas = state.number.exact(thetas + self._system.descent(thetas, rows, log_step))
+                path.append(thetas[0])
+            if not length(thetas[0]).is_finite():
+                raise DivergenceError(self._divergence())
+            if self._losses and not self._held:
+                self._losses = self._losses.after_steps(span.start, np.array(path))
+            self._enter(self._rounded(State(state.number, short.end, *thetas), count))
+        self._log.steps += count
+        if self.legs is not None:
+            self.legs.append(Leg(span.start, short.end, None))
+        cost = rows.rough.values.size * (1 if isinstance(state.number, Float64) else 1000)
+        self._batch = int(min(2 * self._batch, 4096, max(2e8 / cost, 1)))
+        self._control.lengthen()
+
+    def _rounded(self, state: State, operations: int) -> State:
+        """Give the shadow the rounding errors of so many operations."""
+        shadow = self._rounding.applied(state.shadow, state.number, state.number.bits, operations)
+        return replace(state, shadow=shadow)
+
+    def _enter(self, state: State) -> None:
+        if self._state.number is FLOAT64 and state.number is not FLOAT64 and self._state.time > 0:
+            self._log.floats_until = self._state.time
+        self._state, self._bits = state, max(self._bits, state.number.bits)
+
+    def _checkpoint(self) -> Checkpoint:
+        state = self._state
+        self._marked = state.time
+        w, shadow = state.number.exported(np.array([state.theta, state.shadow]))
+        with precision(self._bits + 128):
+            for part in reversed(self._held):  # rounding gives the rest a little of each span
+                rest = [part.span.off(v) for v in balls([w, shadow])]
+                w, shadow = midpoints(np.array(rest) + part.parts)
+        losses = self._losses.history if self._losses else None
+        log_t, bits = state.time.log().mid(), state.number.bits - 1
+        return Checkpoint(log_t, w, shadow, bits, losses=losses)
+
+    def _failure(self) -> str:
+        time = self._state.time
+        where = f"log t = {decimal(time.log(), 6)}" if time > 0 else "the start"
+        remedy = "a smaller --log-until" if time > 0 else "another --w0 or --seed"
+        return f"the solver could not go on past {where}; try {remedy}, or more --digits"
+
+    def _divergence(self) -> str:
+        if self.training.step is None:
+            return f"the flow blows up near t = {decimal(self._state.time, 6)}"
+        return f"gradient descent diverges with step {decimal(self.training.step, 6)}; lower --step"

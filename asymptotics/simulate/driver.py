@@ -1,0 +1,192 @@
+"""A run of any rule on any problem: real steps, and then collocation where the rule allows it.
+
+Real steps are taken in float64. If more digits are asked for they are repeated in balls, for as
+long as that is affordable; if mpmath was asked for, they always are.
+"""
+
+import math
+from collections.abc import Iterator
+from copy import copy
+from dataclasses import replace
+
+from flint import arb
+
+from asymptotics.catalogue.long_run import NewtonSteps
+from asymptotics.errors import DivergenceError
+from asymptotics.numerics.arithmetic import FLOAT64, Balls
+from asymptotics.numerics.precision import BITS_PER_DIGIT, decimal, precision
+from asymptotics.problem.rules.rule import OWN, Rule
+from asymptotics.problem.training import Checkpoint, Horizon, Problem
+from asymptotics.simulate import limits
+from asymptotics.simulate.collocation.averaged import StepsNeeded
+from asymptotics.simulate.collocation.solver import Collocation
+from asymptotics.simulate.handover import HandOver, handover_for
+from asymptotics.simulate.shadow import enlarged
+from asymptotics.simulate.steps.integrator import Integrator
+from asymptotics.simulate.steps.interpreted import ArrayStepper, InterpretedStepper
+from asymptotics.simulate.steps.newton import NewtonStepper
+from asymptotics.simulate.steps.stepper import Stepper
+
+PER_DECADE = 8
+GUARD_BITS = 96
+BUDGET = 3e6
+"""For the repeat in balls, in the units of `cost_in_balls`."""
+
+
+class Simulation:
+    """It can be continued. `problem` has its step, and `rule` is `on` it. Unless the rule is an
+    untraced function, a copy goes on independently. Without `skip`, every step is taken."""
+
+    def __init__(self, problem: Problem, rule: Rule, skip: bool = True) -> None:
+        self._problem, self._rule = problem, rule
+        self.limit = limits.farthest_horizon(problem, rule)
+        self._handover = handover_for(problem, rule) if skip else HandOver(problem, rule)
+        self._stepper: Stepper | None = None
+        self._repeat: ArrayStepper | None = None
+        self._bridge: Collocation | None = None
+        self._real: Checkpoint | None = None
+        self._t: float = 0
+        self._shown = arb.neg_inf()
+
+    def __copy__(self) -> "Simulation":
+        duplicate = object.__new__(Simulation)
+        changing = ("_handover", "_stepper", "_repeat", "_bridge")
+        vars(duplicate).update(vars(self), **{name: copy(vars(self)[name]) for name in changing})
+        return duplicate
+
+    @property
+    def can_be_copied(self) -> bool:
+        return self._rule.update is None or self._rule.update.function is None
+
+    def advance(self, horizon: Horizon) -> Iterator[Checkpoint | None]:
+        """Go on to exactly the horizon, giving checkpoints on the way; the last is at the horizon.
+
+        `None` is given at least every second or so, so that the caller may stop. Skipped steps
+        that turn out to be unstable are taken after all, from the last real one.
+        """
+        while True:
+            try:
+                for checkpoint in self._move(horizon):
+                    is_new = checkpoint is not None and checkpoint.log_t.mid() > self._shown
+                    if checkpoint is not None and is_new:
+                        self._shown = checkpoint.log_t.mid()
+                    yield checkpoint if is_new else None
+                if not is_new:  # the horizon is where it stood already
+                    yield checkpoint
+                return
+            except StepsNeeded as needed:
+                self._bridge = None
+                self._handover.postpone(needed.time)
+
+    def notes(self) -> list[str]:
+        """How the work was done so far, in sentences for the report."""
+        notes, update = [], self._rule.update
+        if update is not None and update.untraced_because:
+            notes.append(f"The rule was called at every step, since {update.untraced_because}.")
+        elif self._rule.function is not None:
+            notes.append("The rule was traced into a formula.")
+        if self._stepper is not None:
+            notes += self._leader.notes()
+        if self._repeat is not None:
+            library = "" if self._problem.training.allows_floats else " in mpmath"
+            notes.append(
+                f"The iterates shown were found{library} with {self._repeat.number.bits} bits."
+            )
+        notes += self._bridge.notes() if self._bridge else []
+        return notes + self._handover.notes(self._real)
+
+    def _move(self, horizon: Horizon) -> Iterator[Checkpoint | None]:
+        with precision(64):
+            log_t = horizon.log_t()
+        goal = self._handover.next_try(self._t, log_t)
+        while self._bridge is None:
+            if goal is None:
+                end = limits.last_time(horizon, self._rule)
+                yield from self._take_steps(end, horizon.max_norm or math.inf)
+                return
+            if goal > self._t:
+                yield from self._take_steps(goal, math.inf)
+            self._bridge = self._handover.attempt(self._t, self._real)
+            goal = self._handover.next_try(self._t, log_t)
+        for skipped in self._bridge.advance(horizon):
+            yield skipped and self._handover.monitored(skipped, self._t, self._real)
+
+    def _take_steps(self, end: float, max_norm: float) -> Iterator[Checkpoint | None]:
+        if self._stepper is None:
+            self._stepper, self._repeat = _steppers(self._problem, self._rule)
+        if (
+            self._problem.training.allows_floats
+            and end * limits.cost_in_balls(self._problem) > BUDGET
+        ):
+            self._repeat = None
+        for goal in _stops(self._t, end):
+            leader, going = self._leader, True
+            while going and leader.t < goal:
+                leader.advance(goal, min(max_norm, limits.LARGEST_THETA))
+                going = self._size(leader) < max_norm
+                yield None
+            while self._repeat is not None and self._repeat.t < leader.t:
+                self._repeat.advance(leader.t, limits.LARGEST_THETA)
+                self._size(self._repeat)
+                yield None
+            self._t, self._real = leader.t, self._checkpoint()
+            yield self._real
+            if not going:
+                return
+
+    @property
+    def _leader(self) -> Stepper:
+        """Interpreted steps in float64 would add nothing to a repeat, so they wait for its end."""
+        assert self._stepper is not None
+        waits = isinstance(self._stepper, ArrayStepper) and self._repeat is not None
+        return self._repeat if waits and self._repeat else self._stepper
+
+    def _size(self, stepper: Stepper) -> float:
+        if not (size := stepper.size()) < limits.LARGEST_THETA:
+            raise divergence(self._problem, self._rule, stepper.t)
+        return size
+
+    def _checkpoint(self) -> Checkpoint:
+        with precision(self._problem.training.digits * BITS_PER_DIGIT + 192):
+            theta, shadow, bits = (self._repeat or self._leader).state()
+            found = Checkpoint(arb(self._leader.t).log(), theta, enlarged(theta, shadow), bits)
+            return replace(found.exact(), monitors=self._leader.monitors())
+
+
+def divergence(problem: Problem, rule: Rule, t: float) -> DivergenceError:
+    if not rule.discrete:
+        return DivergenceError(f"the flow blows up near t = {t:.6g}")
+    step = decimal(problem.training.step, 6)
+    if rule.name == OWN or not problem.model.is_product:
+        return DivergenceError(
+            f"the weights are nan or past 1e150 after step {t:,}; "
+            f"check the formulas for a root or a division that fails, or lower --step from {step}"
+        )
+    return DivergenceError(f"{rule.name} diverges with step {step}, by t = {t:,}; lower --step")
+
+
+def _steppers(problem: Problem, rule: Rule) -> tuple[Stepper, ArrayStepper | None]:
+    """That which is quickest, and a repeat if more digits are wanted."""
+    if isinstance(rule.long_run, NewtonSteps):
+        return NewtonStepper(problem), None
+    if not rule.discrete:
+        return Integrator(problem), None
+    training, objective, repeat = problem.training, problem.objective, None
+    wanted = training.digits > limits.FLOAT_DIGITS or not training.allows_floats
+    if wanted and limits.steps_precisely(problem, rule):
+        number = training.number(round(training.digits * BITS_PER_DIGIT) + GUARD_BITS)
+        repeat = InterpretedStepper(problem, rule, number)
+    if not objective.is_built_in:  # under a tail the gradient may underflow
+        return InterpretedStepper(
+            problem, rule, Balls(128) if objective.has_tail else FLOAT64
+        ), repeat
+    from asymptotics.simulate.steps.compiled import CompiledStepper
+
+    return CompiledStepper(problem, rule), repeat
+
+
+def _stops(start: float, end: float) -> list[float]:
+    """Evenly spaced in log t, with none crowding the last."""
+    count = math.ceil(PER_DECADE * math.log10(end))
+    grid = {round(10 ** (k / PER_DECADE)) for k in range(count)}
+    return [*sorted(t for t in grid if start < t <= 0.85 * end), end]

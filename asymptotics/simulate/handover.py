@@ -1,0 +1,171 @@
+"""When a run changes from real steps to collocation."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+from flint import arb
+
+from asymptotics.catalogue.long_run import Divisor, Flow, StepForm
+from asymptotics.errors import InputError, SolverFailure
+from asymptotics.numerics.arithmetic import floats
+from asymptotics.numerics.precision import ball, decimal
+from asymptotics.problem.rules.rule import Rule
+from asymptotics.problem.training import MOST_STEPS, Checkpoint, Problem
+from asymptotics.simulate.collocation.averaged import AveragedSteps, Sampling
+from asymptotics.simulate.collocation.penalty import Continuation
+from asymptotics.simulate.collocation.solver import Collocation
+from asymptotics.simulate.collocation.state import System
+from asymptotics.simulate.limits import FLOAT_DIGITS, step_cost
+
+BRIDGED_FROM = 10**6
+"""For the paper's rules, whose inequalities are checked at each real step."""
+NEAR = 4
+"""A horizon within this factor of the real steps is reached by real steps."""
+UNKNOWN = 1e300
+"""For a monitored sum that is no longer kept."""
+LAGS, LEAST_STEPS = 300, 2000
+"""The real steps are at least this many times the averages' memory, and at least this many."""
+GROWTH = 4 / 3
+"""Between two tests of stability. Both must pass, so that by the second no oscillation is left."""
+ROOT_OVER_EPS = 0.02
+"""Adam's √v/ε, below which Newton's method may leave its derivative out."""
+EPOCHS, SAMPLED_WORK, AFFORDABLE_WORK = 100, 1e9, 3e10
+"""With batches a skip costs digits. The real steps are at least so many epochs and so much work,
+and they go all the way to a horizon that takes no more than the last figure, about ten seconds."""
+
+
+@dataclass
+class HandOver:
+    """This one never comes."""
+
+    problem: Problem
+    rule: Rule
+
+    def next_try(self, t: float, log_horizon: arb) -> float | None:
+        """The step at which to try, or None if the horizon is to be reached by real steps."""
+        return None
+
+    def attempt(self, t: float, real: Checkpoint | None) -> Collocation | None:
+        """From the last real step, if there is one."""
+        return None
+
+    def postpone(self, time: arb) -> None:
+        """Collocation has found that the steps are not stable at this time."""
+
+    def monitored(self, skipped: Checkpoint, t: float, real: Checkpoint | None) -> Checkpoint:
+        return skipped
+
+    def notes(self, real: Checkpoint | None) -> list[str]:
+        return []
+
+
+class AtOnce(HandOver):
+    """Gradient descent, its flow and the penalty path are collocation's own equations."""
+
+    def next_try(self, t: float, log_horizon: arb) -> float:
+        return 0
+
+    def attempt(self, t: float, real: Checkpoint | None) -> Collocation:
+        kind, start = Continuation if self.rule.penalised else Collocation, self.problem.start
+        return kind(System(self.problem), 0, start, start, logs_losses=self.rule.discrete)
+
+
+@dataclass
+class AfterManySteps(HandOver):
+    form: StepForm
+
+    def next_try(self, t: float, log_horizon: arb) -> float | None:
+        if log_horizon > (latest := self.rule.last_log_t(self.problem)):
+            raise InputError(f"the limit for this optimizer is log t = {latest}")
+        return None if log_horizon < math.log(NEAR * BRIDGED_FROM) else max(t, BRIDGED_FROM)
+
+    def attempt(self, t: float, real: Checkpoint | None) -> Collocation:
+        assert real is not None
+
+        def step(t: arb) -> arb:
+            return ball(self.problem.training.step) / ((t + 1).sqrt() if self.form.decaying else 1)
+
+        system = System(self.problem, step if self.form.divisor is Divisor.LOSS else None)
+        return Collocation(system, int(t), real.theta, real.shadow)
+
+    def monitored(self, skipped: Checkpoint, t: float, real: Checkpoint | None) -> Checkpoint:
+        """The extremes stay those of the real steps; the margin is the present one."""
+        assert real is not None
+        direction = floats(skipped.theta / np.abs(skipped.theta).max())
+        least = self.problem.dataset.matrix.margins(direction[None]).min()
+        margin = float(least / np.linalg.norm(direction))
+        now = {"margin": margin, "half_squares": UNKNOWN, "steps_checked": t}
+        return replace(skipped, monitors={**real.monitors, **now})
+
+
+class OnceSettled(HandOver):
+    """When the averages have forgotten the start, and the steps are stable."""
+
+    def __init__(self, problem: Problem, rule: Rule) -> None:
+        super().__init__(problem, rule)
+        training, cost = problem.training, step_cost(problem, rule)
+        smooth_from = training.schedule.smooth_from if training.schedule else 0
+        # More digits mean stretches of more nodes, which must span more steps and less of t.
+        longer = max(training.digits / FLOAT_DIGITS, 1) ** 3
+        least = max(longer * max(LAGS * max(rule.averages.lags), LEAST_STEPS), 2 * smooth_from)
+        self._sampling, self._affordable = None, 0.0
+        if batch := rule.points_per_step:
+            epoch = len(problem.dataset.integers) / batch
+            self._sampling = Sampling(epoch, rule.with_replacement)
+            least = max(least, EPOCHS * epoch, SAMPLED_WORK / cost)
+            self._affordable = AFFORDABLE_WORK / cost
+        self._next_test, self._was_stable = _rounded(least / GROWTH), False
+
+    def next_try(self, t: float, log_horizon: arb) -> float | None:
+        goal = max(self._next_test, _rounded(GROWTH * t))
+        near = max(NEAR * self._next_test, self._affordable, goal + 1)
+        if log_horizon < math.log(min(near, MOST_STEPS)):
+            return None
+        if self._next_test > MOST_STEPS:
+            raise SolverFailure(
+                f"{self.rule.name} cannot be skipped ahead within its limit of {MOST_STEPS:,} "
+                "real steps; ask for an earlier horizon"
+            )
+        return goal
+
+    def attempt(self, t: float, real: Checkpoint | None) -> Collocation | None:
+        assert real is not None
+        bridge, was_stable = None, self._was_stable
+        if _root_over_eps(real) < ROOT_OVER_EPS:
+            bridge = AveragedSteps(self.rule, self.problem, int(t), real, self._sampling)
+        self._was_stable = bridge is not None and bridge.is_stable()
+        self._next_test = _rounded(GROWTH * t)
+        return bridge if was_stable and self._was_stable else None
+
+    def postpone(self, time: arb) -> None:
+        self._next_test, self._was_stable = _rounded(float((2 * time).min(2 * MOST_STEPS))), False
+
+    def monitored(self, skipped: Checkpoint, t: float, real: Checkpoint | None) -> Checkpoint:
+        assert real is not None
+        return replace(skipped, monitors={**real.monitors, "skipped": 1})
+
+    def notes(self, real: Checkpoint | None) -> list[str]:
+        if real is None or (root := _root_over_eps(real)) < ROOT_OVER_EPS:
+            return []
+        return [
+            f"Steps are skipped once √v/ε is below {ROOT_OVER_EPS}, and it is {root:.2g}. "
+            "A larger --step or --eps gets there sooner."
+        ]
+
+
+def handover_for(problem: Problem, rule: Rule) -> HandOver:
+    if isinstance(rule.long_run, Flow) and rule.long_run.averages is not None:
+        return OnceSettled(problem, rule)
+    if rule.follows_flow:
+        return AtOnce(problem, rule)
+    form = rule.collocated_form(problem)
+    return HandOver(problem, rule) if form is None else AfterManySteps(problem, rule, form)
+
+
+def _root_over_eps(checkpoint: Checkpoint) -> float:
+    return checkpoint.monitors.get("root_over_eps", 0)
+
+
+def _rounded(steps: float) -> int:
+    return round(float(decimal(steps, 2)))
