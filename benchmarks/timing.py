@@ -12,14 +12,16 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from asymptotics.simulate.rules import find_rule
 
 from asymptotics.data.dataset import Dataset
 from asymptotics.numerics.precision import Array, balls, precision
 from asymptotics.problem.numeric.tail import NumericTail
 from asymptotics.problem.objectives import Objective
+from asymptotics.problem.rules.default_step import with_defaults
+from asymptotics.problem.rules.rule import rule_of
 from asymptotics.problem.tail import read_tail
 from asymptotics.problem.training import Horizon, Problem, Training
+from asymptotics.simulate.driver import Simulation
 
 VERIFY = str(Path(sys.executable).with_name("verify"))
 # A process starts with its parent's peak memory on record, so a small parent stands in between.
@@ -63,13 +65,10 @@ def compiled(f: str) -> NumericTail:
 def train(
     f: str, dataset: Dataset, horizon: Horizon, optimizer: Any = "gd", **training: Any
 ) -> Array:
-    rule, problem = (
-        find_rule(optimizer) if isinstance(optimizer, str) else optimizer,
-        Problem(Objective(compiled(f), dataset), Training(**training)),
-    )
-    simulation = rule.begin(rule.with_step(problem))
-    *_, last = simulation.advance(horizon)
-    return last.w
+    problem = Problem(Objective(compiled(f), dataset), Training(**training))
+    rule = rule_of(optimizer).on(problem)
+    *_, last = Simulation(with_defaults(problem, rule), rule).advance(horizon)
+    return last.theta
 
 
 def until(log_t: str) -> Horizon:

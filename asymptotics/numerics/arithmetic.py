@@ -12,6 +12,8 @@ from flint import arb, arb_mat
 from asymptotics.numerics.local_mpmath import local_context
 from asymptotics.numerics.precision import Array, Floats, balls, midpoints, to_array, to_matrix
 
+EPSILON = 2.0**-52
+"""One rounding in float64."""
 WORTH_KEEPING = 100
 """The size from which an LU factorisation is worth keeping, and SciPy worth importing for it."""
 

@@ -3,9 +3,7 @@
 driver        a run: its checkpoints, divergence, and the change from real steps to collocation
 handover      when that change is made
 limits        how far a run goes, and what its steps cost
-default_step  η, if the user gives none
 steps         steps that are really taken
 collocation   steps that are skipped
 shadow        the second trajectory, which estimates the error
-table         a loss as polynomials
 """

@@ -16,11 +16,10 @@ from flint import arb
 
 from asymptotics.formula.arrays import graph
 from asymptotics.formula.arrays.graph import Node
-from asymptotics.numerics.arithmetic import Arithmetic
+from asymptotics.numerics.arithmetic import EPSILON, Arithmetic
 from asymptotics.numerics.precision import Array, Floats
 from asymptotics.problem.rules.update import STEPS
 
-EPSILON = 2.0**-52
 SAFETY = 4
 """The shadow's distance is one sample of the error, so it is enlarged by this factor."""
 STEP_ERROR = 8

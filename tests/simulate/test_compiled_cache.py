@@ -20,8 +20,8 @@ SHOW = "from asymptotics.caller import outer; print(outer(), len(outer.stats.cac
 
 def test_a_change_to_a_callee_or_a_constant_is_compiled(tmp_path):
     package, source = tmp_path / "asymptotics", Path(asymptotics.__file__).parent
-    (package / "simulate/steps").mkdir(parents=True)
-    for name in ("__init__.py", "sources.py", "simulate/steps/jit.py"):
+    (package / "numerics").mkdir(parents=True)
+    for name in ("__init__.py", "sources.py", "numerics/jit.py"):
         shutil.copy(source / name, package / name)
     (package / "caller.py").write_text(COMPILED + CALLER)
 

@@ -6,7 +6,6 @@ from fractions import Fraction
 import mpmath
 import numpy as np
 import pytest
-from asymptotics.simulate.rules import find_rule
 from flint import arb
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -17,12 +16,15 @@ from asymptotics.data.dataset import Dataset
 from asymptotics.data.loading import load_dataset
 from asymptotics.numerics.arithmetic import Balls
 from asymptotics.numerics.precision import precision
+from asymptotics.problem.architecture import Architecture
 from asymptotics.problem.numeric.tail import NumericTail
 from asymptotics.problem.objectives import Objective
+from asymptotics.problem.rules.rule import rule_of
 from asymptotics.problem.tail import read_loss, read_tail
 from asymptotics.problem.training import Horizon, Problem, Training
 from asymptotics.simulate.collocation.frame import Clock, Frame, NormGrowth, TimeSpan
 from asymptotics.simulate.collocation.radau import radau
+from asymptotics.simulate.driver import Simulation
 
 mp = mpmath.mp.clone()
 mp.dps = 40
@@ -100,7 +102,7 @@ def test_the_bridge_agrees_with_brute_force(tail, data, step):
 def test_bridged_normalized_steps_agree_with_real_ones(monkeypatch, optimizer):
     options = {"data": "generic", "optimizer": optimizer, "until": "5e6", "digits": 10}
     bridged = verify.simulate("u", **options)
-    monkeypatch.setattr("asymptotics.simulate.steps.driver.BRIDGED_PAST", 10**7)
+    monkeypatch.setattr("asymptotics.simulate.handover.NEAR", 10)
     real = verify.simulate("u", **options)
     assert real["runs"][0]["simulator"][0] == "Steps really taken: 5,000,000."
     assert bridged["runs"][0]["simulator"][0] == "Steps really taken: 1,000,000."
@@ -156,12 +158,13 @@ def test_the_order_of_convergence(stages):
     assert float(order) == pytest.approx(2 * stages, abs=0.05)
 
 
-def problem_of(tail, dataset, **training):
-    return Problem(Objective(NumericTail(tail), dataset), Training(**training))
+def problem_of(tail, dataset, depth=1, width=None, **training):
+    training = Training(architecture=Architecture(depth=depth, width=width), **training)
+    return Problem(Objective(NumericTail(tail), dataset), training)
 
 
 def last_checkpoint(rule, problem, horizon):
-    *_, last = find_rule(rule).begin(problem).advance(horizon)
+    *_, last = Simulation(problem, rule_of(rule).on(problem)).advance(horizon)
     return last
 
 
@@ -185,7 +188,7 @@ def test_deep_gd_agrees_with_backpropagation(depth):
         for k in reversed(range(depth)):
             layers[k], signal = layers[k] + 0.01 * signal @ activations[k].T, layers[k].T @ signal
     got = last_checkpoint("gd", problem, Horizon(Decimal(5000)))
-    for mine, theirs in zip(got.layers, layers, strict=True):
+    for mine, theirs in zip(split(got.theta, 3, depth, 2), layers, strict=True):
         np.testing.assert_allclose(mine.astype(float), theirs, rtol=1e-9, atol=1e-11)
 
 
@@ -195,7 +198,7 @@ def test_the_deep_flow_conserves_the_differences_between_layers(depth, log_t):
         read_tail("u**2"), load_dataset("generic"), depth=depth, width=2, digits=12
     )
     start = split(problem.start, 3, depth, 2)
-    end = last_checkpoint("flow", problem, Horizon(Decimal(log_t), True)).layers
+    end = split(last_checkpoint("flow", problem, Horizon(Decimal(log_t), True)).theta, 3, depth, 2)
     with precision(400):
         for k in range(depth - 1):
             before, after = (w[k] @ w[k].T - w[k + 1].T @ w[k + 1] for w in (start, end))
@@ -214,8 +217,8 @@ def test_wide_data_in_float64_agrees_with_scipy():
     ).y[:, -1]
     problem = problem_of(read_loss("logistic"), Dataset.from_rows(x), digits=6)
     got = last_checkpoint("flow", problem, Horizon(Decimal(10_000)))
-    assert got.w.dtype == float
-    np.testing.assert_allclose(got.w, truth, rtol=1e-7)
+    assert got.theta.dtype == float
+    np.testing.assert_allclose(got.theta, truth, rtol=1e-7)
 
 
 def test_float64_gives_way_to_balls_without_changing_the_answer():

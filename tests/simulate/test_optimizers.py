@@ -9,11 +9,11 @@ from pathlib import Path
 import mpmath
 import numpy as np
 import pytest
-from asymptotics.simulate.recipes import skipping
-from asymptotics.simulate.rules import all_rules
 from scipy.special import softmax
 
 import verify
+from asymptotics.catalogue.rules import all_rules
+from asymptotics.simulate import handover
 
 
 def reference(name):
@@ -53,7 +53,7 @@ def test_the_iterates_are_those_of_pytorch_and_scikit_learn(case):
 
 def test_every_rule_with_settings_has_stored_iterates():
     stored = {case["options"]["optimizer"] for case in STORED["cases"]}
-    assert {name for name, rule in all_rules().items() if rule.takes or rule.penalised} <= stored
+    assert {name for name, rule in all_rules().items() if rule.defaults} | {"path"} <= stored
 
 
 @pytest.mark.parametrize("case", STORED["cases"][:24:4], ids=name_of)
@@ -66,7 +66,7 @@ def test_the_step_in_balls_is_the_compiled_one(case):
 
 @pytest.fixture
 def no_affordable_steps(monkeypatch):
-    monkeypatch.setattr(skipping, "AFFORDABLE_WORK", 0)
+    monkeypatch.setattr(handover, "AFFORDABLE_WORK", 0)
 
 
 @pytest.mark.parametrize("run", SHARED["runs"], ids=lambda run: run["options"].split()[1])

@@ -7,18 +7,18 @@ from dataclasses import replace
 import pytest
 
 import verify
-from asymptotics.simulate.collocation import driver
+from asymptotics.simulate.collocation import control, solver
 from verify.cli import main
 
 
 def test_the_message_says_how_far_the_solver_got(monkeypatch):
-    conclude = driver.Collocation._conclude
+    conclude = solver.Collocation._conclude
 
     def reject_late(self, span, attempt):
         conclude(self, span, replace(attempt, state=None) if span.start > 1e9 else attempt)
 
-    monkeypatch.setattr(driver.Collocation, "_conclude", reject_late)
-    monkeypatch.setattr(driver, "MOST_FAILURES", 3)
+    monkeypatch.setattr(solver.Collocation, "_conclude", reject_late)
+    monkeypatch.setattr(control, "MOST_FAILURES", 3)
     result = verify.simulate("u", data="two-point", optimizer="flow")
     (run,) = result["runs"]
     said = re.match(r"the solver could not go on past log t = (\S+); try", run["solver_failure"])

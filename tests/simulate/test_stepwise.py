@@ -1,7 +1,6 @@
 """The optimizers that take every step, against their definitions in mpmath."""
 
 import math
-from dataclasses import replace
 from decimal import Decimal
 from fractions import Fraction
 from functools import cache
@@ -11,19 +10,23 @@ import mpmath
 import numba
 import numpy as np
 import pytest
-from asymptotics.simulate.rules import all_rules, find_rule
-from asymptotics.simulate.steps.custom import CustomRule
-from asymptotics.simulate.steps.steepest import SteepestRule, inertia
 
+from asymptotics.catalogue.long_run import StepForm
+from asymptotics.catalogue.rules import RULES
 from asymptotics.data.dataset import Dataset
 from asymptotics.errors import InputError
+from asymptotics.numerics.arithmetic import FLOAT64
 from asymptotics.numerics.jit import compiled
 from asymptotics.numerics.precision import balls, precision, to_mpf
 from asymptotics.problem.norms import NORMS
 from asymptotics.problem.numeric.tail import NumericTail
 from asymptotics.problem.objectives import Objective
+from asymptotics.problem.rules.default_step import with_defaults
+from asymptotics.problem.rules.rule import rule_of
 from asymptotics.problem.tail import read_loss, read_tail
 from asymptotics.problem.training import Horizon, Problem, Training
+from asymptotics.simulate import driver
+from asymptotics.simulate.steps.interpreted import InterpretedStepper
 
 mp = mpmath.mp.clone()
 mp.dps = 60
@@ -31,11 +34,11 @@ ROWS = [["0.3", "0.1", "0"], ["0.05", "0.45", "0"], ["0.4", "0.35", "0.2"], ["0.
 DATA = Dataset.from_rows(ROWS, start=["1", "-2", "0.5"])
 NAMED = {norm.name: norm for norm in NORMS}
 CASES = [
-    (name, norm.name)
-    for name, rule in all_rules().items()
-    if not (rule.follows_flow or rule.takes or rule.second_order)
-    for norm in rule.norms
-    if norm.any_arithmetic
+    (entry.name, norm)
+    for entry in RULES
+    if isinstance(entry.long_run, StepForm)
+    for norm in entry.norms
+    if norm != "spectral"
 ]
 """The other rules, and the spectral norm, are in `test_optimizers.py`."""
 LOSSES = {
@@ -55,11 +58,12 @@ def tail_of(loss):
 
 
 def begin(rule, tail, data=DATA, **choices):
-    return rule.begin(rule.with_step(Problem(Objective(tail, data), Training(**choices))))
+    problem = Problem(Objective(tail, data), Training(**choices))
+    rule = rule_of(rule).on(problem)
+    return driver.Simulation(with_defaults(problem, rule), rule)
 
 
 def run(rule, steps, loss="exp(-u)", norm="l2", **choices):
-    rule = find_rule(rule) if isinstance(rule, str) else rule
     choices = {"digits": 6, "step": Fraction(1, 2), "norm": NAMED[norm], **choices}
     simulation = begin(rule, tail_of(loss), **choices)
     return [point for point in simulation.advance(Horizon(Decimal(steps))) if point]
@@ -89,7 +93,7 @@ def by_definition(name, norm, steps, loss="exp(-u)"):
 
 def errors(point, truth):
     """The true error and the claimed one."""
-    w, shadow = ([mp.mpf(to_mpf(x)) for x in balls(v)] for v in (point.w, point.shadow))
+    w, shadow = ([mp.mpf(to_mpf(x)) for x in balls(v)] for v in (point.theta, point.shadow))
     claimed = mp.norm(mp.matrix(w) - mp.matrix(shadow)) + mp.norm(truth) * 2.0**-point.bits
     return mp.norm(mp.matrix(w) - truth), claimed
 
@@ -107,7 +111,7 @@ def test_each_rule_follows_its_definition_in_both_number_types(name, norm):
 @pytest.mark.parametrize("loss", ["exp(-u)", "log(1+exp(-u))"])
 @pytest.mark.parametrize(("name", "norm"), CASES)
 def test_each_rule_follows_its_definition_without_the_compiled_loop(name, norm, loss, monkeypatch):
-    monkeypatch.delattr(SteepestRule, "stepper")
+    monkeypatch.setattr(driver, "_steppers", lambda *on: (InterpretedStepper(*on, FLOAT64), None))
     *_, (truth, _, _) = by_definition(name, norm, 60, loss)
     error, claimed = errors(run(name, 60, loss, norm)[-1], truth)
     assert error <= claimed <= 1e-10 * mp.norm(truth)
@@ -126,8 +130,8 @@ def test_other_losses_divide_by_their_true_value(name, loss):
 def test_the_error_estimate_holds_long_after_the_loss_underflows(name):
     rough, exact = run(name, 20_000)[-1], run(name, 20_000, digits=20)[-1]
     with precision(200):
-        assert min(DATA.floats @ rough.w) > 750
-        assert all(abs(rough.w - exact.w) <= abs(rough.w - rough.shadow))
+        assert min(DATA.floats @ rough.theta) > 750
+        assert all(abs(rough.theta - exact.theta) <= abs(rough.theta - rough.shadow))
 
 
 @pytest.mark.parametrize("norm", ["l1", "l2", "linf"])
@@ -155,13 +159,13 @@ def test_monitors_are_the_extremes_over_every_step(norm):
 
 
 def test_a_run_can_be_continued_and_stops_at_the_step_asked():
-    simulation = begin(find_rule("ngd"), tail_of("exp(-u)"))
+    simulation = begin("ngd", tail_of("exp(-u)"))
     first = [p for p in simulation.advance(Horizon(Decimal(5), logarithmic=True)) if p]
     later = [p for p in simulation.advance(Horizon(Decimal(123_457))) if p]
     assert round(float(first[-1].log_t.exp())) == 148
     assert round(float(later[-1].log_t.exp())) == 123_457
     straight = run("ngd", 123_457, step=None)[-1]
-    assert later[-1].w.astype(float) == pytest.approx(straight.w.astype(float), rel=1e-13)
+    assert later[-1].theta.astype(float) == pytest.approx(straight.theta.astype(float), rel=1e-13)
 
 
 @pytest.mark.parametrize(
@@ -178,11 +182,10 @@ def test_runs_out_of_reach_are_refused(steps, choices, cause):
 
 
 def test_a_steep_tail_stops_when_its_norm_explodes():
-    optimizer = find_rule("ngd-constant")
-    simulation = begin(optimizer, NumericTail(read_tail("u**2")), digits=6)
-    *_, last = (p for p in simulation.advance(replace(optimizer.horizon, max_norm=1e4)) if p)
+    simulation = begin("ngd-constant", NumericTail(read_tail("u**2")), digits=6)
+    *_, last = (p for p in simulation.advance(Horizon(Decimal(10**6), max_norm=1e4)) if p)
     assert last.log_t < 10
-    assert np.linalg.norm(last.w.astype(float)) >= 1e4
+    assert np.linalg.norm(last.theta.astype(float)) >= 1e4
 
 
 CALLS = count()
@@ -201,7 +204,7 @@ def users_momentum(state):
 )
 def test_a_users_rule_follows_its_definition(name, rule, loss):
     *_, (truth, _, _) = by_definition(name, "l2", 150, loss)
-    error, claimed = errors(run(CustomRule(rule), 150, loss)[-1], truth)
+    error, claimed = errors(run(rule, 150, loss)[-1], truth)
     assert error <= claimed <= 1e-10 * mp.norm(truth)
 
 
@@ -210,17 +213,21 @@ def test_a_users_rule_follows_its_definition(name, rule, loss):
     [
         (lambda s: s.w[:2], "shape"),
         (lambda s: None, "object"),
-        (lambda s: s.w * (math.nan if s.t == 4 else 1), "nan .* at step 4"),
+        (lambda s: s.w * (math.nan if s.t == 4 else 1), "nan .* after step 5"),
         (lambda s: s.w + next(CALLS), "state.memory"),
     ],
 )
 def test_a_faulty_rule_is_named(rule, cause):
     with pytest.raises(InputError, match=cause):
-        run(CustomRule(rule), 10)
+        run(rule, 10)
+
+
+def share(t):
+    return t / (t + 1)
 
 
 def test_compiled_steps_need_no_writable_cache(monkeypatch):
     monkeypatch.setattr("numba.core.caching.CacheImpl._locator_classes", [])
     with pytest.raises(RuntimeError, match="cannot cache"):
-        numba.njit(cache=True)(inertia)
-    assert compiled()(inertia)(True, 3.0) == 0.75
+        numba.njit(cache=True)(share)
+    assert compiled()(share)(3.0) == 0.75

@@ -21,9 +21,9 @@ from asymptotics.predict.claim import Claim
 from asymptotics.predict.sample import OBSERVABLES
 from asymptotics.predict.setting import Setting
 from asymptotics.predict.terms.of_run import RunFacts
+from asymptotics.problem.rules.default_step import with_defaults
 from asymptotics.problem.training import MOST_DIGITS, Horizon
 from asymptotics.prove.certificate import Proof
-from asymptotics.simulate.default_step import with_defaults
 from asymptotics.simulate.driver import Simulation
 from asymptotics.simulate.limits import default_horizon, most_digits
 from verify.judge import ClaimEvaluator, Finding

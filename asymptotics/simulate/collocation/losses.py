@@ -13,8 +13,8 @@ from flint import arb
 from asymptotics.errors import InputError
 from asymptotics.numerics.arithmetic import floats
 from asymptotics.numerics.precision import Array, Floats, precision
+from asymptotics.problem.numeric.table import LossTable
 from asymptotics.problem.training import LossHistory, Problem
-from asymptotics.simulate.table import LossTable
 
 RISE = 1e-11
 """A smaller change of log L, relative to its size, is within its error in float64."""

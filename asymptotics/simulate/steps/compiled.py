@@ -16,9 +16,10 @@ from asymptotics.data.rows import RowMatrix
 from asymptotics.errors import InputError
 from asymptotics.formula.arrays.analysis import Magnified
 from asymptotics.formula.arrays.ranges import ZERO
-from asymptotics.numerics.arithmetic import FLOAT64, floats
+from asymptotics.numerics.arithmetic import EPSILON, FLOAT64, floats
 from asymptotics.numerics.deadline import Deadline
 from asymptotics.numerics.precision import Array, Floats, ball, balls, precision, to_array
+from asymptotics.problem.numeric.table import NO_PANELS, LossTable
 from asymptotics.problem.rules.batches import UNIFORM
 from asymptotics.problem.rules.own import Caller
 from asymptotics.problem.rules.rule import Rule
@@ -32,7 +33,6 @@ from asymptotics.simulate.steps.program import FACTOR, SQUARE, StepProgram
 from asymptotics.simulate.steps.rooms import ModelProgram
 from asymptotics.simulate.steps.stepper import SLICE_SECONDS, Stepper
 from asymptotics.simulate.steps.weights import aligned
-from asymptotics.simulate.table import NO_PANELS, LossTable
 
 SLICE, WORTH_A_THREAD = 2e8, 1e7
 """The work in one call, after which the caller may stop; and the least that is shared out."""
@@ -49,7 +49,7 @@ class _Path:
     """The trajectory, or its shadow. Copies share all but the rule's room."""
 
     def __init__(self, program: StepProgram, problem: Problem, data: "_Data", is_shadow: bool):
-        native, error = program.native, shadow.EPSILON * is_shadow
+        native, error = program.native, EPSILON if is_shadow else 0.0
         self.t, self.status, self.failure = 0, loop.DONE, list[BaseException]()
         self.room = native.fill(aligned(1, native.size)[0], -error)
         self.room[native.start(shadow.MOVED)] = 1 + error
@@ -61,8 +61,8 @@ class _Path:
         if program.is_compensated:
             self.room[len(high) : 2 * len(high)] = low
         self._step_factor, self._is_shadow = 1 + shadow.STEP_ERROR * error, is_shadow
-        self._callback: Any = (
-            self._calling(program, problem, data.function) if data.function else None
+        self._callback = (
+            self._calling(program, problem, data.function) if data.function else CALLBACK(0)
         )
         self._stages = program.stages(ctypes.cast(self._callback, ctypes.c_void_p).value or 0)
         self._places = [native.start(each) for each in (STEPS, FACTOR, SQUARE)]

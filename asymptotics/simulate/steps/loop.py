@@ -15,12 +15,12 @@ from numba.extending import intrinsic
 
 from asymptotics.formula.arrays.analysis import Magnified
 from asymptotics.formula.arrays.ranges import BAND
+from asymptotics.numerics.arithmetic import EPSILON
 from asymptotics.numerics.jit import compiled
 from asymptotics.numerics.precision import Array, Floats
-from asymptotics.simulate.shadow import EPSILON
+from asymptotics.problem.numeric.table import Panels
 from asymptotics.simulate.steps import weights
 from asymptotics.simulate.steps.weights import Anchor, Workspace
-from asymptotics.simulate.table import Panels
 
 DONE, OFF_TABLE, TOO_LONG = range(3)
 WHOLE, ENTRIES = int(Magnified.WHOLE), int(Magnified.ENTRIES)

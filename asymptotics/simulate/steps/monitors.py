@@ -28,10 +28,10 @@ from asymptotics.formula.arrays.functions import inner, largest
 from asymptotics.formula.arrays.graph import Node, constant, entrywise, is_zero, variable, where
 from asymptotics.formula.arrays.graph import outside as outside_node
 from asymptotics.formula.arrays.ranges import plain
+from asymptotics.numerics.arithmetic import EPSILON
 from asymptotics.problem.rules.rule import Rule
 from asymptotics.problem.rules.update import LEAST_MARGIN, STEPS, gradient_at, loss_at
 from asymptotics.problem.training import Problem
-from asymptotics.simulate.shadow import EPSILON
 
 WINDOWED = "margin_floor"
 """The least μ since the last checkpoint."""

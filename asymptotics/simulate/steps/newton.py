@@ -28,9 +28,9 @@ from asymptotics.numerics.precision import (
     to_array,
     to_matrix,
 )
+from asymptotics.problem.rules.default_step import inverse_smoothness
 from asymptotics.problem.training import Problem
 from asymptotics.simulate.collocation.rows import ActiveRows
-from asymptotics.simulate.default_step import inverse_smoothness
 from asymptotics.simulate.steps.interpreted import ArrayStepper
 
 GUARD_BITS = 64

@@ -14,10 +14,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from asymptotics.numerics.arithmetic import EPSILON
 from asymptotics.numerics.jit import compiled
 from asymptotics.numerics.precision import Floats
-from asymptotics.simulate.shadow import EPSILON, jitter
-from asymptotics.simulate.table import Panels
+from asymptotics.problem.numeric.table import Panels
+from asymptotics.simulate.shadow import jitter
 
 RADIUS = 0.125
 TAYLOR = tuple((-1) ** k / math.factorial(k) for k in range(11))

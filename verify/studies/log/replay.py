@@ -21,13 +21,13 @@ from asymptotics.numerics.arithmetic import floats
 from asymptotics.numerics.deadline import Deadline
 from asymptotics.numerics.precision import Floats
 from asymptotics.problem.numeric.formula import FormulaLoss
+from asymptotics.problem.numeric.table import LossTable
+from asymptotics.problem.rules.default_step import with_defaults
 from asymptotics.problem.rules.rule import Rule
 from asymptotics.problem.training import Horizon, Problem
-from asymptotics.simulate.default_step import with_defaults
 from asymptotics.simulate.driver import Simulation, divergence
 from asymptotics.simulate.limits import step_cost
 from asymptotics.simulate.shadow import SAFETY
-from asymptotics.simulate.table import LossTable
 from verify.run.plan import Plan
 from verify.run.spec import RunSpec, run_spec
 from verify.run.stops import Stops

@@ -12,10 +12,10 @@ import numpy as np
 from numpy.polynomial import chebyshev
 
 from asymptotics.errors import InputError
+from asymptotics.numerics.arithmetic import EPSILON
 from asymptotics.numerics.deadline import check_time
 from asymptotics.numerics.precision import Floats, ball, balls, precision
 from asymptotics.problem.numeric.tail import NumericTail
-from asymptotics.simulate.shadow import EPSILON
 
 NODES = 16
 F_TOLERANCE = 1e-14
