@@ -12,11 +12,11 @@ from collections.abc import Callable, Iterator
 from decimal import Decimal
 from fractions import Fraction
 from functools import partial
+from typing import Any
 
 import numpy as np
 import peers
 import sizes
-from asymptotics.simulate.steps.custom import CustomRule
 from timing import VERIFY, Cost, Row, duel, process, race, train, until
 
 from asymptotics.data.loading import load_dataset
@@ -72,15 +72,19 @@ def own_rule() -> Iterator[Row]:
         velocity = state.memory["v"] = 0.9 * state.memory.get("v", 0) + state.gradient
         return state.w - state.step * velocity
 
-    steps = Horizon(Decimal("1e5"))
-    yield duel(
-        "1e5 steps of your own heavy ball on four rows; a NumPy loop",
-        lambda: train("u", GENERIC, steps, CustomRule(heavy_ball), step=Fraction(1, 10), digits=6),
-        lambda: peers.numpy_heavy_ball(GENERIC.floats, np.array(GENERIC.start, float), 10**5),
-        9,
-        3,
-        rounds=4,
-    )
+    def untraceable(state: StepState) -> Floats:
+        return heavy_ball(state) if state.t >= 0 else state.w
+
+    def ours(rule: Any, steps: str) -> Callable[[], Array]:
+        return partial(train, "u", GENERIC, Horizon(Decimal(steps)), rule, False, **settings)
+
+    settings, start = {"step": Fraction(1, 10), "digits": 6}, np.array(GENERIC.start, float)
+    loop = partial(peers.numpy_heavy_ball, GENERIC.floats, start, 10**5)
+    for how, rule, most in (("traced", heavy_ball, 0.5), ("not traced", untraceable, 3)):
+        work = f"1e5 steps of your own heavy ball on four rows, {how}; a NumPy loop"
+        yield duel(work, ours(rule, "1e5"), loop, 9, most, rounds=4)
+    work = "3e6 steps of that rule, traced; `heavy-ball`"
+    yield duel(work, ours(heavy_ball, "3e6"), ours("heavy-ball", "3e6"), 12, 1.1, rounds=4)
 
 
 def commands() -> Iterator[Row]:

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+from flint import arb
 
 from asymptotics.data.dataset import Dataset
 from asymptotics.numerics.precision import Array, balls, precision
@@ -63,11 +64,16 @@ def compiled(f: str) -> NumericTail:
 
 
 def train(
-    f: str, dataset: Dataset, horizon: Horizon, optimizer: Any = "gd", **training: Any
+    f: str,
+    dataset: Dataset,
+    horizon: Horizon,
+    optimizer: Any = "gd",
+    skip: bool = True,
+    **training: Any,
 ) -> Array:
     problem = Problem(Objective(compiled(f), dataset), Training(**training))
     rule = rule_of(optimizer).on(problem)
-    *_, last = Simulation(with_defaults(problem, rule), rule).advance(horizon)
+    *_, last = Simulation(with_defaults(problem, rule), rule, skip).advance(horizon)
     return last.theta
 
 
@@ -77,7 +83,11 @@ def until(log_t: str) -> Horizon:
 
 def agree(ours: Any, theirs: Any, digits: int) -> bool:
     with precision(200):
-        pairs = zip(balls(ours), balls([Decimal(str(entry)) for entry in theirs]), strict=True)
+        pairs = zip(
+            balls(ours),
+            balls([x if isinstance(x, arb) else Decimal(str(x)) for x in theirs]),
+            strict=True,
+        )
         return all(abs(a - b) <= abs(a) * 10.0**-digits for a, b in pairs)
 
 

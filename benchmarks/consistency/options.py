@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from asymptotics.catalogue.rules import RULES
 from benchmarks.calibration import point_sets, tails
 from benchmarks.calibration.datasets import draw_data
 from benchmarks.calibration.draw import Draw, SeededDraw
@@ -33,8 +34,9 @@ LEFT_OUT = {
     "progress": "it only reports; the search for refusals uses it",
 }
 OPTIMIZERS = (
-    *("gd", "flow", "heavy-ball", "nesterov", "sgd", "adam", "sign", "muon", "newton", "path"),
-    *("ngd", "ngd-unit", "ngd-constant", "momentum", "steepest", "steepest-normalized"),
+    *(entry.name for entry in RULES),
+    "w = w - eta*grad(w + grad/(2*norm(grad)))",
+    "z = z - eta*grad/loss; w = sign(z)*sqrt(abs(z))",
 )
 LOSSES = {
     "logistic": tails.LOGISTIC,

@@ -15,7 +15,7 @@ import sklearn
 import torch
 from sklearn.linear_model import LogisticRegression
 from torch.nn.functional import cross_entropy, softplus
-from torch.optim import SGD, Adam, Muon
+from torch.optim import SGD, Adagrad, Adam, Muon
 from torch.optim.lr_scheduler import LambdaLR
 
 STEPS = 1000
@@ -64,6 +64,7 @@ MAKERS = {
     "heavy-ball": partial(SGD, momentum=0.9),
     "nesterov": partial(SGD, momentum=0.9, nesterov=True),
     "adam": Adam,
+    "adagrad": Adagrad,
     "sign": Sign,
     "muon": partial(Muon, weight_decay=0),
 }
@@ -127,6 +128,8 @@ def cases():
         yield two("muon", 0.02, ROOT, polar=polar)
         yield many("muon", 0.02, ROOT, polar=polar)
         yield trained("wide", "cross-entropy", "muon", 0.002, polar=polar, momentum=0.8)
+    yield two("adagrad", 0.1)
+    yield many("adagrad", 0.05, ROOT, eps=0.01, mean=True, batch=4, **cyclic)
     for c in (0.01, 1, 10000):
         yield penalised("two", c)
         yield penalised("tall", c, sample_weight=WEIGHTS[:6])

@@ -1,66 +1,177 @@
-"""The small networks of the figures, against finite differences and closed forms."""
+"""Models as formulas and as functions, against PyTorch, reference iterates and closed forms."""
 
+import csv
+import json
 import math
+from pathlib import Path
 
 import numpy as np
 import pytest
-from asymptotics.simulate.perceptron import Perceptron
-from asymptotics.simulate.rules.gd import GradientDescent
 
-from asymptotics.data.loading import load_dataset
-from asymptotics.problem.numeric.tail import NumericTail
-from asymptotics.problem.objectives import Objective
-from asymptotics.problem.tail import read_loss
-from asymptotics.problem.training import Problem, Training
-from verify.studies.paper.items.figure_2 import FIXED_LENGTH
-
-POINTS = np.random.default_rng(1).normal(size=(12, 2))
-LABELS = np.sign(POINTS @ [1, 2])
+import verify
+from verify.cli import main
 
 
-def network_of(data, step, depth=1, relu=False):
-    objective = Objective(NumericTail(read_loss("logistic")), data)
-    return Perceptron(Problem(objective, Training(step, depth=depth, width=4)), relu)
+def reference(name):
+    return json.loads((Path(__file__).parents[1] / "reference" / f"{name}.json").read_text())
 
 
-def loss(layers, relu):
-    value = POINTS
-    for layer in layers[:-1]:
-        value = np.maximum(value @ layer.T, 0) if relu else value @ layer.T
-    return np.log1p(np.exp(-LABELS * (value @ layers[-1][0]))).mean()
+NETWORKS, MODELS = reference("networks"), reference("models")
+XOR = np.array([[1, 1], [-1, -1], [1, -1], [-1, 1]]), np.array([1, 1, -1, -1])
+RELU = {"model": "a @ relu(W @ x)", "shape": {"a": 6, "W": "6,d"}}
 
 
-def gradient(layers, relu):
-    found = []
-    for layer in layers:
-        for index in np.ndindex(layer.shape):
-            nudge = np.zeros_like(layer)
-            nudge[index] = 1e-6
-            up, down = ([x + s * nudge if x is layer else x for x in layers] for s in (1, -1))
-            found.append((loss(up, relu) - loss(down, relu)) / 2e-6)
-    return np.array(found)
+def simulated(loss="logistic", data="generic", until=100, **options):
+    return verify.simulate(loss=loss, data=data, until=until, **options)
 
 
-@pytest.mark.parametrize("normalized", [False, True])
-@pytest.mark.parametrize(("depth", "relu"), [(1, False), (3, False), (2, True), (3, True)])
-def test_a_step_follows_the_gradient_of_the_mean_logistic_loss(depth, relu, normalized):
-    network = network_of(load_dataset((POINTS, LABELS)), 0.1, depth, relu)
-    start = network.problem.model.random_start(3, 0.7)
-    before, after = network.train(FIXED_LENGTH if normalized else GradientDescent(), start, 1)
-    layers = network.problem.model.layers(start)
-    slope = gradient(layers, relu)
-    expected = -0.1 * slope / (np.linalg.norm(slope) if normalized else 1)
-    assert np.abs(slope).max() > 1e-3
-    assert after.theta[0] - start == pytest.approx(expected, abs=1e-8)
-    assert before.gradient.normalized()[1].item() == pytest.approx(math.log(loss(layers, relu)))
+def final(**options):
+    return simulated(**options)["runs"][0]["final"]
 
 
-def test_normalized_steps_go_on_after_the_loss_underflows():
-    *_, last = network_of(load_dataset("one-point"), 100).train(FIXED_LENGTH, np.zeros(2), 50)
-    assert last.theta[0] == pytest.approx([5000, 0])
-    assert last.gradient.normalized()[1].item() == pytest.approx(-5000)
+def assert_parameters(found, truth, tolerance):
+    assert found.keys() == truth.keys()
+    for name, values in truth.items():
+        ours, theirs = np.array(found[name], float), np.array(values, float)
+        assert ours.shape == theirs.shape
+        assert np.abs(ours - theirs).max() <= tolerance * np.abs(theirs).max()
 
 
-def test_the_loss_of_a_huge_negative_margin_is_its_size():
-    found = network_of(load_dataset("one-point"), 1).gradient(np.array([-1e4, 0]))
-    assert found.normalized()[1].item() == pytest.approx(math.log(1e4))
+def data_of(case):
+    if "rows" in case:
+        return {"data": np.array(case["rows"]), "folded": True}
+    classes = "1,-1" if -1 in case["y"] else "all"
+    return {"data": (np.array(case["X"]), np.array(case["y"])), "classes": classes}
+
+
+def stored(case, **changes):
+    data = np.array(NETWORKS["X"]), np.array(case["y"])
+    return final(data=data, **{**case["options"], **changes})
+
+
+@pytest.mark.parametrize("case", NETWORKS["cases"], ids=range(len(NETWORKS["cases"])))
+def test_a_thousand_steps_are_those_of_pytorch(case):
+    assert_parameters(stored(case, digits=12)["parameters"], case["parameters"], 1e-10)
+
+
+@pytest.mark.parametrize("case", NETWORKS["cases"][2:5], ids=range(3))
+def test_steps_in_balls_and_in_mpmath_are_the_compiled_ones(case):
+    rough, exact, other = (
+        stored(case, until=12, **options)
+        for options in ({"digits": 12}, {"digits": 25}, {"digits": 25, "arithmetic": "mpmath"})
+    )
+    assert_parameters(exact["parameters"], rough["parameters"], 1e-11)
+    assert exact["digits"] == 25 and exact["parameters"] == other["parameters"]
+
+
+@pytest.mark.parametrize("case", MODELS["relu"], ids=lambda case: case["model"])
+def test_the_reference_steps_of_relu_networks(case):
+    options = {"start": case["start"], "step": case["gd"]["step"], "until": case["gd"]["t"]}
+    found = final(model=case["model"], **options, **data_of(case))
+    assert_parameters(found["parameters"], case["gd"]["parameters"], 1e-9)
+
+
+@pytest.mark.parametrize("case", MODELS["smooth"], ids=lambda case: case["model"])
+def test_the_reference_flows(case):
+    point = case["flow"][0]
+    options = {"start": case["start"], "until": None, "log_until": point["log_t"], **data_of(case)}
+    (run,) = simulated(case["loss"], model=case["model"], optimizer="flow", **options)["runs"]
+    assert_parameters(run["final"]["parameters"], point["parameters"], 1e-7)
+    assert float(run["final"]["normalized_margin"]) == pytest.approx(float(point["margin"]), 1e-7)
+    assert run["training"]["model"]["degree"] == str(case["degree"])
+
+
+def test_a_function_is_traced_into_its_formula():
+    def network(x, a, W, slope=0.25):
+        hidden = W @ x
+        return np.sum(a * np.maximum(hidden, slope * hidden))
+
+    case = MODELS["relu"][1]
+    found = final(model=network, start=case["start"], step="0.05", until=1000, **data_of(case))
+    assert_parameters(found["parameters"], case["gd"]["parameters"], 1e-9)
+
+
+def test_the_formula_of_a_linear_model_is_that_model():
+    assert final(model="dot(x, w)", until="1e30") == final(until="1e30")
+    assert final(start={"w": [1, 2, 3]}) == final(w0="1,2,3")
+
+
+def test_a_network_separates_what_no_line_does():
+    result = simulated(data=XOR, until=20_000, seed=1, **RELU)
+    path = result.trajectory()
+    a, w = (path["parameters"][name][-1] for name in "aW")
+    margins = XOR[1] * (np.maximum(XOR[0] @ w.T, 0) @ a)
+    assert path["min_margin"][-1] == pytest.approx(margins.min()) and margins.min() > 1
+    assert path["normalized_margin"][-1] == pytest.approx(margins.min() / (a @ a + (w * w).sum()))
+    assert path["log_loss"][-1] == pytest.approx(math.log(np.logaddexp(0, -margins).sum()))
+    assert path["w"].size == 0 and result["runs"][0]["data"]["separable"] is None
+
+
+def test_normalized_steps_of_a_model_go_on_after_the_loss_underflows():
+    """With one row (1, 0), only u₁ moves, by the step's length."""
+    rule = "w = w - eta*grad/norm(grad)"
+    found = final(data="one-point", model="u**2 @ x", start={"u": [1, 1]}, optimizer=rule, step=2)
+    assert np.array(found["parameters"]["u"], float) == pytest.approx([201, 1])
+    assert float(found["log_loss"]) == pytest.approx(-(201**2))
+
+
+def test_a_model_takes_a_loss_with_no_tail():
+    x, u = np.array([[1, 0.5], [0.2, 1]]), np.array([0.3, 0.4])
+    for _ in range(40):
+        u = u + 0.05 * 2 * u * ((x @ u**2 < 1) @ x)
+    options = {"model": "u**2 @ x", "start": {"u": [0.3, 0.4]}, "step": 0.05, "until": 40}
+    found = final(loss="hinge", data=x, folded=True, **options)
+    assert_parameters(found["parameters"], {"u": u}, 1e-11)
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"model": "a @ relu(W @ x)"}, r'in "a @ relu\(W @ x\)", @ cannot .* --shape'),
+        ({"model": "w @ x + b"}, "one score, and gives 3"),
+        ({"model": "w @ Wx"}, "must use the point x"),
+        ({"model": "w @ rleu(x)"}, "did you mean relu"),
+        ({"model": "daigonal"}, "one of linear, diagonal"),
+        ({"model": "w @ x", "shape": {"W": 3}}, "names 'W', but the model's parameters are w"),
+        ({"model": "w @ x", "shape": {"w": "3,n"}}, "a whole number from 1, d or K"),
+        ({"model": "w @ x", "depth": 2}, "a formula takes --shape"),
+        ({"model": "sum(W @ x)", "shape": {"W": (10**6, "d")}}, "limit is 50,000"),
+        ({"model": "diagonal", "start": {"u": [1, 2]}}, "the shape 2, and the model needs 3"),
+        ({"model": "diagonal", "start": {"u": [1, 2, math.nan]}}, "not a number"),
+        ({"model": "diagonal", "w0": "1,2,3"}, "drop --w0"),
+        ({"model": "diagonal", "seeds": 2}, "nothing is random"),
+        ({"model": "diagonal", "optimizer": "newton"}, "linear model only"),
+        ({"model": "diagonal", "optimizer": "muon"}, "one matrix"),
+        ({"model": "diagonal", "until": "1e30"}, "takes every step"),
+        ({"init_scale": 2, "data": "iris", "classes": "setosa,versicolor"}, "unused or zero"),
+        ({**RELU, "optimizer": "flow"}, "kinks"),
+        ({**RELU, "target_gap": 0.1}, "needs a model whose score is w·x"),
+        ({"model": "sqrt(u) @ x", "start": {"u": [-1, 1, 1]}, "step": 1}, "not a number"),
+        ({"model": lambda x, w: max(w @ x, 0)}, "cannot be traced: it chooses by a value"),
+    ],
+)
+def test_a_fault_in_a_model_is_named(options, cause):
+    with pytest.raises(verify.InputError, match=cause):
+        simulated(**options)
+
+
+def test_no_law_is_claimed_for_a_model():
+    with pytest.raises(verify.InputError, match="for verify simulate only"):
+        verify.check_loss("logistic", model="diagonal")
+
+
+@pytest.mark.parametrize("name", ["start.json", "start.npz"])
+def test_a_model_from_the_shell(name, tmp_path, capsys):
+    start = {"a": np.array([0.5, -0.25]), "W": np.array([[1, 0.5, 0], [0.25, -1, 2]])}
+    np.savez(tmp_path / "start.npz", **start)
+    text = json.dumps({key: value.tolist() for key, value in start.items()})
+    (tmp_path / "start.json").write_text(text, "utf-8-sig")
+    words = ["simulate", "--loss", "logistic", "--data", "generic", "--until", "100"]
+    words += ["--model", RELU["model"], "--start", str(tmp_path / name), "--out", str(tmp_path)]
+    assert main(words) == 0
+    assert "Trained: a (2), W (2 × 3)" in " ".join(capsys.readouterr().out.split())
+    result = verify.load_result(tmp_path)
+    assert result["runs"][0]["final"] == final(model=RELU["model"], start=start)
+    *_, last = csv.DictReader((tmp_path / "trajectory.csv").read_text().splitlines())
+    assert last["W[1,2]"] == result["runs"][0]["final"]["parameters"]["W"][1][2]
+    assert "`w = w - eta*grad`" in (tmp_path / "report.md").read_text()

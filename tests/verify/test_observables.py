@@ -5,7 +5,6 @@ from fractions import Fraction
 import mpmath
 import numpy as np
 import pytest
-from asymptotics.simulate.rules import find_rule
 from flint import arb
 
 from asymptotics.data.dataset import Dataset
@@ -16,6 +15,7 @@ from asymptotics.predict.setting import Setting
 from asymptotics.problem.norms import L1, L2
 from asymptotics.problem.numeric.tail import NumericTail
 from asymptotics.problem.objectives import Objective
+from asymptotics.problem.rules.rule import rule_of
 from asymptotics.problem.tail import read_loss
 from asymptotics.problem.training import Checkpoint, Problem, Training
 from verify.measure.observables import observe
@@ -27,7 +27,7 @@ ROWS = [[1, 0, 0], [0, 2, 0], [2, 1, 1]]
 def setting_of(loss, rows, rule="gd", norm=L2):
     tail, dataset = read_loss(loss), Dataset.from_rows(rows, name="rows")
     problem = Problem(Objective(NumericTail(tail), dataset), Training(Fraction(1, 4), norm=norm))
-    return Setting(problem, find_rule(rule), derive(tail), solve_geometry(dataset))
+    return Setting(problem, rule_of(rule).on(problem), derive(tail), solve_geometry(dataset))
 
 
 @pytest.fixture(scope="module")

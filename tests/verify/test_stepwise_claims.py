@@ -4,12 +4,13 @@ from dataclasses import replace
 from fractions import Fraction
 
 import pytest
-from asymptotics.simulate.rules import all_rules, find_rule
 
 import verify
+from asymptotics.catalogue.rules import RULES
 from asymptotics.data.dataset import Dataset
 from asymptotics.data.loading import load_dataset
 from asymptotics.predict.references.geometry import solve_geometry
+from asymptotics.problem.rules.rule import rule_of
 from verify.judge import ClaimEvaluator
 from verify.run.arguments import Subject
 from verify.run.execute import execute
@@ -17,7 +18,7 @@ from verify.run.plan import read_plan
 from verify.run.spec import run_spec
 
 TWO_POINT = load_dataset("two-point")
-STEPWISE = [rule for rule in all_rules().values() if not rule.follows_flow]
+STEPWISE = [rule for rule in map(rule_of, RULES) if not rule.follows_flow]
 
 
 def check(optimizer, data=TWO_POINT, formula="u", **options):
@@ -55,7 +56,7 @@ def test_the_sharp_law_follows_the_step_and_ignores_a_constant_factor(name):
 
 
 def test_rows_that_are_too_long_break_the_first_two_inequalities(monkeypatch):
-    monkeypatch.setattr(type(find_rule("ngd")), "unit_rows", False)
+    monkeypatch.setattr("verify.run.spec._unit_scale", lambda *_: 1)
     found = verdicts(check("ngd", Dataset.from_rows([[9, 1], [-7, 1]]), until=100).findings)
     assert found["gradient-inequality"] == found["descent-inequality"] == "refuted"
 

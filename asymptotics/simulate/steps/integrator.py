@@ -18,7 +18,8 @@ from asymptotics.simulate.steps.stepper import SLICE_SECONDS, Stepper
 
 TOLERANCES = (1e-13, 1e-11)
 """Of the flow and of its shadow."""
-TOLERANCE_BITS = 43
+TOLERANCE_BITS = 45
+"""A quarter of the first: the error that both may have, unseen."""
 MOST_LSODA_STEPS = 600
 """Between two checkpoints. Begun at rest, LSODA misses the stiffness, and Radau takes over."""
 MOST_WEIGHTS = 2000
@@ -37,7 +38,7 @@ class Integrator(Stepper):
         if model.size > MOST_WEIGHTS and not model.is_linear:
             _refuse(f"the limit for the flow of a model is {MOST_WEIGHTS:,} weights")
         self._evaluator, self._unit = Evaluator(problem, FLOAT64), problem.unit
-        self._thetas, self._rounding = floats([problem.start] * 2), Rounding(repeated=2)
+        self._thetas, self._rounding = floats([problem.start] * 2), Rounding(repeated=3)
         self._solvers: list[Any] = []
         self._steps, self._is_stiff = 0, False
 
@@ -64,7 +65,7 @@ class Integrator(Stepper):
         return math.hypot(*self._thetas[0])
 
     def state(self) -> tuple[Array, Array, int]:
-        return self._thetas[0], self._thetas[1], TOLERANCE_BITS
+        return self._thetas[0], self._thetas[1], 50
 
     def notes(self) -> list[str]:
         return ["The flow was integrated in float64 by SciPy, at two tolerances."]
