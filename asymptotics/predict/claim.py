@@ -98,6 +98,10 @@ class Clause:
     sums: Callable[[], Sequence[Sequence[Summand]]] = tuple
     """Each other sum in it, and each difference on which the form of a function in it turns."""
 
+    @property
+    def bounds_the_gap(self) -> bool:
+        return self.kind is Kind.AT_MOST and self.left.text == GAP.text
+
     def admits(self, sign: int) -> bool:
         """Whether a real value of its free constant gives the right side a factor of this sign."""
         if self.free is None:
@@ -133,6 +137,8 @@ class Claim:
     """False if it only says what to expect of other claims."""
     shown_by: str = ""
     """The id of a claim that tests it in the form of an inequality."""
+    gap_ceiling: arb | None = None
+    """What it proves that the measured gap stays below, from the last sample on."""
     reconstructed: bool = False
     """Whether the statement was pieced together from its source's remarks."""
     statement: tuple[str, str] | None = None

@@ -130,7 +130,7 @@ def _leading_law(text: str, law: Law) -> Judgement:
 
 
 def _target(answer: dict[str, Any] | None, log_t: float) -> Judgement:
-    if not answer or answer["method"] == "unknown":
+    if not answer or answer["method"] in ("unknown", "so-far"):
         reason = answer["reason"] if answer else "it was not judged"
         return Judgement("target", "", True, True, "inconclusive", reason)
     if answer["method"] == "never":

@@ -64,7 +64,7 @@ def _of_claim(claim: dict[str, Any], meanings: Meanings, variant: int) -> Iterat
 
 def _of_target(run: dict[str, Any], variant: int) -> list[Finding]:
     target = run.get("target")
-    if not target or target["method"] == "unknown":
+    if not target or target["method"] in ("unknown", "so-far"):
         return []
     reached = target["method"] != "never"
     bound = Statement("margin_gap", "<=" if reached else "<", Rate(Fraction(target["gap"])))

@@ -249,7 +249,8 @@ def test_a_bracket_holds_the_last_crossing_of_a_gap_that_jumps(rows, options, ga
     """The steps are from plain loops."""
     target = check(rows=rows, target_gap=gap, **options)["runs"][0]["target"]
     since = float(re.search(r"log t = (\S+) and here", target["reason"])[1])
-    assert since <= np.log(step) <= float(target["log_t"])
+    assert since <= np.log(step) <= float(target["log_t"] or target["below_from_log_t"])
+    assert target["method"] == ("so-far" if options["optimizer"] == "sign" else "bracketed")
 
 
 @pytest.mark.parametrize(

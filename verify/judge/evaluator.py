@@ -23,6 +23,7 @@ from asymptotics.predict.claim import BOUNDS, Claim, Clause, Hypothesis, Kind, O
 from asymptotics.predict.sample import Quantity, Sample
 from asymptotics.predict.setting import Setting
 from asymptotics.predict.small import changes_later, unbounded_delay
+from asymptotics.predict.symbolic.result import S
 from asymptotics.predict.terms.of_run import RunFacts
 from asymptotics.predict.theorems import claims_for
 from asymptotics.problem.training import MOST_DIGITS
@@ -163,6 +164,8 @@ class ClaimEvaluator:
     def _with_onset_in_reach(self, found: Finding, sums: Sums) -> Finding:
         """A bound that holds in the end asks for a longer run if it may fail past this one. With
         no small parameters and no far horizon, no run shows that the transients are over."""
+        if self._is_above_ceiling(found):
+            return replace(found, onset_is_later=False)
         if found.onset_is_later or not (self._timeline.has_theory or self._setting.reaches_far):
             reason = f"{found.reason}; a later transient may yet break it for a time"
             return replace(found, reason=reason, onset_is_later=True)
@@ -174,6 +177,15 @@ class ClaimEvaluator:
             return found
         later = self._timeline.later()
         return replace(found, reason=reason, onset_is_later=True, needs_log_t=later)
+
+    def _is_above_ceiling(self, found: Finding) -> bool:
+        """Whether it bounds the gap by a constant that a theorem keeps the gap below from here."""
+        clause, bound = found.clause, found.points[-1].predicted
+        rates = clause.right.rates() if clause and clause.bounds_the_gap else ()
+        if not rates or any(rate.has(S) for rate in rates):
+            return False
+        lower = (c for c in self.claims if c.gap_ceiling is not None and c.gap_ceiling < bound)
+        return any(self.finding(claim).verdict is Verdict.CONFIRMED for claim in lower)
 
     def _by_inequality(self, found: Finding, expected: Expectation) -> Finding:
         """A gap that jumps about shows no trend, but can be seen to stay below a bound."""

@@ -81,6 +81,11 @@ class Finding:
     def is_pending(self) -> bool:
         return any(each.pending for each in (self, *self.parts))
 
+    @property
+    def holds_past_horizon(self) -> bool:
+        """Of a bound: whether its last failure in the run is its last of all, and so its onset."""
+        return self.verdict is Verdict.CONFIRMED and not self.onset_is_later
+
     @classmethod
     def of_parts(cls, parts: Sequence["Finding"]) -> "Finding":
         """That of a claim, from those of its clauses: the first with the worst verdict."""

@@ -10,10 +10,12 @@ import math
 from itertools import pairwise
 from typing import NamedTuple
 
+import numpy as np
 from flint import arb
 
-from asymptotics.numerics.precision import precision
+from asymptotics.numerics.precision import ball, precision
 from asymptotics.predict.sample import Quantity, Sample
+from asymptotics.predict.step_bounds import gap_at
 from asymptotics.problem.traits import MOST_STEPS
 from asymptotics.simulate.base import Simulation
 from verify.measure.crossing import advanced, has_lag, snapshot_before
@@ -29,6 +31,9 @@ NEAR_DIP = 1 / 3
 """A smooth path is searched around each least room below this, where one side is half the other."""
 MOST_REFINEMENTS, NARROWEST = 150, 1e-9
 """The intervals that are sampled a second time or more, and their least relative width in log t."""
+DEVIATIONS, MOST_NOISE = 4, 0.01
+"""The standard deviations of the noise of batches, and the largest share of a bound that it may be
+for a crossing to be sought."""
 
 
 class Failure(NamedTuple):
@@ -46,6 +51,52 @@ class _Probe(NamedTuple):
     snapshot: Simulation
     sample: Sample
     room: arb
+
+
+def can_search(run: Trajectory, holding: Sample, gap_bound: arb | None) -> bool:
+    """Whether the steps are smooth enough. The inequality holds from this checkpoint on; if it
+    bounds the gap, it does so there by `gap_bound`."""
+    if not run.snapshots or run.setting.tail.oscillates or run.setting.rule.scale_free:
+        return False
+    if gap_bound is None:
+        return True
+    jitter = skipped_jitter(run, holding)
+    return jitter.is_zero() or bool(jitter < gap_bound * MOST_NOISE)
+
+
+def skipped_jitter(run: Trajectory, sample: Sample) -> arb:
+    """The jitter of the gap that no search can see, as the steps there are not really taken."""
+    return arb(0) if _may_be_stepped(run, sample) else gap_jitter(run, sample)
+
+
+def largest_gap(run: Trajectory, k: int) -> arb:
+    """The gap at a checkpoint; where single steps move it about, the most that it is near there."""
+    setting, sample = run.setting, run.samples[k]
+    if setting.rule.scale_free and setting.training.other_norm is None:
+        return gap_at(setting, run.samples[min(k + 1, len(run.samples) - 1)], "margin_floor")
+    return sample.reported.margin_gap + arb(0, gap_jitter(run, sample).upper())
+
+
+def gap_jitter(run: Trajectory, sample: Sample) -> arb:
+    """A bound on how far the real steps of batches take the gap from its value here."""
+    setting, rule = run.setting, run.setting.rule
+    if not (rule.points_per_step and rule.follows_flow):
+        return arb(0)
+    if sample.scatter:
+        return sample.reported.margin_gap.rad()
+    epoch, longest = (
+        len(setting.dataset.integers) / rule.points_per_step,
+        setting.dataset.matrix.lengths.max(),
+    )
+    steps = (
+        DEVIATIONS * (epoch * sample.log_t.exp()).sqrt() if rule.with_replacement else arb(epoch)
+    )
+    slope = setting.tail.evaluate(np.array([sample.least_margin.mid()]))[1][0].max(1)
+    schedule = setting.training.schedule
+    pace = ball(rule.pace(setting.problem)) * (
+        schedule.at(sample.log_t.exp().mid()) if schedule else 1
+    )
+    return steps * pace * sample.log_loss.exp() * slope * 2 * longest**2 / sample.norm
 
 
 def last_failure(run: Trajectory, room: Quantity, first: int, last: int) -> Failure | None:
@@ -91,7 +142,8 @@ class _Refinement:
                 continue
             ends = before.snapshot, before.sample, after.sample
             if before.room < 0 and self._rise(before, after) > roughness:
-                return Failure(*ends, crosses_once=True)
+                is_noisy = bool(before.sample.scatter) and 2 * before.room.rad() > MOST_NOISE
+                return Failure(*ends, crosses_once=not is_noisy)
             self._refinements += bool(self._times(before.sample.log_t, after.sample.log_t))
             if self._refinements > MOST_REFINEMENTS or len(points) == 2:
                 return Failure(*ends, crosses_once=False)

@@ -1,4 +1,8 @@
-"""How long training takes: the time from which the margin gap stays below a target."""
+"""How long training takes: the time from which the margin gap stays below a target.
+
+That is the onset of the bound `margin_gap <= target`. A gap can dip and rise again past any
+horizon, so a time is the answer only if that bound was judged to hold past this one.
+"""
 
 import math
 from fractions import Fraction
@@ -14,16 +18,12 @@ from asymptotics.numerics.roots import Bracket, find_root, to_bits
 from asymptotics.predict.laws import SLOPE, G, Law, T
 from asymptotics.predict.limits import gap_in, limit_of
 from asymptotics.predict.sample import Sample
-from asymptotics.predict.step_bounds import gap_at
+from asymptotics.predict.small import changes_later
 from verify.measure.crossing import DIGITS, counts_single_steps, crossing
 from verify.measure.digits import correct_digits, time_text
-from verify.measure.last_failure import last_failure
+from verify.measure.last_failure import can_search, gap_jitter, largest_gap, last_failure
 from verify.measure.trajectory import Trajectory
 from verify.schema.runs import TargetRecord
-
-DEVIATIONS, JITTER_DIGITS = 4, 2
-"""The standard deviations of the noise of batches, and the digits of the target that it must spare
-for a crossing to be sought."""
 
 
 def time_to_gap(
@@ -35,52 +35,21 @@ def time_to_gap(
     """
     with precision(max((sample.bits for sample in run.samples), default=64)):
         goal = ball(target)
-        above = [k for k in range(len(run.samples)) if not _most(run, k) < goal]
+        above = [k for k in range(len(run.samples)) if not largest_gap(run, k) < goal]
         if not run.samples:
             answer = _unknown("the run ended before its first checkpoint")
         elif limit and (gap := _limit_gap(run)) is not None and gap > goal:
             answer = _unknown(f"the gap tends to {decimal(gap, 6)}, above the target", "never")
         elif above and above[-1] == len(run.samples) - 1:
             answer = _beyond(run, goal, law, ratio)
-        elif limit is False and run.setting.rule.follows_flow:
-            answer = _unknown("the gap ends below the target, but before its laws set in")
         else:
             try:
                 with stopped_at(run.deadline, "searching between the checkpoints"):
-                    answer = _within(run, goal, above[-1] if above else None, bool(limit))
+                    answer = _within(run, goal, above[-1] if above else None)
+                answer = _for_good(answer) if run.stays_below_target else _so_far(run, answer)
             except TimeIsUp as stop:
                 answer = _unknown(f"the gap ends below the target, but {stop}")
     return replace(answer, gap=decimal(target, 15))
-
-
-def _most(run: Trajectory, k: int) -> arb:
-    """The gap at a checkpoint; where single steps move it about, the most that it is near there."""
-    setting, sample = run.setting, run.samples[k]
-    if setting.rule.scale_free and setting.training.other_norm is None:
-        return gap_at(setting, run.samples[min(k + 1, len(run.samples) - 1)], "margin_floor")
-    return sample.reported.margin_gap + arb(0, _jitter(run, sample).upper())
-
-
-def _jitter(run: Trajectory, sample: Sample) -> arb:
-    """A bound on how far the real steps of batches take the gap from its value here."""
-    setting, rule = run.setting, run.setting.rule
-    if not (rule.points_per_step and rule.follows_flow):
-        return arb(0)
-    if sample.scatter:
-        return sample.reported.margin_gap.rad()
-    epoch, longest = (
-        len(setting.dataset.integers) / rule.points_per_step,
-        setting.dataset.matrix.lengths.max(),
-    )
-    steps = (
-        DEVIATIONS * (epoch * sample.log_t.exp()).sqrt() if rule.with_replacement else arb(epoch)
-    )
-    slope = setting.tail.evaluate(np.array([sample.least_margin.mid()]))[1][0].max(1)
-    schedule = setting.training.schedule
-    pace = ball(rule.pace(setting.problem)) * (
-        schedule.at(sample.log_t.exp().mid()) if schedule else 1
-    )
-    return steps * pace * sample.log_loss.exp() * slope * 2 * longest**2 / sample.norm
 
 
 def _limit_gap(run: Trajectory) -> arb | None:
@@ -102,35 +71,43 @@ def _unknown(reason: str, method: Any = "unknown") -> TargetRecord:
     return TargetRecord("", method, None, None, None, reason)
 
 
-def _within(run: Trajectory, goal: arb, last_above: int | None, lasting: bool) -> TargetRecord:
-    """The gap ends below the target."""
+def _for_good(answer: TargetRecord) -> TargetRecord:
+    reason = f"{answer.reason}, and is below at every later checkpoint and in the limit"
+    return replace(answer, reason=reason)
+
+
+def _so_far(run: Trajectory, answer: TargetRecord) -> TargetRecord:
+    end = decimal(run.samples[-1].log_t, 4)
+    reason = (
+        f"{answer.reason}, and is below up to the end of the run at log t = {end}, but nothing "
+        "shows that it does not rise again"
+    )
+    known = {"below_from_log_t": answer.log_t, "below_from_t": answer.t}
+    return replace(_unknown(reason, "so-far"), **known)
+
+
+def _within(run: Trajectory, goal: arb, last_above: int | None) -> TargetRecord:
+    """The last crossing before the horizon, at which the gap is below the target."""
 
     def room(sample: Sample) -> arb:
         gap = sample.reported.margin_gap
         return (goal - gap) / (goal + abs(gap))
 
-    setting, after = run.setting, run.samples[0 if last_above is None else last_above + 1]
-    stays = "and is below at every later checkpoint" + " and in the limit" * lasting
-    rough = setting.tail.oscillates or setting.rule.scale_free
-    rough = rough or not _jitter(run, after) < goal * 10.0**-JITTER_DIGITS
-    found = None
-    if run.snapshots and not rough:
+    after, found = run.samples[0 if last_above is None else last_above + 1], None
+    if can_search(run, after, goal):
         found = last_failure(run, room, last_above or 0, len(run.samples) - 1)
     if found and found.crosses_once:
-        known = found.before.reported.margin_gap + arb(0, _jitter(run, found.before).upper())
-        digits = max(min(DIGITS, correct_digits(known) - 1, setting.training.digits), 2)
+        known = found.before.reported.margin_gap + arb(0, gap_jitter(run, found.before).upper())
+        digits = max(min(DIGITS, correct_digits(known) - 1, run.setting.training.digits), 2)
         ends = found.snapshot, found.before, found.after
         log_t = crossing(run, *ends, lambda s: goal - s.margin_gap.mid(), digits)
-        return _answer(run, "measured", log_t, digits, f"the gap crosses the target here, {stays}")
+        return _answer(run, "measured", log_t, digits, "the gap crosses the target here")
     if found is None and last_above is None:
-        reason = f"the gap starts below the target, {stays}"
-        return _answer(run, "measured", after.log_t, DIGITS, reason)
+        return _answer(run, "measured", after.log_t, DIGITS, "the gap starts below the target")
     surely = [x for x in run.samples if x.reported.margin_gap > goal]
     since = decimal((surely or run.samples)[-bool(surely)].log_t, 4)
     reason = f"the gap crosses the target between log t = {since} and here"
-    return _answer(
-        run, "bracketed", (found.after if found else after).log_t, 4, f"{reason}, {stays}"
-    )
+    return _answer(run, "bracketed", (found.after if found else after).log_t, 4, reason)
 
 
 def _beyond(run: Trajectory, goal: arb, law: Law | None, ratio: arb | None) -> TargetRecord:
@@ -140,6 +117,11 @@ def _beyond(run: Trajectory, goal: arb, law: Law | None, ratio: arb | None) -> T
         return _unknown(
             f"the gap is not yet below the target at log t = {decimal(last.log_t, 6)}, and no "
             "law that the run itself confirmed reaches further"
+        )
+    if changes_later(run.setting, last.least_margin):
+        return _unknown(
+            "the gap is not yet below the target, and f strays from its leading term past the "
+            "horizon, so the law may meet the target more than once"
         )
     # The law's relative error is at most its last one, and that moves the answer as a goal would.
     log_t, late = _solved(law, last, goal), _solved(law.moved, last, goal / (1 + abs(ratio - 1)))

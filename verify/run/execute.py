@@ -28,7 +28,7 @@ from verify.judge.look_ahead import bears_out, compared, withheld
 from verify.measure.digits import digits_of, is_resolved
 from verify.measure.observables import observe
 from verify.measure.trajectory import Trajectory
-from verify.run.onset import with_onset
+from verify.run.onset import target_bound, with_onset
 from verify.run.spec import RunSpec, Scope
 from verify.schema.options import Progress, silent
 from verify.schema.verdicts import Verdict, worst
@@ -130,11 +130,7 @@ class _Execution:
             claims = (each.on(RunFacts(run.setting, ())) for each in plan.conjectures)
             unjudged = [Finding(Verdict.INCONCLUSIVE, reason, claim=claim) for claim in claims]
             return Outcome(self._spec, run, unjudged, False)
-        farthest = run.setting.reaches_far and self._is_spent(run)
-        evaluator = ClaimEvaluator(
-            run.setting, run.samples, plan.tolerance, farthest, self._deadline
-        )
-        everything = plan.scope is Scope.EVERYTHING
+        evaluator, everything = self._evaluator(run), plan.scope is Scope.EVERYTHING
         findings = [
             *(evaluator.findings() if everything else ()),
             *map(evaluator.finding, plan.claims),
@@ -142,6 +138,10 @@ class _Execution:
         if run.failure:
             findings = [_at_the_end(finding, run.failure) for finding in findings]
         return Outcome(self._spec, run, findings, False, evaluator.laws if everything else ())
+
+    def _evaluator(self, run: Trajectory) -> ClaimEvaluator:
+        farthest, tolerance = run.setting.reaches_far and self._is_spent(run), self._plan.tolerance
+        return ClaimEvaluator(run.setting, run.samples, tolerance, farthest, self._deadline)
 
     def _looked_ahead(self, near: Outcome) -> Outcome:
         run = near.trajectory
@@ -165,21 +165,21 @@ class _Execution:
         return replace(near, findings=[compared(*pair, log_t) for pair in pairs])
 
     def _with_target(self, found: Outcome) -> Outcome:
-        plan, limit = self._plan, found.finding("max-margin")
-        early = (
-            plan.horizon
-            and plan.rule.skips_ahead
-            and limit
-            and limit.verdict is not Verdict.CONFIRMED
-        )
-        if not (
-            early
-            and plan.target_gap
-            and found.trajectory.samples[-1].margin_gap < ball(plan.target_gap)
-        ):
+        """The target is judged as a bound. If this run gives that no onset, a free one may."""
+        plan, run = self._plan, found.trajectory
+        if not plan.target_gap or plan.scope is Scope.NOTHING:
             return found
-        free = replace(self._spec, plan=replace(plan, horizon=None, claims=()))
-        return replace(found, longer=_Execution(free, self._progress, self._deadline).outcome())
+        if not run.samples[-1].reported.margin_gap < ball(plan.target_gap):
+            return found
+        bound = target_bound(plan.target_gap)
+        near, is_spent = self._evaluator(run).finding(bound), self._is_spent(run)
+        run.stays_below_target = near.holds_past_horizon and (is_spent or not near.is_pending)
+        if run.stays_below_target or is_spent or not run.setting.reaches_far:
+            return found
+        free = replace(plan, horizon=None, claims=(bound,), target_gap=None)
+        far = _Execution(replace(self._spec, plan=free), self._progress, self._deadline).outcome()
+        far.trajectory.stays_below_target = far.findings[-1].holds_past_horizon and not far.stopped
+        return found if far.timed_out else replace(found, longer=far)
 
     def _is_spent(self, run: Trajectory) -> bool:
         limit, last = self._limit or run.simulation.limit, run.samples[-1]

@@ -1,7 +1,8 @@
-"""From when a bound of the user's holds."""
+"""From when a bound of the user's holds. `--target-gap` asks that of one bound."""
 
 from collections.abc import Sequence
 from dataclasses import replace
+from fractions import Fraction
 from functools import partial
 from itertools import pairwise
 
@@ -9,18 +10,25 @@ from flint import arb
 
 from asymptotics.numerics.deadline import TimeIsUp, stopped_at
 from asymptotics.numerics.precision import decimal, precision
-from asymptotics.predict.claim import BOUNDS, Clause
+from asymptotics.predict.claim import BOUNDS, GAP, Clause
 from asymptotics.predict.sample import Sample
+from verify.judge.claims.conjecture import Conjecture, parse_claim
 from verify.judge.finding import Finding, Sides
 from verify.measure.crossing import counts_single_steps, crossing
 from verify.measure.digits import time_text
-from verify.measure.last_failure import last_failure
+from verify.measure.last_failure import can_search, last_failure, skipped_jitter
 from verify.measure.trajectory import Trajectory
 from verify.schema.verdicts import Verdict
 
 DIGITS = 6
 """Of log t."""
+TARGET_DIGITS = 30
 CHECKPOINTS_ONLY = "it holds at every checkpoint from {}, and in the trend"
+
+
+def target_bound(target: Fraction) -> Conjecture:
+    bound = parse_claim(f"{GAP.text} <= {decimal(target, TARGET_DIGITS)}", 0)
+    return replace(bound, id="target")
 
 
 def with_onset(found: Finding, run: Trajectory) -> Finding:
@@ -32,10 +40,10 @@ def with_onset(found: Finding, run: Trajectory) -> Finding:
             found = max(timed, key=_latest)
         return replace(found, parts=parts)
     clause = found.clause
-    if found.verdict is not Verdict.CONFIRMED or not clause or clause.kind not in BOUNDS:
+    if not clause or clause.kind not in BOUNDS or not found.holds_past_horizon:
         return found
-    holds = [_signed(clause, sides.room) > 0 for sides in found.points]
-    if found.onset_is_later or not any(holds):
+    holds = [_holds(clause, run, *pair) for pair in zip(run.samples, found.points, strict=False)]
+    if not any(holds):
         return found
     last = max(k for k, each in enumerate(holds) if each)
     failed = max((k for k in range(last) if not holds[k]), default=-1)
@@ -59,6 +67,19 @@ def _signed(clause: Clause, room: arb) -> arb:
     return room if room.is_finite() else arb(-1)
 
 
+def _holds(clause: Clause, run: Trajectory, sample: Sample, sides: Sides) -> bool:
+    """At a checkpoint; and for a bound on the gap, wherever batches take that near there."""
+    with precision(sample.bits):
+        bound = _gap_bound(clause, sample)
+        if bound is not None and (jitter := skipped_jitter(run, sample)) > 0:
+            return bool(sides.measured + jitter < bound)
+    return bool(_signed(clause, sides.room) > 0)
+
+
+def _gap_bound(clause: Clause, sample: Sample) -> arb | None:
+    return Sides.of(clause, sample).predicted if clause.bounds_the_gap else None
+
+
 def _room(clause: Clause, sample: Sample) -> arb:
     return _signed(clause, Sides.of(clause, sample).room)
 
@@ -66,12 +87,15 @@ def _room(clause: Clause, sample: Sample) -> arb:
 def _searched(clause: Clause, run: Trajectory, failed: int, last: int) -> tuple[arb, str]:
     """The onset, and the reason with a place for it. `failed` is the last checkpoint before `last`
     at which the bound is not seen to hold, or −1."""
-    room, holding = partial(_room, clause), run.samples[failed + 1].log_t
-    if not run.snapshots or run.setting.tail.oscillates:
+    room, first = partial(_room, clause), run.samples[failed + 1]
+    holding = first.log_t
+    if not can_search(run, first, _gap_bound(clause, first)):
         return holding, CHECKPOINTS_ONLY
     try:
         with stopped_at(run.deadline, "searching"), precision(run.samples[last].bits):
             found = last_failure(run, room, max(failed, 0), last)
+            if found is None and failed >= 0:
+                return holding, CHECKPOINTS_ONLY
             if found is None:
                 return holding, "it holds from the first checkpoint, {}, and in the trend"
             if not found.crosses_once or found.after.scatter:

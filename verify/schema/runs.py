@@ -304,11 +304,14 @@ class FitRecord(Record, frozen=True):
 
 class TargetRecord(Record, frozen=True):
     gap: Real
-    method: Literal["measured", "bracketed", "law", "never", "unknown"]
+    method: Literal["measured", "bracketed", "law", "so-far", "never", "unknown"]
     log_t: Real | None
     log10_t: Real | None
     t: Real | None
     reason: str
+    below_from_log_t: Real | None = None
+    below_from_t: Real | None = None
+    """With `so-far`: the gap is below the target from this time to the end of the run."""
 
 
 class PlanarPoints(Record, frozen=True):

@@ -8,12 +8,19 @@ inequality gives the bound that is tested:
 
 where Q = ½Ση_k²γ_k² is measured, and is at most ½η²(1 + log t). Steps of length η/√(t+1)
 have the same bound with 2η for 2ηγ. It tends to zero, so it also shows the max margin reached.
+
+By a later step s, Q gains at most ½η²·log(s/t), and the term 2ηγ(√(t+1) − 1) grows at least by the
+factor √(s/t). So the bound never again exceeds its present value plus η²/e over that term.
 """
+
+from dataclasses import replace
 
 from flint import arb
 
 from asymptotics.numerics.precision import ball
 from asymptotics.predict import hypotheses as h
+from asymptotics.predict.claim import Claim
+from asymptotics.predict.hypotheses import Samples
 from asymptotics.predict.sample import Sample
 from asymptotics.predict.setting import Setting
 from asymptotics.predict.step_bounds import ExplicitBound, monitor, start_excess, start_norm
@@ -32,10 +39,21 @@ class DecayingSteps(ExplicitBound):
     def bound(self, setting: Setting, sample: Sample) -> arb:
         step, gamma = ball(setting.training.step), setting.max_margin.gamma()
         squares = monitor(sample, "half_squares").min(step * step * (1 + sample.log_t) / 2)
-        least_slope = gamma if _divides_by_loss(setting) else 1
-        distance = 2 * step * least_slope * ((sample.log_t.exp() + 1).sqrt() - 1)
+        distance = _least_distance(setting, sample)
         bound = (start_excess(setting) + squares) / (start_norm(setting) + distance)
         return bound if bound < gamma else arb.nan()
+
+    def claim(self, setting: Setting, samples: Samples) -> Claim:
+        claim, last = super().claim(setting, samples), samples[-1]
+        if setting.training.other_norm is not None:
+            return claim
+        rise = ball(setting.training.step) ** 2 / (arb.const_e() * _least_distance(setting, last))
+        return replace(claim, gap_ceiling=self.bound(setting, last) + rise)
+
+
+def _least_distance(setting: Setting, sample: Sample) -> arb:
+    least_slope = setting.max_margin.gamma() if _divides_by_loss(setting) else 1
+    return 2 * ball(setting.training.step) * least_slope * ((sample.log_t.exp() + 1).sqrt() - 1)
 
 
 def _divides_by_loss(setting: Setting) -> bool:

@@ -158,7 +158,12 @@ def _value(final: FinalRecord, name: str, digits: int = 6) -> str:
 
 def _target(target: TargetRecord, unit: str) -> str:
     lead = f"Target gap {target.gap}"
-    if target.log_t is None:
+    if target.below_from_log_t is not None:
+        since = f"log t = {target.below_from_log_t}"
+        if target.below_from_t:
+            since = f"{unit} {target.below_from_t} ({since})"
+        answer = f"not settled, but met so far from {since}"
+    elif target.log_t is None:
         answer = "never reached" if target.method == "never" else "unknown"
     else:
         when = target.t or f"10^({short(target.log10_t)})"
