@@ -344,6 +344,29 @@ def test_the_loss_of_an_epoch(shares):
     assert departure(check(log, **BATCHES, batch=4)) == ("refuted", "20")
 
 
+@pytest.mark.parametrize("lost", [[0], [3], [1, 2]])
+@pytest.mark.parametrize(
+    ("ends", "rows"),
+    [
+        ([17, 34, 51, 68, 85, 102, 119], [17, 34, 51, 68, 85, 102, 119]),
+        ([17, 34, 51, 68, 85, 102, 119], range(1, 120)),
+        ([17, 34, 51, 68, 85, 102, 119], []),
+        ([3, 10, 21, 40, 63, 92, 119], [3, 10, 21, 40, 63, 92, 119]),
+    ],
+    ids=["empty", "a row for each step", "missing", "uneven"],
+)
+def test_a_mean_after_one_that_was_not_logged(ends, rows, lost, saved):
+    def log(losses):
+        means = [part.mean() for part in np.split(losses, ends)]
+        cells = {end: means[k] for k, end in enumerate(ends) if k not in lost}
+        return saved(text("step,loss", ((t, cells.get(t, "")) for t in rows or cells)))
+
+    losses = train()[1]
+    assert check(log(losses), w0=[0, 0, 0]).verdict == "confirmed"
+    losses[110] *= 1.1
+    assert check(log(losses), w0=[0, 0, 0]).verdict == "refuted"
+
+
 def test_steps_that_count_epochs():
     log = {"Step": range(60), "Value": train(batches=slices(5))[1].reshape(-1, 2).mean(axis=1)}
     with pytest.raises(verify.InputError, match="--column epoch=Step"):

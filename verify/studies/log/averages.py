@@ -13,6 +13,12 @@ LENGTHS = (10, *range(2, 17), 20, 25, 30, 32, 40, 50, 64, 100, 128, 200, 250, 25
 """The usual numbers of steps in a moving average."""
 DECAYS = (0.9, 0.95, 0.98, 0.99)
 """The usual ones of an exponential moving average."""
+PERIODS = (
+    "the steps since the row before",
+    "the steps since the row before, even if that is empty",
+    "the steps since a value was last due",
+)
+"""For each column of `LoggedColumn.before`."""
 
 
 class Window(NamedTuple):
@@ -26,14 +32,14 @@ class Window(NamedTuple):
 
 
 def windows(reading: LogReading, times: Floats, before: Floats, origin: float) -> Iterator[Window]:
-    """`before` has the time of each row's predecessor, and the run began at `origin`.
+    """`before` has each row's predecessor in each of `PERIODS`, and the run began at `origin`.
 
     A loss is taken before each update, so from `origin`, or after it. A row that counts epochs
     stands for the end of one, and its last loss is that of the step before.
     """
     stride, epoch = reading.stride, reading.epoch
     lasts, before = (times - 1, before - 1) if stride > 1 else (times, before)
-    spans = [("the steps since the row before", before + 1, True)]
+    spans = [(text, ends + 1, True) for text, ends in zip(PERIODS, before.T, strict=True)]
     if stride > 1:
         spans += [("the epoch", lasts - stride + 1, True), ("the epoch's last step", lasts, False)]
     elif epoch > 1:

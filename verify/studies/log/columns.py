@@ -24,22 +24,39 @@ class LoggedColumn:
     units: Floats
     arithmetic: Arithmetic | None
     """That which its digits show."""
+    since_empty: Floats
+    """The steps to each value from the row before, if that left its cell empty; otherwise ∞."""
     previous: Floats | None = None
     """For a sample of the rows: `before`, as it is in the whole column."""
 
     @property
     def before(self) -> Floats:
-        """The step that was logged before each, or −∞."""
+        """The step after which an average may have begun, or −∞, in a column for each way: that
+        of the value before; of the row before; and the last at which a value was due."""
         if self.previous is not None:
             return self.previous
-        return np.append(-np.inf, self.steps)[np.searchsorted(self.steps, self.steps)]
+        logged = np.append(-np.inf, self.steps)[np.searchsorted(self.steps, self.steps)]
+        row = np.maximum(logged, self.steps - self.since_empty)
+        return np.column_stack([logged, row, _last_due(self.steps, logged)])
 
     def sample(self, kept: Array) -> "LoggedColumn":
         return replace(self.rows(kept), previous=self.before[kept])
 
     def rows(self, kept: Array | slice) -> "LoggedColumn":
         indices, steps, values = self.indices[kept], self.steps[kept], self.values[kept]
-        return replace(self, indices=indices, steps=steps, values=values, units=self.units[kept])
+        column = replace(self, indices=indices, steps=steps, values=values)
+        return replace(column, units=self.units[kept], since_empty=self.since_empty[kept])
+
+
+def _last_due(steps: Floats, logged: Floats) -> Floats:
+    """Before each step, had the commonest interval been kept since the value that was `logged`."""
+    gaps = steps - logged
+    intervals, counts = np.unique(gaps[np.isfinite(gaps)], return_counts=True)
+    if not len(intervals):
+        return logged
+    interval = intervals[np.argmax(counts)]
+    rest = np.where(np.isfinite(gaps), gaps, interval) % interval
+    return np.asarray(steps - np.where(rest > 0, rest, interval))
 
 
 @dataclass(frozen=True, eq=False)

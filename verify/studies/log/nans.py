@@ -55,6 +55,18 @@ def rows_with_values(
     return np.flatnonzero(numbers | nans)
 
 
+def steps_since_empty(table: TextTable, rows: Array, steps: Floats) -> Floats:
+    """To each of the rows with a value, from the row before if that has none; otherwise ∞.
+
+    `steps` is for each row of the table. Rows of another kind are passed over.
+    """
+    has_value = np.isin(np.arange(len(steps)), rows)
+    own = np.flatnonzero(~_any_filled(table, _of_another_kind(table, has_value)))
+    previous = own[np.maximum(np.searchsorted(own, rows) - 1, 0)]
+    distance = steps[rows] - steps[previous]
+    return np.where(~has_value[previous] & (distance > 0), distance, np.inf)
+
+
 def early_stop(
     table: TextTable,
     column: LoggedColumn,

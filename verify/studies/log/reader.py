@@ -16,7 +16,7 @@ from verify.schema.logs import Logged
 from verify.studies.log.columns import LoggedColumn, TrainingLog
 from verify.studies.log.digits import Cell, read_cell, read_digits
 from verify.studies.log.names import Counter, chosen_names, roles_of
-from verify.studies.log.nans import early_stop, rows_with_values
+from verify.studies.log.nans import early_stop, rows_with_values, steps_since_empty
 from verify.studies.log.numbering import StepCounter, numbered
 from verify.studies.log.rows import training_rows
 from verify.studies.log.tables import read_table
@@ -47,7 +47,7 @@ def _logs_of(
     columns, stop = [], None
     for quantity, group in roles.groups:
         others = [j for j in used if j not in group]
-        if column := _column(table, quantity, group, others, mark):
+        if column := _column(table, quantity, group, others, steps, mark):
             columns.append(column)
             stop = stop or early_stop(table, column, group, others, steps)
     if not columns:
@@ -70,9 +70,14 @@ def _rough_steps(table: TextTable, counters: Sequence[Counter], mark: str) -> Fl
 
 
 def _column(
-    table: TextTable, quantity: Logged, group: list[int], others: Sequence[int], mark: str
+    table: TextTable,
+    quantity: Logged,
+    group: list[int],
+    others: Sequence[int],
+    steps: Floats,
+    mark: str,
 ) -> LoggedColumn | None:
-    """With a step to each row."""
+    """With a step to each row. `steps` are the rough ones."""
     rows = rows_with_values(table, quantity, group, others)
     if not len(rows):
         return None
@@ -87,7 +92,8 @@ def _column(
     absent = np.hstack([part[1] for part in parts])
     values[absent], units[absent] = 0, np.inf
     name = " … ".join(dict.fromkeys([table.name(group[0]), table.name(group[-1])]))
-    return LoggedColumn(quantity, name, rows, rows.astype(float), values, units, arithmetic)
+    since = steps_since_empty(table, rows, steps)
+    return LoggedColumn(quantity, name, rows, rows.astype(float), values, units, arithmetic, since)
 
 
 def _entries(
