@@ -483,6 +483,24 @@ def test_a_diverged_run_that_pandas_saved(lost, first, empty, step, saved):
     assert step in result["reason"] and "pandas writes nan" in result["reason"]
 
 
+@pytest.mark.parametrize("validation", [0.5, np.inf])
+@pytest.mark.parametrize(("every", "validated"), [(1, 40), (10, 40), (8, 20)])
+def test_a_last_loss_that_is_lost_beside_sparse_validation(every, validated, validation, saved):
+    losses = train(121)[1]
+
+    def log(last, final):
+        rows = [
+            (t, "" if t % every else losses[t], "" if t % validated else 0.7)
+            for t in range(120)
+            if not (t % every and t % validated)
+        ]
+        return saved(text("step,loss,val_loss", [*rows, (120, last, final)]))
+
+    assert check(log(losses[120], 0.5)).verdict == "confirmed"
+    result = check(log("", validation))
+    assert result.verdict == "inconclusive" and "pandas writes nan" in result["reason"]
+
+
 @pytest.mark.parametrize(
     ("last", "verdict"),
     [

@@ -78,18 +78,18 @@ def early_stop(
 
     A row that holds something else may lack a value that was due, but not two such steps that are
     well past it. Validation may have any number of rows of its own. But a nan is excused only by a
-    value that is read, or by one of validation that does not come with each of its own.
+    value that is read, or by one of validation. Validation that ever shares a row with the column
+    excuses nothing, since a value that was due would be in its row.
     """
     rows = np.arange(len(steps))
     own = np.unique(steps[column.indices])
     if len(own) == 1 and column.quantity == "weights":
         return None  # the start alone
     foreign = _of_another_kind(table, np.isin(rows, column.indices))
-    held_out = [j for j in range(len(table.columns)) if is_held_out(table.name(j))]
-    held_out = [j for j in held_out if not filled(table.columns[j])[column.indices].all()]
+    held_out = [j for j in foreign if is_held_out(table.name(j))]
     nans = _any_nan(table, group)
     excused = _any_filled(table, [*others, *held_out]) | (_any_filled(table, foreign) & ~nans)
-    validating = _any_filled(table, [j for j in held_out if j in foreign]) & ~nans
+    validating = _any_filled(table, held_out) & ~nans
     validating &= ~_any_filled(table, others)
     intervals = (steps - own[-1]) / _next_interval(own)
     again = (rows > column.indices[-1]) & np.isin(steps, own) & (steps < steps[column.indices[-1]])
