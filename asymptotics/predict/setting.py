@@ -143,6 +143,10 @@ class Setting:
         schedule = self.training.schedule
         return schedule.law if schedule and schedule.law and self.rule.follows_flow else CONSTANT
 
+    @property
+    def has_rising_step(self) -> bool:
+        return self.rule.discrete and self.schedule_law.power > 1
+
     def pace(self) -> arb:
         if not self.rule.follows_flow:
             return arb(1)

@@ -391,6 +391,18 @@ def test_a_step_that_grows_for_ever_confirms_no_minimiser(log_until):
     assert found["claim-1"]["verdict"] == "inconclusive"
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("optimizer", ["gd", "heavy-ball"])
+def test_a_step_that_grows_too_slowly_to_show_decides_nothing(optimizer):
+    rows = {"data": np.array([[1, 0], [1, 0], [-1, 0], [0.5, 1]]), "folded": True}
+    options = {"step": 0.1, "schedule": "(t+1)**1e-110", "claims": "minimiser_distance -> 0"}
+    result = verify.check_loss(
+        "logistic", nonseparable=True, optimizer=optimizer, **rows, **options
+    )
+    found = result.claims()["claim-1"]
+    assert found["verdict"] == "inconclusive" and "grows without bound" in found["reason"]
+
+
 def test_steps_of_a_set_length_balance_nothing():
     """Each step moves w₂ by about 0.007, so w is not near v̄ at two steps in a row."""
     options = {"optimizer": "sign", "until": 10_001, "at": 10_000, "digits": 6, **UNSTABLE_LATE}

@@ -263,6 +263,8 @@ class ClaimEvaluator:
         """Why no run, however long, decides a claim on which the laws are silent."""
         if self._setting.tail.oscillates:
             return "an oscillation of f can grow at any later time, and no run can skip that far"
+        if self._setting.overlap is not None and self._setting.has_rising_step:
+            return "a step that grows without bound is unstable on the overlap in the end"
         if self._setting.reaches_far:
             return ""
         return "this run cannot skip ahead, so nothing rules out a later change"
