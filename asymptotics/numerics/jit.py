@@ -11,6 +11,15 @@ from numba.core.ccallback import CFunc
 from asymptotics.sources import source_digest
 
 
+class _Index(IndexDataCacheFile):
+    def _load_index(self) -> dict[Any, Any]:
+        """Numba unpickles an index before it compares the stamp, and an old one may name a class
+        that is gone."""
+        with suppress(ImportError, AttributeError):
+            return super()._load_index()
+        return {}
+
+
 class _PackageCache(FunctionCache):
     """Numba stamps a function's cache with that function's own file. But the functions that it
     calls, the constants that it reads and the options below are compiled in too, from any file."""
@@ -18,7 +27,7 @@ class _PackageCache(FunctionCache):
     def __init__(self, function: Any) -> None:
         super().__init__(function)
         stamp = self._impl.locator.get_source_stamp(), source_digest("asymptotics")
-        self._cache_file = IndexDataCacheFile(self.cache_path, self._impl.filename_base, stamp)
+        self._cache_file = _Index(self.cache_path, self._impl.filename_base, stamp)
 
 
 def compiled(fastmath: bool | set[str] = False, inline: bool = True) -> Callable[[Any], Any]:
