@@ -1,6 +1,7 @@
 """Numba's cache is used until any file that may be compiled in has changed."""
 
 import os
+import pickle
 import shutil
 import subprocess
 import sys
@@ -35,4 +36,8 @@ def test_a_change_to_a_callee_or_a_constant_is_compiled(tmp_path):
     assert value_and_hits(2, 3) == ["6", "0"]
     assert value_and_hits(2, 3) == ["6", "1"]
     assert value_and_hits(5, 3) == ["15", "0"]
+    assert value_and_hits(5, 7) == ["35", "0"]
+    for index in package.glob("__pycache__/*.nbi"):  # as if it named a class of an older release
+        version = pickle.loads(index.read_bytes())
+        index.write_bytes(pickle.dumps(version) + b"casymptotics.gone\nPanels\n.")
     assert value_and_hits(5, 7) == ["35", "0"]

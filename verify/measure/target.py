@@ -27,10 +27,16 @@ from verify.schema.runs import TargetRecord
 
 
 def time_to_gap(
-    run: Trajectory, target: Fraction, limit: bool | None, law: Law | None, ratio: arb | None
+    run: Trajectory,
+    target: Fraction,
+    stays: bool,
+    limit: bool | None,
+    law: Law | None,
+    ratio: arb | None,
 ) -> TargetRecord:
     """`limit` says whether the run confirmed the gap's limit, and is None if none is predicted.
 
+    `stays` says that a gap which is below the target at the end is known to stay there.
     `law` is the margin law if the run confirmed that, and `ratio` the last one to it.
     """
     with precision(max((sample.bits for sample in run.samples), default=64)):
@@ -46,7 +52,7 @@ def time_to_gap(
             try:
                 with stopped_at(run.deadline, "searching between the checkpoints"):
                     answer = _within(run, goal, above[-1] if above else None)
-                answer = _for_good(answer) if run.stays_below_target else _so_far(run, answer)
+                answer = _for_good(answer) if stays else _so_far(run, answer)
             except TimeIsUp as stop:
                 answer = _unknown(f"the gap ends below the target, but {stop}")
     return replace(answer, gap=decimal(target, 15))

@@ -24,8 +24,6 @@ class Trajectory:
     """It also bounds any search between the checkpoints."""
     failure: str | None = None
     """Why the solver could not go on, if it could not."""
-    stays_below_target: bool = False
-    """Whether the gap was judged to stay below `--target-gap` from the last sample on."""
 
     def until_failure(
         self, checkpoints: Iterator[Checkpoint | None]

@@ -39,6 +39,7 @@ from verify.schema.verdicts import Verdict, worst
 
 MOST_RERUNS, MOST_DOUBLINGS = 2, 3
 """The second is for a formula, which may cancel any number of digits."""
+OUT_OF_TIME = "time ran out first; a longer --timeout may decide it"
 SPARE_DIGITS = 12
 """Added for a rerun when it is not known how many digits are missing."""
 OSCILLATING_HORIZON = Horizon(Decimal("2e3"), logarithmic=True, max_norm=2e3)
@@ -57,6 +58,8 @@ class Outcome:
     longer: "Outcome | None" = None
     """Where to read the target gap, if not here: from a free horizon, or from before a proof."""
     proof: Proof | None = None
+    stays_below_target: bool = False
+    """Whether the gap is known to stay below `--target-gap` past the last checkpoint."""
 
     def finding(self, claim_id: str) -> Finding | None:
         """Unless it is absent or does not apply."""
@@ -67,7 +70,7 @@ class Outcome:
     def stopped(self) -> str | None:
         """Why it did not reach its horizon, if it did not."""
         if self.timed_out:
-            return "time ran out first; a longer --timeout may decide it"
+            return OUT_OF_TIME
         return None if self.trajectory.horizon else self.trajectory.failure
 
     @property
@@ -155,7 +158,7 @@ class _Execution:
         ahead, obstacle = self._begin(run.setting.training.digits), near.stopped or run.failure
         try:
             if not (obstacle or self._advance(ahead, self._limit or ahead.simulation.limit)):
-                obstacle = Outcome(self._spec, ahead, [], not ahead.failure).stopped
+                obstacle = ahead.failure or OUT_OF_TIME
         except InputError as error:
             obstacle = str(error)
         if obstacle:
@@ -177,13 +180,17 @@ class _Execution:
             return found
         bound = target_bound(plan.target_gap)
         near, is_spent = self._evaluator(run).finding(bound), self._is_spent(run)
-        run.stays_below_target = near.holds_past_horizon and (is_spent or not near.is_pending)
-        if run.stays_below_target or is_spent or not run.setting.reaches_far:
-            return found
+        stays = near.holds_past_horizon and (is_spent or not near.is_pending)
+        if stays or is_spent or not run.setting.reaches_far:
+            return replace(found, stays_below_target=stays)
         free = replace(plan, horizon=None, claims=(bound,), target_gap=None)
         far = _Execution(replace(self._spec, plan=free), self._progress, self._deadline).outcome()
-        far.trajectory.stays_below_target = far.findings[-1].holds_past_horizon and not far.stopped
-        return found if far.timed_out else replace(found, longer=far)
+        stays = far.findings[-1].holds_past_horizon and not far.stopped
+        return (
+            found
+            if far.timed_out
+            else replace(found, longer=replace(far, stays_below_target=stays))
+        )
 
     def _is_spent(self, run: Trajectory) -> bool:
         limit, last = self._limit or run.simulation.limit, run.samples[-1]

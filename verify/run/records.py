@@ -220,7 +220,12 @@ def _target(outcome: Outcome, gap: Fraction) -> runs.TargetRecord:
     right = sharp.clause.right if sharp and sharp.clause else None
     law, ratio = right.law if isinstance(right, LawSide) else None, sharp and sharp.ratio
     return time_to_gap(
-        outcome.trajectory, gap, limit.verdict is Verdict.CONFIRMED if limit else None, law, ratio
+        outcome.trajectory,
+        gap,
+        outcome.stays_below_target,
+        limit.verdict is Verdict.CONFIRMED if limit else None,
+        law,
+        ratio,
     )
 
 

@@ -327,8 +327,8 @@ def with_args(a: Node, args: Sequence[Node]) -> Node:
     """The same operation on other arguments of the same shapes."""
     if tuple(args) == a.args:
         return a
-    if a.op == "copy":
-        return spread(args[0], a.shape)
+    if a.op == "copy":  # one with a detail is a mark, and stays
+        return node("copy", args, a.shape, a.detail) if a.detail else spread(args[0], a.shape)
     if a.op in ENTRYWISE:
         return entrywise(a.op, *args)
     if a.op == "reshape":
