@@ -18,7 +18,7 @@ from asymptotics.errors import InputError
 from asymptotics.formula.arrays import analysis, graph
 from asymptotics.formula.arrays.derivative import gradients, on_many
 from asymptotics.formula.arrays.functions import inner, transpose
-from asymptotics.formula.arrays.graph import Node, Shape, Table, reshape, shown, take, variable
+from asymptotics.formula.arrays.graph import FixedArray, Node, Shape, reshape, shown, take, variable
 from asymptotics.formula.arrays.interpreter import Interpreter
 from asymptotics.numerics.arithmetic import FLOAT64, Arithmetic, Balls, Mpmath
 from asymptotics.numerics.local_mpmath import context_of
@@ -204,13 +204,11 @@ class Model:
             and score.size * x.size == score.args[0].size
         ):
             found = score.args[0]
+        elif score.shape:
+            (found,) = gradients(score, seed := variable("seed", score.shape), [x])
+            found = transpose(on_many(found, {seed: graph.constant(np.eye(self.outputs))}))
         else:
-            seed = variable("seed", score.shape)
-            (found,) = gradients(score, seed, [x])
-            if score.shape:
-                found = transpose(on_many(found, {seed: graph.constant(np.eye(self.outputs))}))
-            else:
-                (found,) = graph.substituted([found], {seed: 1})
+            (found,) = gradients(score, graph.constant(1), [x])
         return None if x in graph.ordered([found]) else reshape(found, (found.size,))
 
     @cached_property
@@ -242,7 +240,7 @@ class Model:
             return scores
         count = len(self._dataset.integers)
         own, rival = (
-            take(scores, Table(k * count + pairs.points)) for k in (pairs.own, pairs.rival)
+            take(scores, FixedArray(k * count + pairs.points)) for k in (pairs.own, pairs.rival)
         )
         return own - rival
 

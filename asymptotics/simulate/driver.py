@@ -19,7 +19,6 @@ from asymptotics.problem.rules.rule import OWN, Rule
 from asymptotics.problem.training import Checkpoint, Horizon, Problem
 from asymptotics.simulate import limits
 from asymptotics.simulate.collocation.averaged import StepsNeeded
-from asymptotics.simulate.collocation.solver import Collocation
 from asymptotics.simulate.handover import HandOver, handover_for
 from asymptotics.simulate.shadow import enlarged
 from asymptotics.simulate.steps.integrator import Integrator
@@ -43,7 +42,7 @@ class Simulation:
         self._handover = handover_for(problem, rule) if skip else HandOver(problem, rule)
         self._stepper: Stepper | None = None
         self._repeat: ArrayStepper | None = None
-        self._bridge: Collocation | None = None
+        self._bridge = self._handover.at_start()
         self._real: Checkpoint | None = None
         self._t: float = 0
         self._shown = arb.neg_inf()
@@ -106,10 +105,13 @@ class Simulation:
                 return
             if goal > self._t:
                 yield from self._take_steps(goal, math.inf)
+            assert self._real is not None
             self._bridge = self._handover.attempt(self._t, self._real)
             goal = self._handover.next_try(self._t, log_t)
         for skipped in self._bridge.advance(horizon):
-            yield skipped and self._handover.monitored(skipped, self._t, self._real)
+            if skipped is not None and self._real is not None:
+                skipped = self._handover.monitored(skipped, self._t, self._real)
+            yield skipped
 
     def _take_steps(self, end: float, max_norm: float) -> Iterator[Checkpoint | None]:
         if self._stepper is None:

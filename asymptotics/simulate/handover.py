@@ -42,18 +42,21 @@ class HandOver:
     problem: Problem
     rule: Rule
 
+    def at_start(self) -> Collocation | None:
+        return None
+
     def next_try(self, t: float, log_horizon: arb) -> float | None:
         """The step at which to try, or None if the horizon is to be reached by real steps."""
         return None
 
-    def attempt(self, t: float, real: Checkpoint | None) -> Collocation | None:
-        """From the last real step, if there is one."""
+    def attempt(self, t: float, real: Checkpoint) -> Collocation | None:
+        """From the last real step."""
         return None
 
     def postpone(self, time: arb) -> None:
         """Collocation has found that the steps are not stable at this time."""
 
-    def monitored(self, skipped: Checkpoint, t: float, real: Checkpoint | None) -> Checkpoint:
+    def monitored(self, skipped: Checkpoint, t: float, real: Checkpoint) -> Checkpoint:
         return skipped
 
     def notes(self, real: Checkpoint | None) -> list[str]:
@@ -63,10 +66,7 @@ class HandOver:
 class AtOnce(HandOver):
     """Gradient descent, its flow and the penalty path are collocation's own equations."""
 
-    def next_try(self, t: float, log_horizon: arb) -> float:
-        return 0
-
-    def attempt(self, t: float, real: Checkpoint | None) -> Collocation:
+    def at_start(self) -> Collocation:
         kind, start = Continuation if self.rule.penalised else Collocation, self.problem.start
         return kind(System(self.problem), 0, start, start, logs_losses=self.rule.discrete)
 
@@ -80,18 +80,15 @@ class AfterManySteps(HandOver):
             raise InputError(f"the limit for this optimizer is log t = {latest}")
         return None if log_horizon < math.log(NEAR * BRIDGED_FROM) else max(t, BRIDGED_FROM)
 
-    def attempt(self, t: float, real: Checkpoint | None) -> Collocation:
-        assert real is not None
-
+    def attempt(self, t: float, real: Checkpoint) -> Collocation:
         def step(t: arb) -> arb:
             return ball(self.problem.training.step) / ((t + 1).sqrt() if self.form.decaying else 1)
 
         system = System(self.problem, step if self.form.divisor is Divisor.LOSS else None)
         return Collocation(system, int(t), real.theta, real.shadow)
 
-    def monitored(self, skipped: Checkpoint, t: float, real: Checkpoint | None) -> Checkpoint:
+    def monitored(self, skipped: Checkpoint, t: float, real: Checkpoint) -> Checkpoint:
         """The extremes stay those of the real steps; the margin is the present one."""
-        assert real is not None
         direction = floats(skipped.theta / np.abs(skipped.theta).max())
         least = self.problem.dataset.matrix.margins(direction[None]).min()
         margin = float(least / np.linalg.norm(direction))
@@ -129,8 +126,7 @@ class OnceSettled(HandOver):
             )
         return goal
 
-    def attempt(self, t: float, real: Checkpoint | None) -> Collocation | None:
-        assert real is not None
+    def attempt(self, t: float, real: Checkpoint) -> Collocation | None:
         bridge, was_stable = None, self._was_stable
         if _root_over_eps(real) < ROOT_OVER_EPS:
             bridge = AveragedSteps(self.rule, self.problem, int(t), real, self._sampling)
@@ -141,8 +137,7 @@ class OnceSettled(HandOver):
     def postpone(self, time: arb) -> None:
         self._next_test, self._was_stable = _rounded(float((2 * time).min(2 * MOST_STEPS))), False
 
-    def monitored(self, skipped: Checkpoint, t: float, real: Checkpoint | None) -> Checkpoint:
-        assert real is not None
+    def monitored(self, skipped: Checkpoint, t: float, real: Checkpoint) -> Checkpoint:
         return replace(skipped, monitors={**real.monitors, "skipped": 1})
 
     def notes(self, real: Checkpoint | None) -> list[str]:

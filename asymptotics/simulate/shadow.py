@@ -5,7 +5,7 @@ Rounding enters in three ways, and so does the shadow's:
 
 - the data and the constants are stored inexactly, the same way at every step (`jitter`);
 - a sum in the rule may cancel (`with_moved_sums`);
-- θ is rounded after each step, unless it is summed with compensation (`Rounding`).
+- θ is rounded after each step, unless it is summed with compensation (`RoundingErrors`).
 """
 
 from collections.abc import Sequence
@@ -60,11 +60,11 @@ def with_moved_sums(outputs: Sequence[Node]) -> list[Node]:
     return graph.rewritten(outputs, change)
 
 
-class Rounding:
+class RoundingErrors:
     def __init__(self, repeated: float = 0) -> None:
         self._repeated, self._generator = repeated, np.random.default_rng(0)
 
-    def __copy__(self) -> "Rounding":
+    def __copy__(self) -> "RoundingErrors":
         return deepcopy(self)
 
     def applied(self, shadow: Array, number: Arithmetic, bits: int, operations: int = 1) -> Array:

@@ -33,7 +33,9 @@ def ranked(plugins, tmp_path):
 
 def test_a_new_rule_gets_a_verdict_from_a_new_theorem(plugins):
     """On the rows (1/2, 0) and (0, 1), γ = 1/√5 and κ = log(4)/5."""
-    result = verify.check_tail("u", data="two-point", optimizer="slow-decay", digits=6)
+    result = verify.check_tail(
+        "u", data=np.diag([0.5, 1]), folded=True, optimizer="slow-decay", until=50_000
+    )
     assert {name: claim["verdict"] for name, claim in result.claims().items()} == {
         "slow-decay-law": "confirmed"
     }

@@ -12,6 +12,7 @@ from scipy.special import expit
 import verify
 from asymptotics.catalogue.rules import RULES
 from asymptotics.catalogue.settings import SETTINGS
+from asymptotics.problem.rules.own import StepState
 from verify.schema.options import RunOptions
 
 (REFERENCE,) = json.loads((Path(__file__).parents[1] / "reference/models.json").read_text())[
@@ -44,7 +45,7 @@ def by_numpy(function, steps=200):
     w, memory = np.zeros(3), {}
     for t in range(steps):
         loss = np.logaddexp(0, -ROWS @ w).sum()
-        state = verify.StepState(w, t, ROWS, 0.1, math.log(loss), gradient(w) / loss, memory, None)
+        state = StepState(w, t, ROWS, 0.1, math.log(loss), gradient(w) / loss, memory, None)
         w = np.array(function(state))
     return w
 

@@ -18,7 +18,7 @@ def reference(name):
 
 NETWORKS, MODELS = reference("networks"), reference("models")
 XOR = np.array([[1, 1], [-1, -1], [1, -1], [-1, 1]]), np.array([1, 1, -1, -1])
-RELU = {"model": "a @ relu(W @ x)", "shape": {"a": 6, "W": "6,d"}}
+RELU = {"model": "a @ relu(W @ x)", "shape": {"a": 16, "W": "16,d"}}
 
 
 def simulated(loss="logistic", data="generic", until=100, **options):

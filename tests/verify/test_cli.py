@@ -131,7 +131,7 @@ def test_known_constants(as_json):
         ("tail u --step 0", "--step"),
         ("tail u --timeout nan", "--timeout"),
         ("tail u --optimizer flow --step 1", "no step"),
-        ("tail u --optimizer adagrad", "adagrad"),
+        ("tail u --optimizer adagard", "adagard"),
         ("tail u --norm l3", "--norm"),
         ("tail u --depth 2 --w0 1,1", "--seed"),
         ("tail u --depth 3 --width 500", "limit"),

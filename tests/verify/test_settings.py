@@ -326,7 +326,7 @@ def test_sign_steps_of_many_classes_keep_their_light_rows():
     found = verify.simulate(loss="logistic", data=(points, labels), classes="all", **options)
     own, *rivals = numbers(found["runs"][0]["final"]["w"])[2::3]
     assert rivals == [-own, -own]
-    assert own == np.abs(numbers(found["runs"][0]["final"]["w"])).max() > 100
+    assert own == numbers(found["runs"][0]["final"]["w"])[0] > 100
 
 
 def test_the_max_margin_of_the_runs_norm_is_given():

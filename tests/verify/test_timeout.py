@@ -88,5 +88,9 @@ def test_validation_counts_in_the_time_of_a_run(monkeypatch):
 
 def test_time_runs_out_within_one_long_step():
     """The loss would have to be tabulated over 1e8 periods."""
-    options = {"data": "two-point", "optimizer": lambda state: state.w + 1e9, "timeout": 2}
+    options = {
+        "data": "two-point",
+        "optimizer": lambda state: state.w + 1e9 - state.gradient,
+        "timeout": 2,
+    }
     assert verify.simulate("u + sin(u)/2", **options)["runs"][0]["timed_out"]

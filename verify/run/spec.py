@@ -3,16 +3,19 @@
 from dataclasses import dataclass, replace
 from fractions import Fraction
 
+import numpy as np
 from flint import arb
 
 from asymptotics.catalogue.long_run import StepForm
 from asymptotics.data.dataset import Dataset
 from asymptotics.data.validation import load_validation
 from asymptotics.errors import InputError
+from asymptotics.numerics.arithmetic import FLOAT64, floats
 from asymptotics.numerics.precision import precision
 from asymptotics.predict.references.geometry import Geometry
 from asymptotics.predict.references.overlap import Overlap, solve_limit
 from asymptotics.predict.setting import margin_in
+from asymptotics.problem.gradient import Evaluator
 from asymptotics.problem.models import MOST_COLLOCATED, model_of
 from asymptotics.problem.norms import Norm
 from asymptotics.problem.objectives import Loss, Objective, objective_of
@@ -45,6 +48,8 @@ def run_spec(plan: Plan, dataset: Dataset) -> RunSpec:
         raise InputError(f"every row of {dataset.name} is zero, so there is nothing to train")
     problem, scale = _problem(plan, dataset)
     _check_model(plan, problem)
+    if not problem.objective.has_tail:
+        _check_formula_loss(plan, problem)
     geometry, overlap = (
         solve_limit(problem.objective) if problem.model.has_predictor else (None, None)
     )
@@ -55,6 +60,8 @@ def run_spec(plan: Plan, dataset: Dataset) -> RunSpec:
     norms = problem.training.norm, problem.training.measured_norm
     for each in set(norms) if geometry else ():
         margin_in(geometry, each)  # now, while it can be stopped
+    if plan.horizon and plan.rule.function:
+        limits.last_time(plan.horizon, plan.rule)  # before it is called
     rule = plan.rule.on(problem, overlap is not None)
     if plan.horizon and not rule.reaches_far(problem):
         limits.last_time(plan.horizon, rule)  # now, and not after the first checkpoints
@@ -65,8 +72,6 @@ def run_spec(plan: Plan, dataset: Dataset) -> RunSpec:
         has_growth = rule.follows_flow and plan.derivation.kind != "outside"
         claim.check(dataset, source is not None, has_growth, [norm.name for norm in norms])
     if source is not None:
-        if not problem.objective.has_tail:
-            raise InputError("--validation needs a loss that falls for ever, and this one does not")
         points = load_validation(source, dataset, **plan.options)
         validation = objective_of(problem.tail, points.scaled(scale))
     problem = problem.trained_with(
@@ -139,6 +144,16 @@ def _check_model(plan: Plan, problem: Problem) -> None:
                     f"--{option} needs a model whose score is w·x, and this one's is not"
                 )
     problem.start  # noqa: B018 (it checks the shapes in --start)
+
+
+def _check_formula_loss(plan: Plan, problem: Problem) -> None:
+    if "validation" in plan.options or not problem.training.allows_floats:
+        option = "--validation" if "validation" in plan.options else "--arithmetic mpmath"
+        raise InputError(f"{option} needs a loss that falls for ever, and this one does not")
+    with np.errstate(all="ignore"):
+        start = Evaluator(problem, FLOAT64).at(floats([problem.start]))
+        if not (start.gradient.any() or problem.start.any()):
+            raise InputError("the loss has no gradient to follow at the start; give another --w0")
 
 
 def _default_digits(problem: Problem, rule: Rule, layers: int) -> int:

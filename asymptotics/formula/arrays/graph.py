@@ -3,7 +3,7 @@
 Equal nodes are one object, so `is` compares formulas and a shared part is computed once. There are
 few operations, and every function of the language is made of them:
 
-    input, constant     a named array; a Fraction or a `Table`
+    input, constant     a named array; a Fraction or a `FixedArray`
     those of ENTRYWISE  entry by entry, under the names that `operations.py` uses
     reshape             the same entries, in C order
     contract, largest   a sum of products, or a maximum, over the axes that the result lacks
@@ -63,8 +63,8 @@ class ShapeError(InputError):
     """The arguments of an operation do not fit it."""
 
 
-class Table:
-    """An array that is part of a formula. Tables with equal entries are equal."""
+class FixedArray:
+    """An array that is part of a formula. Two with equal entries are equal."""
 
     def __init__(self, array: Array) -> None:
         self.array = np.array(array)
@@ -74,7 +74,7 @@ class Table:
         return hash(self._key)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Table) and self._key == other._key
+        return isinstance(other, FixedArray) and self._key == other._key
 
 
 class Node:
@@ -151,7 +151,7 @@ def constant(value: "Operand | Array") -> Node:
             raise InputError("a constant is empty, or is not finite")
         if (value == value.flat[0]).all():
             return spread(constant(Fraction(repr(float(value.flat[0])))), value.shape)
-        return node("constant", (), value.shape, Table(value.astype(float)))
+        return node("constant", (), value.shape, FixedArray(value.astype(float)))
     number = Fraction(value)
     if max(number.numerator.bit_length(), number.denominator.bit_length()) > MOST_BITS:
         raise InputError("a constant has more than 1,000 digits")
@@ -253,6 +253,9 @@ def contract(result: Labels, *terms: tuple[Node, Labels], op: str = "contract") 
         return spread(constant(0), shape)
     if labels == (result,):
         return args[0]
+    if len(terms) == 2 and not all(labels):
+        (factor, _), other = sorted(terms, key=lambda term: len(term[1]))
+        return contract(result, other) * factor
     renamed = {k: place for place, k in enumerate(sizes)}
     detail = tuple(tuple(renamed[k] for k in each) for each in (*labels, result))
     return node(op, args, shape, detail)
@@ -268,7 +271,7 @@ def reduced(a: Node, axes: Iterable[int] | None = None, op: str = "contract") ->
     return contract(tuple(k for k in every if k not in gone), (a, every), op=op)
 
 
-def take(a: Node, indices: range | Table) -> Node:
+def take(a: Node, indices: range | FixedArray) -> Node:
     """Along the first axis. A range has the step 1."""
     if indices == range(a.shape[0]):
         return a
@@ -278,7 +281,7 @@ def take(a: Node, indices: range | Table) -> Node:
     return node("take", (a,), (count, *a.shape[1:]), indices)
 
 
-def put(a: Node, indices: range | Table, length: int) -> Node:
+def put(a: Node, indices: range | FixedArray, length: int) -> Node:
     """Zeros of this length, with a[i] added at indices[i]."""
     if a.number == 0:
         return spread(constant(0), (length, *a.shape[1:]))
@@ -294,7 +297,7 @@ def rearranged(a: Node, move: Callable[[Array], Any]) -> Node:
     if not (flat := places.ravel()).size:
         raise ShapeError("it takes no entry of an array")
     in_order = (np.diff(flat) == 1).all()
-    indices = range(flat[0], flat[-1] + 1) if in_order else Table(flat)
+    indices = range(flat[0], flat[-1] + 1) if in_order else FixedArray(flat)
     return reshape(take(reshape(a, (a.size,)), indices), places.shape)
 
 

@@ -14,7 +14,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from asymptotics.formula.arrays.graph import ENTRYWISE, RELATIONS, Node, Shape, Table, ordered
+from asymptotics.formula.arrays.graph import ENTRYWISE, RELATIONS, FixedArray, Node, Shape, ordered
 from asymptotics.formula.in_mpmath import mpmath_operations
 from asymptotics.formula.operations import BALL_OPERATIONS
 from asymptotics.numerics.arithmetic import Arithmetic, Balls, Float64, floats
@@ -74,7 +74,7 @@ class Interpreter:
 
     def _constant(self, result: Node) -> Array:
         number, value = self._number, result.detail
-        if not isinstance(value, Table):
+        if not isinstance(value, FixedArray):
             return number.array(balls([value]))
         if isinstance(number, Float64):
             return value.array[None]

@@ -18,7 +18,7 @@ import numpy as np
 from llvmlite import binding, ir
 
 from asymptotics.formula.arrays.analysis import MODERATE
-from asymptotics.formula.arrays.graph import ENTRYWISE, Node, Shape, Table, node, ordered
+from asymptotics.formula.arrays.graph import ENTRYWISE, FixedArray, Node, Shape, node, ordered
 from asymptotics.formula.arrays.ranges import BAND
 from asymptotics.numerics.precision import Floats, ball, precision
 
@@ -89,7 +89,7 @@ class NativeProgram:
         """Put in the constants. One that float64 does not hold exactly gets this relative error."""
         with precision(64):
             for (start, shape), value in self._values.items():
-                if isinstance(value, Table):
+                if isinstance(value, FixedArray):
                     room[start : start + math.prod(shape)] = value.array.ravel()
                 else:
                     rounded = float(ball(value)) if abs(value) > MODERATE else float(value)
@@ -116,7 +116,7 @@ class NativeProgram:
             self._values[result] = detail
             return None
         if each.op in ("take", "put"):
-            table = detail if isinstance(detail, Table) else Table(np.asarray(detail))
+            table = detail if isinstance(detail, FixedArray) else FixedArray(np.asarray(detail))
             self._values[indices := self._reserve(table.array.shape)] = table
             return Instruction(each.op, result, (*args, indices))
         return Instruction(each.op, result, args, detail)

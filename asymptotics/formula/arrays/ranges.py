@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from asymptotics.formula.arrays.analysis import MODERATE, NEAR_IDENTITY
 from asymptotics.formula.arrays.graph import (
+    ENTRYWISE,
     RELATIONS,
     Node,
     constant,
@@ -85,6 +86,8 @@ def widen(result: Node, args: list[Wide]) -> Wide:
         return Wide(entrywise("exp", x - exponent), exponent)
 
     def on(*mantissas: Node) -> Node:
+        if op in ENTRYWISE and op != "copy":
+            return spread(entrywise(op, *mantissas), result.shape)
         pairs = zip(mantissas, result.args, strict=True)
         return with_args(result, [spread(new, old.shape) for new, old in pairs])
 

@@ -194,7 +194,10 @@ def _traced(function: StepFunction, problem: Problem) -> Update:
     keys = [key for key, value in inputs.items() if isinstance(value, Node)]
     state, steps = [w, *(inputs[key] for key in keys)], [later, *(kept[key] for key in keys)]
     firsts = [first, *(graph.spread(start[key], inputs[key].shape) for key in keys)]
-    from_zero = graph.substituted(steps, dict.fromkeys(state[1:], 0))
+    try:
+        from_zero = graph.substituted(steps, dict.fromkeys(state[1:], 0))
+    except InputError:  # it divides by its memory
+        from_zero = steps
     steps = [
         step if first is same else graph.where(graph.is_zero(STEPS), first, step)
         for step, first, same in zip(steps, firsts, from_zero, strict=True)

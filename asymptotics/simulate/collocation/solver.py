@@ -31,7 +31,7 @@ from asymptotics.simulate.collocation.start import steps_in, time_scale
 from asymptotics.simulate.collocation.state import FLOAT_RANGE, LocalAnalysis, State, System
 from asymptotics.simulate.collocation.stretch import Attempt, Stretch
 from asymptotics.simulate.collocation.work_log import WorkLog
-from asymptotics.simulate.shadow import Rounding
+from asymptotics.simulate.shadow import RoundingErrors
 
 STABLE = 1.9
 """Steps are bridged only while η times the sharpness is below this; GD's own limit is 2."""
@@ -68,7 +68,7 @@ class Collocation:
     ) -> None:
         """`step` takes the place of the problem's fixed one."""
         self._system, self.training = system, system.problem.training
-        self._rounding, self._log, self._marked = Rounding(), WorkLog(), arb(time)
+        self._rounding, self._log, self._marked = RoundingErrors(), WorkLog(), arb(time)
         self._held: tuple[Held, ...] = ()
         self._at_rest, self._batch, self._crossings = False, 1, Crossings()
         self._bits = int((self.training.digits + 20) * BITS_PER_DIGIT)

@@ -123,12 +123,12 @@ class _Data:
             self._split = _split(to_array(arb_mat(dataset.exact()) * rate).T) if form else None
         labels = np.zeros(0, int) if dataset.pairs is None else dataset.class_indices.astype(int)
         if self._split is None:
-            self._points = loop.Points(model.columns(FLOAT64).T, offsets, log_weights, labels)
+            self._points = loop.PointArrays(model.columns(FLOAT64).T, offsets, log_weights, labels)
             self.longest_row = float(dataset.matrix.lengths.max())
             self._model = ModelProgram(model, self._batch or len(dataset.integers))
         else:
             log_weights -= float(rate) * offsets
-            self._points = loop.Points(np.zeros((0, 0)), offsets, log_weights, labels)
+            self._points = loop.PointArrays(np.zeros((0, 0)), offsets, log_weights, labels)
             self.longest_row = float(RowMatrix(self._split[0].T, FLOAT64).lengths.max())
 
     def rooms(self, program: StepProgram, is_shadow: bool) -> tuple:
@@ -147,7 +147,7 @@ class _Data:
             model = ModelProgram.no_room(problem.model.size)
             anchor = weights.anchor_on(*self._split, self.longest_row, is_shadow)
         parts = every.offsets[:rows], every.log_weights[:rows], every.labels[:count]
-        used = loop.Points(model.columns, *(part.copy() for part in parts))
+        used = loop.PointArrays(model.columns, *(part.copy() for part in parts))
         how = loop.Weighting(
             *(problem.objective.is_coupled, self.log_factor, self.longest_row),
             *(int(program.magnified), problem.model.is_linear, program.monitors.reads_margin),

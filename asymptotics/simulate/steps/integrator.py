@@ -13,7 +13,7 @@ from asymptotics.numerics.precision import Array, Floats, decimal
 from asymptotics.problem.gradient import Evaluator
 from asymptotics.problem.numeric.formula import FormulaLoss
 from asymptotics.problem.training import Problem
-from asymptotics.simulate.shadow import Rounding
+from asymptotics.simulate.shadow import RoundingErrors
 from asymptotics.simulate.steps.stepper import SLICE_SECONDS, Stepper
 
 TOLERANCES = (1e-13, 1e-11)
@@ -38,7 +38,7 @@ class Integrator(Stepper):
         if model.size > MOST_WEIGHTS and not model.is_linear:
             _refuse(f"the limit for the flow of a model is {MOST_WEIGHTS:,} weights")
         self._evaluator, self._unit = Evaluator(problem, FLOAT64), problem.unit
-        self._thetas, self._rounding = floats([problem.start] * 2), Rounding(repeated=3)
+        self._thetas, self._rounding = floats([problem.start] * 2), RoundingErrors(repeated=3)
         self._solvers: list[Any] = []
         self._steps, self._is_stiff = 0, False
 

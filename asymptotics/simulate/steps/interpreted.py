@@ -33,7 +33,7 @@ CANCELLED_BITS = 6
 class ArrayStepper(Stepper):
     def __init__(self, problem: Problem, number: Arithmetic) -> None:
         self.problem, self.number = problem, number
-        self._rounding = shadow.Rounding(shadow.REPEATED_ERROR)
+        self._rounding = shadow.RoundingErrors(shadow.REPEATED_ERROR)
         self._bits, self._every = (
             (52, 1) if number is FLOAT64 else (number.bits - SPARE_BITS, SPARSE)
         )

@@ -53,7 +53,7 @@ class ModelRoom(NamedTuple):
     descent: Floats
 
 
-class Points(NamedTuple):
+class PointArrays(NamedTuple):
     """Their columns; for each row its offset and log-weight; for many classes, their labels."""
 
     columns: Floats
@@ -101,8 +101,8 @@ def _call(_: Any, address: Any, room: Any) -> Any:
 def take_steps(
     rule: RuleRoom,
     model: ModelRoom,
-    every: Points,
-    used: Points,
+    every: PointArrays,
+    used: PointArrays,
     how: Weighting,
     panels: Panels,
     anchor: Anchor,
@@ -151,7 +151,7 @@ def take_steps(
 
 
 @compiled()
-def _gather(every: Points, steps: Steps, k: int, used: Points) -> None:
+def _gather(every: PointArrays, steps: Steps, k: int, used: PointArrays) -> None:
     rivals = len(used.offsets) // steps.batches.shape[1]
     for i in range(steps.batches.shape[1]):
         point = steps.batches[k, i]
@@ -168,7 +168,7 @@ def _gather(every: Points, steps: Steps, k: int, used: Points) -> None:
 @compiled()
 def _descend(
     model: ModelRoom,
-    used: Points,
+    used: PointArrays,
     how: Weighting,
     panels: Panels,
     work: Workspace,
@@ -236,7 +236,7 @@ def _answer(
 @compiled()
 def _light_entries(
     model: ModelRoom,
-    used: Points,
+    used: PointArrays,
     how: Weighting,
     anchor: Anchor,
     work: Workspace,
@@ -272,7 +272,7 @@ def _light_entries(
 
 
 @compiled()
-def _entry(model: ModelRoom, used: Points, n: int, j: int) -> float:
+def _entry(model: ModelRoom, used: PointArrays, n: int, j: int) -> float:
     """Entry j of row n."""
     if not len(used.labels):
         return float(used.columns[j, n])

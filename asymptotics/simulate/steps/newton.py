@@ -31,7 +31,7 @@ from asymptotics.numerics.precision import (
 from asymptotics.problem.rules.default_step import inverse_smoothness
 from asymptotics.problem.training import Problem
 from asymptotics.simulate.collocation.rows import ActiveRows
-from asymptotics.simulate.steps.interpreted import ArrayStepper
+from asymptotics.simulate.steps.interpreted import CANCELLED_BITS, ArrayStepper
 
 GUARD_BITS = 64
 MOST_BITS = 2**16
@@ -103,8 +103,10 @@ class NewtonStepper(ArrayStepper):
                     move = inverse @ rows.combine(weights[None])[0]
                     error = max(entry.rad() for entry in move)
                     size = ball_length(midpoints(move)) + ball_length(w)
-                    if all(entry.contains(0) for entry in move) and error < self._least_move:
-                        return 0 * midpoints(move), np.inf  # as at a minimiser
+                    if (
+                        ball_length(move) < self._least_move
+                    ):  # the weights' rounding, at a minimiser
+                        return 0 * midpoints(move), np.inf
                     if error <= size * arb(2) ** -self.number.bits:
                         return midpoints(move), float(ball_length(inverse.ravel()).mid().log())
             spread = log2_size(weights.max() / weights.min())
@@ -139,7 +141,7 @@ class NewtonStepper(ArrayStepper):
 
     @cached_property
     def _least_move(self) -> arb:
-        return arb(2) ** -self.number.bits * self.problem.unit
+        return arb(2) ** (CANCELLED_BITS - self.number.bits) * self.problem.unit
 
     @cached_property
     def _squares(self) -> Floats:

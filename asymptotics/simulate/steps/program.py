@@ -30,7 +30,7 @@ ANSWER = "answer"
 margin."""
 
 
-class Held(NamedTuple):
+class StateParts(NamedTuple):
     """The inputs that hold one part of the state: (high + low)·exp(exponent)."""
 
     high: Node
@@ -111,9 +111,11 @@ class StepProgram:
             wide |= more
         return wide
 
-    def _held(self, old: Node, is_wide: bool) -> Held:
+    def _held(self, old: Node, is_wide: bool) -> StateParts:
         low = variable(f"low {old.detail}", old.shape) if old in self._increments else ZERO
-        return Held(old, low, variable(f"exponent {old.detail}", old.shape) if is_wide else ZERO)
+        return StateParts(
+            old, low, variable(f"exponent {old.detail}", old.shape) if is_wide else ZERO
+        )
 
     def _lowered(self) -> dict[Node, Wide]:
         found = {old: Wide(held.high, held.exponent) for old, held in self.held.items()}
@@ -140,16 +142,16 @@ class StepProgram:
             return Wide(gradient, exponents if self.magnified is Magnified.ENTRIES else exponent)
         return Wide(loss, exponent) if name == LOSS else Wide(least)
 
-    def _next(self, old: Node, new: Wide) -> Held:
+    def _next(self, old: Node, new: Wide) -> StateParts:
         """`new` is the increment, if there is a low part."""
         high, low, exponent = self.held[old]
         if low is ZERO:
             new = Wide(new.at(ZERO)) if exponent is ZERO else new.normalized()
-            return Held(new.mantissa, ZERO, new.exponent)
+            return StateParts(new.mantissa, ZERO, new.exponent)
         common = ZERO if exponent is ZERO else ranges.common_exponent(Wide(high, exponent), new)
         high, low = (Wide(part, exponent).at(common) for part in (high, low))
         total, lost = _two_sum(high, new.at(common))
-        return Held(*_two_sum(total, lost + low), common)
+        return StateParts(*_two_sum(total, lost + low), common)
 
 
 def _two_sum(a: Node, b: Node) -> tuple[Node, Node]:
