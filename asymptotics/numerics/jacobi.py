@@ -46,7 +46,7 @@ def _largest(values: Floats) -> float:
     return largest
 
 
-@compiled()
+@compiled(allocates=True)
 def _fill_polar(v: Floats, count: int, out: Floats) -> None:
     width = len(v) // count
     rows = np.zeros((count, width + count))  # the rotations are kept beside the rows
@@ -64,7 +64,7 @@ def _fill_polar(v: Floats, count: int, out: Floats) -> None:
                     out[k * width + j] += factor * rows[i, j]
 
 
-@compiled(inline=False)
+@compiled(allocates=True)
 def _orthogonalise(v: Floats, rows: Floats, width: int) -> tuple[float, Floats]:
     """Fill the first columns with v over its largest entry, which is returned with the lengths."""
     scale, squares = 1e-300, np.zeros(len(rows))

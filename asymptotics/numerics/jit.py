@@ -30,9 +30,11 @@ class _PackageCache(FunctionCache):
         self._cache_file = _Index(self.cache_path, self._impl.filename_base, stamp)
 
 
-def compiled(fastmath: bool | set[str] = False, inline: bool = True) -> Callable[[Any], Any]:
-    """A step is a few hundred instructions, so calls are inlined: passing arrays costs as much."""
-    options = {"error_model": "numpy", "fastmath": fastmath, "nogil": True, "forceinline": inline}
+def compiled(fastmath: bool | set[str] = False, allocates: bool = False) -> Callable[[Any], Any]:
+    """A step is a few hundred instructions, and passing arrays or counting references to them costs
+    as much. So a function that makes no array is inlined, and counts none."""
+    options = {"error_model": "numpy", "fastmath": fastmath, "nogil": True}
+    options |= {"forceinline": not allocates, "_nrt": allocates}
 
     def decorate(function: Any) -> Any:
         dispatcher = njit(**options)(function)
