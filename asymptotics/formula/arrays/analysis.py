@@ -65,6 +65,8 @@ def vanishing(outputs: Iterable[Node], sources: Iterable[Node]) -> set[Node]:
             vanishes = any(small[each.op == "ITE" :])
         elif each.op in ("divide", "quotient", "power", "sqrt", "root", "erf", *NEAR_IDENTITY):
             vanishes = small[0]
+        elif each.op == "Max":
+            vanishes = any(small) and all((arg.number or 0) <= 0 for arg in each.args)
         elif each.op in _OF_DEGREE_ONE:
             vanishes = all(arg in found or arg.number == 0 for arg in each.args)
         else:

@@ -24,6 +24,7 @@ from asymptotics.formula.arrays.graph import (
     put,
     rearranged,
     reduced,
+    require_movable,
     reshape,
     shown,
     where,
@@ -141,7 +142,7 @@ def convolve(a: Node, b: Node) -> Node:
     """Circular: entry i is the sum of a[j]·b[i − j]."""
     if len(a.shape) != 1 or len(b.shape) != 1 or a.size > b.size:
         raise ShapeError(f"conv cannot take the shapes {shown(a.shape)} and {shown(b.shape)}")
-    node("input", (), (b.size, a.size))  # refused here if it is too large
+    require_movable(b.size * a.size)
     return matmul(rearranged(b, lambda x: x[np.arange(b.size)[:, None] - np.arange(a.size)]), a)
 
 
@@ -164,6 +165,15 @@ def sigmoid(a: Node) -> Node:
     return entrywise("exp", -softplus(-a))
 
 
+def logaddexp(a: Node, b: Node) -> Node:
+    a, b = (a, b) if b.number is None else (b, a)
+    return a + softplus(b - a)
+
+
+def cube_root(a: Node) -> Node:
+    return entrywise("sign", a) * entrywise("power", entrywise("Abs", a), Fraction(1, 3))
+
+
 def logsumexp(a: Node) -> Node:
     top = largest(a)
     return top + entrywise("log", total(entrywise("exp", a - top)))
@@ -178,6 +188,18 @@ def _extreme(name: str, of_one: Callable[..., Node], *args: Node, axis: Node | N
     if len(args) > 1 and axis is not None:
         raise ShapeError("an axis goes with one array")
     return reduce(partial(entrywise, name), args) if len(args) > 1 else of_one(args[0], axis)
+
+
+def _as_in_torch(name: str, of_one: Callable[..., Node], *args: Node, **named: Node) -> Node:
+    """A second argument that is a constant is the axis."""
+    is_axis = not args[-1].shape and args[-1].number is not None
+    return of_one(*args, **named) if is_axis else _extreme(name, of_one, *args, **named)
+
+
+def _linalg_norm(a: Node, order: Node | None = None, axis: Node | None = None) -> Node:
+    if order is not None and axis is None and len(a.shape) > 1:
+        raise ShapeError("of a matrix that is an operator norm; for its entries write norm(W, p)")
+    return norm(a, order, axis)
 
 
 class ArrayFunction(NamedTuple):
@@ -198,7 +220,8 @@ _DEFINITIONS: Mapping[str, ArrayFunction] = {
     "softplus": ArrayFunction(_ONE, softplus),
     "sigmoid expit sigma logistic": ArrayFunction(_ONE, sigmoid),
     "logsigmoid log_sigmoid log_expit": ArrayFunction(_ONE, lambda a: -softplus(-a)),
-    "logaddexp": ArrayFunction(_TWO, lambda a, b: a + softplus(b - a)),
+    "logaddexp": ArrayFunction(_TWO, logaddexp),
+    "cbrt": ArrayFunction(_ONE, cube_root),
     "logsumexp": ArrayFunction(_ONE, logsumexp),
     "softmax": ArrayFunction(_ONE, lambda a: entrywise("exp", a - logsumexp(a))),
     "where": ArrayFunction(range(3, 4), where),
@@ -206,8 +229,11 @@ _DEFINITIONS: Mapping[str, ArrayFunction] = {
     "clamp_max": ArrayFunction(_TWO, lambda a, high: clip(a, None, high)),
     "sum": ArrayFunction(_ONE_OR_TWO, total, _AXIS),
     "mean": ArrayFunction(_ONE_OR_TWO, mean, _AXIS),
-    "max amax": ArrayFunction(_ANY, partial(_extreme, "Max", largest), _AXIS),
-    "min amin": ArrayFunction(_ANY, partial(_extreme, "Min", smallest), _AXIS),
+    "max": ArrayFunction(_ANY, partial(_extreme, "Max", largest), _AXIS),
+    "min": ArrayFunction(_ANY, partial(_extreme, "Min", smallest), _AXIS),
+    "amax": ArrayFunction(_ONE_OR_TWO, partial(_as_in_torch, "Max", largest), _AXIS),
+    "amin": ArrayFunction(_ONE_OR_TWO, partial(_as_in_torch, "Min", smallest), _AXIS),
+    "linalg_norm": ArrayFunction(_ONE_OR_TWO, _linalg_norm, ("order", "axis")),
     "norm": ArrayFunction(_ONE_OR_TWO, norm, ("order", "axis")),
     "dot": ArrayFunction(_TWO, lambda a, b: inner(a, b) if len(a.shape) < 2 else matmul(a, b)),
     "matmul": ArrayFunction(_TWO, matmul),
@@ -226,7 +252,7 @@ def _diagonal(a: Node) -> Node:
     """Of a matrix; or the matrix that has this one."""
     if len(a.shape) != 1:
         return rearranged(a, np.diag)
-    outer(a, a)  # refused here if it is too large
+    require_movable(a.size**2)
     return a * constant(np.eye(a.size))
 
 

@@ -33,6 +33,8 @@ MOST_NODES, MOST_LEVELS = 2000, 200
 """Of a user's formula: its operations, and the longest chain of them."""
 MOST_ENTRIES, MOST_AXES = 64_000_000, 6
 """Of one array."""
+MOST_MOVED = 4_000_000
+"""Of the entries of an array that is indexed, since each gets a place in a table."""
 MOST_BITS = 3400
 """Of a constant's numerator or denominator: about a thousand digits."""
 MOST_PRODUCTS = 16
@@ -211,6 +213,8 @@ def _simplified(op: str, args: list[Node]) -> "Operand | None":
             return args[1] if first else args[2]
         case "power" if last is not None:
             return _power(args[0], last)
+        case "power" if args[0].op == "exp" and args[0].args[0].number == 1:
+            return entrywise("exp", args[1])
     return None
 
 
@@ -221,10 +225,13 @@ def _power(base: Node, exponent: Fraction) -> "Operand | None":
         return entrywise("sqrt", base)
     if exponent.denominator > 1 or exponent > (MOST_PRODUCTS if base.number is None else 1000):
         return None
+    if base.number is not None and abs(base.number) in (0, 1):
+        return base.number ** int(exponent)
     if exponent < 2:
         return base if exponent else 1
     half = exponent // 2
-    return entrywise("power", base, half) * entrywise("power", base, exponent - half)
+    lower = entrywise("power", base, half)
+    return lower * (entrywise("power", base, half + 1) if exponent % 2 else lower)
 
 
 def where(condition: Node, then: Operand, otherwise: Operand) -> Node:
@@ -285,8 +292,14 @@ def put(a: Node, indices: range | Table, length: int) -> Node:
     return a if indices == range(length) else node("put", (a,), (length, *a.shape[1:]), indices)
 
 
+def require_movable(count: int) -> None:
+    if count > MOST_MOVED:
+        raise ShapeError(f"it picks among {count:,} entries, and the limit is {MOST_MOVED:,}")
+
+
 def rearranged(a: Node, move: Callable[[Array], Any]) -> Node:
     """The entries of `a`, placed as a NumPy function that only moves entries places them."""
+    require_movable(a.size)
     try:
         places = np.asarray(move(np.arange(a.size).reshape(a.shape)))
     except (IndexError, ValueError) as error:

@@ -13,6 +13,7 @@ from operator import methodcaller
 from typing import Any, TypeAlias
 
 import numpy as np
+from flint import arb
 
 from asymptotics.formula.arrays.graph import ENTRYWISE, RELATIONS, Node, Shape, Table, ordered
 from asymptotics.formula.in_mpmath import mpmath_operations
@@ -26,6 +27,7 @@ Outside: TypeAlias = Mapping[str, Callable[..., Array]]
 IN_FLOATS_ONLY = frozenset({"polar", "top"})
 """In any other type these have the digits of float64."""
 
+_ROOTS = ("root", "sqrt", "power")
 _MIDPOINT = methodcaller("mid")
 _OPERATORS: Mapping[str, Callable[..., Array]] = {
     **{"add": np.add, "subtract": np.subtract, "multiply": np.multiply, "divide": np.divide},
@@ -84,6 +86,8 @@ class Interpreter:
     def _operation(self, result: Node) -> Callable[..., Array]:
         op, shape, rank = result.op, result.shape, len(result.args[0].shape)
         if op in ENTRYWISE:
+            if self._encloses and op in _ROOTS and (op == "root" or result.args[0].op == "Abs"):
+                return _aligned(result, np.frompyfunc(_root_of_size, len(result.args), 1))
             return _aligned(result, _entrywise(op, self._number, self._encloses))
         match op:
             case "reshape":
@@ -116,7 +120,8 @@ def _entrywise(op: str, number: Arithmetic, encloses: bool) -> Callable[..., Arr
     )
     derived = {
         "root": table["sqrt"],
-        "softplus": lambda x: table["log1p"](table["exp"](x)),
+        "softplus": lambda x: table["Max"](x, 0 * x) + table["log1p"](table["exp"](-abs(x))),
+        "ITE": lambda c, a, b: table["ITE"](table["!="](c, 0), a, b),
         "quotient": lambda a, b: a if a == 0 else a / b,
     }
     count = 3 if op == "ITE" else 2 if op in (*RELATIONS, "Max", "Min", "power", "quotient") else 1
@@ -124,6 +129,13 @@ def _entrywise(op: str, number: Arithmetic, encloses: bool) -> Callable[..., Arr
     return np.frompyfunc(
         function if encloses else lambda *x: function(*map(_MIDPOINT, x)), count, 1
     )
+
+
+def _root_of_size(x: arb, p: arb | float = 0.5) -> arb:
+    """A power of what is known not to be negative, though its ball may reach below 0."""
+    if x > 0 or not p > 0:
+        return x**p
+    return (x.abs_upper() ** p).union(arb(0)) if x.abs_upper() != 0 else x
 
 
 def _aligned(result: Node, function: Callable[..., Array]) -> Callable[..., Array]:

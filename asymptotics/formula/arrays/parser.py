@@ -1,6 +1,6 @@
 """From the text of a model or an update rule to a graph.
 
-It is the grammar of `grammar.py`, with `@`, `%`, `.T`, indices that count from 0, and assignments:
+It is the grammar of `grammar.py`, with assignments:
 
     formula    = statement {";" statement}
     statement  = [name ["+" | "-" | "*" | "/"] "="] condition
@@ -11,7 +11,8 @@ readers take that for `*` or for `@`.
 
 import difflib
 import re
-from collections.abc import Callable, Collection, Iterator, Mapping
+import unicodedata
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from fractions import Fraction
 from functools import reduce
@@ -20,6 +21,14 @@ from typing import Any
 from asymptotics.errors import InputError
 from asymptotics.formula.arrays import functions
 from asymptotics.formula.arrays.functions import FUNCTIONS, ArrayFunction
+from asymptotics.formula.arrays.grammar import (
+    DOT,
+    OF_LIBRARIES,
+    PRODUCTS,
+    TRANSPOSES,
+    WHICH_PRODUCT,
+    ArrayGrammar,
+)
 from asymptotics.formula.arrays.graph import (
     Node,
     ShapeError,
@@ -31,35 +40,40 @@ from asymptotics.formula.arrays.graph import (
     within_limits,
 )
 from asymptotics.formula.arrays.symbolic import operation
-from asymptotics.formula.functions import CLIPS
-from asymptotics.formula.grammar import CLOSERS, RESERVED, Grammar, unknown_function
+from asymptotics.formula.grammar import CLOSERS, RESERVED, unknown_function
 from asymptotics.formula.tokens import Token, tokenize
 from asymptotics.formula.values import quoted
 
-DOT = "°"
-"""Stands for any dot of multiplication."""
-_BARS, _TOP = (
-    r"(?:‖|∥|\|\||\\\||\\[lr]?Vert)",
-    r"(?:\^\s*\{?\s*(?:T|\\top|⊤)\s*\}?|ᵀ|⊤)(?![A-Za-z0-9])",
-)
+_BARS = r"(?:‖|∥|\|\||\\\||\\[lr]?Vert)"
+_ORDER = r"[\d.]*\d|inf|∞|\\infty|F"
+
+
+def _norm_in_bars(found: re.Match[str]) -> str:
+    order = found[2] or found[3] or found[4] or "F"
+    if order == "F":
+        return f" norm({found[1]})"
+    return f" linalg_norm({found[1]},{unicodedata.normalize('NFKC', order)})"
+
+
+def _refuse_leading_minus(_: re.Match[str]) -> str:
+    raise InputError("a line starts with a minus; end the line before it with the minus, or with ;")
+
+
 _SPELLINGS: list[tuple[str, Any]] = [
-    (r"#[^\n]*", ""),
-    (r"([-+*/@,(\[=])\s*\n|\n\s*(?=[)\]])", r"\1"),
+    (r"#[^\n]*|\\\r?\n", ""),
+    (r"([-+*/@,(\[=;])\s*\n|\n\s*(?=[)\]+*/@])", r"\1"),
+    (r"(?<=\S)\s*\n\s*[-−]", _refuse_leading_minus),
     (r"\n", ";"),
     (r"←|⟵|\\leftarrow|\\gets|:=", "="),
     (r"(?:^|(?<=;))(\s*\w+\s*)<-", r"\1="),
     (r"(?:∇|\\nabla)\s*(?:L\b|ℒ|\\mathcal\{L\})", " grad"),
-    (r"⊙|∘|\\odot|\\circ", "*"),
-    (r"[·⋅∙•×]|\\cdot(?![A-Za-z])|\\times", DOT),
-    (rf"{_TOP}\s*(?=[A-Za-z(\\])", ".T@"),
-    (_TOP, ".T"),
-    (rf"{_BARS}(.+?){_BARS}(?:_\{{?(\d+|inf|∞|\\infty)\}}?|([₁-₉]))", r" norm(\1,\2\3)"),
-    (r",([₁-₉])\)", lambda digit: f",{ord(digit[1]) - ord('₀')})"),
-    (rf"{_BARS}(.+?){_BARS}", r" norm(\1)"),
+    *PRODUCTS,
+    *TRANSPOSES,
+    *OF_LIBRARIES,
+    (r"\blinalg\.norm\b", "linalg_norm"),
+    (rf"{_BARS}(.+?){_BARS}(?:_({_ORDER})|_\{{({_ORDER})\}}|([₁-₉]))?", _norm_in_bars),
     (r"∞", " inf"),
-]  # fmt: skip
-_KEYWORDS = {"axis": "axis", "dim": "axis", "ord": "order", "p": "order"}
-_INFINITE = ("inf", "infty", "infinity", "oo")
+]
 _OPERATIONS = {"*": "multiply", "/": "divide", "^": "power", "-": "negate", "|": "Abs"}
 _ENTRY = re.compile(r"([A-Za-z]+)_?(\d+)")
 
@@ -116,9 +130,8 @@ class _Placed(ShapeError):
     """One that already says where it is."""
 
 
-class ArrayParser(Grammar):
-    relations = (*Grammar.relations, "==", "!=")
-    products = (*Grammar.products, "@", "%", DOT)
+class ArrayParser(ArrayGrammar):
+    relations = (*ArrayGrammar.relations, "==", "!=")
 
     def __init__(
         self,
@@ -190,7 +203,7 @@ class ArrayParser(Grammar):
     def _operator(self, sign: str, *args: Node) -> Node:
         if sign in ("", DOT):
             if all(arg.shape for arg in args):
-                raise ShapeError("write @ for a matrix or inner product, or * for entry by entry")
+                raise ShapeError(WHICH_PRODUCT)
             sign = "*"
         if sign in _OPERATIONS:
             return entrywise(_OPERATIONS[sign], *args)
@@ -209,9 +222,6 @@ class ArrayParser(Grammar):
     def _call(self, name: str, *args: Node, **named: Node) -> Node:
         return functions.call(name, self._functions[name], args, **named)
 
-    def _count(self, name: str) -> range | None:
-        return self._functions[name].arity if name in self._functions else None
-
     def _clip(self, x: Node, low: Node | None = None, high: Node | None = None) -> Node:
         return functions.clip(x, low, high)
 
@@ -226,70 +236,17 @@ class ArrayParser(Grammar):
         is_called = self._next.kind == "name" and self._tokens[self._at + 1].text == "("
         return super()._function() if is_called or not has_value else None
 
-    def _called(self, name: str, before: Collection[Node], after: Collection[Node]) -> Node:
-        args, named = list(before), dict[str, Node]()
+    def _is_array(self, value: Node) -> bool:
+        return bool(value.shape)
 
-        def argument() -> None:
-            keyword = None
-            if self._next.kind == "name" and self._tokens[self._at + 1].text == "=":
-                keyword = _KEYWORDS.get(self._next.text, self._next.text)
-                self._at += 2
-            is_infinite = name == "norm" and args and self._take(*_INFINITE)
-            value = constant(functions.INFINITY) if is_infinite else self._condition()
-            if keyword:
-                named[keyword] = value
-            else:
-                args.append(value)
+    def _whole(self, value: Node) -> int | None:
+        return functions.whole(value, "an index")
 
-        if args and self._tokens[self._at + 1].text == ")":
-            self._at += 2
-        else:
-            self._listed(argument)
-        return self._call(name, *args, *after, **named)
+    def _indexed(self, value: Node, key: tuple[Any, ...]) -> Node:
+        return rearranged(value, lambda entries: entries[key])
 
-    def _suffixed(self, value: Node) -> Node:
-        while True:
-            if self._take("."):
-                value = self._method(value)
-            elif self._next.text == "[" and not self._next.spaced and value.shape:
-                key = tuple(self._listed(self._index))
-                value = rearranged(value, lambda entries, key=key: entries[key])  # type: ignore[misc]
-            else:
-                return value
-
-    def _method(self, value: Node) -> Node:
-        if self._take("T"):
-            return functions.transpose(value)
-        if (name := self._function_named(self._next.text)) is None:
-            raise unknown_function(self._next.text, self._functions)
-        self._at += 1
-        if name in CLIPS:
-            return self._clipped(name, value)
-        if name in ("max", "min") and self._tokens[self._at + 1].kind == "number":
-            raise InputError(f"write .{name}(axis=0) for an axis, or {name}(a, 0) for a bound")
-        return self._called(name, [value], ())
-
-    def _index(self) -> Any:
-        """A whole number, a slice, or None for a new axis."""
-        if self._take("None"):
-            return None
-        parts = [self._bound()]
-        while len(parts) < 3 and self._take(":"):
-            parts.append(self._bound())
-        if parts == [None]:
-            raise self._unexpected()
-        return slice(*parts) if len(parts) > 1 else parts[0]
-
-    def _bound(self) -> int | None:
-        is_absent = self._next.text in (":", ",", "]")
-        return None if is_absent else functions.whole(self._sum(), "an index")
-
-    def _group(self) -> Node:
-        """Items in square brackets make a vector."""
-        opener, items = self._next.text, self._listed(self._condition)
-        if len(items) > 1 and opener != "[":
-            raise InputError("a comma only separates arguments: write decimals as 1.5")
-        return functions.stack(items) if len(items) > 1 else items[0]
+    def _stacked(self, items: list[Node]) -> Node:
+        return functions.stack(items)
 
     def _symbol(self, name: str) -> Node:
         if self._next.text in CLOSERS and self._next.text != "[" and not self._next.spaced:

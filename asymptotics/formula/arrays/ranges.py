@@ -8,11 +8,13 @@ Only what is made from a wide source is wide. Two operations serve this:
     excess(m)        0 for a moderate m; otherwise the multiple of `BAND` nearest to log|m|
 """
 
+import math
 from fractions import Fraction
 from typing import NamedTuple
 
 from asymptotics.formula.arrays.analysis import MODERATE, NEAR_IDENTITY
 from asymptotics.formula.arrays.graph import (
+    ENTRYWISE,
     RELATIONS,
     Node,
     constant,
@@ -28,6 +30,7 @@ from asymptotics.numerics.precision import ball, precision
 
 BAND = 64
 ZERO = constant(0)
+_SLOPE_OF_ERF = Fraction(2 / math.sqrt(math.pi))
 _LOWEST = -(2**1000)
 """The exponent of a zero, where the largest is sought."""
 
@@ -85,6 +88,8 @@ def widen(result: Node, args: list[Wide]) -> Wide:
         return Wide(entrywise("exp", x - exponent), exponent)
 
     def on(*mantissas: Node) -> Node:
+        if op in ENTRYWISE:  # a mantissa may have taken on the shape of another's exponent
+            return spread(with_args(result, mantissas), result.shape)
         pairs = zip(mantissas, result.args, strict=True)
         return with_args(result, [spread(new, old.shape) for new, old in pairs])
 
@@ -92,6 +97,9 @@ def widen(result: Node, args: list[Wide]) -> Wide:
         return Wide(on(*(arg.at(ZERO) for arg in args)))
     a, b = args[0], args[-1]
     match op:
+        case "Max" | "Min" if a.exponent is not b.exponent:  # the one far smaller may be chosen
+            x, y = (each.at(common_exponent(a, b)) for each in args)
+            return _chosen(x < y if op == "Max" else x > y, b, a)
         case "add" | "subtract" | "Max" | "Min" | "<" | "<=" | "==":
             exponent = common_exponent(a, b)
             return Wide(on(a.at(exponent), b.at(exponent)), ZERO if op in RELATIONS else exponent)
@@ -111,8 +119,7 @@ def widen(result: Node, args: list[Wide]) -> Wide:
         case "log":
             return Wide(on(a.mantissa) + a.exponent)
         case "ITE":
-            chosen = on(a.mantissa, args[1].mantissa, b.mantissa)
-            return Wide(chosen, where(a.mantissa, args[1].exponent, b.exponent))
+            return _chosen(a.mantissa, args[1], b)
         case "reshape" | "take":
             return Wide(on(a.mantissa), on(a.exponent) if a.exponent.shape else a.exponent)
         case "contract" | "largest" | "put" | "top" | "polar":
@@ -120,10 +127,15 @@ def widen(result: Node, args: list[Wide]) -> Wide:
             exponent = ZERO if op == "polar" else sum((arg.exponent for arg in level), ZERO)
             return Wide(on(*(arg.mantissa for arg in level)), exponent)
     value = on(*(arg.at(ZERO) for arg in args))
-    if op not in NEAR_IDENTITY:
+    if op not in (*NEAR_IDENTITY, "erf"):
         return Wide(value)
     tiny = entrywise("Abs", a.at(ZERO)) < 1 / MODERATE
-    return Wide(where(tiny, a.mantissa, value), where(tiny, a.exponent, 0))
+    linear = a.mantissa * (_SLOPE_OF_ERF if op == "erf" else 1)
+    return _chosen(tiny, Wide(linear, a.exponent), Wide(value))
+
+
+def _chosen(condition: Node, then: Wide, otherwise: Wide) -> Wide:
+    return Wide(*(where(condition, *parts) for parts in zip(then, otherwise, strict=True)))
 
 
 def _extreme(number: Fraction) -> Wide:

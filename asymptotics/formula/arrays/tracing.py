@@ -5,6 +5,7 @@ trace with `Untraceable`. So does anything whose meaning a graph cannot keep, su
 array that shares its memory with another.
 """
 
+import inspect
 import operator
 import weakref
 from collections.abc import Callable, Iterator, Mapping
@@ -15,6 +16,7 @@ from functools import partial, reduce
 from numbers import Real
 from typing import Any, NoReturn
 
+import cloudpickle
 import numpy as np
 
 from asymptotics.errors import InputError
@@ -35,7 +37,6 @@ from asymptotics.formula.arrays.graph import (
 from asymptotics.formula.arrays.symbolic import operation
 
 _MADE: ContextVar[list[weakref.ref["Traced"]]] = ContextVar("made")
-_THIRD = Fraction(1, 3)
 MOST_STEPS = 100_000
 """Of NumPy in one trace."""
 
@@ -71,6 +72,17 @@ def node_of(value: Any) -> Node:
     if isinstance(value, Real | np.ndarray | np.generic) and np.asarray(value).dtype.kind in "fiub":
         return constant(np.asarray(value, float))
     raise Untraceable(f"it uses a value of the type {type(value).__name__}")
+
+
+def surroundings(function: Any) -> bytes:
+    """The values that it can reach, other than through its arguments."""
+    if isinstance(function, partial):
+        return cloudpickle.dumps((function.args, function.keywords)) + surroundings(function.func)
+    if not inspect.isfunction(function):
+        return cloudpickle.dumps(function)
+    reached = inspect.getclosurevars(function)
+    own = function.__defaults__, function.__kwdefaults__, vars(function)
+    return cloudpickle.dumps((own, reached.nonlocals, reached.globals))
 
 
 def _refuse(what: str) -> Callable[..., NoReturn]:
@@ -139,44 +151,60 @@ class Traced(np.lib.mixins.NDArrayOperatorsMixin):
             raise AttributeError(name)
         if name not in _METHODS:
             raise Untraceable(f"it uses the attribute {name} of an array")
-        return partial(_METHODS[name], self)
+        return partial(_applied, name, _METHODS[name], self)
 
     def __array_ufunc__(self, ufunc: Any, method: str, *args: Any, **named: Any) -> "Traced":
         (out,), name = named.pop("out", (None,)), ufunc.__name__
         if method != "__call__" or named or name not in {*_UFUNCS, *_LOGICAL, *functions.FUNCTIONS}:
             raise Untraceable(f"it calls {name} in a way that cannot be traced")
-        conditions = all(isinstance(x, Traced) and x.is_condition for x in args)
+        conditions = all(map(_is_condition, args))
         name = (
             {"add": "logical_or", "multiply": "logical_and"}.get(name, name) if conditions else name
         )
-        if name in _LOGICAL:
-            if not conditions:
-                raise Untraceable(f"it takes {name} of numbers")
-            return Traced(_LOGICAL[name](*map(node_of, args)), is_condition=True)
-        made = (_UFUNCS.get(name) or functions.FUNCTIONS[name].make)(*map(node_of, args))
+        if conditions != (name in _LOGICAL) and name not in _COMPARISONS:
+            raise Untraceable(f"it takes {name} of {'conditions' if conditions else 'numbers'}")
+        make = _LOGICAL.get(name) or _UFUNCS.get(name) or functions.FUNCTIONS[name].make
+        made, is_condition = make(*map(node_of, args)), name in (*_LOGICAL, *_COMPARISONS)
         if out is None or (isinstance(out, Traced) and not out.shape):  # a number is not changed
-            return Traced(made, is_condition=name in _COMPARISONS)
+            return Traced(made, is_condition=is_condition)
         if not isinstance(out, Traced):
             raise Untraceable("it changes in place an array that it made with no help from w")
-        out._become(made)
+        out._become(made, is_condition)
         return out
 
     def __array_function__(self, function: Any, _: Any, args: Any, named: Any) -> Any:
         if function.__name__ not in _FUNCTIONS:
             raise Untraceable(f"it calls {function.__module__}.{function.__name__}")
-        return _FUNCTIONS[function.__name__](*args, **named)
+        return _applied(function.__name__, _FUNCTIONS[function.__name__], *args, **named)
 
     def _view(self, node: Node) -> "Traced":
         """In NumPy the two may share their memory, so from here neither may be changed."""
         self.writeable = self.writeable and not node.shape
         return Traced(node, False, self.is_condition)
 
-    def _become(self, node: Node) -> None:
+    def _become(self, node: Node, is_condition: bool = False) -> None:
+        if self.is_condition and not is_condition:
+            raise Untraceable("it puts numbers in an array of conditions")
         if not self.writeable:
             raise Untraceable("it changes in place an array that is read-only or has a view")
         self.node = spread(node, self.shape)
 
 
+def _is_condition(value: Any) -> bool:
+    if isinstance(value, list | tuple):
+        return any(map(_is_condition, value))
+    return value.is_condition if isinstance(value, Traced) else np.asarray(value).dtype == bool
+
+
+def _applied(name: str, function: Callable[..., Any], /, *args: Any, **named: Any) -> Any:
+    """Of conditions most functions give conditions, which NumPy adds as `or`."""
+    if name not in _OF_CONDITIONS and _is_condition(args[1:] if name == "where" else args):
+        raise Untraceable(f"it takes {name} of conditions")
+    return function(*args, **named)
+
+
+_MOVES = ("reshape", "ravel", "transpose", "roll", "flip", "squeeze", "expand_dims")
+_OF_CONDITIONS = {*_MOVES, "sum", "mean", "copy", "astype", "shape", "size", "ndim"}
 _COMPARISONS = {
     **{"less": "<", "less_equal": "<=", "greater": ">", "greater_equal": ">="},
     **{"equal": "==", "not_equal": "!="},
@@ -195,7 +223,8 @@ _UFUNCS: Mapping[str, Callable[..., Node]] = {
     "floor_divide": lambda a, b: entrywise("floor", a / b),
     "ceil": lambda a: -entrywise("floor", -a),
     "hypot": lambda a, b: entrywise("root", a * a + b * b),
-    "cbrt": lambda a: entrywise("sign", a) * entrywise("power", entrywise("Abs", a), _THIRD),
+    "exp2": lambda a: entrywise("power", 2, a),
+    "log_ndtr": lambda a: entrywise("log", functions.FUNCTIONS["ndtr"].make(a)),
 }
 
 
@@ -209,7 +238,7 @@ def _reducing(make: Callable[[Node, Any], Node]) -> Callable[..., Traced]:
     def function(a: Any, axis: Any = None, keepdims: bool = False) -> Traced:
         array = node_of(a)
         found = make(array, axes := None if axis is None else np.atleast_1d(axis).tolist())
-        gone = {k % len(array.shape) for k in axes or range(len(array.shape))}
+        gone = {k % len(array.shape) for k in (range(a.ndim) if axes is None else axes)}
         kept = tuple(1 if k in gone else size for k, size in enumerate(array.shape))
         return Traced(reshape(found, kept) if keepdims else found)
 
@@ -238,7 +267,7 @@ def _moving(function: Callable[..., Any]) -> Callable[..., Traced]:
 
 
 def _filled(value: int) -> Callable[..., Traced]:
-    return lambda a, dtype=float: Traced(spread(constant(value), a.shape))
+    return lambda a, dtype=float: _as_floats(Traced(spread(constant(value), a.shape)), dtype)
 
 
 def _clip(a: Any, min: Any = None, max: Any = None, **named: Any) -> Traced:
@@ -276,10 +305,7 @@ _FUNCTIONS: Mapping[str, Callable[..., Any]] = {
     "ndim": operator.attrgetter("ndim"),
     "concatenate": lambda parts: Traced(functions.concatenate(list(map(node_of, parts)))),
     "stack": lambda parts: Traced(node_of(parts)),
-    **{
-        name: _moving(getattr(np, name))
-        for name in ("reshape", "ravel", "transpose", "roll", "flip", "squeeze", "expand_dims")
-    },
+    **{name: _moving(getattr(np, name)) for name in _MOVES},
 }
 _METHODS: Mapping[str, Callable[..., Any]] = {
     **{name: _FUNCTIONS[name] for name in ("sum", "mean", "max", "min", "dot", "clip", "copy")},

@@ -5,16 +5,13 @@ only if the function changes nothing outside its memory, and if the two agree on
 steps.
 """
 
-import inspect
 import math
 import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from functools import partial
 from numbers import Real
 from typing import Any, TypeAlias
 
-import cloudpickle
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -22,7 +19,7 @@ from asymptotics.errors import InputError
 from asymptotics.formula.arrays import graph
 from asymptotics.formula.arrays.graph import Node, reshape, variable
 from asymptotics.formula.arrays.interpreter import Interpreter
-from asymptotics.formula.arrays.tracing import Traced, Untraceable, node_of, tracing
+from asymptotics.formula.arrays.tracing import Traced, Untraceable, node_of, surroundings, tracing
 from asymptotics.numerics.arithmetic import FLOAT64, floats
 from asymptotics.numerics.precision import Array, Floats, precision
 from asymptotics.problem.gradient import Evaluator
@@ -138,7 +135,7 @@ def update_of(function: StepFunction, problem: Problem) -> Update:
 def _first_steps(function: StepFunction, problem: Problem) -> list[tuple[Floats, ...]]:
     """w, ∇L, L and the next w. Where the true L is not positive, the function is given 1."""
     evaluator, caller = Evaluator(problem, FLOAT64), Caller(function, problem, probes=0)
-    w, path, before = floats(problem.start), list[tuple[Floats, ...]](), _surroundings(function)
+    w, path, before = floats(problem.start), list[tuple[Floats, ...]](), surroundings(function)
     for t in range(COMPARED_STEPS):
         at = evaluator.at(w[None])
         loss = float(at.losses.sum())
@@ -147,20 +144,9 @@ def _first_steps(function: StepFunction, problem: Problem) -> list[tuple[Floats,
         path.append(
             (w, at.gradient, np.array([loss]), w := floats(caller(w.copy(), *arguments)).copy())
         )
-        if _surroundings(function) != before:
+        if surroundings(function) != before:
             raise Untraceable("it changes something outside state.memory")
     return path
-
-
-def _surroundings(function: Any) -> bytes:
-    """The values that it can reach, other than through its argument."""
-    if isinstance(function, partial):
-        return cloudpickle.dumps((function.args, function.keywords)) + _surroundings(function.func)
-    if not inspect.isfunction(function):
-        return cloudpickle.dumps(function)
-    reached = inspect.getclosurevars(function)
-    own = function.__defaults__, function.__kwdefaults__, vars(function)
-    return cloudpickle.dumps((own, reached.nonlocals, reached.globals))
 
 
 def _agrees(update: Update, path: list[Any], step: float) -> bool:

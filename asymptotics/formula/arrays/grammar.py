@@ -1,0 +1,109 @@
+"""The grammar of `formula/grammar.py`, with `@`, `%`, `.T`, methods, keywords, lists and indices
+that count from 0. A subclass says what is built: a graph in `parser.py`, or the side of a claim.
+"""
+
+from abc import abstractmethod
+from collections.abc import Collection, Mapping
+from typing import Any
+
+from asymptotics.errors import InputError
+from asymptotics.formula.arrays.functions import FUNCTIONS, INFINITY, ArrayFunction
+from asymptotics.formula.functions import CLIPS
+from asymptotics.formula.grammar import Grammar, unknown_function
+
+DOT = "°"
+"""Stands for any dot of multiplication."""
+WHICH_PRODUCT = "write @ for a matrix or inner product, or * for entry by entry"
+INFINITE = ("inf", "infty", "infinity", "oo")
+
+_TOP = r"(?:\^\s*\{?\s*(?:T|\\top)\s*\}?(?![A-Za-z0-9])|\^\s*\{?\s*⊤\s*\}?|ᵀ|⊤)"
+PRODUCTS = [(r"⊙|∘|\\odot|\\circ", "*"), (r"[·⋅∙•×]|\\cdot(?![A-Za-z])|\\times", DOT)]
+TRANSPOSES = [(rf"{_TOP}\s*(?=[A-Za-z(\\])", ".T@"), (_TOP, ".T")]
+OF_LIBRARIES = [(r"(?<!\bmath)\.(max|min)(?=\()", r".a\1")]
+"""In `np.max(a, 0)` and `a.max(0)` the number is an axis, and in `max(a, 0)` it is a bound."""
+_KEYWORDS = {"axis": "axis", "dim": "axis", "ord": "order", "p": "order"}
+
+
+class ArrayGrammar(Grammar):
+    products = (*Grammar.products, "@", "%", DOT)
+    _functions: Mapping[str, ArrayFunction] = FUNCTIONS
+
+    @abstractmethod
+    def _call(self, name: str, *args: Any, **named: Any) -> Any: ...
+
+    @abstractmethod
+    def _is_array(self, value: Any) -> bool: ...
+
+    @abstractmethod
+    def _whole(self, value: Any) -> int | None:
+        """As an index."""
+
+    @abstractmethod
+    def _indexed(self, value: Any, key: tuple[Any, ...]) -> Any: ...
+
+    @abstractmethod
+    def _stacked(self, items: list[Any]) -> Any: ...
+
+    def _count(self, name: str) -> range | None:
+        return self._functions[name].arity if name in self._functions else None
+
+    def _called(self, name: str, before: Collection[Any], after: Collection[Any]) -> Any:
+        args, named = list(before), dict[str, Any]()
+
+        def argument() -> None:
+            keyword = None
+            if self._next.kind == "name" and self._tokens[self._at + 1].text == "=":
+                keyword = _KEYWORDS.get(self._next.text, self._next.text)
+                self._at += 2
+            is_infinite = name.endswith("norm") and args and self._take(*INFINITE)
+            value = self._number(INFINITY) if is_infinite else self._condition()
+            if keyword:
+                named[keyword] = value
+            else:
+                args.append(value)
+
+        if args and self._tokens[self._at + 1].text == ")":
+            self._at += 2
+        else:
+            self._listed(argument)
+        return self._call(name, *args, *after, **named)
+
+    def _suffixed(self, value: Any) -> Any:
+        while True:
+            if self._take("."):
+                value = self._method(value)
+            elif self._next.text == "[" and not self._next.spaced and self._is_array(value):
+                value = self._indexed(value, tuple(self._listed(self._index)))
+            else:
+                return value
+
+    def _method(self, value: Any) -> Any:
+        if self._take("T"):
+            return self._call("transpose", value)
+        if (name := self._function_named(self._next.text)) is None:
+            raise unknown_function(self._next.text, self._functions)
+        if name == "where":  # as a method, PyTorch's takes its arguments in another order
+            raise InputError("write a choice as where(condition, then, otherwise)")
+        self._at += 1
+        return self._clipped(name, value) if name in CLIPS else self._called(name, [value], ())
+
+    def _index(self) -> Any:
+        """A whole number, a slice, or None for a new axis."""
+        if self._take("None"):
+            return None
+        parts = [self._bound()]
+        while len(parts) < 3 and self._take(":"):
+            parts.append(self._bound())
+        if parts == [None]:
+            raise self._unexpected()
+        return slice(*parts) if len(parts) > 1 else parts[0]
+
+    def _bound(self) -> int | None:
+        return None if self._next.text in (":", ",", "]") else self._whole(self._sum())
+
+    def _group(self) -> Any:
+        """Items in square brackets make a vector."""
+        opener, items = self._next.text, self._listed(self._condition)
+        if len(items) > 1 and opener != "[":
+            raise InputError("a comma only separates arguments: write decimals as 1.5")
+        return self._stacked(items) if len(items) > 1 else items[0]
