@@ -148,6 +148,8 @@ class Side:
     """Whether it turns on the direction of w. One with `parts` always does."""
     in_floats: bool = False
     """Whether it is computed in float64, so that more digits of w do not help it."""
+    is_own: bool = False
+    """Whether it has a function of the user's, whose name may be that of a law's quantity."""
     jumps: bool = False
     """Whether it is the largest value between checkpoints of a quantity that is not smooth."""
     formula: Callable[[DataConstants], ExactFormula | None] = lambda _: None

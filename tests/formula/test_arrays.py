@@ -2,6 +2,7 @@
 
 A random formula is Python as well. So its twin is the same text, run on the functions of `TWINS`.
 """
+# ruff: noqa: SIM905
 
 import ctypes
 import random

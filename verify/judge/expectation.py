@@ -52,7 +52,7 @@ class Expectation:
 def expectation(clause: Clause, laws: Iterable[Claim], tolerance: float) -> Expectation | None:
     """From the first law that implies the clause or contradicts it."""
     kind, rates = _as_rate(clause)
-    for claim in laws if rates and rates != [0] and not clause.left.in_floats else ():
+    for claim in laws if rates and rates != [0] and not clause.left.is_own else ():
         for law in claim.clauses:
             known, values = _as_rate(law)
             ends = _in_terms_of(clause.left.text, law.left.text, known, values)

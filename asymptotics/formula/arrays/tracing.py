@@ -6,6 +6,7 @@ array that shares its memory with another.
 """
 
 import inspect
+import math
 import operator
 import weakref
 from collections.abc import Callable, Iterator, Mapping
@@ -37,6 +38,7 @@ from asymptotics.formula.arrays.graph import (
 from asymptotics.formula.arrays.symbolic import operation
 
 _MADE: ContextVar[list[weakref.ref["Traced"]]] = ContextVar("made")
+MOST_TYPED_DIGITS = 10
 MOST_STEPS = 100_000
 """Of NumPy in one trace."""
 
@@ -72,6 +74,16 @@ def node_of(value: Any) -> Node:
     if isinstance(value, Real | np.ndarray | np.generic) and np.asarray(value).dtype.kind in "fiub":
         return constant(np.asarray(value, float))
     raise Untraceable(f"it uses a value of the type {type(value).__name__}")
+
+
+def is_rounded(number: Fraction) -> bool:
+    """Whether a traced constant has so many digits that it stands for another, as 1/3 does."""
+    top, bottom = (_without_tens(abs(part)) for part in number.as_integer_ratio())
+    return top * bottom > 10**MOST_TYPED_DIGITS
+
+
+def _without_tens(whole: int) -> int:
+    return whole // math.gcd(whole, 10 ** whole.bit_length()) if whole else 0
 
 
 def surroundings(function: Any) -> bytes:

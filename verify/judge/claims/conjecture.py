@@ -28,11 +28,13 @@ from asymptotics.predict.symbolic.result import S
 from asymptotics.predict.terms.of_run import RunFacts
 from verify.judge import thresholds as th
 from verify.judge.claims import names
+from verify.judge.claims.arrays import PERIODIC, Graphs, T, in_log_t, inner_parts, varying
 from verify.judge.claims.detail import detail_of_problem
 from verify.judge.claims.forecast import forecast
-from verify.judge.claims.statement import Assertion, Comparison, Expression, T, read_assertion
+from verify.judge.claims.own import Function
+from verify.judge.claims.statement import Assertion, Comparison, Expression, read_assertion
 from verify.judge.claims.terms import Summands
-from verify.judge.claims.values import Function, Values, in_log_t, rows_of
+from verify.judge.claims.values import Values, rows_of
 
 PROBES = (10, 10**6)
 """Values of log t, at one of which at least a formula in t must be a real number."""
@@ -74,6 +76,10 @@ class Conjecture:
                 cause = f"this run has no {name}; give --norm {norm}, and write margin_gap"
             if cause:
                 raise InputError(f"claim {quoted(self.text)}: {cause}")
+        try:
+            Graphs(self.assertion.applications, dataset.d)
+        except InputError as error:
+            raise InputError(f"claim {quoted(self.text)}: {error}") from None
 
     def on(self, run: RunFacts) -> Claim:
         values = Values(self.assertion, run.setting, self.own)
@@ -84,7 +90,10 @@ class Conjecture:
             for each in comparisons
             if each.kind not in (Kind.LIMIT, *BOUNDS) and _rate(each.right.value, values) == [0]
         ]
-        claim = Claim(self.id, Origin.USER, "Your claim", zeros, clauses, note=self.note)
+        untraced = values.untraced(self.assertion.names).items()
+        notes = (f"{name} is not traced, so it runs in float64: {why}." for name, why in untraced)
+        note = " ".join([self.note, *notes]).strip()
+        claim = Claim(self.id, Origin.USER, "Your claim", zeros, clauses, note=note)
         simple = len(clauses) == 1 and clauses[0].kind not in (Kind.LIMIT, *BOUNDS)
         rates = clauses[0].right.rates() if simple and not zeros else ()
         return _with_lead(claim, rates[0]) if rates else claim
@@ -97,6 +106,7 @@ class Conjecture:
         clause = replace(clause, free=comparison.free, strict=comparison.strict)
         whole = sympy.Tuple(comparison.left.value, comparison.right.value)
         parts = sorted(filter(self._varies, _inner_parts(whole)), key=str)
+        arrays = inner_parts(values.graphs_in(whole))
         terms = Summands(comparison, self.assertion, values, partial(_rate, values=values))
         return replace(
             clause,
@@ -104,16 +114,26 @@ class Conjecture:
             sums=cache(terms.sums),
             forecast=cache(partial(forecast, comparison, self.assertion, values, run)),
             needs_law=partial(self._unmeasurable, whole, values, run),
-            inner=lambda sample: [values.of(part, sample.reported) for part in parts],
+            inner=lambda sample: [
+                *(values.of(part, sample.reported) for part in parts),
+                *(x for each in arrays for x in values.array(each, sample.reported).ravel()),
+            ],
         )
 
     def _unmeasurable(self, whole: sympy.Basic, values: Values, run: RunFacts) -> str:
         if max(values.detail, detail_of_problem(run.setting)) > th.MOST_DETAIL:
             return "its numbers, or the problem's, have finer digits than any run can show"
-        if any(map(self._varies, whole.atoms(sympy.sin, sympy.cos, sympy.tan, sympy.cot))):
+        nodes = varying(values.graphs_in(whole))
+        factors = (
+            x for r in self.assertion.reductions.values() for s in r.sums for x in s.values()
+        )
+        whole = sympy.Tuple(whole, *factors)
+        waves = whole.atoms(sympy.sin, sympy.cos, sympy.tan, sympy.cot)
+        if any(map(self._varies, waves)) or any(each.op in PERIODIC for each in nodes):
             return "its periodic function may swing between the checkpoints"
         powers = (x for x in whole.atoms(sympy.Pow) if x.exp.is_Rational and self._varies(x.base))
-        for exponent in sorted(x.exp for x in powers):
+        inside = (x.args[1].number for x in nodes if x.op == "power")
+        for exponent in sorted([*(x.exp for x in powers), *map(sympy.S, filter(None, inside))]):
             simple = exponent.limit_denominator(th.SIMPLE_DENOMINATOR)
             if 0 < abs(exponent - simple) < th.NEAR_EXPONENT:
                 return f"no run can tell one of its exponents from {simple}"
@@ -135,17 +155,19 @@ class Conjecture:
             lambda sample: values.of(formula.value, sample.reported),
             rates=cache(partial(_rate, formula.value, values)),
             directional=turns,
-            in_floats=not used.isdisjoint(self.own),
+            in_floats=values.is_in_floats(formula.value),
+            is_own=not used.isdisjoint(self.own),
             formula=partial(self._formula, formula.value, values),
         )
 
     def _formula(
         self, expr: sympy.Expr, values: Values, data: DataConstants
     ) -> ExactFormula | None:
-        """None if it has a function of the user's, or a norm or a product of w."""
+        """None if it has a function of the user's, a function of arrays, or a reduction of w."""
         constants = set(filter(values.is_constant, expr.free_symbols))
         others = expr.free_symbols - constants
-        if any(x.name in self.own or x in self.assertion.reductions for x in others):
+        hidden = {*self.assertion.reductions, *self.assertion.applications}
+        if any(x.name in self.own or x in hidden for x in others):
             return None
         renamed = {x: sympy.Symbol(values.name_of(x), real=True) for x in others}
         expr, proved = _with_exact_exponents(expr, values).xreplace(renamed), values.on(data)

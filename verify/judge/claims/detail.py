@@ -44,7 +44,7 @@ def detail_of_problem(setting: Setting) -> float:
     rows = range(dataset.n) if setting.overlap else setting.geometry.supports
     entries = dataset.exact(list(rows)[: max(MOST_ENTRIES // dataset.d, 2)]).entries()
     lists = entries, dataset.weights, dataset.offsets, setting.training.start
-    details = (_of_numbers((each or ())[:MOST_ENTRIES]) for each in lists)
+    details = (detail_of_numbers((each or ())[:MOST_ENTRIES]) for each in lists)
     return max(detail_of(sp.S(setting.tail.tail.f)), *details)
 
 
@@ -57,7 +57,7 @@ def _constant_nodes(formula: sp.Basic, is_constant: Callable[[sp.Expr], bool]) -
             yield node
 
 
-def _of_numbers(numbers: Iterable[object]) -> float:
+def detail_of_numbers(numbers: Iterable[object]) -> float:
     """Their sums need their whole range as well."""
     sizes = [abs(Fraction(str(x))) for x in numbers if x]
     if not sizes:

@@ -21,17 +21,18 @@ from asymptotics.series.elementary import reciprocal
 from asymptotics.series.errors import Shallow, Undecidable
 from asymptotics.series.series import Effort, Series
 from verify.judge.claims import names
+from verify.judge.claims.arrays import in_log_t
 from verify.judge.claims.detail import detail_of_problem
 from verify.judge.claims.grammar import Reduction
 from verify.judge.claims.statement import Assertion, Comparison
-from verify.judge.claims.values import Values, in_log_t
+from verify.judge.claims.values import Values
 from verify.measure.validation import limits_along
 
 SECONDS, LEAST_SECONDS = 5, 0.2
 """Of processor time. The second is for when the run's own time has run out."""
 LEADING_TERMS = 6
 MOST_ENTRIES = 64
-"""Of a vector whose 1-norm or max-norm is expanded."""
+"""Of a vector that is taken entry by entry."""
 
 
 def forecast(
@@ -113,8 +114,8 @@ class _Expansion:
         name, (stem, index) = self._values.name_of(symbol), names.split(symbol.name)
         if symbol in self._reductions:
             return self._reduced(self._reductions[symbol])
-        if name in self._values.own:
-            raise Undecidable("a function of the user's has no series")
+        if name in self._values.own or names.is_application(name):
+            raise Undecidable("a function of arrays, or of the user's, has no series")
         if name == "min_margin" and self._run.setting.overlap:
             raise Undecidable("the series is that of the separable rows")
         if names.is_constant(name):

@@ -1,8 +1,9 @@
-"""The grammar of formulas, with vectors and an O-term added. Nothing typed is ever run.
+"""The grammar of arrays, with a run's vectors and an O-term added. Nothing typed is ever run.
 
-A vector is a symbol like any other. `norm` and `dot` take sums of vectors times numbers, and give a
-new symbol that stands for the result. Each side is read twice: once for its value, and once to be
-shown, with its decimals as they were typed and its terms in their order.
+A vector is a symbol like any other, and a formula in it holds entry by entry. A function of arrays
+gives a new symbol, which stands for a `Reduction` if it is `norm` or `dot` of sums of vectors times
+numbers, and for an `Application` otherwise. Each side is read twice: once for its value, and once
+to be shown, with its decimals as they were typed and its terms in their order.
 """
 
 import re
@@ -11,15 +12,20 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import sympy as sp
+from sympy.core.relational import Relational
 from sympy.printing.str import StrPrinter
 
 from asymptotics.errors import InputError
+from asymptotics.formula import functions as scalar
+from asymptotics.formula.arrays import grammar as arrays
+from asymptotics.formula.arrays.functions import INFINITY
 from asymptotics.formula.functions import build, negate
 from asymptotics.formula.scalar import Parser
 from asymptotics.formula.tokens import Token, tokenize
 from asymptotics.predict.claim import Kind, latex_number
 from asymptotics.predict.symbolic.printing import Typesetter
 from verify.judge.claims import names
+from verify.judge.claims.arrays import INDEX, STACK, Application
 
 ORDERS = {
     **dict.fromkeys(("Theta", "theta"), Kind.THETA),
@@ -27,17 +33,23 @@ ORDERS = {
     "o": Kind.LITTLE_O,
     "Omega": Kind.OMEGA,
 }
-NORMS = {"1": "1", "2": "2", **dict.fromkeys(("inf", "infty", "infinity", "oo"), "inf")}
+TWO = sp.Integer(2)
+NORMS = {sp.S.One: "1", TWO: "2", sp.Rational(INFINITY): "inf"}
+"""The orders of those that have laws."""
+_ALSO_OF_NUMBERS = ("sign", "floor", "mod", "remainder", "where", "leaky_relu", STACK)
+_DOUBLE_BARS = r"‖|∥|\\\||\\[lr]?Vert(?![A-Za-z])|\|\|"
 _SPELLINGS = [
     (r"ŵ|w\u0302|\\(?:wide)?hat\s*(?:\{\s*w\s*\}|w)", " w_hat"),
     (r"w\u0303|\\(?:wide)?tilde\s*(?:\{\s*w\s*\}|w)", " w_tilde"),
     (r"\\mathcal\s*\{O\}", " O"),
     (r"\\mathcal\s*\{L\}", " loss"),
-    (r"‖|∥|\\\||\\[lr]?Vert(?![A-Za-z])|\|\|", "|"),
+    (_DOUBLE_BARS, "|"),
     (r"\bf\s*['′]\s*\(\s*g\s*\)", " f_prime "),
     (r"\b(?:np\.|numpy\.|torch\.)?linalg\.norm\b", "norm"),
     (r"\bmargin\s*\(\s*(\d+)\s*\)", r"margin_\1"),
     (r"∞", " inf "),
+    *arrays.PRODUCTS,
+    *arrays.OF_LIBRARIES,
 ]
 
 
@@ -65,15 +77,20 @@ class Reader:
 
     given: Mapping[str, sp.Expr]
     reductions: dict[sp.Symbol, Reduction] = field(default_factory=dict)
+    applications: dict[sp.Symbol, Application] = field(default_factory=dict)
     typeset: dict[sp.Symbol, str] = field(default_factory=dict)
     order: tuple[Kind, Phrase, Phrase] | None = None
     """The kind of the O-term, its argument, and the symbol that stands for it."""
+    has_ambiguous_bars: bool = False
+    """Whether an array stands between single bars, which here are its norm, and in a rule not."""
+    _ranks: dict[sp.Basic, int] = field(default_factory=dict)
 
     def read(self, text: str) -> Phrase:
         whole = names.WHOLE_SIDES.get(_squeezed(text).removesuffix("(t)"))
         if whole and text.strip() not in self.given:
             return Phrase(*[self.symbol(whole)] * 2)
-        for pattern, replacement in _SPELLINGS:
+        has_single_bars = re.search(r"\||∣|\\[lr]?vert", re.sub(_DOUBLE_BARS, "", text))
+        for pattern, replacement in _SPELLINGS + ([] if "T" in self.given else arrays.TRANSPOSES):
             text = re.sub(pattern, replacement, text)
         if len(tokens := tokenize(text)) == 1:
             raise InputError("a side is empty")
@@ -84,6 +101,7 @@ class Reader:
             raise
         except (TypeError, ValueError, NotImplementedError):  # Max or < of what cannot be ordered
             raise InputError("it compares values that are not real numbers") from None
+        self.has_ambiguous_bars |= bool(has_single_bars) and exact.has_norm_in_bars
         if len(exact.orders) + bool(self.order) > 1:
             raise InputError("it may have one O-term only")
         for (kind, rate, symbol), (_, *typed) in zip(exact.orders, shown.orders, strict=True):
@@ -103,23 +121,77 @@ class Reader:
         typeset = Typesetter({"order": "none", "symbol_names": self.typeset}).doprint(shown)
         return typeset.replace(r"\operatorname", r"\mathrm")
 
-    def norm_of(self, v: Phrase) -> Phrase:
-        return Phrase(self.norm(v.value, "2", False), self.norm(v.shown, "2", True))
+    def rank(self, expr: sp.Basic) -> int:
+        """Its number of axes."""
+        ranks = (self._ranks.get(x, int(names.is_vector(str(x)))) for x in expr.free_symbols)
+        return max(ranks, default=0)
 
-    def norm(self, v: sp.Expr, which: str, shown: bool) -> sp.Expr:
-        if v == self.symbol("w") and which == "2":
+    def norm_of(self, v: Phrase) -> Phrase:
+        return Phrase(self.norm(v.value, TWO, False), self.norm(v.shown, TWO, True))
+
+    def norm(self, v: sp.Expr, order: sp.Expr, shown: bool) -> sp.Expr:
+        if v == self.symbol("w") and order == TWO:
             return self.symbol("norm")
         if not shown:
-            return self._reduced(Reduction((coefficients(v),), which))
-        index = {"1": "_1", "2": "", "inf": r"_\infty"}[which]
-        text = f"norm({self.text(v)}{f', {which}' * bool(index)})"
-        return self.symbol(text, rf"\left\lVert {self.latex(v)} \right\rVert{index}")
+            if order in NORMS and (linear := self._coefficients(v)) is not None:
+                return self._reduced(Reduction((linear,), NORMS[order]))
+            return self.applied(Application("norm", (v, order)), False)
+        text, latex = self.text(v), rf"\left\lVert {self.latex(v)} \right\rVert"
+        if order == TWO:
+            return self.symbol(f"norm({text})", latex)
+        which = NORMS.get(order) or self.text(order)
+        index = {"1": "1", "inf": r"\infty"}.get(which, f"{{{which}}}")
+        return self.symbol(f"norm({text}, {which})", f"{latex}_{index}")
 
     def dot(self, a: sp.Expr, b: sp.Expr, shown: bool) -> sp.Expr:
-        if not shown:
-            return self._reduced(Reduction((coefficients(a), coefficients(b))))
-        latex = rf"\left\langle {self.latex(a)}, {self.latex(b)} \right\rangle"
-        return self.symbol(f"dot({self.text(a)}, {self.text(b)})", latex)
+        if shown:
+            latex = rf"\left\langle {self.latex(a)}, {self.latex(b)} \right\rangle"
+            return self.symbol(f"dot({self.text(a)}, {self.text(b)})", latex)
+        first, second = self._coefficients(a), self._coefficients(b)
+        if first is None or second is None:
+            return self.applied(Application("dot", (a, b)), False)
+        return self._reduced(Reduction((first, second)))
+
+    def applied(self, call: Application, shown: bool) -> sp.Symbol:
+        if call.function not in _ALSO_OF_NUMBERS and not any(map(self.rank, call.args)):
+            hint = "such as w - w_hat*log(t) or abs(w); |w| is a norm here"
+            raise InputError(f"{call.function} takes vectors, {hint}")
+        if shown:
+            symbol = self.symbol(self._written(call, False), self._written(call, True))
+        else:
+            known = next((x for x, other in self.applications.items() if other == call), None)
+            sign = {"nonnegative" if call.function == "norm" else "real": True}
+            symbol = known or sp.Symbol(f"@{len(self.applications)}", **sign)
+            self.applications[symbol] = call
+        self._ranks[symbol] = call.rank(self.rank)
+        return symbol
+
+    def _written(self, call: Application, in_latex: bool) -> str:
+        def write(x: Any) -> str:
+            return "inf" if NORMS.get(x) == "inf" else self.latex(x) if in_latex else self.text(x)
+
+        named = (f"{keyword}={write(value)}" for keyword, value in call.named.items())
+        args = ", ".join([*map(write, call.args), *named])
+        if call.function == INDEX:
+            array = args if call.args[0].is_Symbol else f"({args})"
+            return f"{array}[{', '.join(map(_index_text, call.key))}]"
+        if call.function == STACK:
+            return f"[{args}]"
+        typeset = call.function.replace("_", r"\_")
+        return (
+            rf"\mathrm{{{typeset}}}\left({args}\right)" if in_latex else f"{call.function}({args})"
+        )
+
+    def _coefficients(self, v: sp.Basic) -> dict[str, sp.Expr] | None:
+        """None unless it is a sum of named vectors times numbers."""
+        vectors = vectors_in(v)
+        if not isinstance(v, sp.Expr) or any(map(self.rank, v.atoms(Relational))):
+            return None
+        if any(map(self._ranks.get, v.free_symbols)):
+            return None
+        found = {x.name: v.diff(x) for x in vectors}
+        is_linear = not any(map(vectors_in, found.values()))
+        return found if is_linear and v.xreplace(dict.fromkeys(vectors, sp.S.Zero)) == 0 else None
 
     def _reduced(self, reduction: Reduction) -> sp.Symbol:
         known = next((x for x, other in self.reductions.items() if other == reduction), None)
@@ -136,31 +208,26 @@ class _AsTyped(StrPrinter):
         return super()._print_Pow(expr, rational)
 
 
-def vectors_in(expr: sp.Expr) -> list[sp.Symbol]:
-    return sorted((x for x in expr.free_symbols if names.is_vector(x.name)), key=str)
+def vectors_in(expr: sp.Basic) -> list[sp.Symbol]:
+    """Those that have a name."""
+    return sorted((x for x in expr.atoms(sp.Symbol) if names.is_vector(x.name)), key=str)
 
 
-def coefficients(v: sp.Expr) -> dict[str, sp.Expr]:
-    vectors = vectors_in(v)
-    found = {x.name: v.diff(x) for x in vectors}
-    if v != 0 and not vectors:
-        raise InputError("norm and dot take vectors, such as w - w_hat*log(t)")
-    if any(map(vectors_in, found.values())) or v.xreplace(dict.fromkeys(vectors, 0)) != 0:
-        raise InputError(
-            "vectors can only be added, and multiplied by numbers; "
-            "use norm(w), dot(w, w_hat) or an entry such as w_1"
-        )
-    return found
+def _index_text(index: Any) -> str:
+    if not isinstance(index, slice):
+        return str(index)
+    parts = ("" if x is None else str(x) for x in (index.start, index.stop, index.step))
+    return ":".join(parts).removesuffix(":")
 
 
 def _squeezed(text: str) -> str:
     return re.sub(r"[\s_$\\]", "", text).lower().replace("−", "-")
 
 
-class _SideParser(Parser):
+class _SideParser(arrays.ArrayGrammar, Parser):
     def __init__(self, tokens: list[Token], reader: Reader, shown: bool) -> None:
         super().__init__(tokens, "t")
-        self._reader, self._shown = reader, shown
+        self._reader, self._shown, self.has_norm_in_bars = reader, shown, False
         self.orders: list[tuple[Kind, sp.Expr, sp.Expr]] = []
 
     def formula(self) -> sp.Expr:
@@ -190,9 +257,6 @@ class _SideParser(Parser):
         if word in ORDERS and self._ahead(word, "("):
             self._at += 1
             return self._order(word)
-        if word in ("norm", "dot") and self._ahead(word, "(") and not self._ahead(word, *"(t)"):
-            self._at += 2
-            return self._reduction(word)
         return super()._atom()
 
     def _between_bars(self) -> sp.Expr:
@@ -200,29 +264,62 @@ class _SideParser(Parser):
         value = self._sum()
         self._expect("|")
         self._in_bars = outer
-        if not vectors_in(value):
+        if not self._is_array(value):
             return build(sp.Abs, value)
-        return self._reader.norm(value, self._which() if self._take("_") else "2", self._shown)
+        self.has_norm_in_bars = True
+        return self._reader.norm(value, self._which() if self._take("_") else TWO, self._shown)
 
-    def _which(self) -> str:
+    def _which(self) -> sp.Expr:
         braced = self._take("{")
-        if (word := self._take(*NORMS)) is None:
-            raise InputError("the norms are 1, 2 and inf, as in norm(w, inf)")
+        order = self._number(INFINITY) if self._take(*arrays.INFINITE) else self._power_free()
         if braced:
             self._expect("}")
-        return NORMS[word]
+        return order
 
-    def _reduction(self, word: str) -> sp.Expr:
-        outer, self._in_bars = self._in_bars, False
-        first = self._sum()
-        if word == "dot":
-            self._expect(",")
-            value = self._reader.dot(first, self._sum(), self._shown)
-        else:
-            value = self._reader.norm(first, self._which() if self._take(",") else "2", self._shown)
-        self._expect(")")
-        self._in_bars = outer
-        return value
+    def _operator(self, sign: str, *args: Any) -> Any:
+        if sign in ("", arrays.DOT) and all(map(self._is_array, args)):
+            raise InputError(arrays.WHICH_PRODUCT)
+        if sign in ("@", "%"):
+            return self._call("matmul" if sign == "@" else "mod", *args)
+        return super()._operator("*" if sign == arrays.DOT else sign, *args)
+
+    def _call(self, name: str, *args: Any, **named: Any) -> sp.Expr:
+        reader, ranks = self._reader, list(map(self._reader.rank, args))
+        name = name.removeprefix("a") if name in ("amax", "amin") and len(args) == 1 else name
+        is_reduction = name in ("max", "min") and len(args) == 1
+        if name in scalar.FUNCTIONS and not (named or is_reduction):
+            return scalar.call(name, list(args))
+        if name == "transpose" and ranks == [1] and not named:
+            return args[0]
+        if name == "norm" and len(args) + len(named) <= 2 and named.keys() <= {"order"}:
+            v, order, *_ = *args, *named.values(), TWO
+            return reader.norm(v, order, self._shown)
+        if name in ("dot", "matmul") and len(args) == 2 and max(ranks) < 2 and not named:
+            if all(rank or arg == 0 for rank, arg in zip(ranks, args, strict=True)):
+                return reader.dot(args[0], args[1], self._shown)
+            raise InputError("@ and dot take two vectors; multiply by a number with *")
+        return reader.applied(Application(name, args, named), self._shown)
+
+    def _is_array(self, value: sp.Basic) -> bool:
+        return self._reader.rank(value) > 0
+
+    def _whole(self, value: sp.Expr) -> int:
+        if not (number := value.doit()).is_Integer:
+            raise InputError("an index must be a whole number")
+        return int(number)
+
+    def _indexed(self, value: sp.Expr, key: tuple[Any, ...]) -> sp.Expr:
+        """w[0] is w_1, and so has its laws."""
+        vectors = [x for x in value.free_symbols if self._is_array(x)]
+        is_entry = len(key) == 1 and isinstance(key[0], int) and key[0] >= 0
+        entries = [names.canonical(f"{x}_{key[0] + 1}") if is_entry else None for x in vectors]
+        if None in entries or not isinstance(value, sp.Expr):
+            return self._reader.applied(Application(INDEX, (value,), key=key), self._shown)
+        symbols = (self._reader.symbol(str(name)) for name in entries)
+        return value.xreplace(dict(zip(vectors, symbols, strict=True)))
+
+    def _stacked(self, items: list[Any]) -> sp.Expr:
+        return self._reader.applied(Application(STACK, tuple(items)), self._shown)
 
     def _order(self, word: str) -> sp.Expr:
         rate, reader = self._group(), self._reader
@@ -236,7 +333,12 @@ class _SideParser(Parser):
         return symbol
 
     def _function(self) -> Any:
-        return None if self._next.text in self._reader.given else super()._function()
+        """One of arrays needs its bracket, and norm(t) is the norm of w at t."""
+        word = self._next.text
+        if word in self._reader.given or self._ahead("norm", *"(t)"):
+            return None
+        name = super()._function()
+        return name if name in scalar.FUNCTIONS or self._ahead(word, "(") else None
 
     def _symbol(self, name: str) -> sp.Expr:
         given = self._reader.given
@@ -245,8 +347,6 @@ class _SideParser(Parser):
             return super()._symbol(name)
         if self._ahead(*"(t)") and not (self._next.spaced or names.is_constant(known)):
             self._at += 3
-        elif self._ahead("[") and names.is_vector(known):
-            raise InputError(f"write an entry as {known}_1, counting from 1")
         elif self._ahead("(") and not self._next.spaced:
             raise InputError(f"{name} is not a function; for a product write {name}*(...)")
         if name in given:

@@ -59,6 +59,11 @@ def is_vector(name: str) -> bool:
     return name in VECTORS or (split(name)[0] == "x" and name != "x")
 
 
+def is_application(name: str) -> bool:
+    """Whether it is a symbol that stands for a function of arrays."""
+    return name.startswith("@")
+
+
 def is_constant(name: str) -> bool:
     """Whether it keeps its value through a run."""
     return name in CONSTANTS or split(name)[0] in ("w_hat", "w_tilde", "w_0", "x")

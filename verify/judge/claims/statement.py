@@ -12,9 +12,10 @@ from asymptotics.errors import InputError
 from asymptotics.formula.functions import build, negate
 from asymptotics.predict.claim import FREE, Kind
 from verify.judge.claims import names
-from verify.judge.claims.grammar import Phrase, Reader, Reduction, vectors_in
+from verify.judge.claims.arrays import Application, T
+from verify.judge.claims.grammar import Phrase, Reader, Reduction
 
-T, C = sp.Symbol("t", real=True), sp.Symbol(FREE, real=True)
+C = sp.Symbol(FREE, real=True)
 FORMS = "write it like margin_gap ~ 0.12/log(t), angle = O(1/log(t)) or margin_gap -> 0"
 _RELATIONS = {
     "->": r"-+>|→|⟶|\\to\b|\\rightarrow\b",
@@ -65,11 +66,15 @@ class Comparison:
 class Assertion:
     comparisons: tuple[Comparison, ...]
     reductions: Mapping[sp.Symbol, Reduction]
+    applications: Mapping[sp.Symbol, Application]
 
-    def names_in(self, *exprs: sp.Expr) -> set[str]:
-        """Those under a norm or in an inner product too."""
+    def names_in(self, *exprs: sp.Basic) -> set[str]:
+        """Those inside a function of arrays too. An application's own symbol is among them, and
+        counts as a quantity that varies and has no law."""
         found: set[str] = set()
-        for symbol in (x for expr in exprs for x in expr.free_symbols):
+        for symbol in (x for expr in exprs for x in expr.atoms(sp.Symbol)):
+            if symbol in self.applications:
+                found |= self.names_in(*self.applications[symbol].formulas)
             sums = self.reductions[symbol].sums if symbol in self.reductions else ()
             found |= {symbol.name} - {x.name for x in self.reductions}
             found = found.union(*({*each, *self.names_in(*each.values())} for each in sums))
@@ -77,7 +82,10 @@ class Assertion:
 
     @property
     def names(self) -> set[str]:
-        return self.names_in(*(side.value for c in self.comparisons for side in (c.left, c.right)))
+        return self.typed_in(*(side.value for c in self.comparisons for side in (c.left, c.right)))
+
+    def typed_in(self, *exprs: sp.Basic) -> set[str]:
+        return {name for name in self.names_in(*exprs) if not names.is_application(name)}
 
 
 def read_assertion(text: str, given: Mapping[str, sp.Expr]) -> Assertion:
@@ -87,13 +95,15 @@ def read_assertion(text: str, given: Mapping[str, sp.Expr]) -> Assertion:
         raise InputError("it has more than one relation; give each its own --claim")
     pairs = zip(pairwise(sides), relations, strict=True)
     comparisons = tuple(_Comparer(reader).compared(a, relation, b) for (a, b), relation in pairs)
-    assertion = Assertion(comparisons, reader.reductions)
+    if reader.has_ambiguous_bars and reader.applications:
+        raise InputError("|w| is ambiguous here: write abs(w) or norm(w)")
+    assertion = Assertion(comparisons, reader.reductions, reader.applications)
     known = {"t", *(x.name for value in given.values() for x in value.free_symbols)}
     for name in sorted(assertion.names - known):
         if names.canonical(name) is None:
             raise InputError(_unknown(name))
     for each in comparisons:
-        varying = (x for x in assertion.names_in(each.right.value) if not names.is_constant(x))
+        varying = (x for x in assertion.typed_in(each.right.value) if not names.is_constant(x))
         if each.kind is Kind.LIMIT and (name := min(varying, default="")):
             raise InputError(f"a limit cannot depend on {name}; for a rate write ~")
     return assertion
@@ -148,7 +158,7 @@ class _Comparer:
             raise InputError(
                 "after = comes O(...), o(...), Theta(...) or Omega(...), or a sum with one"
             )
-        if vectors_in(left.value) or vectors_in(right.value):
+        if reader.rank(left.value) or reader.rank(right.value):
             return self._of_vectors(left, relation, right)
         found = self._plain(left, _KINDS[relation], right)
         strict = relation in ("<", ">")
@@ -158,7 +168,7 @@ class _Comparer:
         )
 
     def _plain(self, left: Phrase, kind: Kind, right: Phrase) -> Comparison:
-        if vectors_in(left.value) or vectors_in(right.value):
+        if self._reader.rank(left.value) or self._reader.rank(right.value):
             raise InputError("it compares a vector with a number; use norm(w) or an entry, w_1")
         if right.value.is_zero and kind not in (Kind.LIMIT, Kind.AT_MOST, Kind.AT_LEAST):
             text = self._reader.text(left.shown)
@@ -199,7 +209,7 @@ class _Comparer:
         known = _both(lambda x, y: x.xreplace({y: sp.S.Zero}), right, symbol)
         rate = _both(lambda x, y: (-x if x.could_extract_minus_sign() else x) * y, factor, rate)
         rest = left if known.value == 0 else _difference(left, known)
-        rest = self._reader.norm_of(rest) if vectors_in(rest.value) else rest
+        rest = self._reader.norm_of(rest) if self._reader.rank(rest.value) else rest
         simple = right.value == symbol.value and rest is left
         shown = None if simple else self._shown(left, "=", right)
         return replace(self._plain(rest, kind, rate), shown=shown)
@@ -208,7 +218,7 @@ class _Comparer:
         if relation not in ("->", "~"):
             raise InputError("vectors have no order; use norm(w) or an entry such as w_1")
         reader, zero = self._reader, Phrase(sp.S.Zero, sp.S.Zero)
-        if not (vectors_in(left.value) and (vectors_in(right.value) or right.value == 0)):
+        if not (reader.rank(left.value) and (reader.rank(right.value) or right.value == 0)):
             raise InputError("it compares a vector with a number; use norm(w) or an entry, w_1")
         distance = reader.norm_of(_difference(left, right))
         if relation == "->" and right.value.has(T):

@@ -1,5 +1,6 @@
 """The sums in a claim, each as its terms, for `judge.sums` to put in order."""
 
+import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 
@@ -7,10 +8,13 @@ import numpy as np
 import sympy as sp
 from sympy.core.relational import Relational
 
+from asymptotics.formula.arrays.graph import Node
 from asymptotics.numerics.precision import Array
 from asymptotics.predict.claim import BOUNDS, Kind, Summand
 from asymptotics.predict.sample import OBSERVABLES, Sample
 from verify.judge.claims import names
+from verify.judge.claims.arrays import sums_in
+from verify.judge.claims.forecast import MOST_ENTRIES
 from verify.judge.claims.statement import Assertion, Comparison
 from verify.judge.claims.values import Values
 
@@ -38,11 +42,30 @@ class Summands:
         roots = self._comparison.left.value, self._comparison.right.value
         if self._comparison.kind in BOUNDS:
             roots = tuple(term for root in roots for term in sp.Add.make_args(root))
-        return [terms for root in roots for terms in self._within(root) if len(terms) > 1]
+        found = [terms for root in roots for terms in self._within(root)]
+        for nodes in sums_in(self._values.graphs_in(sp.Tuple(*roots))):
+            found += self._of_arrays(nodes)
+        return [terms for terms in found if len(terms) > 1]
+
+    def _of_arrays(self, nodes: list[Node]) -> Iterator[list[Summand]]:
+        """As wholes, and entry by entry, since the function around them may pick a small entry."""
+        shape = np.broadcast_shapes(*(each.shape for each in nodes))
+
+        def of(node: Node, entries: slice, sample: Sample) -> Array:
+            return np.broadcast_to(self._values.array(node, sample.reported), shape).ravel()[
+                entries
+            ]
+
+        count = size if 1 < (size := math.prod(shape)) <= MOST_ENTRIES else 0
+        for entries in (slice(None), *(slice(k, k + 1) for k in range(count))):
+            yield [Summand(partial(of, each, entries)) for each in nodes]
 
     def _within(self, expr: sp.Expr) -> Iterator[list[Summand]]:
         for node in sp.preorder_traversal(expr):
             yield from map(self._terms, _differences(node))
+            if application := self._assertion.applications.get(node):
+                for symbol in sorted(sp.Tuple(*application.formulas).free_symbols, key=str):
+                    yield from self._within(symbol)
             reduction = self._assertion.reductions.get(node)
             for coefficients in reduction.sums if reduction else ():
                 yield self._of_vectors(coefficients)

@@ -1,33 +1,39 @@
 """The formulas of a claim, at the samples of a run."""
 
-import math
-from collections.abc import Callable, Mapping
+from collections.abc import Iterable, Mapping
 from fractions import Fraction
-from functools import cache, cached_property, partial
-from typing import Any, TypeAlias
+from functools import cache, cached_property, lru_cache, partial
 
 import numpy as np
 import sympy as sp
 from flint import arb, arb_mat, ctx
 
 from asymptotics.data.dataset import Dataset
-from asymptotics.errors import InputError
+from asymptotics.formula.arrays import graph
+from asymptotics.formula.arrays.graph import Node
+from asymptotics.formula.arrays.interpreter import Interpreter
+from asymptotics.formula.arrays.tracing import Untraceable
 from asymptotics.formula.program import Program
-from asymptotics.numerics.arithmetic import floats
-from asymptotics.numerics.precision import Array, ball, ball_length, balls, to_array
+from asymptotics.numerics.arithmetic import Balls
+from asymptotics.numerics.precision import (
+    Array,
+    ball,
+    ball_length,
+    balls,
+    log2_size,
+    precision,
+    to_array,
+)
 from asymptotics.predict.sample import OBSERVABLES, DataConstants, Sample
 from asymptotics.predict.setting import Setting
 from asymptotics.predict.symbolic.result import S
 from verify.judge.claims import names
-from verify.judge.claims.detail import detail_of
-from verify.judge.claims.grammar import Reduction
-from verify.judge.claims.statement import Assertion, T
+from verify.judge.claims.arrays import Graphs, T, in_log_t, varying
+from verify.judge.claims.detail import detail_of, detail_of_numbers
+from verify.judge.claims.grammar import Reduction, vectors_in
+from verify.judge.claims.own import ROUNDING, ROUNDING_ERROR, Function, called, numbers_of, traced
+from verify.judge.claims.statement import Assertion
 from verify.measure.validation import least_margin, validated
-
-Function: TypeAlias = Callable[[Any], Any]
-PROBES, SAFETY = 4, 4
-"""A user's function is also called at so many points within the error of w, and its own error is
-taken to be so many times the largest change."""
 
 
 class Values:
@@ -43,7 +49,8 @@ class Values:
     ) -> None:
         self._assertion, self._setting, self.own, self._data = assertion, setting, own, data
         self._reductions = assertion.reductions
-        self._program = cache(_compiled)
+        self._program, self._interpreter = cache(_compiled), cache(_enclosing)
+        self._graph_of, self._arrays = cache(self._graph), lru_cache(4096)(self._array)
         self._fixed = cache(lambda name, _bits: self._fixed_vector(name))
 
     def on(self, data: DataConstants) -> "Values":
@@ -69,7 +76,65 @@ class Values:
         """That of the claim's numbers."""
         sides = (side.value for c in self._assertion.comparisons for side in (c.left, c.right))
         factors = (x for r in self._reductions.values() for s in r.sums for x in s.values())
-        return detail_of(sp.Tuple(*sides, *factors), self.is_constant, self.of)
+        inside = (x for each in self._assertion.applications.values() for x in each.formulas)
+        whole = sp.Tuple(*sides, *factors, *inside)
+        typed = detail_of(whole, lambda x: self.is_constant(x) and not vectors_in(x), self.of)
+        return max(typed, self._detail_of_constants(self.graphs_in(whole)))
+
+    def _detail_of_constants(self, outputs: list[Node]) -> float:
+        """A graph may add any two of them, so their range counts."""
+        nodes = set(graph.ordered(outputs)) - set(varying(outputs))
+        numbers = [x for each in nodes for x in numbers_of(each)]
+        with precision(128):
+            sizes = (x for each in nodes if each.args for x in self.array(each).ravel())
+            ranges = [abs(log2_size(x)) for x in sizes if not x.is_zero()]
+        return max([detail_of_numbers([1, *numbers]), *ranges])
+
+    @cached_property
+    def _graphs(self) -> Graphs:
+        return Graphs(self._assertion.applications, self._setting.dataset.d)
+
+    def _graph(self, name: str) -> Node | str:
+        """Of an application or of a user's function; or else why that cannot be traced."""
+        if names.is_application(name):
+            return self._graphs.nodes[name]
+        try:
+            return traced(self.own[name], self._graphs.of_symbol(sp.Symbol("w", real=True)))
+        except Untraceable as reason:
+            return str(reason)
+
+    def graphs_in(self, expr: sp.Basic) -> list[Node]:
+        used = sorted(self._assertion.names_in(expr))
+        found = (self._graph_of(x) for x in used if x in self.own or names.is_application(x))
+        return [each for each in found if isinstance(each, Node)]
+
+    def untraced(self, used: Iterable[str]) -> dict[str, str]:
+        """Those that are functions of the user's and cannot be traced, each with the reason."""
+        found = {name: self._graph_of(name) for name in sorted(used) if name in self.own}
+        return {name: reason for name, reason in found.items() if isinstance(reason, str)}
+
+    def is_in_floats(self, expr: sp.Expr) -> bool:
+        """Whether float64 limits its digits."""
+        untraced = self.untraced(self._assertion.names_in(expr))
+        return bool(untraced) or ROUNDING in graph.ordered(self.graphs_in(expr))
+
+    def array(self, node: Node, sample: Sample | None = None) -> Array:
+        """The balls of a part of a graph."""
+        return self._arrays(node, sample, ctx.prec)
+
+    def _array(self, node: Node, sample: Sample | None, bits: int) -> Array:
+        interpreter, inputs = self._interpreter(node, bits)
+        return interpreter(*(np.array([self._input(x, sample)]) for x in inputs))[0][0, ...]
+
+    def _input(self, node: Node, sample: Sample | None) -> Array | arb:
+        if node is ROUNDING:
+            return arb(1, ROUNDING_ERROR)
+        symbol = self._graphs.symbols[node]
+        return (
+            self.sum(sample, {symbol.name: sp.S.One})
+            if node.shape
+            else self._symbol(symbol, sample)
+        )
 
     def exact(self, symbol: sp.Symbol) -> sp.Expr:
         """A constant as an exact number, if it is algebraic; or else the symbol itself."""
@@ -144,8 +209,10 @@ class Values:
         assert sample is not None
         if symbol == S:
             return sample.log_t
-        if name in self.own:
-            return _called(name, self.own[name], sample.w)
+        if name in self.own or names.is_application(name):
+            if isinstance(node := self._graph_of(name), Node):
+                return self.array(node, sample).item()
+            return called(name, self.own[name], sample.w)
         if name in names.GROWTH:
             growth = self._setting.g(sample.log_flow_time)
             return growth.g if name == "g" else growth.slope
@@ -179,10 +246,6 @@ class Values:
         return total
 
 
-def in_log_t(expr: sp.Expr) -> sp.Expr:
-    return expr.xreplace({T: sp.exp(S)})
-
-
 def rows_of(dataset: Dataset, number: int) -> Array:
     return dataset.rows_of(np.flatnonzero(np.array(dataset.row_numbers) == number))
 
@@ -192,30 +255,13 @@ def _compiled(expr: sp.Expr) -> tuple[Program, list[sp.Symbol]]:
     return Program([formula], *symbols, None), symbols
 
 
+def _enclosing(node: Node, bits: int) -> tuple[Interpreter, list[Node]]:
+    inputs = [each for each in graph.ordered([node]) if each.op == "input"]
+    return Interpreter([node], inputs, Balls(bits), encloses=True), inputs
+
+
 def _least(values: Array) -> arb:
     least = values[0]
     for value in values[1:]:
         least = least.min(value)
     return least
-
-
-def _called(name: str, function: Function, w: Array) -> arb:
-    """It gets w in float64, so it has no value once w is past that range."""
-    middle = floats(w)
-    radii = np.array([float(x.rad()) for x in w]) + 2 * np.spacing(np.abs(middle))
-    if not np.isfinite(radii).all():
-        return arb.nan()
-    signs = np.random.default_rng(0).choice([-1, 1], (PROBES, len(w)))
-    values = []
-    for point in (middle, *(middle + radii * signs)):
-        try:
-            with np.errstate(all="ignore"):
-                answer = np.asarray(function(point))
-        except (ArithmeticError, ValueError):  # math.exp and math.log, outside their ranges
-            return arb.nan()
-        if answer.size != 1 or answer.dtype.kind not in "fiub":
-            raise InputError(f"the quantity {name} must give one real number, not {answer!r:.60}")
-        values.append(float(answer.item()))
-    if not np.isfinite(values).all():
-        return arb.nan()
-    return arb(values[0], SAFETY * float(np.ptp(values)) + 2 * math.ulp(values[0]))
