@@ -4,7 +4,7 @@ Each function imports what only it needs, which keeps `verify derive` and `verif
 """
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias, Unpack
 
 from asymptotics.errors import InputError
@@ -20,7 +20,8 @@ if TYPE_CHECKING:
 
     from verify.run.arguments import Subject
 
-Formula: TypeAlias = "str | Expr"
+Formula: TypeAlias = "str | Expr | Callable[..., Any]"
+"""Text, a SymPy expression, or a function of the margin in NumPy, which is traced."""
 
 
 def check_tail(f: Formula, **options: Unpack[o.CheckOptions]) -> Result:

@@ -80,6 +80,13 @@ class Subject:
     formula: str | Expr
     is_loss: bool
 
+    def __post_init__(self) -> None:
+        """A Python function is replaced by its formula."""
+        if callable(self.formula) and not isinstance(self.formula, Expr):
+            from asymptotics.formula.arrays.losses import formula_of
+
+            object.__setattr__(self, "formula", formula_of(self.formula))
+
     @classmethod
     def named_or_tail(cls, formula: str | Expr) -> "Subject":
         """A name from the catalogue is that loss; anything else is a tail."""

@@ -5,6 +5,7 @@ functions      the functions that a formula may name
 grammar        what may be typed
 parser         from text to a graph
 tracing        from a Python function to a graph
+losses         from a Python function of the margin to its formula
 symbolic       to and from SymPy
 derivative     gradients, and one formula on many points at once
 analysis       degrees, kinks, and what a vanishing value can do
