@@ -80,7 +80,7 @@ class Result:
 
     def latex(self, *, table: bool = False) -> str:
         """A proposition for a paper. With `table`, the claims or a derivation's steps."""
-        parts = ["latex_table"] * table + ["latex", "summary"]
+        parts = (["latex_table"] if table else []) + ["latex", "summary"]
         return render_latex(self._blocks(next(p for p in parts if hasattr(self._page, p))))
 
     def to_json(self) -> dict[str, Any]:

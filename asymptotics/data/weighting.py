@@ -72,7 +72,9 @@ def _factors(dataset: Dataset, given: ByClass, option: str) -> tuple[Fraction, .
 
 def _by_class(dataset: Dataset, given: Any, option: str, default: Fraction) -> tuple[Fraction, ...]:
     names: Sequence[str] = dataset.reading.classes or ()
-    form = f"{option} takes CLASS=NUMBER,CLASS=NUMBER{' or balanced' * option.endswith('weight')}"
+    form = f"{option} takes CLASS=NUMBER,CLASS=NUMBER"
+    if option.endswith("weight"):
+        form += " or balanced"
     if isinstance(given, str) and all("=" in part for part in given.split(",")):
         items = [part.rpartition("=")[::2] for part in given.split(",")]
     elif hasattr(given, "items"):

@@ -99,7 +99,9 @@ class Grammar(ABC):
         if found == ",":
             return InputError("a comma only separates arguments: write decimals as 1.5")
         place = f"after {self._tokens[self._at - 1].text!r}" if self._at else "at the start"
-        return InputError(f"unexpected {found!r} {place}" + f", expected {wanted!r}" * bool(wanted))
+        return InputError(
+            f"unexpected {found!r} {place}" + (f", expected {wanted!r}" if wanted else "")
+        )
 
     def _condition(self) -> Any:
         left = self._comparison()

@@ -53,7 +53,7 @@ _SPELLINGS = [
 _TOKEN = re.compile(
     r"(?P<space>\s*)(?:(?P<number>(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)"
     r"|(?P<name>[A-Za-z][A-Za-z0-9]*(?:_[A-Za-z0-9]+)*)"
-    r"|(?P<sign>[<>:=!]=|\.(?=[A-Za-z]\w*\(|T\b)|[-+*/^()\[\]{},|<>=&√_@;:%°])|(?P<stray>\S))",
+    r"|(?P<sign>[<>:=!]=|\.(?=[A-Za-z]\w*\(|T\b)|[-+*/^()\[\]{},|<>=&√_@;:%°])|(?P<unknown>\S))",
     re.ASCII,
 )
 
@@ -99,7 +99,7 @@ def tokenize(text: str, own: Sequence[tuple[str, str]] = ()) -> list[Token]:
     tokens = []
     for match in _TOKEN.finditer(text):
         kind = str(match.lastgroup)
-        if kind == "stray":
+        if kind == "unknown":
             raise InputError(f"the character {match[kind]!r} has no meaning in a formula")
         tokens.append(Token(kind, match[kind], bool(match["space"])))
     return [*tokens, Token("end", "")]

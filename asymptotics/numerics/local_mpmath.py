@@ -79,7 +79,7 @@ class LocalContext(MPContext):
             above: list[Mpf] = []
             for i, row in enumerate(rows):
                 row[j] -= self.fdot(row[: len(above)], above)
-                above += [row[j]] * (i < j)
+                above += [row[j]] if i < j else []
             best = max(range(j, len(rows)), key=lambda i: abs(rows[i][j]))
             rows[j], rows[best], order[j], order[best] = rows[best], rows[j], order[best], order[j]
             if not abs(rows[j][j]) > 0:

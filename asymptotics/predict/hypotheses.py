@@ -79,7 +79,7 @@ def tail_class(*kinds: str) -> Condition:
 
 @condition("a run that separates the data, as the gradient may die at −∞")
 def separation(setting: Setting, samples: Samples) -> Outcome | None:
-    """What the sharp laws need in place of Definition 1's clause at −∞, if that is in doubt."""
+    """What the sharp laws need in place of Definition 1's clause at −∞, if that is undecided."""
     last = samples[-1]
     if setting.derivation.holds(AT_MINUS_INFINITY):
         return None
@@ -111,7 +111,8 @@ def stable_at_minimiser(setting: Setting, _: Samples) -> Outcome | None:
     product = float(step * law.coefficient) * overlap.curvatures[1]
     return (
         product < bound,
-        f"it is {product:.3g}" + f", and momentum makes the bound {bound:.3g}" * (bound != 2),
+        f"it is {product:.3g}"
+        + (f", and momentum makes the bound {bound:.3g}" if bound != 2 else ""),
     )
 
 
@@ -133,7 +134,10 @@ def one_layer(setting: Setting, _: Samples) -> Outcome:
 )
 def uneven_dual(setting: Setting, _: Samples) -> Outcome:
     uniform = setting.geometry.uniform
-    return not uniform, "the dual weights are all equal, a case that the paper sets aside" * uniform
+    return (
+        not uniform,
+        "the dual weights are all equal, a case that the paper sets aside" if uniform else "",
+    )
 
 
 @condition(

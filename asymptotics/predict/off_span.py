@@ -142,7 +142,7 @@ def log_push(setting: Setting, margin: arb) -> arb:
     return margin.log() + log_weight(setting, margin, setting.geometry.theta_off_span)
 
 
-def log_tilt(setting: Setting, margin: arb) -> arb:
+def log_gap_of_other_rows(setting: Setting, margin: arb) -> arb:
     """The log of the gap that the other rows cause inside the span, over the 1/g² of ρ⊥."""
     slope = setting.tail.evaluate(np.array([margin]))[1][0]
     return (margin / slope).log() + log_weight(setting, margin, setting.geometry.theta)

@@ -142,7 +142,7 @@ class Side:
     parts: tuple[Quantity, ...] = ()
     """What comes from outside the supports' span and from inside; the whole is about the larger."""
     rates: Callable[[], Sequence[sympy.Expr]] = tuple
-    """An asymptotic equivalent, in s = log t alone, if one is known. If a constant is in doubt,
+    """An asymptotic equivalent, in s = log t alone, if one is known. If a constant is uncertain,
     a second has the other end of its range."""
     directional: bool = False
     """Whether it turns on the direction of w. One with `parts` always does."""

@@ -212,7 +212,7 @@ def _lesser_share(setting: Setting) -> Callable[[arb], arb]:
 
 
 def changes_later(setting: Setting, margin: arb) -> bool:
-    """Whether f strays further from its leading term at some larger margin. It is tried in each
+    """Whether f departs further from its leading term at some larger margin. It is tried in each
     decade, as far as the square of the range of its constants."""
     if setting.derivation.f_leading is None or not (margin > 0 and margin.is_finite()):
         return False

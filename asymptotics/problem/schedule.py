@@ -70,7 +70,7 @@ class StepSchedule:
     def at(self, t: int | arb) -> arb:
         value = _compiled(self.formula, STEPS)(arb(t))
         if not value.is_finite():
-            hint = "; t counts from 0, so write t+1" * (t == 0)
+            hint = "; t counts from 0, so write t+1" if t == 0 else ""
             raise InputError(f"--schedule has no finite value at t = {decimal(t, 6)}{hint}")
         if value < 0:
             raise InputError(f"--schedule is negative at t = {decimal(t, 6)}: {decimal(value, 3)}")
@@ -81,9 +81,9 @@ class StepSchedule:
             values, errors = np.zeros((2, len(times)))
             for piece, chosen in self._pieces_at(times):
                 ((values[chosen], errors[chosen]),) = run_floats(_program(piece), times[chosen])
-            doubtful = np.flatnonzero(~(errors < MOST_ROUNDINGS * values))
+            inaccurate = np.flatnonzero(~(errors < MOST_ROUNDINGS * values))
         with precision(96):
-            values[doubtful] = [float(self.at(arb(t))) for t in times[doubtful]]
+            values[inaccurate] = [float(self.at(arb(t))) for t in times[inaccurate]]
         return values
 
     def _pieces_at(self, times: Floats) -> list[tuple[sympy.Expr, Array]]:

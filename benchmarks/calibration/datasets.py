@@ -29,7 +29,7 @@ class Geometry:
 
     gamma: float
     kappa: float
-    tilt: float
+    residual_across: float
     """‖Pw̃‖, where xₙ·w̃ = −log αₙ on the supports and P projects off ŵ."""
     leftover: float | None
     """‖ρ⊥‖. None if it is positive but depends on the path."""
@@ -77,10 +77,10 @@ class Data:
         return np.array([x for x in self.rows if x[0] == self.gamma and not any(x[self.span :])])
 
     def geometry(self) -> Geometry:
-        kappa, tilt = _kappa_and_tilt(self.supports()[:, 1 : self.span])
+        kappa, residual_across = _kappa_and_residual(self.supports()[:, 1 : self.span])
         pushed = any(self.rows[:, self.span :].ravel())
         leftover = None if pushed else float(sum(self.start[self.span :]))
-        return Geometry(float(self.gamma), kappa, tilt, leftover)
+        return Geometry(float(self.gamma), kappa, residual_across, leftover)
 
 
 def unequal_weights(draw: Draw) -> list[Fraction]:
@@ -140,7 +140,7 @@ def minimize(value: Callable, derivatives: Callable, start):
     raise ArithmeticError("Newton's method did not converge")
 
 
-def _kappa_and_tilt(y: np.ndarray) -> tuple[float, float]:
+def _kappa_and_residual(y: np.ndarray) -> tuple[float, float]:
     """Pw̃ is the z that minimises Σ exp(−yₙ·z), and pₙ is proportional to that sum's terms.
 
     At the minimum Σ pₙyₙ = 0. If that has several solutions, this is the one of greatest entropy.

@@ -56,7 +56,7 @@ def power_laws(tail: PowerTail, geometry: Geometry, step: float | None = None) -
     gap, angle = [], []
     if geometry.kappa:
         gap.append((gamma * geometry.kappa / nu, -1))
-        angle.append((gamma * geometry.tilt / nu, -1))
+        angle.append((gamma * geometry.residual_across / nu, -1))
     if geometry.leftover != 0:
         off_span = geometry.leftover and gamma * geometry.leftover * root
         gap.append((off_span and gamma * off_span**2 / 2, -2 / nu))
@@ -103,7 +103,7 @@ def log_power_laws(tail: LogPowerTail, geometry: Geometry) -> dict[str, Law]:
     factor, power = geometry.gamma / tail.nu, 1 / tail.nu - 1
     return by_name(
         in_log_t("margin_gap", factor * geometry.kappa, power),
-        in_log_t("angle", factor * geometry.tilt, power),
+        in_log_t("angle", factor * geometry.residual_across, power),
     )
 
 

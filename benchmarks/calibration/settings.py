@@ -60,7 +60,7 @@ class Setting:
 
     def geometry(self, shift: Shift) -> Geometry:
         leftover = self.supports.leftover(self.start, self.rows.weights)
-        return Geometry(self.supports.gamma, shift.kappa, shift.tilt, leftover)
+        return Geometry(self.supports.gamma, shift.kappa, shift.residual_across, leftover)
 
     def displacement(self, pulls: np.ndarray) -> float:
         """‖P_V·w − v̄‖, when the separable rows have these weights in the gradient."""
@@ -96,7 +96,9 @@ def laws_of_power(tail: PowerTail, setting: Setting, step: float | None) -> dict
 def _led_by_offsets(tail: PowerTail, geometry: Geometry) -> dict[str, Law]:
     """w = gŵ + z + ρ⊥, so both laws have the order 1/g."""
     factor, power = geometry.gamma * tail.a ** float(1 / tail.nu), -1 / tail.nu
-    across = None if geometry.leftover is None else np.hypot(geometry.tilt, geometry.leftover)
+    across = (
+        None if geometry.leftover is None else np.hypot(geometry.residual_across, geometry.leftover)
+    )
     return by_name(
         in_log_t("margin_gap", factor * geometry.kappa, power),
         in_log_t("angle", across and factor * across, power),

@@ -30,7 +30,7 @@ class Shift(NamedTuple):
     """For all the rows."""
     kappa: float
     """Σ pₙ·xₙ·z − min xₙ·z."""
-    tilt: float
+    residual_across: float
     """The length of z's part across ŵ."""
 
 

@@ -112,6 +112,11 @@ def test_a_formula_goes_on_after_the_gradient_underflows():
     assert found == pytest.approx(np.array(w, float), rel=1e-9)
 
 
+def test_a_term_that_stays_at_zero_hides_no_gradient():
+    rule = "w = w - eta*sign(relu(-w) + grad)"
+    assert iterate(rule, np.eye(2), "exp(-u)", step=1, until=2000).tolist() == [2000, 2000]
+
+
 def test_a_sum_that_cancels_costs_its_digits():
     """In float64 this rule stops once the gradient's square is below a rounding of 1."""
     rule = "w = w - eta*sign(grad)*sqrt(2*(sqrt(1 + grad**2) - 1))"

@@ -80,8 +80,11 @@ class ClauseTest:
         if early := self._wait(ratios, chosen):
             return early
         behaviour = behaviour_of(ratios.curve(chosen))
-        doubts = _may_level_off(behaviour, ratios, chosen), _changes_sign(behaviour, ratios, chosen)
-        if any(doubts) or not _agrees_later(behaviour, ratios, chosen[-1]):
+        objections = (
+            _may_level_off(behaviour, ratios, chosen),
+            _changes_sign(behaviour, ratios, chosen),
+        )
+        if any(objections) or not _agrees_later(behaviour, ratios, chosen[-1]):
             behaviour = Behaviour(Trend.UNKNOWN)
         if self.clause.left.jumps and self.kind not in VERDICTS[behaviour.trend]:
             behaviour = behaviour_of_peaks(ratios.curve(chosen))

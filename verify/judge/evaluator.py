@@ -205,7 +205,7 @@ class ClaimEvaluator:
     def _expected(self, claim: Claim, clause: Clause) -> Expectation | None:
         """A theorem is expected to hold, unless it is a reconstruction that the laws contradict."""
         own = claim.origin is Origin.USER
-        laws = self.laws if own or claim.reconstructed else [claim] * claim.fitted
+        laws = self.laws if own or claim.reconstructed else ([claim] if claim.fitted else [])
         found = expectation(clause, sorted(laws, key=lambda law: law.fitted), self._tolerance)
         if not own:
             return found or Expectation(Verdict.CONFIRMED, claim, clause)
@@ -229,10 +229,10 @@ class ClaimEvaluator:
         reason = f"as measured it is {found.verdict}: {found.reason}{_objection(claim, expected)}"
         if not found.resolved or (expected and expected.claim.unresolved):
             return replace(withheld, reason=reason, needs_digits=True)
-        doubt = self._timeline.not_vanishing(claim.small, self._tolerance if expected else 1)
+        objection = self._timeline.not_vanishing(claim.small, self._tolerance if expected else 1)
         if expected is None and found.clause and (delay := self._delay(found.clause)):
             return found.left_open(delay)
-        if expected is None and not (doubt := doubt or self._broken_law):
+        if expected is None and not (objection := objection or self._broken_law):
             return replace(found, pending=found.verdict)
         decided = expected and expected.verdict is not Verdict.INCONCLUSIVE
         if (
@@ -241,11 +241,11 @@ class ClaimEvaluator:
             and expected.claim.judged
             and self._refutes(expected.claim, expected.law)
         ):
-            if self._farthest and not (doubt or self._setting.tail.oscillates):
+            if self._farthest and not (objection or self._setting.tail.oscillates):
                 return found
             withheld = replace(withheld, pending=found.verdict)
-        if doubt and (self._farthest or not expected):
-            reason += f"; and {doubt.reason}"
+        if objection and (self._farthest or not expected):
+            reason += f"; and {objection.reason}"
         later = needs_time(self._timeline, Transient(reason))
         return replace(withheld, reason=later.reason, needs_log_t=later.needs_log_t)
 

@@ -83,7 +83,7 @@ def by_series(clause: Clause, tolerance: float) -> Expectation | None:
         said = f"that the ratio {(limit, 'grows without bound', 'tends to zero')[growth]}"
     if found == {None}:
         return None
-    note = "The prediction uses a constant that was read from the run." * forecast.fitted
+    note = "The prediction uses a constant that was read from the run." if forecast.fitted else ""
     head = "series", Origin.SHARP_LAW, "The series of w", (), ()
     claim = Claim(*head, note=note, fitted=forecast.fitted, judged=False)
     return _expected(found, leads, _as_rate(clause)[0], claim, replace(clause, statement=said))

@@ -7,14 +7,14 @@ from verify.judge.finding import Finding
 from verify.schema.verdicts import Verdict
 
 
-def withheld(finding: Finding, doubt: str) -> Finding:
+def withheld(finding: Finding, objection: str) -> Finding:
     if not finding.is_pending:
         return finding
     if finding.parts:
-        return Finding.of_parts([withheld(part, doubt) for part in finding.parts])
+        return Finding.of_parts([withheld(part, objection) for part in finding.parts])
     if finding.pending is finding.verdict:
-        return finding.left_open(doubt)
-    return replace(finding, reason=f"{finding.reason}; {doubt}")
+        return finding.left_open(objection)
+    return replace(finding, reason=f"{finding.reason}; {objection}")
 
 
 def compared(near: Finding, far: Finding, log_t: str) -> Finding:

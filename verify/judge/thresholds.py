@@ -67,7 +67,7 @@ one cannot be told from c/x, and a larger one has a square that matters."""
 # A ratio that vanishes or grows
 
 STRONG_DRIFT = 2
-"""Twice what a stray logarithm gives. Below it, a fading correction can imitate a trend."""
+"""Twice what a missing logarithm gives. Below it, a fading correction can imitate a trend."""
 STEADY = {False: 40, True: 8}
 """How many times its own drift an exponent must be, by whether the drift of y is strong."""
 STEADY_WHEN_WIDE, WIDE_DRIFT = {False: 6, True: 3}, 0.85

@@ -2,10 +2,10 @@
 
 Let y be the log of the ratio, x the log of the law's variable, and D = x·dy/dx the drift.
 
-* A wrong exponent makes dy/dx tend to a constant, and a stray logarithm makes D do so. The ratio is
-  said to *vanish* or *grow* only when one such local exponent has itself become steady.
-* Any correction that dies at least as fast as 1/x has at most |D| left to go. The ratio is said
-  to *settle* only when D is small and fading, and then 3|D| is the error of its limit.
+* A wrong exponent makes dy/dx tend to a constant, and a missing logarithm makes D do so. The ratio
+is said to *vanish* or *grow* only when one such local exponent has itself become steady. * Any
+correction that dies at least as fast as 1/x has at most |D| left to go. The ratio is said to
+*settle* only when D is small and fading, and then 3|D| is the error of its limit.
 
 A correction that dies slowly, such as 1/x, log(x)/x or exp(−x/10), meets neither test until the
 run is long enough to tell, and the answer until then is "unknown".

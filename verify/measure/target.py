@@ -126,7 +126,7 @@ def _beyond(run: Trajectory, goal: arb, law: Law | None, ratio: arb | None) -> T
         )
     if changes_later(run.setting, last.least_margin):
         return _unknown(
-            "the gap is not yet below the target, and f strays from its leading term past the "
+            "the gap is not yet below the target, and f departs from its leading term past the "
             "horizon, so the law may meet the target more than once"
         )
     # The law's relative error is at most its last one, and that moves the answer as a goal would.

@@ -163,5 +163,5 @@ def whole_time_axis(axes: "Axes", log_times: Sequence[str]) -> Callable[[Any], A
         if (place := position(digits * np.log(10))) > max(ticks, default=-2) + 1.9:
             ticks[place] = _power_text(digits)
     axes.set_xticks(list(ticks), list(ticks.values()))
-    axes.set_xlabel("t" + " (past 10⁶, even in log log t)" * (decades > 0))
+    axes.set_xlabel("t" + (" (past 10⁶, even in log log t)" if decades > 0 else ""))
     return position

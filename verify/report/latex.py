@@ -21,7 +21,7 @@ _DECLARATION = r"\ifdefined\proposition\else\newtheorem{proposition}{Proposition
 
 
 def render_latex(blocks: Sequence[b.Block]) -> str:
-    declared = [_DECLARATION] * any(isinstance(block, b.Proposition) for block in blocks)
+    declared = [_DECLARATION] if any(isinstance(block, b.Proposition) for block in blocks) else []
     return "\n".join([*declared, _OPENING, _blocks(blocks), r"\par\endgroup", ""])
 
 
@@ -89,7 +89,7 @@ def _table(header: Sequence[b.Inline], rows: Sequence[Sequence[b.Inline]]) -> st
         used += height
     gap = r"@{\hspace{8pt}}"
     layout = gap.join(rf"p{{{each / TABLE_LINE:.3f}\linewidth}}" for each in columns)
-    head = [_row(header), r"\hline"] * any(header)
+    head = [_row(header), r"\hline"] if any(header) else []
     tables = (
         _environment("tabular", f"{{@{{}}{layout}@{{}}}}", r"\hline", *head, *part, r"\hline")
         for part in parts
@@ -105,7 +105,7 @@ def _row(cells: Sequence[b.Inline]) -> str:
 
 def _as_item(header: Sequence[b.Inline], row: Sequence[b.Inline]) -> b.Inline:
     pairs = enumerate(zip(header, row, strict=True))
-    return [["; " * bool(k), title, ": " * bool(title), cell] for k, (title, cell) in pairs]
+    return [["; " if k else "", title, ": " if title else "", cell] for k, (title, cell) in pairs]
 
 
 def _column_widths(rows: Sequence[Sequence[b.Inline]]) -> list[float]:

@@ -41,7 +41,7 @@ def breakable(latex: str, limit: float) -> str:
         if unbroken and unbroken + atom.width > limit and atom.latex.strip() not in _OPERATORS:
             parts.append(r"\allowbreak ")
             unbroken = 0
-        parts.append(atom.latex + r"\allowbreak " * (atom.latex.strip() == ","))
+        parts.append(atom.latex + (r"\allowbreak " if atom.latex.strip() == "," else ""))
         unbroken = 0 if atom.latex.strip() in {*_OPERATORS, ","} else unbroken + atom.width
     return "".join(parts)
 

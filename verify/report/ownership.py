@@ -60,10 +60,10 @@ def earlier_report(folder: Path, replacement: Document | None = None) -> dict[st
     elif isinstance(listed, list):
         found = _without_digests([p for p in folder.iterdir() if p.name in listed], document)
         changed = (folder / RESULT).stat().st_mtime - COPYING_SECONDS
-        doubtful = None in found.values() or any(
+        is_uncertain = None in found.values() or any(
             (folder / x).lstat().st_mtime < changed for x in found
         )
-        found[RESULT] = content == _as_stored(document) and (None if doubtful else True)
+        found[RESULT] = content == _as_stored(document) and (None if is_uncertain else True)
     if replacement and not found.get(RESULT):
         again = _as_stored(replacement)
         if content in (again, again | {"command": None}):

@@ -122,4 +122,4 @@ def _in_math(letter: str) -> str:
     if letter.isascii():
         return letter
     sign = _sign(letter) or rf"\text{{{_in_text(letter)}}}"
-    return sign + " " * sign[-1].isalpha()
+    return sign + (" " if sign[-1].isalpha() else "")

@@ -205,7 +205,7 @@ def _gaps(samples: list[Sample], setting: Setting, digits: int) -> list[runs.Gap
                 written(setting.max_margin_in(norm).gamma(), 19),
                 [written(sample.gaps[norm], digits) for sample in samples],
             )
-            for norm in norms * (len(norms) > 1)
+            for norm in (norms if len(norms) > 1 else [])
         ]
 
 

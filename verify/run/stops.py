@@ -58,7 +58,7 @@ class Stops:
         for log_t in map(_log_t, self.times):
             while k < len(log_times) and _before(log_times[k], log_t):
                 k += 1
-            found += [k] * (k < len(log_times) and not _before(log_t, log_times[k]))
+            found += [k] if k < len(log_times) and not _before(log_t, log_times[k]) else []
         return found
 
 

@@ -34,11 +34,11 @@ def observable_of(law: StatedLaw, gap: str = "margin_gap") -> str:
 
 def rate_text(law: StatedLaw) -> str:
     """The constant times the rate, as `--claim` takes it."""
-    above, below = [law.constant], ["t"] * (law.quantity == "t*loss")
+    above, below = [law.constant], ["t"] if law.quantity == "t*loss" else []
     for base, exponent in (("log(t)", law.power), ("log(log(t))", law.log_power)):
         size = exponent.removeprefix("-")
         power = "" if size == "1" else f"**({size})" if "/" in size else f"**{size}"
-        (above if size == exponent else below).extend([base + power] * (size != "0"))
+        (above if size == exponent else below).extend([base + power] if size != "0" else [])
     divisor = "*".join(below)
     return "*".join(above) + (f"/({divisor})" if len(below) > 1 else f"/{divisor}" * len(below))
 

@@ -111,7 +111,7 @@ def joined(cells: Sequence[str]) -> str:
 
 def distinct(cells: Sequence[str]) -> set[str]:
     if isinstance(cells, SparseColumn):
-        return {*cells.given, *[cells.omitted] * (len(cells.rows) < len(cells))}
+        return {*cells.given, *([cells.omitted] if len(cells.rows) < len(cells) else [])}
     check_time()
     return set(cells)
 

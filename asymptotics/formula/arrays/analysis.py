@@ -57,11 +57,14 @@ def has_kinks(output: Node, sources: Iterable[Node]) -> bool:
 
 
 def vanishing(outputs: Iterable[Node], sources: Iterable[Node]) -> set[Node]:
-    """The parts that may be too small for float64 if the sources are."""
+    """The parts that may be too small for float64 if the sources are. A part that can stay at
+    exactly zero counts, since a sum with it is as small as its other term."""
     found = set(sources)
     for each in ordered(outputs):
         small = [arg in found for arg in each.args]
-        if each.op in ("multiply", "contract", "Min") or each.op == "ITE":
+        if _may_stay_zero(each):
+            vanishes = True
+        elif each.op in ("multiply", "contract", "Min", "ITE"):
             vanishes = any(small[each.op == "ITE" :])
         elif each.op in ("divide", "quotient", "power", "sqrt", "root", "erf", *NEAR_IDENTITY):
             vanishes = small[0]
@@ -74,6 +77,12 @@ def vanishing(outputs: Iterable[Node], sources: Iterable[Node]) -> set[Node]:
         if vanishes:
             found.add(each)
     return found
+
+
+def _may_stay_zero(a: Node) -> bool:
+    if a.op in ("ITE", "Max", "Min"):
+        return any(arg.number == 0 for arg in a.args)
+    return a.op == "floor"
 
 
 def _size(a: Node) -> Fraction:

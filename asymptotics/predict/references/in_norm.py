@@ -181,7 +181,7 @@ def _exact_solution(
     x = rows.dataset.integer_rows(working) * rows.multipliers
     a = np.hstack([np.full((len(x), 1), -1, object), *([x] if norm is LINF else [x, -x])])
     a = a if norm is LINF else np.vstack([a, np.array([0] + [-1] * (2 * d), object)])
-    program = LinearProgram(a, [0] * len(x) + [-1] * (norm is L1), _bounds(norm, d))
+    program = LinearProgram(a, [0] * len(x) + ([-1] if norm is L1 else []), _bounds(norm, d))
     parts = guess.w if norm is LINF else np.maximum(np.append(guess.w, -guess.w), 0)
     margins, one = rows.margins(Vector.of(map(rational, guess.w.tolist())), working)
     start = [fmpq(min(margins) * rows.denominator, one), *map(rational, parts.tolist())]

@@ -69,7 +69,9 @@ def examine_loss(
     if fault:
         return {"decreasing": (False, f"the loss {fault}")}, ()
     descent = _gradient_at_minus_infinity(left) if start is None else _CONTINUED
-    conditions = [_DYING_GRADIENT] * (descent[0] is False) + [_AS_ITS_TAIL] * (start is not None)
+    conditions = ([_DYING_GRADIENT] if descent[0] is False else []) + (
+        [_AS_ITS_TAIL] if start is not None else []
+    )
     conditions += _shift(right)
     if has_parameters:
         conditions.append("ℓ′ < 0 at moderate u was checked for sample values of the parameters")

@@ -75,5 +75,5 @@ def _along(name: str) -> Const:
 
 def _indexed(letter: str, *vectors: str) -> Const:
     numbers = sorted(0 if name == "w_tilde" else int(name[2:]) for name in vectors)
-    name = f"{letter}_{('_' * (numbers[-1] > 9)).join(map(str, numbers))}"
+    name = f"{letter}_{('_' if numbers[-1] > 9 else '').join(map(str, numbers))}"
     return _symbol("kappa" if name == "kappa_0" else name)

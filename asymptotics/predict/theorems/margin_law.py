@@ -25,7 +25,13 @@ from asymptotics.predict import hypotheses as h
 from asymptotics.predict.claim import GAP, Claim, Clause, Hypothesis, Kind, Origin, compare
 from asymptotics.predict.hypotheses import Samples
 from asymptotics.predict.laws import KAPPA, LEAD, MARGIN_SCALE, RHO, SLOPE, W_TILDE, C, G, Law
-from asymptotics.predict.off_span import OffSpan, dies_out, log_push, log_tilt, off_span_of
+from asymptotics.predict.off_span import (
+    OffSpan,
+    dies_out,
+    log_gap_of_other_rows,
+    log_push,
+    off_span_of,
+)
 from asymptotics.predict.offsets import OffsetRole, leading_constants, offset_role, support_spread
 from asymptotics.predict.sample import OBSERVABLES, Sample, Side
 from asymptotics.predict.setting import Setting
@@ -73,7 +79,7 @@ class SharpLaw(Theorem):
         if offset_role(setting) is OffsetRole.LEADING:
             return claim
         if setting.geometry.uniform:  # then the law rests on ρ⊥, which must be there and converge
-            detail = "κ = 0, and w has no part outside the supports' span" * zero
+            detail = "κ = 0, and w has no part outside the supports' span" if zero else ""
             found.append(Hypothesis("a term that does not vanish", not zero, detail))
             text = "a part outside the span that converges"
             found.append(Hypothesis(text, dies_out(setting, log_push)))
@@ -144,13 +150,15 @@ class MarginLaw(SharpLaw):
             more = h.uneven_dual.hypotheses(setting, [])
         elif geometry.uniform and geometry.support_rank > 1 and setting.model.is_linear:
             text = "other rows whose weight fades faster than 1/g²"
-            more = [Hypothesis(text, dies_out(setting, log_tilt))]
-            tilt = SmallParameter(
+            more = [Hypothesis(text, dies_out(setting, log_gap_of_other_rows))]
+            other_rows = SmallParameter(
                 "the gap that rows beyond the margin cause, over that of ρ⊥,",
-                lambda s: log_tilt(setting, s.least_margin.mid()).exp() / off.constant**2,
+                lambda s: (
+                    log_gap_of_other_rows(setting, s.least_margin.mid()).exp() / off.constant**2
+                ),
                 Decay.EXPONENTIAL,
             )
-            claim = replace(claim, small=[*claim.small, tilt])
+            claim = replace(claim, small=[*claim.small, other_rows])
         return replace(claim, hypotheses=[*more, *claim.hypotheses])
 
 

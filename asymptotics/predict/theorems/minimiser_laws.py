@@ -64,7 +64,7 @@ class MinimiserLimit(MinimiserLaw):
         if not setting.has_margin:
             start = balls(setting.problem.start)
             norm = ball_length(midpoints(overlap.span.off(start)) + overlap.minimiser)
-            limits += [(OBSERVABLES["norm"], norm)] * bool(norm * overlap.reach > 1e-30)
+            limits += [(OBSERVABLES["norm"], norm)] if norm * overlap.reach > 1e-30 else []
         return [compare(left, Kind.LIMIT, number(x.mid())) for left, x in limits if x.is_finite()]
 
 
@@ -82,7 +82,7 @@ class DistanceLaw(MinimiserLaw):
             {C: size.mid()},
         )
         known = size > 0 and size.rel_accuracy_bits() > 14
-        return [compare(DISTANCE, Kind.EQUIVALENT, law.side())] * known
+        return [compare(DISTANCE, Kind.EQUIVALENT, law.side())] if known else []
 
     def claim(self, setting: Setting, samples: Samples) -> Claim:
         claim = super().claim(setting, samples)

@@ -106,8 +106,9 @@ class _Terms:
         sentences = [
             "; ".join(f"{name} = {_shown(v)}" for name, v in self.constants().items()),
             "The part of w outside the supports' span was read from the run"
-            * self._vectors.used_fitted,
-            "No further term was found" * fewer,
+            if self._vectors.used_fitted
+            else "",
+            "No further term was found" if fewer else "",
         ]
         return " ".join(f"{sentence}." for sentence in sentences if sentence)
 
@@ -115,7 +116,10 @@ class _Terms:
         count = len(self._terms)
         if self._quantity == "w":
             return list(map(self._leaves_less, range(count)))
-        return [*map(self._is_next, range(count)), *[self._leaves_less(count - 1)] * (count > 1)]
+        return [
+            *map(self._is_next, range(count)),
+            *([self._leaves_less(count - 1)] if count > 1 else []),
+        ]
 
     def _is_next(self, k: int) -> Clause:
         left = Side(*self._rest_text(k), partial(self._rest, k))
@@ -165,4 +169,4 @@ class _Terms:
 
 def _shown(vector: Array) -> str:
     entries = ("0" if x.contains(0) else decimal(x, 7) for x in vector[:SHOWN_ENTRIES])
-    return f"({', '.join(entries)}{', …' * (len(vector) > SHOWN_ENTRIES)})"
+    return f"({', '.join(entries)}{', …' if len(vector) > SHOWN_ENTRIES else ''})"

@@ -19,7 +19,7 @@ from asymptotics.predict.theorem import MARGIN_GAP, Statement, Theorem
 @h.condition("supports that span the data", "The supports span the data.")
 def supports_span_data(setting: Setting, _: Samples) -> Outcome:
     geometry = setting.geometry
-    whole = f" of {geometry.data_rank}" * bool(geometry.data_rank)
+    whole = f" of {geometry.data_rank}" if geometry.data_rank else ""
     return geometry.theta_off_span is None, f"rank {geometry.support_rank}{whole}"
 
 

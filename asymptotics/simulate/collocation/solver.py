@@ -190,7 +190,7 @@ class Collocation:
         if (found := held(self._system, state, self._clock.level(state.time), self._bits)) is None:
             return
         self._held += (found,)
-        self._log.holds += ((state.time, found.span.rank),) * bool(found.span.rank)
+        self._log.holds += ((state.time, found.span.rank),) if found.span.rank else ()
         self._system, self._at_rest = found.system or self._system, found.system is None
         self._state = found.state.held_in(FLOAT64) if self._floats_serve else found.state
 

@@ -49,7 +49,7 @@ class WorkLog:
             for time, rank in self.holds
         ]
         arithmetic = "float64" if isinstance(number, Float64) else f"up to {number.bits} bits"
-        arithmetic = "mpmath, " * isinstance(number, Mpmath) + arithmetic
+        arithmetic = ("mpmath, " if isinstance(number, Mpmath) else "") + arithmetic
         if self.floats_until is not None:
             log_t = decimal(self.floats_until.log(), 4)
             arithmetic = f"float64 until log t = {log_t}, then {arithmetic}"

@@ -9,16 +9,12 @@ from copy import copy
 from typing import Any
 
 import numpy as np
-from flint import arb, arb_mat
 
-from asymptotics.catalogue.long_run import StepForm
-from asymptotics.data.rows import RowMatrix
 from asymptotics.errors import InputError
-from asymptotics.formula.arrays.analysis import Magnified
 from asymptotics.formula.arrays.ranges import ZERO
-from asymptotics.numerics.arithmetic import EPSILON, FLOAT64, floats
+from asymptotics.numerics.arithmetic import EPSILON
 from asymptotics.numerics.deadline import Deadline
-from asymptotics.numerics.precision import Array, Floats, ball, balls, precision, to_array
+from asymptotics.numerics.precision import Array, Floats, balls, precision
 from asymptotics.problem.numeric.table import NO_PANELS, LossTable
 from asymptotics.problem.rules.batches import UNIFORM
 from asymptotics.problem.rules.own import Caller
@@ -27,10 +23,10 @@ from asymptotics.problem.rules.update import FUNCTION, STEPS
 from asymptotics.problem.training import Problem
 from asymptotics.simulate import shadow
 from asymptotics.simulate.limits import LARGEST_THETA, step_cost
-from asymptotics.simulate.steps import loop, weights
+from asymptotics.simulate.steps import loop
 from asymptotics.simulate.steps.monitors import WINDOWED
 from asymptotics.simulate.steps.program import FACTOR, SQUARE, StepProgram
-from asymptotics.simulate.steps.rooms import ModelProgram
+from asymptotics.simulate.steps.rooms import LoopData, high_and_low
 from asymptotics.simulate.steps.stepper import SLICE_SECONDS, Stepper
 from asymptotics.simulate.steps.weights import aligned
 
@@ -48,7 +44,7 @@ CALLBACK = ctypes.CFUNCTYPE(None, ctypes.c_void_p)
 class _Path:
     """The trajectory, or its shadow. Copies share all but the rule's room."""
 
-    def __init__(self, program: StepProgram, problem: Problem, data: "_Data", is_shadow: bool):
+    def __init__(self, program: StepProgram, problem: Problem, data: LoopData, is_shadow: bool):
         native, error = program.native, EPSILON if is_shadow else 0.0
         self.t, self.status, self.failure = 0, loop.DONE, list[BaseException]()
         self.room = native.fill(aligned(1, native.size)[0], -error)
@@ -56,7 +52,7 @@ class _Path:
         for each, start in program.monitors.starts.items():
             self.room[native.start(each)] = start
         with precision(128):
-            high, low = _split(balls(problem.start))
+            high, low = high_and_low(balls(problem.start))
         self.room[: len(high)] = high
         if program.is_compensated:
             self.room[len(high) : 2 * len(high)] = low
@@ -102,61 +98,6 @@ class _Path:
         return CALLBACK(call)
 
 
-class _Data:
-    """The problem as the loop takes it."""
-
-    def __init__(self, problem: Problem, rule: Rule, program: StepProgram) -> None:
-        assert rule.update is not None
-        objective, dataset, model = problem.objective, problem.dataset, problem.model
-        self._problem, self.function = problem, rule.update.function
-        self._batch, self._reads_loss = rule.settings.get("batch"), rule.update.reads_loss
-        offsets = objective.shifted(np.zeros(dataset.n))
-        log_weights = np.log(floats(objective.row_weights or 1)) + np.zeros(dataset.n)
-        is_sharp = program.magnified is Magnified.WHOLE or isinstance(rule.declared, StepForm)
-        with precision(128):
-            may_anchor = is_sharp and model.is_linear and not (objective.is_coupled or self._batch)
-            form = problem.tail.exponential_form() if may_anchor and not rule.scale_free else None
-            # exp(−a·u − c)/a on rows x is a constant times exp(−u) on rows a·x.
-            rate, offset = form or (arb(1), arb(0))
-            factor = ball(rule.batch_factor(problem) / dataset.divisor) / rate
-            self.log_factor, self.is_anchored = float(factor.log() - offset), form is not None
-            self._split = _split(to_array(arb_mat(dataset.exact()) * rate).T) if form else None
-        labels = np.zeros(0, int) if dataset.pairs is None else dataset.class_indices.astype(int)
-        if self._split is None:
-            self._points = loop.PointArrays(model.columns(FLOAT64).T, offsets, log_weights, labels)
-            self.longest_row = float(dataset.matrix.lengths.max())
-            self._model = ModelProgram(model, self._batch or len(dataset.integers))
-        else:
-            log_weights -= float(rate) * offsets
-            self._points = loop.PointArrays(np.zeros((0, 0)), offsets, log_weights, labels)
-            self.longest_row = float(RowMatrix(self._split[0].T, FLOAT64).lengths.max())
-
-    def rooms(self, program: StepProgram, is_shadow: bool) -> tuple:
-        """The loop's arguments from `model` to `how`, its anchor and its workspace."""
-        problem, every = self._problem, self._points
-        columns, width = np.array(every.columns, order="C"), len(problem.dataset.units)
-        if is_shadow:
-            columns[:, :width] = shadow.jitter(columns[:, :width].T).T
-            every = every._replace(log_weights=shadow.jitter(every.log_weights))
-        count = self._batch or len(problem.dataset.integers)
-        rows = count * max(problem.model.outputs - 1, 1)
-        if self._split is None:
-            model, anchor = self._model.room(), weights.no_anchor()
-            model.columns[:] = columns[:count].T
-        else:
-            model = ModelProgram.no_room(problem.model.size)
-            anchor = weights.anchor_on(*self._split, self.longest_row, is_shadow)
-        parts = every.offsets[:rows], every.log_weights[:rows], every.labels[:count]
-        used = loop.PointArrays(model.columns, *(part.copy() for part in parts))
-        how = loop.Weighting(
-            *(problem.objective.is_coupled, self.log_factor, self.longest_row),
-            *(int(program.magnified), problem.model.is_linear, program.monitors.reads_margin),
-            *(self._reads_loss, is_shadow),
-        )
-        every = every._replace(columns=columns if self._batch else np.zeros((0, 0)))
-        return model, every, used, how, anchor, weights.workspace(rows)
-
-
 class CompiledStepper(Stepper):
     iterates: Floats
     """If they are kept: θ after each step of the latest slice, for the trajectory and for its
@@ -177,8 +118,7 @@ class CompiledStepper(Stepper):
         with np.errstate(all="ignore"):
             is_far_out = not abs(objective.exponents(margins)[0].min()) < FAR_OUT
         self._program = program = StepProgram(problem, rule, is_far_out)
-        self._data = data = _Data(problem, rule, program)
-        program.build(data.log_factor)
+        self._data = data = LoopData(problem, rule, program)
         self._paths = [_Path(program, problem, data, is_shadow) for is_shadow in (False, True)]
         self._table = None
         if not (data.is_anchored or objective.is_coupled):
@@ -248,12 +188,16 @@ class CompiledStepper(Stepper):
         run(other, main.t)
 
     def _steps(self, first: int, end: int) -> tuple[Floats, Array, Floats]:
-        schedule, count, batches = self._problem.training.schedule, end - first, self._batches
-        factors = schedule.values(np.arange(first, end, 1.0)) if schedule else np.ones(count)
+        schedule, times = self._problem.training.schedule, np.arange(first, end, 1.0)
+        factors = schedule.values(times) if schedule else np.ones(len(times))
+        return factors, *self._batches_of(first, end)
+
+    def _batches_of(self, first: int, end: int) -> tuple[Array, Floats]:
+        batches, count = self._batches, end - first
         points = batches.points(first, end) if batches else np.zeros((count, 0), int)
         if batches and self._rule.batching != UNIFORM:
-            return factors, points, np.log(batches.factors(first, end))
-        return factors, points, np.zeros((count, 0))
+            return points, np.log(batches.factors(first, end))
+        return points, np.zeros((count, 0))
 
     def size(self) -> float:
         room = self._paths[0].room
@@ -277,22 +221,10 @@ class CompiledStepper(Stepper):
         if monitors.reads_margin:
             path, t = copy(path), int(self.t)
             while path.t == t:
-                steps = loop.Steps(
-                    np.ones(1),
-                    *self._steps(t, t + 1)[1:] if self._batches else _NO_BATCH,
-                    np.zeros((1, 0)),
-                )
+                steps = loop.Steps(np.ones(1), *self._batches_of(t, t + 1), np.zeros((1, 0)))
                 path.run(self._table, steps, math.inf)
                 if path.t == t and self._table is not None:
                     self._table.grow(path.work.margins)
             self._paths[0].room[native.start(monitors.reported[WINDOWED])] = math.inf
         found = {name: path.room.item(native.start(x)) for name, x in monitors.reported.items()}
         return found | monitors.constants
-
-
-_NO_BATCH = np.zeros((1, 0), int), np.zeros((1, 0))
-
-
-def _split(values: Array) -> tuple[Floats, Floats]:
-    high = values.astype(float, order="C")
-    return high, (values - high).astype(float, order="C")

@@ -106,6 +106,7 @@ class InterpretedStepper(ArrayStepper):
             self._memory = [number.array(np.zeros((2, *each.shape))) for each in state[1:]]
             ulp = number.array(balls([0, arb(2) ** -self._bits]))
             self._moved = 1 + ulp
+            self._longest_row = number.scalar(arb(float(problem.dataset.matrix.lengths.max())))
             jitter = 1 + ulp[:, None] * shadow.roundings((problem.dataset.n,))
             self._factors = number.exact(jitter * number.scalar(ball(rule.batch_factor(problem))))
 
@@ -117,10 +118,8 @@ class InterpretedStepper(ArrayStepper):
 
         def at(point: Array) -> Evaluation:
             if id(point) not in found:
-                thetas = np.broadcast_to(point, w.shape).reshape(2, -1)
-                found[id(point)] = self._evaluated(
-                    thetas if point is w else number.exact(thetas), factors
-                )
+                thetas = self.thetas if point is w else number.exact(_for_both(point))
+                found[id(point)] = self._evaluated(thetas, factors)
             return found[id(point)]
 
         if self._may_rest and not any(at(w).unit_weights.flat):
@@ -133,7 +132,7 @@ class InterpretedStepper(ArrayStepper):
         scalars = number.array(np.array([[arb(self.t)], [eta]]))
         w, *memory = self._step(w, *self._memory, *scalars, self._moved, outside=outside)
         self._memory = list(map(number.exact, memory))
-        return np.broadcast_to(w, (2, *shape)).reshape(2, -1)
+        return _for_both(w)
 
     def _evaluated(self, thetas: Array, factors: Array) -> Evaluation:
         found = self._evaluator.at(thetas, factors)
@@ -154,7 +153,7 @@ class InterpretedStepper(ArrayStepper):
             return at.gradient
         gradient, ulp = at.gradient.copy(), arb(2) ** (CANCELLED_BITS - self.number.bits)
         ulp, sizes = self.number.scalar(ulp), np.abs(gradient[0])
-        bound = np.abs(at.weights[0]).sum() * self.problem.dataset.matrix.lengths.max() * ulp
+        bound = np.abs(at.weights[0]).sum() * self._longest_row * ulp
         if any(0 < size < bound for size in sizes):
             terms = self._evaluator.descent(self.thetas[:1], at.weights[:1] * self._probe)[0]
             gradient[0, sizes < np.abs(terms) * ulp] *= 0
@@ -176,3 +175,8 @@ class InterpretedStepper(ArrayStepper):
             for k, caller in enumerate(self._callers)
         ]
         return self.number.array(floats(answers))
+
+
+def _for_both(value: Array) -> Array:
+    """As two rows. A value that is the same for the trajectory and its shadow comes as one."""
+    return (value if len(value) == 2 else np.repeat(value, 2, axis=0)).reshape(2, -1)

@@ -23,12 +23,15 @@ import math
 from fractions import Fraction
 from functools import partial
 
+import numpy as np
+
 from asymptotics.catalogue.long_run import SetLength, StepForm
 from asymptotics.formula.arrays.functions import inner, largest
-from asymptotics.formula.arrays.graph import Node, constant, entrywise, is_zero, variable, where
+from asymptotics.formula.arrays.graph import Node, entrywise, variable, where
 from asymptotics.formula.arrays.graph import outside as outside_node
 from asymptotics.formula.arrays.ranges import plain
 from asymptotics.numerics.arithmetic import EPSILON
+from asymptotics.numerics.precision import balls, precision
 from asymptotics.problem.rules.rule import Rule
 from asymptotics.problem.rules.update import LEAST_MARGIN, STEPS, gradient_at, loss_at
 from asymptotics.problem.training import Problem
@@ -41,9 +44,9 @@ _max, _min, _log = (partial(entrywise, name) for name in ("Max", "Min", "log"))
 
 
 class Monitors:
-    """`increment` is what a step adds to w. `log_factor` is log L less log Σ exp(−margin)."""
+    """`increment` is what a step adds to w."""
 
-    def __init__(self, problem: Problem, rule: Rule, increment: Node, log_factor: float) -> None:
+    def __init__(self, problem: Problem, rule: Rule, increment: Node) -> None:
         assert rule.update is not None
         self._problem, self._w = problem, rule.update.w
         self.following: dict[Node, Node] = {}
@@ -54,7 +57,7 @@ class Monitors:
         if isinstance(rule.long_run, StepForm) and is_plain:
             self.constants["rounding"] = (n + 2 * d + 64) * EPSILON
             self.constants["margin_rounding"] = (d + 8) * EPSILON / 2
-            self._watch_inequalities(increment, Fraction(log_factor))
+            self._watch_inequalities(increment)
         elif isinstance(rule.long_run, SetLength):
             longest = norm.longest_row(problem.dataset.matrix)
             self.constants["margin_rounding"] = (d + 8) * EPSILON * longest
@@ -90,22 +93,24 @@ class Monitors:
         self.following[step] = where(margin < floor, STEPS, step)
         return margin
 
-    def _watch_inequalities(self, increment: Node, log_factor: Fraction) -> None:
+    def _watch_inequalities(self, increment: Node) -> None:
         kept, norm, margin = self._kept, self._problem.training.norm, self._watch_margin()
-        gradient, loss, is_first = gradient_at(self._w), loss_at(self._w), is_zero(STEPS)
+        gradient, loss = gradient_at(self._w), loss_at(self._w)
         size = norm.dual(gradient)
         slope, old_slope, old_loss = plain(size / loss), kept("_slope"), kept("_loss")
         length, distance, half_squares = kept("_length"), kept("_distance"), kept("half_squares")
-        start_norm, start_log_loss = kept("_start_norm"), kept("_start_log_loss")
+        with precision(64):
+            start_norm = Fraction(float(norm.of(balls(self._problem.start))))
+        start_log_loss = Fraction(np.logaddexp.reduce(-self._problem.start_margins))
         least, greatest = kept("least_slope", math.inf), kept("greatest_slope")
         worst, ceiling = kept("descent_excess", -math.inf), kept("margin_ceiling", math.inf)
 
         excess = _log(loss / old_loss) + length * (old_slope - length / 2)
         walked, squares = distance + length, half_squares + length * length / 2
-        reach = start_norm + walked
+        reach = walked + start_norm
         rounding = STEPS * Fraction(EPSILON) + Fraction(self.constants["rounding"])
-        allowance = rounding * (entrywise("Abs", start_log_loss) + 1 + squares + reach)
-        top = start_log_loss + squares + _max(margin, 0) * reach + allowance
+        allowance = rounding * (squares + reach + (abs(start_log_loss) + 1))
+        top = squares + start_log_loss + _max(margin, 0) * reach + allowance
         self.following |= {
             least: _min(least, slope),
             greatest: _max(greatest, slope),
@@ -113,8 +118,6 @@ class Monitors:
             ceiling: where(length > 0, _min(ceiling, top / walked), ceiling),
             half_squares: squares,
             distance: walked,
-            start_norm: where(is_first, norm.formula(self._w), start_norm),
-            start_log_loss: where(is_first, _log(loss) - constant(log_factor), start_log_loss),
             length: plain(entrywise("quotient", -inner(increment, gradient), size)),
             old_slope: slope,
             old_loss: loss,

@@ -66,11 +66,12 @@ class StepProgram:
         increments = {old: increment_of(new, old) for old, new in self._update.following.items()}
         self._increments = {x: reshape(d, x.shape) for x, d in increments.items() if d is not None}
         self.is_compensated = self.w in self._increments
+        self._compile()
 
-    def build(self, log_factor: float) -> None:
+    def _compile(self) -> None:
         following = {**self._update.following, **self._increments}
         following = dict(zip(following, with_moved_sums([*following.values()]), strict=True))
-        self.monitors = Monitors(self._problem, self._rule, following[self.w], log_factor)
+        self.monitors = Monitors(self._problem, self._rule, following[self.w])
         following |= self.monitors.following
         outputs = graph.substituted([*following.values()], {ETA: self._step})
         self._following = dict(zip(following, outputs, strict=True))

@@ -93,5 +93,5 @@ def _geometry(x: np.ndarray, leftover: float | None) -> Geometry:
     gamma, p = alpha.sum() ** -0.5, alpha / alpha.sum()
     kappa = -(p @ np.log(p)) + math.log(p.max())
     w_tilde, unit = np.linalg.solve(x, -np.log(alpha)), gamma * x.T @ alpha
-    tilt = np.linalg.norm(w_tilde - (w_tilde @ unit) * unit)
-    return Geometry(float(gamma), float(kappa), float(tilt), leftover)
+    residual_across = np.linalg.norm(w_tilde - (w_tilde @ unit) * unit)
+    return Geometry(float(gamma), float(kappa), float(residual_across), leftover)

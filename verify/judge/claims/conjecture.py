@@ -231,11 +231,15 @@ def _missing(name: str, dataset: Dataset, has_validation: bool, has_growth: bool
     if index is None:
         return ""
     if stem not in ("margin", "x"):
-        return f"there is no {name}: w has {dataset.d} entries" * (index > dataset.d)
+        return f"there is no {name}: w has {dataset.d} entries" if index > dataset.d else ""
     first, last = dataset.row_numbers[0], dataset.row_numbers[-1]
     if not len(rows_of(dataset, index)):
         return f"{dataset.name} has no row {index}; its rows have numbers from {first} to {last}"
-    return f"with many classes write margin_{index}" * (stem == "x" and dataset.pairs is not None)
+    return (
+        f"with many classes write margin_{index}"
+        if stem == "x" and dataset.pairs is not None
+        else ""
+    )
 
 
 def _inner_parts(formula: sympy.Basic) -> set[sympy.Expr]:

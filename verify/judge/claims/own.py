@@ -10,7 +10,7 @@ from flint import arb
 
 from asymptotics.errors import InputError
 from asymptotics.formula.arrays import graph
-from asymptotics.formula.arrays.graph import Node, Table, variable
+from asymptotics.formula.arrays.graph import FixedArray, Node, variable
 from asymptotics.formula.arrays.interpreter import Interpreter
 from asymptotics.formula.arrays.tracing import (
     Traced,
@@ -55,7 +55,7 @@ def numbers_of(a: Node) -> list[Fraction]:
     """Those of a constant; none of anything else."""
     if a.op != "constant":
         return []
-    if isinstance(a.detail, Table):
+    if isinstance(a.detail, FixedArray):
         return [Fraction(repr(x)) for x in np.unique(a.detail.array).tolist()]
     return [a.detail]
 

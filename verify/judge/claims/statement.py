@@ -194,7 +194,7 @@ class _Comparer:
             self._plain(inverse, Kind.LIMIT, Phrase(sp.S.Zero, sp.S.Zero)),
             self._formula(left),
         )
-        sign = "-" * negative
+        sign = "-" if negative else ""
         shown = f"{ours.text} -> {sign}oo", rf"{ours.latex} \to {sign}\infty"
         return replace(found, shown=shown)
 

@@ -43,7 +43,11 @@ class ClauseCurve:
 
     @property
     def _verdict(self) -> str:
-        return f" ({self.clause.verdict})" * (self.by_user or self.clause.verdict != "confirmed")
+        return (
+            f" ({self.clause.verdict})"
+            if self.by_user or self.clause.verdict != "confirmed"
+            else ""
+        )
 
 
 def clause_curves(run: RunRecord) -> list[ClauseCurve]:

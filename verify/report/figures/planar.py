@@ -29,9 +29,13 @@ def draw_plane(axes: "Axes", run: RunRecord) -> None:
     draw = _boundary if run.data.outputs == 1 else _regions
     draw(axes, run, np.array(run.points.x, float), np.array(run.points.y))
     data = run.data
-    names = [*data.features, *["constant, for the bias"] * data.bias] if data.features else []
-    scaled = " (standardized)" * data.standardize
-    x, y = [name + scaled * (name in data.features) for name in (*names, "x₁", "x₂")][:2]
+    names = (
+        [*data.features, *(["constant, for the bias"] if data.bias else [])]
+        if data.features
+        else []
+    )
+    scaled = " (standardized)" if data.standardize else ""
+    x, y = [name + scaled if name in data.features else name for name in (*names, "x₁", "x₂")][:2]
     axes.set(label="plane", xlabel=x, ylabel=y)
     axes.grid(False)
     legend(axes)

@@ -30,7 +30,9 @@ def summary(document: CheckResult) -> list[Block]:
         blocks += [_run_title(run, document, 4), *answer.of_run(run), *answer.the_rest(run)]
         blocks += [*proofs.of_run(run, brief=True), *runs.checkpoints(run), *runs.provisos(run)]
         blocks += runs.fits(run, brief=True)
-        blocks += [Paragraph(f"The optimizer is {runs.method(run)}.")] * bool(run.training.settings)
+        blocks += (
+            [Paragraph(f"The optimizer is {runs.method(run)}.")] if run.training.settings else []
+        )
         if run.data.format != "built-in":
             blocks += [Paragraph(["The data has ", dataset.what_was_read(run.data)])]
         blocks += settings.effects(run.data)

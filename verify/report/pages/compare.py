@@ -111,7 +111,7 @@ def _setting(document: CompareResult, in_full: bool) -> list[Block]:
         labels = [Code(str(r.label)) for r, own in zip(made, said, strict=True) if effect in own]
         if len(labels) < len(made):
             effect = Paragraph(["For ", dataset.listed(labels), ": ", effect.content])
-        blocks += [effect] * (effect not in blocks)
+        blocks += [effect] if effect not in blocks else []
     return blocks
 
 
@@ -137,7 +137,7 @@ def _middle(place: RankRecord) -> int:
 
 def _rank(place: RankRecord) -> str:
     ends = dict.fromkeys(map(str, (place.rank, place.worst_rank)))
-    return "–".join(ends) + "=" * bool(place.tied_with)
+    return "–".join(ends) + ("=" if place.tied_with else "")
 
 
 def _law(place: RankRecord) -> Inline:
@@ -148,7 +148,10 @@ def _law(place: RankRecord) -> Inline:
             return b.Math(rf"\Theta\left({place.latex}\right)", f"Θ({place.law})")
         case "O":
             return b.Math(rf"O\left({place.latex}\right)", f"O({place.law})")
-    return ["stalls at " * (place.kind == "limit"), b.Math(place.latex or "", place.law or "")]
+    return [
+        "stalls at " if place.kind == "limit" else "",
+        b.Math(place.latex or "", place.law or ""),
+    ]
 
 
 def _in_words(document: CompareResult, name: str, undecided: bool = True) -> Inline:
@@ -187,7 +190,7 @@ def _remarks(document: CompareResult, entry: EntryRecord) -> list[Inline]:
     if entry.run is None:
         return [[Code(entry.label), f" is not ranked: {str(entry.reason).rstrip('.')}."]]
     run = document.runs[entry.run]
-    notes = ["out of time; a longer --timeout would go further"] * run.timed_out
+    notes = ["out of time; a longer --timeout would go further"] if run.timed_out else []
     for verdict in ("refuted", "inconclusive"):
         if names := [claims.name(claim) for claim in run.claims if claim.verdict == verdict]:
             listed = ", ".join(names) if len(names) <= MOST_UNDECIDED else f"{len(names)} claims"

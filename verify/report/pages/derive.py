@@ -80,7 +80,7 @@ def report(document: DeriveResult) -> list[Block]:
 def latex(document: DeriveResult | CheckResult) -> list[Block]:
     """The published theorems as a proposition, and apart from it the formal laws."""
     depth = document.tail.depth
-    network = f", and a linear network of {depth} layers" * bool(depth)
+    network = f", and a linear network of {depth} layers" if depth else ""
     take: Inline = ["Take ", theory.loss_named(document), f"{network}. "]
     blocks: list[Block] = []
     if proved := _by_case(document, ("theorem-2", "theorem-3")):

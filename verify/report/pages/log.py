@@ -79,12 +79,12 @@ def _answer(document: LogResult, level: int) -> list[Block]:
         lines += [["The recipe is ", _recipe(document, replay), "."]]
         if conventions := (document.fitting_replay or replay).conventions:
             lines.append(f"It was replayed with {'; '.join(conventions)}.")
-        lines += [f"The replay stopped early: {replay.failure}."] * bool(replay.failure)
+        lines += [f"The replay stopped early: {replay.failure}."] if replay.failure else []
         lines += _departure(replay) if document.verdict == "refuted" else []
         arithmetic = (document.fitting_replay or replay).arithmetic
         for k, cause in enumerate(document.causes):
             text = _CAUSES[cause.kind].format(value=short(cause.value, 16), arithmetic=arithmetic)
-            at_first = " at first" * (k + 1 < len(document.causes))
+            at_first = " at first" if k + 1 < len(document.causes) else ""
             lines.append(f"{'Then' if k else 'A cause that fits:'} {text}{at_first}.")
     if reason := document.reason:
         lines.append(f"{reason[0].upper()}{reason[1:]}.")

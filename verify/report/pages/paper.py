@@ -80,7 +80,9 @@ def report(document: PaperResult) -> list[Block]:
 
 def latex(document: PaperResult) -> list[Block]:
     blocks = [block for item in document.items for block in _proposition(item)]
-    blocks += [Paragraph(theory.RESTATED)] * any(not item.source for item in document.items)
+    blocks += (
+        [Paragraph(theory.RESTATED)] if any(not item.source for item in document.items) else []
+    )
     return [*_glossary().paragraph(blocks), *blocks, *_references(document.items)]
 
 
@@ -98,7 +100,7 @@ def _proposition(item: ItemRecord) -> list[Block]:
         seen = Bullets([f"{c.label.capitalize()}, {c.statement}: {c.reason}." for c in item.checks])
         return [said, seen, *images.what_was_run(item.images)]
     given: list[Block] = [Paragraph("Assume:"), Bullets(item.hypotheses)] if item.hypotheses else []
-    then = "Then: " * bool(given)
+    then = "Then: " if given else ""
     evidence = (
         f"{name}: {item.status}. Here it is confirmed by {counted(len(item.checks), 'check')}."
     )

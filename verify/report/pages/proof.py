@@ -64,7 +64,7 @@ def _problem(problem: StatedProblem) -> Inline:
         loss = ["the tail ", Formula(f"f(u) = {' + '.join(terms)}")]
     junction = f", constant below u = {problem.junction}" if problem.junction else ""
     rows = ", ".join(map(_vector, problem.rows[:MOST_SHOWN]))
-    more = f" and {len(problem.rows) - MOST_SHOWN:,} more" * (len(problem.rows) > MOST_SHOWN)
+    more = f" and {len(problem.rows) - MOST_SHOWN:,} more" if len(problem.rows) > MOST_SHOWN else ""
     return [
         f"Run {rule} from {_vector(problem.start)}, for ",
         loss,

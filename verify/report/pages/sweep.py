@@ -70,7 +70,7 @@ def latex(document: SweepResult) -> list[Block]:
     sizes = dict.fromkeys(f"{cell.rows} × {cell.columns}" for cell in document.cells)
     grid = [_values(point.values) for point in document.points if point.values]
     scope: list[Inline] = [f" The datasets' rows × columns are {', '.join(sizes)}."]
-    scope += [f" The parameters are {'; '.join(grid)}."] * bool(grid)
+    scope += [f" The parameters are {'; '.join(grid)}."] if grid else []
     said = Paragraph(["Take the loss given by ", _subject(document), ". ", _tally(document), scope])
     blocks: list[Block] = [said, *_drawn(document)]
     if document.counts["confirmed"] == document.total:
@@ -102,7 +102,7 @@ def latex_table(document: SweepResult) -> list[Block]:
 
 def attachments(document: SweepResult) -> dict[str, bytes]:
     rows, measures = [], ("supports", "gamma", "kappa")
-    columns = [*_COLUMNS, *["classes"] * _has_many(document)]
+    columns = [*_COLUMNS, *(["classes"] if _has_many(document) else [])]
     for job in document.jobs:
         geometry = (getattr(job.geometry, name, None) for name in measures)
         rows.append([*(getattr(job, name) for name in columns), *geometry, job.reason])
@@ -126,17 +126,19 @@ def _subject(document: SweepResult) -> Formula:
 
 def _opening(document: SweepResult, level: int) -> list[Block]:
     title = Heading(["Sweep of ", _subject(document), ": ", Strong(document.verdict)], level)
-    resumed = f" {document.resumed:,} of the jobs came from the journal." * bool(document.resumed)
+    resumed = (
+        f" {document.resumed:,} of the jobs came from the journal." if document.resumed else ""
+    )
     return [title, Paragraph([_tally(document), resumed]), *_drawn(document)]
 
 
 def _tally(document: SweepResult) -> Inline:
     asked = [Formula(c.statement) for c in document.claims if c.statement]
-    what: Inline = [f"The claim{'s' * (len(asked) > 1)} ", b.joined(asked, last=" and ")]
+    what: Inline = [f"The claim{'s' if len(asked) > 1 else ''} ", b.joined(asked, last=" and ")]
     points, counts, total = len(document.points), document.counts, document.total
     scope = f" tested under {optimizers.in_words(document.optimizer)}, on "
     scope += dataset.counted(total // points, "random dataset")
-    scope += f" at each of {points} grid points" * (points > 1)
+    scope += f" at each of {points} grid points" if points > 1 else ""
     shares = ", ".join(f"{status} {_share(counts[status], total)}" for status in _shown(counts))
     verb = " was" if len(asked) == 1 else " were"
     return [
@@ -190,12 +192,14 @@ def _values(values: Mapping[str, str]) -> str:
 def _place(document: SweepResult, item: CellTally | JobRecord) -> list[str]:
     """The grid point, if there is a grid, and the size of a job or of a cell."""
     values = _values(document.points[item.point].values)
-    classes = [f"{item.classes} classes"] * _has_many(document)
-    return [*[values] * bool(values), *classes, f"{item.rows} × {item.columns}"]
+    classes = [f"{item.classes} classes"] if _has_many(document) else []
+    return [*([values] if values else []), *classes, f"{item.rows} × {item.columns}"]
 
 
 def _by_cell(document: SweepResult) -> Table:
-    header = ["Parameters"] * bool(document.points[0].values) + ["Classes"] * _has_many(document)
+    header = (["Parameters"] if document.points[0].values else []) + (
+        ["Classes"] if _has_many(document) else []
+    )
     header += ["Rows × columns"]
     return _table(header, [([*_place(document, c)], c.counts) for c in document.cells])
 
@@ -223,7 +227,7 @@ def _troubles(document: SweepResult, most: int, level: int) -> list[Block]:
     for job in open_[:most]:
         place = ", ".join([*_place(document, job), f"dataset {job.index}"])
         items.append(f"{place}: {job.status}; {job.reason}.")
-    items += [f"{len(open_) - most:,} more are in jobs.csv."] * (len(open_) > most)
+    items += [f"{len(open_) - most:,} more are in jobs.csv."] if len(open_) > most else []
     return [Heading("Without a verdict", level), b.Bullets(items)] if items else []
 
 
@@ -252,12 +256,12 @@ def _counterexample(document: SweepResult, level: int) -> list[Block]:
 
 
 def _where(found: CounterexampleRecord) -> str:
-    return f" with {_values(found.values)}" * bool(found.values)
+    return f" with {_values(found.values)}" if found.values else ""
 
 
 def _rows(found: CounterexampleRecord) -> Inline:
     rows = ", ".join(_point(found, k) for k in range(len(found.rows))[:MOST_LISTED])
-    more = ", …" * (len(found.rows) > MOST_LISTED)
+    more = ", …" if len(found.rows) > MOST_LISTED else ""
     if found.labels:
         return ["the points ", Code(rows + more)]
     return ["the rows ", Code(rows + more), ", each times its label"]

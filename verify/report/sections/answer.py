@@ -16,8 +16,8 @@ def of_run(run: JudgedRun) -> list[Block]:
 
 def the_rest(run: JudgedRun) -> list[Block]:
     """For a summary, which has no table of claims."""
-    told = ["max-margin"] * bool(_confirmed(run, "max-margin"))
-    told += ["margin-law"] * bool(run.leading_law) + ["minimiser"] * _converges(run)
+    told = ["max-margin"] if _confirmed(run, "max-margin") else []
+    told += (["margin-law"] if run.leading_law else []) + (["minimiser"] if _converges(run) else [])
     return claims.also_confirmed(run, told)
 
 
@@ -43,11 +43,13 @@ def _limit(run: JudgedRun) -> Inline:
     if not (claim := _confirmed(run, "max-margin")):
         return "" if claims.built_in(run) else "No built-in claim applies to this run. "
     norm = training.own_norm or training.norm
-    which = "the max margin" + f" in the {norm} norm" * (norm != "l2" or norm != training.norm)
-    which += " of the rows that can be separated" * (not run.data.separable)
+    which = "the max margin" + (
+        f" in the {norm} norm" if norm != "l2" or norm != training.norm else ""
+    )
+    which += "" if run.data.separable else " of the rows that can be separated"
     if claims.misses_max_margin(claim):
         return [f"{who} does not reach {which}: ", claims.statement(claim), ". ", _direction(run)]
-    value = f", {short(training.gamma_in_norm or run.data.gamma)}" * (not training.own_norm)
+    value = "" if training.own_norm else f", {short(training.gamma_in_norm or run.data.gamma)}"
     return f"{who} reaches {which}{value}. "
 
 
@@ -65,7 +67,7 @@ def _rate(run: JudgedRun) -> Inline:
         onset = claim.onset_log_t if claim else None
         since = f"With its smaller terms, this law holds to 1% from log t = {short(onset, 2)}. "
         falls: Inline = ["The margin gap falls like ", Math(law.latex, law.margin_gap), ". "]
-        return [falls, since * bool(onset)]
+        return [falls, since if onset else ""]
     told = [claim.statement for claim in claims.spelt_out(run)]
     missed = any(map(claims.misses_max_margin, run.claims))
     if run.prediction and run.prediction.statement not in told and not missed:

@@ -75,7 +75,9 @@ def described(id_: str, reconstructed: bool = False) -> str:
         return f"your claim {own[1]}"
     words = (_LAWS | _PUBLISHED | _SPELT_OUT).get(id_)
     if words and re.fullmatch(r"(theorem|table|corollary)-\d+", id_):
-        return f"{words} ({id_.replace('-', ' ').title()}{', reconstructed' * reconstructed})"
+        return (
+            f"{words} ({id_.replace('-', ' ').title()}{', reconstructed' if reconstructed else ''})"
+        )
     return words or id_
 
 
@@ -98,7 +100,7 @@ def with_values(claim: FindingRecord) -> Inline:
     values = [f"{n} = {with_error(c.value, c.error, 7)}" for n, c in claim.constants.items()]
     values += [f"{_VECTORS.get(n, n)} = {vector(entries)}" for n, entries in claim.vectors.items()]
     named = joined(list(map(formula, values)), last=" and ")
-    return [statement(claim), ", with " * bool(named), named]
+    return [statement(claim), ", with " if named else "", named]
 
 
 def misses_max_margin(claim: FindingRecord) -> bool:
@@ -129,8 +131,8 @@ def in_full(claim: FindingRecord, with_note: bool = True) -> Inline:
     stated: Inline = [", ", statement(claim), ","] if claim.statement else ""
     why = [f"{claim.reason.rstrip('.')}."]
     if claim.origin == "user" and claim.verdict in ("confirmed", "refuted"):
-        why += [MEASURED] * (claim.basis == "measured")
-        why += [claim.note] * bool(claim.note and with_note)
+        why += [MEASURED] if claim.basis == "measured" else []
+        why += [claim.note] if claim.note and with_note else []
     if claim.origin == "user" and claim.proof and claim.proof.status == "not-proved":
         why += [f"It is not proved: {claim.proof.reason}."]
     return [capitalized(name(claim)), stated, " is ", verdict(claim), f": {' '.join(why)}"]
@@ -174,7 +176,7 @@ def also_confirmed(run: JudgedRun, told: Sequence[str]) -> list[Block]:
     if published := sum(map(_is_published, found)):
         names.append(counted(published, "published result"))
     lead: Inline = ["Also ", Strong("confirmed")] if told else Strong("confirmed")
-    return [Paragraph([lead, ": ", joined(names, last=" and "), "."])] * bool(names)
+    return [Paragraph([lead, ": ", joined(names, last=" and "), "."])] if names else []
 
 
 def table(run: JudgedRun) -> list[Block]:
@@ -189,10 +191,14 @@ def table(run: JudgedRun) -> list[Block]:
         ]
         for claim in built_in(run)
     ]
-    blocks: list[Block] = [Table(["Claim", "Statement", "Verdict", "Evidence"], rows)] * bool(rows)
+    blocks: list[Block] = (
+        [Table(["Claim", "Statement", "Verdict", "Evidence"], rows)] if rows else []
+    )
     unmet = [c for c in run.claims if c.verdict == "not-applicable" and c.origin != "user"]
     reasons = Bullets([f"{capitalized(name(c))}: {c.reason.rstrip('.')}." for c in unmet])
-    return blocks + [Folded(f"Claims that do not apply: {len(unmet)}", [reasons])] * bool(unmet)
+    return blocks + (
+        [Folded(f"Claims that do not apply: {len(unmet)}", [reasons])] if unmet else []
+    )
 
 
 def narrow_table(run: JudgedRun) -> Table:
@@ -209,7 +215,9 @@ def standing(claim: FindingRecord) -> str:
         return "pieced together from the paper's remarks"
     if claim.origin == "paper":
         return "proved in the paper" if claim.source[:6] in ("", "Nacson") else claim.source
-    return (claim.origin or "measured") + " with a fitted constant" * (claim.basis == "fitted")
+    return (claim.origin or "measured") + (
+        " with a fitted constant" if claim.basis == "fitted" else ""
+    )
 
 
 def _evidence(claim: FindingRecord, said: set[str]) -> str:
@@ -220,7 +228,7 @@ def _evidence(claim: FindingRecord, said: set[str]) -> str:
         onsets = (("10%", claim.onset_10_log_t), ("1%", claim.onset_log_t))
         reached = (f"{share} from log t = {short(at, 2)}" for share, at in onsets if at)
         parts.append(f"Within {', and '.join(reached)}.")
-    parts += [claim.note] * (claim.note not in said)
+    parts += [claim.note] if claim.note not in said else []
     said |= {claim.reason, claim.note}
     return " ".join(parts)
 

@@ -59,7 +59,10 @@ def geometry(data: GeometryRecord) -> list[Block]:
     arithmetic = data.certificate.arithmetic if data.certificate else "exact"
     rows: list[list[Inline]] = [
         ["max margin γ", short(data.gamma, 15)],
-        ["max-margin vector ŵ", vector(data.w_hat) + ", class by class" * (data.outputs > 1)],
+        [
+            "max-margin vector ŵ",
+            vector(data.w_hat) + (", class by class" if data.outputs > 1 else ""),
+        ],
         ["supports", supports],
         ["their dual weights α", vector(data.alpha)],
         ["their unevenness κ", short(data.kappa, 15)],
@@ -140,5 +143,5 @@ def _by_pair(data: GeometryRecord) -> list[Block]:
     more = len(groups) - len(heaviest)
     return [
         Table(header, rows),
-        *[Paragraph(f"{counted(more, 'lighter pair')} more.")] * (more > 0),
+        *([Paragraph(f"{counted(more, 'lighter pair')} more.")] if more > 0 else []),
     ]

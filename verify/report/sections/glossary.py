@@ -76,7 +76,7 @@ def _name(name: str, symbol: Symbol, page: str) -> Inline:
 
 
 def _meaning(symbol: Symbol, brief: bool) -> Inline:
-    return prose(symbol.words + f", {symbol.exactly}" * bool(symbol.exactly and not brief))
+    return prose(symbol.words + (f", {symbol.exactly}" if symbol.exactly and not brief else ""))
 
 
 def _text(content: Inline, brief: bool) -> str:

@@ -64,7 +64,11 @@ def details(images: ImageRecord) -> list[Block]:
 def _search(images: ImageRecord) -> Table:
     chosen = {(run.method, run.step) for run in images.runs}
     rows: list[list[Inline]] = [
-        [run.method, run.step + " (chosen)" * ((run.method, run.step) in chosen), *_ends(run)]
+        [
+            run.method,
+            run.step + (" (chosen)" if (run.method, run.step) in chosen else ""),
+            *_ends(run),
+        ]
         for run in images.search
     ]
     return Table(["Method", "First η", "Training loss", "Validation error"], rows)

@@ -32,7 +32,9 @@ def formula(training: TrainingRecord) -> list[Block]:
 
 
 def measured_in(training: TrainingRecord) -> str:
-    return f", and measure the margin gap in the {training.norm} norm" * (training.norm != "l2")
+    return (
+        f", and measure the margin gap in the {training.norm} norm" if training.norm != "l2" else ""
+    )
 
 
 def remarks(run: RunRecord) -> list[str]:
@@ -55,7 +57,7 @@ def remarks(run: RunRecord) -> list[str]:
             f"{own}_gap, the gap in its own norm."
         )
     if training.optimizer == "path":
-        factor = " times the points' total weight" * run.data.mean
+        factor = " times the points' total weight" if run.data.mean else ""
         lines.append(f"The weights minimise L + ‖w‖²/(2t), so t is scikit-learn's C{factor}.")
         lines.append("If the loss is not convex, they are the local minimum followed from t = 0.")
     if clock := training.clock:
@@ -84,7 +86,7 @@ def unit_of_time(run: RunRecord) -> str:
 def seed(run: RunRecord, runs: Sequence[RunRecord]) -> str:
     """What tells a run from the others on its dataset."""
     several = any(other.training.seed != run.training.seed for other in runs)
-    return f", seed {run.training.seed}" * several
+    return f", seed {run.training.seed}" if several else ""
 
 
 def spread(runs: Sequence[RunRecord], level: int) -> list[Block]:

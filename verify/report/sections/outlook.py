@@ -13,7 +13,9 @@ from verify.schema.runs import JudgedRun
 def of_log(document: LogResult, level: int) -> list[Block]:
     title = Heading("What comes next", level)
     if document.outlook is None:
-        return [title, Paragraph(f"Not known: {document.no_outlook}.")] * bool(document.no_outlook)
+        return (
+            [title, Paragraph(f"Not known: {document.no_outlook}.")] if document.no_outlook else []
+        )
     outlook, run = document.outlook, document.runs[0]
     whose = "that fits" if document.fitting_replay else "as given"
     lines: list[Inline] = [f"This is for the recipe {whose}, continued in exact arithmetic."]

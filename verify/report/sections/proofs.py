@@ -44,9 +44,9 @@ def _law(law: StatedLaw, gap: str) -> Inline:
 
 
 def _rate_latex(law: StatedLaw) -> str:
-    factors = [formula(law.constant).latex, *["t^{-1}"] * (law.quantity == "t*loss")]
+    factors = [formula(law.constant).latex, *(["t^{-1}"] if law.quantity == "t*loss" else [])]
     for base, power in ((r"\log t", law.power), (r"\log\log t", law.log_power)):
-        factors += [base if power == "1" else f"({base})^{{{power}}}"] * (power != "0")
+        factors += [base if power == "1" else f"({base})^{{{power}}}"] if power != "0" else []
     return r"\,".join(factors)
 
 

@@ -37,7 +37,7 @@ def hypotheses(run: RunRecord, loss: Inline) -> Inline:
     gamma = [gamma, ", and ", formula(f"κ ≈ {short(data.kappa)}"), "."]
     return [
         ["Take ", loss_in_full(run, loss), f". The dataset is {dataset.title(data)}: "],
-        [dataset.what_was_read(data, notes=False), rescaled * bool(training.rescaled_by)],
+        [dataset.what_was_read(data, notes=False), rescaled if training.rescaled_by else ""],
         [
             " It is not separable." if data.separable is False else "",
             gamma if data.supports else "",
@@ -52,7 +52,7 @@ def loss_in_full(run: RunRecord, loss: Inline) -> Inline:
         return "the softmax cross-entropy loss"
     junction = formula(f"u = {run.training.junction}")
     held: Inline = [", with ", formula("ℓ′"), " constant below ", junction]
-    summed = ", summed over each point's rival classes" * (run.data.outputs > 1)
+    summed = ", summed over each point's rival classes" if run.data.outputs > 1 else ""
     return [loss, held if run.training.junction else "", summed]
 
 
@@ -88,7 +88,7 @@ def _item(run: JudgedRun, claim: FindingRecord) -> Inline:
 
 def _undecided_hypotheses(stated: list[FindingRecord]) -> str:
     texts = dict.fromkeys(h.text for c in stated for h in c.hypotheses if h.holds is None)
-    return f" Assume what could not be checked: {'; '.join(texts)}." * bool(texts)
+    return f" Assume what could not be checked: {'; '.join(texts)}." if texts else ""
 
 
 def _evidence(run: JudgedRun, stated: list[FindingRecord]) -> Inline:
@@ -100,6 +100,8 @@ def _evidence(run: JudgedRun, stated: list[FindingRecord]) -> Inline:
     ]
     return [
         ["The evidence is one simulation. ", ending(run), f" {ROUNDED}"],
-        [" A constant was read from the run in ", joined(fitted, last=" and "), "."] * bool(fitted),
+        [" A constant was read from the run in ", joined(fitted, last=" and "), "."]
+        if fitted
+        else [],
         reasons,
     ]

@@ -22,9 +22,9 @@ def method(run: RunRecord | ItemRun) -> str:
         factor = f" times {training.schedule}" if training.schedule else ""
         settings = [f"{name} {value}" for name, value in training.settings.items()]
         seeded = training.settings.get("order", "cyclic") != "cyclic"
-        settings += [f"seed {training.seed}"] * seeded
+        settings += [f"seed {training.seed}"] if seeded else []
         parts.append(
-            ", ".join([f"with step {training.step}{factor}", *settings]) + "," * bool(settings)
+            ", ".join([f"with step {training.step}{factor}", *settings]) + ("," if settings else "")
         )
     if training.model or training.depth > 1:
         parts.append(models.in_words(training))
@@ -41,13 +41,15 @@ def ending(run: RunRecord | ItemRun) -> str:
     when = f"t = {short(final.t, 12)}" if final.t else f"log t = {short(final.log_t)}"
     gap, angle = (_value(final, name) for name in ("margin_gap", "angle"))
     late = "Out of time; a longer --timeout would go further. " if run.timed_out else failed
-    measured = [f"margin gap {gap}", f"angle {angle}"] * (final.margin_gap is not None)
+    measured = [f"margin gap {gap}", f"angle {angle}"] if final.margin_gap is not None else []
     measured += [f"{label} {_value(final, name)}" for name, label in _of_overlap(final).items()]
     if final.norm is None:
         values = ((label, getattr(final, key)) for key, label in models.MODEL_NAMES.items())
         measured = [f"{label} {short(value)}" for label, value in values if value]
     *others, last = measured or [f"‖w‖ = {short(final.norm)}"]
-    return f"{late}The run ends at {when}, with {', '.join(others)}{' and ' * bool(others)}{last}."
+    return (
+        f"{late}The run ends at {when}, with {', '.join(others)}{' and ' if others else ''}{last}."
+    )
 
 
 def _of_overlap(final: FinalRecord) -> dict[str, str]:
@@ -126,7 +128,7 @@ def _exponential(logarithm: str | None, digits: int) -> str:
 
 def how(run: RunRecord) -> list[Block]:
     junction = run.training.junction
-    held = f" Below the margin u = {junction}, the slope ℓ′ is held constant." * bool(junction)
+    held = f" Below the margin u = {junction}, the slope ℓ′ is held constant." if junction else ""
     work = Folded("How it was simulated", [Bullets(run.simulator)])
     stated = [*optimizers.formula(run.training), *models.description(run.training.model)]
     return [Paragraph(f"The optimizer is {method(run)}.{held}"), *stated, work]

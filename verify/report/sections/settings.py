@@ -22,7 +22,7 @@ def _many_classes(data: GeometryRecord) -> Iterator[Inline]:
 
 def _reweighting(data: GeometryRecord) -> Iterator[Inline]:
     weights, offsets = data.sample_weight or data.class_weight, data.class_offset
-    given = " and the ".join(["weights"] * bool(weights) + ["offsets"] * bool(offsets))
+    given = " and the ".join((["weights"] if weights else []) + (["offsets"] if offsets else []))
     if given and data.supports:
         text = f"The points' {given} do not move the max margin."
         if data.separable:
@@ -78,7 +78,11 @@ def _overlap(data: GeometryRecord) -> Iterator[Inline]:
 def _diverging(data: GeometryRecord) -> Inline:
     width = data.d // data.outputs
     columns = data.features if len(data.features) + data.bias == width else []
-    names = [*columns, *["bias"] * data.bias] if columns else [f"w_{j + 1}" for j in range(width)]
+    names = (
+        [*columns, *(["bias"] if data.bias else [])]
+        if columns
+        else [f"w_{j + 1}" for j in range(width)]
+    )
     if data.outputs > 1:
         names = [f"{k}: {name}" for k in data.classes or () for name in names]
     signs = data.diverging or []
@@ -86,4 +90,4 @@ def _diverging(data: GeometryRecord) -> Inline:
         [Code(names[j]), f" → {'+' if x > 0 else '−'}∞"] for j, x in enumerate(signs) if x
     ]
     lead = f"Under an exponential tail, {len(found)} of {counted(data.d, 'coefficient')} diverge"
-    return [f"{lead}{'s' * (len(found) == 1)}: ", listed(found), "."]
+    return [f"{lead}{'s' if len(found) == 1 else ''}: ", listed(found), "."]

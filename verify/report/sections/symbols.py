@@ -198,7 +198,7 @@ def _of_training(trainings: Sequence[TrainingRecord], depth: int) -> Iterator[tu
         yield "$w$", "the linear predictor that the model's parameters give", ""
     elif depth > 1:
         yield "$w$", "the linear predictor, which is the product of the network's layers", ""
-        power = f"^{{{2 - Fraction(2, depth)}}}" * (depth > 2)
+        power = f"^{{{2 - Fraction(2, depth)}}}" if depth > 2 else ""
         yield "$g$", "{}", f"$g′ = {depth} (g/γ){power} exp(−f(g))$ in flow time"
     if norms := sorted({t.norm for t in trainings} - {"l2"}):
         which = (

@@ -65,7 +65,7 @@ def rates(document: Theory) -> list[Block]:
     if found.margin_scale:
         scale = _formula(found.margin_scale, tail)
         sentences += ["The scale of the margin gap is 1/(g f′(g)) ~ ", scale, "."]
-    return [*[Paragraph(sentences)] * bool(sentences), *series(document)]
+    return [*([Paragraph(sentences)] if sentences else []), *series(document)]
 
 
 def growth(document: Theory) -> Inline:
@@ -79,7 +79,7 @@ def series(document: Theory) -> list[Block]:
     found = document.rates
     error = f" + O({found.g_error})" if found.g_error not in (None, "0") else ""
     terms = _formula(f"{found.g_expansion}{error}", document.tail)
-    return [Paragraph(["The growth function is g = ", terms])] * (len(found.g_terms) > 1)
+    return [Paragraph(["The growth function is g = ", terms])] if len(found.g_terms) > 1 else []
 
 
 def statement(conclusion: ConclusionRecord) -> Inline:

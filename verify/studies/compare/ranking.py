@@ -119,7 +119,7 @@ class Position:
     constant: arb | None
     """The limit of the ratio, with its error as the radius."""
     wants_time: bool
-    doubt: str
+    objection: str
     """Why the side is not known, if it is not."""
 
     @property
@@ -211,8 +211,8 @@ def relate(first: MeasuredRate, second: MeasuredRate, tolerance: float) -> Relat
     if relations := list(filter(None, found)):
         return _agreed(relations)
     for reference, measured in product(own or first.candidates, (first, second)):
-        if doubt := measured.position(reference).doubt:
-            return Relation("undecided", f"against {reference.form}, {doubt}")
+        if objection := measured.position(reference).objection:
+            return Relation("undecided", f"against {reference.form}, {objection}")
     return Relation("undecided", "no reference rate separates them or fits both")
 
 

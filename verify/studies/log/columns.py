@@ -85,10 +85,10 @@ class TrainingLog:
     """Whether that may be over any usual number of steps, or with any usual decay."""
     noisy_gradient: bool = False
     """Whether to allow for all that the update can make of the rounding of a gradient."""
-    doubt: str | None = None
+    objection: str | None = None
     """Why a fit would not confirm the log, if this reading leaves rows out or is not ordinary."""
     is_ambiguous: bool = False
-    """Whether `--column` would settle that doubt."""
+    """Whether `--column` would settle that objection."""
 
     @property
     def weights(self) -> LoggedColumn | None:

@@ -15,8 +15,8 @@ from verify.studies.log.causes import Explanation, explanations, rivals
 from verify.studies.log.chance import among_seeds, chance_in
 from verify.studies.log.columns import TrainingLog
 from verify.studies.log.conventions import readings_of
-from verify.studies.log.doubts import doubt_of_departure, doubt_of_fit, unresolved
 from verify.studies.log.matching import LogMatch
+from verify.studies.log.objections import objection_to_departure, objection_to_fit, unresolved
 from verify.studies.log.replay import Replayer, ReplayTimeout
 from verify.studies.log.search import best_match, following_match
 
@@ -39,20 +39,22 @@ def decide(
     logs: Sequence[TrainingLog], given: Replayer, swapped: Callable[[], Replayer]
 ) -> LogDecision:
     """`swapped` makes the recipe with the mean for the sum, or the sum for the mean."""
-    ordinary = [log for log in logs if log.doubt is None]
+    ordinary = [log for log in logs if log.objection is None]
     match = best_match(readings_of(ordinary, given))
     if match.follows:
-        doubt = doubt_of_fit(match) or _doubt_of_average(ordinary, match, given)
-        return LogDecision(Verdict.INCONCLUSIVE if doubt else Verdict.CONFIRMED, doubt, match)
+        objection = objection_to_fit(match) or _objection_to_average(ordinary, match, given)
+        return LogDecision(
+            Verdict.INCONCLUSIVE if objection else Verdict.CONFIRMED, objection, match
+        )
     if match.departure == np.inf and not match.replay.failure:
         return _open("it has no value after the start to compare", match)
     if chance := chance_in(given):
         return _open(f"{chance}. {among_seeds(match)}", match)
-    other = following_match(readings_of([log for log in logs if log.doubt], given))
+    other = following_match(readings_of([log for log in logs if log.objection], given))
     if other and other.log.is_ambiguous:
-        raise InputError(f"{other.log.name}: {other.log.doubt}")
+        raise InputError(f"{other.log.name}: {other.log.objection}")
     if other and not (match.log.restarts and match.fitting > other.fitting):
-        return _open(other.log.doubt, other)
+        return _open(other.log.objection, other)
     if match.log.counter is None and not match.has_one_faulty_step:
         reason = "it does not fit with one step to a row; add a column named step"
         return _open(f"{reason}, or name one with --column step=NAME", match)
@@ -70,12 +72,14 @@ def decide(
         raise InputError(match.replay.failure)
     if match.log.question and match.fitting < 2:
         raise InputError(f"{match.log.name}: {match.log.question}")
-    if doubt := doubt_of_departure(ordinary, match, given):
-        return _open(doubt, match)
+    if objection := objection_to_departure(ordinary, match, given):
+        return _open(objection, match)
     return LogDecision(Verdict.REFUTED, searched, match)
 
 
-def _doubt_of_average(logs: Sequence[TrainingLog], match: LogMatch, given: Replayer) -> str | None:
+def _objection_to_average(
+    logs: Sequence[TrainingLog], match: LogMatch, given: Replayer
+) -> str | None:
     """In few rows or digits, what a loss is averaged over can make up for a wrong setting."""
     if not (found := rivals(logs, match, given)):
         return None
@@ -89,7 +93,7 @@ def _doubt_of_average(logs: Sequence[TrainingLog], match: LogMatch, given: Repla
 def _listed(found: Sequence[Explanation]) -> str:
     return ", or ".join(
         f"--{each.causes[0].kind} {each.causes[0].value}"
-        + " and an averaged loss" * each.match.log.averaged
+        + (" and an averaged loss" if each.match.log.averaged else "")
         for each in found
     )
 

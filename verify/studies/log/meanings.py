@@ -48,13 +48,13 @@ class Meaning:
 def layouts(dataset: Dataset) -> list[Layout]:
     index, bias = np.arange(dataset.d), dataset.reading.bias
     if dataset.pairs is None:
-        orders = [("w", index), *[("w with the bias first", np.roll(index, 1))] * bias]
+        orders = [("w", index), *([("w with the bias first", np.roll(index, 1))] if bias else [])]
         flipped = [Layout(f"−{text} (the other class is +1)", order, -1) for text, order in orders]
-        return [Layout(*each) for each in orders] + flipped * (dataset.labels is not None)
+        return [Layout(*each) for each in orders] + ([] if dataset.labels is None else flipped)
     matrix = index.reshape(dataset.pairs.classes, -1)
     apart = Layout("w class by class, then the biases", np.append(matrix[:, :-1], matrix[:, -1]))
     transposed = Layout("w feature by feature", matrix.T.ravel())
-    return [Layout("w class by class", index), *[apart] * bias, transposed]
+    return [Layout("w class by class", index), *([apart] if bias else []), transposed]
 
 
 def meanings(quantity: Logged, replay: Replay, layout: Layout) -> Iterator[Meaning]:

@@ -74,7 +74,7 @@ def early_stop(
     others: Sequence[int],
     steps: Floats,
 ) -> str | None:
-    """The doubt, if its values stop for good while the rows go on. `steps` is for each row.
+    """The objection, if its values stop for good while the rows go on. `steps` is for each row.
 
     A row that holds something else may lack a value that was due, but not two such steps that are
     well past it. Validation may have any number of rows of its own. But a nan is excused only by a

@@ -67,22 +67,24 @@ def numbered(
             own, counts_epochs=counter.epochs and clock.has_batches, counts_calls=counter.of_calls
         )
         if counter.certain < best.certain:
-            doubt = (
+            objection = (
                 f"it fits if {quoted(name)} counts the steps, but not if "
                 f"{quoted(table.name(best.column))} does; choose with {option('step', name)}"
             )
-            own = replace(own, doubt=doubt, is_ambiguous=True)
+            own = replace(own, objection=objection, is_ambiguous=True)
         found += _counted(own, steps, table)
         found += _series(own, steps, table, [each.column for each in counters])
-        if clock.has_batches and not (counter.epochs or own.doubt):
-            doubt = f"it fits if {quoted(name)} counts epochs; if so, give {option('epoch', name)}"
+        if clock.has_batches and not (counter.epochs or own.objection):
+            objection = (
+                f"it fits if {quoted(name)} counts epochs; if so, give {option('epoch', name)}"
+            )
             found.append(
-                _at(replace(own, counts_epochs=True, doubt=doubt, is_ambiguous=True), steps)
+                _at(replace(own, counts_epochs=True, objection=objection, is_ambiguous=True), steps)
             )
         if counter.of_calls and len(usable) == 1:
             found += _by_calls(own)
     distinct: dict[object, TrainingLog] = {}
-    for each in sorted(found, key=lambda each: each.doubt is not None):
+    for each in sorted(found, key=lambda each: each.objection is not None):
         distinct.setdefault(_key(each), each)
     return list(distinct.values())
 
@@ -131,7 +133,7 @@ def _counted(log: TrainingLog, steps: Floats, table: TextTable) -> Iterator[Trai
     returns = _returns(log, steps)
     went_back = f"its steps go back {counted(len(returns), 'time')}"
     yield _at(_noted(log, f"{went_back}, and were read as they stand") if returns else log, steps)
-    if log.doubt:
+    if log.objection:
         return
     if returns:
         for made in _steps_made(steps, returns):
@@ -142,21 +144,21 @@ def _counted(log: TrainingLog, steps: Floats, table: TextTable) -> Iterator[Trai
         kept = [_unrepeated(steps[column.indices], column, last) for column in log.columns]
         pairs = list(zip(log.columns, kept, strict=True))
         if dropped := [int(i) for column, each in pairs for i in column.indices[~each]]:
-            doubt = (
+            objection = (
                 f"some steps are logged more than once, with different values. The "
                 f"{'later' if last else 'earlier'} rows follow the recipe, but not all of the "
                 f"others, which begin at row {table.row_numbers[min(dropped)]}; remove those that "
                 "are not of this run"
             )
             columns = tuple(column.rows(each) for column, each in pairs)
-            yield _at(replace(log, columns=columns, doubt=doubt), steps)
+            yield _at(replace(log, columns=columns, objection=objection), steps)
 
 
 def _series(
     log: TrainingLog, steps: Floats, table: TextTable, counters: Sequence[int]
 ) -> Iterator[TrainingLog]:
     """Where steps repeat, the rows of each label of a column such as `seed` may be a run."""
-    if log.doubt or not any(_repeats(column, steps) for column in log.columns):
+    if log.objection or not any(_repeats(column, steps) for column in log.columns):
         return
     for j, cells in enumerate(table.columns):
         labels = dict.fromkeys(cells)
@@ -170,11 +172,13 @@ def _series(
             chosen = np.array(list(cells)) == label
             columns = tuple(column.rows(chosen[column.indices]) for column in log.columns)
             if table.name(j) in log.ignored and all(len(each.steps) > 2 for each in columns):
-                doubt = (
+                objection = (
                     f"only the rows where {quoted(table.name(j))} is {quoted(label)} fit; if they "
                     f"are the run, give {option('rows', f'{table.name(j)}:{label}')}"
                 )
-                yield _at(replace(log, columns=columns, doubt=doubt, is_ambiguous=True), steps)
+                yield _at(
+                    replace(log, columns=columns, objection=objection, is_ambiguous=True), steps
+                )
 
 
 def _repeats(column: LoggedColumn, steps: Floats) -> bool:
@@ -224,9 +228,11 @@ def _by_calls(log: TrainingLog) -> Iterator[TrainingLog]:
         replace(log, columns=spaced(1, 0)), f"{calls}, so each value was taken as one step"
     )
     for interval in INTERVALS:
-        doubt = f"{calls}, and the log follows if they are {interval} steps apart; log the step too"
+        objection = (
+            f"{calls}, and the log follows if they are {interval} steps apart; log the step too"
+        )
         for first in (0, interval):
-            yield replace(log, columns=spaced(interval, first), doubt=doubt)
+            yield replace(log, columns=spaced(interval, first), objection=objection)
 
 
 def _at(log: TrainingLog, steps: Floats) -> TrainingLog:

@@ -92,8 +92,8 @@ def _read_json(text: str) -> TextTable:
         found = dict(enumerate(map(_of_tensorboard, value), start=1))
     elif len(found) == 1 and not _is_row(value):
         return _of_object(value, "JSON")
-    if stray := [number for number, row in found.items() if not isinstance(row, dict)]:
-        raise InputError(f"row {stray[0]} is not a JSON object")
+    if others := [number for number, row in found.items() if not isinstance(row, dict)]:
+        raise InputError(f"row {others[0]} is not a JSON object")
     return _of_rows(found, "JSON")
 
 

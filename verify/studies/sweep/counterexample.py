@@ -80,7 +80,7 @@ def counterexample(
 def _record(table: PointTable, point: GridPoint, index: int, claim: str) -> CounterexampleRecord:
     words = [FILE]
     for name, value in table.file_options.items():
-        words += [f"--{name.replace('_', '-')}", *[value] * (value is not True)]
+        words += [f"--{name.replace('_', '-')}", *([value] if value is not True else [])]
     return CounterexampleRecord(
         job=index,
         claim=claim,

@@ -107,7 +107,8 @@ def _reading(given: Mapping[str, Any]) -> Options:
 def _check_size(draw: Draw, training: Training) -> None:
     classes, overlapping = draw.classes or 2, "nonseparable" in dict(draw.options)
     asked = " with ".join(
-        [f"--classes {classes}"] * (classes > 2) + ["--nonseparable"] * overlapping
+        ([f"--classes {classes}"] if classes > 2 else [])
+        + (["--nonseparable"] if overlapping else [])
     )
     n, d = least_size(classes, overlapping)
     if draw.n < n or draw.d < d:

@@ -89,7 +89,7 @@ def _jobs(
 
 def _data_options(draws: Sequence[Draw]) -> dict[str, str | bool]:
     classes = ",".join(map(str, dict.fromkeys(draw.classes for draw in draws if draw.classes)))
-    drawn = {"classes": classes, "weights": "random" * draws[0].weighted}
+    drawn = {"classes": classes, "weights": "random" if draws[0].weighted else ""}
     return {name: value for name, value in (*drawn.items(), *draws[0].options) if value}
 
 

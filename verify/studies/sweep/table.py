@@ -54,7 +54,7 @@ class PointTable:
             weight = [written(self.weights[k])] if self.weights else []
             label = sign if self.labels is None else self.labels[k]
             lines.append([*(written(sign * x) for x in row), *weight, label])
-        return csv_text([*header, *[WEIGHT] * bool(self.weights), "label"], lines)
+        return csv_text([*header, *([WEIGHT] if self.weights else []), "label"], lines)
 
     @property
     def file_options(self) -> dict[str, Any]:

@@ -6,8 +6,8 @@ the rows that vanishes: no w separates them. Otherwise α = u/ρ is a dual and �
 The method is Lawson and Hanson's for non-negative least squares (here it is Wolfe's): add the
 row of least margin, solve (XXᵀ + 11ᵀ)u = 1 on the active rows, and drop those whose weight would
 turn negative. In exact arithmetic the active rows stay affinely independent and Σu grows at every
-step, so it ends, ties or not. Exact steps are dear on large data, so there it starts from a guess
-made in float64, and improved in rounded high precision if floats are in doubt.
+step, so it ends, ties or not. Exact steps are slow on large data, so there it starts from a guess
+made in float64, and improved in rounded high precision if floats cannot decide.
 
 With very many supports the exact α has hundreds of thousands of digits. There it is enclosed in
 balls instead, which still proves which rows the supports are, unless a row ties with the margin.

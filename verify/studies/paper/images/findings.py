@@ -68,7 +68,7 @@ def _compared(
     counts = {"lower": lower, "equal": len(pairs) - lower - higher, "higher": higher}
     tally = ", ".join(f"{word} in {count}" for word, count in counts.items() if count)
     spreads = (f"{m} {_spread(values, shown)}" for m, values in zip(METHODS, ends, strict=True))
-    reason = f"{tally} of {len(pairs)} seed{'s' * (len(pairs) > 1)}; {'; '.join(spreads)}"
+    reason = f"{tally} of {len(pairs)} seed{'s' if len(pairs) > 1 else ''}; {'; '.join(spreads)}"
     figures = {f"seeds_{word}": str(count) for word, count in counts.items()}
     return observation(quantity, "normalized GD against GD, at the end", reason, **figures)
 
@@ -80,7 +80,9 @@ def _spread(values: Sequence[float], shown: Callable[[float], str]) -> str:
     text = shown(statistics.median(finite))
     if len(finite) > 1:
         text = f"has median {text} ({shown(finite[0])} to {shown(finite[-1])})"
-    return text + f" and diverged in {len(values) - len(finite)}" * (len(finite) < len(values))
+    return text + (
+        f" and diverged in {len(values) - len(finite)}" if len(finite) < len(values) else ""
+    )
 
 
 def _curves(runs: Finished) -> Iterator[DrawnCurve]:

@@ -40,7 +40,9 @@ class ImageJob:
             f"verify paper {item.id} --images FOLDER, where the folder holds "
             f"{self.experiment.files.description}."
         )
-        return [give] * (self.folder is None) + [INSTALL] * (find_spec("torch") is None)
+        return ([give] if self.folder is None else []) + (
+            [INSTALL] if find_spec("torch") is None else []
+        )
 
     def run(self, item: Item, progress: Progress) -> ItemRecord:
         """An experiment that cannot be run has the reasons for its notes."""
@@ -73,7 +75,7 @@ class ImageJob:
     def _options(self) -> str:
         usual, words = asdict(Scale.of(self.experiment.paper, {})), ["--images", self.given]
         for name, value in asdict(self.scale).items():
-            words += [_flag(name), str(value)] * (value != usual[name])
+            words += [_flag(name), str(value)] if value != usual[name] else []
         return shlex.join(words)
 
 

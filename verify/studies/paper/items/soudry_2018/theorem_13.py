@@ -74,7 +74,7 @@ def unbounded(left_out: int, setting: Setting) -> Clause:
 
 
 def _exp_residual(setting: Setting, left_out: int, sign: int) -> Side:
-    levels, minus = len(setting.geometry.levels) - left_out, "-" * (sign < 0)
+    levels, minus = len(setting.geometry.levels) - left_out, "-" if sign < 0 else ""
     index = f"M-{left_out}" if left_out else "M"
     return Side(
         f"exp({minus}|rho[{index}]|)",

@@ -21,7 +21,7 @@ COINCIDENCE = 5e-4
 GIVE_START = "give --w0, even if it is zero"
 
 
-def doubt_of_fit(match: LogMatch) -> str | None:
+def objection_to_fit(match: LogMatch) -> str | None:
     """What keeps a log in which no value departs from being confirmed."""
     if match.log.stop:
         return match.log.stop
@@ -55,7 +55,9 @@ def unresolved(match: LogMatch) -> str | None:
     )
 
 
-def doubt_of_departure(logs: Sequence[TrainingLog], match: LogMatch, given: Replayer) -> str | None:
+def objection_to_departure(
+    logs: Sequence[TrainingLog], match: LogMatch, given: Replayer
+) -> str | None:
     """What else could account for a departure that has no known cause."""
     log = match.log
     if not all(np.isfinite(each.column.values[each.compared]).all() for each in match.columns):
@@ -72,8 +74,8 @@ def doubt_of_departure(logs: Sequence[TrainingLog], match: LogMatch, given: Repl
             "it follows at first, and this update jumps where a sign or a piece of the loss "
             "changes, so one rounding can send a run another way"
         )
-    if doubt := _coarser_rounding(logs, given):
-        return doubt
+    if objection := _coarser_rounding(logs, given):
+        return objection
     if all((each.values == each.values[0]).all() and len(each.steps) > 2 for each in log.columns):
         return None  # whatever its start and its steps, this run did not train
     return _unknown_start(match) or _unknown_steps(match)
