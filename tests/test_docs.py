@@ -29,7 +29,7 @@ def test_the_python_examples():
 
 
 EXAMPLES = "".join(
-    read(f"docs/{name}.md") for name in ("commands", "settings", "optimizers", "claims")
+    read(f"docs/{name}.md") for name in ("commands", "settings", "optimizers", "claims", "arrays")
 )
 
 
