@@ -45,6 +45,7 @@ class Grammar(ABC):
 
     relations: tuple[str, ...] = ("<", "<=", ">", ">=")
     products: tuple[str, ...] = ("*", "/")
+    array_products: tuple[str, ...] = ()
 
     def __init__(self, tokens: list[Token]) -> None:
         self._tokens = tokens
@@ -318,6 +319,8 @@ class Grammar(ABC):
                     f"is {self._next.text} inside the function before it? Add brackets"
                 )
             value = self._operator("", value, self._adjacent_factor())
+        if self._next.text in self.array_products:
+            raise InputError("is the product inside the function before it? Add brackets")
         return value
 
     @abstractmethod

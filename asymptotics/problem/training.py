@@ -122,9 +122,9 @@ class Problem:
 
     def margins_at(self, theta: Floats) -> Floats:
         model = self.model
-        if model.has_predictor:
-            return self.dataset.matrix.margins(model.predictor(theta[None]))[0]
         with np.errstate(all="ignore"):
+            if model.has_predictor:
+                return self.dataset.matrix.margins(model.predictor(theta[None]))[0]
             return model.margins(theta, model.columns(FLOAT64))
 
     @cached_property

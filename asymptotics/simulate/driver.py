@@ -159,6 +159,11 @@ def divergence(problem: Problem, rule: Rule, t: float) -> DivergenceError:
     if not rule.discrete:
         return DivergenceError(f"the flow blows up near t = {t:.6g}")
     step = decimal(problem.training.step, 6)
+    if rule.function and rule.name == OWN:
+        return DivergenceError(
+            f"the weights are nan or past 1e150 after step {t:,}; lower step from {step}, "
+            "or if the gradient underflows, use normalized_gradient"
+        )
     if rule.name == OWN or not problem.model.is_product:
         return DivergenceError(
             f"the weights are nan or past 1e150 after step {t:,}; "

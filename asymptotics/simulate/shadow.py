@@ -1,11 +1,12 @@
 """The shadow: a second trajectory that is given more rounding error than the first one has.
 
 Their distance is a sample of the first one's error, which grows or dies as the dynamics make it.
-Rounding enters in three ways, and so does the shadow's:
+Rounding enters in four ways, and so does the shadow's:
 
 - the data and the constants are stored inexactly, the same way at every step (`jitter`);
 - a sum in the rule may cancel (`with_moved_sums`);
-- θ is rounded after each step, unless it is summed with compensation (`RoundingErrors`).
+- θ is rounded after each step, unless it is summed with compensation (`RoundingErrors`);
+- a value may underflow, and then never grow back, or too soon. The shadow's stays at `FLOOR`.
 """
 
 from collections.abc import Sequence
@@ -26,6 +27,8 @@ STEP_ERROR = 8
 """In roundings. It stands for those of all the products in a step."""
 REPEATED_ERROR = 1.0
 """In roundings of θ, at each real step. It stands for errors that have the same sign every time."""
+FLOOR = 1e-280
+"""In float64, the least size of an entry of the shadow, unless that is exactly zero."""
 MOVED = graph.variable("the factor on a sum's first term")
 """1 in the trajectory, and a rounding more in the shadow."""
 
@@ -43,6 +46,10 @@ def roundings(shape: tuple[int, ...]) -> Floats:
 
 def jitter(values: Floats) -> Floats:
     return values * (1 + EPSILON * roundings(values.shape))
+
+
+def floored(values: Floats) -> Floats:
+    return np.where(np.abs(values) < FLOOR, np.sign(values) * FLOOR, values)
 
 
 def with_moved_sums(outputs: Sequence[Node]) -> list[Node]:

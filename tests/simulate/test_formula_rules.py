@@ -117,10 +117,18 @@ def test_a_term_that_stays_at_zero_hides_no_gradient():
     assert iterate(rule, np.eye(2), "exp(-u)", step=1, until=2000).tolist() == [2000, 2000]
 
 
+@pytest.mark.parametrize("loss", ["logistic", "hinge"])
+def test_a_memory_that_underflows_and_grows_back_costs_the_digits(loss):
+    rule = "m = where(t == 0, 1, m*where(t <= 1100, 1/2, 2)); w = w + m*(t == 2200)"
+    rough, exact = (run(rule, [[1]], loss, w0=1, until=2201, digits=k)["final"] for k in (12, 20))
+    assert rough["digits"] == 0
+    assert float(exact["w"][0]) == 2
+
+
 def test_a_sum_that_cancels_costs_its_digits():
     """In float64 this rule stops once the gradient's square is below a rounding of 1."""
     rule = "w = w - eta*sign(grad)*sqrt(2*(sqrt(1 + grad**2) - 1))"
-    rough, exact = (run(rule, [[1]], step="1e7", digits=k, w0="18")["final"] for k in (12, 30))
+    rough, exact = (run(rule, [[1]], step="1e4", digits=k, w0="16")["final"] for k in (12, 30))
     error = abs(float(rough["w"][0]) / float(exact["w"][0]) - 1)
     assert 1e-6 < error < 10.0 ** -rough["digits"]
 
@@ -161,6 +169,18 @@ def shared_memory(state):
     return state.w - state.step * state.memory["v"] / (state.t + 1)
 
 
+def shared_from_later(state):
+    if not state.memory:
+        state.memory["m"] = state.memory["v"] = np.zeros(3)
+    state.memory["m"] += np.where(state.t > 150, 1, 0) * state.gradient
+    return state.w - state.step * (state.gradient + state.memory["v"])
+
+
+def with_a_type_test(state):
+    factor = np.where(state.t > 20, 0.1, 1) if np.isscalar(state.t) else 1
+    return state.w - state.step * factor * state.gradient
+
+
 def with_a_branch(state):
     return state.w - (state.step if state.t < 50 else 1.0) * state.gradient
 
@@ -171,7 +191,9 @@ def with_a_branch(state):
         (heavy_ball, "was traced"),
         (in_place_adam, "was traced"),
         (first_step_apart, "was traced"),
-        (shared_memory, "takes other steps"),
+        (shared_memory, "share an array"),
+        (shared_from_later, "share an array"),
+        (with_a_type_test, "takes other steps"),
         (with_a_branch, "chooses by a value"),
     ],
 )
@@ -206,6 +228,7 @@ def test_an_error_in_a_function_reaches_its_caller():
         ("w = w - eta*gard", {}, "gard has no value; did you mean grad"),
         ("w = w - mu*grad", {}, "--set mu=VALUE"),
         ("w - eta*grad", {}, "must be assignments"),
+        ("w = w - grad/(t//2 + 1)", {}, "write floor"),
         ("m = grad", {}, "must be assignments that give the next w"),
         ("eta = 2; w = w - eta*grad", {}, "eta is given to the rule"),
         ("w = norm(grad)", {}, "the next w has the shape one number, and w has 3"),

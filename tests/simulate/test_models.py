@@ -54,6 +54,15 @@ def test_a_thousand_steps_are_those_of_pytorch(case):
     assert_parameters(stored(case, digits=12)["parameters"], case["parameters"], 1e-10)
 
 
+def test_a_parameter_that_underflows_and_grows_back_costs_the_digits():
+    """In mpmath at 30 digits, v[1] falls to 2e-376, and is 1.5 at the end."""
+    rows = np.array([[1, 3], [1, 3], [1, 3], [0.1, -1]])
+    options = {"model": "diagonal", "init_scale": "0.01", "optimizer": "adagrad", "folded": True}
+    found = final(data=rows, until=60000, **options)
+    assert found["digits"] == 0
+    assert found["parameters"]["v"][1] == "0" and float(found["below"]["v[1]"]) > 1.5
+
+
 @pytest.mark.parametrize("case", NETWORKS["cases"][2:5], ids=range(3))
 def test_steps_in_balls_and_in_mpmath_are_the_compiled_ones(case):
     rough, exact, other = (
@@ -134,6 +143,8 @@ def test_a_model_takes_a_loss_with_no_tail():
         ({"model": "daigonal"}, "one of linear, diagonal"),
         ({"model": "w @ x", "shape": {"W": 3}}, "names 'W', but the model's parameters are w"),
         ({"model": "w @ x", "shape": {"w": "3,n"}}, "a whole number from 1, d or K"),
+        ({"model": "tanh wᵀx"}, "inside the function before it"),
+        ({"model": "diagonal", "w0": "1,1,1"}, "give this one's with --start"),
         ({"model": "w @ x", "depth": 2}, "a formula takes --shape"),
         ({"model": "sum(W @ x)", "shape": {"W": (10**6, "d")}}, "limit is 50,000"),
         ({"model": "diagonal", "start": {"u": [1, 2]}}, "the shape 2, and the model needs 3"),

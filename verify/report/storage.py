@@ -12,7 +12,7 @@ from verify.report.pages import page_for
 from verify.schema.base import csv_text, one_line
 from verify.schema.proofs import CERTIFICATE
 from verify.schema.results import Document
-from verify.schema.runs import OF_A_MODEL, RunRecord
+from verify.schema.runs import OF_A_MODEL, RunRecord, entry_name
 
 RESULT, REPORT, TRAJECTORY = "result.json", "report.md", "trajectory.csv"
 _COLUMNS = ("log_t", "norm", "margin_gap", "angle", "log_loss", "digits")
@@ -109,7 +109,6 @@ def trajectory_csv(runs: Sequence[RunRecord]) -> bytes:
 
 
 def _columns(run: RunRecord) -> dict[str, Sequence[object]]:
-    """An entry of a parameter is named as in a formula: W[0,1]."""
     path, model = run.trajectory, run.training.model
     columns = {key: getattr(path, key) for key in (*_COLUMNS, *(OF_A_MODEL if model else ()))}
     for j in range(run.data.d if model is None or model.has_predictor else 0):
@@ -117,5 +116,5 @@ def _columns(run: RunRecord) -> dict[str, Sequence[object]]:
     for name, shape in model.shapes.items() if model else ():
         values = np.array((path.parameters or {})[name], object).reshape(-1, *shape)
         for index in np.ndindex(*shape):
-            columns[f"{name}[{','.join(map(str, index))}]"] = values[:, *index].tolist()
+            columns[entry_name(name, index)] = values[:, *index].tolist()
     return columns

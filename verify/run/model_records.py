@@ -3,13 +3,14 @@
 from typing import Any
 
 import numpy as np
+from flint import arb
 
 from asymptotics.numerics.precision import decimal
 from asymptotics.predict.sample import ModelSample
 from asymptotics.problem.models import Model
 from asymptotics.problem.training import Problem
 from verify.measure.digits import written
-from verify.schema.runs import ModelRecord
+from verify.schema.runs import ModelRecord, entry_name
 
 
 def model_record(problem: Problem) -> ModelRecord | None:
@@ -27,6 +28,11 @@ def model_record(problem: Problem) -> ModelRecord | None:
         init_scale=decimal(architecture.init_scale, 30),
         given=[name for name in model.shapes if name in architecture.start],
     )
+
+
+def named_entries(sample: ModelSample | None, model: Model) -> dict[str, arb]:
+    parts = model.parameters(sample.theta).items() if sample else ()
+    return {entry_name(name, k): x for name, part in parts for k, x in np.ndenumerate(part)}
 
 
 def model_fields(sample: ModelSample | None, model: Model, digits: int) -> dict[str, Any]:

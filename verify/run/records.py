@@ -27,7 +27,7 @@ from verify.measure.target import time_to_gap
 from verify.measure.validation import validated
 from verify.run.data_records import geometry_record
 from verify.run.execute import Outcome
-from verify.run.model_records import model_fields, model_record
+from verify.run.model_records import model_fields, model_record, named_entries
 from verify.schema import runs
 from verify.schema.verdicts import Verdict
 
@@ -303,7 +303,7 @@ def _row(sample: Sample, setting: Setting, wanted: int) -> runs.FinalRecord:
         digits=digits,
         w=[written(entry, wanted) for entry in sample.w],
         t=time_text(sample.log_t, setting.rule.discrete, digits + 1),
-        below=bounds_of_unresolved(named),
+        below=bounds_of_unresolved(named | named_entries(sample.model, setting.model)),
         **others,
     )
 

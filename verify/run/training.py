@@ -66,7 +66,7 @@ def read_training(rule: Rule, given: Mapping[str, Any], horizon: Horizon | None)
         raise InputError(f"{rule.name} has no start; drop --{max(started)}")
     if start and (others := given.keys() & {"start", "init_scale"}):
         raise InputError(f"give --w0 or --{max(others).replace('_', '-')}, not both")
-    if start and architecture.depth > 1:
+    if start and architecture.depth > 1 and architecture.entry is LINEAR:
         raise InputError("a deep network starts at random; drop --w0 and use --seed")
     measured = NAMED_NORMS[
         choice("norm", tuple(NAMED_NORMS), given.get("norm", rule.norms[0].name))
@@ -86,7 +86,7 @@ def read_training(rule: Rule, given: Mapping[str, Any], horizon: Horizon | None)
 def _source(model: Any) -> Any:
     if (
         isinstance(model, str)
-        and re.fullmatch(r"[\w -]*", model)
+        and re.fullmatch(r"[\w -]*", model, re.ASCII)
         and not re.search(r"\bx\b", model)
     ):
         if (name := model.strip().lower()) not in MODELS:

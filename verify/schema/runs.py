@@ -430,6 +430,11 @@ class RunRecord(Record, frozen=True, kw_only=True):
             require(all(fit), f"{key}.parameters", "be numbers in the model's `shapes`")
 
 
+def entry_name(name: str, index: tuple[int, ...]) -> str:
+    """As in a formula: W[0,1]."""
+    return f"{name}[{','.join(map(str, index))}]"
+
+
 def _has_shape(value: Any, shape: list[int]) -> bool:
     if not shape:
         return is_real(value)

@@ -26,6 +26,7 @@ _KEYWORDS = {"axis": "axis", "dim": "axis", "ord": "order", "p": "order"}
 
 class ArrayGrammar(Grammar):
     products = (*Grammar.products, "@", "%", DOT)
+    array_products = ("@", DOT)
     _functions: Mapping[str, ArrayFunction] = FUNCTIONS
 
     @abstractmethod

@@ -59,10 +59,15 @@ def _refuse_leading_minus(_: re.Match[str]) -> str:
     raise InputError("a line starts with a minus; end the line before it with the minus, or with ;")
 
 
+def _refuse_double_slash(_: re.Match[str]) -> str:
+    raise InputError("write floor(a/b) for a//b, and # before a comment")
+
+
 _SPELLINGS: list[tuple[str, Any]] = [
     (r"#[^\n]*|\\\r?\n", ""),
     (r"([-+*/@,(\[=;])\s*\n|\n\s*(?=[)\]+*/@])", r"\1"),
     (r"(?<=\S)\s*\n\s*[-−]", _refuse_leading_minus),
+    (r"//", _refuse_double_slash),
     (r"\n", ";"),
     (r"←|⟵|\\leftarrow|\\gets|:=", "="),
     (r"(?:^|(?<=;))(\s*\w+\s*)<-", r"\1="),

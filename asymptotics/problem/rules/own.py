@@ -2,13 +2,14 @@
 
 It is traced twice, with an empty memory and with the memory that this leaves. The graph is used
 only if the function changes nothing outside its memory, and if the two agree on the run's first
-steps.
+steps and at some later times.
 """
 
 import math
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from itertools import islice, permutations
 from numbers import Real
 from typing import Any, TypeAlias
 
@@ -35,7 +36,9 @@ from asymptotics.problem.rules.update import (
 )
 from asymptotics.problem.training import Problem
 
-PROBES, COMPARED_STEPS, MOST_TRACES = 3, 4, 3
+PROBES, MOST_TRACES = 3, 3
+FIRST_TIMES, LATER_TIMES = range(4), [10**k + k for k in range(1, 7)]
+"""At which a trace is compared with its function, one step after another."""
 LARGEST_LOG = math.log(sys.float_info.max)
 
 
@@ -75,7 +78,7 @@ class Caller:
     def __init__(self, function: StepFunction, problem: Problem, probes: int = PROBES) -> None:
         self._function, self._rows, self._probes = function, problem.dataset.floats, probes
         self._seed = problem.training.seed
-        self._memory, self._random = dict[str, Any](), np.random.default_rng(self._seed)
+        self.memory, self._random = dict[str, Any](), np.random.default_rng(self._seed)
 
     def __call__(
         self, w: Floats, normalized: Floats, log_loss: float, t: float, eta: float
@@ -83,7 +86,7 @@ class Caller:
         """It may keep the arrays that it is shown, so they must be new."""
         w.flags.writeable = normalized.flags.writeable = False
         state = StepState(
-            w, int(t), self._rows, eta, log_loss, normalized, self._memory, self._random
+            w, int(t), self._rows, eta, log_loss, normalized, self.memory, self._random
         )
         if not t:
             self._probe(state)
@@ -123,8 +126,13 @@ def called_update(function: StepFunction, problem: Problem, reason: str) -> Upda
 def update_of(function: StepFunction, problem: Problem) -> Update:
     try:
         with tracing(), np.errstate(all="ignore"), precision(64):
-            path = _first_steps(function, problem)
+            steps = _steps(function, problem)
+            path = list(islice(steps, len(FIRST_TIMES)))
             update = _traced(function, problem)
+            try:
+                path += steps
+            except (ArithmeticError, ValueError) as error:
+                raise Untraceable(f"at a later step it raises {type(error).__name__}") from None
             if not _agrees(update, path, float(problem.training.step or 1)):
                 raise Untraceable("its trace takes other steps than it does")
         return update
@@ -132,27 +140,29 @@ def update_of(function: StepFunction, problem: Problem) -> Update:
         return called_update(function, problem, str(reason))
 
 
-def _first_steps(function: StepFunction, problem: Problem) -> list[tuple[Floats, ...]]:
-    """w, ∇L, L and the next w. Where the true L is not positive, the function is given 1."""
+def _steps(function: StepFunction, problem: Problem) -> Iterator[tuple[Any, ...]]:
+    """t, w, ∇L, L and the next w. Where the true L is not positive, the function is given 1."""
     evaluator, caller = Evaluator(problem, FLOAT64), Caller(function, problem, probes=0)
-    w, path, before = floats(problem.start), list[tuple[Floats, ...]](), surroundings(function)
-    for t in range(COMPARED_STEPS):
+    w, before = floats(problem.start), surroundings(function)
+    for t in (*FIRST_TIMES, *LATER_TIMES):
         at = evaluator.at(w[None])
         loss = float(at.losses.sum())
         loss = loss if 0 < loss < math.inf else 1.0
         arguments = at.gradient[0] / loss, math.log(loss), t, float(problem.training.step or 1)
-        path.append(
-            (w, at.gradient, np.array([loss]), w := floats(caller(w.copy(), *arguments)).copy())
-        )
+        following = floats(caller(w.copy(), *arguments)).copy()
         if surroundings(function) != before:
             raise Untraceable("it changes something outside state.memory")
-    return path
+        arrays = [x for x in caller.memory.values() if isinstance(x, np.ndarray)]
+        if any(a.flags.writeable and np.shares_memory(a, b) for a, b in permutations(arrays, 2)):
+            raise Untraceable("two keys of its memory share an array")
+        yield t, w, at.gradient, np.array([loss]), following
+        w = following
 
 
 def _agrees(update: Update, path: list[Any], step: float) -> bool:
     state = [np.zeros((1, *each.shape)) for each in update.following]
     take_step = Interpreter([*update.following.values()], [*update.following, STEPS, ETA], FLOAT64)
-    for t, (w, gradient, loss, following) in enumerate(path):
+    for t, w, gradient, loss, following in path:
         if not np.isfinite(following).all():
             return t > 0
         outside = {GRADIENT: lambda x, g=gradient: g.reshape(x.shape), LOSS: lambda _, x=loss: x}

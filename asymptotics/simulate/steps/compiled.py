@@ -62,6 +62,7 @@ class _Path:
         )
         self._stages = program.stages(ctypes.cast(self._callback, ctypes.c_void_p).value or 0)
         self._places = [native.start(each) for each in (STEPS, FACTOR, SQUARE)]
+        self._places.append(program.memory_size)
         *self._parts, self._anchor, self.work = data.rooms(program, is_shadow)
 
     def __copy__(self) -> "_Path":

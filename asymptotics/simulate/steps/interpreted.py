@@ -131,6 +131,8 @@ class InterpretedStepper(ArrayStepper):
         }
         scalars = number.array(np.array([[arb(self.t)], [eta]]))
         w, *memory = self._step(w, *self._memory, *scalars, self._moved, outside=outside)
+        if number is FLOAT64:
+            w, *memory = (np.array([x[0], shadow.floored(x[-1])]) for x in (w, *memory))
         self._memory = list(map(number.exact, memory))
         return _for_both(w)
 

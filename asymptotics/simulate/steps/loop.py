@@ -19,6 +19,7 @@ from asymptotics.numerics.arithmetic import EPSILON
 from asymptotics.numerics.jit import compiled
 from asymptotics.numerics.precision import Array, Floats
 from asymptotics.problem.numeric.table import Panels
+from asymptotics.simulate.shadow import FLOOR
 from asymptotics.simulate.steps import weights
 from asymptotics.simulate.steps.weights import Anchor, Workspace
 
@@ -38,6 +39,8 @@ class RuleRoom(NamedTuple):
     """The place of that input, as are the next two."""
     factor: int
     square: int
+    state_size: int
+    """Of θ and the memory."""
 
 
 class ModelRoom(NamedTuple):
@@ -143,6 +146,10 @@ def take_steps(
                 if how.magnified == ENTRIES and how.is_linear:
                     _light_entries(model, used, how, anchor, work, room, high, out, total)
             _call(stages[s, 0], room)
+        if how.is_shadow:
+            for j in range(rule.state_size):
+                size = abs(room[j])
+                room[j] = math.copysign(FLOOR, room[j]) if 0 < size < FLOOR else room[j]
         for j in range(steps.iterates.shape[1]):
             steps.iterates[k, j] = room[j]
         if not room[rule.square] < max_norm * max_norm:

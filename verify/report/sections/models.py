@@ -39,7 +39,7 @@ def description(model: ModelRecord | None) -> list[Block]:
     shapes = ((name, " × ".join(map(str, shape))) for name, shape in model.shapes.items())
     trained: list[Inline] = [[Code(name), f" ({shape or 'one number'})"] for name, shape in shapes]
     fixed: list[Inline] = [[Code(name), f" is {value}"] for name, value in model.values.items()]
-    degree = "It is not homogeneous in them."
+    degree = "As written, it is not homogeneous in them."
     if model.degree is not None:
         degree = (
             f"It is homogeneous of degree {short(model.degree)}: the normalized margin is the "
@@ -52,7 +52,8 @@ def description(model: ModelRecord | None) -> list[Block]:
 def final_rows(final: FinalRecord, digits: int) -> list[list[Inline]]:
     parameters = (final.parameters or {}).items()
     rows: list[list[Inline]] = [
-        [Code(k), vector(np.ravel(x).tolist(), digits)] for k, x in parameters
+        [[Code(k), ", row by row" if np.ndim(x) > 1 else ""], vector(np.ravel(x).tolist(), digits)]
+        for k, x in parameters
     ]
     values = ((label, getattr(final, key)) for key, label in MODEL_NAMES.items())
     return rows + [[label, short(value, digits)] for label, value in values if value]

@@ -1,5 +1,6 @@
 """What is particular to a run's optimizer, and the spread over seeds."""
 
+import statistics
 from collections.abc import Sequence
 from decimal import Decimal
 from itertools import groupby
@@ -51,7 +52,7 @@ def remarks(run: RunRecord) -> list[str]:
             f"{short(training.gamma_in_norm)}{width}. "
             "The angle and the rest of the geometry are Euclidean."
         )
-    if own := training.own_norm:
+    if (own := training.own_norm) and run.claims:
         lines.append(
             f"The margin gap is in the {training.norm} norm. The optimizer's laws are of "
             f"{own}_gap, the gap in its own norm."
@@ -102,7 +103,7 @@ def spread(runs: Sequence[RunRecord], level: int) -> list[Block]:
             columns = ((getattr(path, key), path.log_t.index(log_t)) for path in paths)
             found = [column[k] for column, k in columns if column]
             if values := sorted(filter(None, found), key=Decimal):
-                middle = values[(len(values) - 1) // 2]
+                middle = str(statistics.median(map(Decimal, values))).lower()
                 rows.append([label, *(short(x, 8) for x in (values[0], middle, values[-1]))])
         blocks += [Heading(f"{name}: the spread over {len(paths)} seeds", level)]
         blocks += [Table([f"At log t = {short(log_t)}", "Least", "Median", "Most"], rows)]
