@@ -125,6 +125,29 @@ def test_a_memory_that_underflows_and_grows_back_costs_the_digits(loss):
     assert float(exact["w"][0]) == 2
 
 
+@pytest.mark.parametrize(
+    "rule",
+    [
+        "w = w + sqrt(loss)*exp(w/2)",
+        "w = w - grad*exp(w)",
+        "w = w - grad/max(norm(grad), 1e-999)",
+        "w = w - grad/max(loss, 1e-999)",
+    ],
+)
+def test_steps_of_length_one_go_on_past_the_range_of_floats(rule):
+    assert iterate(rule, [[1]], "exp(-u)", until=2000, digits=9) == (
+        pytest.approx([2000], rel=1e-8)
+    )
+
+
+@pytest.mark.parametrize("optimizer", ["sign", "w = w - sqrt(2)*grad/norm(grad)"])
+def test_a_light_row_behind_two_that_cancel_is_not_lost_with_confidence(optimizer):
+    """At w = (k, −k) the gradient is exp(−2k)·(−1, 1), so each step adds (1, −1)."""
+    rows = [[1, 1], [-1, -1], [1, -1]]
+    found = run(optimizer, rows, "exp(-u)", nonseparable=True, step=1, until=100)["final"]
+    assert found["digits"] == 0 or np.array(found["w"], float) == pytest.approx([100, -100])
+
+
 def test_a_sum_that_cancels_costs_its_digits():
     """In float64 this rule stops once the gradient's square is below a rounding of 1."""
     rule = "w = w - eta*sign(grad)*sqrt(2*(sqrt(1 + grad**2) - 1))"
@@ -229,6 +252,8 @@ def test_an_error_in_a_function_reaches_its_caller():
         ("w = w - mu*grad", {}, "--set mu=VALUE"),
         ("w - eta*grad", {}, "must be assignments"),
         ("w = w - grad/(t//2 + 1)", {}, "write floor"),
+        ("w = w - grad/loss", {"loss": "exp(-u) + 1"}, "only if that tends to 0"),
+        ("w = w - grad*t", {"loss": "exp(-t*u)", "values": {"t": 2}}, "a variable of the rule"),
         ("m = grad", {}, "must be assignments that give the next w"),
         ("eta = 2; w = w - eta*grad", {}, "eta is given to the rule"),
         ("w = norm(grad)", {}, "the next w has the shape one number, and w has 3"),

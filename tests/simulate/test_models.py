@@ -149,7 +149,6 @@ def test_a_model_takes_a_loss_with_no_tail():
         ({"model": "sum(W @ x)", "shape": {"W": (10**6, "d")}}, "limit is 50,000"),
         ({"model": "diagonal", "start": {"u": [1, 2]}}, "the shape 2, and the model needs 3"),
         ({"model": "diagonal", "start": {"u": [1, 2, math.nan]}}, "not a number"),
-        ({"model": "diagonal", "w0": "1,2,3"}, "drop --w0"),
         ({"model": "diagonal", "seeds": 2}, "nothing is random"),
         ({"model": "diagonal", "optimizer": "newton"}, "linear model only"),
         ({"model": "diagonal", "optimizer": "muon"}, "one matrix"),

@@ -5,7 +5,9 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal, InvalidOperation, localcontext
 from fractions import Fraction
+from typing import Any
 
+import numpy as np
 from sympy import Expr
 
 from asymptotics.errors import InputError
@@ -28,7 +30,8 @@ def start_of(value: str | Sequence[Number]) -> tuple[Fraction, ...]:
     if isinstance(value, str):
         text = value.strip().strip("()[]").strip().removesuffix(",")
         value = text.split(",") if "," in text else text.split()
-    start = tuple(number_of("w0", entry) for entry in value)
+    entries: Any = value if np.iterable(value) else [value]
+    start = tuple(number_of("w0", entry) for entry in entries)
     if any(abs(entry) > 10**100 for entry in start):
         raise InputError("--w0: the limit on an entry's size is 1e100")
     return start

@@ -126,7 +126,7 @@ class Plan:
             words += ["--set", f"{name}={value}"]
         words += ["--data", *data]
         if self.training.start and not isinstance(options["w0"], str):
-            options["w0"] = ",".join(map(str, options["w0"]))
+            options["w0"] = ",".join(map(str, np.ravel(np.array(options["w0"], object))))
         for name in (name for name in SETTINGS if np.ndim(options.get(name, 0))):
             options[name] = ",".join(map(str, options[name]))
         for name in filter(options.__contains__, RUN_OPTIONS):
@@ -144,6 +144,8 @@ def read_plan(
     refuse_unknown(options, CheckOptions, ModelOptions)
     given = {k: v for k, v in options.items() if v is not None and k not in ("data", "progress")}
     values, rule = given.get("values", {}), rule_of(given.get("optimizer", "gd"))
+    if clashes := values_among(rule.variables, values):
+        raise InputError(f"--set cannot fix {min(clashes)}, which is a variable of the rule")
     rule = replace(rule, values=values_among(rule.names, values)).configured(given)
     horizon = horizon_of(given.get("until"), given.get("log_until"), steps=rule.discrete)
     training = read_training(rule, given, horizon)

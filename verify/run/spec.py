@@ -11,7 +11,7 @@ from asymptotics.data.dataset import Dataset
 from asymptotics.data.validation import load_validation
 from asymptotics.errors import InputError
 from asymptotics.numerics.arithmetic import FLOAT64, floats
-from asymptotics.numerics.precision import precision
+from asymptotics.numerics.precision import balls, precision
 from asymptotics.predict.references.geometry import Geometry
 from asymptotics.predict.references.overlap import Overlap, solve_limit
 from asymptotics.predict.setting import margin_in
@@ -63,6 +63,8 @@ def run_spec(plan: Plan, dataset: Dataset) -> RunSpec:
     if plan.horizon and plan.rule.function:
         limits.last_time(plan.horizon, plan.rule)  # before it is called
     rule = plan.rule.on(problem, overlap is not None)
+    if rule.is_formula and rule.update and rule.update.reads_loss:
+        _check_limit_of_loss(plan, problem)
     if plan.horizon and not rule.reaches_far(problem):
         limits.last_time(plan.horizon, rule)  # now, and not after the first checkpoints
     if not (problem.training.allows_floats or limits.steps_precisely(problem, rule)):
@@ -144,6 +146,20 @@ def _check_model(plan: Plan, problem: Problem) -> None:
                     f"--{option} needs a model whose score is w·x, and this one's is not"
                 )
     problem.start  # noqa: B018 (it checks the shapes in --start)
+
+
+def _check_limit_of_loss(plan: Plan, problem: Problem) -> None:
+    """The simulator has L as the integral of the tail, which leaves out a constant in the loss."""
+    if not (problem.objective.has_tail and (formula := plan.formula_loss)):
+        return
+    with precision(256):
+        for u in balls([max([Fraction(0), *formula.breaks]) + x for x in (1, 30)]):
+            (value,) = formula.values(np.array([u.mid()]))
+            if abs(value / problem.tail.log_loss(u.mid()).exp() - 1) > 1e-6:
+                raise InputError(
+                    "a rule's formula can read the loss only if that tends to 0; "
+                    "take the constant out of the loss, and add it in the rule"
+                )
 
 
 def _check_formula_loss(plan: Plan, problem: Problem) -> None:

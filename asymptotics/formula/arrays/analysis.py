@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from enum import IntEnum
 from fractions import Fraction
 
-from asymptotics.formula.arrays.graph import RELATIONS, Node, depending, ordered
+from asymptotics.formula.arrays.graph import MOST_PRODUCTS, RELATIONS, Node, depending, ordered
 
 MODERATE = Fraction(10**50)
 """A few products of numbers between this and its inverse stay within the range of float64."""
@@ -69,7 +69,7 @@ def vanishing(outputs: Iterable[Node], sources: Iterable[Node]) -> set[Node]:
         elif each.op in ("divide", "quotient", "power", "sqrt", "root", "erf", *NEAR_IDENTITY):
             vanishes = small[0]
         elif each.op == "Max":
-            vanishes = any(small) and all((arg.number or 0) <= 0 for arg in each.args)
+            vanishes = any(small) and all(x in found or (x.number or 0) <= 0 for x in each.args)
         elif each.op in _OF_DEGREE_ONE:
             vanishes = all(arg in found or arg.number == 0 for arg in each.args)
         else:
@@ -105,10 +105,20 @@ def magnified(outputs: Iterable[Node], small: set[Node]) -> Magnified:
     return max(_magnified(each, small) for each in ordered(outputs))
 
 
+def _may_be_huge(a: Node) -> bool:
+    """Whether it may pass the range of float64 while w and t are within it."""
+    if a.op == "power":
+        base, exponent = (arg.number for arg in a.args)
+        return abs(exponent) > MOST_PRODUCTS if exponent else base is None or abs(base) > 1
+    return a.op in ("exp", "expm1", "sinh", "cosh")
+
+
 def _magnified(result: Node, small: set[Node]) -> Magnified:
     op, args = result.op, result.args
     if _size(result) > MODERATE or (op == "polar" and args[0] in small):
         return Magnified.WHOLE
+    if _may_be_huge(result):
+        return Magnified.ENTRIES if result.size > 1 else Magnified.WHOLE
     if op in RELATIONS and all(arg in small or arg.number == 0 for arg in args):
         decisive = min((arg for arg in args if arg in small), key=lambda arg: arg.size)
     elif op in ("divide", "quotient"):

@@ -72,6 +72,11 @@ class Rule:
         return self.entry.name
 
     @property
+    def is_formula(self) -> bool:
+        """Whether the user gave it as one."""
+        return self.name == OWN and not self.function
+
+    @property
     def discrete(self) -> bool:
         """Whether t counts steps."""
         return self.entry.step is not None
@@ -92,10 +97,15 @@ class Rule:
     @property
     def names(self) -> set[str]:
         """Those in its formula that could be given a value."""
-        if self.name != OWN or self.function:
+        if not self.is_formula:
             return set()
         formula = _tokens(self.formula())
         return formula.names - {*GIVEN, *formula.assigned}
+
+    @property
+    def variables(self) -> set[str]:
+        """The names in a user's formula that change from step to step."""
+        return _tokens(self.formula()).names - self.names if self.is_formula else set()
 
     def takes(self, name: str) -> bool:
         """Whether this setting has an effect, beside the others."""
@@ -117,6 +127,7 @@ class Rule:
         for name in (name for name in SETTINGS if name in options and not rule.takes(name)):
             if name not in self.entry.defaults:
                 users = sorted(k for k, other in all_rules().items() if name in other.defaults)
+                users += ["any formula"] if name in BATCHES else []
                 raise InputError(f"{self.name} takes no --{name}; that is for {', '.join(users)}")
             if name == "order":
                 raise InputError(

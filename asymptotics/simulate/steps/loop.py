@@ -28,7 +28,9 @@ WHOLE, ENTRIES = int(Magnified.WHOLE), int(Magnified.ENTRIES)
 LIGHT = 1e-13
 """Relative to the loss times the longest row: an entry of the gradient that rounding may decide."""
 CANCELLED = 64 * EPSILON
-"""Relative to its terms: an entry that is taken to be 0, where the rule would magnify it."""
+"""Relative to its terms: a sum that is taken to be 0, where the rule would magnify it."""
+LEAST_SHARED = 1e-100
+"""Of an entry that shares the loss's exponent. Its square must not underflow."""
 
 
 class RuleRoom(NamedTuple):
@@ -143,7 +145,7 @@ def take_steps(
                     )
                     cached_shift, factor = shift, math.exp(-shift - exponent + how.log_factor)
                 _answer(model.descent, how, room, out, total, least, exponent, factor)
-                if how.magnified == ENTRIES and how.is_linear:
+                if how.magnified and how.is_linear and _has_light(model.descent, how, total):
                     _light_entries(model, used, how, anchor, work, room, high, out, total)
             _call(stages[s, 0], room)
         if how.is_shadow:
@@ -225,19 +227,22 @@ def _answer(
     exponent: float,
     factor: float,
 ) -> None:
-    size, scale = len(descent), -factor
-    if how.magnified == WHOLE and not how.is_shadow:
-        largest = 0.0
-        for j in range(size):
-            largest = max(largest, abs(descent[j]))
-        if largest < CANCELLED / 16 * total * how.longest_row and how.is_linear:
-            scale = 0.0
+    size = len(descent)
     for j in range(size):
-        room[out + j] = descent[j] * scale
+        room[out + j] = -descent[j] * factor
     for j in range(size if how.magnified == ENTRIES else 0):
         room[out + size + j] = exponent
     room[out + 2 * size], room[out + 2 * size + 1] = total * factor, exponent
     room[out + 2 * size + 2] = least
+
+
+@compiled()
+def _has_light(descent: Floats, how: Weighting, total: float) -> bool:
+    """Whether the rule would magnify an entry that rounding may decide."""
+    count = 0
+    for entry in descent:
+        count += abs(entry) < LIGHT * total * how.longest_row
+    return count >= (1 if how.magnified == ENTRIES else len(descent))
 
 
 @compiled()
@@ -253,29 +258,46 @@ def _light_entries(
     total: float,
 ) -> None:
     """An entry of the gradient counts even if only rows of negligible weight add to it. Each such
-    entry is summed again, beside its own heaviest term."""
-    size, is_weighed = len(model.descent), False
+    entry is summed again, beside its own heaviest term. Where its terms cancel, the trajectory
+    takes the sum of those that were too light to show, and the shadow takes the rounding."""
+    size = len(model.descent)
+    if anchor.radius:
+        weights.fill_margins(anchor.summed, room, high, work.margins)
+    for n in range(len(work.margins)):
+        f = work.margins[n] if anchor.radius else work.excess[n]
+        work.margins[n] = f - used.log_weights[n]
     for j in range(size):
         if not abs(model.descent[j]) < LIGHT * total * how.longest_row:
             continue
-        if not is_weighed:
-            if anchor.radius:
-                weights.fill_margins(anchor.summed, room, high, work.margins)
-            for n in range(len(work.margins)):
-                f = work.margins[n] if anchor.radius else work.excess[n]
-                work.margins[n], is_weighed = f - used.log_weights[n], True
-        least, entry, terms = math.inf, 0.0, 0.0
-        for n, f in enumerate(work.margins):
-            if x := anchor.summed[j, n] if anchor.radius else _entry(model, used, n, j):
-                if f < least:
-                    fall = math.exp(f - least)
-                    least, entry, terms = f, entry * fall, terms * fall
-                term = x * math.exp(least - f)
-                entry, terms = entry + term, terms + abs(term)
-        room[out + j] = 0.0
-        if abs(entry) > (0 if how.is_shadow else CANCELLED * terms):
+        least, entry, terms = _summed(model, used, anchor, work.margins, j, -math.inf)
+        while terms and abs(entry) <= CANCELLED * terms and not how.is_shadow:
+            unseen = least - math.log(2 * CANCELLED * terms)
+            least, entry, terms = _summed(model, used, anchor, work.margins, j, unseen)
+        if entry and how.magnified == ENTRIES:
             exponent = room[out + size + j] = BAND * np.floor((how.log_factor - least) / BAND + 0.5)
-            room[out + j] = -entry * math.exp(-least - exponent + how.log_factor)
+            entry *= math.exp(-least - exponent + how.log_factor)
+        elif entry:
+            entry *= math.exp(-least - room[out + 2 * size + 1] + how.log_factor)
+            entry = entry if abs(entry) > LEAST_SHARED else 0.0
+        room[out + j] = -entry
+
+
+@compiled()
+def _summed(
+    model: ModelRoom, used: PointArrays, anchor: Anchor, exponents: Floats, j: int, beyond: float
+) -> tuple[float, float, float]:
+    """Of the terms x·exp(−f) of entry j that are below exp(−beyond) in size: the least f, and over
+    exp(−f) there, their sum and that of their sizes."""
+    least, entry, terms = math.inf, 0.0, 0.0
+    for n, f in enumerate(exponents):
+        x = anchor.summed[j, n] if anchor.radius else _entry(model, used, n, j)
+        if x and (beyond == -math.inf or f - math.log(abs(x)) > beyond):
+            if f < least:
+                fall = math.exp(f - least)
+                least, entry, terms = f, entry * fall, terms * fall
+            term = x * math.exp(least - f)
+            entry, terms = entry + term, terms + abs(term)
+    return least, entry, terms
 
 
 @compiled()

@@ -9,7 +9,7 @@ from asymptotics.catalogue.rules import RULES
 from verify.report.axes import short
 from verify.report.blocks import Block, Code, Heading, Inline, Paragraph, Table
 from verify.report.sections.models import MODEL_NAMES
-from verify.schema.runs import RunRecord, TrainingRecord
+from verify.schema.runs import JudgedRun, RunRecord, TrainingRecord
 
 _SPREAD = {"margin_gap": "margin gap", "angle": "angle", "norm": "‖w‖", **MODEL_NAMES}
 _FORMULA_NAMES: Inline = [
@@ -52,7 +52,7 @@ def remarks(run: RunRecord) -> list[str]:
             f"{short(training.gamma_in_norm)}{width}. "
             "The angle and the rest of the geometry are Euclidean."
         )
-    if (own := training.own_norm) and run.claims:
+    if (own := training.own_norm) and isinstance(run, JudgedRun) and run.claims:
         lines.append(
             f"The margin gap is in the {training.norm} norm. The optimizer's laws are of "
             f"{own}_gap, the gap in its own norm."
