@@ -159,15 +159,12 @@ def divergence(problem: Problem, rule: Rule, t: float) -> DivergenceError:
     if not rule.discrete:
         return DivergenceError(f"the flow blows up near t = {t:.6g}")
     step = decimal(problem.training.step, 6)
-    if rule.function and rule.name == OWN:
-        return DivergenceError(
-            f"the weights are nan or past 1e150 after step {t:,}; lower step from {step}, "
-            "or if the gradient underflows, use normalized_gradient"
-        )
     if rule.name == OWN or not problem.model.is_product:
+        remedy = "check for a root or a division that fails"
+        remedy += ", as one by a gradient that underflows" if rule.function else ""
         return DivergenceError(
             f"the weights are nan or past 1e150 after step {t:,}; "
-            f"check the formulas for a root or a division that fails, or lower --step from {step}"
+            f"{remedy}, or lower --step from {step}"
         )
     return DivergenceError(f"{rule.name} diverges with step {step}, by t = {t:,}; lower --step")
 

@@ -24,9 +24,7 @@ class AtCheckpoint:
         self._problem, self._ulp = problem, arb(2) ** -checkpoint.bits
         self._number = FLOAT64 if checkpoint.bits <= FLOAT64.bits else Balls(checkpoint.bits + 64)
         theta, shadow = balls(checkpoint.theta), balls(checkpoint.shadow)
-        if (
-            not problem.model.is_linear
-        ):  # what is made from θ may cancel, and must show its rounding
+        if not problem.model.is_linear:  # what is made from θ may cancel, and must show that
             shadow = midpoints(shadow + theta * roundings(theta.shape) * self._ulp / 4)
         self._thetas = np.array([theta, shadow])
 

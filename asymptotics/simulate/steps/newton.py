@@ -103,9 +103,7 @@ class NewtonStepper(ArrayStepper):
                     move = inverse @ rows.combine(weights[None])[0]
                     error = max(entry.rad() for entry in move)
                     size = ball_length(midpoints(move)) + ball_length(w)
-                    if (
-                        ball_length(move) < self._least_move
-                    ):  # the weights' rounding, at a minimiser
+                    if ball_length(move) < self._least_move:  # only rounding, at a minimiser
                         return 0 * midpoints(move), np.inf
                     if error <= size * arb(2) ** -self.number.bits:
                         return midpoints(move), float(ball_length(inverse.ravel()).mid().log())

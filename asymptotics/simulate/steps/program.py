@@ -17,6 +17,7 @@ from asymptotics.formula.arrays.functions import inner
 from asymptotics.formula.arrays.graph import Node, reshape, spread, take, variable
 from asymptotics.formula.arrays.native import NativeProgram
 from asymptotics.formula.arrays.ranges import ZERO, Wide
+from asymptotics.numerics.error_free import two_sum
 from asymptotics.numerics.precision import Array
 from asymptotics.problem.rules.rule import Rule
 from asymptotics.problem.rules.update import ETA, FUNCTION, GRADIENT, LOSS, STEPS
@@ -151,12 +152,6 @@ class StepProgram:
             return StateParts(new.mantissa, ZERO, new.exponent)
         common = ZERO if exponent is ZERO else ranges.common_exponent(Wide(high, exponent), new)
         high, low = (Wide(part, exponent).at(common) for part in (high, low))
-        total, lost = _two_sum(high, new.at(common))
-        return StateParts(*_two_sum(total, lost + low), common)
-
-
-def _two_sum(a: Node, b: Node) -> tuple[Node, Node]:
-    """The rounded sum and its rounding error (Knuth)."""
-    total = a + b
-    part = total - a
-    return total, (a - (total - part)) + (b - part)
+        total, lost = two_sum.py_func(high, new.at(common))
+        high, low = two_sum.py_func(total, lost + low)
+        return StateParts(high, low, common)

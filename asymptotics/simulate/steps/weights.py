@@ -15,6 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from asymptotics.numerics.arithmetic import EPSILON
+from asymptotics.numerics.error_free import two_product, two_sum
 from asymptotics.numerics.jit import compiled
 from asymptotics.numerics.precision import Floats
 from asymptotics.problem.numeric.table import Panels
@@ -86,23 +87,6 @@ def no_anchor() -> Anchor:
 
 def _padded(n: int) -> int:
     return -(-n // LANES) * LANES
-
-
-@compiled()
-def two_sum(a: float, b: float) -> tuple[float, float]:
-    """The rounded sum and its rounding error (Knuth)."""
-    total = a + b
-    part = total - a
-    return total, (a - (total - part)) + (b - part)
-
-
-@compiled()
-def two_product(a: float, b: float) -> tuple[float, float]:
-    """The rounded product and its rounding error (Dekker)."""
-    big_a, big_b = a * (2.0**27 + 1), b * (2.0**27 + 1)
-    a1, b1 = big_a - (big_a - a), big_b - (big_b - b)
-    a2, b2 = a - a1, b - b1
-    return a * b, ((a1 * b1 - a * b) + a1 * b2 + a2 * b1) + a2 * b2
 
 
 @compiled(fastmath=True)
