@@ -4,6 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
+from asymptotics.formula.arrays.rounding import Perturbation
 from asymptotics.numerics.arithmetic import Arithmetic
 from asymptotics.numerics.precision import Array
 from asymptotics.problem.training import Problem
@@ -12,8 +13,11 @@ from asymptotics.problem.training import Problem
 class Evaluator:
     """Make it, and use it, at the number type's precision."""
 
-    def __init__(self, problem: Problem, number: Arithmetic) -> None:
-        self.model, self.objective, self.number = problem.model, problem.objective, number
+    def __init__(
+        self, problem: Problem, number: Arithmetic, errors: Perturbation | None = None
+    ) -> None:
+        self.model = problem.model if errors is None else problem.model.with_errors(errors)
+        self.objective, self.number = problem.objective, number
         if self.model.has_predictor:
             rows = problem.dataset.matrix_in(number, np.arange(problem.dataset.n))
             self._times_rows, self._sum_of_rows = rows.multipliers()

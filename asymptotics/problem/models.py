@@ -20,7 +20,9 @@ from asymptotics.formula.arrays.derivative import gradients, on_many
 from asymptotics.formula.arrays.functions import inner, transpose
 from asymptotics.formula.arrays.graph import FixedArray, Node, Shape, reshape, shown, take, variable
 from asymptotics.formula.arrays.interpreter import Interpreter
+from asymptotics.formula.arrays.rounding import LEAST, MOVED, Perturbation, perturbed
 from asymptotics.numerics.arithmetic import FLOAT64, Arithmetic, Balls, Mpmath
+from asymptotics.numerics.copying import Copyable
 from asymptotics.numerics.local_mpmath import context_of
 from asymptotics.numerics.precision import Array, Floats, balls, dense
 from asymptotics.problem.architecture import SHAPE_ADVICE, Architecture
@@ -41,7 +43,7 @@ class Scoring(NamedTuple):
     scores: Node
 
 
-class Model:
+class Model(Copyable):
     def __init__(self, architecture: Architecture, dataset: Dataset) -> None:
         self.architecture, self._dataset = architecture, dataset
         self.outputs = dataset.pairs.classes if dataset.pairs else 1
@@ -62,6 +64,7 @@ class Model:
         self.is_product = self.is_linear or architecture.source is LINEAR
         """Whether it is a linear network: the product of its layers."""
         self._interpreters: dict[tuple[object, Arithmetic], Interpreter] = {}
+        self._errors: Perturbation | None = None
         if not self.is_linear:
             self._check_size()
 
@@ -90,6 +93,9 @@ class Model:
             return self._dataset.d
         varying = graph.depending([self._score], [self._x, self._y])
         return sum(max(x.size for x in (each, *each.args)) for each in varying)
+
+    def with_errors(self, errors: Perturbation) -> "Model":
+        return self._with(_errors=errors, _interpreters={})
 
     def parameters(self, theta: Array) -> dict[str, Array]:
         found, first = {}, 0
@@ -257,9 +263,13 @@ class Model:
     ) -> Array:
         """The entries of all the outputs, one after another."""
         key = tuple(outputs), _type_of(theta)
+        errors = zip((MOVED, LEAST), self._errors or (None, None), strict=True)
+        others += tuple((each, x) for each, x in errors if x is not None)
         if key not in self._interpreters:
             inputs = [*self.inputs, *(each for each, _ in others)]
-            self._interpreters[key] = Interpreter(outputs, inputs, key[1])
+            floored = self.inputs if LEAST in inputs else None
+            graphs = perturbed(outputs, floored) if self._errors else outputs
+            self._interpreters[key] = Interpreter(graphs, inputs, key[1])
         batch = theta if theta.ndim > 1 else theta[None]
         found = self._interpreters[key](*self.parameters(batch).values(), *(x for _, x in others))
         parts = [

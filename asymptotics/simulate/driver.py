@@ -6,7 +6,6 @@ long as that is affordable; if mpmath was asked for, they always are.
 
 import math
 from collections.abc import Iterator
-from copy import copy
 from dataclasses import replace
 
 from flint import arb
@@ -14,6 +13,7 @@ from flint import arb
 from asymptotics.catalogue.long_run import NewtonSteps
 from asymptotics.errors import DivergenceError
 from asymptotics.numerics.arithmetic import FLOAT64, Balls
+from asymptotics.numerics.copying import Copyable
 from asymptotics.numerics.precision import BITS_PER_DIGIT, decimal, precision
 from asymptotics.problem.rules.rule import OWN, Rule
 from asymptotics.problem.training import Checkpoint, Horizon, Problem
@@ -32,9 +32,11 @@ BUDGET = 3e6
 """For the repeat in balls, in the units of `cost_in_balls`."""
 
 
-class Simulation:
+class Simulation(Copyable):
     """It can be continued. `problem` has its step, and `rule` is `on` it. Unless the rule is an
     untraced function, a copy goes on independently. Without `skip`, every step is taken."""
+
+    _changed_in_place = ("_handover", "_stepper", "_repeat", "_bridge")
 
     def __init__(self, problem: Problem, rule: Rule, skip: bool = True) -> None:
         self._problem, self._rule = problem, rule
@@ -46,12 +48,6 @@ class Simulation:
         self._real: Checkpoint | None = None
         self._t: float = 0
         self._shown = arb.neg_inf()
-
-    def __copy__(self) -> "Simulation":
-        duplicate = object.__new__(Simulation)
-        changing = ("_handover", "_stepper", "_repeat", "_bridge")
-        vars(duplicate).update(vars(self), **{name: copy(vars(self)[name]) for name in changing})
-        return duplicate
 
     @property
     def can_be_copied(self) -> bool:

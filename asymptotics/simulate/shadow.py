@@ -4,22 +4,25 @@ Their distance is a sample of the first one's error, which grows or dies as the 
 Rounding enters in four ways, and so does the shadow's:
 
 - the data and the constants are stored inexactly, the same way at every step (`jitter`);
-- a sum in the rule may cancel (`with_moved_sums`);
+- a sum in the rule or the model may cancel (`with_errors`, `MODEL_ERROR`);
 - θ is rounded after each step, unless it is summed with compensation (`RoundingErrors`);
 - a value may underflow, and then never grow back, or too soon. The shadow's stays at `FLOOR`.
 """
 
 from collections.abc import Sequence
 from copy import deepcopy
+from itertools import count
 
 import numpy as np
 from flint import arb
 
 from asymptotics.formula.arrays import graph
+from asymptotics.formula.arrays.functions import remainder
 from asymptotics.formula.arrays.graph import Node
+from asymptotics.formula.arrays.rounding import MOVED, with_moved_sums
 from asymptotics.numerics.arithmetic import EPSILON, Arithmetic
 from asymptotics.numerics.precision import Array, Floats
-from asymptotics.problem.rules.update import STEPS
+from asymptotics.problem.rules.update import LOSS, STEPS
 
 SAFETY = 4
 """The shadow's distance is one sample of the error, so it is enlarged by this factor."""
@@ -29,10 +32,11 @@ REPEATED_ERROR = 1.0
 """In roundings of θ, at each real step. It stands for errors that have the same sign every time."""
 FLOOR = 1e-280
 """In float64, the least size of an entry of the shadow, unless that is exactly zero."""
-MOVED = graph.variable("the factor on a sum's first term")
-"""1 in the trajectory, and a rounding more in the shadow."""
-
-_OF_WHOLE_NUMBERS = ("add", "subtract", "multiply", "negate", "Max", "Min")
+MODEL_ERROR, MODEL_FLOOR = 16, 1e-140
+"""In a model: the roundings by which a sum is moved; and the least size of any value, if the rule
+can make a small gradient large again."""
+LOSS_ERROR = 64
+"""In roundings, of the loss at another point than w."""
 
 
 def enlarged(value: Array, shadow: Array) -> Array:
@@ -48,23 +52,21 @@ def jitter(values: Floats) -> Floats:
     return values * (1 + EPSILON * roundings(values.shape))
 
 
-def floored(values: Floats) -> Floats:
-    return np.where(np.abs(values) < FLOOR, np.sign(values) * FLOOR, values)
+def floored(values: Floats, floor: Floats | float = FLOOR) -> Floats:
+    return np.where(np.abs(values) < floor, np.sign(values) * floor, values)
 
 
-def with_moved_sums(outputs: Sequence[Node]) -> list[Node]:
-    """Each sum has its first term times `MOVED`, unless it is exact, as t + 1 is."""
-    whole = {STEPS}
-    for each in graph.ordered(outputs):
-        is_whole = each.op == "floor" or (each.number is not None and each.number.denominator == 1)
-        if is_whole or (each.op in _OF_WHOLE_NUMBERS and whole.issuperset(each.args)):
-            whole.add(each)
+def with_errors(outputs: Sequence[Node], w: Node) -> list[Node]:
+    """Of a rule. Its sums are moved. A loss that it may compare with another is moved down and up
+    in turn, so that the shadow decides otherwise wherever rounding does."""
+    turn, others = remainder(STEPS, graph.constant(2)) * 2 - 1, count(1)
 
     def change(old: Node, args: list[Node]) -> Node | None:
-        is_rounded = old.op in ("add", "subtract") and old not in whole
-        return graph.entrywise(old.op, args[0] * MOVED, args[1]) if is_rounded else None
+        if old.op != "outside" or old.detail != LOSS or args[0] is w:
+            return None
+        return graph.with_args(old, args) * ((MOVED - 1) * turn * (LOSS_ERROR * next(others)) + 1)
 
-    return graph.rewritten(outputs, change)
+    return graph.rewritten(with_moved_sums(outputs, [STEPS]), change)
 
 
 class RoundingErrors:

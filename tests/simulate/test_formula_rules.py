@@ -148,6 +148,19 @@ def test_a_light_row_behind_two_that_cancel_is_not_lost_with_confidence(optimize
     assert found["digits"] == 0 or np.array(found["w"], float) == pytest.approx([100, -100])
 
 
+@pytest.mark.parametrize(
+    ("rule", "rows", "options", "truth"),
+    [
+        ("w = w - grad/norm(grad)", [[1, 1]], {"w0": "0,900", "until": 1}, 900 + 0.5**0.5),
+        ("p = w + [0, 1]; w = where(loss(p) < loss, p, w)", [[0, 1]], {"until": 100}, 100),
+    ],
+)
+def test_what_rounding_decides_costs_its_digits(rule, rows, options, truth):
+    """Two further rows cancel."""
+    found = run(rule, [[1, 0], [-1, 0], *rows], nonseparable=True, **options)["final"]
+    assert found["digits"] == 0 or abs(float(found["w"][1]) / truth - 1) < 10.0 ** -found["digits"]
+
+
 def test_a_sum_that_cancels_costs_its_digits():
     """In float64 this rule stops once the gradient's square is below a rounding of 1."""
     rule = "w = w - eta*sign(grad)*sqrt(2*(sqrt(1 + grad**2) - 1))"

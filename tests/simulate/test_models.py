@@ -63,6 +63,35 @@ def test_a_parameter_that_underflows_and_grows_back_costs_the_digits():
     assert found["parameters"]["v"][1] == "0" and float(found["below"]["v[1]"]) > 1.5
 
 
+SIGN = {"optimizer": "sign", "step": 1, "schedule": "1"}
+SLOPE = 1 / math.cosh(12) ** 2 / (1 + math.exp(math.tanh(12)))
+
+
+@pytest.mark.parametrize(
+    ("model", "start", "options", "truth"),
+    [
+        ("tanh(b*x[0])", 0, SIGN, 100),
+        ("tanh(b*x[0])", 0, {**SIGN, "arithmetic": "mpmath"}, 100),
+        ("tanh(b)*x[0]", 0, {**SIGN, "loss": "max(0, 2 - u)"}, 100),
+        ("softmax([b, -b])@x", 0, {**SIGN, "digits": 20}, 100),
+        ("b*x[0]/sqrt(1 + b**2)", 1e9, SIGN, 1e9 + 100),
+        ("erf(b*x[0])", 40, SIGN, 140),
+        ("sigmoid(b*x[0])", 800, SIGN, 900),
+        ("softplus(b*x[0])", -900, SIGN, -800),
+        ("b**3*x[0]", 1e-200, SIGN, 100),
+        ("b**3*x[0]", 1e-200, {**SIGN, "loss": "max(0, 1e9 - u)"}, 100),
+        ("tanh(b*x[0] + 12)", 0, {"step": 1, "until": 1}, SLOPE),
+        ("tanh(b*x[0] + 12)", 0, {"optimizer": "flow", "until": 1}, SLOPE * (1 - SLOPE)),
+        ("b**2*x[0]", 1e-100, {"optimizer": "flow", "until": 5}, 1e-100 * math.exp(5)),
+    ],
+)
+def test_a_slope_that_cancels_or_underflows_costs_its_digits(model, start, options, truth):
+    """Each slope is positive, so sign descent adds 1 at every step."""
+    found = final(data=np.array([[1, 0]]), folded=True, model=model, start={"b": start}, **options)
+    error = abs(float(found["parameters"]["b"]) / truth - 1)
+    assert found["digits"] == 0 or error < 10.0 ** -found["digits"]
+
+
 @pytest.mark.parametrize("case", NETWORKS["cases"][2:5], ids=range(3))
 def test_steps_in_balls_and_in_mpmath_are_the_compiled_ones(case):
     rough, exact, other = (

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from flint import arb
 
 from asymptotics.numerics.precision import decimal, precision
-from asymptotics.predict.sample import Sample
+from asymptotics.predict.sample import ModelSample, Sample
 
 PLENTY = 1000
 LONGEST_COUNT = 40
@@ -38,7 +38,15 @@ def digits_of(sample: Sample) -> int:
     """
     values, norm = [*sample.w, sample.margin_gap, sample.angle], sample.norm
     if sample.model and not len(sample.w):
-        values, norm = [*sample.model.theta], sample.model.theta_norm
+        return digits_of_parameters(sample.model)
+    return _least_digits(values, norm)
+
+
+def digits_of_parameters(sample: ModelSample) -> int:
+    return _least_digits([*sample.theta], sample.theta_norm)
+
+
+def _least_digits(values: list[arb], norm: arb) -> int:
     if not is_resolved(norm):
         return 0
     return min((correct_digits(x) for x in values if not x.contains(0)), default=0)

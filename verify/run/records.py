@@ -19,7 +19,13 @@ from asymptotics.predict.sample import Sample, Side
 from asymptotics.predict.setting import Setting
 from asymptotics.problem.norms import L2
 from verify.judge.finding import Finding, Sides
-from verify.measure.digits import bounds_of_unresolved, digits_of, time_text, written
+from verify.measure.digits import (
+    bounds_of_unresolved,
+    digits_of,
+    digits_of_parameters,
+    time_text,
+    written,
+)
 from verify.measure.fits import discover
 from verify.measure.headline import in_plain_terms, leading_side, proved_side
 from verify.measure.observables import followed_norms
@@ -281,6 +287,8 @@ def _exact(number: Fraction | None) -> str | None:
 
 def _row(sample: Sample, setting: Setting, wanted: int) -> runs.FinalRecord:
     digits, log_loss = min(digits_of(sample), wanted), sample.log_loss
+    if sample.model and not setting.model.is_product:
+        digits = min(digits, digits_of_parameters(sample.model))
     named = {"margin_gap": sample.margin_gap, "angle": sample.angle}
     rest = {"excess_loss": sample.excess_loss, "minimiser_distance": sample.minimiser_distance}
     of_overlap = {

@@ -432,7 +432,7 @@ class RunRecord(Record, frozen=True, kw_only=True):
 
 def entry_name(name: str, index: tuple[int, ...]) -> str:
     """As in a formula: W[0,1]."""
-    return f"{name}[{','.join(map(str, index))}]"
+    return f"{name}[{','.join(map(str, index))}]" if index else name
 
 
 def _has_shape(value: Any, shape: list[int]) -> bool:

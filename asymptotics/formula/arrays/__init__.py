@@ -9,6 +9,7 @@ losses         from a Python function of the margin to its formula
 symbolic       to and from SymPy
 derivative     gradients, and one formula on many points at once
 analysis       degrees, kinks, and what a vanishing value can do
+rounding       the same graph, with its rounding made to show
 interpreter    a graph in float64, FLINT or mpmath
 ranges, native the same with no underflow, and as machine code
 """

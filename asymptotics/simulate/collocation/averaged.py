@@ -77,10 +77,8 @@ class AveragedSteps(Collocation):
             self._root = self._first_root = root
             self._first_gradient = self._gradient_size()
 
-    def __copy__(self) -> Collocation:
-        duplicate = super().__copy__()
-        vars(duplicate).update(_random=deepcopy(self._random))
-        return duplicate
+    def __copy__(self) -> "AveragedSteps":
+        return super().__copy__()._with(_random=deepcopy(self._random))
 
     def is_stable(self) -> bool:
         with precision(self._bits), np.errstate(all="ignore"):
@@ -111,9 +109,7 @@ class AveragedSteps(Collocation):
     def _span(self, local: LocalAnalysis, end: arb, max_norm: float | None) -> TimeSpan:
         shortest = 2 * max(self._averages.lags) * (self._control.stages + 1) ** 2
         time = local.state.time
-        if (
-            self._control.failures < SHORT_AFTER
-        ):  # a rejection cuts the interval by more than it needs
+        if self._control.failures < SHORT_AFTER:  # a rejection cuts by more than it needs
             steps = end - time if is_indivisible(end - time, shortest) else arb(shortest + 1)
             least = float(self._clock.across(time, steps))
             least = min(least, 0.9 * self._tried) if self._control.failures else least

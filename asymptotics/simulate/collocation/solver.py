@@ -2,7 +2,6 @@
 iterating its equation."""
 
 from collections.abc import Callable, Iterator
-from copy import copy
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -11,6 +10,7 @@ from flint import arb
 
 from asymptotics.errors import DivergenceError, SolverFailure
 from asymptotics.numerics.arithmetic import FLOAT64, Float64, floats, length, one_thread
+from asymptotics.numerics.copying import Copyable
 from asymptotics.numerics.precision import (
     BITS_PER_DIGIT,
     Array,
@@ -49,13 +49,15 @@ class Leg(NamedTuple):
     path: Callable[[list[arb]], Array] | None
 
 
-class Collocation:
+class Collocation(Copyable):
     """It starts from θ and its shadow at a time."""
 
     legs: list[Leg] | None = None
     """A caller who puts a list here has each move added to it."""
 
     stretch = Stretch
+
+    _changed_in_place = ("_rounding", "_log", "_control")
 
     def __init__(
         self,
@@ -109,12 +111,6 @@ class Collocation:
                 )
                 checkpoint = self._checkpoint() if due else None
             yield checkpoint
-
-    def __copy__(self) -> "Collocation":
-        duplicate = object.__new__(type(self))
-        changing = {name: copy(vars(self)[name]) for name in ("_rounding", "_log", "_control")}
-        vars(duplicate).update(vars(self), **changing)
-        return duplicate
 
     @property
     def unit(self) -> arb:

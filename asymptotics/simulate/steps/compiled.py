@@ -12,7 +12,9 @@ import numpy as np
 
 from asymptotics.errors import InputError
 from asymptotics.formula.arrays.ranges import ZERO
+from asymptotics.formula.arrays.rounding import MOVED
 from asymptotics.numerics.arithmetic import EPSILON
+from asymptotics.numerics.copying import Copyable
 from asymptotics.numerics.deadline import Deadline
 from asymptotics.numerics.precision import Array, Floats, balls, precision
 from asymptotics.problem.numeric.table import NO_PANELS, LossTable
@@ -41,14 +43,14 @@ FAR_OUT = 100
 CALLBACK = ctypes.CFUNCTYPE(None, ctypes.c_void_p)
 
 
-class _Path:
+class _Path(Copyable):
     """The trajectory, or its shadow. Copies share all but the rule's room."""
 
     def __init__(self, program: StepProgram, problem: Problem, data: LoopData, is_shadow: bool):
         native, error = program.native, EPSILON if is_shadow else 0.0
         self.t, self.status, self.failure = 0, loop.DONE, list[BaseException]()
         self.room = native.fill(aligned(1, native.size)[0], -error)
-        self.room[native.start(shadow.MOVED)] = 1 + error
+        self.room[native.start(MOVED)] = 1 + error
         for each, start in program.monitors.starts.items():
             self.room[native.start(each)] = start
         with precision(128):
@@ -66,8 +68,7 @@ class _Path:
         *self._parts, self._anchor, self.work = data.rooms(program, is_shadow)
 
     def __copy__(self) -> "_Path":
-        duplicate = object.__new__(_Path)
-        vars(duplicate).update(vars(self), room=aligned(1, len(self.room))[0])
+        duplicate = self._with(room=aligned(1, len(self.room))[0])
         duplicate.room[:] = self.room
         return duplicate
 
@@ -134,9 +135,7 @@ class CompiledStepper(Stepper):
             raise InputError(f"--w0 is too long for this optimizer: the limit is {self._limit:.2g}")
 
     def __copy__(self) -> "CompiledStepper":
-        duplicate = object.__new__(CompiledStepper)
-        vars(duplicate).update(vars(self), _paths=list(map(copy, self._paths)))
-        return duplicate
+        return self._with(_paths=list(map(copy, self._paths)))
 
     def advance(self, goal: float, max_norm: float) -> None:
         """A slice that is cut short, because the table has far to grow, goes on in the next

@@ -2,18 +2,20 @@
 is the same flow at a looser tolerance."""
 
 import math
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from asymptotics.errors import InputError, SolverFailure
-from asymptotics.numerics.arithmetic import FLOAT64, floats
+from asymptotics.formula.arrays.rounding import Perturbation
+from asymptotics.numerics.arithmetic import EPSILON, FLOAT64, floats
 from asymptotics.numerics.deadline import Deadline
 from asymptotics.numerics.precision import Array, Floats, decimal
 from asymptotics.problem.gradient import Evaluator
 from asymptotics.problem.numeric.formula import FormulaLoss
 from asymptotics.problem.training import Problem
-from asymptotics.simulate.shadow import RoundingErrors
+from asymptotics.simulate.shadow import MODEL_ERROR, MODEL_FLOOR, RoundingErrors, floored
 from asymptotics.simulate.steps.stepper import SLICE_SECONDS, Stepper
 
 TOLERANCES = (1e-13, 1e-11)
@@ -37,8 +39,13 @@ class Integrator(Stepper):
             _refuse("the flow is not defined at this model's kinks")
         if model.size > MOST_WEIGHTS and not model.is_linear:
             _refuse(f"the limit for the flow of a model is {MOST_WEIGHTS:,} weights")
-        self._evaluator, self._unit = Evaluator(problem, FLOAT64), problem.unit
+        errors = None, Perturbation(np.array([1 + MODEL_ERROR * EPSILON]))
+        self._evaluators = [Evaluator(problem, FLOAT64, each) for each in errors]
         self._thetas, self._rounding = floats([problem.start] * 2), RoundingErrors(repeated=3)
+        sizes = np.abs(self._thetas[0]).clip(MODEL_FLOOR, problem.unit)
+        self._units = np.where(model.is_linear | (self._thetas[0] == 0), problem.unit, sizes)
+        self._floors = 0 if model.is_linear else TOLERANCES[1] * self._units
+        """An entry is not followed below these, which is near its absolute tolerance."""
         self._solvers: list[Any] = []
         self._steps, self._is_stiff = 0, False
 
@@ -57,7 +64,7 @@ class Integrator(Stepper):
                     if pause.passed:
                         return
                 self._steps = 0
-        theta, shadow = (solver.y for solver in self._solvers)
+        theta, shadow = self._solvers[0].y, floored(self._solvers[1].y, self._floors)
         self._thetas = np.array([theta, self._rounding.applied(shadow, FLOAT64, TOLERANCE_BITS)])
         self.t, self._solvers = goal, []
 
@@ -84,11 +91,11 @@ class Integrator(Stepper):
         from scipy.integrate import LSODA, Radau
 
         method, tolerance = Radau if self._is_stiff else LSODA, TOLERANCES[k]
-        least = 1e-3 * tolerance * self._unit
-        return method(self._velocity, time, start, goal, rtol=tolerance, atol=least)
+        least = 1e-3 * tolerance * self._units
+        return method(partial(self._velocity, k), time, start, goal, rtol=tolerance, atol=least)
 
-    def _velocity(self, time: float, theta: Floats) -> Floats:
-        gradient = self._evaluator.at(theta[None]).gradient[0]
+    def _velocity(self, k: int, time: float, theta: Floats) -> Floats:
+        gradient = self._evaluators[k].at(theta[None]).gradient[0]
         if np.isnan(gradient).any() and np.isfinite(theta).all():
             raise InputError(f"the loss has no gradient near t = {time:.6g}; give another start")
         return -gradient

@@ -3,8 +3,7 @@ shadow."""
 
 import math
 from abc import abstractmethod
-from copy import copy
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from flint import arb
@@ -12,6 +11,7 @@ from flint import arb
 from asymptotics.errors import InputError
 from asymptotics.formula.arrays.analysis import magnified
 from asymptotics.formula.arrays.interpreter import Interpreter
+from asymptotics.formula.arrays.rounding import MOVED, Perturbation
 from asymptotics.numerics.arithmetic import FLOAT64, Arithmetic, floats
 from asymptotics.numerics.deadline import Deadline
 from asymptotics.numerics.precision import Array, ball, balls, precision
@@ -31,6 +31,8 @@ CANCELLED_BITS = 6
 
 
 class ArrayStepper(Stepper):
+    _changed_in_place = ("_rounding",)
+
     def __init__(self, problem: Problem, number: Arithmetic) -> None:
         self.problem, self.number = problem, number
         self._rounding = shadow.RoundingErrors(shadow.REPEATED_ERROR)
@@ -40,11 +42,6 @@ class ArrayStepper(Stepper):
         self._rested_at: float | None = None
         with precision(max(number.bits, 64)):
             self.thetas = number.exact(number.array(balls([problem.start] * 2)))
-
-    def __copy__(self) -> Self:
-        duplicate = object.__new__(type(self))
-        vars(duplicate).update(vars(self), _rounding=copy(self._rounding))
-        return duplicate
 
     @abstractmethod
     def following(self, eta: arb) -> Array | None:
@@ -93,8 +90,11 @@ class InterpretedStepper(ArrayStepper):
         self._update = update = rule.update
         if update.needs_floats and number is not FLOAT64:
             self._bits, self._every = 52, 1
-        state, outputs = [*update.following], shadow.with_moved_sums([*update.following.values()])
-        self._step = Interpreter(outputs, [*state, STEPS, ETA, shadow.MOVED], number)
+        state, outputs = (
+            [*update.following],
+            shadow.with_errors([*update.following.values()], update.w),
+        )
+        self._step = Interpreter(outputs, [*state, STEPS, ETA, MOVED], number)
         self._batches, self._callers = rule.batches(problem), list[Caller]()
         if update.function is not None:
             self._callers = [Caller(update.function, problem) for _ in self.thetas]
@@ -102,10 +102,12 @@ class InterpretedStepper(ArrayStepper):
         self._is_sensitive = bool(magnified(update.following.values(), update.vanishing))
         self._probe = np.random.default_rng(0).normal(size=problem.dataset.n)
         with precision(max(number.bits, 64)):
-            self._evaluator = Evaluator(problem, number)
             self._memory = [number.array(np.zeros((2, *each.shape))) for each in state[1:]]
             ulp = number.array(balls([0, arb(2) ** -self._bits]))
-            self._moved = 1 + ulp
+            self._moved, may_underflow = 1 + ulp, self._is_sensitive and number is FLOAT64
+            least = np.array([0, shadow.MODEL_FLOOR]) if may_underflow else None
+            errors = Perturbation(1 + ulp * shadow.MODEL_ERROR, least)
+            self._evaluator = Evaluator(problem, number, errors)
             self._longest_row = number.scalar(arb(float(problem.dataset.matrix.lengths.max())))
             jitter = 1 + ulp[:, None] * shadow.roundings((problem.dataset.n,))
             self._factors = number.exact(jitter * number.scalar(ball(rule.batch_factor(problem))))

@@ -145,13 +145,17 @@ def take_steps(
                     )
                     cached_shift, factor = shift, math.exp(-shift - exponent + how.log_factor)
                 _answer(model.descent, how, room, out, total, least, exponent, factor)
-                if how.magnified and how.is_linear and _has_light(model.descent, how, total):
-                    _light_entries(model, used, how, anchor, work, room, high, out, total)
+                size = _magnified_size(model.descent, how) if how.magnified else math.inf
+                if size < LIGHT * total * how.longest_row:
+                    if how.is_shadow and how.magnified == WHOLE:  # its direction may be rounding
+                        for j in range(len(model.descent)):
+                            room[out + j] += size * factor / 2
+                    elif how.is_linear:
+                        _light_entries(model, used, how, anchor, work, room, high, out, total)
             _call(stages[s, 0], room)
         if how.is_shadow:
             for j in range(rule.state_size):
-                size = abs(room[j])
-                room[j] = math.copysign(FLOOR, room[j]) if 0 < size < FLOOR else room[j]
+                room[j] = math.copysign(FLOOR, room[j]) if 0 < abs(room[j]) < FLOOR else room[j]
         for j in range(steps.iterates.shape[1]):
             steps.iterates[k, j] = room[j]
         if not room[rule.square] < max_norm * max_norm:
@@ -237,12 +241,12 @@ def _answer(
 
 
 @compiled()
-def _has_light(descent: Floats, how: Weighting, total: float) -> bool:
-    """Whether the rule would magnify an entry that rounding may decide."""
-    count = 0
+def _magnified_size(descent: Floats, how: Weighting) -> float:
+    """Of the least entry that the rule can make large again."""
+    least, largest = math.inf, 0.0
     for entry in descent:
-        count += abs(entry) < LIGHT * total * how.longest_row
-    return count >= (1 if how.magnified == ENTRIES else len(descent))
+        least, largest = min(least, abs(entry)), max(largest, abs(entry))
+    return least if how.magnified == ENTRIES else largest
 
 
 @compiled()

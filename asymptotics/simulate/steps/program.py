@@ -17,12 +17,13 @@ from asymptotics.formula.arrays.functions import inner
 from asymptotics.formula.arrays.graph import Node, reshape, spread, take, variable
 from asymptotics.formula.arrays.native import NativeProgram
 from asymptotics.formula.arrays.ranges import ZERO, Wide
+from asymptotics.formula.arrays.rounding import MOVED
 from asymptotics.numerics.error_free import two_sum
 from asymptotics.numerics.precision import Array
 from asymptotics.problem.rules.rule import Rule
 from asymptotics.problem.rules.update import ETA, FUNCTION, GRADIENT, LOSS, STEPS
 from asymptotics.problem.training import Problem
-from asymptotics.simulate.shadow import MOVED, with_moved_sums
+from asymptotics.simulate.shadow import with_errors
 from asymptotics.simulate.steps.monitors import Monitors
 
 FACTOR, SQUARE = variable("the schedule's factor"), variable("the square of the norm")
@@ -71,7 +72,7 @@ class StepProgram:
 
     def _compile(self) -> None:
         following = {**self._update.following, **self._increments}
-        following = dict(zip(following, with_moved_sums([*following.values()]), strict=True))
+        following = dict(zip(following, with_errors([*following.values()], self.w), strict=True))
         self.monitors = Monitors(self._problem, self._rule, following[self.w])
         following |= self.monitors.following
         outputs = graph.substituted([*following.values()], {ETA: self._step})

@@ -9,7 +9,8 @@ from asymptotics.formula.arrays import graph
 from asymptotics.formula.arrays.analysis import Magnified
 from asymptotics.formula.arrays.derivative import gradients
 from asymptotics.formula.arrays.native import NativeProgram
-from asymptotics.numerics.arithmetic import FLOAT64, floats
+from asymptotics.formula.arrays.rounding import LEAST, MOVED, perturbed
+from asymptotics.numerics.arithmetic import EPSILON, FLOAT64, floats
 from asymptotics.numerics.precision import Array, Floats, ball, precision, to_array
 from asymptotics.problem.models import Model
 from asymptotics.problem.rules.rule import Rule
@@ -23,16 +24,22 @@ from asymptotics.simulate.steps.weights import aligned
 class ModelProgram:
     """For so many points at a time. Its first stage ends at the scores."""
 
-    def __init__(self, model: Model, count: int) -> None:
-        self._columns, self._scores = model.scoring(count)
-        self._weights = graph.outside("weights", [self._scores], self._scores.shape)
-        descent = gradients(self._scores, self._weights, model.inputs)
-        self._native = NativeProgram(descent, [self._columns, *model.inputs], first=[self._weights])
+    def __init__(self, model: Model, count: int, is_magnified: bool) -> None:
+        self._columns, scores = model.scoring(count)
+        weights = graph.outside("weights", [scores], scores.shape)
+        floored = [*model.inputs, weights] if is_magnified and not model.is_linear else None
+        weights, *descent = perturbed([weights, *gradients(scores, weights, model.inputs)], floored)
+        inputs = [self._columns, *model.inputs, MOVED, LEAST]
+        self._native = NativeProgram(descent, inputs, first=[weights])
+        (self._weights,) = self._native.outside
+        (self._scores,) = self._weights.args
         self._size = model.size
 
-    def room(self) -> loop.ModelRoom:
+    def room(self, is_shadow: bool) -> loop.ModelRoom:
         native = self._native
         room = native.fill(aligned(1, native.size)[0])
+        room[native.start(MOVED)] = 1 + shadow.MODEL_ERROR * EPSILON if is_shadow else 1
+        room[native.start(LEAST)] = shadow.MODEL_FLOOR if is_shadow else 0
         theta, descent = (
             room[k : k + self._size] for k in (self._columns.size, native.outputs_start)
         )
@@ -72,7 +79,9 @@ class LoopData:
         if self._split is None:
             self._points = loop.PointArrays(model.columns(FLOAT64).T, offsets, log_weights, labels)
             self.longest_row = float(dataset.matrix.lengths.max())
-            self._model = ModelProgram(model, self._batch or len(dataset.integers))
+            self._model = ModelProgram(
+                model, self._batch or len(dataset.integers), bool(program.magnified)
+            )
         else:
             log_weights -= float(rate) * offsets
             self._points = loop.PointArrays(np.zeros((0, 0)), offsets, log_weights, labels)
@@ -88,7 +97,7 @@ class LoopData:
         count = self._batch or len(problem.dataset.integers)
         rows = count * max(problem.model.outputs - 1, 1)
         if self._split is None:
-            model, anchor = self._model.room(), weights.no_anchor()
+            model, anchor = self._model.room(is_shadow), weights.no_anchor()
             model.columns[:] = columns[:count].T
         else:
             model = ModelProgram.no_room(problem.model.size)

@@ -2,12 +2,13 @@
 
 from abc import ABC, abstractmethod
 
+from asymptotics.numerics.copying import Copyable
 from asymptotics.numerics.precision import Array
 
 SLICE_SECONDS = 0.2
 
 
-class Stepper(ABC):
+class Stepper(Copyable, ABC):
     t: float = 0
 
     @abstractmethod

@@ -15,6 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from asymptotics.numerics.arithmetic import EPSILON
+from asymptotics.numerics.chebyshev import clenshaw
 from asymptotics.numerics.error_free import two_product, two_sum
 from asymptotics.numerics.jit import compiled
 from asymptotics.numerics.precision import Floats
@@ -193,7 +194,7 @@ def fill_from_table(panels: Panels, work: Workspace) -> bool:
         if not edges[k] <= u <= edges[k + 1]:
             k = int(np.searchsorted(edges[1:-1], u, side="right"))
         x = (2 * u - edges[k] - edges[k + 1]) / (edges[k + 1] - edges[k])
-        work.excess[n], work.base[n] = _clenshaw(panels.coefficients, k, x)
+        work.excess[n], work.base[n] = clenshaw(panels.coefficients, k, x)
     return True
 
 
@@ -227,12 +228,3 @@ def weigh(
         work.weights[n] = max(math.exp(shift - (work.excess[n] - log_weights[n])), floor)
         total += work.weights[n] * math.exp(work.base[n]) if finds_loss else work.weights[n]
     return total, shift
-
-
-@compiled(fastmath={"contract"})
-def _clenshaw(coefficients: Floats, k: int, x: float) -> tuple[float, float]:
-    f = f_before = r = r_before = 0.0
-    for degree in range(coefficients.shape[1] - 1, 0, -1):
-        f, f_before = 2 * x * f + (coefficients[k, degree, 0] - f_before), f
-        r, r_before = 2 * x * r + (coefficients[k, degree, 1] - r_before), r
-    return x * f - f_before + coefficients[k, 0, 0], x * r - r_before + coefficients[k, 0, 1]
