@@ -8,7 +8,6 @@ import typer
 
 import verify
 from asymptotics.errors import InputError
-from asymptotics.numerics.worker import start_worker
 from verify.cli import flags
 from verify.cli.flags import Flag, assignments, flag, with_flags
 
@@ -78,6 +77,8 @@ def output_of(
     """
     name = str(context.command.name)
     if name not in ("data", "report", "proof"):
+        from asymptotics.numerics.worker import start_worker
+
         start_worker()
     from verify.cli.output import Output, default_folder
 
