@@ -70,6 +70,7 @@ def test_weights_move_the_limit_of_a_polynomial_tail(ranked):
     assert np.divide(*result.trajectory()["w"][-1]) == pytest.approx(1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("optimizer", ["gd", "slow-decay", "ngd-constant"])
 def test_every_kind_of_rule_trains_a_new_objective(ranked, optimizer):
     rows, c, w = np.array([[0.5, 0.1], [0, 1]]), np.array([1, 2]), np.zeros(2)

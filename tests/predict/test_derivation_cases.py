@@ -50,6 +50,7 @@ def test_with_no_assumption_every_value_has_its_case():
     assert conditions[-1][1]["q"] == "q"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("f", "assume", "values"),
     [

@@ -54,6 +54,7 @@ def assert_close(got, truth, tolerance):
     assert max(abs(got - truth)) <= tolerance * max(abs(truth))
 
 
+@pytest.mark.slow
 @few
 @given(tails, st.lists(st.integers(1, 3), min_size=3, max_size=3), st.integers(4, 30))
 def test_orthogonal_rows_obey_the_quadrature(tail, lengths, log_t):
@@ -98,6 +99,7 @@ def test_the_bridge_agrees_with_brute_force(tail, data, step):
     assert_close(result.trajectory()["w"][-1], w, 1e-12)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("optimizer", ["ngd", "ngd-constant"])
 def test_bridged_normalized_steps_agree_with_real_ones(monkeypatch, optimizer):
     options = {"data": "generic", "optimizer": optimizer, "until": "5e6", "digits": 10}
@@ -112,6 +114,7 @@ def test_bridged_normalized_steps_agree_with_real_ones(monkeypatch, optimizer):
         )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("optimizer", "power"), [("ngd", 0.5), ("ngd-constant", 1)])
 def test_bridged_normalized_steps_go_far(optimizer, power):
     """On orthogonal rows of lengths 1/2 and 1, γ = 1/√5 and κ = log(4)/5."""

@@ -24,6 +24,7 @@ def assert_close(got, truth, digits):
     assert abs(mp.mpf(got) / mp.mpf(truth) - 1) <= mp.mpf(10) ** -digits
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", CASES, ids=lambda c: f"{c['tail']}-{c.get('log_t', c.get('t'))}")
 @pytest.mark.parametrize("arithmetic", ["flint", "mpmath"])
 def test_reference_trajectory(case, arithmetic):

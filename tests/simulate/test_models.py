@@ -109,6 +109,7 @@ def test_the_reference_steps_of_relu_networks(case):
     assert_parameters(found["parameters"], case["gd"]["parameters"], 1e-9)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", MODELS["smooth"], ids=lambda case: case["model"])
 def test_the_reference_flows(case):
     point = case["flow"][0]

@@ -29,6 +29,7 @@ def assert_close(got, truth, digits):
     assert max(abs(mp.mpf(a) / b - 1) for a, b in zip(got, truth, strict=True)) <= 10.0**-digits
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("optimizer", "momentum"), [("gd", 0), ("heavy-ball", "0.5")])
 def test_real_steps_and_the_bridge_are_those_of_a_plain_loop(optimizer, momentum):
     w, v, rows = [mp.zero] * 2, [mp.zero] * 2, (1, 2)
@@ -149,6 +150,7 @@ CANCELLING = "1-exp(u)*log(1+exp(-u))"
 """It tends to exp(−u)/2, and its slope is the difference of two numbers near 1."""
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("arithmetic", ["flint", "mpmath"])
 def test_a_row_is_not_dropped_where_the_formula_cancels(arithmetic):
     how = {"data": "two-point", "optimizer": "flow", "log_until": 600, "digits": 5}

@@ -79,6 +79,7 @@ def test_the_reference_iterates(run, no_affordable_steps):
         assert floats(found["w"]) == pytest.approx(floats(w), rel=max(10 ** -found["digits"], 5e-9))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", LONG_RUNS, ids=name_of)
 def test_a_skip_has_the_digits_that_it_claims_against_1e8_real_steps(case, no_affordable_steps):
     found, options = final(case["rows"], until="1e8", **case["options"]), case["options"]

@@ -27,6 +27,7 @@ def test_the_message_says_how_far_the_solver_got(monkeypatch):
     assert float(run["final"]["w"][0]) == pytest.approx(float(said[1]), rel=1e-4)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "words",
     [

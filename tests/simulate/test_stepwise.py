@@ -126,6 +126,7 @@ def test_other_losses_divide_by_their_true_value(name, loss):
         assert error <= claimed <= (1e-20 if digits == 20 and name != "ngd" else 1e-9)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["ngd-constant", "momentum"])
 def test_the_error_estimate_holds_long_after_the_loss_underflows(name):
     rough, exact = run(name, 20_000)[-1], run(name, 20_000, digits=20)[-1]

@@ -82,6 +82,7 @@ def test_no_verdict_is_wrong(kind, seed):
         assert all(judgement.decided for judgement in trial.judgements), describe(trial)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["polynomial", "kappa-zero"])
 def test_a_short_search_finds_no_wrong_verdict(kind):
     trials, failure = search(kind, examples=4, shrinking_runs=0)

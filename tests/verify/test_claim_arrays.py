@@ -83,6 +83,7 @@ def judged():
     return findings(*claims, quantities=OWN)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("pair", TWINS, ids=[true for true, _ in TWINS])
 def test_a_true_claim_is_confirmed_and_its_twin_refuted(judged, pair):
     assert [judged[text]["verdict"] for text in pair] == ["confirmed", "refuted"]

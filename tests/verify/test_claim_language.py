@@ -231,6 +231,7 @@ def test_the_terms_for_a_square_tail_match_quadrature():
     assert float(second) == pytest.approx(float(w[1]), abs=3e-6)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("f", "options"),
     [("sqrt(u)", {}), ("u**3", {"optimizer": "heavy-ball"}), ("u**2", {"optimizer": "path"})],
@@ -260,6 +261,7 @@ def test_derive_gives_the_terms_with_symbols_for_the_data():
     assert list(map(float, found)) == pytest.approx([FIRST, SECOND])
 
 
+@pytest.mark.slow
 def test_the_least_margin_counts_the_rows_that_overlap():
     """w₁ → log 2, so the second row's margin tends to −log 2."""
     rows = np.array([[1, 0], [-1, 0], [1, 0], [0.5, 1]])

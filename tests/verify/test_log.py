@@ -88,6 +88,7 @@ def test_float32_updates_run_out():
     assert float(result["outlook"]["float32_stalls_at"]) == pytest.approx(2**21, rel=0.5)
 
 
+@pytest.mark.slow
 def test_a_float32_loss_runs_out():
     result = check(LOGS / "adam-float32.csv", **IRIS, mean=True, optimizer="adam")
     assert (result.verdict, causes(result)[0][0]) == ("refuted", "loss-lost")

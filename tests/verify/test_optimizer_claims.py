@@ -106,6 +106,7 @@ def test_muon_reaches_the_spectral_max_margin():
     assert result["verdict"] == "confirmed"
 
 
+@pytest.mark.slow
 def test_muons_limit_is_confirmed_on_wine():
     wine = Path(__file__).parents[1] / "data/wine.csv"
     result = check(optimizer="muon", data=wine, classes="all", standardize=True)
@@ -237,6 +238,7 @@ def test_a_target_is_found_where_momentum_makes_the_gap_peak():
     assert target["target"]["method"] == "measured"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("rows", "options", "gap", "step"),
     [

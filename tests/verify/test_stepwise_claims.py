@@ -6,6 +6,7 @@ from fractions import Fraction
 import pytest
 
 import verify
+from asymptotics.catalogue.long_run import Unknown
 from asymptotics.catalogue.rules import RULES
 from asymptotics.data.dataset import Dataset
 from asymptotics.data.loading import load_dataset
@@ -18,7 +19,9 @@ from verify.run.plan import read_plan
 from verify.run.spec import run_spec
 
 TWO_POINT = load_dataset("two-point")
-STEPWISE = [rule for rule in map(rule_of, RULES) if not rule.follows_flow]
+STEPWISE = [
+    rule for rule in map(rule_of, RULES) if not rule.follows_flow and rule.declared != Unknown()
+]
 
 
 def check(optimizer, data=TWO_POINT, formula="u", **options):

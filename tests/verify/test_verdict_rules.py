@@ -200,6 +200,7 @@ def test_an_idle_degenerate_support_confirms_nothing_false(options, text):
     assert verdicts(check("u", ((1, 0), (1, 1)), claims=text, **options))["claim-1"] != "confirmed"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("formula", "options"),
     [("20*log(u)", {"optimizer": "ngd-unit", "until": 10**6}), ("1000*log(u)", {})],
@@ -276,6 +277,7 @@ def test_a_law_is_not_judged_before_the_last_kink():
     assert float(growth["ratio"]) == pytest.approx(1, abs=1e-3)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("f", "false_claims"),
     [

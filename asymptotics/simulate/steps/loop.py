@@ -30,7 +30,7 @@ LIGHT = 1e-13
 CANCELLED = 64 * EPSILON
 """Relative to its terms: a sum that is taken to be 0, where the rule would magnify it."""
 LEAST_SHARED = 1e-100
-"""Of an entry that shares the loss's exponent. Its square must not underflow."""
+"""Of an entry that shares the loss's exponent. Below it the two trajectories part."""
 
 
 class RuleRoom(NamedTuple):
@@ -147,11 +147,11 @@ def take_steps(
                 _answer(model.descent, how, room, out, total, least, exponent, factor)
                 size = _magnified_size(model.descent, how) if how.magnified else math.inf
                 if size < LIGHT * total * how.longest_row:
-                    if how.is_shadow and how.magnified == WHOLE:  # its direction may be rounding
+                    if how.is_linear:
+                        _light_entries(model, used, how, anchor, work, room, high, out, total)
+                    elif how.is_shadow and how.magnified == WHOLE:  # it may point anywhere
                         for j in range(len(model.descent)):
                             room[out + j] += size * factor / 2
-                    elif how.is_linear:
-                        _light_entries(model, used, how, anchor, work, room, high, out, total)
             _call(stages[s, 0], room)
         if how.is_shadow:
             for j in range(rule.state_size):
@@ -282,7 +282,8 @@ def _light_entries(
             entry *= math.exp(-least - exponent + how.log_factor)
         elif entry:
             entry *= math.exp(-least - room[out + 2 * size + 1] + how.log_factor)
-            entry = entry if abs(entry) > LEAST_SHARED else 0.0
+            if abs(entry) < LEAST_SHARED:
+                entry = 0.0 if how.is_shadow else math.copysign(LEAST_SHARED, entry)
         room[out + j] = -entry
 
 
