@@ -4,10 +4,12 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
+import numpy as np
 from numba import njit
 from numba.core.caching import FunctionCache, IndexDataCacheFile
 from numba.core.ccallback import CFunc
 
+from asymptotics.numerics.precision import Floats
 from asymptotics.sources import source_digest
 
 
@@ -52,3 +54,10 @@ def c_function(function: Any, signature: Any) -> Any:
         made._cache = _PackageCache(function)
     made.compile()
     return made
+
+
+def aligned(rows: int, columns: int) -> Floats:
+    """Zeros that start on a cache line and share none with another array, or another thread."""
+    room = np.zeros(rows * columns + 32)
+    first = 8 + (-room.ctypes.data % 64) // 8
+    return room[first : first + rows * columns].reshape(rows, columns)

@@ -112,10 +112,8 @@ class Simulation(Copyable):
     def _take_steps(self, end: float, max_norm: float) -> Iterator[Checkpoint | None]:
         if self._stepper is None:
             self._stepper, self._repeat = _steppers(self._problem, self._rule)
-        if (
-            self._problem.training.allows_floats
-            and end * limits.cost_in_balls(self._problem) > BUDGET
-        ):
+        is_too_long = end * limits.cost_in_balls(self._problem) > BUDGET
+        if is_too_long and self._problem.training.allows_floats:
             self._repeat = None
         for goal in _stops(self._t, end):
             leader, going = self._leader, True
@@ -177,9 +175,8 @@ def _steppers(problem: Problem, rule: Rule) -> tuple[Stepper, ArrayStepper | Non
         number = training.number(round(training.digits * BITS_PER_DIGIT) + GUARD_BITS)
         repeat = InterpretedStepper(problem, rule, number)
     if not objective.is_built_in:  # under a tail the gradient may underflow
-        return InterpretedStepper(
-            problem, rule, Balls(128) if objective.has_tail else FLOAT64
-        ), repeat
+        quickest = Balls(128) if objective.has_tail else FLOAT64
+        return InterpretedStepper(problem, rule, quickest), repeat
     from asymptotics.simulate.steps.compiled import CompiledStepper
 
     return CompiledStepper(problem, rule), repeat

@@ -148,10 +148,14 @@ def test_a_light_row_behind_two_that_cancel_is_not_lost_with_confidence(optimize
     assert found["digits"] == 0 or np.array(found["w"], float) == pytest.approx([100, -100])
 
 
+SUM_OF_TWO = {"model": "(u + v) @ x", "start": {"u": [0, 450], "v": [0, 450]}}
+
+
 @pytest.mark.parametrize(
     ("rule", "rows", "options", "truth"),
     [
         ("w = w - grad/norm(grad)", [[1, 1]], {"w0": "0,900", "until": 1}, 900 + 0.5**0.5),
+        ("w = w - grad/norm(grad)", [[1, 1]], {**SUM_OF_TWO, "until": 1}, 901),
         ("p = w + [0, 1]; w = where(loss(p) < loss, p, w)", [[0, 1]], {"until": 100}, 100),
     ],
 )

@@ -92,6 +92,17 @@ def test_a_slope_that_cancels_or_underflows_costs_its_digits(model, start, optio
     assert found["digits"] == 0 or error < 10.0 ** -found["digits"]
 
 
+def test_unit_steps_go_on_when_the_loss_is_held_by_points_with_no_gradient():
+    """Two points have every unit off. The values are from a loop in mpmath, at 60 digits."""
+    data = np.array([[1, 0.2], [0.3, 1], [-1, -0.5], [0.4, -1]]), np.array([1, 1, -1, -1])
+    start = {"W": [[0.5, -0.3], [-0.2, 0.7], [-0.4, 0.1]], "a": [0.6, -0.4, 0.25]}
+    options = {"optimizer": "w = w - eta*grad/norm(grad)", "step": "0.3", "until": 200}
+    options |= {"data": data, "model": "a @ relu(W @ x)", "start": start}
+    assert final(**{**options, "until": 60})["digits"] >= 10
+    found, truth = final(digits=14, **options), [42.31610218, 3.84385235, 1.63813369]
+    assert np.array(found["parameters"]["a"], float) == pytest.approx(truth, rel=1e-8)
+
+
 @pytest.mark.parametrize("case", NETWORKS["cases"][2:5], ids=range(3))
 def test_steps_in_balls_and_in_mpmath_are_the_compiled_ones(case):
     rough, exact, other = (

@@ -16,6 +16,7 @@ from asymptotics.formula.arrays.rounding import MOVED
 from asymptotics.numerics.arithmetic import EPSILON
 from asymptotics.numerics.copying import Copyable
 from asymptotics.numerics.deadline import Deadline
+from asymptotics.numerics.jit import aligned
 from asymptotics.numerics.precision import Array, Floats, balls, precision
 from asymptotics.problem.numeric.table import NO_PANELS, LossTable
 from asymptotics.problem.rules.batches import UNIFORM
@@ -30,7 +31,6 @@ from asymptotics.simulate.steps.monitors import WINDOWED
 from asymptotics.simulate.steps.program import FACTOR, SQUARE, StepProgram
 from asymptotics.simulate.steps.rooms import LoopData, high_and_low
 from asymptotics.simulate.steps.stepper import SLICE_SECONDS, Stepper
-from asymptotics.simulate.steps.weights import aligned
 
 SLICE, WORTH_A_THREAD = 2e8, 1e7
 """The work in one call, after which the caller may stop; and the least that is shared out."""
@@ -59,9 +59,8 @@ class _Path(Copyable):
         if program.is_compensated:
             self.room[len(high) : 2 * len(high)] = low
         self._step_factor, self._is_shadow = 1 + shadow.STEP_ERROR * error, is_shadow
-        self._callback = (
-            self._calling(program, problem, data.function) if data.function else CALLBACK(0)
-        )
+        function = data.function
+        self._callback = self._calling(program, problem, function) if function else CALLBACK(0)
         self._stages = program.stages(ctypes.cast(self._callback, ctypes.c_void_p).value or 0)
         self._places = [native.start(each) for each in (STEPS, FACTOR, SQUARE)]
         self._places.append(program.memory_size)
@@ -125,9 +124,8 @@ class CompiledStepper(Stepper):
         self._table = None
         if not (data.is_anchored or objective.is_coupled):
             self._table = table or LossTable(problem.tail, objective.shifted(margins))
-        self._cost = step_cost(problem, rule) / (
-            ANCHORED_SHARE if data.is_anchored and not data.function else 1
-        )
+        share = ANCHORED_SHARE if data.is_anchored and not data.function else 1
+        self._cost = step_cost(problem, rule) / share
         self._limit = LARGEST_MARGIN / data.longest_row if data.is_anchored else LARGEST_THETA
         self._kept, self._end = problem.model.size if keeps_iterates else 0, 0
         self._is_lost = False

@@ -36,9 +36,8 @@ class ArrayStepper(Stepper):
     def __init__(self, problem: Problem, number: Arithmetic) -> None:
         self.problem, self.number = problem, number
         self._rounding = shadow.RoundingErrors(shadow.REPEATED_ERROR)
-        self._bits, self._every = (
-            (52, 1) if number is FLOAT64 else (number.bits - SPARE_BITS, SPARSE)
-        )
+        self._bits = 52 if number is FLOAT64 else number.bits - SPARE_BITS
+        self._every = 1 if number is FLOAT64 else SPARSE
         self._rested_at: float | None = None
         with precision(max(number.bits, 64)):
             self.thetas = number.exact(number.array(balls([problem.start] * 2)))

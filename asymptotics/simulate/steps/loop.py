@@ -149,8 +149,8 @@ def take_steps(
                 if size < LIGHT * total * how.longest_row:
                     if how.is_linear:
                         _light_entries(model, used, how, anchor, work, room, high, out, total)
-                    elif how.is_shadow and how.magnified == WHOLE:  # it may point anywhere
-                        for j in range(len(model.descent)):
+                    elif how.is_shadow and how.magnified == WHOLE and _cancels(model, how, size):
+                        for j in range(len(model.descent)):  # it may point anywhere
                             room[out + j] += size * factor / 2
             _call(stages[s, 0], room)
         if how.is_shadow:
@@ -247,6 +247,16 @@ def _magnified_size(descent: Floats, how: Weighting) -> float:
     for entry in descent:
         least, largest = min(least, abs(entry)), max(largest, abs(entry))
     return least if how.magnified == ENTRIES else largest
+
+
+@compiled()
+def _cancels(model: ModelRoom, how: Weighting, size: float) -> bool:
+    """Whether the gradient is far larger with other factors on the points' weights."""
+    for point in range(model.scores.shape[1]):
+        for k in range(len(model.scores)):
+            model.score_weights[k, point] *= math.sin(1.0 + point * point)
+    _call(model.backward, model.room)
+    return size < LIGHT * _magnified_size(model.descent, how)
 
 
 @compiled()

@@ -68,15 +68,13 @@ class StepProgram:
         increments = {old: increment_of(new, old) for old, new in self._update.following.items()}
         self._increments = {x: reshape(d, x.shape) for x, d in increments.items() if d is not None}
         self.is_compensated = self.w in self._increments
-        self._compile()
 
-    def _compile(self) -> None:
         following = {**self._update.following, **self._increments}
         following = dict(zip(following, with_errors([*following.values()], self.w), strict=True))
         self.monitors = Monitors(self._problem, self._rule, following[self.w])
         following |= self.monitors.following
-        outputs = graph.substituted([*following.values()], {ETA: self._step})
-        self._following = dict(zip(following, outputs, strict=True))
+        with_step = graph.substituted([*following.values()], {ETA: self._step})
+        self._following = dict(zip(following, with_step, strict=True))
         self.held = {each: self._held(each, each in self._wide_memory) for each in following}
         written, found = dict[Node, Node](), self._lowered()
         for old, new in self._following.items():
@@ -142,7 +140,9 @@ class StepProgram:
         )
         exponent = exponent if self.magnified else ZERO
         if name == GRADIENT:
-            return Wide(gradient, exponents if self.magnified is Magnified.ENTRIES else exponent)
+            found = Wide(gradient, exponents if self.magnified is Magnified.ENTRIES else exponent)
+            is_scaled = self._problem.model.is_linear or not self.magnified
+            return found if is_scaled else found.normalized()
         return Wide(loss, exponent) if name == LOSS else Wide(least)
 
     def _next(self, old: Node, new: Wide) -> StateParts:

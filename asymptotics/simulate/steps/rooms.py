@@ -11,6 +11,7 @@ from asymptotics.formula.arrays.derivative import gradients
 from asymptotics.formula.arrays.native import NativeProgram
 from asymptotics.formula.arrays.rounding import LEAST, MOVED, perturbed
 from asymptotics.numerics.arithmetic import EPSILON, FLOAT64, floats
+from asymptotics.numerics.jit import aligned
 from asymptotics.numerics.precision import Array, Floats, ball, precision, to_array
 from asymptotics.problem.models import Model
 from asymptotics.problem.rules.rule import Rule
@@ -18,7 +19,6 @@ from asymptotics.problem.training import Problem
 from asymptotics.simulate import shadow
 from asymptotics.simulate.steps import loop, weights
 from asymptotics.simulate.steps.program import StepProgram
-from asymptotics.simulate.steps.weights import aligned
 
 
 class ModelProgram:

@@ -17,7 +17,7 @@ import numpy as np
 from asymptotics.numerics.arithmetic import EPSILON
 from asymptotics.numerics.chebyshev import clenshaw
 from asymptotics.numerics.error_free import two_product, two_sum
-from asymptotics.numerics.jit import compiled
+from asymptotics.numerics.jit import aligned, compiled
 from asymptotics.numerics.precision import Floats
 from asymptotics.problem.numeric.table import Panels
 from asymptotics.simulate.shadow import jitter
@@ -61,13 +61,6 @@ class Workspace(NamedTuple):
     drifts: Floats
     weights: Floats
     margins: Floats
-
-
-def aligned(rows: int, columns: int) -> Floats:
-    """Zeros that start on a cache line and share none with another array, or another thread."""
-    room = np.zeros(rows * columns + 32)
-    first = 8 + (-room.ctypes.data % 64) // 8
-    return room[first : first + rows * columns].reshape(rows, columns)
 
 
 def workspace(n: int) -> Workspace:
