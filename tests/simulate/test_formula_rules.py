@@ -243,6 +243,17 @@ def test_a_function_takes_its_own_steps_whether_or_not_it_is_traced(function, no
     assert np.array(found["final"]["w"], float) == pytest.approx(by_numpy(function), rel=1e-9)
 
 
+def test_a_traced_function_trains_many_classes():
+    options = {"data": (np.eye(3), [0, 1, 2]), "classes": "all", "step": 0.1, "until": 50}
+    own, named = (
+        verify.simulate(loss="logistic", optimizer=rule, **options)["runs"][0]
+        for rule in (heavy_ball, "heavy-ball")
+    )
+    assert "was traced" in own["simulator"][0]
+    found, truth = (np.array(each["final"]["w"], float) for each in (own, named))
+    assert found == pytest.approx(truth, rel=1e-10)
+
+
 def test_a_function_that_keeps_a_record_is_called_at_every_step():
     seen = []
 

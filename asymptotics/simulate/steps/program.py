@@ -42,10 +42,11 @@ class StateParts(NamedTuple):
 
 def increment_of(new: Node, old: Node) -> Node | None:
     """δ, if the new value is written as the old one plus δ."""
-    while new.op == "reshape":
-        new = new.args[0]
-    if new is old or new is reshape(old, (old.size,)):
+    if new is old:
         return spread(ZERO, new.shape)
+    if new.op == "reshape":
+        inside = increment_of(new.args[0], old)
+        return inside and reshape(inside, new.shape)
     if new.op not in ("add", "subtract", "ITE") or new.size != old.size:
         return None
     *condition, a, b = new.args
