@@ -66,6 +66,8 @@ class StepProgram:
         self.w, self._step = rule.update.w, FACTOR * problem.training.step
         outputs, small = self._update.following.values(), self._update.vanishing
         self.magnified = max(magnified([*outputs, self._step], small), Magnified(is_far_out))
+        if self._update.function:  # nothing is known of what it does
+            self.magnified = Magnified.ENTRIES
         increments = {old: increment_of(new, old) for old, new in self._update.following.items()}
         self._increments = {x: reshape(d, x.shape) for x, d in increments.items() if d is not None}
         self.is_compensated = self.w in self._increments
@@ -84,10 +86,8 @@ class StepProgram:
         written[SQUARE] = inner(written[self.w], written[self.w])
         inputs = [*written, STEPS, FACTOR, MOVED]
         self.native = NativeProgram([*written.values()], inputs, feedback=True)
-        self.state_size = sum(each.size for each in written) - 1
-        self.memory_size = self.state_size - sum(
-            part.size for x in self.monitors.following for part in self.held[x] if part is not ZERO
-        )
+        parts_of_memory = (part for x in self._update.following for part in self.held[x])
+        self.memory_size = sum(part.size for part in parts_of_memory if part is not ZERO)
 
     def stages(self, callback: int) -> Array:
         """A row for each stage: its address; then where the point of the answer that it needs is,

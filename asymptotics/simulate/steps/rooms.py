@@ -65,8 +65,9 @@ class LoopData:
         offsets = objective.shifted(np.zeros(dataset.n))
         log_weights = np.log(floats(objective.row_weights or 1)) + np.zeros(dataset.n)
         is_sharp = program.magnified is Magnified.WHOLE or isinstance(rule.declared, StepForm)
+        is_plain = model.is_linear and not (objective.is_coupled or self._batch)
         with precision(128):
-            may_anchor = is_sharp and model.is_linear and not (objective.is_coupled or self._batch)
+            may_anchor = (is_sharp or self.function) and is_plain
             form = problem.tail.exponential_form() if may_anchor and not rule.scale_free else None
             # exp(−a·u − c)/a on rows x is a constant times exp(−u) on rows a·x.
             rate, offset = form or (arb(1), arb(0))
