@@ -118,7 +118,9 @@ def compare(before: Path, after: Path, wording: bool) -> int:
         changed += any(real for real, _ in found)
         reworded += any(not real for real, _ in found)
         if shown := [line for real, line in found if real != wording]:
-            print(runs[0]["command"], *shown[: None if wording else 8], sep="\n    ")
+            # One for each key and each item of the paper, since a list's entries change together.
+            kinds = {re.sub(r"(?<!items)\[\d+\]", "", x.partition(": ")[0]): x for x in shown}
+            print(runs[0]["command"], *(shown if wording else kinds.values()), sep="\n    ")
     print(f"{changed} changed, {reworded} reworded; {seconds[0]:.0f} s, then {seconds[1]:.0f} s")
     return int(changed > 0)
 

@@ -231,3 +231,12 @@ def test_there_is_one_support_when_every_other_row_lies_beyond_the_shortest():
     assert [counterexamples.supports_of(rows) == 1 for rows in samples] == alone
     assert 0 < sum(alone) < 30
     assert counterexamples.supports_of(np.array([[1.0, 0], [-1, 0]])) == 0
+
+
+@pytest.mark.slow
+def test_the_linear_networks_of_figure_2_turn_to_the_max_margin():
+    """As deep linear networks do (Ji and Telgarsky, 2019), and fast under normalized steps."""
+    (item,) = verify.check_paper(["figure-2"])["items"]
+    angles = {check["label"]: float(check["figures"]["angle"]) for check in item["checks"]}
+    assert all(angles[f"linear, depth {depth}, normalized GD"] < 1e-2 for depth in (1, 2, 3))
+    assert max(angles.values()) < 0.2

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import replace
 from fractions import Fraction
-from functools import partial, reduce
+from functools import partial
 
 import numpy as np
 from flint import arb
@@ -78,11 +78,12 @@ def _gaussians() -> DataFile:
 
 
 def _samples(dataset: Dataset, layers: Model, relu: bool, normalized: bool) -> list[Sample]:
-    """Of the network that has these layers, at the times that are shown."""
+    """Of the network that has these layers, at the times that are shown. A formula's parameters
+    lie in θ in the order in which it names them, so it names the first layer first."""
     *hidden, last = layers.shapes
-    signal = reduce(lambda x, name: f"{'relu' if relu else ''}({name} @ {x})", hidden, "x")
+    signals = "".join(f"h = {'relu' if relu else ''}({name} @ h); " for name in hidden)
     start = layers.parameters(layers.random_start(SEED, 0.5**0.5))
-    options = {"model": f"{last} @ {signal}", "start": start, "step": STEP, "digits": 6}
+    options = {"model": f"h = x; {signals}{last} @ h", "start": start, "step": STEP, "digits": 6}
     options |= {"optimizer": FIXED_LENGTH if normalized else "gd", "until": STEPS, "at": SHOWN}
     plan = read_plan(Subject("logistic", is_loss=True), options, Scope.NOTHING)
     mean = replace(dataset, divisor=Fraction(POINTS))
