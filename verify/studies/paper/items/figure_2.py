@@ -12,9 +12,8 @@ from flint import arb
 from asymptotics.catalogue.models import LINEAR
 from asymptotics.data.dataset import Dataset
 from asymptotics.numerics.arithmetic import floats
-from asymptotics.numerics.precision import decimal, precision
+from asymptotics.numerics.precision import Floats, balls, decimal, precision
 from asymptotics.predict.references.geometry import solve_geometry
-from asymptotics.predict.sample import Sample
 from asymptotics.problem.architecture import Architecture
 from asymptotics.problem.models import Model
 from verify.run.arguments import Subject
@@ -64,6 +63,7 @@ def items() -> Iterator[Item]:
             "larger under normalized GD even though the loss is far lower.",
             "A dip in the angle is the direction swinging past ŵ. The loss is drawn down to "
             f"{LEAST_DRAWN:g}.",
+            "Late in the run the normalized steps oscillate, and their figures depend on rounding.",
             "No theorem covers ReLU, or normalized steps of fixed length, so there is no verdict.",
         ],
         rank=1,
@@ -77,9 +77,11 @@ def _gaussians() -> DataFile:
     return DataFile.of("gaussians", np.random.default_rng(SEED).normal(centres, DEVIATION), labels)
 
 
-def _samples(dataset: Dataset, layers: Model, relu: bool, normalized: bool) -> list[Sample]:
-    """Of the network that has these layers, at the times that are shown. A formula's parameters
-    lie in θ in the order in which it names them, so it names the first layer first."""
+def _path(
+    dataset: Dataset, layers: Model, relu: bool, normalized: bool
+) -> Iterator[tuple[Floats, arb]]:
+    """θ and the loss of the network that has these layers, at the times that are shown. A formula's
+    parameters lie in θ in the order in which it names them, so it names the first layer first."""
     *hidden, last = layers.shapes
     signals = "".join(f"h = {'relu' if relu else ''}({name} @ h); " for name in hidden)
     start = layers.parameters(layers.random_start(SEED, 0.5**0.5))
@@ -87,8 +89,10 @@ def _samples(dataset: Dataset, layers: Model, relu: bool, normalized: bool) -> l
     options |= {"optimizer": FIXED_LENGTH if normalized else "gd", "until": STEPS, "at": SHOWN}
     plan = read_plan(Subject("logistic", is_loss=True), options, Scope.NOTHING)
     mean = replace(dataset, divisor=Fraction(POINTS))
-    samples = execute(run_spec(plan, mean)).trajectory.samples
-    return [samples[k] for k in plan.stops.among([sample.log_t for sample in samples])]
+    samples = execute(spec := run_spec(plan, mean)).trajectory.samples
+    for k in plan.stops.among([sample.log_t for sample in samples]):
+        margins = balls(spec.problem.margins_at(theta := floats(samples[k].theta)))
+        yield theta, sum((-u).exp().log1p() for u in margins) / arb(POINTS)
 
 
 def _trained(data: DataFile, depth: int, relu: bool, normalized: bool) -> Evidence:
@@ -98,12 +102,12 @@ def _trained(data: DataFile, depth: int, relu: bool, normalized: bool) -> Eviden
         gamma, w_hat = float(geometry.gamma()), geometry.w_hat().astype(float)
     layers = Model(Architecture(LINEAR, depth, WIDTH), dataset)
     series: dict[str, list[tuple[float, arb]]] = {"loss": [], "angle": [], "margin gap": []}
-    for t, sample in zip(SHOWN, _samples(dataset, layers, relu, normalized), strict=True):
-        product = layers.predictor(floats(sample.theta))
+    for t, (theta, loss) in zip(SHOWN, _path(dataset, layers, relu, normalized), strict=True):
+        product = layers.predictor(theta)
         unit = product / np.linalg.norm(product)
         angle = abs(np.angle(complex(*unit) / complex(*w_hat)))
         gap = gamma - (dataset.floats @ unit).min()
-        for name, value in zip(series, (sample.log_loss.mid().exp(), angle, gap), strict=True):
+        for name, value in zip(series, (loss.mid(), angle, gap), strict=True):
             series[name].append((math.log(t), arb(value)))
 
     kind, style = "ReLU" if relu else "linear", "-" if normalized else "--"
