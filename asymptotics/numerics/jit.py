@@ -8,8 +8,8 @@ import numpy as np
 from numba import njit
 from numba.core.caching import FunctionCache, IndexDataCacheFile
 from numba.core.ccallback import CFunc
+from numpy.typing import NDArray
 
-from asymptotics.numerics.precision import Floats
 from asymptotics.sources import source_digest
 
 
@@ -56,7 +56,7 @@ def c_function(function: Any, signature: Any) -> Any:
     return made
 
 
-def aligned(rows: int, columns: int) -> Floats:
+def aligned(rows: int, columns: int) -> NDArray[np.float64]:
     """Zeros that start on a cache line and share none with another array, or another thread."""
     room = np.zeros(rows * columns + 32)
     first = 8 + (-room.ctypes.data % 64) // 8
