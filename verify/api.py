@@ -44,7 +44,7 @@ def simulate(
     f: "Formula | None" = None,
     *,
     loss: "Formula | None" = None,
-    **options: Unpack[o.SimulateOptions],
+    **options: Unpack[o.SimulationOptions],
 ) -> Result:
     """Train to exactly the time asked, and judge nothing."""
     subject = _subject(f, loss)

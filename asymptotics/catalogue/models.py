@@ -35,6 +35,15 @@ def _product(depth: int) -> str:
     return " @ ".join([*reversed([*_layers(depth, 1)]), "x"])
 
 
+def _filters(depth: int, _width: int) -> Shapes:
+    return {**{f"w{k}": ("d",) for k in range(1, depth)}, f"w{depth}": ("K?", "d")}
+
+
+def _convolutions(depth: int) -> str:
+    """Each is circular, and as wide as the point."""
+    return f"w{depth} @ {'conv(' * (depth - 1)}x" + "".join(f", w{k})" for k in range(1, depth))
+
+
 LINEAR = ModelEntry("linear", _product, _layers, depth=1, width=3)
 MODELS = {
     entry.name: entry
@@ -47,5 +56,6 @@ MODELS = {
             depth=2,
             starts_at_ones=True,
         ),
+        ModelEntry("convolution", _convolutions, _filters, depth=2),
     )
 }

@@ -7,9 +7,9 @@ from functools import cache, partial
 from typing import Any
 
 import numpy as np
-from flint import arb, arb_mat
+from flint import arb, arb_mat, ctx
 
-from asymptotics.numerics.local_mpmath import local_context
+from asymptotics.numerics.local_mpmath import context_of, local_context
 from asymptotics.numerics.precision import Array, Floats, balls, midpoints, to_array, to_matrix
 
 EPSILON = 2.0**-52
@@ -80,6 +80,18 @@ class Float64:
 
         factors, pivots, _ = dgetrf(matrix.T, overwrite_a=True)  # the transpose needs no copy
         return lambda right: dgetrs(factors, pivots, right, trans=1)[0]
+
+
+def conditioned(matrix: Floats) -> tuple[Callable[[Floats], Floats], float]:
+    """A solver for this matrix, and an estimate of its condition number with its columns scaled."""
+    from scipy.linalg.lapack import dgecon, dgetrf, dgetrs
+
+    if not len(matrix):
+        return np.asarray, 1
+    sizes = np.abs(matrix).sum(axis=0)
+    factors, pivots, _ = dgetrf(matrix / sizes, overwrite_a=True)
+    inverse = dgecon(factors, 1)[0] if np.isfinite(factors).all() else 0
+    return lambda right: dgetrs(factors, pivots, right)[0] / sizes, 1 / max(inverse, 1e-300)
 
 
 @dataclass(frozen=True)
@@ -169,3 +181,10 @@ Arithmetic = Float64 | Balls | Mpmath
 PRECISE: dict[str, Callable[[int], Arithmetic]] = {"flint": Balls, "mpmath": Mpmath}
 """The types of any precision, by the names that users give them."""
 FLOAT64 = Float64()
+
+
+def arithmetic_of(values: Array) -> Arithmetic:
+    """Balls are taken to have the current precision."""
+    if values.dtype != object:
+        return FLOAT64
+    return Mpmath(context.prec) if (context := context_of(values)) else Balls(ctx.prec)

@@ -67,7 +67,7 @@ def log2_size(x: arb) -> float:
     if not x.mid().is_finite():
         return math.inf
     mantissa, exponent = x.mid().man_exp()
-    return float(int(exponent) + mantissa.bit_length()) if mantissa else -math.inf
+    return float(arb(exponent + mantissa.bit_length())) if mantissa else -math.inf
 
 
 def to_mpf(x: arb) -> mpmath.mpf:

@@ -50,6 +50,8 @@ def largest_eigenvalue(times: Callable[[Floats], Floats], size: int) -> float:
     """By Lanczos's method, from the matrix's product with a vector."""
     from scipy.sparse.linalg import LinearOperator, eigsh
 
+    if size < 4:
+        return float(np.linalg.eigvalsh([times(axis) for axis in np.eye(size)])[-1])
     start = np.random.default_rng(0).normal(size=size)
     if not times(start).any():
         return 0.0

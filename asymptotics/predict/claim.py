@@ -73,6 +73,14 @@ class Summand(NamedTuple):
     """Whether it is known not to change its sign."""
 
 
+class Leading(NamedTuple):
+    """The leading term of a right side that has several."""
+
+    share: Callable[[Sample], arb]
+    """Of the whole side. It tends to 1."""
+    uncertainty: float
+
+
 @dataclass(frozen=True, eq=False)
 class Clause:
     """One comparison, such as margin_gap = O(1/log(t))."""
@@ -84,6 +92,7 @@ class Clause:
     latex: str
     uncertainty: float = 0.0
     """The relative error of a right side whose constant had to be read from the run."""
+    leading: Leading | None = None
     free: Fraction | None = None
     """The power of C, if the right side has that factor, and any value of it will do."""
     strict: bool = False

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from fractions import Fraction
 
 import sympy
 
@@ -21,12 +22,18 @@ _SHARE_OF_TIME = 0.75
 
 
 def derive(
-    tail: Tail, *, assume: Iterable[str] = (), terms: int = 1, depth: int = 1, seconds: float = 20
+    tail: Tail,
+    *,
+    assume: Iterable[str] = (),
+    terms: int = 1,
+    depth: Fraction | int = 1,
+    of_model: bool = False,
+    seconds: float = 20,
 ) -> Derivation:
     """Everything that follows from the tail alone, in this much processor time.
 
     `assume` holds inequalities on the parameters, such as "0<a<1"; `terms` is the number of terms
-    of g wanted, and `depth` the number of layers.
+    of g wanted, and `depth` the number of layers, or with `of_model` the degree.
     """
     parameters = tail.parameters
     if len(parameters) > MAX_PARAMETERS:
@@ -39,7 +46,7 @@ def derive(
     f, loss, *constraints = (
         None if each is None else each.xreplace(new) for each in (tail.f, tail.loss, *constraints)
     )
-    blank = Derivation(replace(tail, f=f, loss=loss, renamed=tuple(names.items())), depth)
+    blank = Derivation(replace(tail, f=f, loss=loss, renamed=tuple(names.items())), depth, of_model)
     share = _SHARE_OF_TIME * seconds
     try:
         found = run_in_worker(derive_cases, blank, terms, constraints, share, seconds=seconds)

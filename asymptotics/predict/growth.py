@@ -30,8 +30,8 @@ class GrowthValue:
 class Growth:
     """g for one tail and depth. Remembers its answers, and starts each search from the last."""
 
-    def __init__(self, tail: NumericTail, depth: int = 1):
-        self._tail, self._exponent = tail, Exponent(tail.evaluate, 1, Fraction(2, depth) - 1)
+    def __init__(self, tail: NumericTail, depth: Fraction | int = 1):
+        self._tail, self._exponent = tail, Exponent(tail.evaluate, 1, 2 / Fraction(depth) - 1)
         with precision(64):
             self._floor = last_break(tail.level_breaks)
         self._guess = self._floor

@@ -10,6 +10,7 @@ import math
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from fractions import Fraction
 from functools import cache
 from typing import NamedTuple
 
@@ -17,7 +18,7 @@ import sympy
 from flint import arb
 
 from asymptotics.formula.evaluate import value_of
-from asymptotics.numerics.precision import decimal, precision
+from asymptotics.numerics.precision import ball, decimal, precision
 from asymptotics.predict.asymptote import constant
 from asymptotics.predict.claim import latex_number
 from asymptotics.predict.sample import ExactFormula, Sample, Side
@@ -129,7 +130,7 @@ def leading_in_t(
     flow_s = sympy.Rational(setting.schedule_law.power) * S + sympy.log(pace)
     formula = in_s(formula, tail, whole=True).xreplace({S: flow_s})
     formula = formula.xreplace({steps: S, pace: numbers[ETA], **numbers})
-    if formula.has(G) and tail.holds("slope-to-zero") and not tail.is_deep:
+    if formula.has(G) and tail.holds("slope-to-zero") and not (tail.is_deep or tail.of_model):
         formula = formula.xreplace({G: sympy.oo})  # 1/g is of lower order than 1/(g f′)
         return [formula] if formula.is_positive and is_closed(formula) else []
     return [formula] if is_closed(formula) else []
@@ -146,11 +147,18 @@ class Law:
     """Of the constants that were read from the run."""
     two_sided: bool = False
     """Whether `rates` is to cover the errors below the constants as well as above."""
+    exponents: Mapping[sympy.Symbol, Fraction] = field(default_factory=dict)
+    """Those that are printed in decimals."""
 
     @property
     def constants(self) -> dict[sympy.Symbol, arb]:
         gamma = {GAMMA: self.setting.geometry.gamma()} if self.setting.has_margin else {}
-        return {**gamma, ETA: self.setting.pace(), **self.given}
+        exponents = {x: ball(value) for x, value in self.exponents.items()}
+        return {**gamma, ETA: self.setting.pace(), **exponents, **self.given}
+
+    @property
+    def with_exponents(self) -> sympy.Expr:
+        return self.formula.xreplace({x: sympy.Rational(v) for x, v in self.exponents.items()})
 
     @property
     def moved(self) -> "Law":
@@ -165,12 +173,8 @@ class Law:
         constants = self.constants
 
         def value(symbol: sympy.Symbol) -> arb:
-            measure = NOTATION[symbol].value
-            return (
-                measure(self.setting, sample)
-                if symbol not in constants and measure
-                else constants[symbol]
-            )
+            measure = None if symbol in constants else NOTATION[symbol].value
+            return measure(self.setting, sample) if measure else constants[symbol]
 
         return evaluate(self.formula, value)
 
@@ -180,7 +184,9 @@ class Law:
             first = self.where(lower) if self.two_sided else self
             ends = [first, self.moved] if self.errors else [self]
             return [
-                x for end in ends for x in leading_in_t(self.formula, self.setting, end.constants)
+                x
+                for end in ends
+                for x in leading_in_t(self.with_exponents, self.setting, end.constants)
             ]
 
     def side(self) -> "LawSide":

@@ -4,14 +4,16 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from fractions import Fraction
 
+import numpy as np
 from flint import arb
 
 from asymptotics.numerics.arithmetic import Balls, floats
-from asymptotics.numerics.precision import ball_length, decimal
+from asymptotics.numerics.precision import Array, ball_length, decimal
 from asymptotics.predict.claim import GAP, Claim, Clause, Kind, Origin, compare, number
 from asymptotics.predict.hypotheses import Samples
 from asymptotics.predict.references import Reference
 from asymptotics.predict.references.in_norm import MaxMargin
+from asymptotics.predict.references.stationary.equations import FLAT
 from asymptotics.predict.references.vertex import Vertex, vertex_near
 from asymptotics.predict.sample import OBSERVABLES, Quantity, Side, named
 from asymptotics.predict.setting import Setting
@@ -28,11 +30,23 @@ _EXACT_SIZES: dict[Norm, Callable[[Sequence[Fraction]], Fraction | int]] = {
 
 
 def limit_of(setting: Setting, samples: Samples) -> Reference | None:
-    """Newton's is read from its last steps, and is None while they show none."""
+    """That of w. Newton's is read from its last steps, and is None while they show none."""
+    if setting.is_general:
+        return None
     if not setting.rule.second_order:
         return setting.limit
     move = floats(samples[-1].w - samples[max(len(samples) - 2, 0)].w)
     return vertex_near(setting.geometry, move)
+
+
+def predictor_of(setting: Setting) -> Array | None:
+    """That of a model's limit, unless the other limits beside it have other predictors."""
+    point, model = setting.point, setting.model
+    if point is None or point.is_left or not (model.has_predictor and setting.has_margin):
+        return None
+    v, w = floats(point.direction)[None], model.predictor(point.direction)
+    moved = model.varied(v, 0 * floats(w)[None], point.flat)[0] if len(point.flat) else 0
+    return w if np.linalg.norm(moved) < FLAT * np.linalg.norm(floats(w)) else None
 
 
 def gap_in(norm: Norm, limit: Reference, setting: Setting) -> arb | None:

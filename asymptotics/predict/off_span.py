@@ -16,6 +16,7 @@ from flint import arb, ctx
 from asymptotics.numerics.exact import fraction, rational
 from asymptotics.numerics.precision import (
     Array,
+    ball,
     ball_length,
     balls,
     decimal,
@@ -23,13 +24,12 @@ from asymptotics.numerics.precision import (
     plus_minus,
     precision,
 )
+from asymptotics.predict.displacement import EARLY
 from asymptotics.predict.references.geometry.symmetry import is_invariant, spans
 from asymptotics.predict.sample import Sample
 from asymptotics.predict.setting import Setting
 from asymptotics.predict.small import log_weight
 
-EARLY = 0.7
-"""The constant is read no later than this power of the last log t."""
 BEFORE, LEFT_TO_GO = 1.5, 10
 """It is read again at a log t smaller by the first factor. If it converges like log(t)^(−1/4) or
 faster, its error is at most the second factor times the difference."""
@@ -125,7 +125,7 @@ def _early(samples: Sequence[Sample]) -> tuple[Sample, Sample]:
 
 def _read_early(setting: Setting, samples: Sequence[Sample]) -> OffSpan:
     read, before = _early(samples)
-    power = 1 - arb(1) / setting.model.layer_count
+    power = 1 - 1 / ball(setting.model.positive_degree)
     size, previous = (sample.off_span / sample.norm**power for sample in (read, before))
     error = (LEFT_TO_GO * abs(size - previous) if before is not read else size).abs_upper()
     name, when = "|rho|" if setting.model.is_linear else "c", decimal(read.log_t, 3)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple, Protocol, TypeAlias
+from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 import sympy
@@ -32,6 +32,25 @@ class ModelSample(NamedTuple):
     min_margin: arb
     normalized_margin: arb
     """The least margin over ‖θ‖^L; nan unless the model has a degree L."""
+    extent: arb
+    pair: Array
+    """θ and its shadow, exactly."""
+    weights: Floats | None = None
+    """In proportion to each row's in the gradient, if the run follows the flow."""
+
+
+class LimitSample(NamedTuple):
+    """A model's θ beside the limit of its run."""
+
+    gap: arb
+    angle: arb
+    offsets: Floats
+    """θ/‖θ‖ less the limit, and the same of the shadow, both over `scale`."""
+    scale: arb
+    imbalance: float
+    """How far the supports' shares of the gradient are from their limits, in all."""
+    outside: float
+    """The other rows' share."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,6 +95,7 @@ class Sample:
     scatter: Scatter | None = None
     model: ModelSample | None = None
     """None for a linear model."""
+    to_limit: LimitSample | None = None
     loss: arb | None = None
     """L itself, for a loss that has no tail and may be zero or negative."""
 
@@ -99,6 +119,11 @@ class Sample:
                 gaps={norm: wider(gap, scatter.any_gap) for norm, gap in self.gaps.items()},
                 scatter=None,
             )
+
+    @property
+    def extent(self) -> arb:
+        """The size that margins are in proportion to: ‖w‖, or if there is no predictor ‖θ‖^L."""
+        return self.model.extent if self.model and not len(self.w) else self.norm
 
     @property
     def separated(self) -> bool:
@@ -150,6 +175,8 @@ class Side:
     """Whether it is computed in float64, so that more digits of w do not help it."""
     is_own: bool = False
     """Whether it has a function of the user's, whose name may be that of a law's quantity."""
+    of_parameters: bool = False
+    """Whether it turns on the direction of a model's θ."""
     jumps: bool = False
     """Whether it is the largest value between checkpoints of a quantity that is not smooth."""
     formula: Callable[[DataConstants], ExactFormula | None] = lambda _: None
@@ -192,3 +219,21 @@ OBSERVABLES: Mapping[str, Side] = {
         Side("minimiser_distance", r"\lVert P_V w - \bar v \rVert", lambda s: s.minimiser_distance),
     )
 }
+
+
+def _part(whole: str, name: str) -> Quantity:
+    return lambda sample: getattr(getattr(sample, whole), name, arb.nan())
+
+
+_TURNS: Mapping[str, Any] = {"directional": True, "of_parameters": True}
+OF_A_MODEL: Mapping[str, Side] = {
+    term.text: term
+    for term in (
+        Side("theta_norm", r"\lVert \theta \rVert", _part("model", "theta_norm")),
+        Side("min_margin", r"q_{\min}", _part("model", "min_margin")),
+        Side("normalized_margin", r"\tilde\gamma", _part("model", "normalized_margin"), **_TURNS),
+        Side("limit_gap", r"\gamma - \tilde\gamma", _part("to_limit", "gap"), **_TURNS),
+        Side("limit_angle", r"\angle(\theta, \theta^*)", _part("to_limit", "angle"), **_TURNS),
+    )
+}
+"""Those of a model that is not linear."""

@@ -17,6 +17,8 @@ from asymptotics.predict.references.in_norm import MaxMargin, max_margin
 from asymptotics.predict.references.overlap import Overlap
 from asymptotics.predict.references.polynomial import PolynomialLimit
 from asymptotics.predict.references.spectral import spectral_margin
+from asymptotics.predict.references.stationary.point import KKTPoint
+from asymptotics.predict.sample import OBSERVABLES, OF_A_MODEL, Side
 from asymptotics.predict.symbolic.result import Derivation
 from asymptotics.problem.models import Model
 from asymptotics.problem.norms import L2, Norm, SpectralNorm
@@ -41,6 +43,27 @@ class Setting:
     """How many terms of w, the gap and the angle are to be stated."""
     validation: Objective | None = None
     """That of the points that are held out."""
+    is_judged: bool = True
+    """False for a plain simulation."""
+    point: KKTPoint | None = None
+    """The limit of a model's run, once that has been read."""
+
+    @property
+    def is_general(self) -> bool:
+        """Whether the model is one whose limit the data alone does not fix."""
+        return self.model.is_general
+
+    @property
+    def reads_limit(self) -> bool:
+        """Whether θ/‖θ‖ is expected to tend to a KKT point, and that is looked for."""
+        is_fast = self.derivation.kind == "super-polynomial"
+        return self.is_judged and is_fast and self.rule.follows_flow and not self.model.is_linear
+
+    @property
+    def gap(self) -> Side:
+        """That of which the margin law speaks."""
+        is_own = self.is_general and self.reads_limit
+        return OF_A_MODEL["limit_gap"] if is_own else OBSERVABLES["margin_gap"]
 
     @property
     def has_margin(self) -> bool:
@@ -136,7 +159,9 @@ class Setting:
 
     @cached_property
     def growth(self) -> Growth:
-        return (PathGrowth if self.rule.penalised else Growth)(self.tail, self.model.layer_count)
+        return (PathGrowth if self.rule.penalised else Growth)(
+            self.tail, self.model.positive_degree
+        )
 
     @property
     def schedule_law(self) -> PowerLaw:
@@ -163,17 +188,21 @@ class Setting:
     def log_t_at(self, log_g: arb) -> arb:
         """When g has this size, in the long run."""
         (f,), (slope,) = self.tail.evaluate(np.array([log_g.exp().mid()]))
-        depth = arb(self.model.layer_count)
-        gain = depth.log() + (2 - 2 / depth) * (log_g - self.geometry.gamma().log())
+        gain = self.log_gain() + ball(2 - 2 / self.model.positive_degree) * log_g
         log_flow_time = f + log_g if self.rule.penalised else f - slope.log() - gain
         return (log_flow_time - self.pace().log()) / ball(self.schedule_law.power)
 
     def g(self, log_flow_time: arb) -> GrowthValue:
-        """g and f′(g), where dg/dt = L·(g/γ)^(2−2/L)·exp(−f(g)) at depth L."""
-        depth = self.model.layer_count
-        if not self.model.is_linear:
-            log_flow_time += arb(depth).log() - (2 - arb(2) / depth) * self.geometry.gamma().log()
-        return self.growth.at(log_flow_time)
+        """g and f′(g), where dg/dt is the gain times g^(2−2/L)·exp(−f(g))."""
+        return self.growth.at(log_flow_time + (0 if self.model.is_linear else self.log_gain()))
+
+    def log_gain(self) -> arb:
+        """That of L²γ^(2/L) for a model, and of L·γ^(2/L−2) for a linear network, whose γ is the
+        data's. A constant factor here changes no leading term of g."""
+        degree = ball(self.model.positive_degree)
+        if not self.is_general:
+            return degree.log() + (2 / degree - 2) * self.geometry.gamma().log()
+        return 2 * degree.log() + 2 / degree * (self.point.gamma.log() if self.point else 0)
 
 
 @lru_cache(maxsize=8)

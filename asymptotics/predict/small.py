@@ -9,7 +9,7 @@ u f′·log 2, so that the oscillations of a tail average out.
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from enum import Enum
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import numpy as np
 import sympy
@@ -20,12 +20,14 @@ from asymptotics.formula.evaluate import compile_expr
 from asymptotics.formula.parser import U
 from asymptotics.numerics.precision import ball, ball_length, decimal
 from asymptotics.predict.offsets import OffsetRole, offset_role, support_offsets
-from asymptotics.predict.sample import Quantity, Sample
+from asymptotics.predict.references.stationary.point import KKTPoint, PointKind
+from asymptotics.predict.sample import OF_A_MODEL, Quantity, Sample
 from asymptotics.predict.setting import Setting
 from asymptotics.problem.norms import L2
 
 SHARE_ERROR = 0.01
 """Of a share of the gradient, which is found in float64 and moves a little from step to step."""
+_ANGLE = "the angle between θ and its limit"
 LATE_SHARE = 1e-3
 """Of f, beside its leading term: less than this moves no onset."""
 
@@ -43,6 +45,8 @@ class SmallParameter:
     """Its formula and its meaning."""
     size: Quantity
     decay: Decay = Decay.POWER
+    power: Callable[[Sample], float] = lambda _: 1
+    """Of 1/f(g), if it falls like a power."""
 
 
 def f_at(setting: Setting, margin: arb) -> arb:
@@ -89,7 +93,7 @@ def small_parameters(setting: Setting, first: Sample) -> Iterator[SmallParameter
         )
     if setting.rule.follows_flow:
         yield from _of_the_rule(setting)
-    if not setting.has_margin:
+    if not (setting.has_margin or setting.is_general):
         return
     if offsets := setting.separable.row_offsets:
         largest = ball(max(map(abs, offsets)))
@@ -100,7 +104,7 @@ def small_parameters(setting: Setting, first: Sample) -> Iterator[SmallParameter
         last = ball(max(max(kinks), 0))
         yield SmallParameter("the last kink of f, over g,", lambda s: last / s.least_margin)
     if tail.kind == "polynomial":
-        yield SmallParameter("‖w₀‖/‖w‖, the start's part of w,", lambda s: first.norm / s.norm)
+        yield SmallParameter("‖w₀‖/‖w‖, the start's part of w,", lambda s: first.extent / s.extent)
         return
     yield SmallParameter(
         "1/(g f′), in which the laws are expanded,",
@@ -108,8 +112,11 @@ def small_parameters(setting: Setting, first: Sample) -> Iterator[SmallParameter
     )
     if tail.holds("sharp-laws"):
         yield SmallParameter("f″/f′²", lambda s: _curvature(setting, s.least_margin.mid()))
+    if setting.is_general:
+        yield from [_of_the_limit(setting, setting.point)] if setting.point else []
+        return
     euclidean = setting.training.norm is L2
-    rate = setting.geometry.slowest / setting.model.layer_count if euclidean else 1
+    rate = setting.geometry.slowest / setting.model.positive_degree if euclidean else 1
     start = f_at(setting, first.least_margin.max(1)).max(0)
     if not setting.rule.penalised:
         yield SmallParameter(
@@ -127,10 +134,44 @@ def small_parameters(setting: Setting, first: Sample) -> Iterator[SmallParameter
         yield from _euclidean(setting, form)
 
 
+def of_the_direction(setting: Setting) -> Iterator[SmallParameter]:
+    """What a claim on the direction of a model's θ must wait for, beyond what every claim does."""
+    if (point := setting.point) is None or not setting.is_general:
+        return
+    power, slowest = partial(_in_f, setting, point), ball(point.slowest)
+
+    def share(name: str) -> Quantity:
+        return lambda sample: arb(getattr(sample.to_limit, name, np.nan), SHARE_ERROR / 100)
+
+    name = f"1/g^{decimal(point.slowest, 3)}, by which θ nears its limit,"
+    yield SmallParameter(name, lambda s: s.least_margin**-slowest, power=power)
+    yield SmallParameter(_ANGLE, OF_A_MODEL["limit_angle"].of, power=power)
+    if not setting.tail.oscillates:
+        name = "the distance of the supports' shares of the gradient from their limits"
+        yield SmallParameter(name, share("imbalance"), power=power)
+    name = "the share of the gradient from rows that are no supports in the limit"
+    yield SmallParameter(name, share("outside"), Decay.EXPONENTIAL)
+
+
+def _of_the_limit(setting: Setting, point: KKTPoint) -> SmallParameter:
+    """No run passes the global max margin, so there the gap alone bounds what is yet to change."""
+    power, gap = partial(_in_f, setting, point), OF_A_MODEL["limit_gap"].of
+    if point.kind is PointKind.GLOBAL:
+        return SmallParameter("the gap over γ", lambda s: gap(s) / point.gamma, power=power)
+    return SmallParameter(_ANGLE, OF_A_MODEL["limit_angle"].of, power=power)
+
+
+def _in_f(setting: Setting, point: KKTPoint, sample: Sample) -> float:
+    """The power of 1/f(g) by which a model's run nears its limit."""
+    g = sample.least_margin.mid()
+    (f,), (slope,) = setting.tail.evaluate(np.array([g]))
+    return min(float(point.slowest) * float(f / (g * slope)), 1) if f * slope > 0 else 1
+
+
 def unbounded_delay(setting: Setting) -> str:
     """Why the direction of w may change its rate at any later time, if it may. Where no law says
     what the rate becomes, no run is then long enough."""
-    if not (setting.has_laws and setting.has_margin):
+    if setting.is_general or not (setting.has_laws and setting.has_margin):
         return ""
     if setting.rule.points_per_step is not None:
         return "the noise of the batches may set the rate, and the skip ahead leaves it out"

@@ -96,6 +96,12 @@ class Theorem:
     """False if it also speaks of data that has no separable row."""
     judged = True
     """False if it gets no finding, and only says what to expect of other claims."""
+    of_models = False
+    """Whether it speaks of the parameters of any model that is not linear. If not, it speaks of the
+    predictor of a linear network."""
+
+    def is_judged(self, setting: Setting) -> bool:
+        return self.judged
 
     @property
     def title(self) -> str:
@@ -136,7 +142,7 @@ class Theorem:
         hypotheses = [found for each in conditions for found in each.hypotheses(setting, samples)]
         head = self.id, self.origin, self.source, hypotheses, self.clauses(setting, samples)
         claim = Claim(*head, self.tight(setting), small=self.small_parameters(setting))
-        return replace(claim, judged=self.judged, reconstructed=self.reconstructed)
+        return replace(claim, judged=self.is_judged(setting), reconstructed=self.reconstructed)
 
     def is_derived(self, tail: Derivation) -> bool:
         """Whether `derive` lists it for this tail and depth."""

@@ -15,6 +15,7 @@ from asymptotics.formula.arrays.parser import ArrayFormula
 from asymptotics.formula.arrays.symbolic import from_sympy
 from asymptotics.formula.arrays.tracing import Traced, Untraceable, node_of, tracing
 from asymptotics.numerics.precision import Array
+from asymptotics.problem.torch_model import TorchModel
 
 OF_THE_POINT = ("x", "y")
 SHAPE_ADVICE = "a parameter has d entries unless --shape gives it others, as in --shape W=6,d"
@@ -22,8 +23,9 @@ SHAPE_ADVICE = "a parameter has d entries unless --shape gives it others, as in 
 
 @dataclass(frozen=True, eq=False)
 class Architecture:
-    source: ModelEntry | str | Callable[..., Any] = LINEAR
-    """An entry of the catalogue, a formula, or a function of x, perhaps y, and the parameters."""
+    source: ModelEntry | TorchModel | str | Callable[..., Any] = LINEAR
+    """An entry of the catalogue, a module, a formula, or a function of x, perhaps y, and the
+    parameters."""
     depth: int = 1
     width: int | None = None
     shapes: Shapes = field(default_factory=dict)
@@ -38,6 +40,10 @@ class Architecture:
         return self.source if isinstance(self.source, ModelEntry) else None
 
     @property
+    def is_one_layer(self) -> bool:
+        return self.source is LINEAR and self.depth == 1
+
+    @property
     def formula(self) -> str | None:
         if self.entry is not None:
             return self.entry.formula(self.depth)
@@ -46,7 +52,7 @@ class Architecture:
     @property
     def names(self) -> set[str]:
         """Those that could be given a value."""
-        if self.entry is not None:
+        if isinstance(self.source, ModelEntry | TorchModel):
             return set()
         if callable(self.source):
             return set(inspect.signature(self.source).parameters) - {*OF_THE_POINT}
@@ -66,7 +72,9 @@ class Architecture:
         for name in own:
             parameter(name)
         try:
-            if self.formula is None:
+            if isinstance(self.source, TorchModel):
+                value = self.source.graph(x, list(map(parameter, self.source.start)))
+            elif self.formula is None:
                 value = self._traced(known, parameter)
             else:
                 value = ArrayFormula(self.formula, "the model").read(known, parameter)[0]

@@ -2,11 +2,10 @@
 
 from functools import cached_property
 
-import numpy as np
-
 from asymptotics.formula.arrays.rounding import Perturbation
 from asymptotics.numerics.arithmetic import Arithmetic
 from asymptotics.numerics.precision import Array
+from asymptotics.problem.margins import ModelRows
 from asymptotics.problem.training import Problem
 
 
@@ -16,28 +15,12 @@ class Evaluator:
     def __init__(
         self, problem: Problem, number: Arithmetic, errors: Perturbation | None = None
     ) -> None:
-        self.model = problem.model if errors is None else problem.model.with_errors(errors)
-        self.objective, self.number = problem.objective, number
-        if self.model.has_predictor:
-            rows = problem.dataset.matrix_in(number, np.arange(problem.dataset.n))
-            self._times_rows, self._sum_of_rows = rows.multipliers()
-        else:
-            self._columns = self.model.columns(number)
+        model = problem.model if errors is None else problem.model.with_errors(errors)
+        self.objective, self.rows = problem.objective, ModelRows(model, problem.dataset, number)
 
     def at(self, thetas: Array, factors: Array | None = None) -> "Evaluation":
         """`factors` multiply the rows' losses, as a batch does."""
         return Evaluation(self, thetas, factors)
-
-    def margins(self, thetas: Array) -> Array:
-        if self.model.has_predictor:
-            return self._times_rows(self.model.predictor(thetas))
-        return self.number.exact(self.model.margins(thetas, self._columns))
-
-    def descent(self, thetas: Array, weights: Array) -> Array:
-        """The gradient in θ of the sum of the margins times these weights."""
-        if self.model.has_predictor:
-            return self.number.exact(self.model.pull_back(thetas, self._sum_of_rows(weights)))
-        return self.number.exact(self.model.descent(thetas, self._columns, weights))
 
 
 class Evaluation:
@@ -45,7 +28,7 @@ class Evaluation:
 
     def __init__(self, evaluator: Evaluator, thetas: Array, factors: Array | None) -> None:
         self._evaluator, self._thetas, self._factors = evaluator, thetas, factors
-        self.margins = evaluator.margins(thetas)
+        self.margins = evaluator.rows.margins(thetas)
 
     @cached_property
     def weights(self) -> Array:
@@ -54,7 +37,8 @@ class Evaluation:
 
     @cached_property
     def gradient(self) -> Array:
-        return -self._evaluator.descent(self._thetas, self.weights)
+        rows = self._evaluator.rows
+        return -rows.number.exact(rows.descent(self._thetas, self.weights))
 
     @cached_property
     def losses(self) -> Array:

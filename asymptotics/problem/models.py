@@ -6,11 +6,13 @@ its leading axes, of any number type. If the score is w(θ)·x, then w is the mo
 
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
-from flint import ctx
+from flint import arb
 
 from asymptotics.catalogue.models import LINEAR
 from asymptotics.data.dataset import Dataset
@@ -18,19 +20,24 @@ from asymptotics.errors import InputError
 from asymptotics.formula.arrays import analysis, graph
 from asymptotics.formula.arrays.derivative import gradients, on_many
 from asymptotics.formula.arrays.functions import inner, transpose
-from asymptotics.formula.arrays.graph import FixedArray, Node, Shape, reshape, shown, take, variable
+from asymptotics.formula.arrays.graph import Node, Shape, reshape, shown, take, variable
 from asymptotics.formula.arrays.interpreter import Interpreter
+from asymptotics.formula.arrays.names import entry_name
 from asymptotics.formula.arrays.rounding import LEAST, MOVED, Perturbation, perturbed
-from asymptotics.numerics.arithmetic import FLOAT64, Arithmetic, Balls, Mpmath
+from asymptotics.numerics.arithmetic import (
+    Arithmetic,
+    arithmetic_of,
+    length,
+)
 from asymptotics.numerics.copying import Copyable
-from asymptotics.numerics.local_mpmath import context_of
-from asymptotics.numerics.precision import Array, Floats, balls, dense
+from asymptotics.numerics.precision import Array, Floats, ball, balls, dense
 from asymptotics.problem.architecture import SHAPE_ADVICE, Architecture
 
 MOST_PARAMETERS = 50_000
 """Of a model that is not linear: a result holds them all, at every checkpoint."""
-MOST_COLLOCATED = 600
-"""In a deep network that skips steps, whose linear systems are dense in the weights."""
+MOST_COLLOCATED, MOST_GRADIENT_ENTRIES = 3000, 2 * 10**7
+"""The parameters, and the parameters times the rows, of a model that skips steps. Its linear
+systems are dense in both."""
 MOST_HELD = 2 * 10**8
 """The numbers that one pass over the data may keep for the gradient."""
 
@@ -41,6 +48,36 @@ class Scoring(NamedTuple):
     columns: Node
     """As `Model.columns` gives them."""
     scores: Node
+
+
+@dataclass(eq=False)
+class Differentiated:
+    """A vector that depends on the parameters, and the graphs of its derivatives."""
+
+    value: Node
+    parameters: list[Node]
+    columns: Node | None
+
+    def __post_init__(self) -> None:
+        self.seed = variable("seed", self.value.shape)
+        self.changes = [variable(f"change {k}", x.shape) for k, x in enumerate(self.parameters)]
+
+    def given(self, columns: Array | None) -> list[tuple[Node, Array]]:
+        return [] if self.columns is None or columns is None else [(self.columns, columns)]
+
+    @cached_property
+    def pulled(self) -> list[Node]:
+        return gradients(self.value, self.seed, self.parameters)
+
+    @cached_property
+    def held(self) -> int:
+        return sum(each.size for each in graph.ordered(self.pulled))
+
+    @cached_property
+    def varied(self) -> list[Node]:
+        """change·pulled is linear in the seed, so its gradient there is the change of the value."""
+        first, *others = map(inner, self.pulled, self.changes)
+        return gradients(sum(others, first), graph.constant(1), [self.seed, *self.parameters])
 
 
 class Model(Copyable):
@@ -63,7 +100,12 @@ class Model(Copyable):
         """Whether θ is its own predictor."""
         self.is_product = self.is_linear or architecture.source is LINEAR
         """Whether it is a linear network: the product of its layers."""
+        is_plain = self.is_product and self.outputs == 1 and not architecture.start
+        self.is_general = not (self.is_linear or is_plain)
+        """Whether the data alone does not say where training takes it."""
+        self.is_polynomial = analysis.is_polynomial(self._score, self.inputs)
         self._interpreters: dict[tuple[object, Arithmetic], Interpreter] = {}
+        self._graphs: dict[int | None, Differentiated] = {}
         self._errors: Perturbation | None = None
         if not self.is_linear:
             self._check_size()
@@ -81,10 +123,31 @@ class Model(Copyable):
         return self.inputs[0].shape if len(self.inputs) == 1 else (self.size,)
 
     @property
-    def layer_count(self) -> int:
-        """Of a linear network. It is also its degree."""
-        assert self.is_product
-        return len(self.inputs)
+    def is_homogeneous(self) -> bool:
+        """Whether it has a degree, and that is positive."""
+        return self.degree is not None and self.degree > 0
+
+    @property
+    def positive_degree(self) -> Fraction:
+        """L, of a homogeneous model. For a linear network it is the number of layers."""
+        assert self.degree is not None and self.degree > 0
+        return self.degree
+
+    @property
+    def is_too_large_to_skip(self) -> bool:
+        is_large = (
+            self.size > MOST_COLLOCATED or self.size * self._dataset.n > MOST_GRADIENT_ENTRIES
+        )
+        return is_large and not self.is_linear
+
+    @cached_property
+    def entry_names(self) -> list[str]:
+        """Of θ."""
+        return [entry_name(k, index) for k, x in self.shapes.items() for index in np.ndindex(*x)]
+
+    def held(self, columns: Array | None) -> int:
+        """The numbers that one pass keeps for `pull_back`."""
+        return self._differentiated(columns).held
 
     @cached_property
     def work(self) -> int:
@@ -106,49 +169,62 @@ class Model(Copyable):
 
     def predictor(self, theta: Array) -> Array:
         """It has no entries if the model has none."""
-        if self.is_linear or self._predictor is None:
-            return theta if self.is_linear else theta[..., :0]
-        return self._evaluate([self._predictor], theta)
+        return self.values(theta) if self.has_predictor else theta[..., :0]
 
-    def pull_back(self, theta: Array, direction: Array) -> Array:
-        """The gradient in θ of direction·w."""
+    def extent(self, theta: Array) -> arb:
+        """The size that margins are in proportion to: ‖w‖, or if there is no predictor ‖θ‖^L."""
+        if self.has_predictor:
+            return length(self.predictor(theta))
+        return length(theta) ** ball(self.degree if self.is_homogeneous else 1)
+
+    def values(self, theta: Array, columns: Array | None = None) -> Array:
+        """The predictor; or, given `columns`, the scores of those points, class by class."""
         if self.is_linear:
-            return direction
-        return self._evaluate(self._pulled_back, theta, (self._direction, direction))
+            return theta
+        graphs = self._differentiated(columns)
+        return self._evaluate([graphs.value], theta, *graphs.given(columns))
 
-    def margin_gradients(self, theta: Array, rows: Array) -> Array:
-        """∂(xₙ·w)/∂θ, indexed by θ, row and weight."""
-        return self.pull_back(theta[:, None], np.broadcast_to(rows, (len(theta), *rows.shape)))
+    def pull_back(self, theta: Array, seed: Array, columns: Array | None = None) -> Array:
+        """The gradient in θ of seed·values."""
+        if self.is_linear:
+            return seed
+        graphs = self._differentiated(columns)
+        return self._evaluate(graphs.pulled, theta, (graphs.seed, seed), *graphs.given(columns))
 
-    def curvature(self, theta: Floats, direction: Floats) -> Floats:
-        """The Hessian in θ of direction·w."""
-        axes = zip(self._changes, self.parameters(np.eye(self.size)).values(), strict=True)
-        others = (self._direction, direction[:, None]), *axes
-        return self._evaluate(self._bent, theta[:, None], *others)
+    def varied(
+        self, theta: Floats, seed: Floats, change: Floats, columns: Floats | None = None
+    ) -> list[Floats]:
+        """The derivatives of `values` and of `pull_back` along a change of θ."""
+        graphs = self._differentiated(columns)
+        changes = zip(graphs.changes, self.parameters(change).values(), strict=True)
+        others = (graphs.seed, seed), *changes, *graphs.given(columns)
+        return np.split(self._evaluate(graphs.varied, theta, *others), [graphs.value.size], axis=-1)
 
-    def margins(self, theta: Array, columns: Array) -> Array:
-        """Of all the rows."""
-        return self._evaluate([self._margins], theta, (self._all.columns, columns[None]))
+    def norm_weights(self, theta: Floats, seed: Floats, columns: Floats | None) -> Floats | None:
+        """If seed·values is linear in θ and in some Euclidean norms of linear maps of θ: the factor
+        on each of those norms."""
+        graphs = self._differentiated(columns)
+        norms = analysis.norms_of_linear_maps(graphs.value, self.inputs)
+        if not analysis.is_polynomial(graphs.value, self.inputs, norms):
+            return None
+        others = (graphs.seed, seed), *graphs.given(columns)
+        factors = gradients(graphs.value, graphs.seed, norms)
+        return self._evaluate(factors, theta, *others) if norms else theta[:0]
 
-    def descent(self, theta: Array, columns: Array, weights: Array) -> Array:
-        """The gradient in θ of the sum of the margins times these weights."""
-        others = (self._all.columns, columns[None]), (self._weights, weights)
-        return self._evaluate(self._descent, theta, *others)
-
-    def columns(self, number: Arithmetic) -> Array:
-        """A column for each point: x, then y, then the factor on its scores. With a predictor, x
-        times that factor is all that is needed."""
+    def columns(self, number: Arithmetic, rows: Array | None = None) -> Array:
+        """A column for each point of these rows: x, then y, then the factor on its scores. With a
+        predictor, x times that factor is all that is needed."""
         dataset = self._dataset
-        if number is FLOAT64:
-            points = dataset.points
-        else:
-            points = dense(dataset.matrix_in(number, np.arange(dataset.n)).values)
+        rows = np.arange(dataset.n) if rows is None else rows
+        points = dense(dataset.matrix_in(number, rows).values)
         if self.has_predictor:
             return points.T
-        signs = np.ones(len(points), int) if dataset.labels is None else dataset.labels
+        used = np.unique(dataset.owners[rows])
+        signs = np.ones(len(used), int) if dataset.labels is None else dataset.labels[used]
         scales = dataset.reading.class_scale or (1,) * max(self.outputs, 2)
-        factors = number.array(balls(scales))[dataset.class_indices] * signs
-        labels = np.eye(self.outputs)[dataset.class_indices].T if dataset.pairs else signs[None]
+        classes = dataset.class_indices[used]
+        factors = number.array(balls(scales))[classes] * signs
+        labels = np.eye(self.outputs)[classes].T if dataset.pairs else signs[None]
         return number.exact(np.vstack([points.T / factors, number.array(labels), factors]))
 
     def scoring(self, count: int) -> Scoring:
@@ -192,7 +268,7 @@ class Model(Copyable):
             raise InputError(
                 f"this model has {self.size:,} weights, and the limit is {MOST_PARAMETERS:,}"
             )
-        held = sum(each.size for each in graph.ordered(self._descent))
+        held = self._for_points(len(self._dataset.integers)).held
         if held > MOST_HELD:
             raise InputError(
                 f"this model keeps {held:,} numbers for a gradient on {self._dataset.name}, "
@@ -217,52 +293,24 @@ class Model(Copyable):
             (found,) = gradients(score, graph.constant(1), [x])
         return None if x in graph.ordered([found]) else reshape(found, (found.size,))
 
-    @cached_property
-    def _direction(self) -> Node:
-        return variable("direction", (self._dataset.d,))
+    def _differentiated(self, columns: Array | None) -> Differentiated:
+        return self._for_points(None if columns is None else columns.shape[-1])
 
-    @cached_property
-    def _pulled_back(self) -> list[Node]:
-        assert self._predictor is not None
-        return gradients(self._predictor, self._direction, self.inputs)
-
-    @cached_property
-    def _changes(self) -> list[Node]:
-        return [variable(f"change {k}", each.shape) for k, each in enumerate(self.inputs)]
-
-    @cached_property
-    def _bent(self) -> list[Node]:
-        first, *others = map(inner, self._pulled_back, self._changes)
-        return gradients(sum(others, first), graph.constant(1), self.inputs)
-
-    @cached_property
-    def _all(self) -> Scoring:
-        return self.scoring(len(self._dataset.integers))
-
-    @cached_property
-    def _margins(self) -> Node:
-        scores, pairs = reshape(self._all.scores, (self._all.scores.size,)), self._dataset.pairs
-        if pairs is None:
-            return scores
-        count = len(self._dataset.integers)
-        own, rival = (
-            take(scores, FixedArray(k * count + pairs.points)) for k in (pairs.own, pairs.rival)
-        )
-        return own - rival
-
-    @cached_property
-    def _weights(self) -> Node:
-        return variable("weights", (self._dataset.n,))
-
-    @cached_property
-    def _descent(self) -> list[Node]:
-        return gradients(self._margins, self._weights, self.inputs)
+    def _for_points(self, count: int | None) -> Differentiated:
+        """Of the scores of so many points, or else of the predictor."""
+        if count not in self._graphs:
+            columns, value = (None, self._predictor) if count is None else self.scoring(count)
+            assert value is not None
+            self._graphs[count] = Differentiated(
+                reshape(value, (value.size,)), self.inputs, columns
+            )
+        return self._graphs[count]
 
     def _evaluate(
         self, outputs: Sequence[Node], theta: Array, *others: tuple[Node, Array]
     ) -> Array:
         """The entries of all the outputs, one after another."""
-        key = tuple(outputs), _type_of(theta)
+        key = tuple(outputs), arithmetic_of(theta)
         errors = zip((MOVED, LEAST), self._errors or (None, None), strict=True)
         others += tuple((each, x) for each, x in errors if x is not None)
         if key not in self._interpreters:
@@ -276,18 +324,13 @@ class Model(Copyable):
             x.reshape(*x.shape[: x.ndim - len(each.shape)], each.size)
             for x, each in zip(found, outputs, strict=True)
         ]
-        lead = np.broadcast_shapes(batch.shape[:-1], *(x.shape[:-1] for x in parts))
+        leads = (x.shape[: x.ndim - len(each.shape)] for each, x in others)
+        lead = np.broadcast_shapes(batch.shape[:-1], *leads, *(x.shape[:-1] for x in parts))
         parts = [
             x if x.shape[:-1] == lead else np.broadcast_to(x, (*lead, x.shape[-1])) for x in parts
         ]
         whole = np.concatenate(parts, axis=-1)
         return whole if theta.ndim > 1 else whole[0]
-
-
-def _type_of(theta: Array) -> Arithmetic:
-    if theta.dtype != object:
-        return FLOAT64
-    return Mpmath(context.prec) if (context := context_of(theta)) else Balls(ctx.prec)
 
 
 model_of = lru_cache(maxsize=4)(Model)

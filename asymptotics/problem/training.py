@@ -16,11 +16,13 @@ from asymptotics.formula.arrays.graph import shown
 from asymptotics.numerics.arithmetic import FLOAT64, PRECISE, Arithmetic, floats
 from asymptotics.numerics.precision import Array, Floats, ball, midpoints, precision
 from asymptotics.problem.architecture import ONE_LAYER, Architecture
+from asymptotics.problem.margins import ModelRows
 from asymptotics.problem.models import Model, model_of
 from asymptotics.problem.norms import L2, Norm
 from asymptotics.problem.numeric.tail import NumericTail
 from asymptotics.problem.objectives import Objective
 from asymptotics.problem.schedule import StepSchedule
+from asymptotics.problem.ties import Ties, ties_of
 
 MOST_DIGITS = 100
 MOST_STEPS = 10**10
@@ -104,6 +106,19 @@ class Problem:
         entry = self.training.architecture.entry
         return not (self.model.is_linear or (entry and entry.starts_at_ones))
 
+    @property
+    def uses_default_start(self) -> bool:
+        """Other than as zeros."""
+        defaults, given = (
+            self.model.parameters(self.default_start),
+            self.training.architecture.start,
+        )
+        return any(x.any() for name, x in defaults.items() if name not in given)
+
+    @property
+    def has_random_start(self) -> bool:
+        return self.starts_at_random and self.uses_default_start
+
     @cached_property
     def default_start(self) -> Array:
         model = self.model
@@ -111,6 +126,11 @@ class Problem:
             return model.random_start(self.training.seed, self.unit)
         own = self.dataset.start if model.is_linear else None
         return np.array(own or [Fraction(not model.is_linear)] * model.size)
+
+    @cached_property
+    def ties(self) -> Ties:
+        """Under a rule that treats all entries alike."""
+        return ties_of(self.rough_rows, self.objective, self.start, self.unit)
 
     @property
     def start_predictor(self) -> Floats:
@@ -121,11 +141,13 @@ class Problem:
         return self.margins_at(floats(self.start))
 
     def margins_at(self, theta: Floats) -> Floats:
-        model = self.model
         with np.errstate(all="ignore"):
-            if model.has_predictor:
-                return self.dataset.matrix.margins(model.predictor(theta[None]))[0]
-            return model.margins(theta, model.columns(FLOAT64))
+            return self.rough_rows.margins(theta[None])[0]
+
+    @cached_property
+    def rough_rows(self) -> ModelRows:
+        """All the rows, in float64."""
+        return ModelRows(self.model, self.dataset, FLOAT64)
 
     @cached_property
     def has_long_step(self) -> bool:

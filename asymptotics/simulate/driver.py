@@ -11,7 +11,7 @@ from dataclasses import replace
 from flint import arb
 
 from asymptotics.catalogue.long_run import NewtonSteps
-from asymptotics.errors import DivergenceError
+from asymptotics.errors import DivergenceError, SolverFailure
 from asymptotics.numerics.arithmetic import FLOAT64, Balls
 from asymptotics.numerics.copying import Copyable
 from asymptotics.numerics.precision import BITS_PER_DIGIT, decimal, precision
@@ -46,6 +46,7 @@ class Simulation(Copyable):
         self._repeat: ArrayStepper | None = None
         self._bridge = self._handover.at_start()
         self._real: Checkpoint | None = None
+        self._failure: SolverFailure | None = None
         self._t: float = 0
         self._shown = arb.neg_inf()
 
@@ -57,8 +58,11 @@ class Simulation(Copyable):
         """Go on to exactly the horizon, giving checkpoints on the way; the last is at the horizon.
 
         `None` is given at least every second or so, so that the caller may stop. Skipped steps
-        that turn out to be unstable are taken after all, from the last real one.
+        that turn out to be unstable are taken after all, from the last real one. So are those of a
+        model on which collocation fails, if they are few enough.
         """
+        if self._failure and not self._can_step_to(horizon):
+            raise self._failure
         while True:
             try:
                 for checkpoint in self._move(horizon):
@@ -72,6 +76,10 @@ class Simulation(Copyable):
             except StepsNeeded as needed:
                 self._bridge = None
                 self._handover.postpone(needed.time)
+            except SolverFailure as failure:
+                if self._bridge is None or not self._can_step_to(horizon):
+                    raise
+                self._bridge, self._failure = None, failure
 
     def notes(self) -> list[str]:
         """How the work was done so far, in sentences for the report."""
@@ -89,6 +97,13 @@ class Simulation(Copyable):
             )
         notes += self._bridge.notes() if self._bridge else []
         return notes + self._handover.notes(self._real)
+
+    def _can_step_to(self, horizon: Horizon) -> bool:
+        with precision(64):
+            is_near = horizon.log_t() < math.log(
+                limits.affordable_steps(self._problem, self._rule) + 1
+            )
+        return is_near and not self._problem.model.is_linear
 
     def _move(self, horizon: Horizon) -> Iterator[Checkpoint | None]:
         with precision(64):

@@ -62,6 +62,10 @@ def farthest_horizon(problem: Problem, rule: Rule) -> Horizon:
     return FLOW_LIMIT if FLOW_LIMIT.value < rule.last_log_t(problem) else NORMALIZED_LIMIT
 
 
+def affordable_steps(problem: Problem, rule: Rule) -> int:
+    return _step_counts(problem, rule)[1]
+
+
 def _step_counts(problem: Problem, rule: Rule) -> tuple[int, int]:
     """By default, and at most."""
     match rule.long_run:
@@ -82,7 +86,8 @@ def most_digits(problem: Problem, rule: Rule) -> int | None:
     """If its steps are mostly taken in float64: the digits beyond which a rerun gains nothing."""
     is_plain = rule.declared == Flow() and not problem.training.schedule
     is_precise = is_plain or isinstance(rule.declared, PenaltyPath | StepForm | NewtonSteps)
-    return None if is_precise and problem.model.is_product else FLOAT_DIGITS
+    is_known = problem.model.is_linear or rule.follows_flow
+    return None if is_precise and is_known else FLOAT_DIGITS
 
 
 def steps_precisely(problem: Problem, rule: Rule) -> bool:

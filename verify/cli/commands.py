@@ -31,6 +31,7 @@ SIMULATING = (
     flags.DATA,
     *flags.READING,
     flags.VALUES,
+    *flags.MODEL,
     flags.OPTIMIZER,
     *flags.TRAINING,
     flags.SEEDS,
@@ -118,7 +119,7 @@ def derive(context: typer.Context, f: OptionalTail = None, **options: Any) -> in
     return output_of(context, options).deliver(lambda _: verify.derive(f, **options))
 
 
-@command(flags.LOSS, *flags.MODEL, *SIMULATING)
+@command(flags.LOSS, *SIMULATING)
 def simulate(context: typer.Context, f: OptionalTail = None, **options: Any) -> int:
     """The simulator alone, to exactly the time asked."""
     output = output_of(context, options, f or options.get("loss", ""))
@@ -171,6 +172,8 @@ def report(context: typer.Context, path: Stored, **options: Any) -> int:
     flag("tails", list[str], "F", "A tail. Repeatable.", "--tail"),
     flag("losses", list[str], "LOSS", "A loss's formula or name. Repeatable.", "--loss"),
     flag("optimizer", list[str], "NAME_OR_FORMULA", f"{flags.OPTIMIZERS} Repeatable."),
+    flag("model", list[str], "NAME_OR_FORMULA", f"{flags.MODELS_HELP} Repeatable."),
+    *flags.MODEL[1:],
     flag("data", list[str], "NAME_OR_FILE", "One dataset. Default: generic."),
     *flags.READING,
     flags.VALUES,
@@ -178,7 +181,7 @@ def report(context: typer.Context, path: Stored, **options: Any) -> int:
     flag("tolerance", float, "FRACTION", "Within which constants tie. Default 0.01."),
 )
 def compare(context: typer.Context, formulas: Formulas = None, **options: Any) -> int:
-    """Rank tails, losses and optimizers on one dataset."""
+    """Rank tails, losses, models and optimizers on one dataset."""
     given = formulas or []
     if unknown := [formula for formula in given if formula.startswith("--")]:
         raise InputError(f"No such option: {unknown[0]}")
@@ -242,6 +245,8 @@ _OWN_DEFAULTS = {
     flag("nonseparable", bool, None, "Draw data with an overlap, and separable rows beside it."),
     flag("grid", list[str], "NAME=A,B,...", "A parameter's values. Repeatable."),
     flags.VALUES,
+    *flags.MODEL,
+    flags.SEEDS,
     flags.OPTIMIZER,
     *(_OWN_DEFAULTS.get(option.name, option) for option in flags.TRAINING),
     *WORKERS,

@@ -85,13 +85,12 @@ OPTIMIZERS = (
     '"m = 0.9*m + grad; w = w - eta*m". Default gd.'
 )
 OPTIMIZER = flag("optimizer", str, "NAME_OR_FORMULA", OPTIMIZERS)
+MODELS_HELP = f'{", ".join(MODELS)}; or a score, as "a @ relu(W @ x)". Default linear.'
 MODEL = (
-    flag(
-        "model", str, "NAME_OR_FORMULA", f'{", ".join(MODELS)}; or a score, as "a @ relu(W @ x)".'
-    ),
+    flag("model", str, "NAME_OR_FORMULA", MODELS_HELP),
     flag("shape", list[str], "NAME=6,d", "A parameter's shape. Default d. Repeatable."),
     flag("start", str, "FILE", "JSON or .npz, from the parameters' names to arrays."),
-    flag("init_scale", str, "A", "A factor on the default start."),
+    flag("init_scale", str, "A,...", "A factor on the default start. Several make a run each."),
 )
 SEEDS = flag("seeds", int, "N", "Run with this many seeds, and show the spread.")
 TIMEOUT = flag("timeout", float, "SECONDS", "For the whole command. Default: 300 for each run.")

@@ -22,7 +22,12 @@ from asymptotics.numerics.precision import decimal, precision
 from asymptotics.predict.claim import BOUNDS, Claim, Clause, Hypothesis, Kind, Origin
 from asymptotics.predict.sample import Quantity, Sample
 from asymptotics.predict.setting import Setting
-from asymptotics.predict.small import changes_later, unbounded_delay
+from asymptotics.predict.small import (
+    SmallParameter,
+    changes_later,
+    of_the_direction,
+    unbounded_delay,
+)
 from asymptotics.predict.symbolic.result import S
 from asymptotics.predict.terms.of_run import RunFacts
 from asymptotics.predict.theorems import claims_for
@@ -79,10 +84,12 @@ class ClaimEvaluator:
             self._samples[-1],
         )
         uncovered = all(each.verdict is Verdict.NOT_APPLICABLE for each in found)
-        has_laws = setting.rule.follows_flow and setting.overlap is None
+        has_laws = setting.rule.follows_flow and setting.overlap is None and not setting.is_general
         if not uncovered or has_laws or setting.derivation.kind == "outside":
             return found
         reason = f"no claim covers {setting.rule.name} with this loss in this setting"
+        if setting.is_general and not setting.rule.follows_flow:
+            reason = f"no law covers this run, as {setting.rule.lawless_because(setting.problem)}"
         if last.margin_gap.is_finite():
             gap = (
                 "too small to resolve"
@@ -105,12 +112,14 @@ class ClaimEvaluator:
         found = Finding(Verdict.INCONCLUSIVE, "nothing, for want of a statement", claim=claim)
         if claim.clauses:
             found = Finding.of_parts([self._judged(claim, clause) for clause in claim.clauses])
-        elif self._setting.rule.second_order:
-            found = replace(needs_time(self._timeline, Transient("none yet")), claim=claim)
+        elif self._setting.rule.second_order or self._setting.is_general:
+            every = list(range(len(self._timeline.samples)))
+            wait = self._timeline.transient(every, ()) if self._setting.is_general else None
+            found = replace(needs_time(self._timeline, wait or Transient("none yet")), claim=claim)
         return _hedged(claim, found, self._setting.tail.oscillates)
 
     def _judged(self, claim: Claim, clause: Clause) -> Finding:
-        found = self._measured(claim, clause)
+        found = self._by_leading_term(claim, clause) or self._measured(claim, clause)
         if clause.kind is Kind.EVERY_STEP:
             return found
         expected, sums = self._expected(claim, clause), self._sums(claim, clause)
@@ -140,6 +149,34 @@ class ClaimEvaluator:
             found = replace(found, onset_log_t=None, onset_10_log_t=None)
         return self._with_advice_on_digits(found, clause) if found.needs_digits else found
 
+    def _by_leading_term(self, claim: Claim, clause: Clause) -> Finding | None:
+        """The left side times its law's leading share has the same limit beside anything, since
+        that share tends to 1, and it gets there sooner. But the run must have confirmed the law so
+        closely that it would have missed the leading term."""
+        if clause.kind in BOUNDS or not clause.left.of_parameters or clause.leading:
+            return None
+        pairs = ((law, c) for law in self.laws for c in law.clauses if c.left is clause.left)
+        law, known = next(((law, c) for law, c in pairs if c.leading), (None, None))
+        if not (law and known and (leading := known.leading)):
+            return None
+        if (fit := self._measured(law, known)).verdict is not Verdict.CONFIRMED:
+            return None
+        assert fit.limit is not None and fit.limit_error is not None
+        with precision(self._samples[-1].bits):
+            if not th.SEEN * (abs(fit.limit - 1) + fit.limit_error) < leading.share(
+                self._samples[-1]
+            ):
+                return None
+        left = replace(clause.left, of=lambda sample: known.left.of(sample) * leading.share(sample))
+        uncertainty = clause.uncertainty + leading.uncertainty
+        found = self._measured(claim, replace(clause, left=left, uncertainty=uncertainty))
+        if found.verdict is Verdict.INCONCLUSIVE:
+            return None
+        reason = f"{found.reason}, once the lesser terms of the law are divided out"
+        plain = self._measured(claim, clause)
+        found = replace(found, onset_log_t=plain.onset_log_t, onset_10_log_t=plain.onset_10_log_t)
+        return self._with_evidence(replace(found, reason=reason), plain)
+
     def _with_advice_on_digits(self, found: Finding, clause: Clause) -> Finding:
         setting = self._setting
         if clause.left.in_floats or clause.right.in_floats:
@@ -154,8 +191,18 @@ class ClaimEvaluator:
         with precision(self._samples[-1].bits):
             return changes_later(self._setting, self._samples[-1].least_margin)
 
+    def _small(self, claim: Claim, clause: Clause) -> Sequence[SmallParameter]:
+        return [*claim.small, *(self._of_the_direction if _turns(clause) else ())]
+
+    @cached_property
+    def _of_the_direction(self) -> list[SmallParameter]:
+        return list(of_the_direction(self._setting))
+
     def _sums(self, claim: Claim, clause: Clause) -> Sums:
-        return Sums(ClauseTest(clause, clause.kind, self._tolerance, claim.small), self._timeline)
+        return Sums(
+            ClauseTest(clause, clause.kind, self._tolerance, self._small(claim, clause)),
+            self._timeline,
+        )
 
     @staticmethod
     def _with_evidence(found: Finding, of: Finding) -> Finding:
@@ -229,8 +276,9 @@ class ClaimEvaluator:
         reason = f"as measured it is {found.verdict}: {found.reason}{_objection(claim, expected)}"
         if not found.resolved or (expected and expected.claim.unresolved):
             return replace(withheld, reason=reason, needs_digits=True)
-        objection = self._timeline.not_vanishing(claim.small, self._tolerance if expected else 1)
-        if expected is None and found.clause and (delay := self._delay(found.clause)):
+        small = self._small(claim, found.clause) if found.clause else claim.small
+        objection = self._timeline.not_vanishing(small, self._tolerance if expected else 1)
+        if expected is None and found.clause and (delay := self._delay(found.clause, found)):
             return found.left_open(delay)
         if expected is None and not (objection := objection or self._broken_law):
             return replace(found, pending=found.verdict)
@@ -249,14 +297,27 @@ class ClaimEvaluator:
         later = needs_time(self._timeline, Transient(reason))
         return replace(withheld, reason=later.reason, needs_log_t=later.needs_log_t)
 
-    def _delay(self, clause: Clause) -> str:
+    def _delay(self, clause: Clause, found: Finding) -> str:
         """Why a rate of the direction may yet change, unless the laws give it this very order."""
         if reason := clause.needs_law():
             return reason
         order = expectation(replace(clause, kind=Kind.THETA), self.laws, self._tolerance)
         known = order is not None and order.verdict is Verdict.CONFIRMED
-        turns = any(side.parts or side.directional for side in (clause.left, clause.right))
-        return unbounded_delay(self._setting) if turns and not known else ""
+        if not _turns(clause) or known:
+            return ""
+        if self._setting.is_general or any(x.of_parameters for x in (clause.left, clause.right)):
+            return self._delay_of_model(found)
+        return unbounded_delay(self._setting)
+
+    def _delay_of_model(self, found: Finding) -> str:
+        """Its rates may have any exponents, however near to those of a claim."""
+        sharp = (c for law in self.laws for c in law.clauses if c.kind is Kind.EQUIVALENT)
+        if not any(c.left.text == "limit_gap" for c in sharp):
+            return "a term too small to see may yet take over"
+        late = [x.ratio for x in found.points if x.log_t > found.points[-1].log_t.sqrt()]
+        if self._farthest and found.limit is not None and abs(late[0] / late[-1] - 1) > th.AT_REST:
+            return "the ratio still drifts, as it does if an exponent is slightly off"
+        return ""
 
     @property
     def _obstacle(self) -> str:
@@ -265,6 +326,10 @@ class ClaimEvaluator:
             return "an oscillation of f can grow at any later time, and no run can skip that far"
         if self._setting.overlap is not None and self._setting.has_rising_step:
             return "a step that grows without bound is unstable on the overlap in the end"
+        if self._setting.is_general and self._setting.reaches_far and not self._setting.reads_limit:
+            return (
+                "under this tail the model's limit is not known, so the run may yet leave a saddle"
+            )
         if self._setting.reaches_far:
             return ""
         return "this run cannot skip ahead, so nothing rules out a later change"
@@ -297,7 +362,7 @@ class ClaimEvaluator:
         if kind is Kind.LIMIT:
             zero = Sides.of(clause, self._samples[-1]).predicted.is_zero()
             kind = Kind.LITTLE_O if zero else Kind.EQUIVALENT
-        test = ClauseTest(clause, kind, self._tolerance, claim.small)
+        test = ClauseTest(clause, kind, self._tolerance, self._small(claim, clause))
         if kind in BOUNDS:
             rooms = dict(zip(self._samples, (side.room for side in sides), strict=True))
             ratios = Ratios.of(self._timeline, [rooms[x] for x in self._timeline.samples])
@@ -333,6 +398,11 @@ class ClaimEvaluator:
             return None
         reason = "it holds for the part outside the supports' span, and for the part inside"
         return Finding(Verdict.CONFIRMED, reason, resolved=all(part.resolved for part in parts))
+
+
+def _turns(clause: Clause) -> bool:
+    """Whether it depends on the direction of the parameters."""
+    return any(side.parts or side.directional for side in (clause.left, clause.right))
 
 
 def _inequality(sides: Sequence[Sides], steps: float | None) -> Finding:

@@ -30,6 +30,9 @@ FAST_LOSS = 3
 MOST_NORM_DIGITS, MOST_OSCILLATING_NORM = 10**4, 3e4
 """No horizon is advised at which ‖w‖ would pass these: such a run outlasts the default timeout."""
 
+LATEST_FOR_A_MODEL = 1e100
+"""The same for log t, where the work grows with log log t."""
+
 EDGE = 1e-13
 """A predicted ratio is known to 15 digits, so one this near the tolerance is on neither side."""
 
@@ -60,6 +63,12 @@ CALM, STRAIGHT = 0.03, 0.1
 """The most drift, and drift of the drift. The top of a hump is calm, but not straight."""
 STILL = 1e-4
 """A drift too small to be seen to fade, and too small to matter at a tolerance of 1%."""
+SEEN = 5
+"""A law's leading term counts as seen if its share of the law is this many times the law's
+error."""
+AT_REST = 1e-6
+"""The most that a model's ratio may change over the later half of the farthest run, if it is to
+settle with no law behind it."""
 LEAST_DECAY, LONGEST_REACH = 0.25, 0.05
 """The least k, and the largest size, of a correction exp(−kx) that is extrapolated away. A slower
 one cannot be told from c/x, and a larger one has a square that matters."""

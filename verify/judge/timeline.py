@@ -9,6 +9,7 @@ from flint import arb
 
 from asymptotics.catalogue.long_run import Divisor
 from asymptotics.numerics.precision import Floats, decimal, precision
+from asymptotics.predict.displacement import unsettled
 from asymptotics.predict.sample import Sample
 from asymptotics.predict.setting import Setting
 from asymptotics.predict.small import Decay, SmallParameter, f_at, small_parameters
@@ -28,10 +29,10 @@ class Timeline:
     """The samples after t = e."""
 
     def __init__(self, setting: Setting, samples: Sequence[Sample]):
-        grows = setting.has_margin
-        self.samples = [s for s in samples if s.log_t > 1 and (s.norm > 0 or not grows)]
+        grows = setting.has_margin or (setting.is_general and setting.rule.follows_flow)
+        self.samples = [s for s in samples if s.log_t > 1 and (s.extent > 0 or not grows)]
         self.log_t: Floats = np.array([float(sample.log_t) for sample in self.samples])
-        self.log_norm: Floats = np.array([float(sample.norm.log()) for sample in self.samples])
+        self.log_norm: Floats = np.array([float(sample.extent.log()) for sample in self.samples])
         form, last = setting.law_form, samples[-1]
         self.fast = bool(last.log_loss < -th.FAST_LOSS * last.log_t)
         """Whether the laws are powers of t, as for normalized steps, rather than of log t."""
@@ -42,10 +43,14 @@ class Timeline:
         self._latest = setting.rule.last_log_t(setting.problem)
         if setting.rule.follows_flow and grows and last.least_margin > 0:
             self._latest = min(self._latest, _affordable_log_t(setting, last))
+        if setting.is_general and setting.rule.follows_flow:
+            self._latest = min(self._latest, th.LATEST_FOR_A_MODEL)
         self._small = list(small_parameters(setting, samples[0]))
         self.has_theory = bool(self._small)
         if not (self.has_theory and grows):  # then ‖w‖ may converge, so it cannot be a clock
             self.log_norm = self.x
+        is_read = setting.is_general and setting.reads_limit
+        self._unsettled = unsettled(setting, last) if is_read and last.separated else None
         self._sizes: dict[tuple[SmallParameter, int], arb] = {}
 
     def transient(self, chosen: list[int], own: Sequence[SmallParameter]) -> Transient | None:
@@ -53,6 +58,8 @@ class Timeline:
         carrying = [chosen[k] for k in knots(self.x[chosen], th.CARRYING)]
         if len(carrying) < th.CARRYING:
             return Transient("the run is too short")
+        if self._unsettled:
+            return Transient(*self._unsettled)
         for index in reversed(carrying):
             if self._small and not self.samples[index].separated:
                 return Transient("the run has not yet separated the data")
@@ -92,20 +99,21 @@ class Timeline:
         if size < bound:
             return None
         with precision(self.samples[index].bits):
-            power = parameter.decay is Decay.POWER
-            factor = size / bound if power else math.log(bound) / size.log()
+            factor = math.log(bound) / size.log()
+            if parameter.decay is Decay.POWER:
+                factor = (size / bound) ** (1 / parameter.power(self.samples[index]))
         when = decimal(self.samples[index].log_t, 3)
         reason = (
             f"{parameter.name} is {_shown(size)} at log t = {when}, and must be below {bound:g}"
         )
-        return Transient(reason, min(float(factor), 1e90) if factor > 1 else 1.0)
+        return Transient(reason, min(float(factor), 1e250) if factor > 1 else 1.0)
 
 
 def _affordable_log_t(setting: Setting, last: Sample) -> float:
     """The work grows with log ‖w‖, or with ‖w‖ itself if each period of f must be followed."""
     margin = last.least_margin.mid()
     far = arb(th.MOST_OSCILLATING_NORM if setting.tail.oscillates else 10**th.MOST_NORM_DIGITS)
-    far = (far * margin / last.norm).mid()
+    far = (far * margin / last.extent).mid()
     rise = f_at(setting, far) - f_at(setting, margin) + (far / margin).log()
     log_t = last.log_t + rise / float(setting.schedule_law.power)
     return float(log_t) if log_t.is_finite() and log_t < 1e300 else math.inf

@@ -12,6 +12,7 @@ from asymptotics.predict.laws import DIGITS
 from asymptotics.predict.sample import Side
 from asymptotics.predict.symbolic.printing import latex
 from asymptotics.predict.symbolic.result import S
+from asymptotics.predict.theorems.model_rates import SIMPLE
 from asymptotics.prove.certificate import StatedLaw
 from verify.schema.proofs import rate_text
 
@@ -27,6 +28,9 @@ def leading_side(law: Clause) -> Side | None:
     scale = first.scale.xreplace({S: sympy.log(sympy.Symbol("t"))})
     if law.kind is Kind.EQUIVALENT and digits < 1:
         return None
+    if law.left.of_parameters:
+        long = (x for x in scale.atoms(sympy.Rational) if x.q > SIMPLE)
+        scale = scale.xreplace({x: x.evalf(DIGITS) for x in long})
     term = first.coefficient.evalf(digits) * scale if law.kind is Kind.EQUIVALENT else scale
     text = re.sub(r"\.0\b|\.0(?=e)|(?<=\de)\+", "", sympy.sstr(term, full_prec=False))
     return Side(text, latex(term), law.right.of)

@@ -74,7 +74,7 @@ def largest_gap(run: Trajectory, k: int) -> arb:
     setting, sample = run.setting, run.samples[k]
     if setting.rule.scale_free and setting.training.other_norm is None:
         return gap_at(setting, run.samples[min(k + 1, len(run.samples) - 1)], "margin_floor")
-    return sample.reported.margin_gap + arb(0, gap_jitter(run, sample).upper())
+    return setting.gap.of(sample.reported) + arb(0, gap_jitter(run, sample).upper())
 
 
 def gap_jitter(run: Trajectory, sample: Sample) -> arb:

@@ -62,8 +62,10 @@ def weigh(setting: Setting, margins: Margins) -> Weighing:
         return Weighing(base, excess, error, arb.nan(), np.nan)
     unbounded = setting.derivation.facts["vanishes"].holds is False
     log_loss = arb.nan() if unbounded else _log_loss(objective, margins, excess, base)
-    weights, due = np.exp(lowest - excess), setting.dual_shares
-    imbalance = float(1 - (weights[due > 0] / weights.sum() / due[due > 0]).min())
+    weights, imbalance = np.exp(lowest - excess), 0.0
+    if not setting.is_general:
+        due = setting.dual_shares
+        imbalance = float(1 - (weights[due > 0] / weights.sum() / due[due > 0]).min())
     return Weighing(base + lowest, weights, error, log_loss + arb(0, error), imbalance)
 
 

@@ -29,13 +29,12 @@ from asymptotics.predict.setting import Setting
 from asymptotics.problem.models import Model
 from asymptotics.problem.norms import L2, NAMED_NORMS, Norm
 from asymptotics.problem.training import Checkpoint
+from verify.measure.limit import placed
 from verify.measure.loss import Margins, Weighing, weigh
-from verify.measure.model import AtCheckpoint, widened
+from verify.measure.model import NEAR, AtCheckpoint, widened
 from verify.measure.overlap import of_overlap
 from verify.measure.validation import validated
 
-NEAR = 1e-6
-"""Rows this close to the least margin, relative to their own size, are not left to float64."""
 FEW_ROWS, FEW_COLUMNS = 16, 100
 ROUNDED_SCATTER = 1e-12
 """The share of an error off the supports' span that float64 may show inside it."""
@@ -56,7 +55,8 @@ def observe(checkpoint: Checkpoint, setting: Setting) -> Sample:
 def observe_training(checkpoint: Checkpoint, setting: Setting) -> Sample:
     bits, overlap = _bits_for(checkpoint, setting.model), setting.overlap
     with precision(bits), np.errstate(all="ignore"):
-        at, ulp = AtCheckpoint(checkpoint, setting.problem), arb(2) ** -checkpoint.bits
+        skips, ulp = setting.rule.follows_flow, arb(2) ** -checkpoint.bits
+        at = AtCheckpoint(checkpoint, setting.problem, skips)
         w, shadow = at.predictors()
         off = [midpoints(overlap.span.off(v)) for v in (w, shadow)] if overlap else [w, shadow]
         values: dict[str, Any] = dict.fromkeys(_OF_THE_MARGIN, arb.nan())
@@ -66,12 +66,14 @@ def observe_training(checkpoint: Checkpoint, setting: Setting) -> Sample:
             inside = [w - off[0], shadow - off[1]] if overlap else [w[:0]] * 2
             found, weighing = _of_margin(setting, bits, checkpoint.bits, off, inside)
             values |= found
+        if skips and setting.is_general:
+            weighing = weigh(setting, at.margins)
         if weighing is not None:
             values |= {"log_loss": weighing.log_loss, "imbalance": weighing.imbalance}
         if not setting.problem.objective.has_tail:
             loss = values["loss"] = at.loss()
             values |= {"log_loss": loss.log(), "minimiser_distance": arb.nan()}
-        elif not setting.model.has_predictor:
+        elif not (setting.model.has_predictor or skips):
             values["log_loss"] = at.log_loss()
         elif overlap is not None:
             penalty = (-checkpoint.log_t).exp() * setting.rule.penalised
@@ -80,8 +82,10 @@ def observe_training(checkpoint: Checkpoint, setting: Setting) -> Sample:
                 overlap, ulp, *vectors, weighing, penalty, setting.rule.follows_flow
             )
         if not setting.model.is_linear:
-            is_known = setting.has_margin and overlap is None
-            values["model"] = at.of_model(values["least_margin"] if is_known else None)
+            weights = weighing.weights if skips and weighing else None
+            model = values["model"] = at.of_model()._replace(weights=weights)
+            if not setting.model.has_predictor or (skips and setting.is_general):
+                values["least_margin"] = model.min_margin
         norm = ball_length(w)
         sample = Sample(
             log_t=checkpoint.log_t,
@@ -95,7 +99,7 @@ def observe_training(checkpoint: Checkpoint, setting: Setting) -> Sample:
             **values,
         )
         if checkpoint.scatter is None or not setting.has_margin:
-            return sample
+            return placed(sample, setting.point)
         return replace(sample, scatter=_scatter(checkpoint.scatter, setting, sample))
 
 
@@ -188,7 +192,7 @@ def _of_margin(
         name: widened(ours[name], theirs[name], roundings[name]) for name in ours
     }
     values |= {"gaps": gaps, "margin_gap": gaps[setting.training.measured_norm]}
-    if not setting.problem.objective.has_tail:
+    if not setting.problem.objective.has_tail or (setting.is_general and setting.rule.follows_flow):
         return values, None
     return values, weigh(setting, Margins(exact, rough, norm, size, error))
 

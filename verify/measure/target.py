@@ -95,22 +95,24 @@ def _so_far(run: Trajectory, answer: TargetRecord) -> TargetRecord:
 def _within(run: Trajectory, goal: arb, last_above: int | None) -> TargetRecord:
     """The last crossing before the horizon, at which the gap is below the target."""
 
+    gap_of = run.setting.gap.of
+
     def room(sample: Sample) -> arb:
-        gap = sample.reported.margin_gap
+        gap = gap_of(sample.reported)
         return (goal - gap) / (goal + abs(gap))
 
     after, found = run.samples[0 if last_above is None else last_above + 1], None
     if can_search(run, after, goal):
         found = last_failure(run, room, last_above or 0, len(run.samples) - 1)
     if found and found.crosses_once:
-        known = found.before.reported.margin_gap + arb(0, gap_jitter(run, found.before).upper())
+        known = gap_of(found.before.reported) + arb(0, gap_jitter(run, found.before).upper())
         digits = max(min(DIGITS, correct_digits(known) - 1, run.setting.training.digits), 2)
         ends = found.snapshot, found.before, found.after
-        log_t = crossing(run, *ends, lambda s: goal - s.margin_gap.mid(), digits)
+        log_t = crossing(run, *ends, lambda s: goal - gap_of(s).mid(), digits)
         return _answer(run, "measured", log_t, digits, "the gap crosses the target here")
     if found is None and last_above is None:
         return _answer(run, "measured", after.log_t, DIGITS, "the gap starts below the target")
-    surely = [x for x in run.samples if x.reported.margin_gap > goal]
+    surely = [x for x in run.samples if gap_of(x.reported) > goal]
     since = decimal((surely or run.samples)[-bool(surely)].log_t, 4)
     reason = f"the gap crosses the target between log t = {since} and here"
     return _answer(run, "bracketed", (found.after if found else after).log_t, 4, reason)
@@ -153,7 +155,8 @@ def _solved(law: Law, last: Sample, goal: arb) -> arb | None:
         values = {G: x.exp(), SLOPE: slope_at(x)} if in_g else {T: x.exp()}
         return bool(law.where(values).at(last).mid() < goal.mid())
 
-    now = last.along.mid().log() if in_g else last.log_t
+    g = last.least_margin if setting.is_general else last.along
+    now = g.mid().log() if in_g else last.log_t
     log_t = x = find_root(reached, Bracket(now.mid(), arb.pos_inf()), adjust=to_bits(100)).high
     if in_g and x.is_finite():
         log_t = setting.log_t_at(x)

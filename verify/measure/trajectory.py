@@ -1,7 +1,7 @@
 """A simulation, and what has been measured of it."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from asymptotics.errors import SolverFailure
 from asymptotics.numerics.deadline import NEVER, Deadline
@@ -9,6 +9,7 @@ from asymptotics.predict.sample import Sample
 from asymptotics.predict.setting import Setting
 from asymptotics.problem.training import Checkpoint, Horizon
 from asymptotics.simulate.driver import Simulation
+from verify.measure.limit import placed, read_limit
 
 
 @dataclass
@@ -24,6 +25,15 @@ class Trajectory:
     """It also bounds any search between the checkpoints."""
     failure: str | None = None
     """Why the solver could not go on, if it could not."""
+    _read_from: int = 0
+
+    def read_limit(self) -> None:
+        """That of a model, from the samples so far. They are then measured against it."""
+        if not (self.setting.reads_limit and self.samples) or self._read_from == len(self.samples):
+            return
+        point, self._read_from = read_limit(self.setting, self.samples), len(self.samples)
+        self.setting = replace(self.setting, point=point)
+        self.samples = [placed(sample, point) for sample in self.samples]
 
     def until_failure(
         self, checkpoints: Iterator[Checkpoint | None]

@@ -6,13 +6,14 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from asymptotics.errors import InputError
+from asymptotics.formula.arrays.names import entry_name
 from verify.report.blocks import Block, Page, Picture, file_name, walk
 from verify.report.markdown import Markdown
 from verify.report.pages import page_for
 from verify.schema.base import csv_text, one_line
 from verify.schema.proofs import CERTIFICATE
 from verify.schema.results import Document
-from verify.schema.runs import OF_A_MODEL, RunRecord, entry_name
+from verify.schema.runs import OF_A_MODEL, RunRecord
 
 RESULT, REPORT, TRAJECTORY = "result.json", "report.md", "trajectory.csv"
 _COLUMNS = ("log_t", "norm", "margin_gap", "angle", "log_loss", "digits")
@@ -111,6 +112,8 @@ def trajectory_csv(runs: Sequence[RunRecord]) -> bytes:
 def _columns(run: RunRecord) -> dict[str, Sequence[object]]:
     path, model = run.trajectory, run.training.model
     columns = {key: getattr(path, key) for key in (*_COLUMNS, *(OF_A_MODEL if model else ()))}
+    if run.limit and run.limit.gamma:
+        columns |= {"limit_gap": run.limit.limit_gap, "limit_angle": run.limit.limit_angle}
     for j in range(run.data.d if model is None or model.has_predictor else 0):
         columns[f"w_{j + 1}"] = [w[j] for w in path.w]
     for name, shape in model.shapes.items() if model else ():

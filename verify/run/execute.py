@@ -18,8 +18,7 @@ from asymptotics.numerics.arithmetic import one_thread
 from asymptotics.numerics.deadline import Deadline, TimeIsUp, stopped_at
 from asymptotics.numerics.precision import ball, decimal, precision
 from asymptotics.predict.claim import Claim
-from asymptotics.predict.sample import OBSERVABLES
-from asymptotics.predict.setting import Setting
+from asymptotics.predict.sample import OBSERVABLES, OF_A_MODEL
 from asymptotics.predict.terms.of_run import RunFacts
 from asymptotics.problem.rules.default_step import with_defaults
 from asymptotics.problem.training import MOST_DIGITS, Horizon
@@ -28,7 +27,7 @@ from asymptotics.simulate.driver import Simulation
 from asymptotics.simulate.limits import default_horizon, most_digits
 from verify.judge import ClaimEvaluator, Finding
 from verify.judge.look_ahead import bears_out, compared, withheld
-from verify.measure.digits import digits_of, is_resolved
+from verify.measure.digits import correct_digits, digits_of, is_resolved
 from verify.measure.observables import observe
 from verify.measure.trajectory import Trajectory
 from verify.run.onset import target_bound, with_onset
@@ -100,10 +99,7 @@ class _Execution:
         self._spec, self._progress, self._deadline, self._reruns = spec, progress, deadline, 0
         self._plan = plan = spec.plan
         problem = with_defaults(spec.problem, plan.rule)
-        limit = spec.geometry, spec.overlap
-        self._setting = Setting(
-            problem, plan.rule, plan.derivation, *limit, plan.terms, spec.validation
-        )
+        self._setting = spec.setting(problem)
         oscillating = plan.rule.follows_flow and problem.tail.oscillates
         default = OSCILLATING_HORIZON if oscillating else default_horizon(problem, plan.rule)
         self._horizon = plan.horizon or plan.stops.covered_by(default)
@@ -137,13 +133,14 @@ class _Execution:
             claims = (each.on(RunFacts(run.setting, ())) for each in plan.conjectures)
             unjudged = [Finding(Verdict.INCONCLUSIVE, reason, claim=claim) for claim in claims]
             return Outcome(self._spec, run, unjudged, False)
+        run.read_limit()
         evaluator, everything = self._evaluator(run), plan.scope is Scope.EVERYTHING
         findings = [
             *(evaluator.findings() if everything else ()),
             *map(evaluator.finding, plan.claims),
         ]
         if run.failure:
-            findings = [_at_the_end(finding, run.failure) for finding in findings]
+            findings = [_at_the_end(finding, run) for finding in findings]
         return Outcome(self._spec, run, findings, False, evaluator.laws if everything else ())
 
     def _evaluator(self, run: Trajectory) -> ClaimEvaluator:
@@ -176,9 +173,9 @@ class _Execution:
         plan, run = self._plan, found.trajectory
         if not plan.target_gap or plan.scope is Scope.NOTHING:
             return found
-        if not run.samples[-1].reported.margin_gap < ball(plan.target_gap):
+        if not run.setting.gap.of(run.samples[-1].reported) < ball(plan.target_gap):
             return found
-        bound = target_bound(plan.target_gap)
+        bound = target_bound(run.setting, plan.target_gap)
         near, is_spent = self._evaluator(run).finding(bound), self._is_spent(run)
         stays = near.holds_past_horizon and (is_spent or not near.is_pending)
         if stays or is_spent or not run.setting.reaches_far:
@@ -196,7 +193,7 @@ class _Execution:
         limit, last = self._limit or run.simulation.limit, run.samples[-1]
         with precision(64):
             late = last.log_t.mid() >= limit.log_t() * (1 - 1e-9)
-        return bool(late or last.norm.mid() >= (limit.max_norm or math.inf))
+        return bool(late or last.extent.mid() >= (limit.max_norm or math.inf))
 
     def _begin(self, digits: int) -> Trajectory:
         problem = self._setting.problem.trained_with(digits=digits)
@@ -234,6 +231,10 @@ class _Execution:
         """The run itself if it ends with the digits asked for, or else a more exact one."""
         while most_digits(self._setting.problem, self._plan.rule) is None:
             last, wanted = run.samples[-1], self._setting.training.digits
+            if run.setting.is_general and self._plan.digits is None and last.model:
+                # Its small entries and its predictor may cancel, and no verdict waits for them.
+                missing = wanted - correct_digits(last.model.normalized_margin)
+                return (missing > 0 and self._rerun(run, missing + 1)) or run
             missing = wanted - digits_of(last)
             # A gap that shows no digit may be zero, so it gets one more try, and only if cheap.
             hidden = not (is_resolved(last.margin_gap) and is_resolved(last.angle))
@@ -265,7 +266,7 @@ class _Execution:
             self._advance(run, horizon)
             return run
         short = [finding.clause for finding in undecided if finding.needs_digits]
-        if any(clause and clause.left.text not in OBSERVABLES for clause in short):
+        if any(clause and clause.left.text not in {*OBSERVABLES, *OF_A_MODEL} for clause in short):
             more = min(
                 max(digits := run.setting.training.digits, SPARE_DIGITS), MOST_DIGITS - digits
             )
@@ -289,9 +290,11 @@ class _Execution:
         )
 
 
-def _at_the_end(finding: Finding, failure: str) -> Finding:
+def _at_the_end(finding: Finding, run: Trajectory) -> Finding:
     """No advice to run for longer."""
     if finding.verdict is not Verdict.INCONCLUSIVE or finding.needs_log_t is None:
         return finding
-    reason = f"{finding.reason.rpartition('; ')[0]}; {failure}"
+    reason = f"{finding.reason.rpartition('; ')[0]}; {run.failure}"
+    if not (run.samples[-1].separated or run.setting.model.is_linear):
+        reason = str(run.failure)
     return replace(finding, reason=reason, needs_log_t=None)

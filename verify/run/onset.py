@@ -10,8 +10,9 @@ from flint import arb
 
 from asymptotics.numerics.deadline import TimeIsUp, stopped_at
 from asymptotics.numerics.precision import decimal, precision
-from asymptotics.predict.claim import BOUNDS, GAP, Clause
+from asymptotics.predict.claim import BOUNDS, Clause
 from asymptotics.predict.sample import Sample
+from asymptotics.predict.setting import Setting
 from verify.judge.claims.conjecture import Conjecture, parse_claim
 from verify.judge.finding import Finding, Sides
 from verify.measure.crossing import counts_single_steps, crossing
@@ -26,8 +27,9 @@ TARGET_DIGITS = 30
 CHECKPOINTS_ONLY = "it holds at every checkpoint from {}, and in the trend"
 
 
-def target_bound(target: Fraction) -> Conjecture:
-    bound = parse_claim(f"{GAP.text} <= {decimal(target, TARGET_DIGITS)}", 0)
+def target_bound(setting: Setting, target: Fraction) -> Conjecture:
+    text = f"{setting.gap.text} <= {decimal(target, TARGET_DIGITS)}"
+    bound = parse_claim(text, 0, model=setting.model)
     return replace(bound, id="target")
 
 

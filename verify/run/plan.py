@@ -10,14 +10,14 @@ from typing import Any
 
 import numpy as np
 
-from asymptotics.catalogue.long_run import Flow
-from asymptotics.catalogue.models import LINEAR
 from asymptotics.catalogue.settings import SETTINGS
+from asymptotics.data.dataset import Dataset
 from asymptotics.errors import InputError
 from asymptotics.formula.values import positive, whole
 from asymptotics.numerics.deadline import NEVER, Deadline
 from asymptotics.predict.claim import Claim
 from asymptotics.predict.derivation import MAX_TERMS, Derivation, derive
+from asymptotics.problem.models import Model, model_of
 from asymptotics.problem.numeric.formula import FormulaLoss
 from asymptotics.problem.numeric.tail import NumericTail
 from asymptotics.problem.rules.rule import Rule, rule_of
@@ -26,13 +26,25 @@ from asymptotics.problem.training import MOST_DIGITS, Horizon, Training
 from verify.judge import Conjecture, parse_claim
 from verify.run.arguments import Subject, as_list, horizon_of
 from verify.run.stops import Stops
-from verify.run.training import read_training, values_among
-from verify.schema.options import CheckOptions, ModelOptions, refuse_unknown
+from verify.run.training import init_scales, read_training, values_among
+from verify.schema.options import CheckOptions, refuse_unknown
 
 MOST_SEEDS = 100
 TIMEOUT, TOLERANCE = 300, 0.01
 RUN_OPTIONS = (
-    *("optimizer", "norm", "depth", "width", "seed", "step", "w0", "schedule"),
+    *(
+        "model",
+        "init_scale",
+        "start",
+        "optimizer",
+        "norm",
+        "depth",
+        "width",
+        "seed",
+        "step",
+        "w0",
+        "schedule",
+    ),
     *SETTINGS,
     *("until", "log_until", "digits", "arithmetic", "timeout", "tolerance"),
 )
@@ -69,19 +81,42 @@ class Plan:
     stops: Stops
     terms: int
 
-    @property
-    def layers(self) -> int:
-        """Of a linear network; 1 for any other model."""
-        architecture = self.training.architecture
-        return architecture.depth if architecture.source is LINEAR else 1
+    model: Model | None = None
+    """Once the data is known, unless it is linear."""
+
+    def at_each_scale(self) -> list["Plan"]:
+        """One for each `--init-scale`."""
+        if len(scales := init_scales(self.options)) == 1:
+            return [self]
+        return [
+            read_plan(self.subject, {**self.options, "init_scale": x}, self.scope) for x in scales
+        ]
+
+    def on(self, dataset: Dataset) -> "Plan":
+        """With its model, whose degree the derivation needs and whose parameters claims name."""
+        if self.training.architecture.is_one_layer:
+            return self
+        model = model_of(self.training.architecture, dataset)
+        if model is self.model:
+            return self
+        if self.model and _outline(model) == _outline(self.model):
+            return self._with(model=model)
+        return replace(self, model=model, claims=_claims(self.options, self.tail, model))
 
     @cached_property
     def derivation(self) -> Derivation:
         """A plain simulation needs one only of a loss, to tell whether that has a tail at all."""
+        model = self.model
+        degree = model.positive_degree if model and model.is_homogeneous else 1
+        is_general = model is not None and model.is_general
         if self.scope is Scope.NOTHING and self.tail.loss is None:
-            return Derivation(self.tail, self.layers)
+            return Derivation(self.tail, degree, is_general)
         assume = tuple(as_list(self.options.get("assume")))
-        return _derived(self.tail, self.tail.values, assume, self.layers, self.terms)
+        found = _derived(self.tail, self.tail.values, assume, degree, is_general, self.terms)
+        if model and not model.is_homogeneous:
+            rates: dict[str, Any] = dict.fromkeys(("g", "log_g", "margin_scale", "g_expansion"))
+            return replace(found, steps=found.steps[:1], notes=(), **rates)
+        return found
 
     @cached_property
     def numeric_tail(self) -> NumericTail:
@@ -93,8 +128,19 @@ class Plan:
         return None if self.tail.loss is None else FormulaLoss(self.tail.loss)
 
     def with_rule(self, rule: Rule, **options: Any) -> "Plan":
-        """With the options that changed it. It keeps what has been worked out of the loss."""
-        plan = replace(self, rule=rule, options={**self.options, **options})
+        """With the options that changed it."""
+        return self._with(rule=rule, options={**self.options, **options})
+
+    def with_seed(self, seed: int) -> "Plan":
+        if seed == self.training.seed:
+            return self
+        return self._with(
+            training=replace(self.training, seed=seed), options={**self.options, "seed": seed}
+        )
+
+    def _with(self, **changes: Any) -> "Plan":
+        """It keeps what has been worked out of the loss."""
+        plan = replace(self, **changes)
         vars(plan).update(vars(self) | vars(plan))
         return plan
 
@@ -124,6 +170,8 @@ class Plan:
         words += [str(subject.formula)]
         for name, value in options.get("values", {}).items():
             words += ["--set", f"{name}={value}"]
+        for name, sizes in options.get("shape", {}).items():
+            words += ["--shape", f"{name}={','.join(map(str, as_list(sizes)))}"]
         words += ["--data", *data]
         if self.training.start and not isinstance(options["w0"], str):
             options["w0"] = ",".join(map(str, np.ravel(np.array(options["w0"], object))))
@@ -141,7 +189,7 @@ def read_plan(
     subject: Subject, options: Mapping[str, Any], scope: Scope = Scope.EVERYTHING
 ) -> Plan:
     """Checks all the input but the data, and does no long work."""
-    refuse_unknown(options, CheckOptions, ModelOptions)
+    refuse_unknown(options, CheckOptions)
     given = {k: v for k, v in options.items() if v is not None and k not in ("data", "progress")}
     values, rule = given.get("values", {}), rule_of(given.get("optimizer", "gd"))
     if clashes := values_among(rule.variables, values):
@@ -149,8 +197,6 @@ def read_plan(
     rule = replace(rule, values=values_among(rule.names, values)).configured(given)
     horizon = horizon_of(given.get("until"), given.get("log_until"), steps=rule.discrete)
     training = read_training(rule, given, horizon)
-    if scope is not Scope.NOTHING:
-        _require_laws(training, rule, given)
     elsewhere = {*rule.values, *training.architecture.values}
     shared = subject.own(values) if elsewhere else {}
     tail = subject.read(
@@ -159,8 +205,6 @@ def read_plan(
     tolerance = float(positive("tolerance", given.get("tolerance", TOLERANCE)))
     if tolerance >= 1:
         raise InputError("--tolerance is a fraction below 1: 0.05 means 5%")
-    own = given.get("quantities", {})
-    texts = enumerate(as_list(given.get("claims")), start=1)
     plan = Plan(
         subject,
         given,
@@ -173,7 +217,7 @@ def read_plan(
         float(positive("timeout", given.get("timeout", TIMEOUT))),
         tolerance,
         positive("target-gap", given["target_gap"]) if "target_gap" in given else None,
-        tuple(parse_claim(text, number, values, own, dict(tail.values)) for number, text in texts),
+        _claims(given, tail, None) if training.architecture.is_one_layer else (),
         whole("seeds", given.get("seeds", 1), 1, MOST_SEEDS),
         Stops.read(given["at"], horizon, rule.discrete) if "at" in given else Stops(),
         whole("terms", given.get("terms", 1), 1, MAX_TERMS),
@@ -182,26 +226,26 @@ def read_plan(
     return plan
 
 
-def _require_laws(training: Training, rule: Rule, given: Mapping[str, Any]) -> None:
-    """Of the models, the theory here covers the linear ones."""
-    if asked := given.keys() & ModelOptions.__optional_keys__:
-        raise InputError(f"--{min(asked).replace('_', '-')} is for verify simulate only")
-    if training.architecture.depth == 1:
-        return
-    if training.schedule:
-        raise InputError(
-            "a deep network has no law with --schedule; drop it, or use verify simulate"
-        )
-    if rule.declared != Flow():
-        raise InputError(
-            f"{rule.name} has laws for one layer only; use gd or flow with --depth, "
-            "or else verify simulate"
-        )
+def _outline(model: Model) -> tuple[object, ...]:
+    """All of it that the claims and the derivation depend on."""
+    ranks = {name: len(shape) for name, shape in model.shapes.items()}
+    return ranks, model.degree, model.is_linear, model.is_general, model.has_predictor
+
+
+def _claims(options: Mapping[str, Any], tail: Tail, model: Model | None) -> tuple[Conjecture, ...]:
+    known = options.get("values", {}), options.get("quantities", {}), dict(tail.values), model
+    texts = enumerate(as_list(options.get("claims")), start=1)
+    return tuple(parse_claim(text, number, *known) for number, text in texts)
 
 
 @lru_cache(maxsize=128)
 def _derived(
-    tail: Tail, _values: object, assume: tuple[str, ...], depth: int, terms: int
+    tail: Tail,
+    _values: object,
+    assume: tuple[str, ...],
+    depth: Fraction | int,
+    of_model: bool,
+    terms: int,
 ) -> Derivation:
     """Plans share it. The values are part of the key, since equal tails may differ in them."""
-    return derive(tail, assume=assume, depth=depth, terms=terms)
+    return derive(tail, assume=assume, depth=depth, of_model=of_model, terms=terms)

@@ -33,7 +33,7 @@ from verify.measure.target import time_to_gap
 from verify.measure.validation import validated
 from verify.run.data_records import geometry_record
 from verify.run.execute import Outcome
-from verify.run.model_records import model_fields, model_record, named_entries
+from verify.run.model_records import limit_record, model_fields, model_record, named_entries
 from verify.schema import runs
 from verify.schema.verdicts import Verdict
 
@@ -70,6 +70,7 @@ def run_record(outcome: Outcome, fit: bool = False) -> runs.RunRecord:
         at=plan.stops.among([sample.log_t for sample in samples]),
         gaps=_gaps(samples, run.setting, digits),
         last_rise=last.losses.last_rise if last and last.losses else None,
+        limit=limit_record(run.setting, samples, digits),
         eps_from=_eps_from(last) if last else None,
     )
 
@@ -77,11 +78,12 @@ def run_record(outcome: Outcome, fit: bool = False) -> runs.RunRecord:
 def judged_record(outcome: Outcome, label: str | None = None) -> runs.JudgedRun:
     """Where no law for the gap applies, one is fitted."""
     upper = (c for law in outcome.laws for c in law.clauses if c.kind is not Kind.OMEGA)
-    gaps = [clause for clause in upper if clause.left.text == GAP.text]
+    gaps = [clause for clause in upper if clause.left.text == outcome.trajectory.setting.gap.text]
     predicted = in_plain_terms(gaps[0]) if gaps else None
     leading = _leading_law(outcome)
+    has_no_law = not any(map(outcome.finding, GAP_LAWS))
     return runs.JudgedRun(
-        **asdict(run_record(outcome, fit=not any(map(outcome.finding, GAP_LAWS)))),
+        **asdict(run_record(outcome, fit=has_no_law and outcome.spec.problem.model.has_predictor)),
         verdict=outcome.verdict,
         leading_law=runs.LeadingLaw(leading.text, leading.latex) if leading else None,
         claims=[finding_record(finding) for finding in outcome.findings],
@@ -190,12 +192,18 @@ def _confirmed(outcome: Outcome, claim_id: str) -> Finding | None:
 
 def _margin_law(outcome: Outcome) -> Finding | None:
     """If it is confirmed, and of the gap that is measured."""
-    return None if outcome.spec.problem.training.other_norm else _confirmed(outcome, "margin-law")
+    setting = outcome.trajectory.setting
+    is_other = setting.training.other_norm and not setting.is_general
+    return None if is_other else _confirmed(outcome, "margin-law")
 
 
 def _leading_law(outcome: Outcome) -> Side | None:
     """A proof knows the constant better than a fit does."""
-    if not (sharp := _margin_law(outcome)) or not sharp.clause:
+    if (
+        not (sharp := _margin_law(outcome))
+        or not sharp.clause
+        or sharp.clause.kind is not Kind.EQUIVALENT
+    ):
         return None
     laws = outcome.proof.laws if outcome.proof else ()
     proved = [law for law in laws if law.quantity == GAP.text and law.error]
@@ -223,7 +231,8 @@ def _eps_from(last: Sample) -> int | None:
 def _target(outcome: Outcome, gap: Fraction) -> runs.TargetRecord:
     other = outcome.spec.problem.training.other_norm
     limit, sharp = outcome.finding("other-norm" if other else "max-margin"), _margin_law(outcome)
-    right = sharp.clause.right if sharp and sharp.clause else None
+    is_sharp = sharp and sharp.clause and sharp.clause.kind is Kind.EQUIVALENT
+    right = sharp.clause.right if is_sharp and sharp and sharp.clause else None
     law, ratio = right.law if isinstance(right, LawSide) else None, sharp and sharp.ratio
     return time_to_gap(
         outcome.trajectory,

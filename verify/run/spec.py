@@ -14,19 +14,22 @@ from asymptotics.numerics.arithmetic import FLOAT64, floats
 from asymptotics.numerics.precision import balls, precision
 from asymptotics.predict.references.geometry import Geometry
 from asymptotics.predict.references.overlap import Overlap, solve_limit
-from asymptotics.predict.setting import margin_in
+from asymptotics.predict.setting import Setting, margin_in
 from asymptotics.problem.gradient import Evaluator
-from asymptotics.problem.models import MOST_COLLOCATED, model_of
+from asymptotics.problem.models import MOST_COLLOCATED, MOST_GRADIENT_ENTRIES, model_of
 from asymptotics.problem.norms import Norm
 from asymptotics.problem.objectives import Loss, Objective, objective_of
 from asymptotics.problem.rules.rule import Rule
+from asymptotics.problem.torch_model import TorchModel
 from asymptotics.problem.training import MOST_STEPS, Problem
 from asymptotics.simulate import limits
+from verify.judge.claims.meanings import missing
 from verify.run.plan import Plan, Scope
 
 MANY_DIGITS, FEW_DIGITS = 15, 6
 SMALL_DATA = 1000
-"""Rows times columns times layers cubed, up to which a run gets many digits rather than few."""
+"""Rows times parameters, or for a linear network times columns times layers cubed, up to which a
+run gets many digits rather than few."""
 SOLVING = "solving for the max margin"
 
 
@@ -40,9 +43,18 @@ class RunSpec:
     overlap: Overlap | None = None
     validation: Objective | None = None
 
+    def setting(self, problem: Problem) -> Setting:
+        """For this problem, with its defaults filled in."""
+        plan, limit = self.plan, (self.geometry, self.overlap)
+        is_judged = plan.scope is not Scope.NOTHING
+        return Setting(
+            problem, plan.rule, plan.derivation, *limit, plan.terms, self.validation, is_judged
+        )
+
 
 def run_spec(plan: Plan, dataset: Dataset) -> RunSpec:
     """Checks the dataset, so that a bad one is refused before any run starts."""
+    plan = plan.on(dataset)
     check_start(plan, dataset)
     if not dataset.matrix.lengths.any() and (dataset.nonseparable or "model" in plan.options):
         raise InputError(f"every row of {dataset.name} is zero, so there is nothing to train")
@@ -53,10 +65,6 @@ def run_spec(plan: Plan, dataset: Dataset) -> RunSpec:
     geometry, overlap = (
         solve_limit(problem.objective) if problem.model.has_predictor else (None, None)
     )
-    if overlap is not None and plan.layers > 1 and plan.scope is not Scope.NOTHING:
-        raise InputError(f"--depth needs separable data, and {dataset.name} is not")
-    if geometry is None and (asked := _about_margin(plan)):
-        raise InputError(f"{asked} needs a margin, and no row of {dataset.name} is separable")
     norms = problem.training.norm, problem.training.measured_norm
     for each in set(norms) if geometry else ():
         margin_in(geometry, each)  # now, while it can be stopped
@@ -70,16 +78,17 @@ def run_spec(plan: Plan, dataset: Dataset) -> RunSpec:
     if not (problem.training.allows_floats or limits.steps_precisely(problem, rule)):
         raise InputError(f"{rule.name} cannot run in mpmath on this problem; drop --arithmetic")
     source, validation = plan.options.get("validation"), None
-    for claim in plan.conjectures:
-        has_growth = rule.follows_flow and plan.derivation.kind != "outside"
-        claim.check(dataset, source is not None, has_growth, [norm.name for norm in norms])
     if source is not None:
         points = load_validation(source, dataset, **plan.options)
         validation = objective_of(problem.tail, points.scaled(scale))
-    problem = problem.trained_with(
-        digits=plan.digits or _default_digits(problem, rule, plan.layers)
-    )
-    return RunSpec(plan.with_rule(rule), problem, geometry, scale, overlap, validation)
+    problem = problem.trained_with(digits=plan.digits or _default_digits(problem, rule))
+    spec = RunSpec(plan.with_rule(rule), problem, geometry, scale, overlap, validation)
+    setting = spec.setting(problem)
+    for claim in plan.conjectures:
+        claim.check(setting)
+    if plan.target_gap and (cause := missing(setting.gap.text, setting)):
+        raise InputError(f"--target-gap: {cause.partition(';')[0]}")
+    return spec
 
 
 def check_start(plan: Plan, dataset: Dataset) -> None:
@@ -118,29 +127,26 @@ def _loss(plan: Plan, dataset: Dataset) -> Loss:
 
 def _check_model(plan: Plan, problem: Problem) -> None:
     model, architecture, options = problem.model, plan.training.architecture, plan.options
-    if plan.layers > 1 and plan.scope is not Scope.NOTHING:
-        if model.outputs > 1:
-            raise InputError("--depth has laws for two classes only; verify simulate takes more")
-        if model.size > MOST_COLLOCATED:
-            raise InputError(
-                f"this network has {model.size} weights and the limit is {MOST_COLLOCATED}; "
-                "lower --width or --depth"
-            )
+    if plan.scope is not Scope.NOTHING and model.is_too_large_to_skip:
+        raise InputError(
+            f"this model has {model.size:,} parameters on {problem.dataset.n:,} rows, and "
+            f"a check takes at most {MOST_COLLOCATED:,}, or {MOST_GRADIENT_ENTRIES:,} for their "
+            "product; verify simulate takes more"
+        )
     if "w0" in options and not model.is_linear:
         raise InputError("--w0 is the start of a linear model; give this one's with --start")
-    defaults = model.parameters(problem.default_start)
-    is_drawn = any(x.any() for name, x in defaults.items() if name not in architecture.start)
-    if "init_scale" in options and not is_drawn:
+    is_drawn = problem.uses_default_start
+    if "init_scale" in options and not (is_drawn or isinstance(architecture.source, TorchModel)):
         raise InputError(
             "--init-scale multiplies the default start, and here that is unused or zero"
         )
-    if plan.seeds > 1 and not (plan.rule.is_random or (is_drawn and problem.starts_at_random)):
+    if plan.seeds > 1 and not (plan.rule.is_random or problem.has_random_start):
         raise InputError(
             f"--seeds needs a random run, and nothing is random in {plan.rule.name} here"
         )
     if not model.has_predictor:
-        for name in sorted(options.keys() & {"target_gap", "validation", "discover"}):
-            if options[name] is not False:
+        for name in sorted(options.keys() & {"validation", "discover", "norm", "quantities"}):
+            if options[name] is not False and str(options[name]) != "l2":
                 option = name.replace("_", "-")
                 raise InputError(
                     f"--{option} needs a model whose score is w·x, and this one's is not"
@@ -172,17 +178,13 @@ def _check_formula_loss(plan: Plan, problem: Problem) -> None:
             raise InputError("the loss has no gradient to follow at the start; give another --w0")
 
 
-def _default_digits(problem: Problem, rule: Rule, layers: int) -> int:
-    is_small = problem.dataset.n * problem.dataset.d * layers**3 <= SMALL_DATA
+def _default_digits(problem: Problem, rule: Rule) -> int:
+    model, dataset = problem.model, problem.dataset
+    work = dataset.d * (model.degree or 1) ** 3 if model.is_product else model.size
+    is_small = dataset.n * work <= SMALL_DATA
     is_costly = rule.follows_flow and problem.tail.oscillates
     digits = MANY_DIGITS if is_small and not is_costly else FEW_DIGITS
     return min(digits, limits.most_digits(problem, rule) or digits)
-
-
-def _about_margin(plan: Plan) -> str | None:
-    if named := list(filter(None, (claim.about_margin() for claim in plan.conjectures))):
-        return f"a claim on {named[0]}"
-    return "--target-gap" if plan.target_gap else None
 
 
 def _unit_scale(dataset: Dataset, norm: Norm) -> Fraction:

@@ -42,7 +42,8 @@ def _tail(d: Derivation) -> theory.TailRecord:
         reason=d.reason or None,
         conditions=list(d.conditions),
         q=formula_text(d.q, d.tail),
-        depth=d.depth if d.is_deep else None,
+        depth=int(d.depth) if d.is_deep and not d.of_model else None,
+        of_model=d.of_model,
         renamed=dict(d.tail.renamed),
     )
 

@@ -2,7 +2,10 @@
 
 import re
 from collections.abc import Collection, Mapping
+from fractions import Fraction
 from typing import Any
+
+import numpy as np
 
 from asymptotics.catalogue.models import LINEAR, MODELS, ModelEntry, Size
 from asymptotics.data.readers.start import read_start
@@ -15,12 +18,13 @@ from asymptotics.problem.architecture import ONE_LAYER, Architecture
 from asymptotics.problem.norms import NAMED_NORMS
 from asymptotics.problem.rules.rule import Rule, rule_of
 from asymptotics.problem.tail import parameter_value
+from asymptotics.problem.torch_model import TorchModel, is_torch_module
 from asymptotics.problem.training import Horizon, Training
 from verify.run.arguments import MOST_DEPTH, start_of
 from verify.run.schedule import schedule_of
 from verify.schema.options import ModelOptions
 
-MOST_WIDTH = 10**6
+MOST_WIDTH, MOST_SCALES = 10**6, 12
 
 
 def values_among(names: Collection[str], values: Mapping[str, Any]) -> dict[str, Any]:
@@ -35,6 +39,19 @@ def named_in(optimizer: Any, values: Mapping[str, Any]) -> dict[str, Any]:
     return {name: x for name, x in values.items() if values_among(names, {name: x})}
 
 
+def of_model(model: Any, values: Mapping[str, Any]) -> dict[str, Any]:
+    """The same for a model."""
+    names = Architecture(_source(model)).names
+    return {name: x for name, x in values.items() if values_among(names, {name: x})}
+
+
+def options_of(model: Any) -> set[str]:
+    """Those of a model's options that this one takes."""
+    if not isinstance(source := _source(model), ModelEntry):
+        return {"start", "init_scale", "shape"}
+    return {"depth", *(["width"] if source.width else []), "start", "init_scale"}
+
+
 def read_architecture(given: Mapping[str, Any]) -> Architecture:
     if not given.keys() & {"depth", "width", *ModelOptions.__optional_keys__}:
         return ONE_LAYER
@@ -45,15 +62,32 @@ def read_architecture(given: Mapping[str, Any]) -> Architecture:
         raise InputError('shape takes a dict from names to shapes, as {"W": (6, "d")}')
     if shapes and isinstance(source, ModelEntry):
         raise InputError(f"--shape is for a formula; the model {source.name} has its own shapes")
+    start = read_start(given["start"]) if "start" in given else {}
+    if isinstance(source, TorchModel):
+        if shapes:
+            raise InputError("shape is for a formula; a module has its own shapes")
+        own = {name: x * init_scales(given)[0] for name, x in read_start(source.start).items()}
+        shapes, start = {name: x.shape for name, x in own.items()}, own | start
     return Architecture(
         source,
         depth,
         width,
         {str(name): _shape(name, sizes) for name, sizes in shapes.items()},
         values_among(Architecture(source).names, given.get("values", {})),
-        read_start(given["start"]) if "start" in given else {},
-        positive("init-scale", given.get("init_scale", 1)),
+        start,
+        init_scales(given)[0],
     )
+
+
+def init_scales(given: Mapping[str, Any]) -> list[Fraction]:
+    """Each makes a run."""
+    asked = given.get("init_scale", 1)
+    texts = (
+        asked.split(",") if isinstance(asked, str) else np.ravel(np.array(asked, object)).tolist()
+    )
+    if not 0 < len(texts) <= MOST_SCALES:
+        raise InputError(f"--init-scale takes from 1 to {MOST_SCALES} numbers, as 0.01,1,100")
+    return list(dict.fromkeys(positive("init-scale", each) for each in texts))
 
 
 def read_training(rule: Rule, given: Mapping[str, Any], horizon: Horizon | None) -> Training:
@@ -95,9 +129,13 @@ def _source(model: Any) -> Any:
                 f"or one of {', '.join(MODELS)}"
             )
         return MODELS[name]
-    if hasattr(model, "parameters") or not (isinstance(model, str) or callable(model)):
-        kind = type(model).__name__
-        raise InputError(f"a model is a name, a formula or a function in NumPy, not a {kind}")
+    if is_torch_module(model):
+        return TorchModel(model)
+    if not (isinstance(model, str) or callable(model)):
+        raise InputError(
+            "a model is a name, a formula, a function in NumPy or a module of torch.nn, "
+            f"not a {type(model).__name__}"
+        )
     return model
 
 

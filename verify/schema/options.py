@@ -46,7 +46,21 @@ class DataOptions(TypedDict, total=False):
     """Accept data that no w separates."""
 
 
-class RunOptions(TypedDict, total=False):
+class ModelOptions(TypedDict, total=False):
+    """What is trained, if it is not a linear network."""
+
+    model: Any
+    """A name, a formula, a function in NumPy of x, perhaps y, and the parameters, or a module of
+    `torch.nn`."""
+    shape: Mapping[str, str | int | Sequence[str | int]] | None
+    """Of a formula's parameters, in numbers, "d" and "K"."""
+    start: Any
+    """A dict from the parameters' names to arrays, or the path of a JSON or .npz file."""
+    init_scale: Number | Sequence[Number] | None
+    """A factor on the default start. Several make a run each."""
+
+
+class RunOptions(ModelOptions, total=False):
     """How to train, and for how long."""
 
     step: Number | None
@@ -91,23 +105,6 @@ class SimulationOptions(DataOptions, RunOptions, total=False):
     target_gap: Number | None
 
 
-class ModelOptions(TypedDict, total=False):
-    """What is trained, if it is not a linear network."""
-
-    model: Any
-    """A name, a formula, or a function in NumPy of x, perhaps y, and the parameters."""
-    shape: Mapping[str, str | int | Sequence[str | int]] | None
-    """Of a formula's parameters, in numbers, "d" and "K"."""
-    start: Any
-    """A dict from the parameters' names to arrays, or the path of a JSON or .npz file."""
-    init_scale: Number | None
-    """A factor on the default start."""
-
-
-class SimulateOptions(SimulationOptions, ModelOptions, total=False):
-    """A plain simulation takes any model."""
-
-
 class LogOptions(SimulationOptions, total=False):
     """The recipe of a logged run, and how to read its log."""
 
@@ -129,7 +126,7 @@ class CheckOptions(SimulationOptions, total=False):
 
 
 class CompareOptions(DataOptions, RunOptions, total=False):
-    """As for a single check, and shared by all the entries."""
+    """As for a single check, and shared by all the entries. `model` may be a list."""
 
     data: Any
     """One dataset; by default `generic`."""
@@ -171,6 +168,8 @@ class SweepOptions(RunOptions, total=False):
     journal: str | os.PathLike[str] | None
     """A folder in which to record finished jobs, so that the sweep can be resumed."""
     optimizer: str | None
+    seeds: int | None
+    """How many runs to make on each dataset, with the seeds that follow `seed`."""
     tolerance: float | None
     prove: bool
     """Try to prove the counterexample."""

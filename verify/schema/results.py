@@ -122,6 +122,8 @@ class SweepResult(studies.Tally, frozen=True, kw_only=True, tag_field="kind", ta
     runs: list[JudgedRun]
     data_options: dict[str, str | bool] = msgspec.field(default_factory=dict)
     """Those that say how the datasets were drawn and how they enter the loss."""
+    model: str | None = None
+    """As it was given."""
     command: str | None
     versions: dict[str, str]
 

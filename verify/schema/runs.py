@@ -11,6 +11,7 @@ from verify.schema.verdicts import SoFar, Verdict
 
 Pair: TypeAlias = Annotated[list[Count], Meta(min_length=2, max_length=2)]
 """With many classes: a row's own class and its rival, as indices into `classes`."""
+LimitKind: TypeAlias = Literal["global", "local", "saddle", "undecided"]
 OF_A_MODEL = ("theta_norm", "min_margin", "normalized_margin")
 """The numbers that a run has only if its model is not linear."""
 
@@ -145,6 +146,8 @@ class ModelRecord(Record, frozen=True):
     init_scale: Real
     given: list[str]
     """The parameters whose start the user gave."""
+    is_general: bool = False
+    """Whether its laws are of its own limit. If not, they are those of its linear predictor."""
 
 
 class TrainingRecord(Record, frozen=True):
@@ -172,6 +175,10 @@ class TrainingRecord(Record, frozen=True):
     """The update rule's; None for a Python function."""
     model: ModelRecord | None = None
     """None for a linear model."""
+
+    @property
+    def is_general(self) -> bool:
+        return self.model is not None and self.model.is_general
 
 
 class FinalRecord(Record, frozen=True):
@@ -372,6 +379,50 @@ class Prediction(Record, frozen=True):
     latex: str
 
 
+class DepartureRecord(Record, frozen=True):
+    along: list[str]
+    """The entries of θ that move most."""
+    log_t: Real | None
+    """None if the run's displacement is too small to resolve."""
+
+
+class LimitRecord(Record, frozen=True):
+    """The KKT point that a model's θ/‖θ‖ tends to. Its figures are null if none was found."""
+
+    degree: Real
+    kind: LimitKind
+    gamma: Real | None = None
+    kappa: Real | None = None
+    supports: Count | None = None
+    support_rows: list[int] = field(default_factory=list)
+    dual: list[Real] = field(default_factory=list)
+    """p, for each of those rows."""
+    eigenvalue: Real | None = None
+    """a. None if θ cannot move without changing a support's margin, but by a symmetry."""
+    gap_exponent: Real | None = None
+    """The power of 1/g in the gap, under an exponential tail."""
+    gamma_upper: Real | None = None
+    """A normalized margin that no parameters exceed, if one is known."""
+    eigenvalues: list[Real] = field(default_factory=list)
+    """The largest distinct ones, from a."""
+    flat: Count = 0
+    """The dimension of the set of limits beside it."""
+    direction: dict[str, Any] | None = None
+    """From names to nested lists."""
+    fading: dict[str, Real] = field(default_factory=dict)
+    """For entries that are zero here: the power of 1/g by which each last fell beside ‖θ‖."""
+    predictor_norm: str | None = None
+    predictor_margin: Real | None = None
+    """The max margin of all linear predictors in that norm, if the limit's predictor has it."""
+    is_near: bool = False
+    """Whether the run ends near it."""
+    leaves: DepartureRecord | None = None
+    """If it is a saddle that no symmetry of the start keeps the run at."""
+    limit_gap: list[Real | None] = field(default_factory=list)
+    limit_angle: list[Real | None] = field(default_factory=list)
+    """At the times of the trajectory."""
+
+
 class RunRecord(Record, frozen=True, kw_only=True):
     data: GeometryRecord
     training: TrainingRecord
@@ -393,8 +444,11 @@ class RunRecord(Record, frozen=True, kw_only=True):
     """Under Adam: the step from which ε is larger than every entry of √v̂."""
     solver_failure: str | None = None
     """Why it stopped short of the horizon, if that was not for want of time."""
+    limit: LimitRecord | None = None
 
     def __post_init__(self) -> None:
+        for key in ("limit_gap", "limit_angle") if self.limit and self.limit.gamma else ():
+            require_length(getattr(self.limit, key), len(self.trajectory.log_t), f"limit.{key}")
         require(all(k < len(self.trajectory.log_t) for k in self.at), "at", "index the trajectory")
         for key in ("val_loss", "val_error") if self.validation else ():
             require_length(getattr(self.validation, key), len(self.trajectory.log_t), key)
@@ -428,11 +482,6 @@ class RunRecord(Record, frozen=True, kw_only=True):
             assert model is not None
             fit = (_has_shape((found or {}).get(k), [*times, *x]) for k, x in model.shapes.items())
             require(all(fit), f"{key}.parameters", "be numbers in the model's `shapes`")
-
-
-def entry_name(name: str, index: tuple[int, ...]) -> str:
-    """As in a formula: W[0,1]."""
-    return f"{name}[{','.join(map(str, index))}]" if index else name
 
 
 def _has_shape(value: Any, shape: list[int]) -> bool:

@@ -6,7 +6,7 @@ from msgspec import Meta
 
 from verify.schema.base import Count, Real, Record, require, require_index
 from verify.schema.images import ImageRecord
-from verify.schema.runs import FinalRecord, TrainingRecord
+from verify.schema.runs import FinalRecord, LimitKind, TrainingRecord
 from verify.schema.theory import TailEcho
 from verify.schema.verdicts import Verdict
 
@@ -117,6 +117,8 @@ class JobOutcome(Record, frozen=True, kw_only=True):
     geometry: JobGeometry | None
     claims: list[JobClaim]
     bad_input: bool = False
+    limit: LimitKind | None = None
+    """Of a model whose limit is its own. `geometry` is then of that limit."""
 
 
 class JobRecord(JobOutcome, frozen=True):
@@ -126,6 +128,8 @@ class JobRecord(JobOutcome, frozen=True):
     index: Count
     family: str
     classes: Count = 2
+    start: Count = 0
+    """What its run added to the sweep's seed."""
 
 
 class CounterexampleRecord(Record, frozen=True):

@@ -31,6 +31,8 @@ class TailRecord(Record, frozen=True):
     conditions: list[str] = field(default_factory=list)
     q: str | None = None
     depth: int | None = None
+    of_model: bool = False
+    """Whether the runs are of a model that is no linear network of one score."""
     renamed: dict[str, str] = field(default_factory=dict)
     """What sentences and LaTeX call a parameter that is named like a symbol of the laws."""
 

@@ -14,7 +14,7 @@ from verify.run.plan import Plan, Scope, read_plan
 from verify.run.records import judged_record, run_record
 from verify.run.spec import SOLVING, RunSpec, run_spec
 from verify.run.theory_records import tail_echo, theory_fields
-from verify.schema.options import CheckOptions, Progress, SimulateOptions, silent
+from verify.schema.options import CheckOptions, Progress, SimulationOptions, silent
 from verify.schema.results import CheckResult, SimulateResult, provenance
 from verify.schema.runs import JudgedRun
 from verify.schema.verdicts import Verdict, worst
@@ -30,6 +30,7 @@ def check(subject: Subject, options: CheckOptions) -> CheckResult:
 
     try:
         datasets = _read(options, whole)
+        plan = plan.on(datasets[0])
         progress("deriving", 0)
         outside = plan.derivation.kind == "outside"
         # Outside the theory a tail that can still be run is, for the user's claims and for a fit.
@@ -43,10 +44,10 @@ def check(subject: Subject, options: CheckOptions) -> CheckResult:
             if not outside:
                 raise
             break
-    return result(worst(run.verdict for run in runs if plan.claims or not outside))
+    return result(worst(run.verdict for run in runs if plan.options.get("claims") or not outside))
 
 
-def simulate(subject: Subject, options: SimulateOptions) -> SimulateResult:
+def simulate(subject: Subject, options: SimulationOptions) -> SimulateResult:
     plan = read_plan(subject, options, Scope.NOTHING)
     whole = plan.whole_deadline()
     try:
@@ -59,6 +60,7 @@ def simulate(subject: Subject, options: SimulateOptions) -> SimulateResult:
 def _simulated(
     plan: Plan, datasets: list[Dataset], whole: Deadline, progress: Progress
 ) -> SimulateResult:
+    plan = plan.on(datasets[0])
     derivation = plan.derivation
     echo = tail_echo(derivation, classified=False)
     reason = derivation.reason if derivation.kind == "outside" else None
@@ -85,8 +87,8 @@ def _read(options: Mapping[str, Any], deadline: Deadline) -> list[Dataset]:
 
 
 def _specs(plan: Plan, datasets: Sequence[Dataset], deadline: Deadline) -> list[RunSpec]:
-    """For each dataset, one with each seed."""
+    """For each dataset, one with each scale of the start and each seed."""
     seeds = range(plan.training.seed, plan.training.seed + plan.seeds)
     with stopped_at(deadline, SOLVING):
-        specs = [run_spec(plan, dataset) for dataset in datasets]
+        specs = [run_spec(each, data) for data in datasets for each in plan.at_each_scale()]
     return [replace(s, problem=s.problem.trained_with(seed=seed)) for s in specs for seed in seeds]

@@ -2,6 +2,7 @@
 
 graph          the nodes, their shapes, and the operations that make them
 functions      the functions that a formula may name
+names          what an entry of an array is called
 grammar        what may be typed
 parser         from text to a graph
 tracing        from a Python function to a graph

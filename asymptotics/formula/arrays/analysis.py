@@ -1,6 +1,6 @@
 """What can be read from a graph without running it."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from enum import IntEnum
 from fractions import Fraction
 
@@ -49,6 +49,38 @@ def _degree(result: Node, known: Mapping[Node, Fraction | None]) -> Fraction | N
     if result.op in ("sign", "polar", *RELATIONS):
         return Fraction(0)
     return common if result.op in (*_OF_DEGREE_ONE, "ITE") else None
+
+
+def is_polynomial(output: Node, sources: Iterable[Node], others: Iterable[Node] = ()) -> bool:
+    """Whether it is made from the sources, and from some `others` of its parts, by sums and
+    products alone."""
+    leaves = {*sources, *others}
+    varying, found = depending([output], leaves), set(leaves)
+    for each in ordered([output]):
+        exponent = each.args[1].number if each.op == "power" else None
+        is_product = each.op in ("multiply", "contract") or (
+            exponent is not None and exponent >= 0 and exponent.denominator == 1
+        )
+        is_scaled = each.op == "divide" and each.args[1] not in varying
+        if each not in varying or (
+            (each.op in _LINEAR or is_product or is_scaled) and found.issuperset(each.args)
+        ):
+            found.add(each)
+    return output in found
+
+
+def norms_of_linear_maps(output: Node, sources: Sequence[Node]) -> list[Node]:
+    """Its parts that are roots of sums of squares of what is linear in the sources."""
+
+    def is_norm(root: Node) -> bool:
+        square = root.args[0]
+        if square.op == "contract" and len(square.args) == 1:
+            square = square.args[0]
+        is_inner = square.op == "contract" and square.detail[0] == square.detail[1]
+        is_square = (is_inner or square.op == "multiply") and square.args[0] is square.args[1]
+        return is_square and degree(root, sources) == 1 and is_polynomial(square, sources)
+
+    return [x for x in ordered([output]) if x.op in ("root", "sqrt") and is_norm(x)]
 
 
 def has_kinks(output: Node, sources: Iterable[Node]) -> bool:

@@ -58,7 +58,7 @@ def _analyse(blank: Derivation, terms: int, germ_of: Callable[[sympy.Expr], Germ
     germ.ask(lambda truncation: truncation.f)
     facts = collect_facts(tail_findings(germ) | findings)
     kind, reason, q = classify(germ, facts)
-    check = NumericalCheck(germ, blank.depth)
+    check = NumericalCheck(germ, blank)
     result = replace(
         blank,
         kind=kind,
@@ -96,7 +96,7 @@ def _with_regime(result: Derivation, germ: Germ) -> Derivation:
 
 
 def _with_rates(result: Derivation, germ: Germ, check: NumericalCheck, terms: int) -> Derivation:
-    g = rates.growth(germ, result.depth)
+    g = rates.growth(germ, result)
     leading = {
         "log_g": ("log g", g.logarithm),
         "margin_scale": ("1/(g f′(g))", lambda: rates.margin_scale(g)),
@@ -118,7 +118,11 @@ def _with_rates(result: Derivation, germ: Germ, check: NumericalCheck, terms: in
             result = replace(result, g_expansion=shown)
         except Undecidable as error:
             notes.append(f"no formula for the expansion of g: {error}")
-    if terms > 1 and result.holds("sharp-laws") and not (result.is_deep or germ.parameters):
+    if (
+        terms > 1
+        and result.holds("sharp-laws")
+        and not (result.is_deep or result.of_model or germ.parameters)
+    ):
         result = replace(result, expansions=expansions(germ, terms))
     if result.g_expansion is not None and len(result.g_expansion.terms) < terms:
         notes += ["g has no further terms: the rest depends on the start of the run, or oscillates"]

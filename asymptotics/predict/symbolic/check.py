@@ -20,7 +20,7 @@ from asymptotics.numerics.integral import log_integral
 from asymptotics.numerics.precision import precision
 from asymptotics.predict.symbolic.germ import Germ
 from asymptotics.predict.symbolic.rates import SAMPLE_GAMMA
-from asymptotics.predict.symbolic.result import GAMMA, S
+from asymptotics.predict.symbolic.result import GAMMA, Derivation, S
 from asymptotics.series.errors import Undecidable
 from asymptotics.series.series import Series
 
@@ -36,13 +36,14 @@ _QUADRATURE_BITS = 330
 class NumericalCheck:
     """A series that does not pass raises `Undecidable`."""
 
-    def __init__(self, germ: Germ, depth: int) -> None:
+    def __init__(self, germ: Germ, blank: Derivation) -> None:
         self._germ = germ
-        shift = (2 - sympy.Rational(2, depth)) * sympy.log(U / GAMMA) + sympy.log(depth)
+        depth, (factor, of_gamma) = sympy.Rational(blank.depth), map(sympy.Rational, blank.gain)
+        shift = (2 - 2 / depth) * sympy.log(U) + of_gamma * sympy.log(GAMMA) + sympy.log(factor)
         self._f = self._compile(germ.formula, U)
         self._slope = self._compile(germ.formula.diff(U), U)
         self._phi = self._compile(germ.formula - shift, U)
-        self._power = 2 - 2 / depth
+        self._power = float(2 - 2 / depth)
         # For each quantity: its variable, and as functions of g that variable and the true value.
         self._quantities: dict[str, tuple[sympy.Symbol, Function, Function]] = {
             "f_leading": (U, arb, self._f),

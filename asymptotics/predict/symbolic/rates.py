@@ -6,14 +6,16 @@ moved into its O-term first, which moves s by no more than their size.
 """
 
 from collections.abc import Callable
+from fractions import Fraction
 from functools import cache
 from itertools import groupby
 
 import sympy
 from flint import arb, fmpq
 
+from asymptotics.numerics.exact import rational
 from asymptotics.predict.symbolic.germ import MOST_TERMS, Germ, Truncation
-from asymptotics.predict.symbolic.result import GAMMA, Expansion, S
+from asymptotics.predict.symbolic.result import GAMMA, Derivation, Expansion, S
 from asymptotics.series import constants
 from asymptotics.series.calculus import log_integral_of_exp
 from asymptotics.series.constants import ONE, ZERO, to_sympy
@@ -66,10 +68,10 @@ def _same_scale(a: Monomial, b: Monomial) -> bool:
     return compare(m, n) == 0 and constants.is_zero(c - d)
 
 
-def growth(germ: Germ, depth: int) -> Root:
+def growth(germ: Germ, blank: Derivation) -> Root:
     gamma = constants.named(GAMMA, arb(fmpq(SAMPLE_GAMMA.p, SAMPLE_GAMMA.q)))
-    power = fmpq(2 * depth - 2, depth)
-    shift = constants.log(gamma) * power - constants.log(fmpq(depth))
+    power, (factor, of_gamma) = rational(2 - 2 / Fraction(blank.depth)), map(rational, blank.gain)
+    shift = constants.log(gamma) * -of_gamma - constants.log(factor)
 
     def log_time(truncation: Truncation) -> Series:
         phi = truncation.steady_f - log(truncation.u).times(power)

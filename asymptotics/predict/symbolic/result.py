@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from fractions import Fraction
 from typing import Literal, TypeAlias
 
 import sympy
@@ -88,7 +89,10 @@ class Derivation:
     """What follows from the tail alone. Rates are leading terms in `S`, or None."""
 
     tail: Tail
-    depth: int = 1
+    depth: Fraction | int = 1
+    """Of a linear network, or the degree of any other model."""
+    of_model: bool = False
+    """Whether it is for such another model. Then γ is the normalized margin of its limit."""
     kind: TailClass = "undecided"
     reason: str | None = None
     facts: Mapping[str, Fact] = field(
@@ -121,6 +125,12 @@ class Derivation:
     @property
     def is_deep(self) -> bool:
         return self.depth > 1
+
+    @property
+    def gain(self) -> tuple[Fraction, Fraction]:
+        """g′ is the first number, times γ to the second, times g^(2−2/L)·exp(−f(g))."""
+        degree = Fraction(self.depth)
+        return (degree**2, 2 / degree) if self.of_model else (degree, 2 / degree - 2)
 
     def holds(self, key: str) -> bool:
         """Whether this fact is known to hold."""

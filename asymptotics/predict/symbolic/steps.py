@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import sympy
 
 from asymptotics.predict.symbolic.printing import latex
-from asymptotics.predict.symbolic.result import Derivation, Step
+from asymptotics.predict.symbolic.result import GAMMA, Derivation, Step
 
 _CLASSES = {
     "super-polynomial": "The tail is super-polynomial, so the direction tends to the max margin.",
@@ -37,8 +37,8 @@ def _rates(d: Derivation) -> Iterator[Step]:
         return
     limit = r"\infty" if d.q is None else latex(d.q)
     yield Step(_CLASSES[d.kind], rf"f'(u) \sim {latex(d.slope)}, \qquad u f'(u) \to {limit}")
-    power = 2 - sympy.Rational(2, d.depth)
-    layers = rf"{d.depth} (g/\gamma)^{{{latex(power)}}} " if d.is_deep else ""
+    power = 2 - 2 / sympy.Rational(d.depth)
+    layers = f"{_pace(d, power)} " if d.is_deep or d.of_model else ""
     yield Step("The growth function solves an ODE in flow time.", rf"\dot g = {layers}e^{{-f(g)}}")
     yield Step("Separate the variables, and integrate by parts.", _log_time(d, power))
     if d.g_expansion is not None:
@@ -55,8 +55,16 @@ def _rates(d: Derivation) -> Iterator[Step]:
         yield Step("This sets the scale of the margin gap.", formula)
 
 
+def _pace(d: Derivation, power: sympy.Expr) -> str:
+    """The factor on exp(−f(g)) in g′."""
+    if not d.of_model:
+        return rf"{d.depth} (g/\gamma)^{{{latex(power)}}}"
+    factor, of_gamma = map(sympy.Rational, d.gain)
+    return latex(factor * GAMMA**of_gamma * sympy.Symbol("g") ** power)
+
+
 def _log_time(d: Derivation, power: sympy.Expr) -> str:
-    layers = rf" - \log\left({d.depth} (g/\gamma)^{{{latex(power)}}}\right)" if power else ""
+    layers = rf" - \log\left({_pace(d, power)}\right)" if power or d.of_model else ""
     if d.q is not None:
         rest = rf" + \log g - \log\left({latex(d.q + 1 - power)}\right) + o(1)"
     else:

@@ -16,7 +16,7 @@ from asymptotics.numerics.precision import Array, ball, ball_length, precision, 
 from asymptotics.predict import hypotheses as h
 from asymptotics.predict.claim import Claim, Hypothesis, Kind
 from asymptotics.predict.hypotheses import Outcome, Samples
-from asymptotics.predict.limits import OWN_LIMITS, limit_of
+from asymptotics.predict.limits import OWN_LIMITS, limit_of, predictor_of
 from asymptotics.predict.off_span import off_span_vector
 from asymptotics.predict.references.in_norm import MaxMargin
 from asymptotics.predict.setting import Setting
@@ -71,7 +71,12 @@ class RunVectors:
         """Whether a product has depended on a ρ⊥ that was read from the run."""
         self.inner, geometry = cache(self._inner), setting.separable_geometry
         exact = geometry and (geometry.uniform or geometry.dual_span.rank == len(geometry.supports))
-        exact = exact and setting.rule.follows_flow and setting.derivation.kind != "polynomial"
+        exact = (
+            exact
+            and not setting.is_general
+            and setting.rule.follows_flow
+            and setting.derivation.kind != "polynomial"
+        )
         known = KNOWN_BITS if exact and not setting.overlap else TIED_BITS
         self._rounding, self._hides_detail = arb(2) ** -known, detail + SPARE_BITS > known
 
@@ -161,6 +166,8 @@ class RunSeries:
         if name in ("distance", "1-cos"):
             distance = self.expander({S: self.quantity("angle")})(2 * sympy.sin(S / 2))
             return distance if name == "distance" else power(distance, 2 * ONE).times(ONE / 2)
+        if name == "normalized_margin" and (point := self._run.setting.point):
+            return self.number(point.gamma) - self.quantity("limit_gap")
         for claim, law in ((each, law) for each in self._run.laws for law in each.clauses):
             sharp = law.left.text == name and law.kind in (Kind.EQUIVALENT, Kind.LIMIT)
             if sharp and (rates := law.right.rates()):
@@ -244,13 +251,21 @@ class RunFacts:
 
     @cached_property
     def has_full_series(self) -> bool:
-        possible = self.setting.has_margin and self.setting.rule.follows_flow
+        possible = (
+            self.setting.has_margin
+            and self.setting.model.is_linear
+            and self.setting.rule.follows_flow
+        )
         return possible and all(each.holds for each in hypotheses_of(self.setting, self.samples))
 
     @cached_property
     def direction(self) -> Array | None:
         """The limit of w/‖w‖, if a law gives it."""
         known = any(law.id in OWN_LIMITS for law in self.laws)
+        if known and self.setting.is_general:
+            with precision(BITS):
+                w = predictor_of(self.setting)
+                return None if w is None else w / ball_length(w)
         limit = limit_of(self.setting, self.samples) if known else None
         if limit is None or (isinstance(limit, MaxMargin) and not limit.is_unique):
             return None

@@ -25,11 +25,14 @@ def all_theorems(laws_first: bool) -> list[Theorem]:
 
 def claims_for(setting: Setting, samples: Samples, judged: bool = True) -> list[Claim]:
     """What the theory says of a run: the claims that get a finding, or else the others."""
-    theorems = [each for each in all_theorems(laws_first=True) if each.judged == judged]
+    fits = {True: not setting.model.is_linear, False: not setting.is_general}
+    theorems = [each for each in all_theorems(laws_first=True) if fits[each.of_models]]
+    theorems = [each for each in theorems if each.is_judged(setting) == judged]
     theorems = [each for each in theorems if setting.has_margin or not each.needs_margin]
     claims = [theorem.claim(setting, samples) for theorem in theorems if theorem.covers(setting)]
-    limit = next((claim for claim in claims if claim.id in limits.OWN_LIMITS), None)
-    if setting.training.other_norm is None:
+    own = (claim for claim in claims if claim.id in limits.OWN_LIMITS)
+    limit = next((x for x in own if judged or setting.model.is_linear), None)
+    if setting.training.other_norm is None or setting.is_general:
         return claims
     implied = limits.gap_in_other_norm(limit, setting, samples) if limit else []
     return [*implied, *(limits.in_own_norm(claim, setting) for claim in claims)]
@@ -37,5 +40,7 @@ def claims_for(setting: Setting, samples: Samples, judged: bool = True) -> list[
 
 def conclusions_for(derivation: Derivation) -> tuple[Conclusion, ...]:
     """All that it says of a tail alone."""
+    if derivation.of_model:
+        return ()
     found = (theorem.conclusion(derivation) for theorem in all_theorems(laws_first=False))
     return tuple(filter(None, found))

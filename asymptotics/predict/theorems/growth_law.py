@@ -23,7 +23,7 @@ NORM = observed("norm", "γ‖w‖", r"\gamma\Vert w\Vert", 1 / GAMMA)
 def polynomial_norm(setting: Setting) -> Side:
     """r, where dr/dt = A·L·r^(2−2/L)·exp(−f(r)) in flow time. The path has r/t for dr/dt."""
     factor, power = setting.polynomial_limit.loss_factor, setting.schedule_law.power
-    pace, shift = factor * setting.pace(), (factor * setting.model.layer_count).log()
+    pace, shift = factor * setting.pace(), (factor * float(setting.model.positive_degree)).log()
     slower = value_of(setting.derivation.q) + 1 if setting.rule.penalised else 1
     rates = leading_in_t(G, setting, {ETA: pace / slower, GAMMA: arb(1)})
     digits, time = decimal(pace, DIGITS), T ** sympy.Rational(power)

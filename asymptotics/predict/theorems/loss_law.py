@@ -46,7 +46,11 @@ class LossLaw(Theorem):
             rate *= G * SLOPE if setting.rule.penalised else 1
             law = Law(rate / C, setting, {C: value_of(divisor)})
             return [compare(left, Kind.EQUIVALENT, law.side())]
-        q, depth, norm = setting.derivation.q, setting.model.layer_count, polynomial_norm(setting)
+        q, depth, norm = (
+            setting.derivation.q,
+            int(setting.model.positive_degree),
+            polynomial_norm(setting),
+        )
         factor = setting.polynomial_limit.loss_factor / value_of(divisor)
 
         def loss(sample: Sample) -> arb:

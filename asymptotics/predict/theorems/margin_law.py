@@ -93,7 +93,7 @@ class SharpLaw(Theorem):
         return bool(exponential and setting.geometry.degenerate and not setting.rule.penalised)
 
     def _clause(self, setting: Setting, off: OffSpan, last: Sample) -> Clause:
-        outside = RHO * (GAMMA / G) ** sympy.Rational(1, setting.model.layer_count)
+        outside = RHO * (GAMMA / G) ** sympy.Rational(1 / setting.model.positive_degree)
         scale = 1 / G if offset_role(setting) is OffsetRole.LEADING else MARGIN_SCALE
         errors = {} if off.error is None else {RHO: off.error}
         given = {**_constants(setting), RHO: off.constant}

@@ -1,5 +1,6 @@
 """η, where the user gives none."""
 
+from collections.abc import Callable
 from fractions import Fraction
 
 import numpy as np
@@ -7,16 +8,15 @@ from flint import arb
 
 from asymptotics.catalogue.rules import DefaultStep
 from asymptotics.errors import InputError
-from asymptotics.numerics.arithmetic import FLOAT64, floats
+from asymptotics.numerics.arithmetic import floats
 from asymptotics.numerics.precision import Floats, balls, precision, rounded_down
-from asymptotics.problem.gradient import Evaluator
 from asymptotics.problem.rules.rule import Rule
 from asymptotics.problem.schedule import INVERSE_ROOT
 from asymptotics.problem.training import Problem
 
 GROWTH = 1.5
 """By which the parameters of a model may grow while its loss is still large."""
-POWER_STEPS, NUDGE = 20, 1e-6
+POWER_STEPS = 20
 _NO_STEP = "this loss has no usable smoothness constant at this start; give --step or --w0"
 
 
@@ -43,6 +43,8 @@ def inverse_smoothness(problem: Problem) -> Fraction:
         beta = problem.objective.smoothness(problem.start_margins)
         if not problem.model.is_linear:
             beta *= max(_gain(problem, floats(x)) for x in (problem.start, problem.default_start))
+        if not problem.model.is_product:
+            beta += _own_curvature(problem)
         if not (beta.is_finite() and beta > 0 and abs(beta.log()) < 2000):
             raise InputError(_NO_STEP)
         return rounded_down(1 / beta, 6)
@@ -62,19 +64,31 @@ def _gain(problem: Problem, theta: Floats) -> float:
     return max(bound, _largest_stretch(problem, GROWTH * theta) / square)
 
 
-def _largest_stretch(problem: Problem, theta: Floats) -> float:
-    """The largest eigenvalue of JᵀJ, where J holds the margins' gradients, by power iteration."""
-    evaluator, value = Evaluator(problem, FLOAT64), 0.0
-    v = np.random.default_rng(0).normal(size=len(theta))
-    nudge = NUDGE * (np.linalg.norm(theta) or 1)
+def _own_curvature(problem: Problem) -> float:
+    """The part of the Hessian of L that the margins' own curvature makes, near the start."""
+    rows, theta = problem.rough_rows, floats(problem.start)[None]
     with np.errstate(all="ignore"):
-        for _ in range(POWER_STEPS):
-            v *= nudge / np.linalg.norm(v)
-            above, below = evaluator.margins(np.array([theta + v, theta - v]))
-            v = evaluator.descent(theta[None], (above - below)[None] / (2 * nudge))[0]
-            if not (value := float(np.linalg.norm(v))) > 0:
-                return 0.0
+        weights = problem.objective.weights(problem.start_margins[None])
+        return 2 * _largest_size(lambda v: rows.varied(theta, weights, v)[1], theta.shape)
+
+
+def _largest_size(times: Callable[[Floats], Floats], shape: tuple[int, ...]) -> float:
+    """Of the eigenvalues of a symmetric map, by power iteration."""
+    v, value = np.random.default_rng(0).normal(size=shape), 0.0
+    for _ in range(POWER_STEPS):
+        v = times(v / np.linalg.norm(v))
+        if not 0 < (value := float(np.linalg.norm(v))) < np.inf:
+            return 0.0
     return value
+
+
+def _largest_stretch(problem: Problem, theta: Floats) -> float:
+    """The largest eigenvalue of JᵀJ, where J holds the margins' gradients."""
+    rows, thetas, none = problem.rough_rows, theta[None], np.zeros((1, problem.dataset.n))
+    with np.errstate(all="ignore"):
+        return _largest_size(
+            lambda v: rows.descent(thetas, rows.varied(thetas, none, v)[0]), thetas.shape
+        )
 
 
 def _in_any_norm(problem: Problem) -> Fraction:

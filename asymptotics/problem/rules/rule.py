@@ -37,7 +37,6 @@ from asymptotics.formula.arrays.graph import constant
 from asymptotics.formula.arrays.parser import ArrayFormula
 from asymptotics.formula.arrays.symbolic import from_sympy
 from asymptotics.numerics.precision import ball, decimal
-from asymptotics.problem.models import MOST_COLLOCATED
 from asymptotics.problem.norms import L2, NAMED_NORMS, Norm, SpectralNorm
 from asymptotics.problem.rules.batches import UNIFORM, Batches, Batching
 from asymptotics.problem.rules.own import StepFunction, called_update, update_of
@@ -185,14 +184,27 @@ class Rule:
             values |= {k: constant(x) for k, x in SETTINGS[name].numbers(value).items()}
         return read_update(_tokens(self.formula()), values, model.shape, problem.training.norm)
 
+    def lawless_because(self, problem: Problem) -> str:
+        """On a model that is not linear."""
+        return self._obstacle(problem) or "no linear predictor separates the data"
+
+    def _obstacle(self, problem: Problem) -> str:
+        model = problem.model
+        causes = {
+            "the model is not homogeneous, of a positive degree": not model.is_homogeneous,
+            "the model has kinks": model.has_kinks,
+            "a model has laws under gd and flow only": self.declared != Flow(),
+            "a model has no law with --schedule": problem.training.schedule,
+            "the loss does not fall for ever": not problem.objective.has_tail,
+            "the model is too large to skip steps": model.is_too_large_to_skip,
+            "the start is zero, where θ stays": model.degree != 1 and not problem.start.any(),
+        }
+        return next((cause for cause, holds in causes.items() if holds), "")
+
     def _long_run(self, problem: Problem, overlapping: bool) -> LongRun:
-        declared, schedule, model = self.declared, problem.training.schedule, problem.model
-        if not model.is_linear:
-            is_covered = model.is_product and model.outputs == 1 and model.size <= MOST_COLLOCATED
-            is_covered = is_covered and not (
-                overlapping or schedule or problem.training.architecture.start
-            )
-            declared = declared if is_covered and declared == Flow() else Unknown()
+        declared, schedule = self.declared, problem.training.schedule
+        if not problem.model.is_linear and (overlapping or self._obstacle(problem)):
+            return Unknown()
         match declared:
             case _ if not problem.objective.has_tail:
                 return Unknown()

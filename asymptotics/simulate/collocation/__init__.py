@@ -12,9 +12,12 @@ working precision. Wherever a stretch would be too short to pay, or GD is near i
 the steps are really taken.
 
     radau, frame           the nodes; the time variable, and one stretch's matrices
-    rows, state            the rows that matter, and how stiff the equations are
+    state                  the rows that matter, and how stiff the equations are
     newton, linearised     the collocation equations and their solution
     nodes, krylov          their linear systems, on small data and on large
+    nonlinear              the same for a model that is not linear
+    arrivals               changes of its supports
+    separation             when such a model is given up
     accuracy               the precision a stretch needs
     stretch, kinks         one attempt to cross a stretch, up to a breakpoint, and its error
     start, control         the unit of time; the length of the next stretch

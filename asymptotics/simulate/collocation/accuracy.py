@@ -38,7 +38,7 @@ class Requirements:
         clock = max(log2_size(abs((span.end + unit).log()) + abs(unit.log())), 0)
         if normalized:  # the f that is subtracted out is as large as the stiffness, not as log t
             clock = max(clock, stiffness)
-        cancellation = local.cancellation if local.system.may_overlap else 0
+        cancellation = local.cancellation if local.may_rest else 0
         if local.resting.any():
             cancellation += max(log2_size((span.end + unit) / (span.start + unit)), 0)
         self.number = local.state.number

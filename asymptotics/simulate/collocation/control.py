@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 from flint import arb
 
-from asymptotics.numerics.arithmetic import length
 from asymptotics.simulate.collocation.accuracy import stages_for
 from asymptotics.simulate.collocation.frame import Clock
 from asymptotics.simulate.collocation.state import LocalAnalysis
@@ -19,6 +18,8 @@ NORMALIZED_SPACING = 0.07
 """The same for normalized steps, whose laws are powers of t."""
 RESTING_RISE = 8
 """The most by which log t rises in one stretch while some rows keep their weight."""
+DRIFT_PER_STAGE = 0.35
+"""The most by which the log of a small parameter's share of θ moves in a stretch, for each node."""
 CLOSEST = 0.05
 """The least σ between checkpoints."""
 CLOSEST_PERIODIC = 0.02
@@ -71,8 +72,12 @@ class Control:
             interval = min(interval, NORMALIZED_SPACING)
         if self.closest == CLOSEST_PERIODIC:
             interval = min(interval, 1.01 * CLOSEST_PERIODIC)
+        if (drift := local.fastest_drift) > 0:
+            interval = min(interval, DRIFT_PER_STAGE * self.stages / drift)
+        if local.arrivals:
+            interval = min(interval, local.arrivals.longest)
         if max_norm is not None and local.norm > 0:
-            norm = length(system.model.predictor(state.theta))
+            norm = system.model.extent(state.theta)
             room = max(float((max_norm / norm).log()), 0) + 0.1
             interval = min(interval, local.growth.interval_to_grow(room / system.degree))
         return interval

@@ -10,6 +10,7 @@ in which P, 𝒟 and B, the gradient of margin n at θᵢ/sizeᵢ, are all of or
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from fractions import Fraction
 from functools import cached_property
 from typing import TypeAlias
 
@@ -18,7 +19,7 @@ from flint import arb, arb_poly
 
 from asymptotics.catalogue.long_run import Averages
 from asymptotics.numerics.arithmetic import floats
-from asymptotics.numerics.precision import Array, Floats, balls
+from asymptotics.numerics.precision import Array, Floats, ball, balls
 from asymptotics.simulate.collocation.filters import Filters
 from asymptotics.simulate.collocation.radau import Radau
 
@@ -110,7 +111,7 @@ class TimeSpan:
     """None for the flow."""
     growth: NormGrowth
     norm: arb
-    degree: int
+    degree: Fraction
     averages: Averages | None = None
     shortest: float = 0
     """A stretch of fewer steps is crossed as by the flow."""
@@ -172,7 +173,7 @@ class Frame:
         if span.step is not None:
             paces = [pace + span.step(time).log() for pace, time in zip(paces, times, strict=True)]
         levels = [
-            pace - (slope / size ** (span.degree - 1)).log()
+            pace - (slope / size ** ball(span.degree - 1)).log()
             for pace, slope, size in zip(paces, slopes, sizes, strict=True)
         ]
         self.reach, self.size, self.level = map(number.array, (reach, sizes, levels))

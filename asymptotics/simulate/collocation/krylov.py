@@ -27,7 +27,11 @@ MOST_ITERATIONS = 60
 
 
 def least_residual(
-    times: Linear, roughly_solved: Linear, right: Floats, tolerance: float
+    times: Linear,
+    roughly_solved: Linear,
+    right: Floats,
+    tolerance: float,
+    most: int = MOST_ITERATIONS,
 ) -> Floats:
     """The generalized conjugate residual method, until the residual has shrunk by this factor."""
     found, rest = np.zeros_like(right), right.copy()
@@ -38,7 +42,7 @@ def least_residual(
         for earlier, its_image in steps:
             share = np.vdot(its_image, image)
             step, image = step - share * earlier, image - share * its_image
-        if not 0 < (size := np.linalg.norm(image)) < np.inf or len(steps) == MOST_ITERATIONS:
+        if not 0 < (size := np.linalg.norm(image)) < np.inf or len(steps) == most:
             raise np.linalg.LinAlgError("the Krylov iteration does not converge")
         steps.append((step := step / size, image := image / size))
         share = np.vdot(image, rest)
@@ -101,11 +105,17 @@ def _nystrom(rows: RowMatrix, curvatures: Floats) -> tuple[Floats, Floats]:
     return quick.combine(basis * roots), np.outer(traces / traces.mean(), np.ones(len(basis)))
 
 
-def _swept(derivative: Floats, blocks: list[Floats]) -> Linear:
-    """A rough solver of Σⱼ 𝒟ᵢⱼ·yⱼ + blocks[i]·yᵢ = rᵢ. It overwrites the blocks."""
+def lower_factor(derivative: Floats) -> Floats:
+    """L, where 𝒟 = L·U and U is upper triangular with ones on its diagonal."""
     lower = derivative.copy()
     for i in range(len(lower) - 1):
         lower[:, i + 1 :] -= np.outer(lower[:, i], lower[i, i + 1 :] / lower[i, i])
+    return lower
+
+
+def _swept(derivative: Floats, blocks: list[Floats]) -> Linear:
+    """A rough solver of Σⱼ 𝒟ᵢⱼ·yⱼ + blocks[i]·yᵢ = rᵢ. It overwrites the blocks."""
+    lower = lower_factor(derivative)
     for i, block in enumerate(blocks):
         block[np.diag_indices(len(block))] += lower[i, i]
     solvers, rest = list(map(FLOAT64.factorised, blocks)), derivative - lower

@@ -26,12 +26,11 @@ from asymptotics.data.rows import RowMatrix
 from asymptotics.numerics.arithmetic import FLOAT64, Arithmetic, floats
 from asymptotics.numerics.precision import Array, Floats
 from asymptotics.numerics.spectrum import least_eigenvalue
-from asymptotics.problem.models import Model
+from asymptotics.problem.margins import ModelRows
 from asymptotics.simulate.collocation.accuracy import Requirements
 from asymptotics.simulate.collocation.frame import Frame
 from asymptotics.simulate.collocation.krylov import Linear, least_residual, preconditioner
 from asymptotics.simulate.collocation.nodes import whitening, whole_matrix
-from asymptotics.simulate.collocation.rows import ActiveRows
 
 Solver: TypeAlias = Callable[[Array, Array], tuple[Array, Floats]]
 """From the residual and the mismatch to δP and δz."""
@@ -49,7 +48,7 @@ SLIGHT = 1e-7
 
 
 @dataclass(frozen=True)
-class _Response:
+class Response:
     """The first equation, solved for δP. Its inverse may be rough, but B is applied exactly."""
 
     coupling: Array
@@ -63,12 +62,13 @@ class _Response:
 
 
 @dataclass(frozen=True)
-class Linearised:
-    model: Model
-    rows: ActiveRows
+class Linearisation:
+    """What the system is made of, and what is the same for any model."""
+
+    rows: ModelRows
     frame: Frame
     shapes: Array
-    """θᵢ/sizeᵢ. It matters for deep networks only."""
+    """θᵢ/sizeᵢ. It does not matter for a linear model."""
     weights: Floats
     stiffness: Array
     shares: Floats | None
@@ -76,11 +76,45 @@ class Linearised:
     owners: Array
     """The point of each row."""
 
+    def felt(self, changes: Array) -> Array:
+        """From changes of the margins, indexed by node and row first, to those of the exponents."""
+        if self.shares is None:
+            return changes
+        firsts, groups = self._points
+        shares = self.shares.reshape(*self.shares.shape, *[1] * (changes.ndim - 2))
+        return changes - np.add.reduceat(shares * changes, firsts, axis=1).take(groups, axis=1)
+
+    @cached_property
+    def _points(self) -> tuple[Array, Array]:
+        """The first row of each point, and the point of each row."""
+        return np.unique(self.owners, return_index=True, return_inverse=True)[1:]
+
+    def in_rows(self, response: Response, number: Arithmetic) -> Solver:
+        held = bounded if number is FLOAT64 else number.array
+        stiffness = held(self.stiffness)
+        coupling = self.felt(response.coupling.reshape(*self.weights.shape, -1))
+        matrix = stiffness.reshape(-1, 1) * coupling.reshape(self.weights.size, -1)
+        matrix[np.diag_indices(len(matrix))] += 1
+        solve = number.factorised(matrix)
+
+        def solver(residual: Array, mismatch: Array) -> tuple[Array, Floats]:
+            drift = number.array(response.drift(floats(residual)))
+            right = held(mismatch) - stiffness * self.felt(response.margins(drift))
+            shift = solve(right.ravel()).reshape(right.shape)
+            return drift + response.lift(shift), bounded(shift)
+
+        return solver
+
+
+@dataclass(frozen=True)
+class Linearised(Linearisation):
+    """That of a linear model."""
+
     def iterative_error(self, required: Requirements) -> float:
         """The share of the residual that `iterated` leaves; 0 if `factorised` is to be used."""
         in_floats, used = self.rows.number is FLOAT64, self.rows.rough.used.sum()
         large = min(self.weights.size, len(self.weights) * used) > MOST_DIRECT[in_floats]
-        plain = self.model.is_linear and not (required.cancelling or required.stiff)
+        plain = not (required.cancelling or required.stiff)
         return KRYLOV_TOLERANCE[in_floats] if large and plain else 0
 
     def preconditioner(self) -> Linear:
@@ -95,7 +129,7 @@ class Linearised:
             rows = rows.in_float32
 
         def times(y: Floats) -> Floats:
-            return derivative @ y + rows.combine(curvature * self._felt(rows.margins(y)))
+            return derivative @ y + rows.combine(curvature * self.felt(rows.margins(y)))
 
         solved = partial(least_residual, times, roughly_solved, tolerance=tolerance)
         return self._by_weights(solved, rows)
@@ -105,15 +139,13 @@ class Linearised:
             return self._whitened()
         if required.stiff:
             return self._in_rows(FLOAT64 if self._stiff_in_floats() else self.rows.number)
-        if not self.model.is_linear:
-            return self._in_layers()
         if len(self.owners) < self.rows.rough.used.sum():
             return self._in_rows(FLOAT64)
         return self._in_weights()
 
     def _stiff_in_floats(self) -> bool:
         """The system tends to k·B·Bᵀ·q, which is then as well conditioned as B·Bᵀ."""
-        if self.weights.size <= MOST_PRECISE or not self.model.is_linear:
+        if self.weights.size <= MOST_PRECISE:
             return False
         loads = np.abs(self.weights * (stiffness := floats(self.stiffness))).max(axis=0)
         heavy = self.rows.rough.take(np.flatnonzero(loads * self.rows.rough.lengths**2 > 1))
@@ -148,23 +180,7 @@ class Linearised:
         def solver(residual: Array, mismatch: Array) -> tuple[Array, Floats]:
             mismatch = bounded(mismatch)
             change = solved(floats(residual) + rows.combine(self.weights * mismatch))
-            return change, mismatch - stiffness * self._felt(rows.margins(change))
-
-        return solver
-
-    def _in_layers(self) -> Solver:
-        gradients = self.model.margin_gradients(floats(self.shapes), self.rows.rough.written_out())
-        stiffness = bounded(self.stiffness)
-        curvature = self.weights * stiffness
-        held = gradients[:, kept := self._kept(curvature)]
-        blocks = (held.swapaxes(1, 2) * curvature[:, None, kept]) @ held
-        solve = FLOAT64.factorised(self._matrix(blocks))
-
-        def solver(residual: Array, mismatch: Array) -> tuple[Array, Floats]:
-            mismatch = bounded(mismatch)
-            right = floats(residual) + ((self.weights * mismatch)[:, None] @ gradients)[:, 0]
-            change = solve(right.ravel()).reshape(right.shape)
-            return change, mismatch - stiffness * (gradients @ change[..., None])[..., 0]
+            return change, mismatch - stiffness * self.felt(rows.margins(change))
 
         return solver
 
@@ -174,7 +190,7 @@ class Linearised:
         roots = np.sqrt(np.abs(curvature[len(curvature) // 2]))
         basis, turned = whitening(self.rows.values, roots, number)
         rows, rough = RowMatrix(turned, FLOAT64), floats(basis)
-        felt = self._felt(np.broadcast_to(turned, (len(curvature), *turned.shape)))
+        felt = self.felt(np.broadcast_to(turned, (len(curvature), *turned.shape)))
         matrix = whole_matrix(
             0 * self.frame.rough_derivative, (turned.T * curvature[:, None]) @ felt
         )
@@ -185,74 +201,25 @@ class Linearised:
             right = floats(number.matmul(residual, basis)) + rows.combine(self.weights * mismatch)
             y = solve(right.ravel()).reshape(right.shape)
             change = number.exact(number.matmul(number.array(y), basis.T))
-            return change, mismatch - stiffness * self._felt(rows.margins(y))
+            return change, mismatch - stiffness * self.felt(rows.margins(y))
 
         return solver
 
     def _kept(self, curvature: Floats) -> Array:
         return np.flatnonzero(np.abs(curvature).max(axis=0) * self.rows.rough.lengths**2 > SLIGHT)
 
-    def _felt(self, changes: Array) -> Array:
-        """From changes of the margins, indexed by node and row first, to those of the exponents."""
-        if self.shares is None:
-            return changes
-        firsts, groups = self._points
-        shares = self.shares.reshape(*self.shares.shape, *[1] * (changes.ndim - 2))
-        return changes - np.add.reduceat(shares * changes, firsts, axis=1).take(groups, axis=1)
-
-    @cached_property
-    def _points(self) -> tuple[Array, Array]:
-        """The first row of each point, and the point of each row."""
-        return np.unique(self.owners, return_index=True, return_inverse=True)[1:]
-
     def _in_rows(self, number: Arithmetic) -> Solver:
-        plain = self.model.is_linear
-        response = self._plain_response(number) if plain else self._deep_response(number)
-        held = bounded if number is FLOAT64 else number.array
-        stiffness = held(self.stiffness)
-        coupling = self._felt(response.coupling.reshape(*self.weights.shape, -1))
-        matrix = stiffness.reshape(-1, 1) * coupling.reshape(self.weights.size, -1)
-        matrix[np.diag_indices(len(matrix))] += 1
-        solve = number.factorised(matrix)
-
-        def solver(residual: Array, mismatch: Array) -> tuple[Array, Floats]:
-            drift = number.array(response.drift(floats(residual)))
-            right = held(mismatch) - stiffness * self._felt(response.margins(drift))
-            shift = solve(right.ravel()).reshape(right.shape)
-            return drift + response.lift(shift), bounded(shift)
-
-        return solver
-
-    def _plain_response(self, number: Arithmetic) -> _Response:
         rows = self.rows.rough if number is FLOAT64 else self.rows.matrix
         inverse = np.linalg.inv(self.frame.rough_derivative)
         spread = number.array(inverse[:, :, None] * self.weights)
         coupling = spread[:, None] * rows.kernel()[None, :, None]
-        return _Response(
+        response = Response(
             coupling.reshape(self.weights.size, -1),
             lambda residual: inverse @ residual,
             rows.margins,
             lambda shift: rows.combine((spread * shift).sum(axis=1)),
         )
-
-    def _deep_response(self, number: Arithmetic) -> _Response:
-        gradients = self.model.margin_gradients(self.shapes, self.rows.values)
-        stages, _, size = gradients.shape
-        solve = FLOAT64.factorised(self._matrix(np.zeros((stages, size, size))))
-        pushes = np.einsum("ij,in,inm->imjn", np.eye(stages), self.weights, floats(gradients))
-        spread = number.array(solve(pushes.reshape(stages * size, -1))).reshape(stages, size, -1)
-        return _Response(
-            np.vstack([number.matmul(*pair) for pair in zip(gradients, spread, strict=True)]),
-            lambda residual: solve(residual.ravel()).reshape(residual.shape),
-            lambda change: (gradients @ change[..., None])[..., 0],
-            lambda shift: spread @ shift.ravel(),
-        )
-
-    def _matrix(self, blocks: Floats) -> Floats:
-        """𝒟 ⊗ I − H, plus a block for each node."""
-        curvature = self.model.curvature(floats(self.shapes), self.rows.rough.combine(self.weights))
-        blocks = blocks - floats(self.frame.reach / self.frame.size)[:, None, None] * curvature
-        return whole_matrix(self.frame.rough_derivative, blocks)
+        return self.in_rows(response, number)
 
 
 def holding_totals(

@@ -12,11 +12,12 @@ import numpy as np
 
 from asymptotics.numerics.arithmetic import Arithmetic, Float64, floats
 from asymptotics.numerics.precision import Array, Floats
+from asymptotics.problem.margins import ModelRows
 from asymptotics.simulate.collocation.accuracy import Requirements
 from asymptotics.simulate.collocation.frame import Frame
 from asymptotics.simulate.collocation.krylov import Linear
 from asymptotics.simulate.collocation.linearised import Linearised, bounded, holding_totals
-from asymptotics.simulate.collocation.rows import ActiveRows
+from asymptotics.simulate.collocation.nonlinear import Nonlinear
 from asymptotics.simulate.collocation.state import System
 
 MOST_ITERATIONS = 14
@@ -38,7 +39,7 @@ class Equations:
     def __init__(
         self,
         system: System,
-        rows: ActiveRows,
+        rows: ModelRows,
         pieces: Array | None,
         frame: Frame,
         required: Requirements,
@@ -97,7 +98,7 @@ class Equations:
         """The next iterate, the size of the change in P, and whether it is the last one needed."""
         model, frame, number = self.system.model, self.frame, self.rows.number
         shapes = self.weights_at_nodes(start, guess.velocity)
-        margins = self.rows.margins(model.predictor(shapes))
+        margins = self.rows.margins(shapes)
         f, slope = self.system.objective.exponents(margins, self.rows.indices, self._pieces)
         wanted, log_weights = frame.level[:, None] - f, guess.log_weights
         if self.system.normalized:
@@ -107,7 +108,7 @@ class Equations:
         if not model.is_linear:
             shapes = shapes / frame.size[:, None]
         weights, old = np.exp(log_weights), floats(log_weights)
-        residual = model.pull_back(shapes, self.rows.combine(weights))
+        residual = self.rows.descent(shapes, weights)
         if frame.filters is not None:
             move = number.matmul(frame.unfiltered, guess.velocity)
             drag, self._omitted_slope = frame.filters.drag(residual, move)
@@ -125,32 +126,39 @@ class Equations:
     def _linearise(
         self, shapes: Array, weights: Floats, slope: Array, shares: Array | None, top: float
     ) -> None:
-        model, frame = self.system.model, self.frame
-        stride = (
-            frame.reach if model.is_linear else frame.reach * frame.size ** (self.system.degree - 1)
-        )
+        is_linear, frame = self.system.model.is_linear, self.frame
+        stride = frame.reach if is_linear else frame.reach * frame.size ** (self.system.degree - 1)
+        lengths = self.rows.lengths(shapes[-1])
+        # At this z the longest gradient adds a unit vector to the sum.
+        self._unit_weight = -float(np.log(lengths.max()))
         stiffness = slope * stride[:, None]
         # Above this z a row holds its own margin, or would outweigh the others.
-        holding = -np.log(np.abs(floats(stiffness)) * self.rows.rough.lengths**2)
-        self._threshold = np.minimum(holding, max(top, self.rows.unit_weight) + 2)
+        holding = -np.log(np.abs(floats(stiffness)) * lengths**2)
+        self._threshold = np.minimum(holding, max(top, self._unit_weight) + 2)
         shares = None if shares is None or floats(shares).max() < SLIGHT_SHARE else floats(shares)
         owners = self.system.dataset.owners[self.rows.indices]
-        linearised = Linearised(model, self.rows, frame, shapes, weights, stiffness, shares, owners)
+        parts = self.rows, frame, shapes, weights, stiffness
+        staleness, self._staleness = self._staleness, 0
+        if not is_linear:
+            self._solver, self._inexactness = Nonlinear(*parts, shares, owners, lengths).solver(
+                self.required
+            )
+            return
+        linearised = Linearised(*parts, shares, owners)
         self._inexactness = linearised.iterative_error(self.required)
         if not self._inexactness:
             self._solver = linearised.factorised(self.required)
         else:
-            if self._preconditioner is None or self._staleness > STALE_PRECONDITIONER:
+            if self._preconditioner is None or staleness > STALE_PRECONDITIONER:
                 self._preconditioner = linearised.preconditioner()
             self._solver = linearised.iterated(self._preconditioner, self._inexactness)
-        self._staleness = 0
         if self.system.normalized:
             self._solver = holding_totals(self._solver, weights, shapes.shape, self.rows.number)
 
     def _settled(self, size: float, old: Floats, shift: Floats, taken: Floats) -> bool:
         """Whether the error that this correction leaves is small enough. It ages the Jacobian."""
         heavier = np.maximum(old, old + taken)
-        unit_weight = np.minimum(self._threshold, max(heavier.max(), self.rows.unit_weight))
+        unit_weight = np.minimum(self._threshold, max(heavier.max(), self._unit_weight))
         shares = np.exp(np.minimum(heavier - unit_weight, 0))
         moves = np.minimum(np.abs(shift), 1)
         reweighed = (shares * moves).max()

@@ -9,11 +9,12 @@ WELL_CONDITIONED = 1e4
 MOST_PASSES = 12
 
 
-def whole_matrix(derivative: Floats, blocks: Floats) -> Floats:
+def whole_matrix(derivative: Floats, blocks: Floats, moving: int | None = None) -> Floats:
+    """`moving` is the number of a node's unknowns, from the first, on which 𝒟 acts."""
     stages, size, _ = blocks.shape
     matrix = np.zeros((stages, size, stages, size))
     np.einsum("imin->imn", matrix)[...] = blocks
-    np.einsum("imjm->ijm", matrix)[...] += derivative[..., None]
+    np.einsum("imjm->ijm", matrix)[..., :moving] += derivative[..., None]
     return matrix.reshape(stages * size, stages * size)
 
 

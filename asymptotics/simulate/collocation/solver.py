@@ -27,6 +27,7 @@ from asymptotics.simulate.collocation.frame import Clock, Schedule, TimeSpan
 from asymptotics.simulate.collocation.holding import Held, held
 from asymptotics.simulate.collocation.kinks import Crossings
 from asymptotics.simulate.collocation.losses import loss_log
+from asymptotics.simulate.collocation.separation import Watch
 from asymptotics.simulate.collocation.start import steps_in, time_scale
 from asymptotics.simulate.collocation.state import FLOAT_RANGE, LocalAnalysis, State, System
 from asymptotics.simulate.collocation.stretch import Attempt, Stretch
@@ -57,7 +58,7 @@ class Collocation(Copyable):
 
     stretch = Stretch
 
-    _changed_in_place = ("_rounding", "_log", "_control")
+    _changed_in_place = ("_rounding", "_log", "_control", "_watch")
 
     def __init__(
         self,
@@ -92,6 +93,7 @@ class Collocation(Copyable):
             self._clock, self._state = Clock(unit.mid()), self._rounded(state, 1)
         digits = self.training.digits
         self._control = Control(self._clock, digits, stages_for(digits, arb(0)))
+        self._watch = None if system.model.is_linear else Watch(self._clock.unit)
         self._losses = loss_log(system.problem) if logs_losses else None
 
     def advance(self, horizon: Horizon) -> Iterator[Checkpoint | None]:
@@ -103,12 +105,10 @@ class Collocation(Copyable):
                 if self._state.time < end:
                     self._move(end, horizon.max_norm)
                     self._hold()
-                w = self._system.model.predictor(self._state.theta)
-                done = self._state.time >= end or length(w) >= (horizon.max_norm or np.inf)
-                due = (
-                    done
-                    or self._clock.between(self._marked, self._state.time) > self._control.closest
-                )
+                extent = self._system.model.extent(self._state.theta)
+                done = self._state.time >= end or extent >= (horizon.max_norm or np.inf)
+                passed = self._clock.between(self._marked, self._state.time)
+                due = done or (passed > self._control.closest and not self._state.settling)
                 checkpoint = self._checkpoint() if due else None
             yield checkpoint
 
@@ -134,11 +134,15 @@ class Collocation(Copyable):
         if self._at_rest:
             later = self._whole(self._clock.after(state.time, self._control.longest(state.time)))
             return self._enter(replace(state, time=later.min(end).mid()))
+        if self._watch and not self._watch.is_in_range(state):
+            raise DivergenceError(self._divergence())
         local = self._local()
         if not (local.norm.is_finite() and local.f.min() > self._least_f - DIVERGED):
             raise DivergenceError(self._divergence())
         if not local.stiffness < MOST_STIFFNESS:
             raise SolverFailure("a step threw w too far to follow; lower --step, or change --w0")
+        if self._watch:
+            self._watch.check(local, self._log.steps)
         self._control.adapt(local)
         span = self._span(local, end, max_norm)
         is_cut = False
@@ -176,7 +180,7 @@ class Collocation(Copyable):
         left = float(clock.between(state.time, end))
         if left > 1.1 * interval:  # and leave no very short stretch for last
             end = self._whole(clock.after(state.time, arb(min(interval, left / 2))))
-        degree = self._system.degree
+        degree = self._system.model.positive_degree
         return TimeSpan(clock, state.time, end, self._step, local.growth, local.norm, degree)
 
     def _hold(self) -> None:
@@ -230,7 +234,8 @@ class Collocation(Copyable):
             for taken in range(count):
                 if self._system.normalized:
                     log_step = state.number.scalar(self._step(span.start + taken).log())
-                thetas = state.number.exact(thetas + self._system.descent(thetas, rows, log_step))
+                moves = self._system.descent(thetas, rows, log_step)
+                thetas = state.number.exact(self._system.tied(thetas + moves))
                 path.append(thetas[0])
             if not length(thetas[0]).is_finite():
                 raise DivergenceError(self._divergence())
@@ -247,7 +252,8 @@ class Collocation(Copyable):
     def _rounded(self, state: State, operations: int) -> State:
         """Give the shadow the rounding errors of so many operations."""
         shadow = self._rounding.applied(state.shadow, state.number, state.number.bits, operations)
-        return replace(state, shadow=shadow)
+        theta, shadow = self._system.tied(np.array([state.theta, shadow]))
+        return replace(state, theta=theta, shadow=shadow)
 
     def _enter(self, state: State) -> None:
         if self._state.number is FLOAT64 and state.number is not FLOAT64 and self._state.time > 0:
@@ -269,8 +275,11 @@ class Collocation(Copyable):
     def _failure(self) -> str:
         time = self._state.time
         where = f"log t = {decimal(time.log(), 6)}" if time > 0 else "the start"
-        remedy = "a smaller --log-until" if time > 0 else "another --w0 or --seed"
-        return f"the solver could not go on past {where}; try {remedy}, or more --digits"
+        remedy = "a smaller --log-until" if time > 0 else "another start"
+        lead = "the solver"
+        if self._watch and not self._watch.is_separated:
+            lead = "the model has not separated the data, and the solver"
+        return f"{lead} could not go on past {where}; try {remedy}, or more --digits"
 
     def _divergence(self) -> str:
         if self.training.step is None:

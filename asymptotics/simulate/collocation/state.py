@@ -9,10 +9,12 @@ from flint import arb
 
 from asymptotics.data.rows import RowMatrix
 from asymptotics.numerics.arithmetic import FLOAT64, Arithmetic, Float64, floats, length
-from asymptotics.numerics.precision import Array, Floats, log2_size
+from asymptotics.numerics.precision import Array, Floats, ball, log2_size
+from asymptotics.numerics.spectrum import largest_eigenvalue
+from asymptotics.problem.margins import ModelRows
 from asymptotics.problem.training import Problem
+from asymptotics.simulate.collocation.arrivals import LIGHT, SHARP, Arrivals
 from asymptotics.simulate.collocation.frame import Clock, NormGrowth, Schedule
-from asymptotics.simulate.collocation.rows import ActiveRows
 
 FLOAT_RANGE = 300
 """Quantities within 2**±this are safe in float64, squares included."""
@@ -23,6 +25,10 @@ RESTING = 0.25
 """The most that a resting row's f rises in a unit of log t. A support's rises by 1/2 or more."""
 MOST_RANK_WORK = 2e8
 """The operations past which it is cheaper to keep a few more bits than to find a rank."""
+FASTEST_FADING = 4
+"""Of a parameter that keeps its digits, over the rate at which θ grows."""
+ROUGH_FACTOR = 1e3
+"""A matrix's norm is seldom more than this times the length of its product with a random vector."""
 LARGEST_RANGE = 900
 """log2 of the most by which θ may outgrow a part of it that is still resolved."""
 
@@ -35,35 +41,49 @@ class System:
 
     def __init__(self, problem: Problem, schedule: Schedule | None = None) -> None:
         self.objective, self.dataset, self.model = problem.objective, problem.dataset, problem.model
-        self.problem, self.unit, self.degree = problem, problem.unit, problem.model.layer_count
+        self.problem, self.unit = problem, problem.unit
+        self.degree = float(self.model.positive_degree)
+        if not self.model.is_linear and 0 < (longest := self.start_lengths.max()) < np.inf:
+            self.unit = float(longest ** (-1 / self.degree))
         self.schedule, self.normalized = schedule, schedule is not None
-        # A deep network is given separable rows only.
         self.may_overlap = self.dataset.nonseparable and self.model.is_linear
-        self._rows: dict[bool, ActiveRows] = {}
+        self._rows: dict[bool, ModelRows] = {}
 
-    def rows(self, number: Arithmetic, indices: Array | None = None) -> ActiveRows:
+    @cached_property
+    def start_lengths(self) -> Floats:
+        """Of the margins' gradients, in the direction of the start."""
+        start = floats(self.problem.start)
+        start = start / (np.abs(start).max() or 1)
+        with np.errstate(all="ignore"):
+            return self.problem.rough_rows.lengths(start / (np.linalg.norm(start) or 1))
+
+    def tied(self, thetas: Array) -> Array:
+        """With the entries that the start's symmetry keeps equal made so."""
+        return thetas if self.model.is_linear else self.problem.ties.applied(thetas)
+
+    def rows(self, number: Arithmetic, indices: Array | None = None) -> ModelRows:
         """The whole and the last part asked for are kept: the rows that matter change seldom."""
         indices = np.arange(self.dataset.n) if indices is None else indices
         whole = len(indices) == self.dataset.n
         last = self._rows.get(whole)
         if last is None or last.number != number or not np.array_equal(last.indices, indices):
-            last = self._rows[whole] = ActiveRows(self.dataset, number, indices)
+            last = self._rows[whole] = ModelRows(self.model, self.dataset, number, indices)
         return last
 
-    def exponents(self, theta: Array, rows: ActiveRows) -> tuple[Array, Array]:
+    def exponents(self, theta: Array, rows: ModelRows) -> tuple[Array, Array]:
         """These rows' f and f′ at θ."""
-        margins = rows.margins(self.model.predictor(theta[None]))[0]
+        margins = rows.margins(theta[None])[0]
         return self.objective.exponents(margins, rows.indices)
 
-    def descent(self, thetas: Array, rows: ActiveRows, log_scale: Any) -> Array:
+    def descent(self, thetas: Array, rows: ModelRows, log_scale: Any) -> Array:
         """−∇L over its divisor, times exp(log_scale), for each row of `thetas`."""
-        f = rows.margins(self.model.predictor(thetas))
+        f = rows.margins(thetas)
         if not self.objective.is_plain_exponential:
             f = self.objective.exponents(f)[0]
         if self.normalized:
             f = f - rows.number.exact(f).min(axis=1, keepdims=True)
             f = f + np.log(np.exp(-f).sum(axis=1, keepdims=True))
-        return self.model.pull_back(thetas, rows.combine(np.exp(log_scale - f)))
+        return rows.descent(thetas, np.exp(log_scale - f))
 
     def velocity(self, theta: Array, number: Arithmetic, log_scale: arb) -> Array:
         return number.exact(
@@ -94,15 +114,12 @@ class System:
 
     def screen(self, theta: Array, level: arb, number: Arithmetic) -> Floats:
         """An upper bound on level − f(uₙ) for every row, from margins formed in float64."""
-        w, level = self.model.predictor(theta), level - self.log_divisor(theta, number)
-        scale = length(w) or arb(1)
-        direction, matrix = floats(w / number.scalar(scale)), self.dataset.matrix
+        level = level - self.log_divisor(theta, number)
+        rough, sizes, scale = self.problem.rough_rows.roughly(theta)
         in_range = abs(log2_size(scale)) < FLOAT_RANGE and log2_size(level) < 40
         rough_number = FLOAT64 if in_range or isinstance(number, Float64) else number
-        margins = rough_number.array(matrix.margins(direction[None])[0]) * rough_number.scalar(
-            scale
-        )
-        error_bound = 1e-15 * len(direction) * matrix.sizes(direction)
+        margins = rough_number.array(rough) * rough_number.scalar(scale)
+        error_bound = 1e-15 * sizes
         f, slope = self.objective.exponents(rough_number.exact(margins))
         bound = floats(
             rough_number.scalar(level) - f + abs(slope) * rough_number.scalar(scale) * error_bound
@@ -112,6 +129,11 @@ class System:
             unknown = unknown[np.isnan(values + floats(slope[unknown])) & (values != np.inf)]
             self.objective.tail.require_values(self.objective.shifted(margins[unknown], unknown))
         return np.nan_to_num(bound, nan=-np.inf, neginf=-np.inf)
+
+
+def _is_separated(system: System, theta: Array) -> bool:
+    direction = floats(theta / np.abs(theta).max()) if theta.any() else floats(theta)
+    return bool(system.problem.margins_at(direction).min() > 0)
 
 
 def _rank(rows: Floats) -> int:
@@ -131,6 +153,8 @@ class State:
     """That stretch's interval, and θ at its start."""
     rate: arb = ZERO
     bend: arb = ZERO
+    settling: int = 0
+    """Positive just after a model's supports have changed."""
 
     def held_in(self, number: Arithmetic) -> "State":
         return replace(
@@ -149,6 +173,7 @@ class LocalAnalysis:
     stiffness:  log2 of the factor by which a relative error in θ changes the log-weights
     range:      log2 of ‖θ‖ over the finest detail of θ that has to be kept
     cancellation:  log2 of the factor by which the gradient's terms exceed their sum
+    unit:       the size below which an entry of θ is held to an absolute error
     resting:    the rows whose weight is not falling with time, if the data may not be separable
     """
 
@@ -161,30 +186,59 @@ class LocalAnalysis:
             system.velocity(theta, number, log_pace) if state.velocity is None else state.velocity
         )
         self.norm = norm = length(theta)
-        slowest = 0.01 if system.may_overlap else 1e-6  # where θ may come to rest
-        speed = length(self.velocity).max(slowest * norm.max(system.unit)).mid()
-        self.growth = NormGrowth(speed, state.rate, state.bend)
-        level = (
-            log_pace - speed.log() + (0 if model.is_linear else norm.log() * (system.degree - 1))
+        self.unit = system.unit if model.is_linear else min(float(norm) or np.inf, system.unit)
+        self.has_grown = bool(norm > 10 * system.unit)
+        self.is_separated = model.is_linear or _is_separated(system, theta)
+        self.may_rest = system.may_overlap or not self.is_separated
+        speed = (
+            length(self.velocity).max((0.01 if self.may_rest else 1e-6) * norm.max(self.unit)).mid()
         )
+        self.growth = NormGrowth(speed, state.rate, state.bend)
+        level = log_pace - speed.log()
+        level += 0 if system.degree == 1 else norm.log() * ball(model.positive_degree - 1)
         grown = min(max(log2_size(norm / system.unit), 0), LARGEST_RANGE)
         self.cutoff = system.degree * np.log(system.unit) - np.log(2) * (number.bits + grown)
         bounds = system.screen(theta, level, number)
         kept = np.flatnonzero(bounds >= min(self.cutoff - SPARE, bounds.max()))
-        self.rows, w = system.rows(number, kept), model.predictor(theta)
-        self.margins = self.rows.margins(w[None])[0]
-        self.f, self.slope = system.objective.exponents(self.margins, kept)
-        self.log_weights = floats(number.scalar(level - system.log_divisor(theta, number)) - self.f)
+        self._level = level - system.log_divisor(theta, number)
+        self._keep(kept)
         heavy = np.flatnonzero(~(self.log_weights < self.log_weights.max() - 14))
-        self.stiffness = _stiffness(self.rows, heavy, self.slope, w) + np.log2(system.degree)
+        self.stiffness = self._stiffness(heavy)
+        self.arrivals = None
+        if self.stiffness > SHARP and self.is_separated and not model.is_linear:
+            self.arrivals = self._arrivals()
+            self._keep(kept := np.union1d(kept, self.arrivals.arrived))
         unmoved = grown > self.stiffness and system.leaves_unmoved(self.rows.rough, heavy)
         self.range = grown if unmoved else self.stiffness
-        forces = self.log_weights + np.log(self.rows.rough.lengths)
+        direction = theta if model.is_linear else theta / number.scalar(norm or arb(1))
+        forces = self.log_weights + np.log(self.rows.lengths(direction))
         self.cancellation = max(float(np.logaddexp.reduce(forces) / np.log(2)), 0)
         self.resting = np.zeros(len(kept), bool)
         if system.may_overlap:
             rises = self.slope * self.rows.margins(number.array(self.velocity)[None])[0]
             self.resting = floats(rises / number.scalar(clock.level(state.time))) < RESTING
+
+    def _keep(self, rows: Array) -> None:
+        system, number = self.system, self.state.number
+        self.rows = system.rows(number, rows)
+        self.margins = self.rows.margins(self.state.theta[None])[0]
+        self.f, self.slope = system.objective.exponents(self.margins, rows)
+        self.log_weights = floats(number.scalar(self._level) - self.f)
+
+    def _arrivals(self) -> Arrivals:
+        system, size = self.system, self.state.number.scalar(self.norm)
+        rows, top = system.problem.rough_rows, int(self.log_weights.argmax())
+        theta, velocity = floats([self.state.theta / size, self.velocity / size])[:, None]
+        margins = rows.margins(theta)[0]
+        rates = rows.varied(theta, 0 * margins[None], velocity - theta * (theta @ velocity.T))[0][0]
+        first = self.rows.indices[top]
+        gaps, closing = margins - margins[first], rates[first] - rates
+        steepness = min(float(arb(self.slope[top]) * self.norm**system.degree), 1e300)
+        width = (self.log_weights[top] - self.cutoff) / steepness
+        times = np.where(closing > 0, (gaps - width) / closing, np.inf)
+        times[self.rows.indices[self.log_weights > self.log_weights[top] - LIGHT]] = np.inf
+        near = 1e-4 * 10 ** (-system.problem.training.digits / 2)
+        return Arrivals(times, closing * steepness, near)
 
     def sharpness(self, step: arb) -> float:
         """An upper bound on η times the Hessian's largest eigenvalue, sharp when it is near 2."""
@@ -202,18 +256,45 @@ class LocalAnalysis:
             return rows.rough.largest_eigenvalue(
                 curvatures, None if shares is None else floats(shares)
             )
-        written = rows.rough.written_out()
-        gradients = RowMatrix(system.model.margin_gradients(shape, written)[0], FLOAT64)
-        bound = float(curvatures @ gradients.lengths**2)
-        bound = gradients.largest_eigenvalue(curvatures) if 1 < bound < np.inf else bound
-        gradient = floats(weights * number.scalar(norm ** (degree - 2))) @ written
-        return bound + float(np.linalg.norm(system.model.curvature(shape, gradient[None])))
+        if not (pulls := floats(weights * number.scalar(norm ** (degree - 2)))).any():
+            return 0
+        rows = rows.in_floats
 
+        def times(change: Floats) -> Floats:
+            moved, bent = rows.varied(shape, pulls[None], change.reshape(1, -1))
+            return (rows.descent(shape, curvatures * moved) - bent)[0]
 
-def _stiffness(rows: ActiveRows, heavy: Array, slopes: Array, w: Array) -> float:
-    norm, number = length(w), rows.number
-    if norm.is_zero():
-        return 0.0
-    spread = float(rows.rough.sizes(floats(w / number.scalar(norm)))[heavy].max())
-    steepest = arb(number.exact(np.abs(slopes[heavy])).max())
-    return max(log2_size(steepest * norm * spread), 0.0)
+        probe = np.random.default_rng(0).normal(size=len(theta))
+        bound = ROUGH_FACTOR * float(np.linalg.norm(times(probe)))
+        return largest_eigenvalue(times, len(theta)) if 1 < bound < np.inf else bound
+
+    @property
+    def fastest_drift(self) -> float:
+        """The largest rate, in σ, at which a parameter too small for the error control gains on θ
+        or fades. Only those count that have correct digits, and are not on their way through zero.
+        One that fades much faster than θ grows is left to lose its digits."""
+        state, number = self.state, self.state.number
+        if self.system.model.is_linear or state.before is None or state.velocity is None:
+            return 0
+        interval, before = float(state.before[0]), number.array(state.before[1])
+        sizes = number.exact(np.abs(state.theta))
+        chosen = (sizes < 1e-2 * self.unit) & (np.abs(state.shadow - state.theta) < 1e-3 * sizes)
+        if not (chosen := chosen & (before * state.theta > 0)).any():
+            return 0
+        rates = floats(state.velocity[chosen] / state.theta[chosen])
+        most = 4 * np.abs(floats(np.log(state.theta[chosen] / before[chosen]))) / interval
+        whole = float(arb(state.theta @ state.velocity) / self.norm**2)
+        drifts = np.clip(rates, -most, most) - whole
+        return float(np.abs(np.maximum(drifts, -FASTEST_FADING * max(abs(whole), 0.5))).max())
+
+    def _stiffness(self, heavy: Array) -> float:
+        model, theta, number = self.system.model, self.state.theta, self.rows.number
+        if self.norm.is_zero():
+            return 0.0
+        direction = floats(theta / number.scalar(self.norm))
+        if model.is_linear:
+            spread = self.rows.sizes(direction)[heavy].max()
+        else:
+            spread = self.rows.take(heavy).sizes(direction).max()
+        steepest = arb(number.exact(np.abs(self.slope[heavy])).max())
+        return max(log2_size(steepest * self.norm**self.system.degree * float(spread)), 0.0)

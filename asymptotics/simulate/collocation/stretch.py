@@ -5,7 +5,7 @@ short just past the first crossing. Overshooting by ε for a time δ costs an er
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -14,6 +14,7 @@ from flint import arb
 from asymptotics.numerics.arithmetic import Float64, floats, length
 from asymptotics.numerics.precision import Array, Floats, balls
 from asymptotics.simulate.collocation.accuracy import Requirements
+from asymptotics.simulate.collocation.arrivals import SETTLING, supports_change
 from asymptotics.simulate.collocation.frame import Frame, TimeSpan
 from asymptotics.simulate.collocation.kinks import first_crossing, pieces_of
 from asymptotics.simulate.collocation.newton import VANISHED, Equations, Unknowns
@@ -24,6 +25,8 @@ SAFETY = 2
 """The shadow is moved by this many times the lower order's error."""
 MANY_KINKS = 8
 """In float64, more crossings than this in one stretch are left to the error control."""
+HEAVY_WITHIN = 30
+"""Of the largest log-weight."""
 COMMON_SHIFT = 1e-5
 """The error allowed in all log-weights alike. It moves the loss, but not the direction of w."""
 
@@ -61,7 +64,8 @@ class Stretch:
     def cross(self, stages: int) -> Attempt:
         theta = self.state.theta
         low, high = self._equations(stages), self._equations(stages + 1)
-        rough = low.solve(theta, self._guess(low), fresh=True)
+        has_arrivals = self.local.arrivals is not None and len(self.local.arrivals.arrived) > 0
+        rough = low.solve(theta, self._guess(low), fresh=not has_arrivals)
         if rough is None:
             return Attempt(precision_exhausted=low.precision_exhausted)
         if (kink := self._kink(low, rough)) is not None:
@@ -72,27 +76,53 @@ class Stretch:
         end, rough_end = high.end(theta, fine), low.end(theta, rough)
         motion = high.frame.derivative[-1] @ fine.velocity
         velocity = self.number.exact(motion * self.number.scalar(high.frame.end_slope))
-        error = self._error(end, rough_end, velocity, floats(fine.log_weights[-1]))
+        log_weights, settling = floats(fine.log_weights[-1]), max(self.state.settling - 1, 0)
+        if self.local.arrivals and supports_change(self.local.log_weights, log_weights):
+            settling = SETTLING + 1
+        error = self._error(end, rough_end, velocity, None if settling else log_weights)
         if not error <= self.span.most_error:
             return Attempt(error=error if error > 1 else np.inf)
-        shadow_solution = high.solve(self.state.shadow, fine)
-        if shadow_solution is None or self._missed_a_row(high, end):
+        if self._missed_a_row(high, end) or (shadow := self._shadow(high, fine, rough_end)) is None:
             return Attempt()
-        shadow = high.end(self.state.shadow, shadow_solution) + SAFETY * (rough_end - end)
-        state = self._arrive(end, velocity, self.number.exact(shadow))
+        state = replace(self._arrive(end, velocity, self.number.exact(shadow)), settling=settling)
         return Attempt(state, error, path=partial(high.frame.path, theta, fine.velocity))
 
-    def _error(self, end: Array, rough: Array, velocity: Array, log_weights: Floats) -> float:
+    def _shadow(self, equations: Equations, solution: Unknowns, rough: Array) -> Array | None:
+        """A model's may change its supports at another time. Then it is followed to first order,
+        from a start so much nearer that it does not."""
+        number, theta, shadow = self.number, self.state.theta, self.state.shadow
+        share = number.scalar(arb(1))
+        if (found := equations.solve(shadow, solution)) is None and self.local.arrivals:
+            apart = length(shadow - theta) / self.local.norm * arb(2) ** self.local.stiffness
+            share = number.scalar((1e-2 / apart).min(1e-2).mid())
+            shadow = number.exact(theta + (shadow - theta) * share)
+            found = equations.solve(shadow, solution)
+        if found is None:
+            return None
+        ends = np.array([equations.end(shadow, found), rough, equations.end(theta, solution)])
+
+        def combined(own: Array, lower: Array, higher: Array) -> Array:
+            moved = own if share == 1 else higher + (own - higher) / share
+            return moved + SAFETY * (lower - higher)
+
+        if self.system.model.is_linear or isinstance(number, Float64):
+            return combined(*ends)
+        wanted = combined(*self.rows.margins(ends))
+        return self._straightened(combined(*ends), wanted, floats(solution.log_weights[-1]))
+
+    def _error(
+        self, end: Array, rough: Array, velocity: Array, log_weights: Floats | None
+    ) -> float:
         """How far the lower order's end, `rough`, is from `end`; 1 is as far as is allowed.
 
         Three things must each be right: every entry of θ; the part of θ across its motion, which
         carries the angle; and the differences between the heavy rows' f(u), which carry the
-        margin gap.
+        margin gap. The last is left out with no `log_weights`.
         """
         system, number, required = self.system, self.number, self.required
         start = self.state.theta
         error = number.exact(rough - end)
-        small = 1e-3 * system.unit
+        small = 1e-3 * self.local.unit
         stride = number.exact(np.abs(end - start)).max()
         rounding = stride * max(2.0 ** (8 - number.bits), required.resolution)
         sizes = np.maximum(number.exact(np.abs(start)), number.exact(np.abs(end))) + small
@@ -102,8 +132,10 @@ class Stretch:
         entries = floats(error / (tolerance * sizes + rounding))
         width = number.scalar(_across(end, velocity)) + small
         sideways = number.scalar(_across(error, velocity)) / (tolerance * width + 4 * rounding)
+        if log_weights is None:
+            return float(np.abs([*entries, float(sideways)]).max())
 
-        margins = self.rows.margins(system.model.predictor(np.array([end, rough])))
+        margins = self.rows.margins(np.array([end, rough]))
         _, slope = system.objective.exponents(margins[0], self.rows.indices)
         shares = np.exp(log_weights - log_weights.max())
         moved = slope * (margins[1] - margins[0])
@@ -113,6 +145,21 @@ class Stretch:
         balance = np.minimum(100 * shares, 1) * shifts / allowed
         overall = 0 if system.normalized else common / (COMMON_SHIFT + 8 * required.noise)
         return float(np.abs(np.concatenate([entries, balance, floats([sideways, overall])])).max())
+
+    def _straightened(self, shadow: Array, wanted: Array, log_weights: Floats) -> Array:
+        """A model's margins are curved, so moving the shadow by an error ε moves them by ε² too,
+        which would hide the gap. This takes that part out again, on the heavy rows."""
+        number, size, last = self.number, length(shadow), arb.pos_inf()
+        heavy = np.flatnonzero(log_weights > log_weights.max() - HEAVY_WITHIN)
+        gradients = self.rows.take(heavy).gradients(floats(shadow / number.scalar(size))[None])[0]
+        inverse, gain = np.linalg.pinv(gradients, 1e-9), size ** (1 - self.system.degree)
+        while True:
+            miss = number.exact(wanted - self.rows.margins(shadow[None])[0])[heavy]
+            if not 0 < (left := length(miss)) < last / 10:
+                return shadow
+            # As a sum of the gradients, so that a tiny parameter gets a tiny part of it.
+            move = number.array(inverse @ floats(miss / number.scalar(left)) @ inverse @ gradients)
+            shadow, last = number.exact(shadow + move * number.scalar(left * gain)), left
 
     def _equations(self, stages: int) -> Equations:
         frame = Frame(self.span, radau(stages, self.number))
@@ -127,7 +174,7 @@ class Stretch:
         pieces = pieces_of(self._shifted(self.margins), self.breaks)
         if isinstance(self.number, Float64):
             ahead = self.state.theta + float(self.span.interval) * self.local.velocity
-            margins = self.rows.margins(self.system.model.predictor(ahead[None]))[0]
+            margins = self.rows.margins(ahead[None])[0]
             if (pieces_of(self._shifted(margins), self.breaks) != pieces).sum() > MANY_KINKS:
                 return None
         return pieces
@@ -142,6 +189,9 @@ class Stretch:
             then = (number.array(theta) - self.state.theta) / number.scalar(growth.reach(-interval))
             drift = (now - then) / number.scalar(interval)
         log_weights = np.tile(np.maximum(self.local.log_weights, VANISHED), (len(offsets), 1))
+        if arrivals := self.local.arrivals:
+            risen = arrivals.guessed(self.rows.indices, self.local.log_weights, offsets)
+            log_weights = np.maximum(risen, VANISHED)
         if (resting := self.local.resting).any():
             f = self.number.array(self.local.f[resting])
             log_weights[:, resting] = floats(equations.frame.level[:, None] - f)
@@ -158,7 +208,7 @@ class Stretch:
         if self.pieces is None:
             return None
         thetas = equations.weights_at_nodes(self.state.theta, solution.velocity)
-        margins = np.vstack([self.margins, self.rows.margins(self.system.model.predictor(thetas))])
+        margins = np.vstack([self.margins, self.rows.margins(thetas)])
         offsets, interval = np.append(0, equations.frame.offsets), float(self.span.interval)
         kink = first_crossing(
             offsets, self._shifted(margins), self.breaks, interval, self.required.tolerance

@@ -158,7 +158,7 @@ class InterpretedStepper(ArrayStepper):
         ulp, sizes = self.number.scalar(ulp), np.abs(gradient[0])
         bound = np.abs(at.weights[0]).sum() * self._longest_row * ulp
         if any(0 < size < bound for size in sizes):
-            terms = self._evaluator.descent(self.thetas[:1], at.weights[:1] * self._probe)[0]
+            terms = self._evaluator.rows.descent(self.thetas[:1], at.weights[:1] * self._probe)[0]
             gradient[0, sizes < np.abs(terms) * ulp] *= 0
         return gradient
 

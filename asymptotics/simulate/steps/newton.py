@@ -28,9 +28,9 @@ from asymptotics.numerics.precision import (
     to_array,
     to_matrix,
 )
+from asymptotics.problem.margins import ModelRows
 from asymptotics.problem.rules.default_step import inverse_smoothness
 from asymptotics.problem.training import Problem
-from asymptotics.simulate.collocation.rows import ActiveRows
 from asymptotics.simulate.steps.interpreted import CANCELLED_BITS, ArrayStepper
 
 GUARD_BITS = 64
@@ -46,7 +46,7 @@ class NewtonStepper(ArrayStepper):
         number = Balls(round(problem.training.digits * BITS_PER_DIGIT) + GUARD_BITS)
         super().__init__(problem, number)
         self._solve_bits, self._cutoff = 2 * number.bits, np.inf
-        self._rows: ActiveRows | None = None
+        self._rows: ModelRows | None = None
         self._gradient_steps = 0
 
     def notes(self) -> list[str]:
@@ -83,7 +83,7 @@ class NewtonStepper(ArrayStepper):
                     return move, True
         rows = self._chosen(np.arange(len(f)))
         weights = np.exp(-problem.objective.exponents(rows.margins(w[None]))[0])
-        return rows.combine(weights)[0] * ball(self._gradient_step), False
+        return rows.matrix.combine(weights)[0] * ball(self._gradient_step), False
 
     def _solved(self, w: Array, indices: Array, whole: bool) -> tuple[Array, float] | None:
         """The step and log ‖H⁻¹‖, or None if H of these rows is not positive definite."""
@@ -100,7 +100,7 @@ class NewtonStepper(ArrayStepper):
                     hessian -= rows.matrix.coupling(weights, midpoints(shares))
                 inverse = self._inverse(to_matrix(hessian), all(slope > 0))
                 if inverse is not None:
-                    move = inverse @ rows.combine(weights[None])[0]
+                    move = inverse @ rows.matrix.combine(weights[None])[0]
                     error = max(entry.rad() for entry in move)
                     size = ball_length(midpoints(move)) + ball_length(w)
                     if ball_length(move) < self._least_move:  # only rounding, at a minimiser
@@ -130,11 +130,13 @@ class NewtonStepper(ArrayStepper):
             return None
         return to_array(inverse if basis is None else basis.transpose() * inverse * basis)
 
-    def _chosen(self, indices: Array) -> ActiveRows:
+    def _chosen(self, indices: Array) -> ModelRows:
         rows, number = self._rows, Balls(self._solve_bits)
         if rows is None or rows.number != number or not np.array_equal(rows.indices, indices):
             with precision(number.bits):
-                rows = self._rows = ActiveRows(self.problem.dataset, number, indices)
+                rows = self._rows = ModelRows(
+                    self.problem.model, self.problem.dataset, number, indices
+                )
         return rows
 
     @cached_property

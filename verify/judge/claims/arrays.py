@@ -15,6 +15,7 @@ from asymptotics.formula.arrays.graph import RELATIONS, SMOOTH, Node, entrywise,
 from asymptotics.formula.arrays.interpreter import IN_FLOATS_ONLY
 from asymptotics.formula.arrays.symbolic import from_sympy
 from asymptotics.predict.symbolic.result import S
+from asymptotics.problem.models import Model
 from verify.judge.claims import names
 
 T = sp.Symbol("t", real=True)
@@ -64,13 +65,13 @@ def in_log_t(expr: sp.Expr) -> sp.Expr:
 
 
 class Graphs:
-    """Those of a claim's applications, where w has `d` entries."""
+    """Those of a claim's applications, on a run of this model."""
 
-    def __init__(self, applications: Mapping[sp.Symbol, Application], d: int) -> None:
+    def __init__(self, applications: Mapping[sp.Symbol, Application], d: int, model: Model) -> None:
         self.symbols: dict[Node, sp.Symbol] = {}
         """What each input stands for."""
         self.nodes: dict[str, Node] = {}
-        self._d = d
+        self._d, self._shapes = d, {names.PARAMETER + k: x for k, x in model.shapes.items()}
         for symbol, each in applications.items():  # each comes after its own parts
             self.nodes[symbol.name] = each.node(self._of_formula)
         if self.nodes:
@@ -83,7 +84,7 @@ class Graphs:
     def of_symbol(self, symbol: sp.Symbol) -> Node:
         if symbol.name in self.nodes:
             return self.nodes[symbol.name]
-        shape = (self._d,) if names.is_vector(symbol.name) else ()
+        shape = (self._d,) if names.is_vector(symbol.name) else self._shapes.get(symbol.name, ())
         self.symbols[made := variable(sp.srepr(symbol), shape)] = symbol
         return made
 

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
@@ -11,7 +11,6 @@ from typing import Any
 import sympy
 from flint import arb
 
-from asymptotics.data.dataset import Dataset
 from asymptotics.errors import InputError
 from asymptotics.formula.evaluate import compile_expr
 from asymptotics.formula.functions import build
@@ -22,23 +21,27 @@ from asymptotics.numerics.precision import precision
 from asymptotics.predict.asymptote import asymptote, constant
 from asymptotics.predict.claim import BOUNDS, Claim, Clause, Hypothesis, Kind, Origin, compare
 from asymptotics.predict.laws import DIGITS
-from asymptotics.predict.sample import OBSERVABLES, DataConstants, ExactFormula, Side
+from asymptotics.predict.sample import OBSERVABLES, OF_A_MODEL, DataConstants, ExactFormula, Side
+from asymptotics.predict.setting import Setting
 from asymptotics.predict.small import SmallParameter
 from asymptotics.predict.symbolic.result import S
 from asymptotics.predict.terms.of_run import RunFacts
+from asymptotics.problem.models import Model
 from verify.judge import thresholds as th
 from verify.judge.claims import names
 from verify.judge.claims.arrays import PERIODIC, Graphs, T, in_log_t, inner_parts, varying
 from verify.judge.claims.detail import detail_of_problem
+from verify.judge.claims.exponents import with_exponents_of
 from verify.judge.claims.forecast import forecast
+from verify.judge.claims.meanings import OF_A_LINEAR_MODEL, missing, missing_alias, parameter_words
 from verify.judge.claims.own import Function
 from verify.judge.claims.statement import Assertion, Comparison, Expression, read_assertion
 from verify.judge.claims.terms import Summands
-from verify.judge.claims.values import Values, rows_of
+from verify.judge.claims.values import Values
 
 PROBES = (10, 10**6)
 """Values of log t, at one of which at least a formula in t must be a real number."""
-SIZES = {"loss", "norm", "excess_loss", "minimiser_distance", "t", *names.GROWTH}
+SIZES = {"loss", "norm", "excess_loss", "minimiser_distance", "t", "theta_norm", *names.GROWTH}
 """The quantities that do not turn on the direction of w."""
 
 
@@ -60,30 +63,21 @@ class Conjecture:
     def has_bound(self) -> bool:
         return any(each.kind in BOUNDS for each in self.assertion.comparisons)
 
-    def about_margin(self) -> str | None:
-        """A name in it that has no meaning unless some row is separable."""
-        measured = (name for name, side in OBSERVABLES.items() if side.parts)
-        needing = {*names.OF_GEOMETRY, *measured}
-        return min((x for x in self.names if names.split(x)[0] in needing), default=None)
-
-    def check(
-        self, dataset: Dataset, has_validation: bool, has_growth: bool, norms: Collection[str]
-    ) -> None:
-        """`norms` are those in which the run has a gap."""
-        for name in sorted(self.names):
-            cause = _missing(name, dataset, has_validation, has_growth)
-            if name in names.GAPS and (norm := name.removesuffix("_gap")) not in norms:
-                cause = f"this run has no {name}; give --norm {norm}, and write margin_gap"
-            if cause:
-                raise InputError(f"claim {quoted(self.text)}: {cause}")
+    def check(self, setting: Setting) -> None:
+        """That every name in it has a meaning on this run."""
         try:
-            Graphs(self.assertion.applications, dataset.d)
+            for name in sorted(self.names):
+                if cause := missing(name, setting):
+                    raise InputError(cause)
+            if setting.model.is_linear and (cause := missing_alias(self.text, setting)):
+                raise InputError(cause)
+            Graphs(self.assertion.applications, setting.dataset.d, setting.model)
         except InputError as error:
             raise InputError(f"claim {quoted(self.text)}: {error}") from None
 
     def on(self, run: RunFacts) -> Claim:
         values = Values(self.assertion, run.setting, self.own)
-        comparisons = self.assertion.comparisons
+        comparisons, readings = with_exponents_of(run, self.assertion.comparisons)
         clauses = [self._clause(each, values, run) for each in comparisons]
         zeros = [
             Hypothesis("a right side that is not zero", False, f"{each.right.text} is zero here")
@@ -92,7 +86,7 @@ class Conjecture:
         ]
         untraced = values.untraced(self.assertion.names).items()
         notes = (f"{name} is not traced, so it runs in float64: {why}." for name, why in untraced)
-        note = " ".join([self.note, *notes]).strip()
+        note = " ".join([self.note, *readings, *notes]).strip()
         claim = Claim(self.id, Origin.USER, "Your claim", zeros, clauses, note=note)
         simple = len(clauses) == 1 and clauses[0].kind not in (Kind.LIMIT, *BOUNDS)
         rates = clauses[0].right.rates() if simple and not zeros else ()
@@ -145,6 +139,8 @@ class Conjecture:
     def _side(self, formula: Expression, values: Values) -> Side:
         if formula.value.is_Symbol and values.name_of(formula.value) in OBSERVABLES:
             return OBSERVABLES[values.name_of(formula.value)]
+        if str(formula.value) in OF_A_MODEL and not values.is_linear:
+            return OF_A_MODEL[str(formula.value)]
         used = self.assertion.names_in(formula.value)
         if used <= {"t"}:
             return _in_time(formula)
@@ -155,6 +151,10 @@ class Conjecture:
             lambda sample: values.of(formula.value, sample.reported),
             rates=cache(partial(_rate, formula.value, values)),
             directional=turns,
+            of_parameters=any(
+                names.is_parameter(x) or x in OF_A_MODEL.keys() - {*SIZES, "min_margin"}
+                for x in used
+            ),
             in_floats=values.is_in_floats(formula.value),
             is_own=not used.isdisjoint(self.own),
             formula=partial(self._formula, formula.value, values),
@@ -180,14 +180,20 @@ def parse_claim(
     values: Mapping[str, Any] | None = None,
     own: Mapping[str, Function] | None = None,
     defaults: Mapping[str, Any] | None = None,
+    model: Model | None = None,
 ) -> Conjecture:
     """The claim `claim-<number>`. `values` are those that the user set, and `defaults` those of a
-    named loss. `own` are functions of w."""
+    named loss. `own` are functions of w. The model is linear unless it is given."""
     values, own = values or {}, own or {}
     try:
         if not isinstance(text, str) or len(text) > MAX_LENGTH:
             raise InputError(f"it is longer than {MAX_LENGTH} characters, or is not text")
-        assertion = bounded(read_assertion, text, _given(values, own, defaults or {}))
+        given, words = _given(values, own, defaults or {}), {}
+        if model is None or model.is_linear:
+            given = {**OF_A_LINEAR_MODEL, **given}
+        else:
+            words = parameter_words(model, given)
+        assertion = bounded(read_assertion, text, given, words)
         note = _shadowed(text, values, assertion)
         for side in (x for each in assertion.comparisons for x in (each.left, each.right)):
             if side.value.free_symbols <= {T}:
@@ -220,26 +226,6 @@ def _shadowed(text: str, values: Mapping[str, Any], assertion: Assertion) -> str
     if any(names.split(x)[0] in names.OF_GEOMETRY - {name} for x in assertion.names):
         raise InputError(f"is {name} the parameter? Write {name}_param if so, or else {name}_data")
     return f"Here {name} is the parameter; the run's own is {name}_data."
-
-
-def _missing(name: str, dataset: Dataset, has_validation: bool, has_growth: bool) -> str:
-    stem, index = names.split(name)
-    if name.startswith("val_") and not has_validation:
-        return f"{name} needs --validation FILE"
-    if name in names.GROWTH and not has_growth:
-        return "g is for a loss within the theory, and an optimizer that follows gradient flow"
-    if index is None:
-        return ""
-    if stem not in ("margin", "x"):
-        return f"there is no {name}: w has {dataset.d} entries" if index > dataset.d else ""
-    first, last = dataset.row_numbers[0], dataset.row_numbers[-1]
-    if not len(rows_of(dataset, index)):
-        return f"{dataset.name} has no row {index}; its rows have numbers from {first} to {last}"
-    return (
-        f"with many classes write margin_{index}"
-        if stem == "x" and dataset.pairs is not None
-        else ""
-    )
 
 
 def _inner_parts(formula: sympy.Basic) -> set[sympy.Expr]:

@@ -41,7 +41,9 @@ def detail_of(
 def detail_of_problem(setting: Setting) -> float:
     """Of the tail, and of the numbers on which the limit turns."""
     dataset = setting.dataset
-    rows = range(dataset.n) if setting.overlap else setting.geometry.supports
+    is_known = setting.has_margin and not (setting.overlap or setting.is_general)
+    rows = setting.geometry.supports if is_known else range(dataset.n)
+    rows = tuple(setting.point.supports.tolist()) if setting.is_general and setting.point else rows
     entries = dataset.exact(list(rows)[: max(MOST_ENTRIES // dataset.d, 2)]).entries()
     lists = entries, dataset.weights, dataset.offsets, setting.training.start
     details = (detail_of_numbers((each or ())[:MOST_ENTRIES]) for each in lists)

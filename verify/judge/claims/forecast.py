@@ -114,7 +114,7 @@ class _Expansion:
         name, (stem, index) = self._values.name_of(symbol), names.split(symbol.name)
         if symbol in self._reductions:
             return self._reduced(self._reductions[symbol])
-        if name in self._values.own or names.is_application(name):
+        if name in self._values.own or names.is_application(name) or names.is_parameter(name):
             raise Undecidable("a function of arrays, or of the user's, has no series")
         if name == "min_margin" and self._run.setting.overlap:
             raise Undecidable("the series is that of the separable rows")

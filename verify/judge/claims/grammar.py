@@ -76,6 +76,8 @@ class Reader:
     quantities as symbols."""
 
     given: Mapping[str, sp.Expr]
+    parameters: Mapping[str, tuple[str, int]] = field(default_factory=dict)
+    """From what may be typed to one of a model's parameters: its name, and its number of axes."""
     reductions: dict[sp.Symbol, Reduction] = field(default_factory=dict)
     applications: dict[sp.Symbol, Application] = field(default_factory=dict)
     typeset: dict[sp.Symbol, str] = field(default_factory=dict)
@@ -114,6 +116,14 @@ class Reader:
             self.typeset[symbol] = latex
         return symbol
 
+    def parameter(self, word: str, shown: bool) -> sp.Symbol:
+        name, rank = self.parameters[word]
+        typeset = word.replace("_", r"\_")
+        latex = word if len(word) == 1 else rf"\mathrm{{{typeset}}}"
+        symbol = self.symbol(word, latex) if shown else self.symbol(names.PARAMETER + name)
+        self._ranks[symbol] = rank
+        return symbol
+
     def text(self, shown: sp.Expr) -> str:
         return _AsTyped({"order": "none"}).doprint(shown).replace("f_prime", "f'(g)")
 
@@ -130,7 +140,7 @@ class Reader:
         return Phrase(self.norm(v.value, TWO, False), self.norm(v.shown, TWO, True))
 
     def norm(self, v: sp.Expr, order: sp.Expr, shown: bool) -> sp.Expr:
-        if v == self.symbol("w") and order == TWO:
+        if v == self.symbol("w") and order == TWO and "w" not in self.parameters:
             return self.symbol("norm")
         if not shown:
             if order in NORMS and (linear := self._coefficients(v)) is not None:
@@ -312,6 +322,7 @@ class _SideParser(arrays.ArrayGrammar, Parser):
         """w[0] is w_1, and so has its laws."""
         vectors = [x for x in value.free_symbols if self._is_array(x)]
         is_entry = len(key) == 1 and isinstance(key[0], int) and key[0] >= 0
+        is_entry = is_entry and not any(x.name in self._reader.parameters for x in vectors)
         entries = [names.canonical(f"{x}_{key[0] + 1}") if is_entry else None for x in vectors]
         if None in entries or not isinstance(value, sp.Expr):
             return self._reader.applied(Application(INDEX, (value,), key=key), self._shown)
@@ -342,6 +353,9 @@ class _SideParser(arrays.ArrayGrammar, Parser):
 
     def _symbol(self, name: str) -> sp.Expr:
         given = self._reader.given
+        if name in self._reader.parameters:
+            self._at += 3 if self._ahead(*"(t)") and not self._next.spaced else 0
+            return self._reader.parameter(name, self._shown)
         known = name if name in given else names.canonical(name.removesuffix("_data"))
         if known is None:
             return super()._symbol(name)

@@ -2,7 +2,7 @@
 
 import re
 
-from asymptotics.predict.sample import OBSERVABLES
+from asymptotics.predict.sample import OBSERVABLES, OF_A_MODEL
 from asymptotics.problem.norms import NORMS
 
 GAPS = {f"{norm.name}_gap": rf"\mathrm{{gap}}_{{\mathrm{{{norm.name}}}}}" for norm in NORMS}
@@ -10,6 +10,7 @@ GAPS = {f"{norm.name}_gap": rf"\mathrm{{gap}}_{{\mathrm{{{norm.name}}}}}" for no
 MEASURED = {
     **GAPS,
     **{name: side.latex for name, side in OBSERVABLES.items()},
+    **{name: side.latex for name, side in OF_A_MODEL.items()},
     "min_margin": r"\left(\min_n x_n \cdot w\right)",
     "val_loss": r"\mathcal{L}_{\mathrm{val}}",
     "val_error": r"\mathrm{err}_{\mathrm{val}}",
@@ -29,6 +30,9 @@ ALIASES = {
 INDEXED = re.compile(r"(w|w_hat|w_tilde|margin|x)_?([1-9]\d{0,8})")
 """An entry of a vector, the margin of a row, or that row."""
 OF_GEOMETRY = {"gamma", "kappa", "w_hat", "w_tilde", "min_margin", *GROWTH, *GAPS}
+OF_THE_LIMIT = {"limit_gap", "limit_angle"}
+PARAMETER = "$"
+"""It stands before the name of one of a model's parameters."""
 WHOLE_SIDES = {
     **{name.replace("_", ""): name for name in OBSERVABLES},
     **dict.fromkeys(("gap", "margin-gap"), "margin_gap"),
@@ -57,6 +61,10 @@ def split(name: str) -> tuple[str, int | None]:
 
 def is_vector(name: str) -> bool:
     return name in VECTORS or (split(name)[0] == "x" and name != "x")
+
+
+def is_parameter(name: str) -> bool:
+    return name.startswith(PARAMETER)
 
 
 def is_application(name: str) -> bool:

@@ -88,9 +88,11 @@ class Assertion:
         return {name for name in self.names_in(*exprs) if not names.is_application(name)}
 
 
-def read_assertion(text: str, given: Mapping[str, sp.Expr]) -> Assertion:
+def read_assertion(
+    text: str, given: Mapping[str, sp.Expr], parameters: Mapping[str, tuple[str, int]]
+) -> Assertion:
     sides, relations = _split(text.strip().strip("$"))
-    reader = Reader(given)
+    reader = Reader(given, parameters)
     if len(relations) > 1 and not set(relations) <= {"<", "<=", ">", ">="}:
         raise InputError("it has more than one relation; give each its own --claim")
     pairs = zip(pairwise(sides), relations, strict=True)
@@ -100,7 +102,7 @@ def read_assertion(text: str, given: Mapping[str, sp.Expr]) -> Assertion:
     assertion = Assertion(comparisons, reader.reductions, reader.applications)
     known = {"t", *(x.name for value in given.values() for x in value.free_symbols)}
     for name in sorted(assertion.names - known):
-        if names.canonical(name) is None:
+        if names.canonical(name) is None and not names.is_parameter(name):
             raise InputError(_unknown(name))
     for each in comparisons:
         varying = (x for x in assertion.typed_in(each.right.value) if not names.is_constant(x))

@@ -86,7 +86,12 @@ class Summands:
         return Summand(of, next(iter(self._rates(term)), None), all(map(self._has_one_sign, bases)))
 
     def _has_one_sign(self, factor: sp.Expr) -> bool:
-        size = factor.is_Symbol and factor.name in {*OBSERVABLES, *names.GAPS} - {*self._values.own}
+        size = factor.is_Symbol and factor.name in {
+            *OBSERVABLES,
+            *names.GAPS,
+            "theta_norm",
+            "limit_angle",
+        } - {*self._values.own}
         return size or factor.is_nonnegative or self._values.is_known(factor)
 
     def _of_vectors(self, coefficients: Mapping[str, sp.Expr]) -> list[Summand]:

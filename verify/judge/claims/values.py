@@ -24,7 +24,7 @@ from asymptotics.numerics.precision import (
     precision,
     to_array,
 )
-from asymptotics.predict.sample import OBSERVABLES, DataConstants, Sample
+from asymptotics.predict.sample import OBSERVABLES, OF_A_MODEL, DataConstants, Sample
 from asymptotics.predict.setting import Setting
 from asymptotics.predict.symbolic.result import S
 from verify.judge.claims import names
@@ -48,7 +48,7 @@ class Values:
         data: DataConstants | None = None,
     ) -> None:
         self._assertion, self._setting, self.own, self._data = assertion, setting, own, data
-        self._reductions = assertion.reductions
+        self._reductions, self.is_linear = assertion.reductions, setting.model.is_linear
         self._program, self._interpreter = cache(_compiled), cache(_enclosing)
         self._graph_of, self._arrays = cache(self._graph), lru_cache(4096)(self._array)
         self._fixed = cache(lambda name, _bits: self._fixed_vector(name))
@@ -92,7 +92,7 @@ class Values:
 
     @cached_property
     def _graphs(self) -> Graphs:
-        return Graphs(self._assertion.applications, self._setting.dataset.d)
+        return Graphs(self._assertion.applications, self._setting.dataset.d, self._setting.model)
 
     def _graph(self, name: str) -> Node | str:
         """Of an application or of a user's function; or else why that cannot be traced."""
@@ -130,16 +130,24 @@ class Values:
         if node is ROUNDING:
             return arb(1, ROUNDING_ERROR)
         symbol = self._graphs.symbols[node]
+        if names.is_parameter(symbol.name):
+            return self._parameter(symbol.name, sample)
         return (
             self.sum(sample, {symbol.name: sp.S.One})
             if node.shape
             else self._symbol(symbol, sample)
         )
 
+    def _parameter(self, name: str, sample: Sample | None) -> Array:
+        assert sample is not None and sample.model is not None
+        parts = self._setting.model.parameters(sample.model.theta)
+        return parts[name.removeprefix(names.PARAMETER)]
+
     def exact(self, symbol: sp.Symbol) -> sp.Expr:
         """A constant as an exact number, if it is algebraic; or else the symbol itself."""
         name, (stem, index) = symbol.name, names.split(symbol.name)
-        if not self.is_constant(symbol) or self._assertion.names_in(symbol) & {"kappa", "w_tilde"}:
+        inexact = {"kappa", "w_tilde", *(["gamma"] if self._setting.is_general else [])}
+        if not self.is_constant(symbol) or self._assertion.names_in(symbol) & inexact:
             return symbol
         if symbol in self._reductions:
             reduction = self._reductions[symbol]
@@ -188,6 +196,8 @@ class Values:
             return self.vector(stem)[index - 1]
         if name == "eta":
             return ball(self._setting.training.step or 1)
+        if self._setting.is_general and self._setting.reads_limit:
+            return getattr(self._setting.point, name, arb.nan())
         geometry = self._data or self._setting.geometry
         return geometry.gamma() if name == "gamma" else geometry.kappa()
 
@@ -213,6 +223,8 @@ class Values:
             if isinstance(node := self._graph_of(name), Node):
                 return self.array(node, sample).item()
             return called(name, self.own[name], sample.w)
+        if names.is_parameter(name):
+            return self._parameter(name, sample).item()
         if name in names.GROWTH:
             growth = self._setting.g(sample.log_flow_time)
             return growth.g if name == "g" else growth.slope
@@ -226,6 +238,8 @@ class Values:
             return getattr(validated(self._setting, sample), name)
         if name in names.GAPS:
             return next(gap for norm, gap in sample.gaps.items() if name == f"{norm.name}_gap")
+        if name in OF_A_MODEL and sample.model:
+            return OF_A_MODEL[name].of(sample)
         if name != "min_margin":
             return OBSERVABLES[name].of(sample)
         return least_margin(self._setting, sample) if self._setting.overlap else sample.least_margin

@@ -26,8 +26,11 @@ def _draw(runs: Sequence[JudgedRun], figure: "Figure") -> None:
         powers_of_ten(axes.yaxis)
     for k, run in enumerate(runs):
         trajectory, gamma = run.trajectory, run.training.gamma_in_norm or run.data.gamma
-        x, gap = positions(trajectory.log_t), log10s(trajectory.margin_gap) - log10s([gamma])
-        for axes, y in ((gaps, gap), (angles, log10s(trajectory.angle))):
+        columns = trajectory.margin_gap, trajectory.angle
+        if run.training.is_general and (limit := run.limit) and limit.gamma:
+            columns, gamma = (limit.limit_gap, limit.limit_angle), limit.gamma
+        x, gap = positions(trajectory.log_t), log10s(columns[0]) - log10s([gamma])
+        for axes, y in ((gaps, gap), (angles, log10s(columns[1]))):
             axes.plot(x, y, **nth_style(k), markevery=spaced_markers(x, y, k), label=run.label)
     gaps.set(label="gap", ylabel="margin gap / γ")
     angles.set(label="angle", ylabel="angle (radians)")

@@ -11,6 +11,9 @@ from verify.schema.runs import FindingRecord, JudgedRun, RunRecord
 QUANTITIES: dict[str, dict[str, Any]] = {
     "margin_gap": {"color": BLUE, "marker": "o"},
     "angle": {"color": ORANGE, "marker": "s"},
+    "limit_gap": {"color": BLUE, "marker": "o"},
+    "limit_angle": {"color": ORANGE, "marker": "s"},
+    "theta_norm": {"color": SKY, "marker": "^"},
     "norm": {"color": SKY, "marker": "^"},
     "loss": {"color": WINE, "marker": "D"},
 }

@@ -1,6 +1,6 @@
 """The pictures of one run. A colour stands for a quantity, such as the margin gap."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from itertools import chain
 from typing import TYPE_CHECKING, Any
@@ -28,7 +28,12 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-RATES = {"margin_gap": "margin gap", "angle": "angle"}
+RATES = {
+    "margin_gap": "margin gap",
+    "angle": "angle",
+    "limit_gap": "gap to the limit",
+    "limit_angle": "angle to the limit",
+}
 NORM_NAMES = {"l2": "Euclidean", "linf": "max-norm"}
 _TESTS = {
     **dict.fromkeys(("equivalence", "limit"), ratios.draw_limits),
@@ -39,7 +44,9 @@ _TESTS = {
 def of_run(run: RunRecord, name: str) -> list[Picture]:
     """The most telling comes first. There is none if the run has no checkpoint."""
     shown = "Margin gap and angle" if run.data.supports else "The distance to the last w"
-    if run.final and not run.final.w:
+    if run.limit and run.limit.gamma and run.training.is_general:
+        shown = "The normalized margin, its gap and the parameters"
+    elif run.final and not run.final.w:
         shown = "The margin, the loss and the parameters"
     pictures = [Picture(name, f"{shown} against time on {run.data.name}", partial(_draw, run))]
     if run.gaps:
@@ -49,10 +56,15 @@ def of_run(run: RunRecord, name: str) -> list[Picture]:
 
 
 def _draw(run: RunRecord, figure: "Figure") -> None:
-    curves = clause_curves(run)
+    curves, model, limit = clause_curves(run), run.training.model, run.limit
     drawers: list[Callable[[Axes, RunRecord], None]]
-    drawers = [partial(_rates, curves) if run.data.supports else _convergence]
-    if (model := run.training.model) and (model.name != "linear" or not curves):
+    measured = {name: getattr(run.trajectory, name) for name in ("margin_gap", "angle")}
+    drawers = [partial(_rates, measured, curves) if run.data.supports else _convergence]
+    if limit and limit.gamma and run.training.is_general:
+        measured = {"limit_gap": limit.limit_gap, "limit_angle": limit.limit_angle}
+        drawers = [models.draw_margin, partial(_rates, measured, curves)]
+        drawers += [models.draw_fading if limit.fading else models.draw_parameters]
+    elif model and (model.is_general or not curves):
         own = [models.draw_margin, models.draw_parameters]
         drawers = [*drawers, *own] if model.has_predictor else [*own, models.draw_loss]
     for draw in (ratios.draw_limits, ratios.draw_orders, ratios.draw_bounds):
@@ -63,21 +75,26 @@ def _draw(run: RunRecord, figure: "Figure") -> None:
         drawer(axes, run)
 
 
-def _rates(curves: Sequence[ClauseCurve], axes: "Axes", run: RunRecord) -> None:
+def _rates(
+    measured: Mapping[str, Sequence[str | None]],
+    curves: Sequence[ClauseCurve],
+    axes: "Axes",
+    run: RunRecord,
+) -> None:
     """Markers are measured, and lines are the right sides of the claims."""
     trajectory = run.trajectory
     positions = time_axis(axes, trajectory.log_t)
-    curves = [curve for curve in curves if curve.clause.observable in RATES]
+    curves = [curve for curve in curves if curve.clause.observable in measured]
     predicted = [[point.predicted for point in curve.clause.points] for curve in curves]
-    place = value_axis(axes, chain(trajectory.margin_gap, trajectory.angle, *predicted))
-    for name, label in RATES.items():
-        x, y = positions(trajectory.log_t), place(getattr(trajectory, name))
+    place = value_axis(axes, chain(*measured.values(), *predicted))
+    for name, column in measured.items():
+        x, y, label = positions(trajectory.log_t), place(column), RATES[name]
         label += " (0 or unresolved)" if np.isnan(y).all() else ""
         axes.plot(x, y, linestyle="", **QUANTITIES[name], markersize=2.6, label=label)
     for curve, values in zip(curves, predicted, strict=True):
         style: dict[str, Any] = curve.style | {"marker": ""}
         axes.plot(positions(curve.times), place(values), **style, label=curve.label)
-    axes.set(label="rates", ylabel="margin gap, angle (radians)")
+    axes.set(label="rates", ylabel=f"{'margin ' * ('angle' in measured)}gap, angle (radians)")
     title(axes, run.data.name)
     legend(axes, formulas(curves))
 

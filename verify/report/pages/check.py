@@ -9,6 +9,8 @@ from verify.report.sections import (
     answer,
     claims,
     dataset,
+    limits,
+    models,
     optimizers,
     proofs,
     propositions,
@@ -33,6 +35,7 @@ def summary(document: CheckResult) -> list[Block]:
         blocks += (
             [Paragraph(f"The optimizer is {runs.method(run)}.")] if run.training.settings else []
         )
+        blocks += models.description(run.training.model) if run.training.is_general else []
         if run.data.format != "built-in":
             blocks += [Paragraph(["The data has ", dataset.what_was_read(run.data)])]
         blocks += settings.effects(run.data)
@@ -45,7 +48,7 @@ def report(document: CheckResult) -> list[Block]:
     terms, blocks = glossary(document.runs), [_title(document, 1), *_answer(document)]
     for run in document.runs:
         blocks += [_run_title(run, document, 3), *answer.of_run(run)]
-    blocks += [shown.pop(0) for shown in pictures[:1] if shown]
+    blocks += figures.of_scales(document.runs) or [x.pop(0) for x in pictures[:1] if x]
     blocks += [*terms.opening(blocks), Paragraph(claims.EVIDENCE)]
     blocks += optimizers.spread(document.runs, 2)
     for run, shown in zip(document.runs, pictures, strict=True):
@@ -99,6 +102,7 @@ def _details(run: JudgedRun, pictures: Sequence[Block]) -> list[Block]:
         *proofs.of_run(run),
         *pictures,
         *claims.table(run),
+        *limits.details(run),
         *runs.fits(run),
         *runs.final_table(run),
         *dataset.geometry(run.data),

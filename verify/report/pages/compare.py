@@ -7,7 +7,7 @@ from verify.report import figures
 from verify.report.axes import MISSING, short
 from verify.report.blocks import Block, Code, Heading, Inline, Paragraph, Strong, Table
 from verify.report.pages.check import run_in_full
-from verify.report.sections import claims, dataset, propositions, runs, settings, theory
+from verify.report.sections import claims, dataset, limits, propositions, runs, settings, theory
 from verify.report.sections.glossary import glossary
 from verify.report.sections.origin import provenance
 from verify.report.typeset import prose
@@ -45,6 +45,11 @@ def _ranking(document: CompareResult) -> list[Block]:
     if reasons := [pair.reason for pair in document.pairs if pair.outcome in UNDECIDED]:
         blocks += [Paragraph(f"Why the first such pair is undecided: {reasons[0]}.")]
     remarks = [remark for entry in document.entries for remark in _remarks(document, entry)]
+    remarks += [
+        [Code(str(run.label)), " is measured against its own limit. ", limits.where(run, run.limit)]
+        for run in document.runs
+        if run.training.is_general and run.limit
+    ]
     return [*blocks, b.Bullets(remarks)] if remarks else blocks
 
 

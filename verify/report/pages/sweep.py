@@ -30,6 +30,12 @@ _DRAWN = {
     "weights": "random weights",
     "mean": "the mean loss",
 }
+_LIMITS = {
+    "global": "the global max margin",
+    "local": "a local max margin",
+    "saddle": "a saddle",
+    "undecided": "an undecided limit",
+}
 _BY_CLASS = {"class_weight": "weights", "class_scale": "scales", "class_offset": "offsets"}
 
 
@@ -103,6 +109,7 @@ def latex_table(document: SweepResult) -> list[Block]:
 def attachments(document: SweepResult) -> dict[str, bytes]:
     rows, measures = [], ("supports", "gamma", "kappa")
     columns = [*_COLUMNS, *(["classes"] if _has_many(document) else [])]
+    columns += [name for name in ("start", "limit") if any(getattr(x, name) for x in document.jobs)]
     for job in document.jobs:
         geometry = (getattr(job.geometry, name, None) for name in measures)
         rows.append([*(getattr(job, name) for name in columns), *geometry, job.reason])
@@ -129,7 +136,15 @@ def _opening(document: SweepResult, level: int) -> list[Block]:
     resumed = (
         f" {document.resumed:,} of the jobs came from the journal." if document.resumed else ""
     )
-    return [title, Paragraph([_tally(document), resumed]), *_drawn(document)]
+    return [title, Paragraph([_tally(document), resumed]), *_drawn(document), *_limits(document)]
+
+
+def _limits(document: SweepResult) -> list[Block]:
+    kinds = Counter(job.limit for job in document.jobs if job.limit)
+    shares = [f"{_LIMITS[kind]} {_share(n, kinds.total())}" for kind, n in kinds.most_common()]
+    model: Inline = ["The model is ", b.Code(document.model), ". "] if document.model else ""
+    ends = f"Its runs end at: {', '.join(shares)}." if kinds else ""
+    return [Paragraph([model, ends])] if model or ends else []
 
 
 def _tally(document: SweepResult) -> Inline:
@@ -137,7 +152,9 @@ def _tally(document: SweepResult) -> Inline:
     what: Inline = [f"The claim{'s' if len(asked) > 1 else ''} ", b.joined(asked, last=" and ")]
     points, counts, total = len(document.points), document.counts, document.total
     scope = f" tested under {optimizers.in_words(document.optimizer)}, on "
-    scope += dataset.counted(total // points, "random dataset")
+    starts = 1 + max(job.start for job in document.jobs)
+    scope += dataset.counted(total // points // starts, "random dataset")
+    scope += f", with {starts} seeds each" if starts > 1 else ""
     scope += f" at each of {points} grid points" if points > 1 else ""
     shares = ", ".join(f"{status} {_share(counts[status], total)}" for status in _shown(counts))
     verb = " was" if len(asked) == 1 else " were"

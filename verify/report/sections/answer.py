@@ -4,12 +4,15 @@ from decimal import Decimal
 
 from verify.report.axes import short, vector
 from verify.report.blocks import Block, Inline, Math, Paragraph
-from verify.report.sections import claims, optimizers, runs
+from verify.report.sections import claims, limits, optimizers, runs
 from verify.schema.runs import FindingRecord, JudgedRun
 
 
 def of_run(run: JudgedRun) -> list[Block]:
-    result = [_limit(run), _rate(run), runs.ending(run)]
+    if (limit := run.limit) and run.training.is_general:
+        result = [limits.where(run, limit), limits.rate(run, limit), runs.ending(run)]
+    else:
+        result = [_limit(run), _rate(run), runs.ending(run)]
     lines = [*claims.own_in_full(run), result, *map(_stated, claims.spelt_out(run))]
     return [Paragraph(line) for line in (*lines, *claims.unconfirmed(run))]
 
@@ -41,6 +44,8 @@ def _limit(run: JudgedRun) -> Inline:
     if _converges(run):
         return f"{who} converges to the weights of least loss. "
     if not (claim := _confirmed(run, "max-margin")):
+        if (observed := claims.find(run, "measurement")) and training.model:
+            return f"{claims.capitalized(observed.reason)}. "
         return "" if claims.built_in(run) else "No built-in claim applies to this run. "
     norm = training.own_norm or training.norm
     which = "the max margin" + (

@@ -87,13 +87,18 @@ def unit_of_time(run: RunRecord) -> str:
 def seed(run: RunRecord, runs: Sequence[RunRecord]) -> str:
     """What tells a run from the others on its dataset."""
     several = any(other.training.seed != run.training.seed for other in runs)
-    return f", seed {run.training.seed}" if several else ""
+    scale = f", start times {_scale(run)}" if any(_scale(x) != _scale(run) for x in runs) else ""
+    return scale + (f", seed {run.training.seed}" if several else "")
+
+
+def _scale(run: RunRecord) -> str | None:
+    return short(model.init_scale) if (model := run.training.model) else None
 
 
 def spread(runs: Sequence[RunRecord], level: int) -> list[Block]:
     """Over the seeds on each dataset, of the runs that reached the same time."""
     blocks: list[Block] = []
-    for (name, _), group in groupby(runs, lambda run: (run.data.name, run.data.digest)):
+    for (name, *_), group in groupby(runs, lambda x: (x.data.name, x.data.digest, _scale(x))):
         paths = [run.trajectory for run in {run.training.seed: run for run in group}.values()]
         times = set.intersection(*({*path.log_t} for path in paths))
         if len(paths) < 2 or not times:

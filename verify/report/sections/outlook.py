@@ -29,8 +29,9 @@ def of_log(document: LogResult, level: int) -> list[Block]:
 
 def _gaps(outlook: OutlookRecord, run: JudgedRun) -> list[Inline]:
     now, *later = outlook.gaps
+    name = "gap to its limit" if run.training.is_general else "margin gap"
     lines: list[Inline] = [
-        f"At the log's end, step {now.t}, the margin gap is {short(now.margin_gap, 4)}"
+        f"At the log's end, step {now.t}, the {name} is {short(now.margin_gap, 4)}"
         f"{_against_law(now)}."
     ]
     law = claims.find(run, "margin-law")

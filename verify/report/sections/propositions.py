@@ -35,15 +35,17 @@ def hypotheses(run: RunRecord, loss: Inline) -> Inline:
     rescaled = f" Its rows are multiplied by {short(training.rescaled_by)}."
     gamma: Inline = [" Its max margin is ", formula(f"γ ≈ {short(data.gamma)}")]
     gamma = [gamma, ", and ", formula(f"κ ≈ {short(data.kappa)}"), "."]
+    limit = run.limit if training.is_general and run.limit and run.limit.gamma else None
     return [
         ["Take ", loss_in_full(run, loss), f". The dataset is {dataset.title(data)}: "],
         [dataset.what_was_read(data, notes=False), rescaled if training.rescaled_by else ""],
         [
             " It is not separable." if data.separable is False else "",
-            gamma if data.supports else "",
+            gamma if data.supports and not training.is_general else "",
         ],
         f" Run {runs.method(run)}{optimizers.measured_in(training)}.",
         [[" ", each.content] for each in runs.own_formulas(run) if isinstance(each, Paragraph)],
+        [" The run's limit has ", formula(f"γ ≈ {short(limit.gamma)}"), "."] if limit else "",
     ]
 
 

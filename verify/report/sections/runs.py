@@ -43,9 +43,12 @@ def ending(run: RunRecord | ItemRun) -> str:
     late = "Out of time; a longer --timeout would go further. " if run.timed_out else failed
     measured = [f"margin gap {gap}", f"angle {angle}"] if final.margin_gap is not None else []
     measured += [f"{label} {_value(final, name)}" for name, label in _of_overlap(final).items()]
-    if final.norm is None:
+    if final.norm is None or (run.training.is_general and final.normalized_margin):
         values = ((label, getattr(final, key)) for key, label in models.MODEL_NAMES.items())
         measured = [f"{label} {short(value)}" for label, value in values if value]
+    if (limit := getattr(run, "limit", None)) and limit.gamma and run.training.is_general:
+        gap = "too small to resolve" if limit.limit_gap[-1] == "0" else short(limit.limit_gap[-1])
+        measured = [*measured[-1:], f"gap {gap}"]
     *others, last = measured or [f"‖w‖ = {short(final.norm)}"]
     return (
         f"{late}The run ends at {when}, with {', '.join(others)}{' and ' if others else ''}{last}."

@@ -5,7 +5,7 @@ Formulas stand between dollar signs, as `typeset.prose` reads them.
 
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from verify.schema.runs import DatasetRecord, TrainingRecord
 
@@ -72,7 +72,9 @@ SYMBOLS = {
         "$log maxₙ αₙ − Σₙ αₙ log αₙ/Σₙ αₙ$",
         "kappa",
     ),
-    "$θ$": Symbol(r"θg?|\\theta", "the least margin under $ŵ$ of a row that is no support"),
+    "$θ$": Symbol(
+        r"θg?|\\theta|theta_norm", "the least margin under $ŵ$ of a row that is no support"
+    ),
     "$λ$": Symbol(
         r"λ|\\?lambda",
         "the rate at which the start is forgotten",
@@ -98,6 +100,22 @@ SYMBOLS = {
     "$κⱼ$": Symbol(r"\\?kappa_\{?\d+", "$aⱼ − xₙ·yⱼ$ for the support of least margin"),
     "$pⱼₖ$": Symbol(r"p_\{?[\d_]+", "$Pyⱼ·Pyₖ$"),
     "$v$": Symbol(r"(?<!√)(?<!bar )v", "the unit vector that the weights' direction tends to"),
+    "the normalized margin": Symbol(
+        r"normalized.margin|\\tilde\\gamma",
+        "the least margin of a model whose parameters are scaled to length 1",
+        r"$\tilde\gamma = q_{min}/‖θ‖^L$ at degree $L$",
+        "normalized_margin",
+    ),
+    "the gap to the limit": Symbol(
+        "limit_gap|gap to that limit",
+        "the normalized margin of the run's limit, less the present one",
+        typed="limit_gap",
+    ),
+    "the angle to the limit": Symbol(
+        r"limit_angle|\\angle",
+        "between a model's parameters and the direction that they tend to",
+        typed="limit_angle",
+    ),
     "$q$": Symbol("q", "the power of a polynomial tail", "the limit of $u f′(u)$"),
     "$ν$": Symbol("ν", "the power in a tail $f(u) = u^ν$"),
     "$ε$": Symbol("(?<=[−+^])ε", "a positive number"),
@@ -145,16 +163,39 @@ SYMBOLS = {
     ),
 }
 """In the order in which they are listed."""
+_NOT_OF_A_MODEL = ("$v$", "$q$", "$L$", "$V$", "$B$", "$H$", "$yⱼ$", "$aⱼ$", "$pⱼₖ$")
+"""Those that its parameters, or the symbols of its laws, may be taken for."""
+_OF_A_MODEL: dict[str, dict[str, Any]] = {
+    "$θ$": {"words": "the vector of all the model's parameters", "typed": ""},
+    "$γ$": {"words": "the normalized margin of the run's limit", "exactly": ""},
+    "$κ$": {
+        "words": "how unevenly the supports bear on the limit",
+        "exactly": "$log maxₙ pₙ − Σₙ pₙ log pₙ$",
+    },
+    "$g$": {"words": "the growth function of the least margin", "exactly": ""},
+    "a support": {"words": "a row that has the least margin in the limit", "exactly": ""},
+    "the max margin": {"words": "the largest least margin, for parameters of length 1"},
+    "the margin gap": {
+        "pattern": r"margin.gap|\\mathrm\{gap",
+        "words": "how far the predictor, scaled to length 1, falls short of the max margin",
+        "exactly": "",
+    },
+    "the angle": {"pattern": r"angle(?! between| to)"},
+}
 
 
 def symbols_for(
     datasets: Sequence[DatasetRecord], trainings: Sequence[TrainingRecord], depth: int
 ) -> dict[str, Symbol]:
     """With the meanings that they have in these runs."""
-    symbols = dict(SYMBOLS)
+    symbols, is_general = dict(SYMBOLS), any(training.is_general for training in trainings)
+    for name in _NOT_OF_A_MODEL if is_general else ():
+        del symbols[name]
     for name, words, exactly in (*_of_data(datasets), *_of_training(trainings, depth)):
-        before = symbols[name]
-        symbols[name] = before._replace(words=words.format(before.words), exactly=exactly)
+        if before := symbols.get(name):
+            symbols[name] = before._replace(words=words.format(before.words), exactly=exactly)
+    if is_general:
+        symbols |= {name: symbols[name]._replace(**fields) for name, fields in _OF_A_MODEL.items()}
     return symbols
 
 

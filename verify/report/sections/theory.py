@@ -145,6 +145,13 @@ def _shown(formula: str, tail: TailRecord) -> str:
 
 def _outcome(tail: TailRecord) -> str:
     match tail.kind:
+        case "super-polynomial" if tail.of_model:
+            return "This loss falls faster than any power."
+        case "polynomial" if tail.of_model:
+            power = _shown(str(tail.q), tail)
+            return (
+                f"This loss falls only like a power (u f′(u) → {power}), so no law covers a model."
+            )
         case "super-polynomial":
             return (
                 "This loss falls faster than any power, so in theory gradient descent reaches the "

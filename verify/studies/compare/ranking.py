@@ -15,19 +15,21 @@ horizon, against reference rates that have a value at every t.
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from enum import IntEnum
+from fractions import Fraction
 from functools import cached_property
 from itertools import product
 
 import sympy
 from flint import arb
 
-from asymptotics.numerics.precision import decimal, plus_minus, precision
+from asymptotics.numerics.precision import ball, decimal, plus_minus, precision
 from asymptotics.predict.claim import Claim, Kind, Origin, compare
 from asymptotics.predict.derivation import GAMMA, S
 from asymptotics.predict.laws import MARGIN_SCALE, Law
 from asymptotics.predict.offsets import support_spread
-from asymptotics.predict.sample import OBSERVABLES, Sample, Side
+from asymptotics.predict.sample import OBSERVABLES, OF_A_MODEL, Sample, Side
 from asymptotics.predict.setting import Setting
+from asymptotics.problem.norms import L2, Norm
 from verify.judge import ClaimEvaluator, Finding
 from verify.measure.trajectory import Trajectory
 from verify.schema.studies import UNDECIDED, PairOutcome
@@ -70,12 +72,18 @@ def reference_rates(setting: Setting, observable: str) -> list[ReferenceRate]:
     if not setting.rule.follows_flow:
         return [*POWERS_OF_T, OVER_LOG_T, CONSTANT]
     power = 2 if observable == "margin_gap" else 1
-    own = [_off_span(setting, power), CONSTANT]
+    if setting.is_general:
+        modes = setting.point.open_modes[:1] if setting.point and not setting.point.is_left else []
+        own = [_power_of_g(setting, (1 - x.eigenvalue) * power) for x in modes]
+        return [*own, _in_span(setting), CONSTANT]
+    own = [_power_of_g(setting, power), CONSTANT]
     if setting.derivation.kind == "polynomial":
         return own[::-1]
     if setting.training.other_norm and observable == "margin_gap":
-        return [CONSTANT, _in_span(setting), _off_span(setting, 1)]
-    offsets = [_off_span(setting, setting.model.layer_count)] if support_spread(setting) else []
+        return [CONSTANT, _in_span(setting), _power_of_g(setting, 1)]
+    offsets = (
+        [_power_of_g(setting, setting.model.positive_degree)] if support_spread(setting) else []
+    )
     degenerate = [_power("0", -power, power)] if setting.geometry.degenerate else []
     return [_in_span(setting), *offsets, *own, *degenerate]
 
@@ -88,20 +96,31 @@ def _in_span(setting: Setting) -> ReferenceRate:
     return ReferenceRate(form, lambda s: scale.at(replace(s, log_flow_time=s.log_t)))
 
 
-def _off_span(setting: Setting, power: int) -> ReferenceRate:
-    depth = setting.model.layer_count
+def _power_of_g(setting: Setting, power: Fraction | int) -> ReferenceRate:
+    """1/‖θ‖ to this power."""
     g = _in_t(setting, setting.derivation.g) or sympy.Symbol("g")
+    exponent = -power / setting.model.positive_degree
     return ReferenceRate(
-        g ** sympy.Rational(-power, depth),
-        lambda sample: setting.g(sample.log_t).g.root(depth) ** -power,
+        g ** sympy.Rational(exponent), lambda sample: setting.g(sample.log_t).g ** ball(exponent)
     )
+
+
+def shown(rate: sympy.Expr) -> sympy.Expr:
+    """With decimals for an exponent that is no simple fraction."""
+    return rate.xreplace({x: x.evalf(7) for x in rate.atoms(sympy.Rational) if x.q > 100})
 
 
 def _in_t(setting: Setting, term: sympy.Expr | None) -> sympy.Expr | None:
     if term is None:
         return None
-    gamma = sympy.Float(decimal(setting.geometry.gamma(), 7), 7)
+    gamma = sympy.Float(decimal(_gamma(setting), 7), 7)
     return term.xreplace({S: sympy.log(T), GAMMA: gamma})
+
+
+def _gamma(setting: Setting, norm: Norm = L2) -> arb:
+    """A model's own, or the data's in this norm."""
+    point = setting.point if setting.is_general else None
+    return point.gamma if point else setting.max_margin_in(norm).gamma()
 
 
 class Order(IntEnum):
@@ -141,6 +160,9 @@ class MeasuredRate:
 
     def __init__(self, trajectory: Trajectory, observable: str):
         self.trajectory, self._observable = trajectory, observable
+        setting, is_gap = trajectory.setting, observable == "margin_gap"
+        angle = OF_A_MODEL["limit_angle"] if setting.gap.of_parameters else OBSERVABLES["angle"]
+        self._left = setting.gap if is_gap else angle
         self.candidates = reference_rates(trajectory.setting, observable)
         self._evaluator = ClaimEvaluator(trajectory.setting, trajectory.samples)
         self._positions: dict[ReferenceRate, Position] = {}
@@ -164,7 +186,7 @@ class MeasuredRate:
 
     @property
     def always_zero(self) -> bool:
-        return all(getattr(s, self._observable).contains(0) for s in self.trajectory.samples)
+        return all(self._left.of(s).contains(0) for s in self.trajectory.samples)
 
     def position(self, reference: ReferenceRate) -> Position:
         if reference not in self._positions:
@@ -174,7 +196,7 @@ class MeasuredRate:
     def _finding(self, bound: Claim) -> Finding:
         """Offsets and an overlap add terms that may take over at any time, however late."""
         found, setting = self._evaluator.finding(bound), self.trajectory.setting
-        shifted = setting.rule.follows_flow and support_spread(setting)
+        shifted = setting.rule.follows_flow and not setting.is_general and support_spread(setting)
         if found.basis != "measured" or not (setting.overlap or shifted):
             return found
         cause = "an overlap" if setting.overlap else "these offsets"
@@ -184,17 +206,16 @@ class MeasuredRate:
     def bounds(self, reference: ReferenceRate) -> list[Claim]:
         """That the run is O of the reference, and that it is Ω of it."""
         setting, relative = self.trajectory.setting, self._observable == "margin_gap"
-        best = setting.max_margin_in(setting.training.measured_norm)
+        norm = setting.training.measured_norm
 
         def value(sample: Sample) -> arb:
-            return reference.of(sample) * (best.gamma().mid() if relative else 1)
+            return reference.of(sample) * (_gamma(setting, norm).mid() if relative else 1)
 
         exact = {x: sympy.Rational(str(x)) for x in reference.form.atoms(sympy.Float)}
         form = reference.form.xreplace(exact)
         rates = [form.xreplace({T: sympy.exp(S)})] if form.free_symbols <= {T} else []
-        left = OBSERVABLES[self._observable]
         right = Side(str(reference.form), "", value, rates=rates.copy)
-        clauses = (compare(left, kind, right) for kind in (Kind.BIG_O, Kind.OMEGA))
+        clauses = (compare(self._left, kind, right) for kind in (Kind.BIG_O, Kind.OMEGA))
         return [Claim("reference", Origin.USER, "", (), [clause]) for clause in clauses]
 
 
@@ -212,7 +233,7 @@ def relate(first: MeasuredRate, second: MeasuredRate, tolerance: float) -> Relat
         return _agreed(relations)
     for reference, measured in product(own or first.candidates, (first, second)):
         if objection := measured.position(reference).objection:
-            return Relation("undecided", f"against {reference.form}, {objection}")
+            return Relation("undecided", f"against {shown(reference.form)}, {objection}")
     return Relation("undecided", "no reference rate separates them or fits both")
 
 
@@ -232,7 +253,7 @@ def _position(upper: Finding, lower: Finding) -> Position:
 def _by(reference: ReferenceRate, a: Position, b: Position, tolerance: float) -> Relation | None:
     if a.highest < b.lowest or b.highest < a.lowest:
         fast = a if a.highest < b.lowest else b
-        bound = f"{'o' if fast.highest is Order.BELOW else 'O'}({reference.order})"
+        bound = f"{'o' if fast.highest is Order.BELOW else 'O'}({shown(reference.order)})"
         return Relation("order", f"the faster is {bound} and the slower is not", fast is a)
     if a.level and b.level:
         return _by_constants(reference, a.constant, b.constant, tolerance)
@@ -242,7 +263,7 @@ def _by(reference: ReferenceRate, a: Position, b: Position, tolerance: float) ->
 def _by_constants(
     reference: ReferenceRate, a: arb | None, b: arb | None, tolerance: float
 ) -> Relation:
-    both = f"both are Θ({reference.order})"
+    both = f"both are Θ({shown(reference.order)})"
     if a is None or b is None:
         return Relation("same-order", f"{both}, but one has no limiting constant")
     with precision(64):

@@ -26,13 +26,13 @@ from verify.run.plan import Plan, read_plan
 from verify.run.records import judged_record
 from verify.run.spec import SOLVING, RunSpec, check_start, run_spec
 from verify.run.theory_records import tail_echo
-from verify.run.training import named_in
+from verify.run.training import init_scales, named_in, of_model, options_of
 from verify.schema.options import CompareOptions, Progress, refuse_unknown, silent
 from verify.schema.results import CompareResult, provenance
 from verify.schema.studies import UNDECIDED, EntryRecord, PairRecord, Ranked, RankRecord
 from verify.schema.theory import TailEcho
 from verify.schema.verdicts import Verdict, worst
-from verify.studies.compare.ranking import CONSTANT, MeasuredRate, ReferenceRate, relate
+from verify.studies.compare.ranking import CONSTANT, MeasuredRate, ReferenceRate, relate, shown
 
 MOST_ENTRIES = 20
 OBSERVABLES: tuple[Ranked, ...] = get_args(Ranked)
@@ -63,32 +63,58 @@ def read_entries(
 ) -> tuple[list[Entry], Dataset]:
     refuse_unknown(options, CompareOptions)
     optimizers = list(dict.fromkeys(listed(options.get("optimizer") or "gd")))
+    models = list(dict.fromkeys(listed(options.get("model") or "linear")))
     if not subjects:
         raise InputError('give the tails or losses to compare, as in: compare "u" "u**2" logistic')
-    if (count := len(subjects) * len(optimizers)) > MOST_ENTRIES:
+    if (count := len(subjects) * len(optimizers) * len(models)) > MOST_ENTRIES:
         raise InputError(f"that makes {count} combinations, and the limit is {MOST_ENTRIES}")
+    if len(init_scales({"init_scale": options.get("init_scale") or 1})) > 1:
+        raise InputError("a comparison takes one --init-scale")
     values = options.get("values") or {}
     owned = [subject.own(values) for subject in subjects]
     of_rules = [named_in(optimizer, values) for optimizer in optimizers]
-    if unused := [name for name in values if not any(name in own for own in owned + of_rules)]:
+    of_models = [of_model(model, values) for model in models]
+    taken = {name for own in (*owned, *of_rules, *of_models) for name in own}
+    if unused := [name for name in values if name not in taken]:
         raise InputError(f"none of the formulas has a parameter {unused[0]!r}")
-    entries: dict[tuple[Tail, Any], Entry] = {}
-    for subject, own in zip(subjects, owned, strict=True):
-        for optimizer, of_rule in zip(optimizers, of_rules, strict=True):
-            chosen = {"values": own | of_rule, "optimizer": optimizer}
-            chosen |= dict.fromkeys(_for_others(optimizer, optimizers, options))
-            plan = read_plan(subject, {**options, "norm": options.get("norm") or "l2", **chosen})
-            method = optimizer if isinstance(optimizer, str) else plan.rule.name
-            label = _name(plan.tail) + (f", {method}" if len(optimizers) > 1 else "")
-            entries.setdefault((plan.tail, optimizer), Entry(label, plan))
+    entries: dict[tuple[Tail, Any, Any], Entry] = {}
+    lists = (subjects, owned), (optimizers, of_rules), (models, of_models)
+    for (subject, own), (optimizer, of_rule), (model, fixed) in product(
+        *(zip(*x, strict=True) for x in lists)
+    ):
+        chosen = {"values": own | of_rule | fixed, "optimizer": optimizer}
+        chosen |= dict.fromkeys(_for_others(optimizer, optimizers, options))
+        chosen |= (
+            _for_model(model, options)
+            if len(models) > 1
+            else {"model": options.get("model") and model}
+        )
+        plan = read_plan(subject, {**options, "norm": options.get("norm") or "l2", **chosen})
+        method = optimizer if isinstance(optimizer, str) else plan.rule.name
+        name = model if isinstance(model, str) else f"model {models.index(model) + 1}"
+        parts = [_name(plan.tail)] if len(subjects) > 1 or len(models) == 1 else []
+        parts += [x for x, among in ((name, models), (method, optimizers)) if len(among) > 1]
+        entries.setdefault((plan.tail, optimizer, model), Entry(", ".join(parts), plan))
     data = options.get("data")
     dataset, *others = read_datasets({**options, "data": "generic" if data is None else data})
     if others:
         raise InputError("a comparison is on one dataset; give --data once")
     if len(entries) < 2:
-        raise InputError("a comparison needs two different tails, losses or optimizers")
-    check_start(plan, dataset)
-    return list(entries.values()), dataset
+        raise InputError("a comparison needs two different tails, losses, models or optimizers")
+    for entry in entries.values():
+        check_start(entry.plan, dataset)
+    return [replace(x, plan=x.plan.on(dataset)) for x in entries.values()], dataset
+
+
+def _for_model(model: Any, options: Mapping[str, Any]) -> dict[str, Any]:
+    """Among several, each takes the options that are for it. `linear` is one layer."""
+    own = {"w0"} if model == "linear" else options_of(model)
+    chosen: dict[str, Any] = dict.fromkeys(
+        {"w0", "depth", "width", "shape", "start", "init_scale"} - own
+    )
+    if options.get("shape") and "shape" in own:
+        chosen["shape"] = of_model(model, options["shape"])
+    return {**chosen, "model": model}
 
 
 def _for_others(optimizer: Any, optimizers: list[Any], options: Mapping[str, Any]) -> set[str]:
@@ -132,7 +158,8 @@ def run_comparison(subjects: Sequence[Subject], options: CompareOptions) -> Comp
     progress, tolerance = options.get("progress") or silent, entries[0].plan.tolerance
     try:
         with stopped_at(entries[0].plan.whole_deadline(), SOLVING):
-            _require_margin(dataset)
+            if any(x.plan.model is None or x.plan.model.has_predictor for x in entries):
+                _require_margin(dataset)
         results = [_first_run(entry, dataset, progress) for entry in entries]
     except TimeIsUp as stop:
         results = [entry.unranked(Verdict.INCONCLUSIVE, str(stop)) for entry in entries]
@@ -183,6 +210,9 @@ def _run(
         return entry.unranked(Verdict.INCONCLUSIVE, outcome.stopped)
     if not outcome.trajectory.samples:
         return entry.unranked(Verdict.INCONCLUSIVE, "out of time before the first checkpoint")
+    setting = outcome.trajectory.setting
+    if setting.is_general and not setting.point and (setting.reads_limit or not setting.has_margin):
+        return entry.unranked(Verdict.INCONCLUSIVE, "its limit is not known, so it has no gap")
     findings = [f for f in outcome.findings if not (f.claim and f.claim.origin is Origin.USER)]
     rates = {str(name): MeasuredRate(outcome.trajectory, name) for name in OBSERVABLES}
     return EntryRun(entry, replace(outcome, findings=findings), rates, clock.elapsed)
@@ -230,7 +260,7 @@ def _rank(k: int, name: str, pairs: list[PairRecord], rate: MeasuredRate) -> Ran
     if rate.always_zero or (reference := rate.reference or rate.bound) is None:
         kind: Any = "zero" if rate.always_zero else "unknown"
         return RankRecord(rank, worst_rank, tied, kind, None, None, None, None, None)
-    kind, law = "Theta" if rate.reference else "O", reference.order
+    kind, law = "Theta" if rate.reference else "O", shown(reference.order)
     if (constant := rate.constant) is not None:
         kind = "limit" if reference is CONSTANT else "equivalence"
         law *= sympy.Float(decimal(constant, min(correct_digits(constant) + 1, 5)), 15)
@@ -239,7 +269,7 @@ def _rank(k: int, name: str, pairs: list[PairRecord], rate: MeasuredRate) -> Ran
         worst_rank,
         tied,
         kind,
-        order=str(reference.order),
+        order=str(shown(reference.order)),
         law=sympy.sstr(law, full_prec=False),
         latex=sympy.latex(law),
         constant=None if constant is None else decimal(constant, 10),

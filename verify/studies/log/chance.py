@@ -15,9 +15,10 @@ SEEDS, DEVIATIONS = 8, 4
 MOST_ROWS = 200
 
 
-def chance_in(given: Replayer) -> str | None:
-    if not given.problem.model.is_linear:
-        return "a deep network starts at random, so the log cannot be matched step for step"
+def chance_in(given: Replayer, match: LogMatch) -> str | None:
+    if given.problem.has_random_start and not match.start.is_logged:
+        subject = "the model" if given.problem.model.is_general else "a deep network"
+        return f"{subject} starts at random, so the log cannot be matched step for step"
     if given.rule.is_random and given.rule.points_per_step:
         return "the batches come in a random order, so the log cannot be matched step for step"
     return None

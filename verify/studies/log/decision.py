@@ -48,7 +48,7 @@ def decide(
         )
     if match.departure == np.inf and not match.replay.failure:
         return _open("it has no value after the start to compare", match)
-    if chance := chance_in(given):
+    if chance := chance_in(given, match):
         return _open(f"{chance}. {among_seeds(match)}", match)
     other = following_match(readings_of([log for log in logs if log.objection], given))
     if other and other.log.is_ambiguous:

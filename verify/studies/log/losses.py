@@ -11,11 +11,14 @@ from asymptotics.problem.numeric.formula import FormulaLoss
 from asymptotics.problem.numeric.losses import rough_losses
 from asymptotics.problem.objectives import Objective
 from asymptotics.problem.rules.batches import Batches
+from asymptotics.problem.training import Problem
 
 NUDGE = 1e-6
 """By which every margin is moved to find the loss's slope."""
 BLOCK = 2**16
 """The number of margins that are held at a time."""
+SAMPLED = 16
+"""The iterates of a block at which a model's gradients are found."""
 
 
 class Losses(NamedTuple):
@@ -25,6 +28,8 @@ class Losses(NamedTuple):
     slope: Floats
     """About the most by which `total` changes when w moves by 1."""
     least_margin: Floats
+    longest: Floats
+    """The same for a margin."""
     scores: Floats
     """The largest Σ|xᵢwᵢ| of a row, to which a margin's rounding error is proportional."""
     batch: Floats
@@ -34,20 +39,21 @@ class Losses(NamedTuple):
 
 
 def losses_at(
-    objective: Objective,
+    problem: Problem,
     formula: FormulaLoss | None,
     batches: Batches | None,
     times: Floats,
     iterates: Floats,
 ) -> Iterator[Losses]:
     """Block by block."""
-    dataset = objective.dataset
+    objective, dataset = problem.objective, problem.dataset
     weights = np.array(dataset.weights or [1] * len(dataset.integers), float)
-    longest, count = dataset.matrix.lengths.max(), max(BLOCK // dataset.n, 1)
-    nudges = NUDGE * dataset.matrix.lengths / longest
+    count = max(BLOCK // dataset.n, 1)
     for first in range(0, len(times), count):
         w = iterates[first : first + count]
-        margins = dataset.matrix.margins(w)
+        margins, lengths, scores = _margins(problem, w)
+        longest = lengths.max(axis=1)
+        nudges = NUDGE * lengths / np.where(longest > 0, longest, 1)[:, None]
         shifted = objective.shifted(margins)
         points = _point_losses(objective, formula, shifted) * weights
         total = points.sum(axis=1)
@@ -58,7 +64,20 @@ def losses_at(
             terms = np.take_along_axis(points, used, 1), 1, weights[used]
             of_batch = [(shares * each).sum(axis=1) for each in terms]
         slope = np.abs(change) * longest / NUDGE
-        yield Losses(total, slope, margins.min(axis=1), _scores(dataset, w), *of_batch)
+        yield Losses(total, slope, margins.min(axis=1), longest, scores, *of_batch)
+
+
+def _margins(problem: Problem, w: Floats) -> tuple[Floats, Floats, Floats]:
+    """With the lengths of their gradients, and `scores`."""
+    matrix, rows = problem.dataset.matrix, problem.rough_rows
+    if not problem.model.is_general:
+        lengths = np.broadcast_to(matrix.lengths, (len(w), len(matrix.lengths)))
+        return matrix.margins(w), lengths, _scores(problem.dataset, w)
+    chosen = np.unique(np.geomspace(1, len(w), SAMPLED).round()).astype(int) - 1
+    found = np.array([rows.lengths(w[k]) for k in chosen])
+    later = np.searchsorted(chosen, np.arange(len(w)))
+    lengths = np.maximum(found[later], found[np.maximum(later - 1, 0)])
+    return rows.margins(w), lengths, lengths.max(axis=1) * np.linalg.norm(w, axis=1)
 
 
 def _point_losses(objective: Objective, formula: FormulaLoss | None, margins: Floats) -> Floats:

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import TypeAlias
 
 import numpy as np
 
-from asymptotics.data.dataset import Dataset
 from asymptotics.numerics.precision import Array, Floats, balls, precision
-from asymptotics.predict.setting import Setting
+from asymptotics.problem.models import Model
 from asymptotics.problem.norms import L2
+from asymptotics.problem.training import Problem
 from verify.schema.logs import Logged
 from verify.studies.log.replay import Replay
 
@@ -16,6 +17,9 @@ LOSS_ACCURACY = 1e-12
 """Of the replay's own value of the loss, relative to it."""
 SUM_ROUNDINGS = 8
 """For the last sum, root or quotient that gives a logged number."""
+
+_Size: TypeAlias = tuple[str, Floats, Floats | float, float | None]
+"""A norm, its values, the most that it changes when w moves by 1, and its max margin if any."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +49,10 @@ class Meaning:
     """If it is of a batch: the ways to measure that."""
 
 
-def layouts(dataset: Dataset) -> list[Layout]:
+def layouts(problem: Problem) -> list[Layout]:
+    dataset, model = problem.dataset, problem.model
+    if model.is_general:
+        return [Layout(f"the parameters {', '.join(model.shapes)}", np.arange(model.size))]
     index, bias = np.arange(dataset.d), dataset.reading.bias
     if dataset.pairs is None:
         orders = [("w", index), *([("w with the bias first", np.roll(index, 1))] if bias else [])]
@@ -59,7 +66,7 @@ def layouts(dataset: Dataset) -> list[Layout]:
 
 def meanings(quantity: Logged, replay: Replay, layout: Layout) -> Iterator[Meaning]:
     """The likeliest first."""
-    ones, longest = np.ones(len(replay.w)), replay.dataset.matrix.lengths.max()
+    ones, longest = np.ones(len(replay.w)), replay.losses.longest
     if quantity == "weights":
         yield Meaning(layout.text, layout.sign * replay.w[:, layout.order], ones, 0 * ones)
     elif quantity == "loss":
@@ -79,12 +86,22 @@ def meanings(quantity: Logged, replay: Replay, layout: Layout) -> Iterator[Meani
                 yield Meaning(f"γ less the least margin over {text}", gamma - margin, *errors)
 
 
-def _norms(replay: Replay) -> Iterator[tuple[str, Floats, float, float | None]]:
-    """Each with its values, its largest on a unit vector, and its max margin if there is one."""
+def _norms_of_model(replay: Replay, model: Model) -> Iterator[_Size]:
+    norms, degree = np.linalg.norm(replay.w, axis=1), float(model.degree or 1)
+    if degree != 1:
+        yield f"‖θ‖^{degree:g}", norms**degree, abs(degree) * norms ** (degree - 1), None
+    yield "‖θ‖", norms, 1, None
+    if model.has_predictor:
+        sizes = np.linalg.norm(model.predictor(replay.w), axis=1)
+        yield "‖w‖", sizes, max(degree, 1) * sizes / norms, None
+
+
+def _norms(replay: Replay) -> Iterator[_Size]:
     spec, dataset = replay.replayer.spec, replay.dataset
-    setting = Setting(
-        spec.problem, spec.plan.rule, spec.plan.derivation, spec.geometry, spec.overlap
-    )
+    if spec.problem.model.is_general:
+        yield from _norms_of_model(replay, spec.problem.model)
+        return
+    setting = spec.setting(spec.problem)
     for norm in dict.fromkeys([L2, spec.problem.training.measured_norm]):
         with precision(64):
             separable = setting.has_margin and spec.overlap is None

@@ -1,13 +1,12 @@
 """How far a logged run is from its asymptotic law, and what comes next: the judged run."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import replace
 from decimal import Decimal
 
 import numpy as np
 
-from asymptotics.numerics.precision import Floats, decimal
+from asymptotics.numerics.precision import Array, Floats, decimal
 from asymptotics.problem.training import Horizon
 from asymptotics.simulate.limits import default_horizon
 from verify.run.execute import execute
@@ -44,16 +43,22 @@ def judged_run(replayer: Replayer, asked: Plan, last: float) -> JudgedRun:
 
 def outlook_of(run: JudgedRun, last: float, in_float32: bool) -> OutlookRecord:
     confirmed = (c for c in run.claims if c.verdict is Verdict.CONFIRMED)
-    law = next((c for c in confirmed if (c.id, c.observable) == ("margin-law", "margin_gap")), None)
-    log_times = np.array(run.trajectory.log_t, float)
+    name, path, limit = "margin_gap", run.trajectory, run.limit
+    measured, w = path.margin_gap, np.array(path.w, object)
+    if run.training.is_general:
+        name, measured = "limit_gap", limit.limit_gap if limit and limit.gamma else [None] * len(w)
+        parts = (np.array(x, object).reshape(len(w), -1) for x in (path.parameters or {}).values())
+        w = np.hstack(list(parts))
+    law = next((c for c in confirmed if (c.id, c.observable) == ("margin-law", name)), None)
+    log_times = np.array(path.log_t, float)
     gaps = [
         GapRecord(_time(log_times[k]), gap, _law_at(law, log_times[k]))
         for k in run.at
-        if (gap := run.trajectory.margin_gap[k]) and log_times[k] > math.log(last) - 1e-6
+        if (gap := measured[k]) and log_times[k] > math.log(last) - 1e-6
     ]
     onsets = (law.onset_10_log_t, law.onset_log_t) if law else (None, None)
     stalls = in_float32 and len(log_times) > 1
-    return OutlookRecord(gaps, *onsets, _stall(log_times, run.trajectory.w) if stalls else None)
+    return OutlookRecord(gaps, *onsets, _stall(log_times, w) if stalls else None)
 
 
 def _time(log_t: float) -> str:
@@ -65,7 +70,7 @@ def _law_at(law: FindingRecord | None, log_t: float) -> str | None:
     return next((p.predicted for p in points if abs(float(p.log_t) - log_t) < 1e-5), None)
 
 
-def _stall(log_times: Floats, w: Sequence[Sequence[str]]) -> str | None:
+def _stall(log_times: Floats, w: Array) -> str | None:
     early = log_times <= max(LATEST_STALL, log_times[0])
-    found = stall_time(np.exp(log_times[early]), np.array(w, float)[early], "float32", 0.5)
+    found = stall_time(np.exp(log_times[early]), w[early].astype(float), "float32", 0.5)
     return None if found is None else decimal(found, 1)

@@ -108,7 +108,20 @@ class Replayer:
         return self.with_problem(self.problem.trained_with(**changes))
 
     def started_at(self, w: Floats) -> "Replayer":
-        return self.trained_with(start=tuple(Fraction(repr(x)) for x in w.tolist()))
+        start, model = [Fraction(repr(x)) for x in w.tolist()], self.problem.model
+        if not model.is_general:
+            return self.trained_with(start=tuple(start))
+        given = model.parameters(np.array(start, object))
+        return self.trained_with(architecture=replace(model.architecture, start=given))
+
+    def weights_of(self, theta: Floats) -> Floats:
+        """What a log holds: the predictor of a linear network, and any other model's parameters."""
+        model = self.problem.model
+        return theta if model.is_general else model.predictor(theta)
+
+    @property
+    def first_weights(self) -> Floats:
+        return self.weights_of(floats(self.problem.start))
 
     def work(self, times: Floats) -> float:
         """About that of a run to these times."""
@@ -121,7 +134,7 @@ class Replayer:
         times = np.union1d(
             times[times > 0], self.restarts and np.minimum(self.restarts, times.max())
         )
-        found: list[Rows] = [(np.zeros(1), self.problem.start_predictor[None], np.zeros(1))]
+        found: list[Rows] = [(np.zeros(1), self.first_weights[None], np.zeros(1))]
         failure, begun = None, 0.0
         try:
             for part in np.split(times, np.searchsorted(times, self.restarts, "right")):
@@ -147,9 +160,9 @@ class Replayer:
         return self._every_step(times) if self._keeps_every_step(times) else self._at_stops(times)
 
     def _keeps_every_step(self, times: Floats) -> bool:
-        problem, rule = self.problem, self.rule
+        problem, rule, model = self.problem, self.rule, self.problem.model
         is_compiled = problem.objective.is_built_in and problem.training.allows_floats
-        if not (is_compiled and problem.model.is_linear and rule.update):
+        if not (is_compiled and (model.is_linear or model.is_general) and rule.update):
             return False
         if self._takes_real_steps(times[-1]):
             return True
@@ -191,10 +204,9 @@ class Replayer:
         for point in stops.advance(run, arb.neg_inf(), end):
             self.check_time()
             if point is not None:
-                t, w = float(point.log_t.exp()), self.problem.model.predictor(floats(point.theta))
+                t, w = float(point.log_t.exp()), self.weights_of(floats(point.theta))
                 error = (
-                    np.abs(w - self.problem.model.predictor(floats(point.shadow)))
-                    + np.abs(w) * 2.0**-point.bits
+                    np.abs(w - self.weights_of(floats(point.shadow))) + np.abs(w) * 2.0**-point.bits
                 )
                 if (t := round(t) if self.rule.discrete else t) > latest:
                     latest = t
@@ -245,8 +257,7 @@ class Replay:
         batches = replayer.rule.batches(replayer.problem)
         begun = np.append(0, replayer.restarts)
         own_times = self.times - begun[np.searchsorted(replayer.restarts, self.times, "right")]
-        objective = replayer.problem.objective
-        for block in losses_at(objective, replayer.formula, batches, own_times, self.w):
+        for block in losses_at(replayer.problem, replayer.formula, batches, own_times, self.w):
             replayer.check_time()
             blocks.append(block)
         return Losses(*map(np.concatenate, zip(*blocks, strict=True)))

@@ -164,9 +164,9 @@ def _probes(start: Start, replay: Replay, arithmetic: Arithmetic, noisy: bool) -
     if not noisy:
         yield replayer.run(replay.times)
         return
-    size = change * (1 + replay.losses.scores[0]) / replay.dataset.matrix.lengths.max()
-    move = size * np.random.default_rng(0).normal(size=replay.dataset.d)
+    size = change * (1 + replay.losses.scores[0]) / (replay.losses.longest[0] or 1)
+    move = size * np.random.default_rng(0).normal(size=replay.w.shape[1])
     for each in (move, -move):
-        probe = replayer.started_at(replayer.problem.start_predictor + each).run(replay.times)
+        probe = replayer.started_at(replayer.first_weights + each).run(replay.times)
         w = replay.pick(replay.w, probe.times)
         yield replace(probe, w=w + SHADOW_FACTOR * (probe.w - w))

@@ -70,15 +70,19 @@ class Fit(NamedTuple):
 
 def own_starts(reading: LogReading) -> list[Start]:
     problem = reading.replayer.problem
-    ways = layouts(problem.dataset)
+    ways = layouts(problem)
     if problem.training.start is not None:
         return [Start(way, way.undone(problem.start_predictor)) for way in ways]
     return [Start(way) for way in (ways if reading.log.weights else ways[:1])]
 
 
 def start_is_open(replayer: Replayer) -> bool:
-    given = replayer.problem.training.start is not None or replayer.rule.penalised
-    return replayer.problem.model.is_linear and not given
+    problem = replayer.problem
+    if problem.model.is_general:
+        return problem.uses_default_start
+    return (
+        problem.model.is_linear and problem.training.start is None and not replayer.rule.penalised
+    )
 
 
 def logged_starts(reading: LogReading) -> list[Start]:
@@ -91,7 +95,7 @@ def logged_starts(reading: LogReading) -> list[Start]:
     errors = (
         weights.units[0] / 2 * first.any() * np.random.default_rng(0).choice([-1, 1], len(first))
     )
-    error, ways = float(np.linalg.norm(errors)), layouts(reading.replayer.problem.dataset)
+    error, ways = float(np.linalg.norm(errors)), layouts(reading.replayer.problem)
     return [Start(way, way.undone(first), way.undone(errors), error, step) for way in ways]
 
 
@@ -106,7 +110,7 @@ def can_solve(reading: LogReading) -> bool:
     times = (weights.steps[: 2 * FITTED_ROWS] - _origin(reading) + 1) * reading.stride
     return (
         not replayer.rule.is_random
-        and (replayer.problem.dataset.d + 1) * replayer.work(times) <= MOST_WORK
+        and (len(replayer.first_weights) + 1) * replayer.work(times) <= MOST_WORK
     )
 
 
@@ -204,9 +208,7 @@ def _likely_layouts(replayer: Replayer, weights: LoggedColumn) -> list[Layout]:
         w = np.array([layout.undone(each) for each in weights.values[[0, -1]]])
         return Replay(replayer, np.zeros(2), w, np.zeros(2), None).losses.total
 
-    ranked = sorted(
-        ((way, ends(way)) for way in layouts(replayer.problem.dataset)), key=lambda x: x[1][1]
-    )
+    ranked = sorted(((way, ends(way)) for way in layouts(replayer.problem)), key=lambda x: x[1][1])
     return [way for k, (way, (first, last)) in enumerate(ranked) if last < first or not k]
 
 

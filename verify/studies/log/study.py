@@ -8,6 +8,7 @@ import numpy as np
 from asymptotics.data.dataset import Dataset
 from asymptotics.errors import InputError
 from asymptotics.numerics.deadline import Deadline
+from asymptotics.problem.models import Model
 from asymptotics.problem.rules.batches import UNIFORM
 from verify.run.arguments import Subject
 from verify.run.data_records import dataset_record
@@ -37,8 +38,10 @@ def check_log(source: Any, subject: Subject, options: LogOptions) -> LogResult:
     rule, dataset = read_plan(subject, {**recipe, "schedule": None}).rule, _dataset(options)
     has_batches = "batch" in rule.settings
     logs = read_log(source, StepCounter(rule.discrete, has_batches), options.get("column"))
-    _check_width(logs[0], dataset)
     asked, ending = _plan(subject, recipe, logs[0])
+    if len(asked.at_each_scale()) > 1:
+        raise InputError("a logged run has one --init-scale")
+    _check_columns(logs[0], dataset, (asked := asked.on(dataset)).model)
     plan = replace(asked, digits=asked.digits or DIGITS, horizon=None)
     deadline, progress = Deadline(plan.timeout), options.get("progress") or silent
 
@@ -83,6 +86,22 @@ def _dataset(options: Any) -> Dataset:
     if options.get("data") is None or len(datasets := read_datasets(options)) > 1:
         raise InputError("give one --data: that on which the logged run was trained")
     return datasets[0]
+
+
+def _check_columns(log: TrainingLog, dataset: Dataset, model: Model | None) -> None:
+    if model is None or not model.is_general:
+        return _check_width(log, dataset)
+    if gaps := [each.name for each in log.columns if each.quantity == "margin gap"]:
+        raise InputError(
+            f"{log.name}: a model's gap is from a limit that a log does not know; log the margin "
+            f"itself, and leave out {gaps[0]!r}"
+        )
+    if log.weights is not None and (count := log.weights.values.shape[1]) != model.size:
+        raise InputError(
+            f"{log.name} has {count} weights, but the model has {model.size}: the entries of "
+            f"{', '.join(model.shapes)}, in that order and row by row"
+        )
+    return None
 
 
 def _check_width(log: TrainingLog, dataset: Dataset) -> None:

@@ -22,7 +22,7 @@ from asymptotics.data.dataset import Dataset
 from asymptotics.data.loading import load_dataset
 from asymptotics.errors import InputError
 from verify.run.execute import execute
-from verify.run.plan import Plan
+from verify.run.plan import Plan, read_plan
 from verify.run.records import judged_record
 from verify.run.spec import RunSpec, run_spec
 from verify.schema.options import Progress
@@ -50,6 +50,7 @@ def counterexample(
     """The counterexample and its run; None if a fresh run refutes none of the candidates."""
     claim = next(claim for claim in job.claims if claim.status == "refuted")
     statuses: list[str] = []
+    point = replace(point, plan=point.plan.with_seed(draw.seed + draw.start))
 
     def refutes(table: PointTable) -> bool:
         """In the same way: a gap that is exactly zero must not stand in for one that decays."""
@@ -107,9 +108,11 @@ def shrink(
 ) -> list[PointTable]:
     """Ever simpler datasets, from `table` on, each of which refutes."""
     path, seen, trials = [table], {table}, 0
+    keeps_columns = bool(plan.training.start or plan.training.architecture.start)
+    plan = _linear(plan)
     kind = _kind(table, plan)
     while True:
-        for candidate in _neighbours(path[-1], plan):
+        for candidate in _neighbours(path[-1], plan, keeps_columns):
             if candidate in seen or _size(candidate) >= _size(path[-1]):
                 continue
             seen.add(candidate)
@@ -122,6 +125,13 @@ def shrink(
                 break
         else:
             return path
+
+
+def _linear(plan: Plan) -> Plan:
+    """The data's geometry is that of a linear model."""
+    if plan.model is None:
+        return plan
+    return read_plan(plan.subject, {"values": plan.subject.own(plan.options["values"])})
 
 
 def _size(table: PointTable) -> tuple[int | Fraction, ...]:
@@ -146,11 +156,11 @@ def _kind(table: PointTable, plan: Plan) -> tuple[object, ...] | None:
     return *supports, overlap, set(table.labels or ())
 
 
-def _neighbours(table: PointTable, plan: Plan) -> Iterator[PointTable]:
+def _neighbours(table: PointTable, plan: Plan, keeps_columns: bool) -> Iterator[PointTable]:
     """The greatest simplifications first."""
     yield from _fewer_rows(table, _by_importance(run_spec(plan, table.dataset())))
     yield from (replace(table, weights=weights) for weights in _plainer(table.weights or ()))
-    yield from map(table.with_rows, _simpler(table.rows, plan.training.start is not None))
+    yield from map(table.with_rows, _simpler(table.rows, keeps_columns))
 
 
 def _simpler(rows: ExactRows, keep_columns: bool) -> Iterator[ExactRows]:

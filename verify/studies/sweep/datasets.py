@@ -47,6 +47,8 @@ class Draw:
     classes: int | None = None
     weighted: bool = False
     options: Options = ()
+    start: int = 0
+    """What the run adds to the seed. The dataset does not depend on it."""
 
     @property
     def family(self) -> str:

@@ -1,21 +1,23 @@
 """What a sweep is to cover. All the input is checked here, before any job starts."""
 
 import math
+import os
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
 from typing import Any
 
+from asymptotics.data.dataset import Dataset
 from asymptotics.errors import InputError
 from asymptotics.formula.values import whole
-from asymptotics.problem.norms import NORMS
+from asymptotics.numerics.precision import decimal
 from asymptotics.problem.training import Training
 from verify.run.arguments import Subject, as_list
-from verify.run.plan import RUN_OPTIONS, Plan, Scope, read_plan
-from verify.run.spec import FEW_DIGITS
-from verify.run.training import named_in
+from verify.run.plan import MOST_SEEDS, RUN_OPTIONS, Plan, Scope, read_plan
+from verify.run.spec import FEW_DIGITS, run_spec
+from verify.run.training import init_scales, named_in, of_model
 from verify.schema.options import SweepOptions, refuse_unknown
 from verify.studies.sweep.datasets import Draw, least_size
 from verify.studies.sweep.table import Options
@@ -34,6 +36,8 @@ class GridPoint:
     values: dict[str, str]
     plan: Plan
     """That of `verify tail` or `verify loss` with the same options."""
+    example: Dataset | None = None
+    """One of its datasets, on which a model shows its degree."""
 
     @cached_property
     def barred(self) -> str | None:
@@ -48,6 +52,7 @@ class GridPoint:
         scope = Scope.OWN_CLAIMS if self.plan.claims else Scope.EVERYTHING
         options = {**JOB_DEFAULTS, **self.plan.options, "prove": None}
         plan = read_plan(self.plan.subject, options, scope)
+        plan = plan.on(self.example) if self.example else plan
         _ = plan.derivation, plan.numeric_tail  # done here, so that the workers need not repeat it
         return plan
 
@@ -55,28 +60,39 @@ class GridPoint:
 def read_design(subject: Subject, options: SweepOptions) -> tuple[list[GridPoint], list[Draw]]:
     refuse_unknown(options, SweepOptions)
     given: Any = DEFAULTS | {name: value for name, value in options.items() if value is not None}
-    if not isinstance(given.get("optimizer", ""), str):
-        raise InputError("a sweep takes an optimizer as text, so that its jobs can be told apart")
+    for name, noun in (("optimizer", "an optimizer"), ("model", "a model")):
+        if not isinstance(given.get(name, ""), str):
+            raise InputError(f"a sweep takes {noun} as text, so that its jobs can be told apart")
+    if not isinstance(given.get("start", ""), str | os.PathLike):
+        raise InputError("a sweep takes its start from a file, so that its command can name it")
+    seeds, scales = whole("seeds", given.get("seeds", 1), 1, MOST_SEEDS), init_scales(given)
     count, grid = whole("count", given["count"], 1, MOST_COUNT), _grid(given)
     rows = _sizes("rows", given["rows"], 2, MOST_ROWS)
     columns = _sizes("columns", given["columns"], 1, MOST_COLUMNS)
     classes, weighted, reading = _classes(given), _is_weighted(given), _reading(given)
-    if (jobs := count * len(classes) * len(rows) * len(columns) * len(grid)) > MOST_JOBS:
+    if (
+        jobs := count * len(classes) * len(rows) * len(columns) * len(grid) * len(scales) * seeds
+    ) > MOST_JOBS:
         raise InputError(f"that makes {jobs:,} jobs, and the limit is {MOST_JOBS:,}")
-    run = {name: given[name] for name in (*RUN_OPTIONS, "prove") if name in given}
+    run = {name: given[name] for name in (*RUN_OPTIONS, "shape", "prove") if name in given}
     claims, own = as_list(given.get("claims")), subject.own(grid[0])
     own |= named_in(given.get("optimizer", "gd"), grid[0])
-    points = [_point(subject, values, own, claims, run) for values in grid]
+    own |= of_model(given.get("model", "linear"), grid[0])
+    starts = [{"init_scale": decimal(x, 30)} for x in scales] if len(scales) > 1 else [{}]
+    points = [
+        _point(subject, values, own, claims, run, start) for values in grid for start in starts
+    ]
     training = points[0].plan.training
     draws = [
-        Draw(training.seed, n, d, index, k, weighted, reading)
-        for k, n, d, index in product(classes, rows, columns, range(count))
+        Draw(training.seed, n, d, index, k, weighted, reading, start)
+        for k, n, d, index, start in product(classes, rows, columns, range(count), range(seeds))
     ]
-    for draw in draws[::count]:
+    for draw in draws[:: count * seeds]:
         _check_size(draw, training)
     smallest = draws[0].table().dataset()  # a class, a row or a column that it has is in all
-    for claim in points[0].plan.conjectures:
-        claim.check(smallest, False, True, [norm.name for norm in NORMS])
+    points = [replace(point, plan=point.plan.on(smallest), example=smallest) for point in points]
+    if points[0].barred is None and (claims or points[0].plan.model or seeds > 1):
+        run_spec(replace(points[0].plan, seeds=seeds), smallest)
     return points, draws
 
 
@@ -114,8 +130,6 @@ def _check_size(draw: Draw, training: Training) -> None:
     if draw.n < n or draw.d < d:
         option, least = ("rows", n) if draw.n < n else ("columns", d)
         raise InputError(f"{asked} needs --{option} {least} or more")
-    if asked and training.architecture.depth > 1:
-        raise InputError(f"--depth is for separable data of two classes, so not for {asked}")
     size, outputs = len(training.start or ()), classes if classes > 2 else 1
     if size in (0, outputs * draw.d):
         return
@@ -158,7 +172,12 @@ def _grid(options: Mapping[str, Any]) -> list[dict[str, str]]:
 
 
 def _point(
-    subject: Subject, values: dict[str, str], own: Iterable[str], claims: list[str], run: Any
+    subject: Subject,
+    values: dict[str, str],
+    own: Iterable[str],
+    claims: list[str],
+    run: Any,
+    start: dict[str, str],
 ) -> GridPoint:
     """A parameter that only the claims have is written into them, as `verify tail` needs it."""
     for name in [name for name in values if name not in own]:
@@ -166,5 +185,5 @@ def _point(
         if name == "t" or not any(word.search(claim) for claim in claims):
             raise InputError(f"neither the formula nor a claim has a parameter {name!r}")
         claims = [f"({values[name]})".join(word.split(claim)) for claim in claims]
-    options = run | {"values": {name: values[name] for name in own}, "claims": claims}
-    return GridPoint(values, read_plan(subject, options))
+    options = run | start | {"values": {name: values[name] for name in own}, "claims": claims}
+    return GridPoint(values | start, read_plan(subject, options))

@@ -11,6 +11,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from decimal import Decimal
 from functools import cache, partial
 from pathlib import Path
 
@@ -22,6 +23,7 @@ from asymptotics.numerics.worker import OutOfTime, WorkerStopped
 from asymptotics.sources import source_digest
 from verify.judge import Finding
 from verify.run.execute import execute
+from verify.run.model_records import limit_record
 from verify.run.plan import Plan
 from verify.run.pool import WorkerPool
 from verify.run.spec import run_spec
@@ -56,7 +58,8 @@ class Job:
         tail, derivation = self.plan.tail, self.plan.derivation
         facts = sorted((name, fact.holds) for name, fact in derivation.facts.items())
         options = json.dumps(self.plan.options, sort_keys=True, default=str)
-        identity = f"{_program()}{tail!r}{derivation.kind}{facts}{options}{self.data}"
+        start = {k: x.tolist() for k, x in self.plan.training.architecture.start.items()} or ""
+        identity = f"{_program()}{tail!r}{derivation.kind}{facts}{options}{self.data}{start}"
         return hashlib.sha256(identity.encode()).hexdigest()
 
 
@@ -139,6 +142,7 @@ def run_jobs(
 def perform(job: Job) -> JobOutcome:
     table = job.data.table() if isinstance(job.data, Draw) else job.data
     outcome = execute(spec := run_spec(job.plan, table.dataset()))
+    setting, geometry, limit = outcome.trajectory.setting, None, None
     status = STATUSES.get(worst(f.verdict for f in outcome.findings), "not-applicable")
     causes = [f for f in outcome.findings if STATUSES.get(f.verdict) == status != "confirmed"]
     reason = f"{causes[0].id}: {causes[0].reason}" if causes else None
@@ -146,11 +150,17 @@ def perform(job: Job) -> JobOutcome:
         status, reason = "timed-out", "it did not reach its horizon within --timeout"
     elif outcome.stopped and status != "refuted":
         status, reason = "undecided", outcome.stopped
-    assert spec.geometry is not None
-    gamma, kappa = (decimal(x, 8) for x in (spec.geometry.gamma(), spec.geometry.kappa()))
-    geometry = JobGeometry(len(spec.geometry.supports), gamma, kappa)
+    if setting.is_general and (found := limit_record(setting, outcome.trajectory.samples, 8)):
+        limit = found.kind
+        if found.supports and found.gamma and found.kappa:
+            geometry = JobGeometry(
+                found.supports, *(decimal(Decimal(x), 8) for x in (found.gamma, found.kappa))
+            )
+    elif spec.geometry is not None:
+        gamma, kappa = (decimal(x, 8) for x in (spec.geometry.gamma(), spec.geometry.kappa()))
+        geometry = JobGeometry(len(spec.geometry.supports), gamma, kappa)
     claims = [_claim(finding) for finding in outcome.findings]
-    return JobOutcome(status=status, reason=reason, geometry=geometry, claims=claims)
+    return JobOutcome(status=status, reason=reason, geometry=geometry, claims=claims, limit=limit)
 
 
 def not_done(status: JobStatus, reason: str, bad_input: bool = False) -> JobOutcome:

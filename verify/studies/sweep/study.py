@@ -36,7 +36,7 @@ def run_sweep(subject: Subject, options: SweepOptions) -> SweepResult:
     for number, point in enumerate(points):
         progress("deriving", number / len(points))
         if point.barred is None:
-            resumed += sum(Job(point.job_plan, draw).key in journal.outcomes for draw in draws)
+            resumed += sum(_job(point, draw).key in journal.outcomes for draw in draws)
     with worker_pool(*workers) as pool:
         runner, shown = partial(run_jobs, pool, journal), None
         jobs = _jobs(points, draws, runner, progress)
@@ -58,16 +58,21 @@ def run_sweep(subject: Subject, options: SweepOptions) -> SweepResult:
         jobs=jobs,
         runs=[shown[1]] if shown else [],
         data_options=_data_options(draws),
+        model=str(options.get("model") or "") or None,
         **_tally(job.status for job in jobs),
         **provenance(),
     )
+
+
+def _job(point: GridPoint, draw: Draw) -> Job:
+    return Job(point.job_plan.with_seed(draw.seed + draw.start), draw)
 
 
 def _jobs(
     points: Sequence[GridPoint], draws: Sequence[Draw], runner: JobRunner, progress: Progress
 ) -> list[JobRecord]:
     """Each dataset at the first point, then each at the second, and so on."""
-    live = [Job(p.job_plan, draw) for p in points if p.barred is None for draw in draws]
+    live = [_job(p, draw) for p in points if p.barred is None for draw in draws]
     done: dict[int, JobOutcome] = {}
     counts: Counter[JobStatus] = Counter()
     progress(f"0 of {len(live)} jobs", 0)
@@ -82,7 +87,7 @@ def _jobs(
     for (number, point), draw in product(enumerate(points), draws):
         barred = point.barred
         found = next(remaining) if barred is None else not_done("not-applicable", barred)
-        place = number, draw.n, draw.d, draw.index, draw.family, draw.classes or 2
+        place = number, draw.n, draw.d, draw.index, draw.family, draw.classes or 2, draw.start
         records.append(JobRecord(*place, **asdict(found)))
     return records
 

@@ -1,0 +1,118 @@
+"""The limit of θ/‖θ‖ for a homogeneous model: a unit v at which, for some p in the simplex,
+
+    qₙ(v) = γ on the supports,        Σ pₙ∇qₙ(v) = Lγ·v.
+
+There can be many such KKT points, and the path chooses. So this one is read from the run. Newton's
+method is tried from where the run ends, which finds a saddle as well as a maximum. If that leads
+far, the normalized margin is first climbed from there. The solution is refined to the run's
+precision, and its weights and the other rows' margins are checked at that precision.
+
+    equations    Newton's method
+    ascent       the climb
+    point        γ, κ, the eigenvalues of A = Σ pₙ∇²qₙ(v)/(Lγ), and the kind of point
+    bounds       whether any parameters do better
+"""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from flint import arb
+
+from asymptotics.numerics.arithmetic import floats, length
+from asymptotics.numerics.precision import Array, Floats, precision
+from asymptotics.predict.references.stationary.ascent import ascended
+from asymptotics.predict.references.stationary.equations import Guess, Tangent, refined, solved
+from asymptotics.predict.references.stationary.point import SAME, KKTPoint, PointKind
+from asymptotics.problem.training import Problem
+
+LEAST_WEIGHT = 1e-9
+"""Of a row in the gradient, over the largest, for it to be tried as a support."""
+REACH = 0.05
+"""The farthest that Newton's method may move a unit vector and still be taken to stay with it."""
+MOST_EXCHANGES = 4
+"""Of supports, after a solution has a negative weight or a row below its margin."""
+NUDGE = 1e-3
+"""Along the directions with a = 1, to see whether they are flat."""
+SAFETY = 10
+"""The error of what is not unique, over its change between two readings."""
+
+
+class Reading(NamedTuple):
+    """θ, and each row's weight in the gradient."""
+
+    theta: Array
+    weights: Floats
+
+
+def limit_from(
+    problem: Problem, readings: Sequence[Reading], bits: int, known: KKTPoint | None = None
+) -> KKTPoint | None:
+    """From the last reading, which separates the data. The first shows how far the point may yet
+    move, if it is one of many. A global max margin that is `known` need not be climbed to again."""
+    with precision(bits), np.errstate(all="ignore"), suppress(np.linalg.LinAlgError):
+        guess = _guess(problem, readings[-1])
+        if not guess.unit > 0:
+            return None
+        point = _checked(guess)
+        if not point and known and known.kind is PointKind.GLOBAL:
+            point = _checked(_rough(known.solution))
+        if point := point or _checked(ascended(guess)):
+            _look_around(point, _guess(problem, readings[0]))
+        return point
+    return None
+
+
+def _guess(problem: Problem, reading: Reading) -> Guess:
+    theta, weights = reading
+    kept = np.where(weights > LEAST_WEIGHT * weights.max(), weights, 0)
+    return Guess.at(problem, floats(theta / length(theta)), kept)
+
+
+def _rough(solution: Guess, nudge: Floats | float = 0) -> Guess:
+    return replace(solution, theta=floats(solution.theta) + nudge, alpha=floats(solution.alpha))
+
+
+def _point(guess: Guess) -> KKTPoint | None:
+    if (rough := solved(guess, REACH)) is None:
+        return None
+    if (solution := refined(rough, Tangent(rough))) is None:
+        return None
+    return KKTPoint(solution, Tangent(solution))
+
+
+def _checked(guess: Guess) -> KKTPoint | None:
+    for _ in range(MOST_EXCHANGES):
+        if (point := _point(guess)) is None:
+            return None
+        light, low = point.wrong_rows
+        if not (len(light) or len(low)):
+            return point
+        weights = np.zeros(guess.problem.dataset.n)
+        weights[point.supports] = floats(point.dual)
+        weights[light], weights[low] = 0, LEAST_WEIGHT
+        guess = Guess.at(guess.problem, guess.theta, weights)
+    return None
+
+
+def _look_around(point: KKTPoint, earlier: Guess) -> None:
+    is_unique = point.tangent.rank == len(point.supports)
+    if len(point.flat):
+        solution, along = point.solution, np.random.default_rng(0).normal(size=len(point.flat))
+        other = _point(_rough(solution, NUDGE * along @ point.flat / np.linalg.norm(along)))
+        if other is None or length(other.solution.theta - solution.theta) < NUDGE / 2:
+            return
+        point.is_isolated = other.gamma.overlaps(point.gamma)
+        is_unique = is_unique and max(_differences(point, other)) < SAME
+    if not is_unique:
+        other = _checked(earlier) if earlier.unit > 0 else None
+        changes = _differences(point, other) if other else (np.inf, np.inf)
+        point.kappa_error, point.eigenvalue_error = (SAFETY * x * (x > SAME) for x in changes)
+
+
+def _differences(a: KKTPoint, b: KKTPoint) -> tuple[float, float]:
+    """Of κ, and of the largest eigenvalue that the run can show."""
+    first, second = ([mode.eigenvalue for mode in each.open_modes[:1]] for each in (a, b))
+    return float(abs(arb(a.kappa - b.kappa))), float(abs(sum(first) - sum(second)))

@@ -1,0 +1,233 @@
+"""How fast a homogeneous model of degree L nears its limit.
+
+    limit_gap    ~ γκ/(g f′(g)) + C·g^(−2(1−a)/L)
+    limit_angle  = Θ(1/(g f′(g)) + g^(−(1−a)/L))
+
+The rows' weights exp(−f(qₙ)) must be in proportion to p, which spreads the supports' margins and
+costs the first term. `displacement` derives the second, in which a is the largest eigenvalue of A.
+The next eigenvalues add terms like it. They are of lower order, but may be the larger for ages, so
+a law keeps those that still matter where it is tested.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from fractions import Fraction
+
+import sympy
+from flint import arb
+
+from asymptotics.numerics.precision import ball, decimal, plus_minus
+from asymptotics.predict import hypotheses as h
+from asymptotics.predict.asymptote import asymptote
+from asymptotics.predict.claim import (
+    Claim,
+    Clause,
+    Hypothesis,
+    Kind,
+    Leading,
+    compare,
+)
+from asymptotics.predict.displacement import GapTerm, gap_term
+from asymptotics.predict.hypotheses import Outcome, Samples
+from asymptotics.predict.laws import KAPPA, MARGIN_SCALE, G, Law
+from asymptotics.predict.off_span import dies_out
+from asymptotics.predict.references.stationary.point import KKTPoint
+from asymptotics.predict.sample import OF_A_MODEL, Sample, Side
+from asymptotics.predict.setting import Setting
+from asymptotics.predict.small import f_at
+from asymptotics.predict.symbolic.result import GAMMA
+from asymptotics.predict.theorems.homogeneous import ModelLaw, equivalent
+
+MOST_TERMS, MOST_READ = 6, 40
+"""From eigenvalues: in a law, and among which those are chosen."""
+LEAST_SHARE = 1e-3
+"""Of a law at the last sample, for a term that does not lead to be kept."""
+SIMPLE = 12
+"""The largest denominator of an exponent that is written as a fraction."""
+
+
+@h.condition("offsets whose effect is known")
+def offsets_as_weights(setting: Setting, _: Samples) -> Outcome | None:
+    offsets, point = setting.problem.objective.row_offsets, setting.point
+    if not offsets or point is None or len({offsets[n] for n in point.supports}) == 1:
+        return None
+    known = setting.derivation.holds("tight-exponential")
+    return known, "they are weights" if known else "they are not weights under this tail"
+
+
+@h.condition("a limit that fixes the eigenvalues of A")
+def regular_limit(setting: Setting, _: Samples) -> Outcome | None:
+    if (point := setting.point) is None:
+        return None
+    if count := len(point.degenerate):
+        return None, f"{count} of the supports have no weight"
+    if point.eigenvalue_error:
+        return None, "the supports' weights are not unique, and have not yet settled"
+    return True, ""
+
+
+class ModelRate(ModelLaw):
+    """A law with a term from κ, and terms from the eigenvalues."""
+
+    conditions = (*h.SHARP_LAWS, offsets_as_weights, regular_limit)
+    left: Side
+    power: Fraction
+    """Of the eigenvalues' terms in this law, over that in the gap."""
+
+    def completed(self, claim: Claim, setting: Setting, point: KKTPoint, samples: Samples) -> Claim:
+        terms = [gap_term(point, mode, samples) for mode in point.open_modes[:MOST_READ]]
+        claim = replace(
+            claim, hypotheses=[*claim.hypotheses, *_without_kappa(setting, point, terms)]
+        )
+        if any(each.holds is False for each in claim.hypotheses):
+            return claim
+        order = _order(setting, point, terms[0].exponent * self.power) if terms else -1
+        if order >= 0 and terms[0].constant.is_zero():
+            note = "The constant of the slowest term is too small to read, so this is a bound."
+            bound = _power_law(setting, point, terms[0].exponent * self.power).side()
+            return replace(
+                claim, clauses=[compare(self.left, Kind.BIG_O, bound)], note=note, tight=None
+            )
+        return self.of_terms(claim, _Terms(setting, point, terms, order, samples[-1]))
+
+    def of_terms(self, claim: Claim, terms: "_Terms") -> Claim:
+        raise NotImplementedError
+
+
+class ModelMarginLaw(ModelRate):
+    id, rank, source = "margin-law", 3, "Sharp margin law"
+    left, power = OF_A_MODEL["limit_gap"], Fraction(1)
+
+    def of_terms(self, claim: Claim, terms: "_Terms") -> Claim:
+        spread, point = GAMMA * KAPPA * MARGIN_SCALE, terms.point
+        law, first = terms.sum(self.left.of(terms.last), [x.constant for x in terms.read])
+        errors = {KAPPA: arb(min(point.kappa_error, 1e3))} if point.kappa_error else {}
+        law = replace(law, formula=law.formula + spread, errors={**law.errors, **errors})
+        leading = (spread if terms.order <= 0 else 0) + (first if terms.order >= 0 else 0)
+        notes = [terms.note("C", terms.read[0])] if terms.order >= 0 else []
+        notes += (
+            ["The supports' weights are not unique, so κ was read from the run."] if errors else []
+        )
+        clause = terms.clause(self.left, law, leading)
+        is_fitted = terms.order >= 0 or bool(errors)
+        return replace(claim, clauses=[clause], note=" ".join(notes), fitted=is_fitted)
+
+
+class ModelAngleLaw(ModelRate):
+    id, rank, source = "angle-law", 4, "Sharp angle law"
+    left, power = OF_A_MODEL["limit_angle"], Fraction(1, 2)
+
+    def of_terms(self, claim: Claim, terms: "_Terms") -> Claim:
+        setting, point = terms.setting, terms.point
+        if terms.order <= 0:
+            rate = Law(MARGIN_SCALE, setting, {GAMMA: point.gamma})
+            tie = Hypothesis("two terms of different orders, as one may drive the other", None)
+            hypotheses = [*claim.hypotheses, *([tie] if terms.order == 0 else [])]
+            return replace(
+                claim, hypotheses=hypotheses, clauses=[compare(self.left, Kind.THETA, rate.side())]
+            )
+        costs = (point.gamma * ball(point.degree**2 * x.exponent / 4) for x in terms.read)
+        squares = [x.constant / cost for x, cost in zip(terms.read, costs, strict=True)]
+        angle = self.left.of(terms.last)
+        law, first = terms.sum(angle * angle, squares)
+        clause = terms.clause(
+            self.left, replace(law, formula=sympy.sqrt(law.formula)), sympy.sqrt(first)
+        )
+        return replace(claim, clauses=[clause], note=terms.note("Its constant"), fitted=True)
+
+
+@dataclass(frozen=True)
+class _Terms:
+    setting: Setting
+    point: KKTPoint
+    read: list[GapTerm]
+    order: int
+    """1, 0 or −1 as the first of them leads the law, leads it with the term from κ, or does not."""
+    last: Sample
+
+    def sum(self, whole: arb, constants: Sequence[arb]) -> tuple[Law, sympy.Expr]:
+        """Of the terms that matter beside `whole`, with these constants; and the first term."""
+        g, leads = self.last.least_margin.mid(), int(self.order >= 0)
+        sizes = {
+            k: (constants[k] * g ** ball(-term.exponent) / abs(whole).mid()).mid()
+            for k, term in enumerate(self.read)
+            if k >= leads and term.error < term.constant / 2
+        }
+        largest = sorted((k for k in sizes if sizes[k] > LEAST_SHARE), key=sizes.__getitem__)[::-1]
+        given, errors, parts = {GAMMA: self.point.gamma, KAPPA: self.point.kappa}, {}, []
+        exponents: dict[sympy.Symbol, Fraction] = {}
+        for k in sorted([*range(leads), *largest][:MOST_TERMS]):
+            term, constant = self.read[k], sympy.Symbol(f"c{k:02}", positive=True)
+            given[constant], errors[constant] = (
+                constants[k],
+                constants[k] * term.error / term.constant,
+            )
+            power, own = _power(term.exponent, f"b{k:02}")
+            exponents.update(own)
+            parts.append(constant * power)
+        law = Law(
+            sympy.Add(*parts), self.setting, given, errors, two_sided=True, exponents=exponents
+        )
+        return law, sympy.Add(*parts[:leads])
+
+    def clause(self, left: Side, law: Law, leading: sympy.Expr) -> Clause:
+        first = replace(law, formula=leading)
+        errors = (float(abs(x.moved.at(self.last) / x.at(self.last) - 1)) for x in (law, first))
+        whole, own = (error if error < 1e6 else 1e6 for error in errors)
+        share = None if leading == law.formula else Leading(lambda x: first.at(x) / law.at(x), own)
+        return replace(equivalent(left, law), uncertainty=whole, leading=share)
+
+    def note(self, name: str, term: GapTerm | None = None) -> str:
+        value = f" = {plus_minus(term.constant, term.error)}" if term else ""
+        when = decimal(self.read[0].read_at, 3)
+        return f"{name}{value} was read from θ at log t = {when} and is tested after it."
+
+
+def _without_kappa(setting: Setting, point: KKTPoint, terms: list[GapTerm]) -> list[Hypothesis]:
+    if point.kappa > 0:
+        return []
+    if not terms:
+        return [
+            Hypothesis(
+                "a term that does not vanish", False, "κ = 0, and θ has no other way to move"
+            )
+        ]
+    text = "other rows whose weight fades faster than this term"
+    return [Hypothesis(text, _others_fade(setting, point, terms[0].exponent))]
+
+
+def _power(exponent: Fraction, name: str) -> tuple[sympy.Expr, dict[sympy.Symbol, Fraction]]:
+    """g^(−exponent), with a symbol for an exponent that is better shown in decimals."""
+    if exponent.denominator <= SIMPLE:
+        return G ** sympy.Rational(-exponent), {}
+    symbol = sympy.Symbol(name, positive=True)
+    return G**-symbol, {symbol: exponent}
+
+
+def _power_law(setting: Setting, point: KKTPoint, exponent: Fraction) -> Law:
+    power, exponents = _power(exponent, "b")
+    return Law(power, setting, {GAMMA: point.gamma}, exponents=exponents)
+
+
+def _order(setting: Setting, point: KKTPoint, exponent: Fraction) -> int:
+    """1, 0 or −1 as g^(−exponent) is of larger order than κ/(g f′), of the same or of smaller. If
+    that cannot be found, it is taken to be the same."""
+    if not point.kappa > 0:
+        return 1
+    rates = Law(
+        G ** sympy.Rational(-exponent) / MARGIN_SCALE, setting, {GAMMA: point.gamma}
+    ).rates()
+    if not rates and setting.derivation.g is None and setting.derivation.log_g is not None:
+        scales = [setting.derivation.margin_scale, sympy.exp(-exponent * setting.derivation.log_g)]
+        rates = [scales[1] / scales[0]] if scales[0] is not None else []
+    lead = asymptote(rates[0]) if rates else None
+    return lead.growth if lead else 0
+
+
+def _others_fade(setting: Setting, point: KKTPoint, exponent: Fraction) -> bool:
+    def log_share(_: Setting, margin: arb) -> arb:
+        """The log of the gap that the nearest of them causes, over g^(−exponent)."""
+        beyond = margin * (1 + arb(point.least_excess))
+        return f_at(setting, margin) - f_at(setting, beyond) + ball(exponent) * margin.log()
+
+    return point.least_excess is None or dies_out(setting, log_share)
