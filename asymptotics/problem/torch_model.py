@@ -22,6 +22,7 @@ MOVES = {
     *("expand", "slice", "select", "flip", "roll", "cat", "stack", "repeat", "unfold", "diagonal"),
     *("narrow", "clone", "detach", "alias", "copy", "slice_scatter", "select_scatter", "index"),
     *("constant_pad_nd", "index_select", "new_empty", "new_zeros", "zeros_like", "lift_fresh"),
+    "empty_like",
 }
 AS_IN_A_FORMULA = (
     *("relu", "leaky_relu", "abs", "sqrt", "exp", "log", "tanh", "sigmoid", "sin", "cos", "pow"),
@@ -69,9 +70,11 @@ class TorchModel:
         try:
             with torch.no_grad():
                 point = torch.ones(1, width, dtype=torch.float64)
-                return make_fx(torch.func.functionalize(score))(point, *self.start.values())
+                inputs = point, *self.start.values()
+                return make_fx(torch.func.functionalize(make_fx(score)(*inputs)))(*inputs)
         except Exception as error:
             cause = next(iter(str(error).splitlines()), type(error).__name__)
+            cause = "it chooses by a value, as with if" if "data-dependent" in cause else cause
             raise InputError(
                 f"the module cannot be traced on a batch of one point with {width} entries: {cause}"
             ) from None
@@ -198,6 +201,7 @@ _OPERATIONS: Mapping[str, Callable[..., Node]] = {
     "rsub": lambda a, b: _operand(b) - a,
     "reciprocal": lambda a: constant(1) / a,
     "softplus": functions.softplus,
+    "gelu": lambda a: a * functions.FUNCTIONS["ndtr"].make(a),
     "silu": lambda a: a * functions.sigmoid(a),
     "maximum": partial(entrywise, "Max"),
     "minimum": partial(entrywise, "Min"),
