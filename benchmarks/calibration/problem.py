@@ -35,6 +35,8 @@ class Problem:
     built_in: Mapping[str, bool] = field(default_factory=dict)
     """The truth of built-in claims, by id. One that is not listed is true wherever it applies."""
     labels: Sequence[str] | None = None
+    limit: Mapping[str, float | str] = field(default_factory=dict)
+    """The true values of fields of a model's `limit`."""
 
     @property
     def is_short(self) -> bool:

@@ -2,7 +2,7 @@
 
 import math
 import traceback
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -17,7 +17,7 @@ from benchmarks.calibration.laws import Law
 from benchmarks.calibration.problem import Problem
 
 DECIDED = ("confirmed", "refuted")
-LAW_TOLERANCE = 0.01
+LAW_TOLERANCE, LIMIT_TOLERANCE = 0.01, 1e-6
 TARGET_TOLERANCE = 0.02
 """In log t. The library gives as few as two digits, whose rounding is allowed for separately."""
 
@@ -106,6 +106,11 @@ def judgements(problem: Problem, run: dict[str, Any]) -> Iterator[Judgement]:
         yield _judgement(Claim("the run", "", True, required=True), None)
     if run.get("leading_law") and problem.gap_law:
         yield _leading_law(run["leading_law"]["margin_gap"], problem.gap_law)
+    confirms = any(
+        x["id"] == "max-margin" and x["verdict"] == "confirmed" for x in run.get("claims", ())
+    )
+    if confirms and problem.limit:
+        yield _limit(run["limit"], problem.limit)
     if problem.target_log_t is not None:
         yield _target(run.get("target"), problem.target_log_t)
 
@@ -127,6 +132,17 @@ def _leading_law(text: str, law: Law) -> Judgement:
     true = all(abs(error) < LAW_TOLERANCE for error in errors)
     truth = law.text() if law.constant else f"of the order {law.text()}"
     return Judgement("leading law", text, true, False, "confirmed", f"the truth is {truth}")
+
+
+def _limit(found: dict[str, Any], truth: Mapping[str, float | str]) -> Judgement:
+    def agrees(given: str | None, value: float | str) -> bool:
+        if isinstance(value, str) or given is None:
+            return given == value
+        return abs(float(given) - value) < LIMIT_TOLERANCE
+
+    true = all(agrees(found[name], value) for name, value in truth.items())
+    text = str({name: found[name] for name in truth})
+    return Judgement("limit", text, true, False, "confirmed", f"the truth is {dict(truth)}")
 
 
 def _target(answer: dict[str, Any] | None, log_t: float) -> Judgement:

@@ -17,6 +17,7 @@ from asymptotics.numerics.deadline import NEVER
 from asymptotics.predict.derivation import GAMMA, S, derive
 from asymptotics.predict.symbolic.check import NumericalCheck
 from asymptotics.predict.symbolic.germ import Germ
+from asymptotics.predict.symbolic.result import Derivation
 from asymptotics.problem.tail import read_loss, read_tail
 from asymptotics.series.cells import ParameterPoint
 from asymptotics.series.errors import Undecidable
@@ -256,7 +257,7 @@ def test_the_sharp_laws_carry_their_constants():
 )
 def test_the_check_rejects_a_wrong_leading_term(wrong):
     check, expand = (
-        NumericalCheck(Germ(U**2, ParameterPoint(), {}, NEVER), 1),
+        NumericalCheck(Germ(U**2, ParameterPoint(), {}, NEVER), Derivation(None)),
         Expander(S, Effort(4), {}),
     )
     assert check.leading("g", expand(sqrt(S))) == sqrt(S)
@@ -266,7 +267,7 @@ def test_the_check_rejects_a_wrong_leading_term(wrong):
 
 def test_the_check_rejects_a_wrong_later_term():
     check, expand = (
-        NumericalCheck(Germ(U**2, ParameterPoint(), {}, NEVER), 1),
+        NumericalCheck(Germ(U**2, ParameterPoint(), {}, NEVER), Derivation(None)),
         Expander(S, Effort(4), {}),
     )
     check.expansion(expand(sqrt(S) + log(4 * S) / (4 * sqrt(S))), 1 / sqrt(S))

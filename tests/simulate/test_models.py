@@ -193,10 +193,10 @@ def test_a_model_takes_a_loss_with_no_tail():
         ({"model": "diagonal", "seeds": 2}, "nothing is random"),
         ({"model": "diagonal", "optimizer": "newton"}, "linear model only"),
         ({"model": "diagonal", "optimizer": "muon"}, "one matrix"),
-        ({"model": "diagonal", "until": "1e30"}, "takes every step"),
+        ({**RELU, "until": "1e30"}, "takes every step"),
         ({"init_scale": 2, "data": "iris", "classes": "setosa,versicolor"}, "unused or zero"),
         ({**RELU, "optimizer": "flow"}, "kinks"),
-        ({**RELU, "target_gap": 0.1}, "needs a model whose score is w·x"),
+        ({**RELU, "target_gap": 0.1}, "this model has none"),
         ({"model": "sqrt(u) @ x", "start": {"u": [-1, 1, 1]}, "step": 1}, "not a number"),
         ({"model": lambda x, w: max(w @ x, 0)}, "cannot be traced: it chooses by a value"),
     ],
@@ -204,11 +204,6 @@ def test_a_model_takes_a_loss_with_no_tail():
 def test_a_fault_in_a_model_is_named(options, cause):
     with pytest.raises(verify.InputError, match=cause):
         simulated(**options)
-
-
-def test_no_law_is_claimed_for_a_model():
-    with pytest.raises(verify.InputError, match="for verify simulate only"):
-        verify.check_loss("logistic", model="diagonal")
 
 
 @pytest.mark.parametrize("name", ["start.json", "start.npz"])

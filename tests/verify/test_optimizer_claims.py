@@ -220,7 +220,6 @@ def test_a_comparison_ranks_the_rules_in_any_norm(norm, ranks):
         ("gd --schedule 0", "zero"),
         ("gd --seeds 3", "random"),
         ("path --step 1", "no step"),
-        ("adam --depth 2", "one layer"),
         ("sign --log-until 100", "every step"),
     ],
 )

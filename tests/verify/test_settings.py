@@ -261,7 +261,6 @@ def test_degenerate_data_has_an_angle_law():
         ("--data iris --classes all", "--nonseparable"),
         ("--data iris --classes setosa,versicolor --class-weight rose=2", "rose"),
         ("--data iris --classes setosa,versicolor --class-weight setosa=-1", "positive"),
-        ("--data iris --classes all --nonseparable --depth 2", "--depth"),
         ("--data iris --classes versicolor,virginica --nonseparable --target-gap 0.1", "margin"),
     ],
 )

@@ -98,7 +98,7 @@ def test_a_tail_that_has_been_evaluated_can_still_be_sent_to_a_worker():
         ({"classes": 4, "rows": 3}, "--rows 4"),
         ({"nonseparable": True, "columns": 1}, "--columns 2"),
         ({"weights": "column"}, "random"),
-        ({"classes": 3, "depth": 2}, "--depth"),
+        ({"model": "diagonal", "seeds": 2}, "nothing is random"),
         ({"class_weight": "7=2"}, "7"),
     ],
 )

@@ -88,7 +88,7 @@ class ClaimEvaluator:
         if not uncovered or has_laws or setting.derivation.kind == "outside":
             return found
         reason = f"no claim covers {setting.rule.name} with this loss in this setting"
-        if setting.is_general and not setting.rule.follows_flow:
+        if not (setting.model.is_linear or setting.rule.follows_flow):
             reason = f"no law covers this run, as {setting.rule.lawless_because(setting.problem)}"
         if last.margin_gap.is_finite():
             gap = (

@@ -7,7 +7,7 @@ from flint import arb
 
 from asymptotics.numerics.arithmetic import floats, length
 from asymptotics.numerics.precision import precision
-from asymptotics.predict.references.stationary import Reading, limit_from
+from asymptotics.predict.references.stationary import RunPoint, limit_from
 from asymptotics.predict.references.stationary.point import KKTPoint
 from asymptotics.predict.sample import LimitSample, Sample
 from asymptotics.predict.setting import Setting
@@ -24,7 +24,7 @@ def read_limit(setting: Setting, samples: list[Sample]) -> KKTPoint | None:
     found = [each.model for each in (earlier[-1], last)]
     if not (last.separated and all(x and x.weights is not None for x in found)):
         return None
-    readings = [Reading(x.pair[0], floats(x.weights)) for x in found if x]
+    readings = [RunPoint(x.pair[0], floats(x.weights)) for x in found if x]
     return limit_from(setting.problem, readings, last.bits, setting.point)
 
 

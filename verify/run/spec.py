@@ -152,6 +152,8 @@ def _check_model(plan: Plan, problem: Problem) -> None:
                     f"--{option} needs a model whose score is w·x, and this one's is not"
                 )
     problem.start  # noqa: B018 (it checks the shapes in --start)
+    if not (model.is_linear or np.isfinite(problem.start_margins).all()):
+        raise InputError("a score of the model is not a number at the start; give another --start")
 
 
 def _check_limit_of_loss(plan: Plan, problem: Problem) -> None:

@@ -88,9 +88,9 @@ class ModelRate(ModelLaw):
             return replace(
                 claim, clauses=[compare(self.left, Kind.BIG_O, bound)], note=note, tight=None
             )
-        return self.of_terms(claim, _Terms(setting, point, terms, order, samples[-1]))
+        return self.of_terms(claim, _ModeTerms(setting, point, terms, order, samples[-1]))
 
-    def of_terms(self, claim: Claim, terms: "_Terms") -> Claim:
+    def of_terms(self, claim: Claim, terms: "_ModeTerms") -> Claim:
         raise NotImplementedError
 
 
@@ -98,7 +98,7 @@ class ModelMarginLaw(ModelRate):
     id, rank, source = "margin-law", 3, "Sharp margin law"
     left, power = OF_A_MODEL["limit_gap"], Fraction(1)
 
-    def of_terms(self, claim: Claim, terms: "_Terms") -> Claim:
+    def of_terms(self, claim: Claim, terms: "_ModeTerms") -> Claim:
         spread, point = GAMMA * KAPPA * MARGIN_SCALE, terms.point
         law, first = terms.sum(self.left.of(terms.last), [x.constant for x in terms.read])
         errors = {KAPPA: arb(min(point.kappa_error, 1e3))} if point.kappa_error else {}
@@ -117,7 +117,7 @@ class ModelAngleLaw(ModelRate):
     id, rank, source = "angle-law", 4, "Sharp angle law"
     left, power = OF_A_MODEL["limit_angle"], Fraction(1, 2)
 
-    def of_terms(self, claim: Claim, terms: "_Terms") -> Claim:
+    def of_terms(self, claim: Claim, terms: "_ModeTerms") -> Claim:
         setting, point = terms.setting, terms.point
         if terms.order <= 0:
             rate = Law(MARGIN_SCALE, setting, {GAMMA: point.gamma})
@@ -137,7 +137,7 @@ class ModelAngleLaw(ModelRate):
 
 
 @dataclass(frozen=True)
-class _Terms:
+class _ModeTerms:
     setting: Setting
     point: KKTPoint
     read: list[GapTerm]

@@ -15,6 +15,7 @@ from benchmarks.calibration.kinds import (
     data,
     formulas,
     losses,
+    models,
     optimizers,
     original,
     rules,
@@ -84,8 +85,27 @@ CLAIM_KINDS = {
     "bound": Kind(formulas.bound, 35),
     "remainder": Kind(formulas.remainder, 30),
 }
-KINDS = PAPER_KINDS | SETTING_KINDS | OPTIMIZER_KINDS | CLAIM_KINDS
-GROUPS = {2000: PAPER_KINDS, 2600: SETTING_KINDS, 3100: OPTIMIZER_KINDS, 3300: CLAIM_KINDS}
+MODEL_KINDS = {
+    "diagonal": Kind(models.diagonal, 18),
+    "near-eigenvalues": Kind(models.near_eigenvalues, 10),
+    "near-saddle": Kind(models.near_saddle, 10),
+    "exact-zero": Kind(models.exact_zero, 8),
+    "symmetric-start": Kind(models.symmetric_start, 10),
+    "deep-diagonal": Kind(models.deep_diagonal, 10),
+    "adversarial": Kind(models.adversarial, 8),
+    "factorised": Kind(models.factorised, 8),
+    "collapse": Kind(models.collapse, 6),
+    "convolution": Kind(models.convolution, 6),
+    "nuclear": Kind(models.nuclear, 6),
+}
+KINDS = PAPER_KINDS | SETTING_KINDS | OPTIMIZER_KINDS | CLAIM_KINDS | MODEL_KINDS
+GROUPS = {
+    2000: PAPER_KINDS,
+    2600: SETTING_KINDS,
+    3100: OPTIMIZER_KINDS,
+    3300: CLAIM_KINDS,
+    3800: MODEL_KINDS,
+}
 """By the first seed that is past each."""
 ROUND = max(GROUPS)
 

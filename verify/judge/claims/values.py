@@ -48,10 +48,14 @@ class Values:
         data: DataConstants | None = None,
     ) -> None:
         self._assertion, self._setting, self.own, self._data = assertion, setting, own, data
-        self._reductions, self.is_linear = assertion.reductions, setting.model.is_linear
+        self._reductions = assertion.reductions
         self._program, self._interpreter = cache(_compiled), cache(_enclosing)
         self._graph_of, self._arrays = cache(self._graph), lru_cache(4096)(self._array)
         self._fixed = cache(lambda name, _bits: self._fixed_vector(name))
+
+    @property
+    def is_linear(self) -> bool:
+        return self._setting.model.is_linear
 
     def on(self, data: DataConstants) -> "Values":
         return Values(self._assertion, self._setting, self.own, data)

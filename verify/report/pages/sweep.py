@@ -8,7 +8,16 @@ from verify.report import figures
 from verify.report.blocks import Block, Code, Formula, Heading, Inline, Paragraph, Strong, Table
 from verify.report.figures import Counts, Groups
 from verify.report.pages.check import run_in_full
-from verify.report.sections import claims, dataset, optimizers, proofs, propositions, runs, theory
+from verify.report.sections import (
+    claims,
+    dataset,
+    limits,
+    optimizers,
+    proofs,
+    propositions,
+    runs,
+    theory,
+)
 from verify.report.sections.glossary import Glossary, glossary
 from verify.report.sections.origin import provenance
 from verify.schema.base import csv_text
@@ -263,7 +272,9 @@ def _counterexample(document: SweepResult, level: int) -> list[Block]:
         Paragraph(
             [
                 f"This dataset was shrunk from {job.rows} × {job.columns}. ",
-                dataset.in_brief(run.data),
+                limits.where(run, run.limit)
+                if run.training.is_general and run.limit
+                else dataset.in_brief(run.data),
             ]
         ),
         *(proofs.of_run(run, brief=True) if level > 2 else ()),

@@ -24,7 +24,7 @@ from flint import arb
 from asymptotics.numerics.arithmetic import floats, length
 from asymptotics.numerics.precision import Array, Floats, precision
 from asymptotics.predict.references.stationary.ascent import ascended
-from asymptotics.predict.references.stationary.equations import Guess, Tangent, refined, solved
+from asymptotics.predict.references.stationary.equations import Candidate, Tangent, refined, solved
 from asymptotics.predict.references.stationary.point import SAME, KKTPoint, PointKind
 from asymptotics.problem.training import Problem
 
@@ -40,7 +40,7 @@ SAFETY = 10
 """The error of what is not unique, over its change between two readings."""
 
 
-class Reading(NamedTuple):
+class RunPoint(NamedTuple):
     """θ, and each row's weight in the gradient."""
 
     theta: Array
@@ -48,7 +48,7 @@ class Reading(NamedTuple):
 
 
 def limit_from(
-    problem: Problem, readings: Sequence[Reading], bits: int, known: KKTPoint | None = None
+    problem: Problem, readings: Sequence[RunPoint], bits: int, known: KKTPoint | None = None
 ) -> KKTPoint | None:
     """From the last reading, which separates the data. The first shows how far the point may yet
     move, if it is one of many. A global max margin that is `known` need not be climbed to again."""
@@ -65,17 +65,17 @@ def limit_from(
     return None
 
 
-def _guess(problem: Problem, reading: Reading) -> Guess:
+def _guess(problem: Problem, reading: RunPoint) -> Candidate:
     theta, weights = reading
     kept = np.where(weights > LEAST_WEIGHT * weights.max(), weights, 0)
-    return Guess.at(problem, floats(theta / length(theta)), kept)
+    return Candidate.at(problem, floats(theta / length(theta)), kept)
 
 
-def _rough(solution: Guess, nudge: Floats | float = 0) -> Guess:
+def _rough(solution: Candidate, nudge: Floats | float = 0) -> Candidate:
     return replace(solution, theta=floats(solution.theta) + nudge, alpha=floats(solution.alpha))
 
 
-def _point(guess: Guess) -> KKTPoint | None:
+def _point(guess: Candidate) -> KKTPoint | None:
     if (rough := solved(guess, REACH)) is None:
         return None
     if (solution := refined(rough, Tangent(rough))) is None:
@@ -83,7 +83,7 @@ def _point(guess: Guess) -> KKTPoint | None:
     return KKTPoint(solution, Tangent(solution))
 
 
-def _checked(guess: Guess) -> KKTPoint | None:
+def _checked(guess: Candidate) -> KKTPoint | None:
     for _ in range(MOST_EXCHANGES):
         if (point := _point(guess)) is None:
             return None
@@ -93,11 +93,11 @@ def _checked(guess: Guess) -> KKTPoint | None:
         weights = np.zeros(guess.problem.dataset.n)
         weights[point.supports] = floats(point.dual)
         weights[light], weights[low] = 0, LEAST_WEIGHT
-        guess = Guess.at(guess.problem, guess.theta, weights)
+        guess = Candidate.at(guess.problem, guess.theta, weights)
     return None
 
 
-def _look_around(point: KKTPoint, earlier: Guess) -> None:
+def _look_around(point: KKTPoint, earlier: Candidate) -> None:
     is_unique = point.tangent.rank == len(point.supports)
     if len(point.flat):
         solution, along = point.solution, np.random.default_rng(0).normal(size=len(point.flat))

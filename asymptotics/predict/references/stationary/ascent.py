@@ -11,7 +11,7 @@ still be seen to go there.
 import numpy as np
 
 from asymptotics.numerics.precision import Array, Floats
-from asymptotics.predict.references.stationary.equations import Guess, Tangent
+from asymptotics.predict.references.stationary.equations import Candidate, Tangent
 
 WORK, FEWEST_STEPS, MOST_STEPS = 1e11, 12, 300
 """The steps are the first number over the cube of the count of parameters, within the other two."""
@@ -22,7 +22,7 @@ FEWEST_ROWS = 30
 RESTORING_STEPS = 2
 
 
-def ascended(guess: Guess) -> Guess:
+def ascended(guess: Candidate) -> Candidate:
     problem, damping = guess.problem, FIRST_DAMPING
     for _ in range(int(np.clip(WORK / problem.model.size**3, FEWEST_STEPS, MOST_STEPS))):
         model = _Quadratic(guess)
@@ -38,13 +38,13 @@ def ascended(guess: Guess) -> Guess:
 
 
 class _Quadratic:
-    def __init__(self, guess: Guess) -> None:
+    def __init__(self, guess: Candidate) -> None:
         self._guess, self._tangent, problem = guess, Tangent(guess), guess.problem
         self._basis = np.vstack([self._tangent.normals, self._tangent.modes])
         self._near = guess.supports
         self._add(np.argsort(problem.margins_at(guess.theta))[: FEWEST_ROWS + len(guess.supports)])
 
-    def improved(self, damping: float) -> Guess | None:
+    def improved(self, damping: float) -> Candidate | None:
         """None unless the normalized margin is as large, to within rounding."""
         guess, tangent, problem = self._guess, self._tangent, self._guess.problem
         curvatures = np.concatenate([np.ones(tangent.rank), np.abs(1 - tangent.eigenvalues)])
@@ -60,7 +60,7 @@ class _Quadratic:
             theta = theta + np.linalg.lstsq(gradients, misses, 1e-10)[0]
         weights = np.zeros(problem.dataset.n)
         weights[self._near] = alpha
-        found = Guess.at(problem, theta := problem.ties.projected(theta), weights)
+        found = Candidate.at(problem, theta := problem.ties.projected(theta), weights)
         if found.unit > guess.unit * (1 - 1e-13):
             return found
         self._add(np.argsort(problem.margins_at(theta))[:FEWEST_ROWS])

@@ -32,7 +32,7 @@ SPARE_BITS = 64
 
 
 @dataclass(frozen=True, eq=False)
-class Guess:
+class Candidate:
     """θ and α are floats, or after refinement exact balls."""
 
     problem: Problem
@@ -43,7 +43,7 @@ class Guess:
     alpha: Array
 
     @classmethod
-    def at(cls, problem: Problem, theta: Floats, weights: Floats) -> "Guess":
+    def at(cls, problem: Problem, theta: Floats, weights: Floats) -> "Candidate":
         """From a direction that separates the data, and each row's weight in the gradient."""
         theta, supports = theta / np.linalg.norm(theta), np.flatnonzero(weights > 0)
         alpha = weights[supports] / weights.sum() / float(problem.model.positive_degree)
@@ -64,7 +64,7 @@ class Tangent:
     """The equations to first order. `modes` are the eigenvectors of A among the directions that
     keep the supports' margins, one to a row, with the `eigenvalues` in descending order."""
 
-    def __init__(self, guess: Guess, least_singular_value: float = FLAT) -> None:
+    def __init__(self, guess: Candidate, least_singular_value: float = FLAT) -> None:
         theta, alpha = floats(guess.theta)[None], floats(guess.alpha)[None]
         self.curvature = guess.rows.hessians(theta, alpha / guess.unit)[0]
         left, values, right = np.linalg.svd(guess.rows.gradients(theta)[0] / guess.unit)
@@ -86,7 +86,7 @@ class Tangent:
         return move, self._inverse @ (self.normals @ (move - self.curvature @ move - pull))
 
 
-def solved(guess: Guess, reach: float) -> Guess | None:
+def solved(guess: Candidate, reach: float) -> Candidate | None:
     """In float64, if that moves θ by less than `reach`.
 
     A gradient that is about to vanish in the limit must count as zero already, or α would be moved
@@ -110,7 +110,7 @@ def solved(guess: Guess, reach: float) -> Guess | None:
     return None
 
 
-def refined(guess: Guess, tangent: Tangent) -> Guess | None:
+def refined(guess: Candidate, tangent: Tangent) -> Candidate | None:
     """To the current precision, with the residuals in balls and the steps in float64."""
     problem, last = guess.problem, arb(1)
     rows = ModelRows(problem.model, problem.dataset, Balls(ctx.prec), guess.supports)

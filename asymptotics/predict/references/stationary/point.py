@@ -11,7 +11,7 @@ from flint import arb, ctx
 from asymptotics.numerics.arithmetic import Balls, floats, length
 from asymptotics.numerics.precision import Array, Floats, ball, balls, midpoints
 from asymptotics.predict.references.stationary.bounds import ROUNDING, best_norm, upper_bound
-from asymptotics.predict.references.stationary.equations import FLAT, SPARE_BITS, Guess, Tangent
+from asymptotics.predict.references.stationary.equations import FLAT, SPARE_BITS, Candidate, Tangent
 from asymptotics.problem.margins import ModelRows
 
 NEAR = 1e-7
@@ -43,7 +43,7 @@ class KKTPoint:
     """From a refined solution, at its precision. The last three attributes are for whoever has
     looked at the solutions nearby."""
 
-    def __init__(self, solution: Guess, tangent: Tangent) -> None:
+    def __init__(self, solution: Candidate, tangent: Tangent) -> None:
         self.problem, self.solution, self.tangent = solution.problem, solution, tangent
         self.degree, self.bits = self.problem.model.positive_degree, ctx.prec
         self.zero = arb(2) ** (SPARE_BITS - ctx.prec)
