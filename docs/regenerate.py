@@ -19,6 +19,9 @@ REPORTS = {
     "polynomial": 'tail "2*log(u)"',
     "iris": 'tail "u" --data iris --classes setosa,versicolor',
     "adam": "loss logistic --data iris --classes setosa,versicolor --optimizer adam",
+    "diagonal": "loss logistic --data iris --classes setosa,versicolor --model diagonal "
+    "--init-scale 0.01,1,100",
+    "neural-collapse": "paper ji-2022",
     "paper": "paper",
 }
 

@@ -59,7 +59,7 @@ def kappa_of(p: np.ndarray, weights: np.ndarray | float = 1) -> float:
 
 def gap_law(tail: tails.PowerTail, exponent: float, gamma: float = 0, kappa: float = 0) -> Law:
     """`exponent` is that of 1/g in the term from the eigenvalue."""
-    power = Fraction(f"{exponent / tail.nu:.10g}")
+    power = Fraction(f"{float(exponent / tail.nu):.10g}")
     if kappa > CLEAR and power > 1:
         return in_log_t("limit_gap", gamma * kappa / tail.nu, -1)
     return in_log_t("limit_gap", None, -power)

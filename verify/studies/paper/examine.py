@@ -82,7 +82,7 @@ def stated(run: Run, text: str, conditions: Sequence[Condition]) -> Examination:
 
 
 def clause_of(text: str, setting: Setting) -> Clause:
-    return parse_claim(text, 1).on(RunFacts(setting, ())).clauses[0]
+    return parse_claim(text, 1, model=setting.model).on(RunFacts(setting, ())).clauses[0]
 
 
 def under(conditions: Sequence[Condition]) -> Callable[[Setting], Sequence[Hypothesis]]:

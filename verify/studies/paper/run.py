@@ -33,7 +33,10 @@ class Run:
     claims: tuple[str, ...] = ()
     optimizer: str | None = None
     norm: str | None = None
+    model: str | None = None
     depth: int | None = None
+    width: int | None = None
+    init_scale: str | None = None
     step: str | None = None
     schedule: str | None = None
     momentum: str | None = None
@@ -54,8 +57,9 @@ class Run:
         data = self.data if isinstance(self.data, str) else self.data.name
         method = self.optimizer if self.optimizer != "flow" else None
         depth = f"depth {self.depth}" if self.depth else None
+        scale = f"start {self.init_scale}" if self.init_scale else None
         momentum = f"momentum {self.momentum}" if self.momentum else None
-        parts = [subject, data, depth, self.norm or method, momentum, self.order]
+        parts = [subject, data, self.model, depth, scale, self.norm or method, momentum, self.order]
         return ", ".join(filter(None, parts))
 
     def perform(self) -> Outcome:
