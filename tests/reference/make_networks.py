@@ -55,6 +55,10 @@ def diagonal(labels, depth, scale, **options):
     return trained(labels, lambda x, y, u, v: (u**depth - v**depth) @ x, start, True, **options)
 
 
+def circular(x, kernel):
+    return torch.fft.ifft(torch.fft.fft(x) * torch.fft.fft(kernel)).real
+
+
 def cases():
     yield diagonal("two", 2, 0.1, optimizer="gd", step=0.01)
     yield diagonal("two", 3, 1, optimizer="adagrad", step=0.05)
@@ -95,6 +99,23 @@ def cases():
         depth=2,
         optimizer="gd",
         step=0.02,
+    )
+    yield trained(
+        "two",
+        lambda x, y, w1, w2, w3: w3 @ circular(circular(x, w1), w2),
+        drawn(w1=2, w2=2, w3=2),
+        model="convolution",
+        depth=3,
+        optimizer="gd",
+        step=0.02,
+    )
+    yield trained(
+        "crossed",
+        lambda x, y, a, W: a @ (W @ x) ** 2,
+        drawn(a=4, W=(4, 2)),
+        model="a @ (W @ x)**2",
+        optimizer="gd",
+        step=0.002,
     )
 
 

@@ -121,9 +121,10 @@ def test_the_reference_steps_of_relu_networks(case):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("time", [0, 1])
 @pytest.mark.parametrize("case", MODELS["smooth"], ids=lambda case: case["model"])
-def test_the_reference_flows(case):
-    point = case["flow"][0]
+def test_the_reference_flows(case, time):
+    point = case["flow"][time]
     options = {"start": case["start"], "until": None, "log_until": point["log_t"], **data_of(case)}
     (run,) = simulated(case["loss"], model=case["model"], optimizer="flow", **options)["runs"]
     assert_parameters(run["final"]["parameters"], point["parameters"], 1e-7)

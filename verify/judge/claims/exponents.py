@@ -8,10 +8,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 from decimal import Decimal
 from fractions import Fraction
+from functools import cache, partial
 
 import sympy as sp
 
 from asymptotics.numerics.precision import decimal
+from asymptotics.predict.asymptote import asymptote
 from asymptotics.predict.laws import G, LawSide
 from asymptotics.predict.symbolic.result import S
 from asymptotics.predict.terms.of_run import RunFacts
@@ -26,12 +28,13 @@ def with_exponents_of(
     run: RunFacts, comparisons: Sequence[Comparison]
 ) -> tuple[list[Comparison], list[str]]:
     """With a sentence for each exponent that was read so."""
-    known, read = _exponents(run), dict[Fraction, Fraction]()
+    known, read = cache(partial(_exponents, run)), dict[Fraction, Fraction]()
 
     def exact(power: sp.Expr) -> sp.Expr:
         typed = abs(Fraction(power.exp.p, power.exp.q))
-        nearest = min(known, key=lambda each: abs(each - typed))
-        if nearest == typed or not abs(nearest - typed) < _last_place(typed):
+        unit = _last_place(typed)
+        nearest = min(known() if unit else (), key=lambda each: abs(each - typed), default=typed)
+        if not 0 < abs(nearest - typed) < unit:
             return power
         read[typed] = nearest
         return power.base ** (sp.sign(power.exp) * sp.Rational(nearest))
@@ -43,7 +46,7 @@ def with_exponents_of(
         )
         return replace(comparison, left=left, right=right)
 
-    found = list(map(with_exact, comparisons) if known else comparisons)
+    found = list(map(with_exact, comparisons))
     return found, [
         f"The exponent {decimal(typed, 15)} is taken for the law's, {decimal(own, 12)}, rounded."
         for typed, own in read.items()
@@ -60,7 +63,9 @@ def _exponents(run: RunFacts) -> set[Fraction]:
         c for law in run.laws for c in law.clauses if run.setting.is_general or c.left.of_parameters
     )
     sides = [c.right for c in of_model if isinstance(c.right, LawSide)]
-    formulas = sp.Tuple(*(x for side in sides for x in (side.law.with_exponents, *side.rates())))
+    terms = (x for side in sides for rate in side.rates()[:1] for x in sp.Add.make_args(rate))
+    scales = (lead.scale for lead in map(asymptote, terms) if lead)
+    formulas = sp.Tuple(*(side.law.with_exponents for side in sides), *scales)
     powers = (x.exp for x in formulas.atoms(sp.Pow) if x.base in (G, S) and x.exp.is_Rational)
     return {abs(Fraction(x.p, x.q)) for x in powers}
 

@@ -1,0 +1,74 @@
+"""Modules of `torch.nn` as models, against PyTorch's own training of them."""
+
+# ruff: noqa: E402
+
+import copy
+
+import numpy as np
+import pytest
+
+torch = pytest.importorskip("torch")
+pytestmark = pytest.mark.optional
+
+from torch import nn
+
+import verify
+
+X = np.random.default_rng(0).normal(size=(8, 6)).round(2)
+Y = np.sign(X[:, 0] + 0.5 * X[:, 1])
+
+
+class Diagonal(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.u, self.v = nn.Parameter(torch.ones(6)), nn.Parameter(torch.ones(6))
+        self.register_buffer("factor", torch.tensor(2.0))
+
+    def forward(self, x):
+        return self.factor * x @ (self.u**2 - self.v**2)
+
+
+def layers():
+    yield nn.Linear(6, 3, bias=False), nn.Linear(3, 1, bias=False)
+    yield nn.Linear(6, 4), nn.ReLU(inplace=True), nn.Linear(4, 1)
+    circular = nn.Conv1d(1, 2, 3, padding=1, padding_mode="circular")
+    yield nn.Unflatten(1, (1, 6)), circular, nn.Flatten(), nn.Linear(12, 1)
+    strided = nn.Conv2d(1, 2, 2, padding=1, stride=2)
+    yield nn.Unflatten(1, (1, 2, 3)), strided, nn.Tanh(), nn.Flatten(), nn.Linear(8, 1)
+    yield (Diagonal(),)
+
+
+def simulated(module):
+    return verify.simulate(loss="logistic", data=(X, Y), model=module, step=0.01, until=200)
+
+
+torch.manual_seed(0)
+
+
+@pytest.mark.parametrize("module", [nn.Sequential(*each) for each in layers()])
+def test_a_module_is_trained_as_pytorch_trains_it(module):
+    theirs, before = copy.deepcopy(module).double(), copy.deepcopy(module.state_dict())
+    ours = simulated(module)["runs"][0]["final"]["parameters"]
+    rule = torch.optim.SGD(theirs.parameters(), 0.01)
+    for _ in range(200):
+        rule.zero_grad()
+        margins = torch.tensor(Y) * theirs(torch.tensor(X)).ravel()
+        nn.functional.softplus(-margins, threshold=99).sum().backward()
+        rule.step()
+    for name, values in theirs.named_parameters():
+        assert np.array(ours[name], float) == pytest.approx(values.detach().numpy(), abs=1e-10)
+    assert all(torch.equal(value, before[name]) for name, value in module.state_dict().items())
+
+
+def test_a_module_has_the_laws_of_its_formula():
+    ours, named = (
+        verify.check_loss("logistic", data=(X, Y), model=model)["runs"][0]["limit"]
+        for model in (Diagonal(), "diagonal")
+    )
+    assert float(ours["gamma"]) == pytest.approx(2 * float(named["gamma"]))
+    assert float(ours["eigenvalue"]) == pytest.approx(float(named["eigenvalue"]))
+
+
+def test_an_operation_that_is_lacking_is_refused_by_name():
+    with pytest.raises(verify.InputError, match="layer_norm"):
+        simulated(nn.Sequential(nn.Linear(6, 4), nn.LayerNorm(4), nn.Linear(4, 1)))

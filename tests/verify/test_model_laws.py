@@ -1,0 +1,209 @@
+"""The limits and the laws of homogeneous models, against stored flows and values worked by hand."""
+
+import json
+import math
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import pytest
+from scipy.optimize import linprog
+
+import verify
+from verify.cli import main
+
+SMOOTH = json.loads((Path(__file__).parents[1] / "reference/models.json").read_text())["smooth"]
+CASES = [pytest.param(k, marks=[pytest.mark.slow] * (k > 0)) for k in range(len(SMOOTH))]
+ONE_ROW = {"data": np.array([[1.0, 2]]), "folded": True, "model": "u**2 @ x", "optimizer": "flow"}
+"""Its normalized margin is 1 at (1, 0), a saddle with a = 2, and 2 at (0, 1), where a = 1/2."""
+
+
+def checked(loss="exp", **options):
+    (run,) = verify.check_loss(loss, **{"digits": 8, **options})["runs"]
+    return run
+
+
+def verdicts(run):
+    return [claim["verdict"] for claim in run["claims"] if claim["origin"] == "user"]
+
+
+def options_of(case):
+    options = {"model": case["model"], "start": case["start"], "optimizer": "flow"}
+    if "rows" in case:
+        return {**options, "data": np.array(case["rows"]), "folded": True}
+    return {**options, "data": (np.array(case["X"]), np.array(case["y"])), "classes": "all"}
+
+
+@cache
+def reference_run(k):
+    case, power = SMOOTH[k], float(SMOOTH[k]["gap_exponent"])
+    powers = (power, f"{power:.4f}", power + 0.05, power - 0.05)
+    claims = [f"limit_gap ~ C/log(t)**{x}" for x in powers]
+    return checked(case["loss"], claims=claims, digits=10, **options_of(case))
+
+
+@pytest.mark.parametrize("k", CASES)
+def test_the_reference_limits(k):
+    limit = reference_run(k)["limit"]
+    assert limit["supports"] == SMOOTH[k]["supports"]
+    for key in ("gamma", "kappa", "eigenvalue", "gap_exponent"):
+        assert float(limit[key]) == pytest.approx(float(SMOOTH[k][key]), abs=2e-9)
+
+
+@pytest.mark.parametrize("k", CASES)
+def test_the_reference_exponent_is_confirmed_and_one_beside_it_refuted(k):
+    run = reference_run(k)
+    assert verdicts(run) == ["confirmed", "confirmed", "refuted", "refuted"]
+    assert {x["verdict"] for x in run["claims"] if x["origin"] != "user"} == {"confirmed"}
+
+
+def test_a_diagonal_network_reaches_the_l1_max_margin():
+    x, limit = np.array(SMOOTH[0]["rows"]), reference_run(0)["limit"]
+    best = 1 / linprog(np.ones(10), -np.hstack([x, -x]), -np.ones(4)).fun
+    assert (limit["kind"], limit["predictor_norm"]) == ("global", "l1")
+    for key in ("gamma_upper", "predictor_margin"):
+        assert float(limit[key]) == pytest.approx(best, rel=1e-8)
+
+
+@pytest.mark.slow
+def test_a_deep_diagonal_network_is_not_called_global():
+    assert reference_run(1)["limit"]["kind"] == "local"
+
+
+def test_the_flow_of_one_row_at_the_farthest_horizon():
+    """u₂ = u₁², and log t = u₁² + 2u₂² but for a logarithm."""
+    final = checked(**ONE_ROW, start={"u": [1, 1]}, log_until="1e100")["final"]
+    assert final["digits"] >= 8
+    found = np.array(final["parameters"]["u"], float)
+    assert found == pytest.approx([5e99**0.25, 5e99**0.5], rel=1e-8)
+
+
+def test_a_run_at_a_saddle_says_when_it_will_leave():
+    """u₂ = 1e-12·u₁², so u₂ is as large as u₁ at log t = u₁² = 1e24."""
+    claims = ["normalized_margin -> 1"]
+    run = checked(**ONE_ROW, start={"u": [1, 1e-12]}, log_until="1e6", claims=claims)
+    limit = run["limit"]
+    assert (limit["kind"], float(limit["eigenvalue"])) == ("saddle", pytest.approx(2))
+    assert limit["leaves"]["along"] == ["u[1]"]
+    assert math.log10(float(limit["leaves"]["log_t"])) == pytest.approx(24, abs=1)
+    assert verdicts(run) != ["confirmed"]
+
+
+def test_with_no_horizon_a_run_is_followed_off_its_saddle():
+    claims = ["normalized_margin -> 1", "normalized_margin -> 2"]
+    run = checked(**ONE_ROW, start={"u": [1, 1e-12]}, claims=claims)
+    assert (run["limit"]["kind"], verdicts(run)) == ("global", ["refuted", "confirmed"])
+
+
+def test_an_exact_zero_stays_at_its_saddle():
+    run = checked(**ONE_ROW, start={"u": [1, 0]}, claims=["normalized_margin -> 1"])
+    assert (run["limit"]["kind"], run["limit"].get("leaves")) == ("saddle", None)
+    assert verdicts(run) == ["confirmed"] and run["final"]["parameters"]["u"][1] == "0"
+
+
+@pytest.mark.slow
+def test_a_row_that_becomes_a_support_late_is_followed():
+    """Off the saddle the second row's margin falls, and both are 5/4 at u² = (3/4, 1/4)."""
+    options = {**ONE_ROW, "data": np.array([[1.0, 2], [2, -1]])}
+    limit = checked(**options, start={"u": [1, 1e-9]})["limit"]
+    assert (limit["kind"], limit["supports"]) == ("global", 2)
+    assert float(limit["gamma"]) == pytest.approx(1.25, rel=1e-7)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("tail", "power"), [("u**2", "1/4"), ("sqrt(u)", "1")])
+def test_another_tail_changes_the_power_through_g(tail, power):
+    """The gap is of the order g^(−1/2)."""
+    claims = [f"limit_gap = Theta(1/log(t)**({x}))" for x in (power, f"{power} + 1/20")]
+    (run,) = verify.check_tail(tail, **ONE_ROW, claims=claims)["runs"]
+    assert verdicts(run) == ["confirmed", "refuted"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("tail", "power"), [("u**2", "0.1444"), ("2*u**(3/2)", "0.1925")])
+def test_a_rounded_exponent_of_log_t_under_another_tail(tail, power):
+    """The stored exponent of g, over that of the tail."""
+    options = {**options_of(SMOOTH[0]), "optimizer": "gd"}
+    (run,) = verify.check_tail(tail, **options, claims=[f"limit_gap ~ C/log(t)**{power}"])["runs"]
+    assert verdicts(run) == ["confirmed"]
+
+
+@pytest.mark.slow
+def test_the_time_to_a_target_gap():
+    """The gap is u₁²/‖u‖², with u₂ = u₁². So it is 1e-3 at u₁² = 999."""
+    target = checked(**ONE_ROW, start={"u": [1, 1]}, target_gap="1e-3")["target"]
+    margin = 999 + 2 * 999**2
+    log_t = margin - math.log(4 * 999 * (1 + 4 * 999))
+    assert float(target["log_t"]) == pytest.approx(log_t, rel=1e-6)
+
+
+@pytest.mark.slow
+def test_free_features_collapse_to_a_simplex():
+    data = np.eye(6), np.arange(6) % 3
+    limit = checked("logistic", data=data, classes="all", depth=2)["limit"]
+    assert (limit["kind"], limit["predictor_norm"]) == ("global", "nuclear")
+    assert float(limit["gamma"]) == pytest.approx(1 / (4 * math.sqrt(2)), rel=1e-7)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {**ONE_ROW, "data": np.array([[-1.0, -2], [-2, -1]])},
+        {"data": "generic", "model": "w @ x - 10*y*norm(w)"},
+    ],
+    ids=["shrinks", "too robust"],
+)
+def test_a_run_that_never_separates_its_data_ends_and_says_so(options):
+    result = verify.check_loss("logistic", **options, claims=["loss -> 0"])
+    (run,) = result["runs"]
+    assert "confirmed" not in verdicts(run) and not run["timed_out"]
+    assert "separate" in json.dumps(result.to_json())
+
+
+def test_a_model_that_is_not_homogeneous_gets_no_verdict():
+    run = checked(data="generic", model="tanh(w @ x) + w @ x", claims=["loss -> 0"], until=1000)
+    (claim,) = [x for x in run["claims"] if x["origin"] == "user"]
+    assert (claim["verdict"], claim["basis"]) == ("inconclusive", "measured")
+    assert not run.get("limit")
+
+
+def test_a_model_past_the_limit_is_refused(capsys):
+    options = ["--model", "a @ (W @ x)", "--shape", "a=1000", "--shape", "W=1000,d", "--json"]
+    assert main(["loss", "logistic", "--data", "generic", *options]) == 2
+    assert "3,000" in capsys.readouterr().err
+
+
+@pytest.mark.slow
+def test_compare_ranks_models_by_their_own_gaps():
+    """1/log t falls faster than (log t)^(−0.289)."""
+    data = {"data": np.array(SMOOTH[0]["rows"]), "folded": True}
+    entries = verify.compare("logistic", model=["diagonal", "linear"], **data)["entries"]
+    assert {x["label"]: x["margin_gap"]["rank"] for x in entries} == {"linear": 1, "diagonal": 2}
+
+
+@pytest.mark.slow
+def test_a_sweep_varies_the_start():
+    options = {"model": "convolution", "rows": 4, "count": 1, "seeds": 2, "jobs": 1}
+    jobs = verify.sweep("u", claims=["limit_gap -> 0"], **options)["jobs"]
+    assert [job.get("start", 0) for job in jobs] == [0, 1]
+    assert {(job["status"], job["limit"]) for job in jobs} == {("confirmed", "global")}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("step", "verdict"), [(0.01, "confirmed"), (0.011, "refuted")])
+def test_a_log_of_a_model(step, verdict):
+    x, u, losses = np.array([1.0, 2]), np.ones(2), []
+    for _ in range(200):
+        losses.append(math.exp(-(u**2) @ x))
+        u = u + 0.01 * losses[-1] * 2 * u * x
+    options = {**ONE_ROW, "optimizer": "gd", "start": {"u": [1, 1]}, "step": step}
+    log = {"step": range(200), "loss": losses}
+    assert verify.check_log(log, loss="exp", **options).verdict == verdict
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "source", ["lyu-li-2020", "ji-telgarsky-2020", "gunasekar-2018", "moroshko-2020", "ji-2022"]
+)
+def test_the_published_results_on_models_are_confirmed(source):
+    assert verify.check_paper([source]).verdict == "confirmed"
