@@ -163,5 +163,7 @@ def whole_time_axis(axes: "Axes", log_times: Sequence[str]) -> Callable[[Any], A
         if (place := position(digits * np.log(10))) > max(ticks, default=-2) + 1.9:
             ticks[place] = _power_text(digits)
     axes.set_xticks(list(ticks), list(ticks.values()))
+    if decades > 0:
+        axes.axvline(6, color="0.6", linewidth=0.6, zorder=0)
     axes.set_xlabel("t" + (" (past 10⁶, even in log log t)" if decades > 0 else ""))
     return position

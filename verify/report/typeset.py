@@ -29,6 +29,7 @@ _SIGNS = {
     **{"≠": r"\ne", "≈": r"\approx", "±": r"\pm", "·": r"\cdot", "×": r"\times", "‖": r"\Vert"},
     **{"ℓ": r"\ell", "⊥": r"_\perp", "√": r"\surd", "∇": r"\nabla", "∫": r"\int", "∈": r"\in"},
     **{"ŵ": r"\hat w", "Ŵ": r"\hat W", "w̃": r"\tilde w", "v̄": r"\bar v", "v̂": r"\hat v"},
+    **{"γ̃": r"\tilde\gamma"},
     **{"ġ": r"\dot g", "ẇ": r"\dot w", "←": r"\gets", "…": r"\dots", "½": r"\tfrac12"},
     **{"~": r"\sim", "<": "<", ">": ">", "|": "|", "$": r"\$", "ς": r"\varsigma", "µ": r"\mu"},
     **dict(zip("ΑΒΕΖΗΙΚΜΝΟΡΤΧο", [*(rf"\mathrm {x}" for x in "ABEZHIKMNOPTX"), "o"], strict=True)),

@@ -105,8 +105,15 @@ def _details(run: JudgedRun, pictures: Sequence[Block]) -> list[Block]:
         *limits.details(run),
         *runs.fits(run),
         *runs.final_table(run),
-        *dataset.geometry(run.data),
+        *_geometry(run),
     ]
+
+
+def _geometry(run: JudgedRun) -> list[Block]:
+    blocks = dataset.geometry(run.data)
+    if blocks and run.training.is_general:
+        return [Folded("For comparison, the Euclidean max margin of a linear model", blocks)]
+    return blocks
 
 
 def _name(run: JudgedRun, document: CheckResult) -> Inline:

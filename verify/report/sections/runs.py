@@ -95,6 +95,8 @@ def final_table(run: RunRecord) -> list[Block]:
     if final.w:
         rows.append(["w", vector(final.w, digits)])
     names = {name: label for name, label in _NAMES.items() if getattr(final, name) is not None}
+    if run.training.is_general:
+        names |= {name: f"{names[name]} of w" for name in names.keys() - {"norm"}}
     rows += [[label, _value(final, n, digits)] for n, label in (names | _of_overlap(final)).items()]
     if final.loss:
         rows.append(["loss", _value(final, "loss", digits)])

@@ -103,7 +103,7 @@ SYMBOLS = {
     "the normalized margin": Symbol(
         r"normalized.margin|\\tilde\\gamma",
         "the least margin of a model whose parameters are scaled to length 1",
-        r"$\tilde\gamma = q_{min}/‖θ‖^L$ at degree $L$",
+        "written $γ̃$",
         "normalized_margin",
     ),
     "the gap to the limit": Symbol(
@@ -176,11 +176,12 @@ _OF_A_MODEL: dict[str, dict[str, Any]] = {
     "a support": {"words": "a row that has the least margin in the limit", "exactly": ""},
     "the max margin": {"words": "the largest least margin, for parameters of length 1"},
     "the margin gap": {
-        "pattern": r"margin.gap|\\mathrm\{gap",
+        "pattern": r"margin_gap|margin gap of w|\\mathrm\{gap",
         "words": "how far the predictor, scaled to length 1, falls short of the max margin",
         "exactly": "",
     },
-    "the angle": {"pattern": r"angle(?! between| to)"},
+    "the angle": {"pattern": r"angle(?= (->|=|~|<=|>=|tends|of w))|\\mathrm\{angle"},
+    "$u$": {"words": "in the loss, a row's margin, which is its score times its label"},
 }
 
 
