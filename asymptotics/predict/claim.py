@@ -146,6 +146,8 @@ class Claim:
     """False if it only says what to expect of other claims."""
     shown_by: str = ""
     """The id of a claim that tests it in the form of an inequality."""
+    omitted: float = 0
+    """A bound on the share of the terms of lower order that it leaves out, where it is tested."""
     gap_ceiling: arb | None = None
     """What it proves that the measured gap stays below, from the last sample on."""
     reconstructed: bool = False

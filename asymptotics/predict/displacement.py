@@ -19,7 +19,8 @@ from asymptotics.predict.sample import Sample
 from asymptotics.predict.setting import Setting
 
 EARLY = 0.7
-"""A constant is read no later than this power of the last log t."""
+"""A constant is read no later than this power of the last log t; or, if the run came near its limit
+late, than halfway from there in log log t."""
 RESOLVED_BITS = 14
 LEAKED = 1e-13
 """The share of δ that an eigenvector in float64 may take from the others."""
@@ -37,6 +38,8 @@ class GapTerm(NamedTuple):
     constant: arb
     error: arb
     read_at: arb | None = None
+    ceiling: arb = arb.pos_inf()
+    """A bound on C, which holds even where other terms hide this one."""
 
 
 class Departure(NamedTuple):
@@ -65,14 +68,17 @@ def gap_term(point: KKTPoint, mode: Mode, samples: Sequence[Sample]) -> GapTerm:
         return factor * size * size * sample.least_margin.mid() ** ball(exponent)
 
     late = [each for each in samples if each.least_margin > 1 and each.log_t > 1]
+    late = [each for each in late if is_near(each)] or late[-1:]
+    ceiling = min((constant(each).abs_upper() for each in late), default=arb.pos_inf())
     sharp = [each for each in late if amplitude(mode, each).rel_accuracy_bits() > RESOLVED_BITS]
     if len(sharp) < 2:
-        return GapTerm(exponent, arb(0), constant(samples[-1]).abs_upper())
-    early = [each for each in sharp if each.log_t < sharp[-1].log_t ** EARLY]
+        return GapTerm(exponent, arb(0), constant(samples[-1]).abs_upper(), None, ceiling)
+    latest = (sharp[-1].log_t ** EARLY).max((sharp[0].log_t * sharp[-1].log_t).sqrt())
+    early = [each for each in sharp if each.log_t < latest]
     read, last = (early or sharp[:1])[-1], sharp[-1]
     fallen = (last.least_margin / read.least_margin).mid() ** ball(-point.slowest)
     error = SAFETY * abs(constant(read) - constant(last)) / (1 - fallen)
-    return GapTerm(exponent, constant(read).mid(), error.abs_upper(), read.log_t)
+    return GapTerm(exponent, constant(read).mid(), error.abs_upper(), read.log_t, ceiling)
 
 
 def is_near(sample: Sample) -> bool:

@@ -129,6 +129,27 @@ def test_a_rounded_exponent_of_log_t_under_another_tail(tail, power):
 
 
 @pytest.mark.slow
+def test_a_lesser_term_that_is_the_larger_at_every_horizon_refutes_nothing():
+    """Under √u the gap is γκ/(g f′) in the end. But two Fourier coefficients nearly tie, so the run
+    nears its limit only at log t = 1e40, and a term of order (log t)^(−1.2) is larger ever
+    after."""
+    rows = np.array([[-0.8, -1.5, -1.8, -1.3, 1.6], [-0.4, 0, -1.2, -1.1, 1.7]])
+    options = {"model": "convolution", "seed": 5, "optimizer": "flow", "digits": 6}
+    claims = ["limit_gap = O(1/log(t))", "limit_angle = Omega(1/log(t)**0.6)"]
+    (run,) = verify.check_tail("sqrt(u)", data=rows, folded=True, claims=claims, **options)["runs"]
+    assert "refuted" not in {claim["verdict"] for claim in run["claims"]}
+
+
+def test_a_run_goes_on_past_a_kink_of_the_loss_that_a_long_try_misplaces():
+    rows = [[1.4, 1.9, -0.5, -0.8, -1.6], [1, -0.7, 0.1, 1.1, 0.7], [-0.1, 1.4, 1.2, -1.8, -1.9]]
+    rows += [[-1.4, 1.5, 1.6, -0.5, 0.4], [0.7, 0.2, 0.9, -0.6, -0.5], [0.4, 0.3, -0.6, 1.4, 0]]
+    options = {"model": "a @ (W @ x)", "shape": {"a": 2, "W": "2,d"}, "seed": 19, "digits": 6}
+    options |= {"data": np.array(rows), "folded": True, "optimizer": "flow", "until": 10}
+    (run,) = verify.simulate("2*u**(3/2)", **options)["runs"]
+    assert float(run["final"]["min_margin"]) > 1
+
+
+@pytest.mark.slow
 def test_the_time_to_a_target_gap():
     """The gap is u₁²/‖u‖², with u₂ = u₁². So it is 1e-3 at u₁² = 999."""
     target = checked(**ONE_ROW, start={"u": [1, 1]}, target_gap="1e-3")["target"]

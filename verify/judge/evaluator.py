@@ -287,6 +287,7 @@ class ClaimEvaluator:
             expected
             and decided
             and expected.claim.judged
+            and expected.claim.omitted < self._tolerance
             and self._refutes(expected.claim, expected.law)
         ):
             if self._farthest and not (objection or self._setting.tail.oscillates):

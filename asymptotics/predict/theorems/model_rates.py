@@ -12,6 +12,7 @@ a law keeps those that still matter where it is tested.
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from functools import cached_property
 
 import sympy
 from flint import arb
@@ -82,13 +83,21 @@ class ModelRate(ModelLaw):
         if any(each.holds is False for each in claim.hypotheses):
             return claim
         order = _order(setting, point, terms[0].exponent * self.power) if terms else -1
+        found = _ModeTerms(setting, point, terms, order, samples[-1])
         if order >= 0 and terms[0].constant.is_zero():
             note = "The constant of the slowest term is too small to read, so this is a bound."
             bound = _power_law(setting, point, terms[0].exponent * self.power).side()
-            return replace(
-                claim, clauses=[compare(self.left, Kind.BIG_O, bound)], note=note, tight=None
-            )
-        return self.of_terms(claim, _ModeTerms(setting, point, terms, order, samples[-1]))
+            clause = compare(self.left, Kind.BIG_O, bound)
+            claim = replace(claim, clauses=[clause], note=note, tight=None)
+        else:
+            claim = self.of_terms(claim, found)
+        clause = claim.clauses[0]
+        middle = next(
+            x for x in samples[::-1] if x is samples[0] or x.log_t < found.last.log_t.sqrt()
+        )
+        rest = found.rest(middle, found.kept if clause.kind is Kind.EQUIVALENT else [])
+        size = rest if self.power == 1 else (rest / point.gamma).sqrt()
+        return replace(claim, omitted=float(abs(size / clause.right.of(middle)).upper()))
 
     def of_terms(self, claim: Claim, terms: "_ModeTerms") -> Claim:
         raise NotImplementedError
@@ -100,7 +109,7 @@ class ModelMarginLaw(ModelRate):
 
     def of_terms(self, claim: Claim, terms: "_ModeTerms") -> Claim:
         spread, point = GAMMA * KAPPA * MARGIN_SCALE, terms.point
-        law, first = terms.sum(self.left.of(terms.last), [x.constant for x in terms.read])
+        law, first = terms.sum([x.constant for x in terms.read])
         errors = {KAPPA: arb(min(point.kappa_error, 1e3))} if point.kappa_error else {}
         law = replace(law, formula=law.formula + spread, errors={**law.errors, **errors})
         leading = (spread if terms.order <= 0 else 0) + (first if terms.order >= 0 else 0)
@@ -128,8 +137,7 @@ class ModelAngleLaw(ModelRate):
             )
         costs = (point.gamma * ball(point.degree**2 * x.exponent / 4) for x in terms.read)
         squares = [x.constant / cost for x, cost in zip(terms.read, costs, strict=True)]
-        angle = self.left.of(terms.last)
-        law, first = terms.sum(angle * angle, squares)
+        law, first = terms.sum(squares)
         clause = terms.clause(
             self.left, replace(law, formula=sympy.sqrt(law.formula)), sympy.sqrt(first)
         )
@@ -145,18 +153,29 @@ class _ModeTerms:
     """1, 0 or −1 as the first of them leads the law, leads it with the term from κ, or does not."""
     last: Sample
 
-    def sum(self, whole: arb, constants: Sequence[arb]) -> tuple[Law, sympy.Expr]:
-        """Of the terms that matter beside `whole`, with these constants; and the first term."""
+    @cached_property
+    def kept(self) -> list[int]:
+        """Those of `read` that matter to the gap at the last sample."""
         g, leads = self.last.least_margin.mid(), int(self.order >= 0)
+        gap = abs(OF_A_MODEL["limit_gap"].of(self.last)).mid()
         sizes = {
-            k: (constants[k] * g ** ball(-term.exponent) / abs(whole).mid()).mid()
+            k: (term.constant * g ** ball(-term.exponent) / gap).mid()
             for k, term in enumerate(self.read)
             if k >= leads and term.error < term.constant / 2
         }
         largest = sorted((k for k in sizes if sizes[k] > LEAST_SHARE), key=sizes.__getitem__)[::-1]
+        return sorted([*range(leads), *largest][:MOST_TERMS])
+
+    def rest(self, sample: Sample, stated: Sequence[int]) -> arb:
+        """A bound on what the terms of lower order add to the gap, apart from those stated."""
+        lesser = (x for k, x in enumerate(self.read) if k >= (self.order >= 0) and k not in stated)
+        return sum((x.ceiling * sample.least_margin ** ball(-x.exponent) for x in lesser), arb(0))
+
+    def sum(self, constants: Sequence[arb]) -> tuple[Law, sympy.Expr]:
+        """Of the terms that are kept, with these constants; and the first term."""
         given, errors, parts = {GAMMA: self.point.gamma, KAPPA: self.point.kappa}, {}, []
         exponents: dict[sympy.Symbol, Fraction] = {}
-        for k in sorted([*range(leads), *largest][:MOST_TERMS]):
+        for k in self.kept:
             term, constant = self.read[k], sympy.Symbol(f"c{k:02}", positive=True)
             given[constant], errors[constant] = (
                 constants[k],
@@ -168,7 +187,7 @@ class _ModeTerms:
         law = Law(
             sympy.Add(*parts), self.setting, given, errors, two_sided=True, exponents=exponents
         )
-        return law, sympy.Add(*parts[:leads])
+        return law, sympy.Add(*parts[: self.order >= 0])
 
     def clause(self, left: Side, law: Law, leading: sympy.Expr) -> Clause:
         first = replace(law, formula=leading)

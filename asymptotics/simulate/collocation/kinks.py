@@ -62,6 +62,12 @@ class Crossings:
         return Crossings((*self.met[-2 * MOST_RETURNS :], pieces.tobytes()))
 
     @property
+    def fell_short(self) -> bool:
+        """Whether the last two crossed nothing. Then the longer tries that foretold a crossing
+        were too inaccurate."""
+        return len(self.met) > 2 and len(set(self.met[-3:])) == 1
+
+    @property
     def is_sliding(self) -> bool:
         changes = [later for earlier, later in pairwise(self.met) if later != earlier]
         return len(changes) - len(set(changes)) >= MOST_RETURNS

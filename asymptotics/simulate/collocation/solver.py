@@ -154,7 +154,7 @@ class Collocation(Copyable):
                 stretch = self.stretch(span, local, required)
                 attempt = stretch.cross(self._control.stages)
             if attempt.kink is None:
-                self._refuse_sliding(stretch.pieces if is_cut else None)
+                self._follow_crossings(stretch.pieces if is_cut else None)
                 return self._conclude(span, attempt)
             self._log.kinks, is_cut = self._log.kinks + 1, True
             span = replace(span, end=self._whole(self._clock.after(state.time, arb(attempt.kink))))
@@ -163,13 +163,12 @@ class Collocation(Copyable):
     def _local(self) -> LocalAnalysis:
         return LocalAnalysis(self._system, self._clock, self._step, self._state)
 
-    def _refuse_sliding(self, pieces: Array | None) -> None:
+    def _follow_crossings(self, pieces: Array | None) -> None:
         """`pieces` are the rows' during a stretch that was cut at a kink."""
-        is_flow = self._step is None
-        self._crossings = (
-            self._crossings.after(pieces) if pieces is not None and is_flow else Crossings()
-        )
-        if self._crossings.is_sliding:
+        self._crossings = Crossings() if pieces is None else self._crossings.after(pieces)
+        if self._crossings.fell_short:
+            self._control.interval /= 2
+        if self._step is None and self._crossings.is_sliding:
             raise SolverFailure(
                 f"near t = {decimal(self._state.time, 6)} a margin stays on a kink of the loss, "
                 "where the flow is not defined; use gd with a small --step"
