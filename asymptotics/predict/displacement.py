@@ -37,9 +37,9 @@ class GapTerm(NamedTuple):
     exponent: Fraction
     constant: arb
     error: arb
+    ceiling: arb
+    """What C would be if the whole last displacement were this term's."""
     read_at: arb | None = None
-    ceiling: arb = arb.pos_inf()
-    """A bound on C, which holds even where other terms hide this one."""
 
 
 class Departure(NamedTuple):
@@ -69,16 +69,16 @@ def gap_term(point: KKTPoint, mode: Mode, samples: Sequence[Sample]) -> GapTerm:
 
     late = [each for each in samples if each.least_margin > 1 and each.log_t > 1]
     late = [each for each in late if is_near(each)] or late[-1:]
-    ceiling = min((constant(each).abs_upper() for each in late), default=arb.pos_inf())
+    ceiling = constant(samples[-1]).abs_upper()
     sharp = [each for each in late if amplitude(mode, each).rel_accuracy_bits() > RESOLVED_BITS]
     if len(sharp) < 2:
-        return GapTerm(exponent, arb(0), constant(samples[-1]).abs_upper(), None, ceiling)
+        return GapTerm(exponent, arb(0), ceiling, ceiling)
     latest = (sharp[-1].log_t ** EARLY).max((sharp[0].log_t * sharp[-1].log_t).sqrt())
     early = [each for each in sharp if each.log_t < latest]
     read, last = (early or sharp[:1])[-1], sharp[-1]
     fallen = (last.least_margin / read.least_margin).mid() ** ball(-point.slowest)
     error = SAFETY * abs(constant(read) - constant(last)) / (1 - fallen)
-    return GapTerm(exponent, constant(read).mid(), error.abs_upper(), read.log_t, ceiling)
+    return GapTerm(exponent, constant(read).mid(), error.abs_upper(), ceiling, read.log_t)
 
 
 def is_near(sample: Sample) -> bool:
@@ -115,6 +115,8 @@ def unsettled(setting: Setting, last: Sample) -> tuple[str, float] | None:
         return f"{along} near log t = {decimal(leaves.log_t, 1)}", max(factor, 1)
     if point is None or point.is_left:
         return "the run is not yet near a KKT point that could be solved for", 1
+    if point.drifts:
+        return "the run still drifts along a set of limits whose supports' weights differ", 1
     if not point.is_isolated:
         return "at the limit A has the eigenvalue 1 in a direction that is not flat", 1
     return None

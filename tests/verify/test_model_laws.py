@@ -98,6 +98,7 @@ def test_with_no_horizon_a_run_is_followed_off_its_saddle():
 def test_an_exact_zero_stays_at_its_saddle():
     run = checked(**ONE_ROW, start={"u": [1, 0]}, claims=["normalized_margin -> 1"])
     assert (run["limit"]["kind"], run["limit"].get("leaves")) == ("saddle", None)
+    assert {x["id"]: x["verdict"] for x in run["claims"]}["max-margin"] == "not-applicable"
     assert verdicts(run) == ["confirmed"] and run["final"]["parameters"]["u"][1] == "0"
 
 
@@ -134,10 +135,11 @@ def test_a_lesser_term_that_is_the_larger_at_every_horizon_refutes_nothing():
     nears its limit only at log t = 1e40, and a term of order (log t)^(−1.2) is larger ever
     after."""
     rows = np.array([[-0.8, -1.5, -1.8, -1.3, 1.6], [-0.4, 0, -1.2, -1.1, 1.7]])
-    options = {"model": "convolution", "seed": 5, "optimizer": "flow", "digits": 6}
+    options = {"model": "convolution", "seed": 5, "optimizer": "flow", "digits": 6, "timeout": 60}
     claims = ["limit_gap = O(1/log(t))", "limit_angle = Omega(1/log(t)**0.6)"]
     (run,) = verify.check_tail("sqrt(u)", data=rows, folded=True, claims=claims, **options)["runs"]
     assert "refuted" not in {claim["verdict"] for claim in run["claims"]}
+    assert not run["timed_out"]
 
 
 def test_a_run_goes_on_past_a_kink_of_the_loss_that_a_long_try_misplaces():
@@ -147,6 +149,40 @@ def test_a_run_goes_on_past_a_kink_of_the_loss_that_a_long_try_misplaces():
     options |= {"data": np.array(rows), "folded": True, "optimizer": "flow", "until": 10}
     (run,) = verify.simulate("2*u**(3/2)", **options)["runs"]
     assert float(run["final"]["min_margin"]) > 1
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "model",
+    [
+        "((a**2 + b**2)**15 + b**30)*x[0]",
+        "((a**2 + b**2)**50 + b**100)*x[0]",
+        "(a**2 + b**2)*(1 + exp(-a**2/b**2))*x[0]",
+    ],
+)
+def test_a_minimum_that_is_flat_to_a_high_order_is_no_max_margin(model):
+    """The normalized margin rises with the angle of (a, b), from 1 to 2."""
+    options = {"data": np.ones((1, 1)), "folded": True, "start": {"a": 1, "b": 0.01}, "digits": 6}
+    run = checked(**options, model=model, claims=["normalized_margin -> 1"], log_until="1e6")
+    assert (run["limit"]["kind"], verdicts(run)) == ("undecided", ["inconclusive"])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("tail", "kind"), [("log(u)**2", "undecided"), ("u", "local")])
+def test_under_a_slow_tail_a_run_drifts_along_a_set_of_limits(tail, kind):
+    """All of c = 0 has the margin 1, with p₁ = 1/(3 + 7 sin²φ) at the angle φ of (a, b)."""
+    model = "(a**2 + b**2)**1.5*(x[0] + x[1]) + c*(x[0]*(2*a**2 + 9*b**2) - x[1]*(a**2 + b**2))"
+    options = {"data": np.eye(2), "folded": True, "start": {"a": 1, "b": 0.001, "c": 0}}
+    options |= {"model": model, "log_until": "2e3", "digits": 6, "claims": ["kappa -> 0.231"]}
+    (run,) = verify.check_tail(tail, **options)["runs"]
+    assert run["limit"]["kind"] == kind
+    assert verdicts(run) == ["confirmed" if kind == "local" else "inconclusive"]
+
+
+def test_the_default_step_from_a_small_start_lowers_the_loss():
+    options = {"data": "iris", "classes": "setosa,versicolor", "depth": 2, "width": 1}
+    (run,) = verify.simulate(loss="logistic", **options, until=300, digits=6)["runs"]
+    assert float(run["final"]["log_loss"]) < math.log(100 * math.log(2))
 
 
 @pytest.mark.slow

@@ -1,10 +1,11 @@
 """A simulation, and what has been measured of it."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from asymptotics.errors import SolverFailure
-from asymptotics.numerics.deadline import NEVER, Deadline
+from asymptotics.numerics.deadline import NEVER, Deadline, TimeIsUp, stopped_at
 from asymptotics.predict.sample import Sample
 from asymptotics.predict.setting import Setting
 from asymptotics.problem.training import Checkpoint, Horizon
@@ -27,13 +28,16 @@ class Trajectory:
     """Why the solver could not go on, if it could not."""
     _read_from: int = 0
 
-    def read_limit(self) -> None:
-        """That of a model, from the samples so far. They are then measured against it."""
+    def read_limit(self) -> bool:
+        """That of a model, from the samples so far. They are then measured against it, or if time
+        runs out, and the answer is False, against the one read before."""
         if not (self.setting.reads_limit and self.samples) or self._read_from == len(self.samples):
-            return
-        point, self._read_from = read_limit(self.setting, self.samples), len(self.samples)
-        self.setting = replace(self.setting, point=point)
-        self.samples = [placed(sample, point) for sample in self.samples]
+            return True
+        with suppress(TimeIsUp), stopped_at(self.deadline, "solving for the limit"):
+            self.setting = replace(self.setting, point=read_limit(self.setting, self.samples))
+            self._read_from = len(self.samples)
+        self.samples = [placed(sample, self.setting.point) for sample in self.samples]
+        return self._read_from == len(self.samples)
 
     def until_failure(
         self, checkpoints: Iterator[Checkpoint | None]

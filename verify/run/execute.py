@@ -13,7 +13,7 @@ from decimal import Decimal
 
 from flint import arb
 
-from asymptotics.errors import InputError
+from asymptotics.errors import DivergenceError, InputError
 from asymptotics.numerics.arithmetic import one_thread
 from asymptotics.numerics.deadline import Deadline, TimeIsUp, stopped_at
 from asymptotics.numerics.precision import ball, decimal, precision
@@ -38,6 +38,8 @@ from verify.schema.verdicts import Verdict, worst
 
 MOST_RERUNS, MOST_DOUBLINGS = 2, 3
 """The second is for a formula, which may cancel any number of digits."""
+MOST_CUTS = 3
+"""Of a default step, each to a tenth."""
 OUT_OF_TIME = "time ran out first; a longer --timeout may decide it"
 SPARE_DIGITS = 12
 """Added for a rerun when it is not known how many digits are missing."""
@@ -83,7 +85,7 @@ def execute(
 ) -> Outcome:
     """`deadline` takes the place of the plan's timeout."""
     with one_thread(spec.problem.model.size):
-        found = _Execution(spec, progress, deadline or Deadline(spec.plan.timeout)).outcome()
+        found = _with_a_stable_step(spec, progress, deadline or Deadline(spec.plan.timeout))
     if not spec.plan.options.get("prove"):
         return found
     from verify.proof.settle import settled
@@ -92,6 +94,19 @@ def execute(
     progress(f"proving, on {setting.dataset.name}", 0)
     proof, findings = settled(setting, found.findings, plan.tolerance, Deadline(plan.timeout))
     return replace(found, findings=findings, proof=proof, longer=found.longer or found)
+
+
+def _with_a_stable_step(spec: RunSpec, progress: Progress, deadline: Deadline) -> Outcome:
+    """A model's default step is a guess from its start, so one that diverges is cut."""
+    is_guess = spec.problem.training.step is None and not spec.problem.model.is_linear
+    for _ in range(MOST_CUTS * is_guess):
+        problem = with_defaults(spec.problem, spec.plan.rule)
+        if (step := problem.training.step) is None:
+            break
+        with suppress(DivergenceError):
+            return _Execution(spec, progress, deadline).outcome()
+        spec = replace(spec, problem=problem.trained_with(step=step / 10))
+    return _Execution(spec, progress, deadline).outcome()
 
 
 class _Execution:
@@ -133,7 +148,7 @@ class _Execution:
             claims = (each.on(RunFacts(run.setting, ())) for each in plan.conjectures)
             unjudged = [Finding(Verdict.INCONCLUSIVE, reason, claim=claim) for claim in claims]
             return Outcome(self._spec, run, unjudged, False)
-        run.read_limit()
+        timed_out = not run.read_limit()
         evaluator, everything = self._evaluator(run), plan.scope is Scope.EVERYTHING
         findings = [
             *(evaluator.findings() if everything else ()),
@@ -141,7 +156,7 @@ class _Execution:
         ]
         if run.failure:
             findings = [_at_the_end(finding, run) for finding in findings]
-        return Outcome(self._spec, run, findings, False, evaluator.laws if everything else ())
+        return Outcome(self._spec, run, findings, timed_out, evaluator.laws if everything else ())
 
     def _evaluator(self, run: Trajectory) -> ClaimEvaluator:
         farthest, tolerance = run.setting.reaches_far and self._is_spent(run), self._plan.tolerance

@@ -230,7 +230,8 @@ def _eps_from(last: Sample) -> int | None:
 
 def _target(outcome: Outcome, gap: Fraction) -> runs.TargetRecord:
     other = outcome.spec.problem.training.other_norm
-    limit, sharp = outcome.finding("other-norm" if other else "max-margin"), _margin_law(outcome)
+    own = "limit-direction" if outcome.trajectory.setting.is_general else "max-margin"
+    limit, sharp = outcome.finding("other-norm" if other else own), _margin_law(outcome)
     is_sharp = sharp and sharp.clause and sharp.clause.kind is Kind.EQUIVALENT
     right = sharp.clause.right if is_sharp and sharp and sharp.clause else None
     law, ratio = right.law if isinstance(right, LawSide) else None, sharp and sharp.ratio

@@ -18,7 +18,7 @@ from asymptotics.predict.claim import GAP, Claim, Clause, Kind, Origin, compare,
 from asymptotics.predict.hypotheses import Samples
 from asymptotics.predict.laws import ETA, SLOPE, C, G, Law, T
 from asymptotics.predict.limits import predictor_of
-from asymptotics.predict.references.stationary.point import KKTPoint
+from asymptotics.predict.references.stationary.point import KKTPoint, PointKind
 from asymptotics.predict.sample import OBSERVABLES, OF_A_MODEL, Side
 from asymptotics.predict.setting import Setting
 from asymptotics.predict.symbolic.result import GAMMA
@@ -49,8 +49,16 @@ class ModelLaw(Theorem):
         raise NotImplementedError
 
 
+@h.condition("a limit that is no saddle")
+def no_saddle(setting: Setting, _: Samples) -> h.Outcome | None:
+    if (point := setting.point) and point.kind is PointKind.SADDLE and not point.is_left:
+        return False, "the start keeps the run at one"
+    return None
+
+
 class ModelLimit(ModelLaw):
     id, rank, source = "max-margin", 0, "Limit of a homogeneous model"
+    conditions = (*ModelLaw.conditions, no_saddle)
 
     def at_limit(self, setting: Setting, point: KKTPoint) -> list[Clause]:
         return [compare(OF_A_MODEL["limit_gap"], Kind.LIMIT, number(0))]
@@ -89,7 +97,10 @@ class ModelConsequences(ModelLaw):
 
     def at_limit(self, setting: Setting, point: KKTPoint) -> list[Clause]:
         g = Law(G, setting, {GAMMA: point.gamma})
-        found = [compare(OF_A_MODEL["normalized_margin"], Kind.LIMIT, number(point.gamma))]
+        found = [
+            compare(OF_A_MODEL["normalized_margin"], Kind.LIMIT, number(point.gamma)),
+            compare(OF_A_MODEL["limit_gap"], Kind.LIMIT, number(0)),
+        ]
         if not setting.is_general:
             return found
         found += [equivalent(OF_A_MODEL["min_margin"], g), equivalent(g.side(), g)]

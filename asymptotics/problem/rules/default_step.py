@@ -57,7 +57,7 @@ def _gain(problem: Problem, theta: Floats) -> float:
     degree = max(float(model.degree or 1), 1)
     parts = (np.atleast_2d(part) for part in model.parameters(theta).values())
     largest = max(float(np.linalg.norm(x.reshape(-1, x.shape[-1]), 2)) for x in parts)
-    bound = degree * (GROWTH * largest) ** (2 * degree - 2)
+    bound = degree * (GROWTH * max(largest, problem.unit)) ** (2 * degree - 2)
     if model.is_product:
         return bound
     square = problem.dataset.matrix.largest_eigenvalue(np.ones(problem.dataset.n))

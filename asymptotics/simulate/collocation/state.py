@@ -29,6 +29,9 @@ FASTEST_FADING = 4
 """Of a parameter that keeps its digits, over the rate at which θ grows."""
 ROUGH_FACTOR = 1e3
 """A matrix's norm is seldom more than this times the length of its product with a random vector."""
+UNRESOLVED_GAP = 1e-7
+"""A row whose margin is this near to the least is kept, since float64 cannot tell when it
+arrives."""
 LARGEST_RANGE = 900
 """log2 of the most by which θ may outgrow a part of it that is still resolved."""
 
@@ -202,13 +205,12 @@ class LocalAnalysis:
         kept = np.flatnonzero(bounds >= min(self.cutoff - SPARE, bounds.max()))
         self._level = level - system.log_divisor(theta, number)
         self._keep(kept)
-        heavy = np.flatnonzero(~(self.log_weights < self.log_weights.max() - 14))
-        self.stiffness = self._stiffness(heavy)
+        self.stiffness = self._stiffness(self._heavy)
         self.arrivals = None
         if self.stiffness > SHARP and self.is_separated and not model.is_linear:
             self.arrivals = self._arrivals()
-            self._keep(kept := np.union1d(kept, self.arrivals.arrived))
-        unmoved = grown > self.stiffness and system.leaves_unmoved(self.rows.rough, heavy)
+            self._keep(kept := np.union1d(self.rows.indices, self.arrivals.arrived))
+        unmoved = grown > self.stiffness and system.leaves_unmoved(self.rows.rough, self._heavy)
         self.range = grown if unmoved else self.stiffness
         direction = theta if model.is_linear else theta / number.scalar(norm or arb(1))
         forces = self.log_weights + np.log(self.rows.lengths(direction))
@@ -217,6 +219,10 @@ class LocalAnalysis:
         if system.may_overlap:
             rises = self.slope * self.rows.margins(number.array(self.velocity)[None])[0]
             self.resting = floats(rises / number.scalar(clock.level(state.time))) < RESTING
+
+    @property
+    def _heavy(self) -> Array:
+        return np.flatnonzero(~(self.log_weights < self.log_weights.max() - 14))
 
     def _keep(self, rows: Array) -> None:
         system, number = self.system, self.state.number
@@ -233,6 +239,10 @@ class LocalAnalysis:
         rates = rows.varied(theta, 0 * margins[None], velocity - theta * (theta @ velocity.T))[0][0]
         first = self.rows.indices[top]
         gaps, closing = margins - margins[first], rates[first] - rates
+        close = np.flatnonzero(gaps < UNRESOLVED_GAP * abs(margins[first]))
+        self._keep(kept := np.union1d(close, self.rows.indices))
+        top = int(np.searchsorted(kept, first))
+        gaps[kept] = floats(self.margins / self.margins[top] - 1) * margins[first]
         steepness = min(float(arb(self.slope[top]) * self.norm**system.degree), 1e300)
         width = (self.log_weights[top] - self.cutoff) / steepness
         times = np.where(closing > 0, (gaps - width) / closing, np.inf)

@@ -140,7 +140,7 @@ def _formula(text: str, tail: TailRecord) -> Formula:
 def _shown(formula: str, tail: TailRecord) -> str:
     """With the parameters' names as the sentences have them."""
     name = r"Symbol\('(\w+)'\)|\w+(?![\w(])"
-    return re.sub(name, lambda found: tail.renamed.get(found[1] or found[0], found[0]), formula)
+    return re.sub(name, lambda found: tail.renamed.get(own := found[1] or found[0], own), formula)
 
 
 def _outcome(tail: TailRecord) -> str:

@@ -22,7 +22,7 @@ import numpy as np
 from flint import arb
 
 from asymptotics.numerics.arithmetic import floats, length
-from asymptotics.numerics.precision import Array, Floats, precision
+from asymptotics.numerics.precision import Array, Floats, ball, precision
 from asymptotics.predict.references.stationary.ascent import ascended
 from asymptotics.predict.references.stationary.equations import Candidate, Tangent, refined, solved
 from asymptotics.predict.references.stationary.point import SAME, KKTPoint, PointKind
@@ -34,8 +34,11 @@ REACH = 0.05
 """The farthest that Newton's method may move a unit vector and still be taken to stay with it."""
 MOST_EXCHANGES = 4
 """Of supports, after a solution has a negative weight or a row below its margin."""
-NUDGE = 1e-3
-"""Along the directions with a = 1, to see whether they are flat."""
+NUDGES, PROBE_BITS = (0.5, 0.12, 0.03, 1e-3), 1024
+"""Along the directions with a = 1, to see whether they are flat. The longest that float64 finds
+flat is tested at this precision, which shows a rise of any order up to several hundred."""
+LARGEST_DRIFT = 0.01
+"""Of `_drift_left`, for a limit to be read from among those whose weights differ."""
 SAFETY = 10
 """The error of what is not unique, over its change between two readings."""
 
@@ -60,7 +63,7 @@ def limit_from(
         if not point and known and known.kind is PointKind.GLOBAL:
             point = _checked(_rough(known.solution))
         if point := point or _checked(ascended(guess)):
-            _look_around(point, _guess(problem, readings[0]))
+            _look_around(point, readings)
         return point
     return None
 
@@ -76,8 +79,11 @@ def _rough(solution: Candidate, nudge: Floats | float = 0) -> Candidate:
 
 
 def _point(guess: Candidate) -> KKTPoint | None:
-    if (rough := solved(guess, REACH)) is None:
-        return None
+    rough = solved(guess, REACH)
+    return None if rough is None else _exact(rough)
+
+
+def _exact(rough: Candidate) -> KKTPoint | None:
     if (solution := refined(rough, Tangent(rough))) is None:
         return None
     return KKTPoint(solution, Tangent(solution))
@@ -97,19 +103,44 @@ def _checked(guess: Candidate) -> KKTPoint | None:
     return None
 
 
-def _look_around(point: KKTPoint, earlier: Candidate) -> None:
-    is_unique = point.tangent.rank == len(point.supports)
+def _look_around(point: KKTPoint, readings: Sequence[RunPoint]) -> None:
+    is_unique, problem = point.tangent.rank == len(point.supports), point.problem
     if len(point.flat):
-        solution, along = point.solution, np.random.default_rng(0).normal(size=len(point.flat))
-        other = _point(_rough(solution, NUDGE * along @ point.flat / np.linalg.norm(along)))
-        if other is None or length(other.solution.theta - solution.theta) < NUDGE / 2:
+        if (other := _along_flat(point)) is None or not other.gamma.overlaps(point.gamma):
             return
-        point.is_isolated = other.gamma.overlaps(point.gamma)
-        is_unique = is_unique and max(_differences(point, other)) < SAME
+        point.is_isolated = True
+        if max(_differences(point, other)) >= SAME:
+            g = point.gamma * length(readings[-1].theta) ** ball(point.degree)
+            is_unique, point.drifts = False, not _drift_left(problem, g) < LARGEST_DRIFT
     if not is_unique:
+        earlier = _guess(problem, readings[0])
         other = _checked(earlier) if earlier.unit > 0 else None
         changes = _differences(point, other) if other else (np.inf, np.inf)
         point.kappa_error, point.eigenvalue_error = (SAFETY * x * (x > SAME) for x in changes)
+
+
+def _along_flat(point: KKTPoint) -> KKTPoint | None:
+    """Another solution, if there is one in a random direction with a = 1."""
+    along = np.random.default_rng(0).normal(size=len(point.flat)) @ point.flat
+    for nudge in NUDGES:
+        rough = solved(_rough(point.solution, nudge * along / np.linalg.norm(along)), nudge / 3)
+        if rough is not None:
+            with precision(max(point.bits, PROBE_BITS)):
+                return _exact(rough)
+    return None
+
+
+def _drift_left(problem: Problem, g: arb) -> arb:
+    """A bound on the integral of 1/(g f′) over log g, from here on. A run moves at about that
+    speed among limits with one margin, towards those whose weights are the most even."""
+    total, reached = arb(0), 0
+    while total < 1:
+        u = (g * arb(reached).exp()).mid()
+        term = max(reached, 1) / (u * problem.tail.evaluate(np.array([u]))[1][0])
+        total, reached = total + term, max(2 * reached, 1)
+        if term < 1e-3 * LARGEST_DRIFT:
+            break
+    return total
 
 
 def _differences(a: KKTPoint, b: KKTPoint) -> tuple[float, float]:

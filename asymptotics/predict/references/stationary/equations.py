@@ -16,6 +16,7 @@ import numpy as np
 from flint import arb, ctx
 
 from asymptotics.numerics.arithmetic import Balls, floats, length
+from asymptotics.numerics.deadline import check_time
 from asymptotics.numerics.precision import Array, Floats, balls, midpoints
 from asymptotics.problem.margins import ModelRows
 from asymptotics.problem.training import Problem
@@ -65,6 +66,7 @@ class Tangent:
     keep the supports' margins, one to a row, with the `eigenvalues` in descending order."""
 
     def __init__(self, guess: Candidate, least_singular_value: float = FLAT) -> None:
+        check_time()
         theta, alpha = floats(guess.theta)[None], floats(guess.alpha)[None]
         self.curvature = guess.rows.hessians(theta, alpha / guess.unit)[0]
         left, values, right = np.linalg.svd(guess.rows.gradients(theta)[0] / guess.unit)

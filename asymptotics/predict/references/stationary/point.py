@@ -40,7 +40,7 @@ class Mode:
 
 
 class KKTPoint:
-    """From a refined solution, at its precision. The last three attributes are for whoever has
+    """From a refined solution, at its precision. The last four attributes are for whoever has
     looked at the solutions nearby."""
 
     def __init__(self, solution: Candidate, tangent: Tangent) -> None:
@@ -60,6 +60,8 @@ class KKTPoint:
         self.kappa = self._kappa()
         self.is_isolated = not len(self.flat)
         """Whether, apart from its symmetries and any others with the same margin, it is alone."""
+        self.drifts = False
+        """Whether the run has far to go among those others."""
         self.kappa_error = self.eigenvalue_error = 0.0
 
     @property
@@ -132,6 +134,8 @@ class KKTPoint:
     def kind(self) -> PointKind:
         if self.modes and self.modes[0].eigenvalue > 1:
             return PointKind.UNDECIDED if len(self.degenerate) else PointKind.SADDLE
+        if self.drifts:
+            return PointKind.UNDECIDED
         if self.gamma_upper and self.gamma_upper < float(self.gamma) * (1 + ROUNDING):
             return PointKind.GLOBAL
         return PointKind.LOCAL if self.is_isolated else PointKind.UNDECIDED
