@@ -108,6 +108,11 @@ class Clause:
     """Each other sum in it, and each difference on which the form of a function in it turns."""
 
     @property
+    def turns(self) -> bool:
+        """Whether it depends on the direction of the parameters."""
+        return any(side.parts or side.directional for side in (self.left, self.right))
+
+    @property
     def bounds_the_gap(self) -> bool:
         return self.kind is Kind.AT_MOST and self.left.text == GAP.text
 

@@ -102,7 +102,12 @@ def other_variants(draw: Draw, problem: Problem) -> list[Problem]:
         twin = {"optimizer": "gd", "step": options.get("step", 1), "seeds": None}
         return [_changed(problem, **twin, **_NO_HORIZON, timeout=TIMEOUT)]
     short = {**_NO_HORIZON, "until": draw.choice(SHORT_HORIZONS[1 if "at" in options else 0 :])}
-    if rule == "gd" and "step" in options and "depth" not in options and draw.one_in(3):
+    if (
+        rule == "gd"
+        and "step" in options
+        and not {"depth", "model"} & set(options)
+        and draw.one_in(3)
+    ):
         twin = {"optimizer": plain_descent, "arithmetic": None, "prove": None}
         return [_changed(problem, **short, **twin)]
     horizon = _NO_HORIZON if problem.is_short else short

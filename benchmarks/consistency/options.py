@@ -107,7 +107,9 @@ FACTORS: dict[str, Values] = {
     "quantity": _named(*FAMILIES),
     "claims": _named(*GROUPS),
     "norm": _values("norm", "l2", "l1", "linf", "spectral"),
-    "depth": _values("depth", 2) | {"3": {"depth": 3, "width": 2}},
+    "depth": _values("depth", 2)
+    | {"3": {"depth": 3, "width": 2}}
+    | _values("model", "diagonal", "convolution"),
     "prove": _values("prove", True),
     "horizon": _values("until", 100, 5000) | _values("log_until", 200),
     "step": _values("step", "1/3", "1/100", "4"),

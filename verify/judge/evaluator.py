@@ -26,7 +26,6 @@ from asymptotics.predict.small import (
     SmallParameter,
     changes_later,
     of_the_direction,
-    unbounded_delay,
 )
 from asymptotics.predict.symbolic.result import S
 from asymptotics.predict.terms.of_run import RunFacts
@@ -35,6 +34,7 @@ from asymptotics.problem.training import MOST_DIGITS
 from verify.judge import thresholds as th
 from verify.judge.claims.conjecture import Conjecture
 from verify.judge.decision import ClauseTest, needs_time, of_bound
+from verify.judge.delays import Delays, obstacle
 from verify.judge.expectation import Expectation, by_series, expectation
 from verify.judge.finding import Finding, Sides
 from verify.judge.ratios import Ratios
@@ -125,8 +125,8 @@ class ClaimEvaluator:
         expected, sums = self._expected(claim, clause), self._sums(claim, clause)
         if clause.kind in BOUNDS and not (expected and expected.verdict is found.verdict):
             found = self._with_evidence(of_bound(sums.bound(), found.points), found)
-        if expected is None and self._obstacle:
-            return found.left_open(self._obstacle)
+        if expected is None and (reason := obstacle(self._setting)):
+            return found.left_open(reason)
         if expected is None and found.verdict is not Verdict.INCONCLUSIVE:
             found = self._with_evidence(sums.unsettled(self._farthest) or found, found)
         if expected is None:
@@ -192,7 +192,7 @@ class ClaimEvaluator:
             return changes_later(self._setting, self._samples[-1].least_margin)
 
     def _small(self, claim: Claim, clause: Clause) -> Sequence[SmallParameter]:
-        return [*claim.small, *(self._of_the_direction if _turns(clause) else ())]
+        return [*claim.small, *(self._of_the_direction if clause.turns else ())]
 
     @cached_property
     def _of_the_direction(self) -> list[SmallParameter]:
@@ -278,7 +278,7 @@ class ClaimEvaluator:
             return replace(withheld, reason=reason, needs_digits=True)
         small = self._small(claim, found.clause) if found.clause else claim.small
         objection = self._timeline.not_vanishing(small, self._tolerance if expected else 1)
-        if expected is None and found.clause and (delay := self._delay(found.clause, found)):
+        if expected is None and (delay := self._delays.of(found)):
             return found.left_open(delay)
         if expected is None and not (objection := objection or self._broken_law):
             return replace(found, pending=found.verdict)
@@ -298,42 +298,9 @@ class ClaimEvaluator:
         later = needs_time(self._timeline, Transient(reason))
         return replace(withheld, reason=later.reason, needs_log_t=later.needs_log_t)
 
-    def _delay(self, clause: Clause, found: Finding) -> str:
-        """Why a rate of the direction may yet change, unless the laws give it this very order."""
-        if reason := clause.needs_law():
-            return reason
-        order = expectation(replace(clause, kind=Kind.THETA), self.laws, self._tolerance)
-        known = order is not None and order.verdict is Verdict.CONFIRMED
-        if not _turns(clause) or known:
-            return ""
-        if self._setting.is_general or any(x.of_parameters for x in (clause.left, clause.right)):
-            return self._delay_of_model(found)
-        return unbounded_delay(self._setting)
-
-    def _delay_of_model(self, found: Finding) -> str:
-        """Its rates may have any exponents, however near to those of a claim."""
-        sharp = (c for law in self.laws for c in law.clauses if c.kind is Kind.EQUIVALENT)
-        if not any(c.left.text == "limit_gap" for c in sharp):
-            return "a term too small to see may yet take over"
-        late = [x.ratio for x in found.points if x.log_t > found.points[-1].log_t.sqrt()]
-        if self._farthest and found.limit is not None and abs(late[0] / late[-1] - 1) > th.AT_REST:
-            return "the ratio still drifts, as it does if an exponent is slightly off"
-        return ""
-
-    @property
-    def _obstacle(self) -> str:
-        """Why no run, however long, decides a claim on which the laws are silent."""
-        if self._setting.tail.oscillates:
-            return "an oscillation of f can grow at any later time, and no run can skip that far"
-        if self._setting.overlap is not None and self._setting.has_rising_step:
-            return "a step that grows without bound is unstable on the overlap in the end"
-        if self._setting.is_general and self._setting.reaches_far and not self._setting.reads_limit:
-            return (
-                "under this tail the model's limit is not known, so the run may yet leave a saddle"
-            )
-        if self._setting.reaches_far:
-            return ""
-        return "this run cannot skip ahead, so nothing rules out a later change"
+    @cached_property
+    def _delays(self) -> Delays:
+        return Delays(self._setting, self.laws, self._tolerance, self._farthest)
 
     def _refutes(self, claim: Claim, clause: Clause) -> bool:
         return self._measured(claim, clause).verdict is Verdict.REFUTED
@@ -399,11 +366,6 @@ class ClaimEvaluator:
             return None
         reason = "it holds for the part outside the supports' span, and for the part inside"
         return Finding(Verdict.CONFIRMED, reason, resolved=all(part.resolved for part in parts))
-
-
-def _turns(clause: Clause) -> bool:
-    """Whether it depends on the direction of the parameters."""
-    return any(side.parts or side.directional for side in (clause.left, clause.right))
 
 
 def _inequality(sides: Sequence[Sides], steps: float | None) -> Finding:

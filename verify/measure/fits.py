@@ -17,7 +17,7 @@ from flint import arb, arb_mat
 from asymptotics.numerics.precision import decimal, precision
 from asymptotics.predict.sample import Sample
 from verify.measure.digits import correct_digits
-from verify.schema.runs import Exponents, FitRecord, LocalExponent
+from verify.schema.findings import Exponents, FitRecord, LocalExponent
 
 OBSERVABLES = ("margin_gap", "angle", "norm")
 FACTORS = {"a": "t", "b": "log(t)", "c": "log(log(t))"}

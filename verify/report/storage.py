@@ -13,7 +13,7 @@ from verify.report.pages import page_for
 from verify.schema.base import csv_text, one_line
 from verify.schema.proofs import CERTIFICATE
 from verify.schema.results import Document
-from verify.schema.runs import OF_A_MODEL, RunRecord
+from verify.schema.runs import MODEL_NUMBERS, RunRecord
 
 RESULT, REPORT, TRAJECTORY = "result.json", "report.md", "trajectory.csv"
 _COLUMNS = ("log_t", "norm", "margin_gap", "angle", "log_loss", "digits")
@@ -111,7 +111,7 @@ def trajectory_csv(runs: Sequence[RunRecord]) -> bytes:
 
 def _columns(run: RunRecord) -> dict[str, Sequence[object]]:
     path, model = run.trajectory, run.training.model
-    columns = {key: getattr(path, key) for key in (*_COLUMNS, *(OF_A_MODEL if model else ()))}
+    columns = {key: getattr(path, key) for key in (*_COLUMNS, *(MODEL_NUMBERS if model else ()))}
     if run.limit and run.limit.gamma:
         columns |= {"limit_gap": run.limit.limit_gap, "limit_angle": run.limit.limit_angle}
     for j in range(run.data.d if model is None or model.has_predictor else 0):

@@ -11,7 +11,7 @@ from msgspec.structs import asdict
 from asymptotics.data.dataset import Dataset, Indices
 from asymptotics.numerics.precision import Array, ball_length, decimal, precision
 from asymptotics.predict.references.geometry import Geometry, solve_geometry
-from verify.schema.runs import CertificateRecord, DatasetRecord, GeometryRecord
+from verify.schema.datasets import CertificateRecord, DatasetRecord, GeometryRecord
 
 if TYPE_CHECKING:
     from asymptotics.predict.references.overlap import Overlap

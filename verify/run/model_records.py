@@ -15,8 +15,9 @@ from asymptotics.predict.setting import Setting
 from asymptotics.problem.models import Model
 from asymptotics.problem.training import Problem
 from verify.measure.digits import correct_digits, written
-from verify.schema import runs
-from verify.schema.runs import ModelRecord
+from verify.schema.limits import DepartureRecord, LimitRecord
+from verify.schema.runs import MODEL_NUMBERS
+from verify.schema.training import ModelRecord
 
 DIGITS = 19
 MOST_EIGENVALUES = 8
@@ -48,18 +49,16 @@ def model_fields(sample: ModelSample | None, model: Model, digits: int) -> dict[
     """Those of a `FinalRecord`."""
     if sample is None:
         return {}
-    texts = {key: _if_known(getattr(sample, key), digits) for key in runs.OF_A_MODEL}
+    texts = {key: _if_known(getattr(sample, key), digits) for key in MODEL_NUMBERS}
     return {"parameters": _by_name(model, [written(x, digits) for x in sample.theta]), **texts}
 
 
-def limit_record(
-    setting: Setting, samples: Sequence[Sample], digits: int
-) -> runs.LimitRecord | None:
+def limit_record(setting: Setting, samples: Sequence[Sample], digits: int) -> LimitRecord | None:
     if not setting.reads_limit:
         return None
     degree, point = decimal(setting.model.positive_degree, 15), setting.point
     if point is None:
-        return runs.LimitRecord(degree, "undecided")
+        return LimitRecord(degree, "undecided")
     last, numbers = samples[-1], np.array(setting.dataset.row_numbers)[setting.dataset.owners]
     kind: Any = (
         point.kind if is_near(last) or point.kind is PointKind.GLOBAL else PointKind.UNDECIDED
@@ -72,7 +71,7 @@ def limit_record(
         _within(mode.eigenvalue, point.eigenvalue_error, 12)
         for mode in point.modes[:MOST_EIGENVALUES]
     ]
-    return runs.LimitRecord(
+    return LimitRecord(
         degree,
         kind.value,
         gamma=decimal(point.gamma, max(digits, DIGITS)),
@@ -96,7 +95,7 @@ def limit_record(
         predictor_margin=None if margin is None else decimal(margin, 12),
         is_near=is_near(last),
         leaves=leaves
-        and runs.DepartureRecord(leaves.entries, leaves.log_t and decimal(leaves.log_t, 2)),
+        and DepartureRecord(leaves.entries, leaves.log_t and decimal(leaves.log_t, 2)),
         **{
             key: [_if_known(OF_A_MODEL[key].of(x), digits) for x in samples]
             for key in ("limit_gap", "limit_angle")

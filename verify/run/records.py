@@ -34,7 +34,21 @@ from verify.measure.validation import validated
 from verify.run.data_records import geometry_record
 from verify.run.execute import Outcome
 from verify.run.model_records import limit_record, model_fields, model_record, named_entries
-from verify.schema import runs
+from verify.schema.findings import ConstantRecord, FindingRecord, HypothesisRecord, PointRecord
+from verify.schema.runs import (
+    OF_A_MODEL,
+    FinalRecord,
+    GapsRecord,
+    JudgedRun,
+    LeadingLaw,
+    PlanarPoints,
+    Prediction,
+    RunRecord,
+    TargetRecord,
+    TrajectoryRecord,
+    ValidationRecord,
+)
+from verify.schema.training import ClockRecord, TrainingRecord
 from verify.schema.verdicts import Verdict
 
 DIGITS = 10
@@ -43,13 +57,13 @@ GAP_LAWS = ("margin-law", "limit-direction", "minimiser")
 MOST_POINTS_DRAWN = 1000
 
 
-def run_record(outcome: Outcome, fit: bool = False) -> runs.RunRecord:
+def run_record(outcome: Outcome, fit: bool = False) -> RunRecord:
     """With `fit`, a law is fitted even if the user did not ask for it."""
     run, plan, digits = outcome.trajectory, outcome.spec.plan, outcome.spec.problem.training.digits
     samples = [sample.reported for sample in run.samples]
     rows = [_row(sample, run.setting, digits) for sample in samples]
     last = samples[-1] if samples else None
-    return runs.RunRecord(
+    return RunRecord(
         data=geometry_record(
             run.setting.dataset,
             run.setting.separable_geometry,
@@ -75,26 +89,26 @@ def run_record(outcome: Outcome, fit: bool = False) -> runs.RunRecord:
     )
 
 
-def judged_record(outcome: Outcome, label: str | None = None) -> runs.JudgedRun:
+def judged_record(outcome: Outcome, label: str | None = None) -> JudgedRun:
     """Where no law for the gap applies, one is fitted."""
     upper = (c for law in outcome.laws for c in law.clauses if c.kind is not Kind.OMEGA)
     gaps = [clause for clause in upper if clause.left.text == outcome.trajectory.setting.gap.text]
     predicted = in_plain_terms(gaps[0]) if gaps else None
     leading = _leading_law(outcome)
     has_no_law = not any(map(outcome.finding, GAP_LAWS))
-    return runs.JudgedRun(
+    return JudgedRun(
         **asdict(run_record(outcome, fit=has_no_law and outcome.spec.problem.model.has_predictor)),
         verdict=outcome.verdict,
-        leading_law=runs.LeadingLaw(leading.text, leading.latex) if leading else None,
+        leading_law=LeadingLaw(leading.text, leading.latex) if leading else None,
         claims=[finding_record(finding) for finding in outcome.findings],
         label=label,
-        prediction=runs.Prediction(predicted.statement, predicted.latex) if predicted else None,
+        prediction=Prediction(predicted.statement, predicted.latex) if predicted else None,
         limit_direction=_limit_direction(outcome),
         certificate=outcome.proof,
     )
 
 
-def finding_record(finding: Finding, whole: bool = True) -> runs.FindingRecord:
+def finding_record(finding: Finding, whole: bool = True) -> FindingRecord:
     """Unless `whole`, it is of one clause, and repeats nothing of the claim."""
     finding, claim, clause = _with_constant(finding), finding.claim, finding.clause
     about = (
@@ -108,7 +122,7 @@ def finding_record(finding: Finding, whole: bool = True) -> runs.FindingRecord:
         "; ".join(each.statement for each in about.clauses),
         r",\quad ".join(each.latex for each in about.clauses),
     )
-    return runs.FindingRecord(
+    return FindingRecord(
         id=finding.id,
         verdict=finding.verdict,
         kind=kind,
@@ -117,7 +131,7 @@ def finding_record(finding: Finding, whole: bool = True) -> runs.FindingRecord:
         source=about.source,
         statement=statement,
         latex=latex,
-        hypotheses=[runs.HypothesisRecord(**vars(each)) for each in about.hypotheses],
+        hypotheses=[HypothesisRecord(**vars(each)) for each in about.hypotheses],
         tight=about.tight,
         note=about.note,
         reason=finding.reason,
@@ -148,28 +162,26 @@ def _with_constant(finding: Finding) -> Finding:
         return replace(finding, points=points, limit=arb(1), limit_error=error, ratio=ratio)
 
 
-def _validation(
-    samples: list[Sample], setting: Setting, digits: int
-) -> runs.ValidationRecord | None:
+def _validation(samples: list[Sample], setting: Setting, digits: int) -> ValidationRecord | None:
     if setting.validation is None:
         return None
     dataset = setting.validation.dataset
     found = [validated(setting, sample, reported=True) for sample in samples]
     losses = [written(x.val_loss, digits) if _is_known(x.val_loss) else None for x in found]
     errors = [decimal(x.val_error, 6) if x.val_error.rad() < 1e-12 else None for x in found]
-    return runs.ValidationRecord(dataset.name, len(dataset.integers), losses, errors)
+    return ValidationRecord(dataset.name, len(dataset.integers), losses, errors)
 
 
-def _constant(value: arb) -> runs.ConstantRecord:
+def _constant(value: arb) -> ConstantRecord:
     """The error covers the rounding of the value."""
     error = value.rad() + abs(value.mid()) * 10.0 ** (1 - DIGITS)
-    return runs.ConstantRecord(decimal(value, DIGITS), decimal(error * 1.05, 2))
+    return ConstantRecord(decimal(value, DIGITS), decimal(error * 1.05, 2))
 
 
-def _point(sides: Sides) -> runs.PointRecord:
+def _point(sides: Sides) -> PointRecord:
     values = (sides.measured, sides.predicted, sides.ratio)
     known = (value if _can_be_written(value) else None for value in values)
-    return runs.PointRecord(decimal(sides.log_t, DIGITS), *map(_figure, known))
+    return PointRecord(decimal(sides.log_t, DIGITS), *map(_figure, known))
 
 
 def _can_be_written(value: arb) -> bool:
@@ -210,11 +222,11 @@ def _leading_law(outcome: Outcome) -> Side | None:
     return proved_side(proved[0]) if proved else leading_side(sharp.clause)
 
 
-def _gaps(samples: list[Sample], setting: Setting, digits: int) -> list[runs.GapsRecord]:
+def _gaps(samples: list[Sample], setting: Setting, digits: int) -> list[GapsRecord]:
     norms = followed_norms(setting) if setting.has_margin else []
     with precision(128):
         return [
-            runs.GapsRecord(
+            GapsRecord(
                 norm.name,
                 written(setting.max_margin_in(norm).gamma(), 19),
                 [written(sample.gaps[norm], digits) for sample in samples],
@@ -228,7 +240,7 @@ def _eps_from(last: Sample) -> int | None:
     return int(last.monitors["last_above_eps"]) + 1 if below else None
 
 
-def _target(outcome: Outcome, gap: Fraction) -> runs.TargetRecord:
+def _target(outcome: Outcome, gap: Fraction) -> TargetRecord:
     other = outcome.spec.problem.training.other_norm
     own = "limit-direction" if outcome.trajectory.setting.is_general else "max-margin"
     limit, sharp = outcome.finding("other-norm" if other else own), _margin_law(outcome)
@@ -257,7 +269,7 @@ def _limit_direction(outcome: Outcome) -> list[str] | None:
         return [written(entry, 19) for entry in direction / ball_length(direction)]
 
 
-def _training(outcome: Outcome) -> runs.TrainingRecord:
+def _training(outcome: Outcome) -> TrainingRecord:
     setting, scale = outcome.trajectory.setting, outcome.spec.scale
     training, norm = setting.training, setting.training.measured_norm
     best = setting.max_margin_in(norm) if setting.has_margin and norm is not L2 else None
@@ -266,7 +278,7 @@ def _training(outcome: Outcome) -> runs.TrainingRecord:
         pace = decimal(setting.pace() * ball(setting.dataset.divisor), 15)
     bounds = [decimal(x, 17) for x in best.bounds] if isinstance(best, SpectralMargin) else None
     on_own_clock = setting.rule.follows_flow and setting.rule.discrete and not setting.rule.form
-    return runs.TrainingRecord(
+    return TrainingRecord(
         optimizer=setting.rule.name,
         step=_exact(training.step),
         w0=[decimal(x, 30) for x in setting.problem.start] if setting.model.is_linear else None,
@@ -282,9 +294,7 @@ def _training(outcome: Outcome) -> runs.TrainingRecord:
         own_norm=training.norm.name if training.other_norm else None,
         schedule=str(training.schedule) if training.schedule else None,
         settings=setting.rule.described(),
-        clock=runs.ClockRecord(pace, decimal(setting.schedule_law.power, 15))
-        if on_own_clock
-        else None,
+        clock=ClockRecord(pace, decimal(setting.schedule_law.power, 15)) if on_own_clock else None,
         arithmetic=training.arithmetic,
         formula=setting.rule.formula(training.norm) or None,
         model=model_record(setting.problem),
@@ -295,7 +305,7 @@ def _exact(number: Fraction | None) -> str | None:
     return None if number is None else decimal(number, 30)
 
 
-def _row(sample: Sample, setting: Setting, wanted: int) -> runs.FinalRecord:
+def _row(sample: Sample, setting: Setting, wanted: int) -> FinalRecord:
     digits, log_loss = min(digits_of(sample), wanted), sample.log_loss
     if sample.model and not setting.model.is_product:
         digits = min(digits, digits_of_parameters(sample.model))
@@ -311,7 +321,7 @@ def _row(sample: Sample, setting: Setting, wanted: int) -> runs.FinalRecord:
     has_direction = setting.has_margin and not all(x.mid().is_zero() for x in sample.w)
     others = model_fields(sample.model, setting.model, wanted)
     others |= {name: written(value, min(wanted, 10)) for name, value in of_overlap.items()}
-    return runs.FinalRecord(
+    return FinalRecord(
         loss=None if loss is None else written(loss, wanted),
         log_t=decimal(sample.log_t.mid(), wanted + 2),
         norm=written(sample.norm, wanted) if setting.model.has_predictor else None,
@@ -326,18 +336,18 @@ def _row(sample: Sample, setting: Setting, wanted: int) -> runs.FinalRecord:
     )
 
 
-def _trajectory(rows: list[runs.FinalRecord], setting: Setting) -> runs.TrajectoryRecord:
-    keys = set(runs.TrajectoryRecord.__struct_fields__) - {"parameters"}
+def _trajectory(rows: list[FinalRecord], setting: Setting) -> TrajectoryRecord:
+    keys = set(TrajectoryRecord.__struct_fields__) - {"parameters"}
     if setting.model.is_linear:
-        keys -= set(runs.OF_A_MODEL)
+        keys -= set(OF_A_MODEL)
     columns: dict[str, Any] = {key: [getattr(row, key) for row in rows] for key in keys}
     if not setting.model.is_linear:
         names = setting.model.shapes
         columns["parameters"] = {k: [(row.parameters or {})[k] for row in rows] for k in names}
-    return runs.TrajectoryRecord(**columns)
+    return TrajectoryRecord(**columns)
 
 
-def _planar_points(dataset: Dataset) -> runs.PlanarPoints | None:
+def _planar_points(dataset: Dataset) -> PlanarPoints | None:
     pairs, reading = dataset.pairs, dataset.reading
     if len(dataset.units) != 2 + (reading.bias and pairs is not None):
         return None
@@ -348,4 +358,4 @@ def _planar_points(dataset: Dataset) -> runs.PlanarPoints | None:
     if reading.class_scale:
         x = x / np.array(reading.class_scale, float)[classes, None]
     shown = slice(None, None, -(-len(x) // MOST_POINTS_DRAWN))
-    return runs.PlanarPoints(np.char.mod("%.6g", x[shown, :2]).tolist(), labels[shown].tolist())
+    return PlanarPoints(np.char.mod("%.6g", x[shown, :2]).tolist(), labels[shown].tolist())

@@ -10,8 +10,9 @@ import msgspec
 from asymptotics.errors import InputError
 from verify.schema import logs, studies
 from verify.schema.base import Count, Real, Record, require, require_index
+from verify.schema.datasets import DatasetRecord, GeometryRecord
 from verify.schema.proofs import CheckedProof
-from verify.schema.runs import DatasetRecord, GeometryRecord, JudgedRun, RunRecord
+from verify.schema.runs import JudgedRun, RunRecord
 from verify.schema.theory import CaseRecord, TailEcho, Theory
 from verify.schema.verdicts import Verdict
 

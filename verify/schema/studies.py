@@ -6,8 +6,10 @@ from msgspec import Meta
 
 from verify.schema.base import Count, Real, Record, require, require_index
 from verify.schema.images import ImageRecord
-from verify.schema.runs import FinalRecord, LimitKind, TrainingRecord
+from verify.schema.limits import LimitKind
+from verify.schema.runs import FinalRecord
 from verify.schema.theory import TailEcho
+from verify.schema.training import TrainingRecord
 from verify.schema.verdicts import Verdict
 
 PairOutcome: TypeAlias = Literal["order", "constant", "tie", "same-order", "undecided"]

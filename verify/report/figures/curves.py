@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from verify.report.style import BLACK, BLUE, DASHES, GOLD, MINT, ORANGE, SKY, WINE
-from verify.schema.runs import FindingRecord, JudgedRun, RunRecord
+from verify.schema.findings import FindingRecord
+from verify.schema.runs import JudgedRun, RunRecord
 
 QUANTITIES: dict[str, dict[str, Any]] = {
     "margin_gap": {"color": BLUE, "marker": "o"},

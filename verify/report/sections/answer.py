@@ -5,7 +5,8 @@ from decimal import Decimal
 from verify.report.axes import short, vector
 from verify.report.blocks import Block, Inline, Math, Paragraph
 from verify.report.sections import claims, limits, optimizers, runs
-from verify.schema.runs import FindingRecord, JudgedRun
+from verify.schema.findings import FindingRecord
+from verify.schema.runs import JudgedRun
 
 
 def of_run(run: JudgedRun) -> list[Block]:

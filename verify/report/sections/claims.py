@@ -19,7 +19,8 @@ from verify.report.blocks import (
 )
 from verify.report.sections.dataset import counted
 from verify.report.typeset import formula
-from verify.schema.runs import FindingRecord, JudgedRun
+from verify.schema.findings import FindingRecord
+from verify.schema.runs import JudgedRun
 
 EVIDENCE = (
     "Unless it is proved here, a confirmation is numerical evidence up to the run's last step."

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from verify.report.axes import short, vector
 from verify.report.blocks import Block, Code, Inline, Paragraph, Table, joined
 from verify.report.typeset import formula
-from verify.schema.runs import DatasetRecord, GeometryRecord, Pair
+from verify.schema.datasets import DatasetRecord, GeometryRecord, Pair
 
 MOST_LISTED, MOST_PAIRS = 12, 45
 _TREATMENTS = {

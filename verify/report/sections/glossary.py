@@ -8,7 +8,9 @@ from verify.report import blocks as b
 from verify.report.blocks import Block, Inline
 from verify.report.sections.symbols import Symbol, symbols_for
 from verify.report.typeset import prose
-from verify.schema.runs import DatasetRecord, RunRecord, TrainingRecord
+from verify.schema.datasets import DatasetRecord
+from verify.schema.runs import RunRecord
+from verify.schema.training import TrainingRecord
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,8 @@ from verify.report.blocks import (
 )
 from verify.report.sections import claims, optimizers
 from verify.report.sections.dataset import counted
-from verify.schema.runs import JudgedRun, LimitRecord, RunRecord
+from verify.schema.limits import LimitRecord
+from verify.schema.runs import JudgedRun, RunRecord
 
 NORM_NAMES = {"l2": "Euclidean", "l1": "ℓ1", "nuclear": "nuclear-norm", "fourier-l1": "Fourier ℓ1"}
 MOST_LISTED = 12

@@ -4,7 +4,8 @@ import numpy as np
 
 from verify.report.axes import short, vector
 from verify.report.blocks import Block, Code, Inline, Paragraph, joined
-from verify.schema.runs import FinalRecord, ModelRecord, TrainingRecord
+from verify.schema.runs import FinalRecord
+from verify.schema.training import ModelRecord, TrainingRecord
 
 MODEL_NAMES = {
     "min_margin": "least margin",

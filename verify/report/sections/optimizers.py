@@ -9,7 +9,8 @@ from asymptotics.catalogue.rules import RULES
 from verify.report.axes import short
 from verify.report.blocks import Block, Code, Heading, Inline, Paragraph, Table
 from verify.report.sections.models import MODEL_NAMES
-from verify.schema.runs import JudgedRun, RunRecord, TrainingRecord
+from verify.schema.runs import JudgedRun, RunRecord
+from verify.schema.training import TrainingRecord
 
 _SPREAD = {"margin_gap": "margin gap", "angle": "angle", "norm": "‖w‖", **MODEL_NAMES}
 _FORMULA_NAMES: Inline = [

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 
 from verify.report.blocks import Block, Bullets, Code, Heading, Inline
+from verify.schema.datasets import DatasetRecord
 from verify.schema.results import Document
-from verify.schema.runs import DatasetRecord, RunRecord
+from verify.schema.runs import RunRecord
 
 
 def provenance(

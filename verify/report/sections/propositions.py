@@ -6,7 +6,8 @@ from verify.report.axes import short
 from verify.report.blocks import Block, Bullets, Inline, Math, Paragraph, Proposition, joined
 from verify.report.sections import claims, dataset, optimizers, proofs, runs
 from verify.report.typeset import formula, prose, with_numbers
-from verify.schema.runs import FindingRecord, JudgedRun, RunRecord
+from verify.schema.findings import FindingRecord
+from verify.schema.runs import JudgedRun, RunRecord
 
 MEASURED = "confirmed numerically, not proved"
 ROUNDED = "Constants are rounded, and a limit is tested only to within a tolerance."

@@ -5,7 +5,8 @@ from decimal import Decimal
 from verify.report.axes import MISSING, short, vector
 from verify.report.blocks import Block, Bullets, Folded, Formula, Inline, Paragraph, Table
 from verify.report.sections import models, optimizers
-from verify.schema.runs import FinalRecord, FitRecord, RunRecord, TargetRecord
+from verify.schema.findings import FitRecord
+from verify.schema.runs import FinalRecord, RunRecord, TargetRecord
 from verify.schema.studies import ItemRun
 
 LARGEST_LOGARITHM = 1000

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from verify.report.axes import short, vector
 from verify.report.blocks import Code, Inline, Paragraph
 from verify.report.sections.dataset import by_pair, counted, listed, pair_named, rows_named
-from verify.schema.runs import GeometryRecord
+from verify.schema.datasets import GeometryRecord
 
 
 def effects(data: GeometryRecord) -> list[Paragraph]:

@@ -7,7 +7,8 @@ from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from typing import Any, NamedTuple
 
-from verify.schema.runs import DatasetRecord, TrainingRecord
+from verify.schema.datasets import DatasetRecord
+from verify.schema.training import TrainingRecord
 
 
 class Symbol(NamedTuple):

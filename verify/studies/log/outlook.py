@@ -13,8 +13,9 @@ from verify.run.execute import execute
 from verify.run.plan import Plan
 from verify.run.records import judged_record
 from verify.run.stops import Stops
+from verify.schema.findings import FindingRecord
 from verify.schema.logs import GapRecord, OutlookRecord
-from verify.schema.runs import FindingRecord, JudgedRun
+from verify.schema.runs import JudgedRun
 from verify.schema.verdicts import Verdict
 from verify.studies.log.replay import Replayer
 from verify.studies.log.rounding import stall_time

@@ -14,7 +14,7 @@ from verify.judge import ClaimEvaluator, Finding, parse_claim
 from verify.run.execute import Outcome, execute
 from verify.run.plan import Scope
 from verify.run.records import finding_record
-from verify.schema.runs import FindingRecord
+from verify.schema.findings import FindingRecord
 from verify.schema.studies import CheckRecord, CheckStatus
 from verify.schema.verdicts import Verdict
 from verify.studies.paper.evidence import DrawnCurve, Evidence, Panel, check, curve

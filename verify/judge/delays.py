@@ -1,0 +1,56 @@
+"""Why a measurement may not stand for all time, where no law speaks of its claim."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from asymptotics.predict.claim import Claim, Kind
+from asymptotics.predict.setting import Setting
+from asymptotics.predict.small import unbounded_delay
+from verify.judge import thresholds as th
+from verify.judge.expectation import expectation
+from verify.judge.finding import Finding
+from verify.schema.verdicts import Verdict
+
+
+def obstacle(setting: Setting) -> str:
+    """Why no run, however long, decides any such claim."""
+    if setting.tail.oscillates:
+        return "an oscillation of f can grow at any later time, and no run can skip that far"
+    if setting.overlap is not None and setting.has_rising_step:
+        return "a step that grows without bound is unstable on the overlap in the end"
+    if setting.is_general and setting.reaches_far and not setting.reads_limit:
+        return "under this tail the model's limit is not known, so the run may yet leave a saddle"
+    if setting.reaches_far:
+        return ""
+    return "this run cannot skip ahead, so nothing rules out a later change"
+
+
+@dataclass(frozen=True)
+class Delays:
+    setting: Setting
+    laws: Sequence[Claim]
+    tolerance: float
+    farthest: bool
+
+    def of(self, found: Finding) -> str:
+        """Why a rate of the direction may yet change, unless the laws give it this very order."""
+        if (clause := found.clause) is None:
+            return ""
+        if reason := clause.needs_law():
+            return reason
+        order = expectation(replace(clause, kind=Kind.THETA), self.laws, self.tolerance)
+        if not clause.turns or (order is not None and order.verdict is Verdict.CONFIRMED):
+            return ""
+        if self.setting.is_general or any(x.of_parameters for x in (clause.left, clause.right)):
+            return self._of_a_model(found)
+        return unbounded_delay(self.setting)
+
+    def _of_a_model(self, found: Finding) -> str:
+        """Its rates may have any exponents, however near to those of a claim."""
+        sharp = (c for law in self.laws for c in law.clauses if c.kind is Kind.EQUIVALENT)
+        if not any(c.left.text == "limit_gap" for c in sharp):
+            return "a term too small to see may yet take over"
+        late = [x.ratio for x in found.points if x.log_t > found.points[-1].log_t.sqrt()]
+        if self.farthest and found.limit is not None and abs(late[0] / late[-1] - 1) > th.AT_REST:
+            return "the ratio still drifts, as it does if an exponent is slightly off"
+        return ""
