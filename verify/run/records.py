@@ -36,7 +36,7 @@ from verify.run.execute import Outcome
 from verify.run.model_records import limit_record, model_fields, model_record, named_entries
 from verify.schema.findings import ConstantRecord, FindingRecord, HypothesisRecord, PointRecord
 from verify.schema.runs import (
-    OF_A_MODEL,
+    MODEL_NUMBERS,
     FinalRecord,
     GapsRecord,
     JudgedRun,
@@ -339,7 +339,7 @@ def _row(sample: Sample, setting: Setting, wanted: int) -> FinalRecord:
 def _trajectory(rows: list[FinalRecord], setting: Setting) -> TrajectoryRecord:
     keys = set(TrajectoryRecord.__struct_fields__) - {"parameters"}
     if setting.model.is_linear:
-        keys -= set(OF_A_MODEL)
+        keys -= set(MODEL_NUMBERS)
     columns: dict[str, Any] = {key: [getattr(row, key) for row in rows] for key in keys}
     if not setting.model.is_linear:
         names = setting.model.shapes
