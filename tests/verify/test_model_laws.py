@@ -97,7 +97,7 @@ def test_with_no_horizon_a_run_is_followed_off_its_saddle():
 
 def test_an_exact_zero_stays_at_its_saddle():
     run = checked(**ONE_ROW, start={"u": [1, 0]}, claims=["normalized_margin -> 1"])
-    assert (run["limit"]["kind"], run["limit"].get("leaves")) == ("saddle", None)
+    assert (run["limit"]["kind"], run["limit"]["leaves"]) == ("saddle", None)
     assert {x["id"]: x["verdict"] for x in run["claims"]}["max-margin"] == "not-applicable"
     assert verdicts(run) == ["confirmed"] and run["final"]["parameters"]["u"][1] == "0"
 
@@ -183,6 +183,24 @@ def test_the_default_step_from_a_small_start_lowers_the_loss():
     options = {"data": "iris", "classes": "setosa,versicolor", "depth": 2, "width": 1}
     (run,) = verify.simulate(loss="logistic", **options, until=300, digits=6)["runs"]
     assert float(run["final"]["log_loss"]) < math.log(100 * math.log(2))
+
+
+@pytest.mark.slow
+def test_eigenvalues_that_differ_by_their_error_make_one_term():
+    """The weights are not unique, and the eigenvalue 1/2 occurs four times."""
+    data = np.array([[1, 0], [0, 1], [-1, -1], [2, 0.5]]), np.array([0, 1, 2, 0])
+    run = checked("logistic", data=data, classes="all", model="diagonal", bias=True, digits=6)
+    constant, _, rate = run["leading_law"]["limit_gap"].partition("/")
+    last = float(run["limit"]["limit_gap"][-1]) * float(run["final"]["log_t"]) ** 0.5
+    assert (float(constant), rate) == (pytest.approx(last, rel=0.03), "sqrt(log(t))")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("entry", "claim"), [(1e-6, "w_2 = O(log(log(t)))"), (1e-25, "u[1] -> 1")])
+def test_a_tiny_eigenvalue_is_a_power_all_the_same(entry, claim):
+    """u₂ = u₁^a and v₂ = u₁^(−a), where a is the entry. So both claims are false."""
+    options = {**ONE_ROW, "data": np.array([[1, entry]]), "model": "diagonal", "digits": 6}
+    assert verdicts(checked(**options, claims=[claim])) != ["confirmed"]
 
 
 @pytest.mark.slow

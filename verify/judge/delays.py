@@ -1,15 +1,21 @@
 """Why a measurement may not stand for all time, where no law speaks of its claim."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from asymptotics.predict.claim import Claim, Kind
+from asymptotics.predict.references.stationary.point import SAME
 from asymptotics.predict.setting import Setting
 from asymptotics.predict.small import unbounded_delay
 from verify.judge import thresholds as th
+from verify.judge.claims.detail import detail_of_problem
 from verify.judge.expectation import expectation
 from verify.judge.finding import Finding
 from verify.schema.verdicts import Verdict
+
+LEAST_POWER = 0.02
+"""Of log t, in a ratio's trend, for a tiny exponent to be unable to turn it."""
 
 
 def obstacle(setting: Setting) -> str:
@@ -53,4 +59,17 @@ class Delays:
         late = [x.ratio for x in found.points if x.log_t > found.points[-1].log_t.sqrt()]
         if self.farthest and found.limit is not None and abs(late[0] / late[-1] - 1) > th.AT_REST:
             return "the ratio still drifts, as it does if an exponent is slightly off"
+        if self.farthest and self._may_hide_a_power():
+            times = [x.log_t for x in found.points[-len(late) :]]
+            if not abs(abs(late[-1] / late[0]).log()) > LEAST_POWER * (times[-1] / times[0]).log():
+                return "an eigenvalue may add a power of log t that is too small to see"
         return ""
+
+    def _may_hide_a_power(self) -> bool:
+        """Whether an eigenvalue is near a simple fraction without being one, or the data has too
+        many digits to tell."""
+        assert self.setting.point is not None
+        values = [mode.eigenvalue for mode in self.setting.point.open_modes]
+        misses = [abs(a - a.limit_denominator(th.SIMPLE_DENOMINATOR)) for a in values]
+        is_long = detail_of_problem(self.setting) > -math.log2(SAME)
+        return any(miss < th.NEAR_EXPONENT and (miss or is_long) for miss in misses)

@@ -94,12 +94,12 @@ def judged_record(outcome: Outcome, label: str | None = None) -> JudgedRun:
     upper = (c for law in outcome.laws for c in law.clauses if c.kind is not Kind.OMEGA)
     gaps = [clause for clause in upper if clause.left.text == outcome.trajectory.setting.gap.text]
     predicted = in_plain_terms(gaps[0]) if gaps else None
-    leading = _leading_law(outcome)
+    leading, gap = _leading_law(outcome), outcome.trajectory.setting.gap.text
     has_no_law = not any(map(outcome.finding, GAP_LAWS))
     return JudgedRun(
         **asdict(run_record(outcome, fit=has_no_law and outcome.spec.problem.model.has_predictor)),
         verdict=outcome.verdict,
-        leading_law=LeadingLaw(leading.text, leading.latex) if leading else None,
+        leading_law=LeadingLaw(latex=leading.latex, **{gap: leading.text}) if leading else None,
         claims=[finding_record(finding) for finding in outcome.findings],
         label=label,
         prediction=Prediction(predicted.statement, predicted.latex) if predicted else None,

@@ -16,7 +16,7 @@ class DepartureRecord(Record, frozen=True):
     """None if the run's displacement is too small to resolve."""
 
 
-class LimitRecord(Record, frozen=True):
+class LimitRecord(Record, frozen=True, omit_defaults=False):
     """The KKT point that a model's θ/‖θ‖ tends to. Its figures are null if none was found."""
 
     degree: Real

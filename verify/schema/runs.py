@@ -102,9 +102,15 @@ class PlanarPoints(Record, frozen=True):
         require(all(abs(float(x)) < 1e200 for row in self.x for x in row), "x", "fit a plot")
 
 
-class LeadingLaw(Record, frozen=True):
-    margin_gap: str
+class LeadingLaw(Record, frozen=True, kw_only=True):
+    """Of one of the two gaps."""
+
+    margin_gap: str = ""
+    limit_gap: str = ""
     latex: str
+
+    def __post_init__(self) -> None:
+        require(self.margin_gap or self.limit_gap, "margin_gap", "be given")
 
 
 class Prediction(Record, frozen=True):

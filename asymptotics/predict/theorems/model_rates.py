@@ -32,7 +32,7 @@ from asymptotics.predict.displacement import GapTerm, gap_term
 from asymptotics.predict.hypotheses import Outcome, Samples
 from asymptotics.predict.laws import KAPPA, MARGIN_SCALE, G, Law
 from asymptotics.predict.off_span import dies_out
-from asymptotics.predict.references.stationary.point import KKTPoint
+from asymptotics.predict.references.stationary.point import SIMPLE, KKTPoint
 from asymptotics.predict.sample import OF_A_MODEL, Sample, Side
 from asymptotics.predict.setting import Setting
 from asymptotics.predict.small import f_at
@@ -43,8 +43,6 @@ MOST_TERMS, MOST_READ = 6, 40
 """From eigenvalues: in a law, and among which those are chosen."""
 LEAST_SHARE = 1e-3
 """Of a law at the last sample, for a term that does not lead to be kept."""
-SIMPLE = 12
-"""The largest denominator of an exponent that is written as a fraction."""
 
 
 @h.condition("offsets whose effect is known")

@@ -61,7 +61,7 @@ def rate(run: JudgedRun, limit: LimitRecord) -> Inline:
             else ["The theory gives the gap a term in ", term, ". "]
         )
     claim = claims.find(run, "margin-law")
-    falls: Inline = ["The gap to that limit falls like ", Math(law.latex, law.margin_gap)]
+    falls: Inline = ["The gap to that limit falls like ", Math(law.latex, law.limit_gap)]
     if limit.kappa != "0" and claim and claim.basis == "predicted":
         return [falls, ", as predicted from the limit alone. "]
     return [falls, ": the exponent is predicted from the limit, and the run fixes the constant. "]

@@ -53,7 +53,8 @@ def remarks(run: RunRecord) -> list[str]:
             f"{short(training.gamma_in_norm)}{width}. "
             "The angle and the rest of the geometry are Euclidean."
         )
-    if (own := training.own_norm) and isinstance(run, JudgedRun) and run.claims:
+    is_judged = isinstance(run, JudgedRun) and run.claims and not training.is_general
+    if (own := training.own_norm) and is_judged:
         lines.append(
             f"The margin gap is in the {training.norm} norm. The optimizer's laws are of "
             f"{own}_gap, the gap in its own norm."

@@ -116,7 +116,7 @@ def _look_around(point: KKTPoint, readings: Sequence[RunPoint]) -> None:
         earlier = _guess(problem, readings[0])
         other = _checked(earlier) if earlier.unit > 0 else None
         changes = _differences(point, other) if other else (np.inf, np.inf)
-        point.kappa_error, point.eigenvalue_error = (SAFETY * x * (x > SAME) for x in changes)
+        point.set_errors(*(SAFETY * x * (x > SAME) for x in changes))
 
 
 def _along_flat(point: KKTPoint) -> KKTPoint | None:

@@ -19,6 +19,10 @@ NEAR = 1e-7
 SAME, LARGEST_DENOMINATOR = 1e-11, 2000
 """An eigenvalue this near to a fraction with no larger a denominator is that fraction. Any other
 is kept to twelve decimals."""
+SIMPLE = 12
+"""The largest denominator of a fraction that is written so, or that an inexact eigenvalue may
+be."""
+WIDEST_MODE = 1e-3
 
 
 class PointKind(StrEnum):
@@ -85,16 +89,24 @@ class KKTPoint:
         """The eigenvectors for a = 1."""
         return self.tangent.modes[np.abs(self.tangent.eigenvalues - 1) <= FLAT]
 
+    def set_errors(self, of_kappa: float, of_eigenvalues: float) -> None:
+        self.kappa_error, self.eigenvalue_error = of_kappa, of_eigenvalues
+        self.__dict__.pop("modes", None)
+
     @cached_property
     def modes(self) -> list[Mode]:
-        """The others, from the largest eigenvalue."""
+        """The others, from the largest eigenvalue. Those within their error of each other are
+        one."""
+        error = min(self.eigenvalue_error, WIDEST_MODE)
         kept = np.abs(self.tangent.eigenvalues - 1) > FLAT
         values, vectors = self.tangent.eigenvalues[kept], self.tangent.modes[kept]
-        ends = np.flatnonzero(-np.diff(values) > SAME * np.maximum(np.abs(values[1:]), 1)) + 1
+        ends = (
+            np.flatnonzero(-np.diff(values) > error + SAME * np.maximum(np.abs(values[1:]), 1)) + 1
+        )
         groups = zip(np.split(values, ends), np.split(vectors, ends), strict=True)
         return [
             Mode(
-                _exact(float(a.mean())),
+                _exact(float(a.mean()), error),
                 v,
                 float(np.linalg.norm(self.problem.ties.projected(v))) > 0.5,
             )
@@ -173,6 +185,8 @@ class KKTPoint:
         return kappa.mid() if kappa > self.zero.sqrt() else arb(0)
 
 
-def _exact(value: float) -> Fraction:
-    simple = Fraction(value).limit_denominator(LARGEST_DENOMINATOR)
-    return simple if abs(simple - value) < SAME else Fraction(f"{value:.12f}")
+def _exact(value: float, error: float) -> Fraction:
+    simple = Fraction(value).limit_denominator(SIMPLE if error else LARGEST_DENOMINATOR)
+    return (
+        simple if abs(simple - value) < SAME + error and simple != 1 else Fraction(f"{value:.12f}")
+    )
