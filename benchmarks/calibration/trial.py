@@ -105,9 +105,11 @@ def judgements(problem: Problem, run: dict[str, Any]) -> Iterator[Judgement]:
     if not run.get("claims"):
         yield _judgement(Claim("the run", "", True, required=True), None)
     if run.get("leading_law") and problem.gap_law:
-        yield _leading_law(run["leading_law"]["margin_gap"], problem.gap_law)
+        law = run["leading_law"]
+        yield _leading_law(law.get("limit_gap") or law["margin_gap"], problem.gap_law)
     confirms = any(
-        x["id"] == "max-margin" and x["verdict"] == "confirmed" for x in run.get("claims", ())
+        x["id"] in ("max-margin", "limit-direction") and x["verdict"] == "confirmed"
+        for x in run.get("claims", ())
     )
     if confirms and problem.limit:
         yield _limit(run["limit"], problem.limit)
