@@ -35,6 +35,13 @@ def _product(depth: int) -> str:
     return " @ ".join([*reversed([*_layers(depth, 1)]), "x"])
 
 
+def _network(activation: str) -> Callable[[int], str]:
+    def formula(depth: int) -> str:
+        return "".join(f"W{k} @ {activation}(" for k in range(depth, 1, -1)) + "W1 @ x" + ")" * (depth - 1)
+
+    return formula
+
+
 def _filters(depth: int, _width: int) -> Shapes:
     return {**{f"w{k}": ("d",) for k in range(1, depth)}, f"w{depth}": ("K?", "d")}
 
@@ -57,5 +64,7 @@ MODELS = {
             starts_at_ones=True,
         ),
         ModelEntry("convolution", _convolutions, _filters, depth=2),
+        ModelEntry("relu", _network("relu"), _layers, depth=2, width=8),
+        ModelEntry("leaky-relu", _network("leaky_relu"), _layers, depth=2, width=8),
     )
 }

@@ -30,7 +30,7 @@ class RoughMargins(NamedTuple):
     extent: arb
 
 
-class _LinearMap(NamedTuple):
+class LinearMap(NamedTuple):
     times: Callable[[Array], Array]
     transposed: Callable[[Array], Array]
 
@@ -149,11 +149,11 @@ class ModelRows:
         return self.model.columns(self.number, self.indices)[None]
 
     @cached_property
-    def _map(self) -> _LinearMap:
+    def _map(self) -> LinearMap:
         if self._columns is None:
-            return _LinearMap(*self.matrix.multipliers())
+            return LinearMap(*self.matrix.multipliers())
         if (pairs := self._pairs) is None:
-            return _LinearMap(self.number.exact, np.asarray)
+            return LinearMap(self.number.exact, np.asarray)
         count = self._columns.shape[-1]
         own, rival = (k * count + pairs.points for k in (pairs.own, pairs.rival))
 
@@ -163,7 +163,7 @@ class ModelRows:
             np.add.at(seeds.T, own, weights.T)
             return seeds
 
-        return _LinearMap(lambda x: self.number.exact(x[:, own] - x[:, rival]), transposed)
+        return LinearMap(lambda x: self.number.exact(x[:, own] - x[:, rival]), transposed)
 
     @cached_property
     def _one_by_one(self) -> tuple[Array, Array | None]:

@@ -24,6 +24,7 @@ from asymptotics.formula.arrays.graph import Node, Shape, reshape, shown, take, 
 from asymptotics.formula.arrays.interpreter import Interpreter
 from asymptotics.formula.arrays.names import entry_name
 from asymptotics.formula.arrays.rounding import LEAST, MOVED, Perturbation, perturbed
+from asymptotics.formula.arrays.switches import Switch, switched
 from asymptotics.numerics.arithmetic import (
     Arithmetic,
     arithmetic_of,
@@ -139,6 +140,11 @@ class Model(Copyable):
             self.size > MOST_COLLOCATED or self.size * self._dataset.n > MOST_GRADIENT_ENTRIES
         )
         return is_large and not self.is_linear
+
+    @cached_property
+    def switched(self) -> tuple[Node, list[Switch]] | None:
+        """Its score as a smooth formula, if it has kinks and they can be followed."""
+        return switched(self._score, self.inputs) if self.has_kinks else None
 
     @cached_property
     def entry_names(self) -> list[str]:

@@ -22,6 +22,7 @@ from asymptotics.problem.norms import L2, Norm
 from asymptotics.problem.numeric.tail import NumericTail
 from asymptotics.problem.objectives import Objective
 from asymptotics.problem.schedule import StepSchedule
+from asymptotics.problem.pieces import Piecewise
 from asymptotics.problem.ties import Ties, ties_of
 
 MOST_DIGITS = 100
@@ -130,6 +131,8 @@ class Problem:
     @cached_property
     def ties(self) -> Ties:
         """Under a rule that treats all entries alike."""
+        if self.model.has_kinks:  # one θ shows the gradient of one piece only
+            return Ties(np.arange(self.model.size), np.ones(self.model.size, int))
         return ties_of(self.rough_rows, self.objective, self.start, self.unit)
 
     @property
@@ -143,6 +146,10 @@ class Problem:
     def margins_at(self, theta: Floats) -> Floats:
         with np.errstate(all="ignore"):
             return self.rough_rows.margins(theta[None])[0]
+
+    @cached_property
+    def piecewise(self) -> Piecewise:
+        return Piecewise(self.model)
 
     @cached_property
     def rough_rows(self) -> ModelRows:

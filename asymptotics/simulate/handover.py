@@ -14,14 +14,18 @@ from asymptotics.problem.rules.rule import Rule
 from asymptotics.problem.training import MOST_STEPS, Checkpoint, Problem
 from asymptotics.simulate.collocation.averaged import AveragedSteps, Sampling
 from asymptotics.simulate.collocation.penalty import Continuation
+from asymptotics.simulate.collocation.sliding import Sliding
 from asymptotics.simulate.collocation.solver import Collocation
 from asymptotics.simulate.collocation.state import System
-from asymptotics.simulate.limits import FLOAT_DIGITS, step_cost
+from asymptotics.simulate.limits import FLOAT_DIGITS, affordable_steps, step_cost
 
 BRIDGED_FROM = 10**6
 """For the paper's rules, whose inequalities are checked at each real step."""
 NEAR = 4
 """A horizon within this factor of the real steps is reached by real steps."""
+FIRST_CHATTER_TEST, CHATTER, MOST_CHATTER = 25_000, 1e-6, 1e-3
+"""The length of a step over ‖θ‖, were no terms to cancel in it: that at which a model with kinks
+skips ahead, and the most if more real steps cannot be afforded."""
 UNKNOWN = 1e300
 """For a monitored sum that is no longer kept."""
 LAGS, LEAST_STEPS = 300, 2000
@@ -149,7 +153,35 @@ class OnceSettled(HandOver):
         ]
 
 
+class OnceSmall(HandOver):
+    """For a model with kinks: when a step is too short to matter. The flow has no steps."""
+
+    def at_start(self) -> Collocation | None:
+        start = self.problem.start
+        return None if self.rule.discrete else Sliding(System(self.problem), 0, start, start)
+
+    def next_try(self, t: float, log_horizon: arb) -> float | None:
+        goal = max(2 * t, FIRST_CHATTER_TEST)
+        return None if log_horizon < math.log(NEAR * goal) else goal
+
+    def attempt(self, t: float, real: Checkpoint) -> Collocation | None:
+        problem, theta = self.problem, floats(real.theta)
+        margins, rows = problem.start_margins * 0 + problem.margins_at(theta), problem.rough_rows
+        weights = problem.objective.weights(margins[None])[0]
+        chatter = float(problem.training.step) * np.abs(weights) @ rows.lengths(theta) / np.linalg.norm(theta)
+        is_last = 2 * t > affordable_steps(problem, self.rule) / (1 if margins.min() > 0 else 5)
+        if margins.min() > 0 and chatter < (MOST_CHATTER if is_last else CHATTER):
+            offsets = np.random.default_rng(0).normal(size=len(theta))
+            return Sliding(System(problem), int(t), theta, floats(real.shadow) + chatter * offsets * np.abs(theta))
+        if is_last:
+            how = "its steps are too long to skip" if margins.min() > 0 else "the model has not separated the data"
+            raise SolverFailure(f"after {t:,} steps {how}")
+        return None
+
+
 def handover_for(problem: Problem, rule: Rule) -> HandOver:
+    if rule.follows_flow and problem.model.has_kinks:
+        return OnceSmall(problem, rule)
     if isinstance(rule.long_run, Flow) and rule.long_run.averages is not None:
         return OnceSettled(problem, rule)
     if rule.follows_flow:

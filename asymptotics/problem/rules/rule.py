@@ -192,7 +192,7 @@ class Rule:
         model = problem.model
         causes = {
             "the model is not homogeneous, of a positive degree": not model.is_homogeneous,
-            "the model has kinks": model.has_kinks,
+            "the model has jumps": model.has_kinks and model.switched is None,
             "a model has laws under gd and flow only": self.declared != Flow(),
             "a model has no law with --schedule": problem.training.schedule,
             "the loss does not fall for ever": not problem.objective.has_tail,

@@ -29,13 +29,13 @@ def first_crossing(
     lowest = room.min(axis=0)
     room = room[:, lowest < np.minimum(0.05 * np.ptp(room, axis=0), 1)]
     grid = np.linspace(0, interval, 65)
-    values = _interpolate(offsets, room, grid)
+    values = interpolate(offsets, room, grid)
     crossing_rows = np.maximum(-values, 0).sum(axis=0) * grid[1] > tolerance
     if not crossing_rows.any():
         return None
     room = room[:, crossing_rows]
     for _ in range(4):
-        values = _interpolate(offsets, room, grid).min(axis=1)
+        values = interpolate(offsets, room, grid).min(axis=1)
         last_inside = max(int(np.argmax(values < 0)) - 1, 0)
         (left, right), (above, below) = (a[last_inside : last_inside + 2] for a in (grid, values))
         grid = np.linspace(left, right, 65)
@@ -45,7 +45,7 @@ def first_crossing(
     return float(min(crossing + overshoot, interval * (1 - 1e-9)))
 
 
-def _interpolate(nodes: Floats, values: Floats, points: Floats) -> Floats:
+def interpolate(nodes: Floats, values: Floats, points: Floats) -> Floats:
     """Lagrange's product form, which keeps its relative accuracy beside a node."""
     same = np.eye(len(nodes), dtype=bool)
     factors = (points[:, None, None] - nodes) / np.where(same, 1, nodes[:, None] - nodes)

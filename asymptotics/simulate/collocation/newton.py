@@ -6,11 +6,11 @@ unknowns too, tied to θ by z = level − f(u), as in a primal-dual interior-poi
 then stay moderate while θ converges, and the last stretch's values are guess enough.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from asymptotics.numerics.arithmetic import Arithmetic, Float64, floats
+from asymptotics.numerics.arithmetic import Arithmetic, Float64, floats, length
 from asymptotics.numerics.precision import Array, Floats
 from asymptotics.problem.margins import ModelRows
 from asymptotics.simulate.collocation.accuracy import Requirements
@@ -23,6 +23,10 @@ from asymptotics.simulate.collocation.state import System
 MOST_ITERATIONS = 14
 SLIGHT_SHARE = 1e-16
 STALE_PRECONDITIONER = 0.5
+RETURN = 0.01
+"""The least σ in which a held switch is brought to its kink."""
+HOLDING = 1e13
+"""The stiffness that stands for holding one, in the linear system only."""
 VANISHED = -1e5
 """A log-weight that is zero at any precision we use."""
 
@@ -33,6 +37,8 @@ class Unknowns:
 
     velocity: Array
     log_weights: Array
+    forces: Array = field(default_factory=lambda: np.zeros((1, 0)))
+    """On the kinks that a model holds."""
 
 
 class Equations:
@@ -43,8 +49,12 @@ class Equations:
         pieces: Array | None,
         frame: Frame,
         required: Requirements,
+        smooth: ModelRows | None = None,
     ) -> None:
-        """`pieces` holds each row to one piece of f; with None it uses the piece it is in."""
+        """`pieces` holds each row to one piece of f; with None it uses the piece it is in. `smooth`
+        does the like for a model with kinks, and has those that are held as further rows."""
+        self._smooth = smooth or rows
+        self.held = len(self._smooth.indices) - len(rows.indices)
         self.system, self.rows, self.frame, self.required = system, rows, frame, required
         shape = len(frame.offsets), len(rows.indices)
         self._pieces = None if pieces is None else np.broadcast_to(pieces, shape)
@@ -73,6 +83,7 @@ class Equations:
         `fresh` says that the guess has the weights of an earlier time.
         """
         smallest, budget, fresh = np.inf, MOST_ITERATIONS, fresh and not self.required.stiff
+        self._carried = self._carried_from(start)
         while budget:
             try:
                 guess, size, settled = self._iterate(start, guess, fresh)
@@ -82,12 +93,22 @@ class Equations:
                 return None
             # On ill-conditioned data the corrections stop shrinking early, at float64's own noise.
             floor = 0.1 * self.required.tolerance + 4 * self.required.noise
+            floor += 1e-14 / self.frame.offsets[0] if self.held else 0
             if settled or (self._in_floats and 0.3 * smallest < size < floor):
                 return guess
             budget -= not size < 1e-4 * smallest  # refining a hundred digits takes its time
             smallest, fresh = min(smallest, size), False
         self.precision_exhausted = self._in_floats and smallest < 1e-7
         return None
+
+    def _carried_from(self, start: Array) -> Array | None:
+        """What the held switches are to be at the nodes. They start a little off their kinks, and
+        are brought there slowly enough to need no force."""
+        if not self.held:
+            return None
+        frame, number = self.frame, self.rows.number
+        first = self._smooth.margins((start / number.scalar(length(start)))[None])[:, -self.held :]
+        return first * (1 - frame.offsets / max(frame.offsets[-1], RETURN))[:, None]
 
     def tangent(self, solution: Unknowns) -> Array:
         """The derivative of P in a rise of every level, at the solution that was found last."""
@@ -98,7 +119,7 @@ class Equations:
         """The next iterate, the size of the change in P, and whether it is the last one needed."""
         model, frame, number = self.system.model, self.frame, self.rows.number
         shapes = self.weights_at_nodes(start, guess.velocity)
-        margins = self.rows.margins(shapes)
+        margins = self._smooth.margins(shapes)[:, : len(self.rows.indices)]
         f, slope = self.system.objective.exponents(margins, self.rows.indices, self._pieces)
         wanted, log_weights = frame.level[:, None] - f, guess.log_weights
         if self.system.normalized:
@@ -108,7 +129,8 @@ class Equations:
         if not model.is_linear:
             shapes = shapes / frame.size[:, None]
         weights, old = np.exp(log_weights), floats(log_weights)
-        residual = self.rows.descent(shapes, weights)
+        pulls = np.hstack([weights, guess.forces]) if self.held else weights
+        residual = self._smooth.descent(shapes, pulls)
         if frame.filters is not None:
             move = number.matmul(frame.unfiltered, guess.velocity)
             drag, self._omitted_slope = frame.filters.drag(residual, move)
@@ -116,19 +138,26 @@ class Equations:
         residual = residual - number.matmul(frame.derivative, guess.velocity)
         if self._staleness > self._most_staleness:
             shares = self.system.objective.shares(margins, self.rows.indices)
-            self._linearise(shapes, floats(weights), slope, shares, old.max())
-        change, shift = self._solver(residual, wanted - log_weights)
+            self._linearise(shapes, floats(pulls), slope, shares, old.max())
+        mismatch, forces = wanted - log_weights, guess.forces
+        if self.held:
+            off = self._carried - self._smooth.margins(shapes)[:, -self.held :]
+            mismatch = np.hstack([mismatch, off * (frame.size / frame.reach)[:, None] * HOLDING])
+        change, shift = self._solver(residual, mismatch)
+        if self.held:
+            shift, forces = shift[:, : -self.held], forces + shift[:, -self.held :]
         taken = _restrained(old, shift, self._threshold)
-        new = Unknowns(guess.velocity + change, log_weights + taken)
+        new = Unknowns(guess.velocity + change, log_weights + taken, forces)
         size = np.abs(floats(change)).max() / max(1, np.abs(floats(new.velocity)).max())
         return new, size, self._settled(size, old, shift, taken)
 
     def _linearise(
-        self, shapes: Array, weights: Floats, slope: Array, shares: Array | None, top: float
+        self, shapes: Array, pulls: Floats, slope: Array, shares: Array | None, top: float
     ) -> None:
         is_linear, frame = self.system.model.is_linear, self.frame
         stride = frame.reach if is_linear else frame.reach * frame.size ** (self.system.degree - 1)
-        lengths = self.rows.lengths(shapes[-1])
+        every, count = self._smooth.lengths(shapes[-1]), len(self.rows.indices)
+        lengths, weights = every[:count], pulls[:, :count]
         # At this z the longest gradient adds a unit vector to the sum.
         self._unit_weight = -float(np.log(lengths.max()))
         stiffness = slope * stride[:, None]
@@ -137,14 +166,19 @@ class Equations:
         self._threshold = np.minimum(holding, max(top, self._unit_weight) + 2)
         shares = None if shares is None or floats(shares).max() < SLIGHT_SHARE else floats(shares)
         owners = self.system.dataset.owners[self.rows.indices]
-        parts = self.rows, frame, shapes, weights, stiffness
         staleness, self._staleness = self._staleness, 0
         if not is_linear:
-            self._solver, self._inexactness = Nonlinear(*parts, shares, owners, lengths).solver(
-                self.required
-            )
+            ones = np.ones((len(shapes), self.held))
+            weights = np.hstack([weights, ones])
+            stiffness = np.hstack([stiffness, self.rows.number.array(HOLDING * ones)])
+            shares = None if shares is None else np.hstack([shares, 0 * ones])
+            owners = np.append(owners, owners[-1] + 1 + np.arange(self.held))
+            parts = self._smooth, frame, shapes, weights, stiffness, shares, owners
+            nonlinear = Nonlinear(*parts, every, pulls, self.held)
+            self._solver, self._inexactness = nonlinear.solver(self.required)
+            self._inexactness += 1e3 / HOLDING if self.held else 0
             return
-        linearised = Linearised(*parts, shares, owners)
+        linearised = Linearised(self.rows, frame, shapes, weights, stiffness, shares, owners)
         self._inexactness = linearised.iterative_error(self.required)
         if not self._inexactness:
             self._solver = linearised.factorised(self.required)

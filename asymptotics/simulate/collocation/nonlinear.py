@@ -51,10 +51,15 @@ PairSolver: TypeAlias = Callable[[Floats, Floats], Pair]
 class Nonlinear(Linearisation):
     lengths: Floats
     """Of the rows' gradients, at the last node."""
+    pulls: Floats
+    """The weights, but for a held kink's, which is its force."""
+    held: int
+    """The last rows are so many held kinks."""
 
     def solver(self, required: Requirements) -> tuple[Solver, float]:
         """With the share of the residual that it leaves."""
-        heavy = self._rows_above(SLIGHT) if required.stiff else np.arange(0)
+        count = len(self.lengths)
+        heavy = self._rows_above(SLIGHT) if required.stiff else np.arange(count - self.held, count)
         if self.shapes.size + len(self.shapes) * len(heavy) <= MOST_WHOLE:
             solve, condition, error = *self._whole(heavy), 0.0
         else:
@@ -118,7 +123,7 @@ class Nonlinear(Linearisation):
 
         def rest(change: Floats) -> Floats:
             """The terms of the first equation that a sweep leaves out."""
-            moved, bent = rows.varied(shapes, self.weights * self._turn[:, None], change)
+            moved, bent = rows.varied(shapes, self.pulls * self._turn[:, None], change)
             pushed = rows.descent(shapes, self._pushes(heavy, moved))
             return (derivative - lower) @ change + pushed - bent
 
@@ -204,4 +209,4 @@ class Nonlinear(Linearisation):
 
     @cached_property
     def _hessians(self) -> Floats:
-        return self.rows.in_floats.hessians(self._shapes, self.weights * self._turn[:, None])
+        return self.rows.in_floats.hessians(self._shapes, self.pulls * self._turn[:, None])

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from flint import arb
@@ -144,6 +144,16 @@ def _rank(rows: Floats) -> int:
     return int(np.linalg.matrix_rank(rows / np.where(sizes > 0, sizes, 1)))
 
 
+class Sides(NamedTuple):
+    """Of a model's kinks, by switch and point."""
+
+    slopes: Floats
+    """nan for one that was not followed."""
+    rates: Floats
+    ahead: float
+    """The σ until the next is reached."""
+
+
 @dataclass(frozen=True)
 class State:
     number: Arithmetic
@@ -158,6 +168,7 @@ class State:
     bend: arb = ZERO
     settling: int = 0
     """Positive just after a model's supports have changed."""
+    sides: Sides | None = None
 
     def held_in(self, number: Arithmetic) -> "State":
         return replace(
@@ -179,6 +190,9 @@ class LocalAnalysis:
     unit:       the size below which an entry of θ is held to an absolute error
     resting:    the rows whose weight is not falling with time, if the data may not be separable
     """
+
+    tried: Floats | None = None
+    """The slopes at a model's kinks, in the last try to go on from here."""
 
     def __init__(self, system: System, clock: Clock, step: Schedule | None, state: State) -> None:
         self.system, self.state = system, state

@@ -60,24 +60,28 @@ class Stretch:
         self.breaks = self.number.array(balls(self.system.objective.tail.breaks))
         self.margins = self.number.array(local.margins)
         self.pieces = self._pieces()
+        self.smooth = self.rows
+        """The rows as the equations have them."""
 
     def cross(self, stages: int) -> Attempt:
         theta = self.state.theta
-        low, high = self._equations(stages), self._equations(stages + 1)
-        has_arrivals = self.local.arrivals is not None and len(self.local.arrivals.arrived) > 0
-        rough = low.solve(theta, self._guess(low), fresh=not has_arrivals)
-        if rough is None:
-            return Attempt(precision_exhausted=low.precision_exhausted)
+        if isinstance(found := self._first_solution(stages), Attempt):
+            return found
+        low, rough = found
         if (kink := self._kink(low, rough)) is not None:
             return Attempt(kink=kink)
+        high = self._equations(stages + 1)
         fine = high.solve(theta, self._raised(rough, stages + 1))
         if fine is None:
             return Attempt(precision_exhausted=high.precision_exhausted)
+        if objection := self._checked(high, fine):
+            return objection
         end, rough_end = high.end(theta, fine), low.end(theta, rough)
         motion = high.frame.derivative[-1] @ fine.velocity
         velocity = self.number.exact(motion * self.number.scalar(high.frame.end_slope))
         log_weights, settling = floats(fine.log_weights[-1]), max(self.state.settling - 1, 0)
-        if self.local.arrivals and supports_change(self.local.log_weights, log_weights):
+        is_turning = self._is_turning or supports_change(self.local.log_weights, log_weights)
+        if self.local.arrivals and is_turning:
             settling = SETTLING + 1
         error = self._error(end, rough_end, velocity, None if settling else log_weights)
         if not error <= self.span.most_error:
@@ -87,10 +91,29 @@ class Stretch:
         state = replace(self._arrive(end, velocity, self.number.exact(shadow)), settling=settling)
         return Attempt(state, error, path=partial(high.frame.path, theta, fine.velocity))
 
+    def _first_solution(self, stages: int) -> tuple[Equations, Unknowns] | Attempt:
+        low, arrivals = self._equations(stages), self.local.arrivals
+        fresh = arrivals is None or not len(arrivals.arrived)
+        rough = low.solve(self.state.theta, self._guess(low), fresh)
+        return (low, rough) if rough else Attempt(precision_exhausted=low.precision_exhausted)
+
+    def _checked(self, equations: Equations, solution: Unknowns) -> Attempt | None:
+        """Why the higher order's solution will not do, apart from its error."""
+        return None
+
+    @property
+    def _is_turning(self) -> bool:
+        """Whether θ's velocity jumps at the start."""
+        return False
+
+    def _shadow_start(self, equations: Equations, solution: Unknowns) -> Array:
+        return self.state.shadow
+
     def _shadow(self, equations: Equations, solution: Unknowns, rough: Array) -> Array | None:
         """A model's may change its supports at another time. Then it is followed to first order,
         from a start so much nearer that it does not."""
-        number, theta, shadow = self.number, self.state.theta, self.state.shadow
+        number, theta = self.number, self.state.theta
+        shadow = self._shadow_start(equations, solution)
         share = number.scalar(arb(1))
         if (found := equations.solve(shadow, solution)) is None and self.local.arrivals:
             apart = length(shadow - theta) / self.local.norm * arb(2) ** self.local.stiffness
@@ -107,8 +130,9 @@ class Stretch:
 
         if self.system.model.is_linear or isinstance(number, Float64):
             return combined(*ends)
-        wanted = combined(*self.rows.margins(ends))
-        return self._straightened(combined(*ends), wanted, floats(solution.log_weights[-1]))
+        ends /= (size := number.scalar(length(ends[-1]).mid()))
+        wanted, log_weights = combined(*self.smooth.margins(ends)), floats(solution.log_weights[-1])
+        return self._straightened(combined(*ends), wanted, log_weights) * size
 
     def _error(
         self, end: Array, rough: Array, velocity: Array, log_weights: Floats | None
@@ -149,21 +173,22 @@ class Stretch:
     def _straightened(self, shadow: Array, wanted: Array, log_weights: Floats) -> Array:
         """A model's margins are curved, so moving the shadow by an error ε moves them by ε² too,
         which would hide the gap. This takes that part out again, on the heavy rows."""
-        number, size, last = self.number, length(shadow), arb.pos_inf()
+        number, last = self.number, arb.pos_inf()
         heavy = np.flatnonzero(log_weights > log_weights.max() - HEAVY_WITHIN)
-        gradients = self.rows.take(heavy).gradients(floats(shadow / number.scalar(size))[None])[0]
-        inverse, gain = np.linalg.pinv(gradients, 1e-9), size ** (1 - self.system.degree)
+        heavy = np.append(heavy, np.arange(len(log_weights), len(wanted)))
+        gradients = self.smooth.take(heavy).gradients(floats(shadow)[None])[0]
+        inverse = np.linalg.pinv(gradients, 1e-9)
         while True:
-            miss = number.exact(wanted - self.rows.margins(shadow[None])[0])[heavy]
+            miss = number.exact(wanted - self.smooth.margins(shadow[None])[0])[heavy]
             if not 0 < (left := length(miss)) < last / 10:
                 return shadow
             # As a sum of the gradients, so that a tiny parameter gets a tiny part of it.
             move = number.array(inverse @ floats(miss / number.scalar(left)) @ inverse @ gradients)
-            shadow, last = number.exact(shadow + move * number.scalar(left * gain)), left
+            shadow, last = number.exact(shadow + move * number.scalar(left)), left
 
     def _equations(self, stages: int) -> Equations:
         frame = Frame(self.span, radau(stages, self.number))
-        return Equations(self.system, self.rows, self.pieces, frame, self.required)
+        return Equations(self.system, self.rows, self.pieces, frame, self.required, self.smooth)
 
     def _shifted(self, margins: Array) -> Array:
         return self.system.objective.shifted(margins, self.rows.indices)
@@ -195,14 +220,17 @@ class Stretch:
         if (resting := self.local.resting).any():
             f = self.number.array(self.local.f[resting])
             log_weights[:, resting] = floats(equations.frame.level[:, None] - f)
-        return Unknowns(number.exact(now + offsets[:, None] * drift), number.array(log_weights))
+        forces = number.array(np.zeros((len(offsets), equations.held)))
+        velocity = number.exact(now + offsets[:, None] * drift)
+        return Unknowns(velocity, number.array(log_weights), forces)
 
     def _raised(self, rough: Unknowns, stages: int) -> Unknowns:
         number, raising = self.number, radau(stages, self.number).raising
         old = floats(rough.log_weights)
         log_weights = np.clip(floats(raising) @ old, old.min(axis=0) - 1, old.max(axis=0) + 1)
         velocity = number.exact(number.matmul(raising, rough.velocity))
-        return Unknowns(velocity, number.array(log_weights))
+        forces = number.array(floats(raising) @ floats(rough.forces))
+        return Unknowns(velocity, number.array(log_weights), forces)
 
     def _kink(self, equations: Equations, solution: Unknowns) -> float | None:
         if self.pieces is None:

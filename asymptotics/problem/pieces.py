@@ -1,0 +1,139 @@
+"""A model with kinks, on one smooth piece of it.
+
+A `Piece` gives each switch of each point a slope, 0 or 1, or holds it at its kink. The switches
+that are held count as further rows, after the margins, whose values are to be zero.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from asymptotics.formula.arrays import graph
+from asymptotics.formula.arrays.derivative import gradients, on_many
+from asymptotics.formula.arrays.graph import Node, put, reshape, take, variable
+from asymptotics.numerics.arithmetic import FLOAT64, Arithmetic, floats
+from asymptotics.numerics.precision import Array, Floats
+from asymptotics.problem.margins import LinearMap, ModelRows
+from asymptotics.problem.models import Model, Scoring
+
+HELD = 0.5
+"""The slope that marks a switch as held. A force along ∇z makes up the rest of its own."""
+
+
+class Piecewise(Model):
+    """Its columns end with a point's slopes. Its values are the scores, the switches, and a zero."""
+
+    def __init__(self, model: Model) -> None:
+        assert model.switched is not None
+        self.__dict__.update(model.__dict__, _predictor=None, _graphs={}, _interpreters={})
+        smooth, switches = model.switched
+        self.kinks = sum(each.z.size for each in switches)
+        """Of one point."""
+        self._switches, self._forces = switches, dict[int, Node]()
+        self._score = _stacked([smooth, *(each.z for each in switches)], 1)
+
+    def scoring(self, count: int) -> Scoring:
+        columns, value, probes = self._with_probes(count)
+        return Scoring(columns, *graph.substituted([value], {probes: 0}))
+
+    def forces(self, theta: Floats, seed: Floats, columns: Floats) -> Floats:
+        """F, by switch and point: raising a slope adds F·∇z to the gradient of seed·values."""
+        graphs, count = self._differentiated(columns), columns.shape[-1]
+        if count not in self._forces:
+            _, value, probes = self._with_probes(count)
+            found = gradients(value, reshape(graphs.seed, value.shape), [probes])
+            (self._forces[count],) = graph.substituted(found, {probes: 0})
+        others = (graphs.seed, seed), *graphs.given(columns)
+        return self._evaluate([self._forces[count]], theta, *others).reshape(-1, self.kinks, count)
+
+    def _with_probes(self, count: int) -> tuple[Node, Node, Node]:
+        width, outputs = self._x.size, self.outputs
+        columns = variable("columns", (width + outputs + 1 + self.kinks, count))
+        probes, slopes = variable("probes", (self.kinks, count)), [x.slope for x in self._switches]
+        many = _parted(columns, [self._x, self._y, factor := variable("factor"), *slopes])
+        many |= _parted(probes, [each.probe for each in self._switches])
+        is_score = np.arange(self._score.size) < outputs
+        scaled = self._score * graph.where(graph.constant(is_score * 1.0), factor, 1)
+        return columns, on_many(scaled, many), probes
+
+
+def _stacked(parts: list[Node], zeros: int) -> Node:
+    ends = np.cumsum([0, *(each.size for each in parts)]).tolist()
+    placed = (
+        put(reshape(x, (x.size,)), range(first, first + x.size), ends[-1] + zeros)
+        for x, first in zip(parts, ends, strict=False)
+    )
+    return sum(placed, graph.constant(0))
+
+
+def _parted(whole: Node, parts: list[Node]) -> dict[Node, Node]:
+    ends = np.cumsum([0, *(each.size for each in parts)]).tolist()
+    return {
+        x: reshape(take(whole, range(first, first + x.size)), (*x.shape, whole.shape[-1]))
+        for x, first in zip(parts, ends, strict=False)
+    }
+
+
+class PieceRows(ModelRows):
+    """Row r is value `picks[0, r]` less value `picks[1, r]` of the point in column `picks[2, r]`."""
+
+    model: Piecewise
+
+    def __init__(self, model: Piecewise, number: Arithmetic, columns: Array, picks: Array) -> None:
+        self.model, self.number, self._columns, self._picks = model, number, columns[None], picks
+        self.indices = np.arange(picks.shape[1])
+
+    @classmethod
+    def of(cls, model: Piecewise, rows: ModelRows, slopes: Floats) -> "PieceRows":
+        """`slopes` has a column for each point of these rows."""
+        own = model.columns(rows.number, rows.indices)
+        zero, count = model.outputs + model.kinks, len(rows.indices)
+        margins = [np.zeros(count, int), np.full(count, zero), np.arange(count)]
+        if pairs := rows.dataset.pairs and rows.dataset.pairs.take(rows.indices)[1]:
+            margins = [pairs.own, pairs.rival, pairs.points]
+        switches, points = np.nonzero(slopes == HELD)
+        held = [model.outputs + switches, np.full(len(points), zero), points]
+        columns = np.vstack([own, rows.number.array(slopes)])
+        return cls(model, rows.number, columns, np.hstack([margins, held]))
+
+    @cached_property
+    def in_floats(self) -> "PieceRows":
+        if self.number == FLOAT64:
+            return self
+        return PieceRows(self.model, FLOAT64, floats(self._columns[0]), self._picks)
+
+    def take(self, places: Array) -> "PieceRows":
+        return PieceRows(self.model, FLOAT64, self.in_floats._columns[0], self._picks[:, places])
+
+    def switches(self, thetas: Array) -> Array:
+        """Indexed by θ, switch and point."""
+        values = self.model.values(thetas, self._columns)
+        return values.reshape(len(thetas), -1, self._columns.shape[-1])[:, self.model.outputs : -1]
+
+    def forces(self, thetas: Floats, weights: Floats) -> Floats:
+        return self.model.forces(thetas, self._map.transposed(weights), self._columns)
+
+    @cached_property
+    def _map(self) -> LinearMap:
+        count = self._columns.shape[-1]
+        plus, minus = self._picks[:2] * count + self._picks[2]
+
+        def transposed(weights: Array) -> Array:
+            seeds = self.number.array(np.zeros((len(weights), self._height * count)))
+            seeds[:, minus] = -weights
+            np.add.at(seeds.T, plus, weights.T)
+            return seeds
+
+        return LinearMap(lambda x: self.number.exact(x[:, plus] - x[:, minus]), transposed)
+
+    @cached_property
+    def _one_by_one(self) -> tuple[Array, Array]:
+        (plus, minus, points), values = self._picks, np.arange(self._height)
+        seeds = (values == plus[:, None]) * 1.0 - (values == minus[:, None])
+        return self.number.array(seeds), np.moveaxis(self._columns, -1, 1)[:, points, :, None]
+
+    @property
+    def _height(self) -> int:
+        return self.model.outputs + self.model.kinks + 1
