@@ -82,7 +82,8 @@ def gap_term(point: KKTPoint, mode: Mode, samples: Sequence[Sample]) -> GapTerm:
 
 
 def is_near(sample: Sample) -> bool:
-    return sample.to_limit is not None and bool(sample.to_limit.angle < NEAR)
+    place = sample.to_limit
+    return place is not None and not place.turned and bool(place.angle < NEAR)
 
 
 def departure(setting: Setting, last: Sample) -> Departure | None:

@@ -10,7 +10,7 @@ from flint import arb
 
 from asymptotics.numerics.precision import Array, Floats, precision
 from asymptotics.problem.norms import Norm
-from asymptotics.problem.training import LossHistory
+from asymptotics.problem.training import Sides, LossHistory
 
 
 class Scatter(NamedTuple):
@@ -37,6 +37,7 @@ class ModelSample(NamedTuple):
     """θ and its shadow, exactly."""
     weights: Floats | None = None
     """In proportion to each row's in the gradient, if the run follows the flow."""
+    sides: Sides | None = None
 
 
 class LimitSample(NamedTuple):
@@ -51,6 +52,8 @@ class LimitSample(NamedTuple):
     """How far the supports' shares of the gradient are from their limits, in all."""
     outside: float
     """The other rows' share."""
+    turned: int = 0
+    """The supports' switches that are on another side than in the limit."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -57,7 +57,7 @@ class Setting:
     def reads_limit(self) -> bool:
         """Whether θ/‖θ‖ is expected to tend to a KKT point, and that is looked for."""
         is_fast = self.derivation.kind == "super-polynomial"
-        return self.is_judged and is_fast and self.rule.follows_flow and not (self.model.is_linear or self.model.has_kinks)
+        return self.is_judged and is_fast and self.rule.follows_flow and not self.model.is_linear
 
     @property
     def gap(self) -> Side:

@@ -151,6 +151,9 @@ def of_the_direction(setting: Setting) -> Iterator[SmallParameter]:
         yield SmallParameter(name, share("imbalance"), power=power)
     name = "the share of the gradient from rows that are no supports in the limit"
     yield SmallParameter(name, share("outside"), Decay.EXPONENTIAL)
+    if setting.model.has_kinks:
+        name = "the number of the supports' switches that have yet to change sides"
+        yield SmallParameter(name, share("turned"), Decay.EXPONENTIAL)
 
 
 def _of_the_limit(setting: Setting, point: KKTPoint) -> SmallParameter:

@@ -4,13 +4,11 @@ A `Piece` gives each switch of each point a slope, 0 or 1, or holds it at its ki
 that are held count as further rows, after the margins, whose values are to be zero.
 """
 
-from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from asymptotics.formula.arrays import graph
+from asymptotics.formula.arrays import analysis, graph
 from asymptotics.formula.arrays.derivative import gradients, on_many
 from asymptotics.formula.arrays.graph import Node, put, reshape, take, variable
 from asymptotics.numerics.arithmetic import FLOAT64, Arithmetic, floats
@@ -32,7 +30,18 @@ class Piecewise(Model):
         self.kinks = sum(each.z.size for each in switches)
         """Of one point."""
         self._switches, self._forces = switches, dict[int, Node]()
+        (self._smooth,) = graph.substituted([smooth], {each.probe: 0 for each in switches})
         self._score = _stacked([smooth, *(each.z for each in switches)], 1)
+
+    @cached_property
+    def has_one_layer_of_kinks(self) -> bool:
+        """Whether it is quadratic in θ and linear in the slopes, and its switches are linear in θ."""
+        slopes, values = [x.slope for x in self._switches], [x.z for x in self._switches]
+        is_plain = set(slopes).isdisjoint(graph.ordered(values))
+        is_plain &= all(analysis.degree(z, self.inputs) == 1 for z in values)
+        once = gradients(self._smooth, variable("seed", self._smooth.shape), slopes)
+        is_plain &= set(slopes).isdisjoint(graph.ordered(once))
+        return is_plain and self.degree == 2 and analysis.is_polynomial(self._score, self.inputs)
 
     def scoring(self, count: int) -> Scoring:
         columns, value, probes = self._with_probes(count)
@@ -57,6 +66,14 @@ class Piecewise(Model):
         is_score = np.arange(self._score.size) < outputs
         scaled = self._score * graph.where(graph.constant(is_score * 1.0), factor, 1)
         return columns, on_many(scaled, many), probes
+
+
+def groups_of(links: Array) -> list[Array]:
+    """The connected components of a symmetric relation."""
+    from scipy.sparse.csgraph import connected_components
+
+    count, labels = connected_components(links, directed=False) if len(links) else (0, links)
+    return [np.flatnonzero(labels == k) for k in range(count)]
 
 
 def _stacked(parts: list[Node], zeros: int) -> Node:
@@ -87,7 +104,9 @@ class PieceRows(ModelRows):
 
     @classmethod
     def of(cls, model: Piecewise, rows: ModelRows, slopes: Floats) -> "PieceRows":
-        """`slopes` has a column for each point of these rows."""
+        """`slopes` has a column for each point of these rows, or for each of the data."""
+        if slopes.shape[1] > len(points := np.unique(rows.dataset.owners[rows.indices])):
+            slopes = slopes[:, points]
         own = model.columns(rows.number, rows.indices)
         zero, count = model.outputs + model.kinks, len(rows.indices)
         margins = [np.zeros(count, int), np.full(count, zero), np.arange(count)]

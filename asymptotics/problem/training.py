@@ -194,6 +194,19 @@ class LossHistory(NamedTuple):
     """The least loss from which a step went up."""
 
 
+class Sides(NamedTuple):
+    """Of a model's kinks, by switch and point."""
+
+    slopes: Floats
+    """As in `pieces`; nan where the point has too little weight for it to be followed."""
+    rates: Floats
+    """Of the switches."""
+    ahead: float
+    """The σ until the next kink is reached."""
+    branched: arb | None
+    """The first log t at which the flow was not unique."""
+
+
 @dataclass(frozen=True)
 class Checkpoint:
     """The parameters at one time, with the simulator's estimate of their error.
@@ -213,6 +226,7 @@ class Checkpoint:
     """If steps were replaced by their average: samples of the error that this leaves in w, a row
     each. Their root mean square bounds it, in any one direction."""
     losses: LossHistory | None = None
+    sides: Sides | None = None
 
     def exact(self) -> "Checkpoint":
         """Without the radii that arithmetic has left on its balls."""

@@ -166,10 +166,10 @@ class OnceSmall(HandOver):
 
     def attempt(self, t: float, real: Checkpoint) -> Collocation | None:
         problem, theta = self.problem, floats(real.theta)
-        margins, rows = problem.start_margins * 0 + problem.margins_at(theta), problem.rough_rows
+        margins, rows = problem.margins_at(theta), problem.rough_rows
         weights = problem.objective.weights(margins[None])[0]
         chatter = float(problem.training.step) * np.abs(weights) @ rows.lengths(theta) / np.linalg.norm(theta)
-        is_last = 2 * t > affordable_steps(problem, self.rule) / (1 if margins.min() > 0 else 5)
+        is_last = 2 * t > affordable_steps(problem, self.rule) / (1 if margins.min() > 0 else 50)
         if margins.min() > 0 and chatter < (MOST_CHATTER if is_last else CHATTER):
             offsets = np.random.default_rng(0).normal(size=len(theta))
             return Sliding(System(problem), int(t), theta, floats(real.shadow) + chatter * offsets * np.abs(theta))

@@ -6,10 +6,10 @@ import numpy as np
 from flint import arb
 
 from asymptotics.numerics.arithmetic import floats, length
-from asymptotics.numerics.precision import precision
+from asymptotics.numerics.precision import Floats, precision
 from asymptotics.predict.references.stationary import RunPoint, limit_from
 from asymptotics.predict.references.stationary.point import KKTPoint
-from asymptotics.predict.sample import LimitSample, Sample
+from asymptotics.predict.sample import LimitSample, ModelSample, Sample
 from asymptotics.predict.setting import Setting
 
 EARLIER = 0.85
@@ -24,8 +24,14 @@ def read_limit(setting: Setting, samples: list[Sample]) -> KKTPoint | None:
     found = [each.model for each in (earlier[-1], last)]
     if not (last.separated and all(x and x.weights is not None for x in found)):
         return None
-    readings = [RunPoint(x.pair[0], floats(x.weights)) for x in found if x]
+    readings = [RunPoint(x.pair[0], floats(x.weights), _slopes(x)) for x in found if x]
+    if setting.model.has_kinks and any(each.slopes is None for each in readings):
+        return None
     return limit_from(setting.problem, readings, last.bits, setting.point)
+
+
+def _slopes(sample: ModelSample) -> Floats | None:
+    return None if sample.sides is None else np.nan_to_num(sample.sides.slopes)
 
 
 def placed(sample: Sample, point: KKTPoint | None) -> Sample:
@@ -44,4 +50,8 @@ def placed(sample: Sample, point: KKTPoint | None) -> Sample:
     shares = model.weights / model.weights.sum()
     imbalance = float(np.abs(shares[point.supports] - floats(point.dual)).sum())
     outside = float(np.delete(shares, point.supports).sum())
-    return replace(sample, to_limit=LimitSample(gap, angle, offsets, scale, imbalance, outside))
+    place = LimitSample(gap, angle, offsets, scale, imbalance, outside)
+    if (wanted := point.solution.slopes) is not None:
+        turned = wanted != (model.sides.slopes if model.sides else np.nan)
+        place = place._replace(turned=int(turned[:, point.problem.dataset.owners[point.supports]].sum()))
+    return replace(sample, to_limit=place)

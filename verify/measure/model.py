@@ -24,7 +24,7 @@ class AtCheckpoint:
     """Use it at the sample's precision."""
 
     def __init__(self, checkpoint: Checkpoint, problem: Problem, skips: bool) -> None:
-        self._skips = skips
+        self._skips, self._sides = skips, checkpoint.sides
         self._problem, self._ulp = problem, arb(2) ** -checkpoint.bits
         self._number = FLOAT64 if checkpoint.bits <= FLOAT64.bits else Balls(checkpoint.bits + 64)
         theta, shadow = balls(checkpoint.theta), balls(checkpoint.shadow)
@@ -50,7 +50,7 @@ class AtCheckpoint:
         norm, margin, share = (
             widened(a.mid(), b.mid(), self._ulp * a) for a, b in (norms, least, normalized)
         )
-        return ModelSample(entries, norm, margin, share, model.extent(theta), self._thetas)
+        return ModelSample(entries, norm, margin, share, model.extent(theta), self._thetas, sides=self._sides)
 
     @cached_property
     def margins(self) -> Margins:

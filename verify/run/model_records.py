@@ -93,6 +93,8 @@ def limit_record(setting: Setting, samples: Sequence[Sample], digits: int) -> Li
         fading=_fading(setting.model, point.vanishing, samples),
         predictor_norm=name,
         predictor_margin=None if margin is None else decimal(margin, 12),
+        kinks_held=point.kinks[0],
+        better_neuron=_better_neuron(point),
         is_near=is_near(last),
         leaves=leaves
         and DepartureRecord(leaves.entries, leaves.log_t and decimal(leaves.log_t, 2)),
@@ -101,6 +103,14 @@ def limit_record(setting: Setting, samples: Sequence[Sample], digits: int) -> Li
             for key in ("limit_gap", "limit_angle")
         },
     )
+
+
+def _better_neuron(point: KKTPoint) -> dict[str, str]:
+    if (best := point.best_neuron) is None or point.kind is PointKind.GLOBAL:
+        return {}
+    entries = max(best.entries, key=lambda group: bool(np.isin(group, point.vanishing).all()))
+    names = (point.problem.model.entry_names[j] for j in entries)
+    return {name: decimal(round(x, 6), 6) for name, x in zip(names, best.direction.tolist(), strict=True)}
 
 
 def _gap_exponent(point: KKTPoint) -> str | None:

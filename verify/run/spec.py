@@ -184,7 +184,7 @@ def _default_digits(problem: Problem, rule: Rule) -> int:
     model, dataset = problem.model, problem.dataset
     work = dataset.d * (model.degree or 1) ** 3 if model.is_product else model.size
     is_small = dataset.n * work <= SMALL_DATA
-    is_costly = rule.follows_flow and problem.tail.oscillates
+    is_costly = rule.follows_flow and (problem.tail.oscillates or model.has_kinks)
     digits = MANY_DIGITS if is_small and not is_costly else FEW_DIGITS
     return min(digits, limits.most_digits(problem, rule) or digits)
 

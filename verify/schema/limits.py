@@ -6,7 +6,7 @@ from msgspec import field
 
 from verify.schema.base import Count, Real, Record
 
-LimitKind: TypeAlias = Literal["global", "local", "saddle", "undecided"]
+LimitKind: TypeAlias = Literal["global", "local", "stationary", "saddle", "undecided"]
 
 
 class DepartureRecord(Record, frozen=True):
@@ -44,6 +44,9 @@ class LimitRecord(Record, frozen=True, omit_defaults=False):
     predictor_norm: str | None = None
     predictor_margin: Real | None = None
     """The max margin of all linear predictors in that norm, if the limit's predictor has it."""
+    kinks_held: Count = 0
+    better_neuron: dict[str, Real] = field(default_factory=dict)
+    """If one would raise the margin: its entries, as those of a neuron of this model."""
     is_near: bool = False
     """Whether the run ends near it."""
     leaves: DepartureRecord | None = None

@@ -22,13 +22,14 @@ from asymptotics.errors import SolverFailure
 from asymptotics.numerics.arithmetic import floats, length
 from asymptotics.numerics.precision import Array, Floats, decimal
 from asymptotics.problem.pieces import HELD, PieceRows
+from asymptotics.problem.training import Sides
 from asymptotics.simulate.collocation.accuracy import Requirements
 from asymptotics.simulate.collocation.arrivals import SETTLING
 from asymptotics.simulate.collocation.frame import TimeSpan
 from asymptotics.simulate.collocation.kinks import interpolate
 from asymptotics.simulate.collocation.newton import Equations, Unknowns
 from asymptotics.simulate.collocation.solver import Collocation
-from asymptotics.simulate.collocation.state import LocalAnalysis, Sides, State
+from asymptotics.simulate.collocation.state import LocalAnalysis, State
 from asymptotics.simulate.collocation.stretch import Attempt, Stretch
 
 MOST_CHOICES, CHOSEN_TOGETHER = 40, 4
@@ -47,6 +48,8 @@ class Reading(NamedTuple):
     wanted: Floats
     """The slope to change to."""
     attracts: Array
+    repels: Array
+    """Whether it is held, and is to leave because it no longer attracts. Either side would do."""
     rates: Floats
     """Of z at the end, with θ in units of its length at the start."""
     ahead: Floats
@@ -97,6 +100,7 @@ class SlidingStretch(Stretch):
                 return self._cut(reading) or found
             if count >= CHOSEN_TOGETHER:
                 due &= np.cumsum(due).reshape(due.shape) == 1
+            self.local.has_branched |= bool((due & reading.repels & (self.first == HELD)).any())
             holds = ~is_held & changed & reading.attracts
             self._choose(np.where(due, np.where(holds, HELD, reading.wanted), self.slopes))
             if (key := (count >= CHOSEN_TOGETHER, self.slopes.tobytes())) in met and key[0]:
@@ -140,7 +144,7 @@ class SlidingStretch(Stretch):
         followed = shares * interval > self.required.tolerance / 10
         times[~(shares * (interval - np.minimum(times, interval)) > self.soon / 10)] = np.inf
         times[:, ~followed] = np.inf
-        wanted = 1 - self.slopes
+        wanted, repels = 1 - self.slopes, np.zeros(is_held.shape, bool)
         if is_held.any():
             own = HELD + floats(solution.forces) / forces[:, is_held]
             own = np.nan_to_num(own, nan=HELD, posinf=1e9, neginf=-1e9)
@@ -148,13 +152,14 @@ class SlidingStretch(Stretch):
             low, high, sign = (
                 _first_zeros(nodes[1:], x) for x in (own + slack, 1 + slack - own, -forces[:, is_held])
             )
-            times[is_held], wanted[is_held] = interval * np.minimum(low, high), high < low
-            self._repels = (sign < np.minimum(np.minimum(low, high), 1)).any()
+            times[is_held] = interval * np.min([low, high, sign], axis=0)
+            wanted[is_held] = (high < low) & (high < sign)
+            repels[is_held] = (sign < np.minimum(low, high)) & np.broadcast_to(followed, is_held.shape)[is_held]
         basis = interpolate(nodes, np.eye(len(nodes)), np.array([1 - 1e-5, 1 + 1e-5]))
         rates = np.tensordot((basis[1] - basis[0]) / (2e-5 * interval), changes, 1)
         closing = followed & ~is_held & (side * rates < 0) & (room[-1] > 2 * noise)
         ahead = np.where(closing, room[-1] / np.abs(rates), np.inf)
-        return Reading(times, wanted, forces[0] < 0, rates, ahead, followed)
+        return Reading(times, wanted, forces[0] < 0, repels, rates, ahead, followed)
 
     def _shares(self, level: arb, end: Array, log_weights: Floats) -> Floats:
         """The most weight that each point has in the stretch, over the heaviest row's. At the end
@@ -178,17 +183,15 @@ class SlidingStretch(Stretch):
 
     def _arrive(self, end: Array, velocity: Array, shadow: Array) -> State:
         reading, shape = self._last, (self.model.kinks, len(self.system.dataset.integers))
-        if (self.slopes == HELD).any() and self._repels:
-            when = decimal(self.span.end.log(), 4)
-            raise SolverFailure(
-                f"near log t = {when} a kink that held the flow turns to repel it, so the flow is not unique"
-            )
+        branched = self.state.sides and self.state.sides.branched
+        if branched is None and self.local.has_branched:
+            branched = self.span.start.log().mid()
         slopes, rates = np.full(shape, np.nan), np.zeros(shape)
         slopes[:, self.points] = np.where(reading.followed | (self.slopes == HELD), self.slopes, np.nan)
         rates[:, self.points] = reading.rates
         ahead = float(reading.ahead[reading.ahead > self.soon].min(initial=np.inf))
         state = super()._arrive(end, velocity, shadow)
-        return replace(state, sides=Sides(slopes, rates, ahead))
+        return replace(state, sides=Sides(slopes, rates, ahead, branched))
 
 
 class Sliding(Collocation):

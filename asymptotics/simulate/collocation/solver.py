@@ -269,7 +269,7 @@ class Collocation(Copyable):
                 w, shadow = midpoints(np.array(rest) + part.parts)
         losses = self._losses.history if self._losses else None
         log_t, bits = state.time.log().mid(), state.number.bits - 1
-        return Checkpoint(log_t, w, shadow, bits, losses=losses)
+        return Checkpoint(log_t, w, shadow, bits, losses=losses, sides=state.sides)
 
     def _failure(self) -> str:
         time = self._state.time

@@ -12,7 +12,7 @@ from asymptotics.numerics.arithmetic import FLOAT64, Arithmetic, Float64, floats
 from asymptotics.numerics.precision import Array, Floats, ball, log2_size
 from asymptotics.numerics.spectrum import largest_eigenvalue
 from asymptotics.problem.margins import ModelRows
-from asymptotics.problem.training import Problem
+from asymptotics.problem.training import Problem, Sides
 from asymptotics.simulate.collocation.arrivals import LIGHT, SHARP, Arrivals
 from asymptotics.simulate.collocation.frame import Clock, NormGrowth, Schedule
 
@@ -144,16 +144,6 @@ def _rank(rows: Floats) -> int:
     return int(np.linalg.matrix_rank(rows / np.where(sizes > 0, sizes, 1)))
 
 
-class Sides(NamedTuple):
-    """Of a model's kinks, by switch and point."""
-
-    slopes: Floats
-    """nan for one that was not followed."""
-    rates: Floats
-    ahead: float
-    """The σ until the next is reached."""
-
-
 @dataclass(frozen=True)
 class State:
     number: Arithmetic
@@ -193,6 +183,7 @@ class LocalAnalysis:
 
     tried: Floats | None = None
     """The slopes at a model's kinks, in the last try to go on from here."""
+    has_branched = False
 
     def __init__(self, system: System, clock: Clock, step: Schedule | None, state: State) -> None:
         self.system, self.state = system, state

@@ -10,7 +10,9 @@ precision, and its weights and the other rows' margins are checked at that preci
     equations    Newton's method
     ascent       the climb
     point        γ, κ, the eigenvalues of A = Σ pₙ∇²qₙ(v)/(Lγ), and the kind of point
+    kinks        whether the run keeps its side of each kink on the way there
     bounds       whether any parameters do better
+    neurons      the same for one layer of kinks, at any width
 """
 
 from collections.abc import Sequence
@@ -25,6 +27,7 @@ from asymptotics.numerics.arithmetic import floats, length
 from asymptotics.numerics.precision import Array, Floats, ball, precision
 from asymptotics.predict.references.stationary.ascent import ascended
 from asymptotics.predict.references.stationary.equations import Candidate, Tangent, refined, solved
+from asymptotics.predict.references.stationary.kinks import keeps_its_piece
 from asymptotics.predict.references.stationary.point import SAME, KKTPoint, PointKind
 from asymptotics.problem.training import Problem
 
@@ -32,6 +35,7 @@ LEAST_WEIGHT = 1e-9
 """Of a row in the gradient, over the largest, for it to be tried as a support."""
 REACH = 0.05
 """The farthest that Newton's method may move a unit vector and still be taken to stay with it."""
+NEAR_ON_PIECE = 0.25
 MOST_EXCHANGES = 4
 """Of supports, after a solution has a negative weight or a row below its margin."""
 NUDGES, PROBE_BITS = (0.5, 0.12, 0.03, 1e-3), 1024
@@ -48,6 +52,7 @@ class RunPoint(NamedTuple):
 
     theta: Array
     weights: Floats
+    slopes: Floats | None
 
 
 def limit_from(
@@ -59,6 +64,8 @@ def limit_from(
         guess = _guess(problem, readings[-1])
         if not guess.unit > 0:
             return None
+        if guess.slopes is not None:
+            return _on_piece(guess, readings)
         point = _checked(guess)
         if not point and known and known.kind is PointKind.GLOBAL:
             point = _checked(_rough(known.solution))
@@ -68,10 +75,21 @@ def limit_from(
     return None
 
 
+def _on_piece(guess: Candidate, readings: Sequence[RunPoint]) -> KKTPoint | None:
+    """No way up is guessed across kinks: the run must be on its last piece, with its last supports."""
+    rough = solved(guess, NEAR_ON_PIECE)
+    if rough is None or (point := _exact(rough)) is None or any(map(len, point.wrong_rows)):
+        return None
+    if not keeps_its_piece(point, readings[-1].theta):
+        return None
+    _look_around(point, readings)
+    return point
+
+
 def _guess(problem: Problem, reading: RunPoint) -> Candidate:
-    theta, weights = reading
+    theta, weights, slopes = reading
     kept = np.where(weights > LEAST_WEIGHT * weights.max(), weights, 0)
-    return Candidate.at(problem, floats(theta / length(theta)), kept)
+    return Candidate.at(problem, floats(theta / length(theta)), kept, slopes)
 
 
 def _rough(solution: Candidate, nudge: Floats | float = 0) -> Candidate:
@@ -99,12 +117,12 @@ def _checked(guess: Candidate) -> KKTPoint | None:
         weights = np.zeros(guess.problem.dataset.n)
         weights[point.supports] = floats(point.dual)
         weights[light], weights[low] = 0, LEAST_WEIGHT
-        guess = Candidate.at(guess.problem, guess.theta, weights)
+        guess = Candidate.at(guess.problem, guess.theta, weights, guess.slopes)
     return None
 
 
 def _look_around(point: KKTPoint, readings: Sequence[RunPoint]) -> None:
-    is_unique, problem = point.tangent.rank == len(point.supports), point.problem
+    is_unique, problem = point.tangent.rank == len(point.solution.alpha), point.problem
     if len(point.flat):
         if (other := _along_flat(point)) is None or not other.gamma.overlaps(point.gamma):
             return

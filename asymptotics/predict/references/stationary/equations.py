@@ -15,10 +15,11 @@ from functools import cached_property
 import numpy as np
 from flint import arb, ctx
 
-from asymptotics.numerics.arithmetic import Balls, floats, length
+from asymptotics.numerics.arithmetic import FLOAT64, Arithmetic, Balls, floats, length
 from asymptotics.numerics.deadline import check_time
 from asymptotics.numerics.precision import Array, Floats, balls, midpoints
 from asymptotics.problem.margins import ModelRows
+from asymptotics.problem.pieces import PieceRows
 from asymptotics.problem.training import Problem
 
 FLAT = 1e-8
@@ -42,23 +43,43 @@ class Candidate:
     """Of the margins."""
     theta: Array
     alpha: Array
+    """After the supports' come the forces on the kinks that are held."""
+    slopes: Floats | None = None
+    """If the model has kinks: its piece, with a column for each point."""
 
     @classmethod
-    def at(cls, problem: Problem, theta: Floats, weights: Floats) -> "Candidate":
+    def at(cls, problem: Problem, theta: Floats, weights: Floats, slopes: Floats | None = None) -> "Candidate":
         """From a direction that separates the data, and each row's weight in the gradient."""
         theta, supports = theta / np.linalg.norm(theta), np.flatnonzero(weights > 0)
         alpha = weights[supports] / weights.sum() / float(problem.model.positive_degree)
-        return cls(problem, supports, float(problem.margins_at(theta).min()), theta, alpha)
+        found = cls(problem, supports, float(problem.margins_at(theta).min()), theta, alpha, slopes)
+        if slopes is None:
+            return found
+        own, held = np.split(found.rows.gradients(theta[None])[0], [len(alpha)])
+        forces = -np.linalg.lstsq(held.T, alpha @ own, FLAT)[0]
+        return replace(found, alpha=np.append(alpha, forces))
 
     @cached_property
     def rows(self) -> ModelRows:
-        return self.problem.rough_rows.take(self.supports)
+        return self.rows_in(FLOAT64)
+
+    @property
+    def own_slopes(self) -> Floats:
+        """Of the supports' points."""
+        assert self.slopes is not None
+        return self.slopes[:, np.unique(self.problem.dataset.owners[self.supports])]
+
+    def rows_in(self, number: Arithmetic) -> ModelRows:
+        problem = self.problem
+        rows = ModelRows(problem.model, problem.dataset, number, self.supports)
+        return rows if self.slopes is None else PieceRows.of(problem.piecewise, rows, self.slopes)
 
     def residuals(self, rows: ModelRows) -> tuple[Array, Array]:
         """Of the two equations."""
         theta, alpha = self.theta[None], self.alpha[None]
         pull = rows.descent(theta, alpha)[0] / self.unit - self.theta
-        return rows.number.exact(pull), rows.number.exact(1 - rows.margins(theta)[0] / self.unit)
+        wanted = (np.arange(len(self.alpha)) < len(self.supports)).astype(int)
+        return rows.number.exact(pull), rows.number.exact(wanted - rows.margins(theta)[0] / self.unit)
 
 
 class Tangent:
@@ -114,8 +135,7 @@ def solved(guess: Candidate, reach: float) -> Candidate | None:
 
 def refined(guess: Candidate, tangent: Tangent) -> Candidate | None:
     """To the current precision, with the residuals in balls and the steps in float64."""
-    problem, last = guess.problem, arb(1)
-    rows = ModelRows(problem.model, problem.dataset, Balls(ctx.prec), guess.supports)
+    rows, last = guess.rows_in(Balls(ctx.prec)), arb(1)
     guess = replace(guess, theta=balls(guess.theta), alpha=balls(guess.alpha))
     while True:
         pull, shortfall = guess.residuals(rows)

@@ -12,7 +12,9 @@ from asymptotics.numerics.arithmetic import Balls, floats, length
 from asymptotics.numerics.precision import Array, Floats, ball, balls, midpoints
 from asymptotics.predict.references.stationary.bounds import ROUNDING, best_norm, upper_bound
 from asymptotics.predict.references.stationary.equations import FLAT, SPARE_BITS, Candidate, Tangent
+from asymptotics.predict.references.stationary.neurons import BestNeuron, best_neuron
 from asymptotics.problem.margins import ModelRows
+from asymptotics.problem.pieces import HELD, PieceRows
 
 NEAR = 1e-7
 """A margin this near to γ, in units of its gradient, is not left to float64."""
@@ -28,6 +30,7 @@ WIDEST_MODE = 1e-3
 class PointKind(StrEnum):
     GLOBAL = "global"
     LOCAL = "local"
+    STATIONARY = "stationary"
     SADDLE = "saddle"
     UNDECIDED = "undecided"
 
@@ -55,10 +58,8 @@ class KKTPoint:
         size = length(solution.theta)
         self.direction = midpoints(solution.theta / size)
         self.gamma = solution.unit / size ** ball(self.degree) * arb(1, self.zero)
-        self.supports, self.dual = (
-            solution.supports,
-            midpoints(solution.alpha / solution.alpha.sum()),
-        )
+        alpha = solution.alpha[: len(solution.supports)]
+        self.supports, self.dual = solution.supports, midpoints(alpha / alpha.sum())
         self.excesses = self._excesses()
         """By how much each row's margin exceeds γ, over γ."""
         self.kappa = self._kappa()
@@ -136,7 +137,24 @@ class KKTPoint:
 
     @cached_property
     def gamma_upper(self) -> float | None:
+        if self.problem.model.has_kinks:
+            return self.best_neuron and max(self.best_neuron.value, float(self.gamma))
         return upper_bound(*self._in_floats, self.tangent.curvature)
+
+    @cached_property
+    def best_neuron(self) -> BestNeuron | None:
+        rows, _, p, _ = self._in_floats
+        return best_neuron(self.problem.piecewise, rows, p) if rows.model.has_kinks else None
+
+    @cached_property
+    def kinks(self) -> tuple[int, int]:
+        """Of the supports' switches that are zero here: those that a force keeps so, and the rest,
+        which a displacement can put on either side."""
+        if not isinstance(rows := self.solution.rows, PieceRows):
+            return 0, 0
+        theta, pulls = floats(self.solution.theta)[None], floats(self.solution.alpha)[None]
+        is_pressed = (self.solution.own_slopes == HELD) & (rows.forces(theta, pulls)[0] < -NEAR)
+        return int(is_pressed.sum()), int(((np.abs(rows.switches(theta)[0]) < NEAR) & ~is_pressed).sum())
 
     @cached_property
     def best_norm(self) -> tuple[str, float] | None:
@@ -150,7 +168,14 @@ class KKTPoint:
             return PointKind.UNDECIDED
         if self.gamma_upper and self.gamma_upper < float(self.gamma) * (1 + ROUNDING):
             return PointKind.GLOBAL
-        return PointKind.LOCAL if self.is_isolated else PointKind.UNDECIDED
+        if not self.is_isolated:
+            return PointKind.UNDECIDED
+        if not self.kinks[1]:
+            return PointKind.LOCAL
+        spare = self.best_neuron.entries if self.best_neuron else []
+        is_unique = self.tangent.rank == len(self.solution.alpha) and not len(self.degenerate)
+        can_rise = is_unique and any(np.isin(x, self.vanishing).all() for x in spare)
+        return PointKind.SADDLE if can_rise else PointKind.STATIONARY
 
     @cached_property
     def vanishing(self) -> Array:
@@ -159,7 +184,8 @@ class KKTPoint:
 
     @property
     def _in_floats(self) -> tuple[ModelRows, Floats, Floats, float]:
-        return self.solution.rows, floats(self.direction), floats(self.dual), float(self.gamma)
+        rows = self.problem.rough_rows.take(self.supports)
+        return rows, floats(self.direction), floats(self.dual), float(self.gamma)
 
     def _excesses(self) -> Floats:
         """Exactly 0 if that cannot be told from the truth, and never 0 by underflow."""
