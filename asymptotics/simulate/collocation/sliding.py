@@ -137,11 +137,12 @@ class SlidingStretch(Stretch):
         side = 2 * self.slopes - 1
         noise = np.abs(start).max(axis=1, keepdims=True) * 2.0 ** (12 - self.number.bits)
         changes = np.concatenate([0 * moves[:1], moves])
-        room = side * changes + np.maximum(side * start, 0) + noise
+        room = side * changes + np.maximum(side * start, 0)
         times = np.full(is_held.shape, np.inf)
         near = ~is_held & (room.min(axis=0) < 0.05 * np.ptp(room, axis=0))
+        near &= np.ptp(room, axis=0) > noise
         times[near] = interval * _first_zeros(nodes, room[:, near])
-        followed = shares * interval > self.required.tolerance / 10
+        followed = shares > self.required.tolerance / 10
         times[~(shares * (interval - np.minimum(times, interval)) > self.soon / 10)] = np.inf
         times[:, ~followed] = np.inf
         wanted, repels = 1 - self.slopes, np.zeros(is_held.shape, bool)
