@@ -37,7 +37,11 @@ def _product(depth: int) -> str:
 
 def _network(activation: str) -> Callable[[int], str]:
     def formula(depth: int) -> str:
-        return "".join(f"W{k} @ {activation}(" for k in range(depth, 1, -1)) + "W1 @ x" + ")" * (depth - 1)
+        return (
+            "".join(f"W{k} @ {activation}(" for k in range(depth, 1, -1))
+            + "W1 @ x"
+            + ")" * (depth - 1)
+        )
 
     return formula
 

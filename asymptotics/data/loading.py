@@ -6,6 +6,7 @@ from typing import Any
 
 from asymptotics.data.dataset import Dataset, Reading
 from asymptotics.data.readers.points import (
+    PACKAGED,
     Classes,
     Column,
     Columns,
@@ -25,7 +26,7 @@ _EXAMPLES: dict[str, tuple[list[list[float]], list[float]]] = {
     "generic": ([[1, 0.2, 0], [0.1, 1.5, 0], [2, 1.5, 0.7], [1.5, 0.9, -0.3]], [1, 1, 0.5]),
 }
 DEFAULT_DATASETS = tuple(_EXAMPLES)
-BUILT_IN = (*DEFAULT_DATASETS, "iris")
+BUILT_IN = (*DEFAULT_DATASETS, *PACKAGED)
 
 
 def load_dataset(

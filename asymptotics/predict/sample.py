@@ -10,7 +10,7 @@ from flint import arb
 
 from asymptotics.numerics.precision import Array, Floats, precision
 from asymptotics.problem.norms import Norm
-from asymptotics.problem.training import Sides, LossHistory
+from asymptotics.problem.training import LossHistory, Sides
 
 
 class Scatter(NamedTuple):
@@ -127,6 +127,11 @@ class Sample:
     def extent(self) -> arb:
         """The size that margins are in proportion to: ‖w‖, or if there is no predictor ‖θ‖^L."""
         return self.model.extent if self.model and not len(self.w) else self.norm
+
+    @property
+    def branched_at(self) -> arb | None:
+        """The first log t at which the flow of a model with kinks was not unique."""
+        return self.model.sides.branched if self.model and self.model.sides else None
 
     @property
     def separated(self) -> bool:

@@ -21,7 +21,7 @@ HELD = 0.5
 
 
 class Piecewise(Model):
-    """Its columns end with a point's slopes. Its values are the scores, the switches, and a zero."""
+    """Its columns end with a point's slopes. Its values are the scores, the switches and 0."""
 
     def __init__(self, model: Model) -> None:
         assert model.switched is not None
@@ -29,13 +29,14 @@ class Piecewise(Model):
         smooth, switches = model.switched
         self.kinks = sum(each.z.size for each in switches)
         """Of one point."""
+        self.first_kinks = switches[0].z.size
         self._switches, self._forces = switches, dict[int, Node]()
         (self._smooth,) = graph.substituted([smooth], {each.probe: 0 for each in switches})
         self._score = _stacked([smooth, *(each.z for each in switches)], 1)
 
     @cached_property
     def has_one_layer_of_kinks(self) -> bool:
-        """Whether it is quadratic in θ and linear in the slopes, and its switches are linear in θ."""
+        """Whether it is quadratic in θ and linear in the slopes, with switches linear in θ."""
         slopes, values = [x.slope for x in self._switches], [x.z for x in self._switches]
         is_plain = set(slopes).isdisjoint(graph.ordered(values))
         is_plain &= all(analysis.degree(z, self.inputs) == 1 for z in values)
@@ -94,9 +95,10 @@ def _parted(whole: Node, parts: list[Node]) -> dict[Node, Node]:
 
 
 class PieceRows(ModelRows):
-    """Row r is value `picks[0, r]` less value `picks[1, r]` of the point in column `picks[2, r]`."""
+    """Row r is value `picks[0, r]` less value `picks[1, r]`, in column `picks[2, r]`."""
 
     model: Piecewise
+    _columns: Array
 
     def __init__(self, model: Piecewise, number: Arithmetic, columns: Array, picks: Array) -> None:
         self.model, self.number, self._columns, self._picks = model, number, columns[None], picks
@@ -140,7 +142,7 @@ class PieceRows(ModelRows):
         plus, minus = self._picks[:2] * count + self._picks[2]
 
         def transposed(weights: Array) -> Array:
-            seeds = self.number.array(np.zeros((len(weights), self._height * count)))
+            seeds = np.full((len(weights), self._height * count), self.number.array(np.zeros(1))[0])
             seeds[:, minus] = -weights
             np.add.at(seeds.T, plus, weights.T)
             return seeds

@@ -21,8 +21,8 @@ from asymptotics.problem.models import Model, model_of
 from asymptotics.problem.norms import L2, Norm
 from asymptotics.problem.numeric.tail import NumericTail
 from asymptotics.problem.objectives import Objective
-from asymptotics.problem.schedule import StepSchedule
 from asymptotics.problem.pieces import Piecewise
+from asymptotics.problem.schedule import StepSchedule
 from asymptotics.problem.ties import Ties, ties_of
 
 MOST_DIGITS = 100

@@ -168,13 +168,27 @@ class OnceSmall(HandOver):
         problem, theta = self.problem, floats(real.theta)
         margins, rows = problem.margins_at(theta), problem.rough_rows
         weights = problem.objective.weights(margins[None])[0]
-        chatter = float(problem.training.step) * np.abs(weights) @ rows.lengths(theta) / np.linalg.norm(theta)
+        chatter = (
+            float(problem.training.step or 0)
+            * np.abs(weights)
+            @ rows.lengths(theta)
+            / np.linalg.norm(theta)
+        )
         is_last = 2 * t > affordable_steps(problem, self.rule) / (1 if margins.min() > 0 else 50)
         if margins.min() > 0 and chatter < (MOST_CHATTER if is_last else CHATTER):
             offsets = np.random.default_rng(0).normal(size=len(theta))
-            return Sliding(System(problem), int(t), theta, floats(real.shadow) + chatter * offsets * np.abs(theta))
+            return Sliding(
+                System(problem),
+                int(t),
+                theta,
+                floats(real.shadow) + chatter * offsets * np.abs(theta),
+            )
         if is_last:
-            how = "its steps are too long to skip" if margins.min() > 0 else "the model has not separated the data"
+            how = (
+                "its steps are too long to skip"
+                if margins.min() > 0
+                else "the model has not separated the data"
+            )
             raise SolverFailure(f"after {t:,} steps {how}")
         return None
 

@@ -99,7 +99,7 @@ def test_every_data_file_has_its_own_name_and_holds_its_data(tmp_path):
     assert len({data.file for data in files}) == len(files)
     for data in files:
         (tmp_path / data.file).write_text(data.text())
-        read = load_dataset(tmp_path / data.file, classes=data.classes)
+        read = load_dataset(tmp_path / data.file, classes=data.classes, folded=data.is_folded)
         assert read.digest == data.dataset().digest
 
 

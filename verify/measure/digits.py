@@ -36,6 +36,8 @@ def digits_of(sample: Sample) -> int:
 
     For a model with no predictor they are those of θ.
     """
+    if sample.branched_at is not None:
+        return 0
     values, norm = [*sample.w, sample.margin_gap, sample.angle], sample.norm
     if sample.model and not len(sample.w):
         return digits_of_parameters(sample.model)

@@ -53,5 +53,7 @@ def placed(sample: Sample, point: KKTPoint | None) -> Sample:
     place = LimitSample(gap, angle, offsets, scale, imbalance, outside)
     if (wanted := point.solution.slopes) is not None:
         turned = wanted != (model.sides.slopes if model.sides else np.nan)
-        place = place._replace(turned=int(turned[:, point.problem.dataset.owners[point.supports]].sum()))
+        place = place._replace(
+            turned=int(turned[:, point.problem.dataset.owners[point.supports]].sum())
+        )
     return replace(sample, to_limit=place)

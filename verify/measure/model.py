@@ -50,7 +50,9 @@ class AtCheckpoint:
         norm, margin, share = (
             widened(a.mid(), b.mid(), self._ulp * a) for a, b in (norms, least, normalized)
         )
-        return ModelSample(entries, norm, margin, share, model.extent(theta), self._thetas, sides=self._sides)
+        return ModelSample(
+            entries, norm, margin, share, model.extent(theta), self._thetas, sides=self._sides
+        )
 
     @cached_property
     def margins(self) -> Margins:

@@ -154,6 +154,8 @@ class _Execution:
             *(evaluator.findings() if everything else ()),
             *map(evaluator.finding, plan.claims),
         ]
+        if (log_t := run.samples[-1].branched_at) is not None:
+            findings = [_on_one_branch(finding, log_t) for finding in findings]
         if run.failure:
             findings = [_at_the_end(finding, run) for finding in findings]
         return Outcome(self._spec, run, findings, timed_out, evaluator.laws if everything else ())
@@ -246,6 +248,8 @@ class _Execution:
         """The run itself if it ends with the digits asked for, or else a more exact one."""
         while most_digits(self._setting.problem, self._plan.rule) is None:
             last, wanted = run.samples[-1], self._setting.training.digits
+            if last.branched_at is not None:
+                return run
             if run.setting.is_general and self._plan.digits is None and last.model:
                 # Its small entries and its predictor may cancel, and no verdict waits for them.
                 missing = wanted - correct_digits(last.model.normalized_margin)
@@ -303,6 +307,14 @@ class _Execution:
         return replace(
             limit, value=Decimal(f"{log_t if limit.logarithmic else math.exp(log_t):.0e}")
         )
+
+
+def _on_one_branch(finding: Finding, log_t: arb) -> Finding:
+    if finding.verdict is Verdict.NOT_APPLICABLE:
+        return finding
+    reason = f"the flow is not unique from log t = {decimal(log_t, 4)}, and this is one of its ways"
+    kept = {name: getattr(finding, name) for name in ("claim", "clause", "points", "basis")}
+    return Finding(Verdict.INCONCLUSIVE, reason, **kept)
 
 
 def _at_the_end(finding: Finding, run: Trajectory) -> Finding:

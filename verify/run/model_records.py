@@ -37,6 +37,7 @@ def model_record(problem: Problem) -> ModelRecord | None:
         default_start="gaussian" if problem.starts_at_random else "ones",
         init_scale=decimal(architecture.init_scale, 30),
         given=[name for name in model.shapes if name in architecture.start],
+        has_kinks=model.has_kinks,
         is_general=model.is_general,
     )
 
@@ -110,7 +111,10 @@ def _better_neuron(point: KKTPoint) -> dict[str, str]:
         return {}
     entries = max(best.entries, key=lambda group: bool(np.isin(group, point.vanishing).all()))
     names = (point.problem.model.entry_names[j] for j in entries)
-    return {name: decimal(round(x, 6), 6) for name, x in zip(names, best.direction.tolist(), strict=True)}
+    return {
+        name: decimal(round(x, 6), 6)
+        for name, x in zip(names, best.direction.tolist(), strict=True)
+    }
 
 
 def _gap_exponent(point: KKTPoint) -> str | None:

@@ -4,11 +4,9 @@ from dataclasses import replace
 from fractions import Fraction
 from typing import Any
 
-import numpy as np
 from flint import arb
 from msgspec.structs import asdict
 
-from asymptotics.data.dataset import Dataset
 from asymptotics.numerics.precision import ball, ball_length, decimal, precision
 from asymptotics.predict.claim import FREE, GAP, Claim, Kind, Origin
 from asymptotics.predict.laws import LawSide
@@ -34,6 +32,7 @@ from verify.measure.validation import validated
 from verify.run.data_records import geometry_record
 from verify.run.execute import Outcome
 from verify.run.model_records import limit_record, model_fields, model_record, named_entries
+from verify.run.plane_records import network_plane, planar_points
 from verify.schema.findings import ConstantRecord, FindingRecord, HypothesisRecord, PointRecord
 from verify.schema.runs import (
     MODEL_NUMBERS,
@@ -41,7 +40,6 @@ from verify.schema.runs import (
     GapsRecord,
     JudgedRun,
     LeadingLaw,
-    PlanarPoints,
     Prediction,
     RunRecord,
     TargetRecord,
@@ -54,7 +52,6 @@ from verify.schema.verdicts import Verdict
 DIGITS = 10
 """Of a finding's figures."""
 GAP_LAWS = ("margin-law", "limit-direction", "minimiser")
-MOST_POINTS_DRAWN = 1000
 
 
 def run_record(outcome: Outcome, fit: bool = False) -> RunRecord:
@@ -63,6 +60,7 @@ def run_record(outcome: Outcome, fit: bool = False) -> RunRecord:
     samples = [sample.reported for sample in run.samples]
     rows = [_row(sample, run.setting, digits) for sample in samples]
     last = samples[-1] if samples else None
+    branched = last.branched_at if last else None
     return RunRecord(
         data=geometry_record(
             run.setting.dataset,
@@ -79,7 +77,9 @@ def run_record(outcome: Outcome, fit: bool = False) -> RunRecord:
         trajectory=_trajectory(rows, run.setting),
         fits=discover(run.samples) if fit or plan.options.get("discover") else [],
         target=_target(outcome.longer or outcome, plan.target_gap) if plan.target_gap else None,
-        points=_planar_points(run.setting.dataset) if run.setting.model.has_predictor else None,
+        points=planar_points(run.setting.problem),
+        network=network_plane(run.setting.problem, samples),
+        branched_at=None if branched is None else decimal(branched, 4),
         validation=_validation(run.samples, run.setting, digits),
         at=plan.stops.among([sample.log_t for sample in samples]),
         gaps=_gaps(samples, run.setting, digits),
@@ -345,17 +345,3 @@ def _trajectory(rows: list[FinalRecord], setting: Setting) -> TrajectoryRecord:
         names = setting.model.shapes
         columns["parameters"] = {k: [(row.parameters or {})[k] for row in rows] for k in names}
     return TrajectoryRecord(**columns)
-
-
-def _planar_points(dataset: Dataset) -> PlanarPoints | None:
-    pairs, reading = dataset.pairs, dataset.reading
-    if len(dataset.units) != 2 + (reading.bias and pairs is not None):
-        return None
-    x = dataset.points
-    labels = np.ones(len(x), int) if dataset.labels is None else dataset.labels
-    x, classes = x * labels[:, None], dataset.class_indices
-    labels = labels if pairs is None else classes
-    if reading.class_scale:
-        x = x / np.array(reading.class_scale, float)[classes, None]
-    shown = slice(None, None, -(-len(x) // MOST_POINTS_DRAWN))
-    return PlanarPoints(np.char.mod("%.6g", x[shown, :2]).tolist(), labels[shown].tolist())

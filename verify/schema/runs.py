@@ -102,6 +102,21 @@ class PlanarPoints(Record, frozen=True):
         require(all(abs(float(x)) < 1e200 for row in self.x for x in row), "x", "fit a plot")
 
 
+class NetworkPlane(Record, frozen=True):
+    """Of a model with kinks, on planar data."""
+
+    reach: Real
+    """The grid is square, and runs from minus this to this."""
+    times: list[Count]
+    """Indices into the trajectory."""
+    scores: list[list[list[int]]]
+    """By time, class and place on the grid, in ten-thousandths of the largest."""
+    angles: list[list[float]]
+    sizes: list[list[float]]
+    """By neuron of the first layer and by checkpoint: the direction of its weights in the plane, in
+    degrees, and log10 of their length over ‖θ‖."""
+
+
 class LeadingLaw(Record, frozen=True, kw_only=True):
     """Of one of the two gaps."""
 
@@ -128,6 +143,9 @@ class RunRecord(Record, frozen=True, kw_only=True):
     fits: list[FitRecord] = field(default_factory=list)
     target: TargetRecord | None = None
     points: PlanarPoints | None = None
+    network: NetworkPlane | None = None
+    branched_at: Real | None = None
+    """The first log t at which the flow was not unique, and one of its ways was taken."""
     validation: ValidationRecord | None = None
     at: list[Count] = field(default_factory=list)
     """The checkpoints that the user asked for, as indices into the trajectory."""

@@ -29,6 +29,7 @@ class ModelRecord(Record, frozen=True):
     init_scale: Real
     given: list[str]
     """The parameters whose start the user gave."""
+    has_kinks: bool = False
     is_general: bool = False
     """Whether its laws are of its own limit. If not, they are those of its linear predictor."""
 

@@ -39,7 +39,7 @@ __all__ = ["Classes", "Column", "Columns", "File", "NoSuchFile", "Points", "read
 
 Classes: TypeAlias = str | Sequence[Any] | None
 
-_IRIS = Path(__file__).parents[1] / "files" / "iris.csv"
+PACKAGED = {name: Path(__file__).parents[1] / "files" / f"{name}.csv" for name in ("iris", "xor")}
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,7 +73,7 @@ def read_points(
     label_file: File | None = None,
     whole: bool = True,
 ) -> Points:
-    """Read "iris", a path, a pair (X, y), one array or a data frame.
+    """Read a packaged file by its name, a path, a pair (X, y), one array or a data frame.
 
     Unless `whole`, it need not have a row of each of the classes that are named.
     """
@@ -101,7 +101,9 @@ def _table(
         raise InputError("--folded data has no labels, so --label-file does not apply")
     if isinstance(source, str | os.PathLike):
         label_last = not (folded or weighted or label_file is not None)
-        table = read_file(_IRIS if source == "iris" else source, label_last)
+        table = read_file(
+            PACKAGED.get(source, source) if isinstance(source, str) else source, label_last
+        )
         if table.format == "IDX" and label_file is None and not folded:
             label_file = labels_beside(source)
     else:

@@ -99,7 +99,7 @@ class Interpreter:
             case "take":
                 return partial(np.take, indices=_indices(result), axis=-rank)
             case "put":
-                return partial(_put, self._number, _indices(result), shape)
+                return partial(_put, self._number, result.detail, shape)
         return partial(_singular, self._number, op)
 
 
@@ -203,9 +203,14 @@ def _indices(result: Node) -> Array:
     return np.asarray(result.detail if isinstance(result.detail, range) else result.detail.array)
 
 
-def _put(number: Arithmetic, indices: Array, shape: Shape, a: Array) -> Array:
-    out = number.array(np.zeros((*a.shape[: -len(shape)], *shape)))
-    np.add.at(np.moveaxis(out, -len(shape), 0), indices, np.moveaxis(a, -len(shape), 0))
+def _put(number: Arithmetic, indices: range | FixedArray, shape: Shape, a: Array) -> Array:
+    out = np.full((*a.shape[: -len(shape)], *shape), number.array(np.zeros(1))[0])
+    if isinstance(indices, range):
+        np.moveaxis(out, -len(shape), 0)[indices.start : indices.stop] = np.moveaxis(
+            a, -len(shape), 0
+        )
+    else:
+        np.add.at(np.moveaxis(out, -len(shape), 0), indices.array, np.moveaxis(a, -len(shape), 0))
     return out
 
 

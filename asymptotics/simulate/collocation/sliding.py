@@ -3,28 +3,26 @@
 Over a stretch each switch keeps its side, or is held at its kink by a force that is solved for. So
 the equations stay smooth. A held switch's slope is read from that force, and must stay in [0, 1].
 
-Where a switch reaches its kink θ's velocity jumps, so the stretches close in on that time. There the
-switch crosses; if the flow then pushes it back, it is held; and it leaves when its slope reaches an
-end. These choices are tried on the next stretch until they agree with its solution.
+Where a switch reaches its kink θ's velocity jumps, so the stretches close in on that time. There
+the switch crosses; if the flow then pushes it back, it is held; and it leaves when its slope
+reaches an end. These choices are tried on the next stretch until they agree with its solution.
 
 Gradient descent chatters about a held kink by the length of a step. Once that is within the error
 it is followed as the flow.
 """
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 from flint import arb
 
-from asymptotics.errors import SolverFailure
-from asymptotics.numerics.arithmetic import floats, length
-from asymptotics.numerics.precision import Array, Floats, decimal
+from asymptotics.numerics.arithmetic import floats
+from asymptotics.numerics.precision import Array, Floats
 from asymptotics.problem.pieces import HELD, PieceRows
 from asymptotics.problem.training import Sides
 from asymptotics.simulate.collocation.accuracy import Requirements
-from asymptotics.simulate.collocation.arrivals import SETTLING
 from asymptotics.simulate.collocation.frame import TimeSpan
 from asymptotics.simulate.collocation.kinks import interpolate
 from asymptotics.simulate.collocation.newton import Equations, Unknowns
@@ -44,7 +42,7 @@ class Reading(NamedTuple):
     """Of a solution, indexed by switch and point."""
 
     times: Floats
-    """The σ at which each choice stops being right; infinite if it does not, or if it costs nothing."""
+    """The σ at which each choice stops being right, if it does and that matters."""
     wanted: Floats
     """The slope to change to."""
     attracts: Array
@@ -89,7 +87,7 @@ class SlidingStretch(Stretch):
         self.smooth = PieceRows.of(self.model, self.rows, slopes)
 
     def _first_solution(self, stages: int) -> tuple[Equations, Unknowns] | Attempt:
-        met, changed = set(), self.slopes != self.first
+        met, changed = set[tuple[bool, bytes]](), self.slopes != self.first
         for count in range(MOST_CHOICES):
             if isinstance(found := super()._first_solution(stages), Attempt):
                 return found
@@ -136,6 +134,7 @@ class SlidingStretch(Stretch):
         shares = self._shares(frame.level[-1], thetas[-1], floats(solution.log_weights))
         side = 2 * self.slopes - 1
         noise = np.abs(start).max(axis=1, keepdims=True) * 2.0 ** (12 - self.number.bits)
+        noise += np.abs(start).max() * self.required.resolution * interval
         changes = np.concatenate([0 * moves[:1], moves])
         room = side * changes + np.maximum(side * start, 0)
         times = np.full(is_held.shape, np.inf)
@@ -151,11 +150,14 @@ class SlidingStretch(Stretch):
             own = np.nan_to_num(own, nan=HELD, posinf=1e9, neginf=-1e9)
             slack = self.required.tolerance + self.required.noise
             low, high, sign = (
-                _first_zeros(nodes[1:], x) for x in (own + slack, 1 + slack - own, -forces[:, is_held])
+                _first_zeros(nodes[1:], x)
+                for x in (own + slack, 1 + slack - own, -forces[:, is_held])
             )
             times[is_held] = interval * np.min([low, high, sign], axis=0)
             wanted[is_held] = (high < low) & (high < sign)
-            repels[is_held] = (sign < np.minimum(low, high)) & np.broadcast_to(followed, is_held.shape)[is_held]
+            repels[is_held] = (sign < np.minimum(low, high)) & np.broadcast_to(
+                followed, is_held.shape
+            )[is_held]
         basis = interpolate(nodes, np.eye(len(nodes)), np.array([1 - 1e-5, 1 + 1e-5]))
         rates = np.tensordot((basis[1] - basis[0]) / (2e-5 * interval), changes, 1)
         closing = followed & ~is_held & (side * rates < 0) & (room[-1] > 2 * noise)
@@ -167,17 +169,21 @@ class SlidingStretch(Stretch):
         that is also taken from its true margin."""
         true = floats(level - self.system.exponents(end, self.rows)[0])
         most = np.vstack([log_weights, np.minimum(true, log_weights[-1].max())]).max(axis=0)
-        most = np.maximum(most - log_weights.max(), self.local.log_weights - self.local.log_weights.max())
-        return np.bincount(self.owners, np.exp(most))
+        most = np.maximum(
+            most - log_weights.max(), self.local.log_weights - self.local.log_weights.max()
+        )
+        return floats(np.bincount(self.owners, np.exp(most)))
 
     def _shadow_start(self, equations: Equations, solution: Unknowns) -> Array:
-        """The shadow would have reached a kink at another time, and until then kept the old velocity."""
+        """The shadow reaches a kink at another time, and until then has the old velocity."""
         state, number = self.state, self.number
         arrived = (self.slopes != self.first) & (self.first != HELD) & self._last.followed
         if state.sides is None or not arrived.any():
             return state.shadow
         z = PieceRows.of(self.model, self.rows, self.first).switches(state.shadow[None] / self.size)
-        lags = np.nan_to_num(-floats(z[0])[arrived] / state.sides.rates[:, self.points][arrived], posinf=0, neginf=0)
+        lags = np.nan_to_num(
+            -floats(z[0])[arrived] / state.sides.rates[:, self.points][arrived], posinf=0, neginf=0
+        )
         lag = float(np.clip(lags[np.abs(lags).argmax()], -LONGEST_LAG, LONGEST_LAG))
         after = solution.velocity[0] * (equations.frame.reach[0] / equations.frame.offsets[0])
         return number.exact(state.shadow + (number.array(self.local.velocity) - after) * lag)
@@ -188,7 +194,9 @@ class SlidingStretch(Stretch):
         if branched is None and self.local.has_branched:
             branched = self.span.start.log().mid()
         slopes, rates = np.full(shape, np.nan), np.zeros(shape)
-        slopes[:, self.points] = np.where(reading.followed | (self.slopes == HELD), self.slopes, np.nan)
+        slopes[:, self.points] = np.where(
+            reading.followed | (self.slopes == HELD), self.slopes, np.nan
+        )
         rates[:, self.points] = reading.rates
         ahead = float(reading.ahead[reading.ahead > self.soon].min(initial=np.inf))
         state = super()._arrive(end, velocity, shadow)

@@ -41,7 +41,7 @@ class WorkLog:
         if self.stretches:
             notes.append(
                 f"Stretches of log time: {self.stretches} crossed by Radau collocation, "
-                f"{self.rejected} rejected, {self.kinks} cut short at a kink of the loss."
+                f"{self.rejected} rejected, {self.kinks} cut short at a kink."
             )
         notes += [
             f"From log t = {decimal(time.log(), 4)}, w had come to rest in {rank} of its "

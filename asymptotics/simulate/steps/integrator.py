@@ -36,7 +36,7 @@ class Integrator(Stepper):
                 f"the flow is not defined at this loss's kink at u = {decimal(loss.kinks[0], 4)}"
             )
         if model.has_kinks:
-            _refuse("the flow is not defined at this model's kinks")
+            _refuse("the flow follows a model's kinks only if it is homogeneous and has no jumps")
         if model.size > MOST_WEIGHTS and not model.is_linear:
             _refuse(f"the limit for the flow of a model is {MOST_WEIGHTS:,} weights")
         errors = None, Perturbation(np.array([1 + MODEL_ERROR * EPSILON]))

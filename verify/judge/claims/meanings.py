@@ -21,9 +21,7 @@ OF_A_LINEAR_MODEL = {
 """There θ is w, and its limit is ŵ."""
 _OF_ANY_MODEL = {"t", "loss", "eta", *OF_A_MODEL, *names.GROWTH}
 _OF_THE_MARGIN = {*names.OF_GEOMETRY, *(name for name, side in OBSERVABLES.items() if side.parts)}
-_NO_LIMIT = (
-    "gd or flow with no --schedule, a smooth homogeneous model, and a tail faster than any power"
-)
+_NO_LIMIT = "gd or flow with no --schedule, a homogeneous model, and a tail faster than any power"
 
 
 def parameter_words(model: Model, given: Collection[str]) -> dict[str, tuple[str, int]]:

@@ -71,7 +71,11 @@ def draw_margin(axes: "Axes", run: RunRecord) -> None:
     axes.plot(x, y, "o-", color="0.2", markersize=2.2)
     axes.axhline(0, color="0.6", linewidth=0.6)
     if limit and limit.gamma:
-        kind = "limit" if limit.kind == "undecided" else limit.kind.replace("al", "al max margin")
+        kind = (
+            "limit"
+            if limit.kind in ("undecided", "stationary")
+            else limit.kind.replace("al", "al max margin")
+        )
         axes.axhline(float(limit.gamma), color=BLUE, linestyle="--", label=kind)
         if limit.gamma_upper and limit.kind != "global":
             axes.axhline(float(limit.gamma_upper), color=GOLD, linestyle=":", label="upper bound")

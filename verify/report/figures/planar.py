@@ -28,6 +28,10 @@ def draw_plane(axes: "Axes", run: RunRecord) -> None:
     assert run.points is not None
     draw = _boundary if run.data.outputs == 1 else _regions
     draw(axes, run, np.array(run.points.x, float), np.array(run.points.y))
+    name_axes(axes, run)
+
+
+def name_axes(axes: "Axes", run: RunRecord) -> None:
     data = run.data
     names = (
         [*data.features, *(["constant, for the bias"] if data.bias else [])]
@@ -41,7 +45,7 @@ def draw_plane(axes: "Axes", run: RunRecord) -> None:
     legend(axes)
 
 
-def _points(axes: "Axes", points: Floats, index: int, name: str | None) -> None:
+def draw_points(axes: "Axes", points: Floats, index: int, name: str | None) -> None:
     marker, fill = MARKERS[index % len(MARKERS)], FILLS[index % len(FILLS)]
     size = 4.5 if len(points) < 20 else 3
     if len(points):
@@ -79,7 +83,7 @@ def _boundary(axes: "Axes", run: RunRecord, points: Floats, labels: Floats) -> N
         line(data.w_hat, label="max margin", **MAX_MARGIN)
     names = data.classes or ["+1", "−1"]
     for index, sign in enumerate((1, -1)):
-        _points(axes, points[labels == sign], index, names[index])
+        draw_points(axes, points[labels == sign], index, names[index])
     axes.set(xlim=(-1.3 * reach, 1.3 * reach), ylim=(-reach, reach), aspect="equal")
     title(axes, "the boundary turning")
 
@@ -114,7 +118,9 @@ def _regions(axes: "Axes", run: RunRecord, points: Floats, labels: Floats) -> No
     for k, lead in enumerate(leads(_resolved(run))):
         axes.contourf(x, y, lead, [0, max(lead.max(), 0) + 1], colors=[SHADES[k % len(SHADES)]])
         outline(lead, colors="0.45", linewidths=0.7)
-        _points(axes, points[labels == k], k, (data.classes or [])[k] if k < MOST_NAMED else None)
+        draw_points(
+            axes, points[labels == k], k, (data.classes or [])[k] if k < MOST_NAMED else None
+        )
     if data.separable:
         for lead in leads(data.w_hat):
             outline(lead, colors="black", linestyles=":", linewidths=1.6)

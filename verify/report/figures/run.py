@@ -18,7 +18,7 @@ from verify.report.axes import (
     whole_time_axis,
 )
 from verify.report.blocks import Picture
-from verify.report.figures import models, ratios
+from verify.report.figures import models, network, ratios
 from verify.report.figures.curves import QUANTITIES, ClauseCurve, clause_curves, formulas
 from verify.report.figures.planar import draw_plane
 from verify.report.style import GOLD
@@ -49,6 +49,9 @@ def of_run(run: RunRecord, name: str) -> list[Picture]:
     elif run.final and not run.final.w:
         shown = "The margin, the loss and the parameters"
     pictures = [Picture(name, f"{shown} against time on {run.data.name}", partial(_draw, run))]
+    if run.network:
+        caption = f"The boundary and the neurons on {run.data.name}"
+        pictures.insert(0, Picture(f"{name}-plane", caption, partial(_draw_network, run)))
     if run.gaps:
         caption = f"The margin gap in each norm on {run.data.name}"
         pictures.insert(0, Picture(f"{name}-norms", caption, partial(_draw_norms, run)))
@@ -70,9 +73,15 @@ def _draw(run: RunRecord, figure: "Figure") -> None:
     for draw in (ratios.draw_limits, ratios.draw_orders, ratios.draw_bounds):
         chosen = [c for c in curves if _TESTS.get(str(c.clause.kind), ratios.draw_bounds) is draw]
         drawers += [partial(draw, chosen)] if chosen else []
-    drawers += [draw_plane] if run.points else []
+    drawers += [draw_plane] if run.points and not run.network else []
     for drawer, axes in zip(drawers, panels(figure, len(drawers)), strict=True):
         drawer(axes, run)
+
+
+def _draw_network(run: RunRecord, figure: "Figure") -> None:
+    left, right = panels(figure, 2)
+    network.draw_boundaries(left, run)
+    network.draw_neurons(right, run)
 
 
 def _rates(

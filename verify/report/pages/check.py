@@ -39,7 +39,7 @@ def summary(document: CheckResult) -> list[Block]:
         if run.data.format != "built-in":
             blocks += [Paragraph(["The data has ", dataset.what_was_read(run.data)])]
         blocks += settings.effects(run.data)
-    blocks += optimizers.spread(document.runs, 4)
+    blocks += limits.shares(document.runs, 4) or optimizers.spread(document.runs, 4)
     return [*blocks, *glossary(document.runs).in_brief(blocks)]
 
 
@@ -50,7 +50,7 @@ def report(document: CheckResult) -> list[Block]:
         blocks += [_run_title(run, document, 3), *answer.of_run(run)]
     blocks += figures.of_scales(document.runs) or [x.pop(0) for x in pictures[:1] if x]
     blocks += [*terms.opening(blocks), Paragraph(claims.EVIDENCE)]
-    blocks += optimizers.spread(document.runs, 2)
+    blocks += limits.shares(document.runs, 2) or optimizers.spread(document.runs, 2)
     for run, shown in zip(document.runs, pictures, strict=True):
         blocks += [Heading(["The run on ", _name(run, document)]), *_details(run, shown)]
     general = theory.details(document)

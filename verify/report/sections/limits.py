@@ -1,6 +1,9 @@
 """The limit of a model's run: which kind of point it is, and how the run nears it."""
 
+from collections import Counter
+from collections.abc import Sequence
 from decimal import Decimal
+from itertools import groupby
 
 from verify.report.axes import MISSING, short, vector
 from verify.report.blocks import (
@@ -38,12 +41,19 @@ def where(run: JudgedRun, limit: LimitRecord) -> Inline:
     match limit.kind:
         case "global":
             best = f"{who} {verb} the global max margin of this model, {gamma}"
+            if run.training.model and run.training.model.has_kinks:
+                return f"{best}. No network of any width does better. "
             if limit.predictor_norm is None:
                 return f"{best}. "
             name, margin = NORM_NAMES[limit.predictor_norm], short(limit.predictor_margin)
             return f"{best}. There its predictor has the {name} max margin, {margin}. "
         case "local":
             return [f"{who} {verb} a local max margin of this model, {gamma}. ", _bound(limit)]
+        case "stationary":
+            return [f"{who} {verb} a KKT point with the normalized margin {gamma}. ", _bound(limit)]
+        case "saddle" if limit.better_neuron:
+            lead = f"{who} {verb} the normalized margin {gamma}, which is not even a local maximum"
+            return [f"{lead}: a neuron that has faded could raise it. ", _bound(limit)]
         case "saddle":
             cause = "Only a symmetry or an exact zero of the start keeps it there"
             lead = f"{who} {verb} a saddle of the normalized margin, {gamma}, and no max margin"
@@ -88,6 +98,8 @@ def details(run: RunRecord) -> list[Block]:
         ["flat directions, as of symmetries", str(limit.flat)],
         ["power of 1/g in the gap", exponent if limit.gap_exponent else MISSING],
     ]
+    if limit.kinks_held:
+        rows.append(["kinks that are held", str(limit.kinks_held)])
     how = (
         "The limit was read from the run, and then solved for and checked at the run's precision. "
         "It is a unit θ* at which the supports have one margin, γ, and Σ pₙ∇qₙ = Lγθ* for their "
@@ -102,10 +114,33 @@ def details(run: RunRecord) -> list[Block]:
     ]
 
 
-def _bound(limit: LimitRecord) -> str:
+def shares(runs: Sequence[RunRecord], level: int) -> list[Block]:
+    """Of the starts on each dataset, by the limit that they reach."""
+    blocks: list[Block] = []
+    for (name, _), group in groupby(runs, lambda x: (x.data.name, x.data.digest)):
+        limits = [x.limit for x in group if x.limit and x.training.is_general]
+        known = (x for x in limits if x.kind != "undecided")
+        counts = Counter((short(x.gamma, 8), x.kind) for x in known)
+        rows = [
+            [*key, count] for key, count in sorted(counts.items(), key=lambda x: -float(x[0][0]))
+        ]
+        if rest := len(limits) - counts.total():
+            rows.append([MISSING, "undecided", rest])
+        if len(limits) > 1:
+            table = [[str(a), str(b), f"{n} of {len(limits)}"] for a, b, n in rows]
+            blocks += [Heading(f"{name}: the limits of {len(limits)} starts", level)]
+            blocks += [Table(["Normalized margin", "Kind", "Starts"], table)]
+    return blocks
+
+
+def _bound(limit: LimitRecord) -> Inline:
     if limit.gamma_upper is None:
         return "No bound shows whether other parameters do better. "
-    return f"No parameters have more than {short(limit.gamma_upper)}. "
+    if not limit.better_neuron:
+        return f"No parameters have more than {short(limit.gamma_upper)}. "
+    neuron = ", ".join(f"{name} = {short(x, 3)}" for name, x in limit.better_neuron.items())
+    best = f"No network of any width has more than {short(limit.gamma_upper)}"
+    return [f"{best}, and the neuron that would help most is like ", Code(neuron), ". "]
 
 
 def _listed(rows: list[int]) -> str:

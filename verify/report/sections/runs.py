@@ -70,6 +70,11 @@ def provisos(run: RunRecord) -> list[Block]:
             f"The rows were rescaled by {factor}, to norm at most 1; margins refer to them."
         )
     lines += optimizers.remarks(run)
+    if run.branched_at:
+        lines.append(
+            f"At log t = {run.branched_at} a kink that held the flow began to repel it, so the "
+            "flow is not unique. The run took one side, and real steps might take the other."
+        )
     if final and final.digits < training.digits:
         lines.append(
             f"The error estimate allows {final.digits} of the {training.digits} digits asked."

@@ -41,6 +41,11 @@ class DataFile:
         return "all" if len(set(self.labels)) > 2 else None
 
     @property
+    def is_folded(self) -> bool:
+        """Whether every label is +1, and so is left out."""
+        return set(self.labels) == {1}
+
+    @property
     def file(self) -> str:
         return f"{self.name}.csv"
 
@@ -51,10 +56,12 @@ class DataFile:
     def text(self) -> str:
         header = [f"x{j + 1}" for j in range(len(self.points[0]))]
         rows = [(*point, str(y)) for point, y in zip(self.points, self.labels, strict=True)]
-        return "".join(",".join(row) + "\n" for row in [(*header, "label"), *rows])
+        end = -1 if self.is_folded else None
+        return "".join(",".join(row[:end]) + "\n" for row in [(*header, "label"), *rows])
 
     def dataset(self) -> Dataset:
-        dataset = load_dataset((self.floats, np.array(self.labels)), classes=self.classes)
+        source = self.floats if self.is_folded else (self.floats, np.array(self.labels))
+        dataset = load_dataset(source, classes=self.classes, folded=self.is_folded)
         return replace(dataset, name=self.name)
 
     def scatter(self, panel: Panel) -> list[DrawnCurve]:

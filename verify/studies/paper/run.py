@@ -36,6 +36,7 @@ class Run:
     model: str | None = None
     depth: int | None = None
     width: int | None = None
+    seed: int | None = None
     init_scale: str | None = None
     step: str | None = None
     schedule: str | None = None
@@ -93,6 +94,7 @@ class Run:
     def _data_words(self) -> list[str]:
         words = [self.data if isinstance(self.data, str) else self.data.file]
         words += ["--classes", self._classes] if self._classes else []
+        words += ["--folded"] * (isinstance(self.data, DataFile) and self.data.is_folded)
         return words + [f"--{name}" for name in DATA_SWITCHES if getattr(self, name)]
 
 

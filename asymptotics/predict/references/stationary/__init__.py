@@ -76,7 +76,7 @@ def limit_from(
 
 
 def _on_piece(guess: Candidate, readings: Sequence[RunPoint]) -> KKTPoint | None:
-    """No way up is guessed across kinks: the run must be on its last piece, with its last supports."""
+    """Nothing is guessed across kinks: the run must have its last piece and supports."""
     rough = solved(guess, NEAR_ON_PIECE)
     if rough is None or (point := _exact(rough)) is None or any(map(len, point.wrong_rows)):
         return None

@@ -48,7 +48,9 @@ class Candidate:
     """If the model has kinks: its piece, with a column for each point."""
 
     @classmethod
-    def at(cls, problem: Problem, theta: Floats, weights: Floats, slopes: Floats | None = None) -> "Candidate":
+    def at(
+        cls, problem: Problem, theta: Floats, weights: Floats, slopes: Floats | None = None
+    ) -> "Candidate":
         """From a direction that separates the data, and each row's weight in the gradient."""
         theta, supports = theta / np.linalg.norm(theta), np.flatnonzero(weights > 0)
         alpha = weights[supports] / weights.sum() / float(problem.model.positive_degree)
@@ -79,7 +81,9 @@ class Candidate:
         theta, alpha = self.theta[None], self.alpha[None]
         pull = rows.descent(theta, alpha)[0] / self.unit - self.theta
         wanted = (np.arange(len(self.alpha)) < len(self.supports)).astype(int)
-        return rows.number.exact(pull), rows.number.exact(wanted - rows.margins(theta)[0] / self.unit)
+        return rows.number.exact(pull), rows.number.exact(
+            wanted - rows.margins(theta)[0] / self.unit
+        )
 
 
 class Tangent:

@@ -29,13 +29,16 @@ def keeps_its_piece(point: KKTPoint, theta: Array) -> bool:
     if ((2 * slopes - 1) * z < -ZERO * SHORT_WAY).any():
         return False
     gradients, pulls = rows.gradients(ahead[None])[0], floats(solution.alpha)
-    pulls[count:] = -np.linalg.lstsq(gradients[count:].T, pulls[:count] @ gradients[:count], ZERO)[0]
+    pulls[count:] = -np.linalg.lstsq(gradients[count:].T, pulls[:count] @ gradients[:count], ZERO)[
+        0
+    ]
     rises = rows.forces(ahead[None], pulls[None])[0][is_held]
     return bool((np.abs(pulls[count:]) <= -rises * (HELD + SLACK) + ZERO * SHORT_WAY).all())
 
 
 def _turned(point: KKTPoint, normals: Floats, entries: Array) -> Floats:
-    """The direction that each group of the fading entries tends to; 0 for one that does not move."""
+    """The direction that each group of the fading entries tends to; 0 for one that does not
+    move."""
     fading, found = point.vanishing, np.zeros(len(entries))
     curvature, normals = point.tangent.curvature[np.ix_(fading, fading)], normals[:, fading]
     links = np.abs(curvature) + np.abs(normals).T @ np.abs(normals)

@@ -3,9 +3,9 @@
 Such a model has degree 2, and its switches are linear in θ. Its parameters fall into independent
 groups, the neurons, and the sum is largest with one neuron alone. So the bound holds at any width.
 
-The planes on which a neuron's switches are zero cut its space into cones, and on each face of a cone
-the sum is a quadratic form. The maximum is at a leading eigenvector of one of those forms. Every
-face has an edge, so all the faces are found by going through the edges.
+The planes on which a neuron's switches are zero cut its space into cones, and on each face of a
+cone the sum is a quadratic form. The maximum is at a leading eigenvector of one of those forms.
+Every face has an edge, so all the faces are found by going through the edges.
 """
 
 import math
@@ -16,8 +16,8 @@ import numpy as np
 
 from asymptotics.numerics.deadline import check_time
 from asymptotics.numerics.precision import Array, Floats
-from asymptotics.problem.pieces import PieceRows, Piecewise, groups_of
 from asymptotics.problem.margins import ModelRows
+from asymptotics.problem.pieces import PieceRows, Piecewise, groups_of
 
 MOST_FACES, MOST_ENTRIES, AT_ONCE = 300_000, 3 * 10**7, 5000
 ZERO = 1e-10
@@ -49,10 +49,12 @@ def best_neuron(model: Piecewise, rows: ModelRows, p: Floats) -> BestNeuron | No
     found: dict[bytes, BestNeuron] = {}
     for group in groups_of(np.abs(base) + np.abs(form(mixed)) + reached.T @ reached > 0):
         check_time()
-        switches, own = np.flatnonzero(reached[:, group].any(axis=1)), np.ix_(group, group)
+        switches, own = np.flatnonzero(reached[:, group].any(axis=1)).tolist(), np.ix_(group, group)
         planes = normals[switches][..., group].reshape(-1, len(group))
         places = list(product(switches, range(count)))
-        parts = np.array([form(_one(none, x))[own] - base[own] for x in places]).reshape(-1, *base[own].shape)
+        parts = np.array([form(_one(none, x))[own] - base[own] for x in places]).reshape(
+            -1, *base[own].shape
+        )
         key = np.concatenate([x.ravel() for x in (planes, parts, base[own])]).tobytes()
         if key not in found:
             if (best := _largest(planes, base[own], parts)) is None:

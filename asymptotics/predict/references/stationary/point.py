@@ -154,7 +154,9 @@ class KKTPoint:
             return 0, 0
         theta, pulls = floats(self.solution.theta)[None], floats(self.solution.alpha)[None]
         is_pressed = (self.solution.own_slopes == HELD) & (rows.forces(theta, pulls)[0] < -NEAR)
-        return int(is_pressed.sum()), int(((np.abs(rows.switches(theta)[0]) < NEAR) & ~is_pressed).sum())
+        return int(is_pressed.sum()), int(
+            ((np.abs(rows.switches(theta)[0]) < NEAR) & ~is_pressed).sum()
+        )
 
     @cached_property
     def best_norm(self) -> tuple[str, float] | None:

@@ -60,7 +60,7 @@ STATIONARY = 1e-9
 
 
 @condition(
-    "a smooth homogeneous model whose loss falls below 1",
+    "a homogeneous model whose loss falls below 1",
     "A homogeneous model of degree L, from a time at which its exponential loss is below 1.",
 )
 def fitted(setting: Setting, _: Samples) -> Outcome:
