@@ -21,6 +21,7 @@ REPORTS = {
     "adam": "loss logistic --data iris --classes setosa,versicolor --optimizer adam",
     "diagonal": "loss logistic --data iris --classes setosa,versicolor --model diagonal "
     "--init-scale 0.01,1,100",
+    "relu": "loss logistic --data xor --model relu",
     "neural-collapse": "paper ji-2022",
     "paper": "paper",
 }
