@@ -91,7 +91,7 @@ def test_a_dead_neuron_leaves_a_limit_that_is_not_the_best():
     assert (limit["kind"], float(limit["gamma"])) == ("saddle", pytest.approx(1 / 8))
     assert float(limit["gamma_upper"]) == pytest.approx(math.sqrt(17) / 16)
     first, second, outer = (
-        abs(float(limit["better_neuron"][x])) for x in ("W[1, 0]", "W[1, 1]", "a[1]")
+        abs(float(limit["better_neuron"][x])) for x in ("W[1,0]", "W[1,1]", "a[1]")
     )
     assert (first / second, outer**2) == pytest.approx((4, 0.5), rel=1e-4)
 

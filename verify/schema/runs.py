@@ -180,7 +180,11 @@ class RunRecord(Record, frozen=True, kw_only=True):
         self._check_parameters()
         outputs, points = self.data.outputs, self.points
         planar = self.data.d == outputs * (2 + (self.data.bias and outputs > 1))
-        require(points is None or planar, "points", "be of planar data")
+        require(
+            points is None or planar or self.network is not None or self.final is None,
+            "points",
+            "be of planar data",
+        )
         labels = range(outputs) if outputs > 1 else (1, -1)
         require(points is None or {*points.y} <= {*labels}, "points.y", "be classes")
 
