@@ -59,9 +59,11 @@ class Result:
 
         The arrays hold floats, or with `exact` mpmath numbers, which keep every digit and
         never overflow. A model that is not linear adds theta_norm, min_margin, normalized_margin
-        and `parameters`, a dict of such arrays.
+        and `parameters`, a dict of such arrays; and if its limit is known, limit_gap and
+        limit_angle.
         """
-        columns = self._run(run)["trajectory"]
+        columns, limit = self._run(run)["trajectory"], self._run(run).get("limit", {})
+        columns = columns | {k: limit[k] for k in ("limit_gap", "limit_angle") if limit.get(k)}
         read = np.frompyfunc(_mpf, 1, 1) if exact else lambda texts: texts.astype(float)
 
         def array(name: str, values: Any) -> Any:

@@ -26,6 +26,8 @@ NEAR = 4
 FIRST_CHATTER_TEST, CHATTER, MOST_CHATTER = 25_000, 1e-6, 1e-3
 """The length of a step over ‖θ‖, were no terms to cancel in it: that at which a model with kinks
 skips ahead, and the most if more real steps cannot be afforded."""
+UNSEPARATED_SHARE = 0.02
+"""Of the steps that can be afforded: such a model must separate its data by then."""
 UNKNOWN = 1e300
 """For a monitored sum that is no longer kept."""
 LAGS, LEAST_STEPS = 300, 2000
@@ -166,30 +168,19 @@ class OnceSmall(HandOver):
 
     def attempt(self, t: float, real: Checkpoint) -> Collocation | None:
         problem, theta = self.problem, floats(real.theta)
-        margins, rows = problem.margins_at(theta), problem.rough_rows
-        weights = problem.objective.weights(margins[None])[0]
-        chatter = (
-            float(problem.training.step or 0)
-            * np.abs(weights)
-            @ rows.lengths(theta)
-            / np.linalg.norm(theta)
-        )
-        is_last = 2 * t > affordable_steps(problem, self.rule) / (1 if margins.min() > 0 else 50)
-        if margins.min() > 0 and chatter < (MOST_CHATTER if is_last else CHATTER):
-            offsets = np.random.default_rng(0).normal(size=len(theta))
-            return Sliding(
-                System(problem),
-                int(t),
-                theta,
-                floats(real.shadow) + chatter * offsets * np.abs(theta),
-            )
+        margins, most_steps = problem.margins_at(theta), affordable_steps(problem, self.rule)
+        if not margins.min() > 0:
+            if 2 * t > UNSEPARATED_SHARE * most_steps:
+                raise SolverFailure(f"the model has not separated the data by step {t:,}")
+            return None
+        weights = np.abs(problem.objective.weights(margins[None])[0])
+        pull = weights @ problem.rough_rows.lengths(theta) / np.linalg.norm(theta)
+        chatter, is_last = float(problem.training.step or 0) * pull, 2 * t > most_steps
+        if chatter < (MOST_CHATTER if is_last else CHATTER):
+            errors = chatter * np.random.default_rng(0).normal(size=len(theta)) * theta
+            return Sliding(System(problem), int(t), theta, floats(real.shadow) + errors)
         if is_last:
-            how = (
-                "its steps are too long to skip"
-                if margins.min() > 0
-                else "the model has not separated the data"
-            )
-            raise SolverFailure(f"after {t:,} steps {how}")
+            raise SolverFailure(f"at step {t:,} the steps are still too long to skip")
         return None
 
 

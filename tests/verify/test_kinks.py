@@ -125,6 +125,22 @@ def test_a_flow_that_is_not_unique_gets_no_digits_and_no_verdict():
     assert "confirmed" not in {claim["verdict"] for claim in run["claims"]}
 
 
+@pytest.mark.parametrize("optimizer", ["flow", pytest.param("gd", marks=pytest.mark.slow)])
+@pytest.mark.parametrize(("model", "start"), [("abs(w) @ x", [1, 0]), ("max(w)*sum(x)", [1, 1])])
+def test_a_start_on_a_kink_that_repels_is_not_unique(model, start, optimizer):
+    """Real steps stay on the kink, with PyTorch's slope. The flow may leave it on either side."""
+    options = {"data": np.array([[1, 0.5]]), "folded": True, "model": model, "start": {"w": start}}
+    run = simulated(**options, optimizer=optimizer, until=10**8)
+    assert "branched_at" in run and run["final"]["digits"] == 0
+
+
+@pytest.mark.slow
+def test_a_neuron_that_rests_at_zero_could_still_raise_the_margin():
+    rows = np.array([[1, 0], [-0.5, 1], [-0.5, -1]])
+    start = {"W": [*rows.tolist(), [0.1, 0.05]], "a": [1, 1, 1, -2]}
+    assert checked(**{**TWO_ROWS, "data": rows}, start=start)["limit"]["kind"] == "saddle"
+
+
 def test_a_model_with_a_jump_has_no_law():
     model = "where(w @ x > 0, w @ x, v @ x)"
     run = checked(data="generic", model=model, optimizer="gd", until=100)

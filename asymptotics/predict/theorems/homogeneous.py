@@ -51,9 +51,10 @@ class ModelLaw(Theorem):
 
 @h.condition("a limit that is no saddle")
 def no_saddle(setting: Setting, _: Samples) -> h.Outcome | None:
-    if (point := setting.point) and point.kind is PointKind.SADDLE and not point.is_left:
-        return False, "the start keeps the run at one"
-    return None
+    if (point := setting.point) is None or point.is_left:
+        return None
+    details = {PointKind.SADDLE: "the run stays at one", PointKind.STATIONARY: "it may be one"}
+    return (False, details[point.kind]) if point.kind in details else None
 
 
 class ModelLimit(ModelLaw):

@@ -17,7 +17,7 @@ the steps are really taken.
     nodes, krylov          their linear systems, on small data and on large
     nonlinear              the same for a model that is not linear
     arrivals               changes of its supports
-    sliding                its kinks
+    sliding, choices       its kinks
     separation             when such a model is given up
     accuracy               the precision a stretch needs
     stretch, kinks         one attempt to cross a stretch, up to a breakpoint, and its error

@@ -13,7 +13,6 @@ it is followed as the flow.
 
 import math
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 from flint import arb
@@ -23,8 +22,8 @@ from asymptotics.numerics.precision import Array, Floats
 from asymptotics.problem.pieces import HELD, PieceRows
 from asymptotics.problem.training import Sides
 from asymptotics.simulate.collocation.accuracy import Requirements
+from asymptotics.simulate.collocation.choices import Choices
 from asymptotics.simulate.collocation.frame import TimeSpan
-from asymptotics.simulate.collocation.kinks import interpolate
 from asymptotics.simulate.collocation.newton import Equations, Unknowns
 from asymptotics.simulate.collocation.solver import Collocation
 from asymptotics.simulate.collocation.state import LocalAnalysis, State
@@ -36,24 +35,6 @@ NEAR = 1e-2
 """The σ within which the next kink is closed in on."""
 LONGEST_LAG = 0.1
 """Of the shadow's crossing behind the run's, in σ."""
-
-
-class Reading(NamedTuple):
-    """Of a solution, indexed by switch and point."""
-
-    times: Floats
-    """The σ at which each choice stops being right, if it does and that matters."""
-    wanted: Floats
-    """The slope to change to."""
-    attracts: Array
-    repels: Array
-    """Whether it is held, and is to leave because it no longer attracts. Either side would do."""
-    rates: Floats
-    """Of z at the end, with θ in units of its length at the start."""
-    ahead: Floats
-    """The σ after the end at which a kink is reached, by that rate."""
-    followed: Array
-    """Whether its point has enough weight for its side to matter."""
 
 
 class SlidingStretch(Stretch):
@@ -76,9 +57,10 @@ class SlidingStretch(Stretch):
         sides, shape = self.state.sides, (self.model.kinks, len(self.points))
         known = np.full(shape, np.nan) if sides is None else sides.slopes[:, self.points]
         slopes, theta = np.nan_to_num(known), self.state.theta[None] / self.size
-        while np.isnan(known).any():
+        self._is_new = np.isnan(known)
+        while self._is_new.any():
             z = self.number.exact(PieceRows.of(self.model, self.rows, slopes).switches(theta))[0]
-            if (slopes == (slopes := np.where(np.isnan(known), z > 0, known))).all():
+            if (slopes == (slopes := np.where(self._is_new, z > 0, known))).all():
                 break
         return slopes
 
@@ -91,26 +73,26 @@ class SlidingStretch(Stretch):
         for count in range(MOST_CHOICES):
             if isinstance(found := super()._first_solution(stages), Attempt):
                 return found
-            reading = self._read(*found)
+            choices = self._read(*found)
             is_held = self.slopes == HELD
-            due = reading.times <= np.where(is_held, self.late / 10, self.soon)
+            due = choices.times <= np.where(is_held, self.late / 10, self.soon)
             if not due.any():
-                return self._cut(reading) or found
+                return self._cut(choices) or found
             if count >= CHOSEN_TOGETHER:
                 due &= np.cumsum(due).reshape(due.shape) == 1
-            self.local.has_branched |= bool((due & reading.repels & (self.first == HELD)).any())
-            holds = ~is_held & changed & reading.attracts
-            self._choose(np.where(due, np.where(holds, HELD, reading.wanted), self.slopes))
+            self.local.has_branched |= bool((due & choices.repelled & (self.first == HELD)).any())
+            holds = ~is_held & changed & (choices.rises[0] < 0)
+            self._choose(np.where(due, np.where(holds, HELD, choices.wanted), self.slopes))
             if (key := (count >= CHOSEN_TOGETHER, self.slopes.tobytes())) in met and key[0]:
                 break
             met, changed = met | {key}, changed | due
         self.local.tried = None
         return Attempt()
 
-    def _cut(self, reading: Reading) -> Attempt | None:
+    def _cut(self, choices: Choices) -> Attempt | None:
         """Just short of a kink, or just past the time to leave one."""
         interval, is_held = float(self.span.interval), self.slopes == HELD
-        crossing, leaving = (reading.times[x].min(initial=np.inf) for x in (~is_held, is_held))
+        crossing, leaving = (choices.times[x].min(initial=np.inf) for x in (~is_held, is_held))
         end = _short_of(crossing, interval) if crossing < interval - self.soon / 2 else np.inf
         end = min(end, leaving + self.late / 2 if leaving < interval - self.late else np.inf)
         return Attempt(kink=end) if end < interval else None
@@ -123,46 +105,25 @@ class SlidingStretch(Stretch):
     def _is_turning(self) -> bool:
         return bool((self.slopes != self.first)[:, self._last.followed].any())
 
-    def _read(self, equations: Equations, solution: Unknowns) -> Reading:
-        frame, interval = equations.frame, float(self.span.interval)
+    def _read(self, equations: Equations, solution: Unknowns) -> Choices:
+        frame, required, log_weights = equations.frame, self.required, floats(solution.log_weights)
         thetas = equations.weights_at_nodes(self.state.theta, solution.velocity)
         z = self.smooth.switches(np.vstack([self.state.theta, thetas]) / self.size)
-        nodes, is_held = np.append(0, frame.offsets) / interval, self.slopes == HELD
-        start, moves = floats(z[0]), floats(z[1:] - z[0])
-        pulls = np.hstack([np.exp(floats(solution.log_weights)), floats(solution.forces)])
-        forces = self.smooth.in_floats.forces(floats(thetas / frame.size[:, None]), pulls)
-        shares = self._shares(frame.level[-1], thetas[-1], floats(solution.log_weights))
-        side = 2 * self.slopes - 1
-        noise = np.abs(start).max(axis=1, keepdims=True) * 2.0 ** (12 - self.number.bits)
-        noise += np.abs(start).max() * self.required.resolution * interval
-        changes = np.concatenate([0 * moves[:1], moves])
-        room = side * changes + np.maximum(side * start, 0)
-        times = np.full(is_held.shape, np.inf)
-        near = ~is_held & (room.min(axis=0) < 0.05 * np.ptp(room, axis=0))
-        near &= np.ptp(room, axis=0) > noise
-        times[near] = interval * _first_zeros(nodes, room[:, near])
-        followed = shares > self.required.tolerance / 10
-        times[~(shares * (interval - np.minimum(times, interval)) > self.soon / 10)] = np.inf
-        times[:, ~followed] = np.inf
-        wanted, repels = 1 - self.slopes, np.zeros(is_held.shape, bool)
-        if is_held.any():
-            own = HELD + floats(solution.forces) / forces[:, is_held]
-            own = np.nan_to_num(own, nan=HELD, posinf=1e9, neginf=-1e9)
-            slack = self.required.tolerance + self.required.noise
-            low, high, sign = (
-                _first_zeros(nodes[1:], x)
-                for x in (own + slack, 1 + slack - own, -forces[:, is_held])
-            )
-            times[is_held] = interval * np.min([low, high, sign], axis=0)
-            wanted[is_held] = (high < low) & (high < sign)
-            repels[is_held] = (sign < np.minimum(low, high)) & np.broadcast_to(
-                followed, is_held.shape
-            )[is_held]
-        basis = interpolate(nodes, np.eye(len(nodes)), np.array([1 - 1e-5, 1 + 1e-5]))
-        rates = np.tensordot((basis[1] - basis[0]) / (2e-5 * interval), changes, 1)
-        closing = followed & ~is_held & (side * rates < 0) & (room[-1] > 2 * noise)
-        ahead = np.where(closing, room[-1] / np.abs(rates), np.inf)
-        return Reading(times, wanted, forces[0] < 0, repels, rates, ahead, followed)
+        sizes, forces = np.abs(floats(z[0])).max(axis=1, keepdims=True), floats(solution.forces)
+        solved_to = sizes.max() * required.resolution * frame.offsets[-1]
+        pulls = np.hstack([np.exp(log_weights), forces])
+        return Choices(
+            self.slopes,
+            frame.offsets,
+            start=floats(z[0]),
+            changes=floats(z[1:] - z[0]),
+            noise=sizes * 2.0 ** (12 - self.number.bits) + solved_to,
+            rises=self.smooth.in_floats.forces(floats(thetas / frame.size[:, None]), pulls),
+            forces=forces,
+            shares=self._shares(frame.level[-1], thetas[-1], log_weights),
+            tolerance=required.tolerance + required.noise,
+            soon=self.soon,
+        )
 
     def _shares(self, level: arb, end: Array, log_weights: Floats) -> Floats:
         """The most weight that each point has in the stretch, over the heaviest row's. At the end
@@ -188,19 +149,26 @@ class SlidingStretch(Stretch):
         after = solution.velocity[0] * (equations.frame.reach[0] / equations.frame.offsets[0])
         return number.exact(state.shadow + (number.array(self.local.velocity) - after) * lag)
 
+    def _is_balanced(self) -> bool:
+        """A switch that is zero for every θ nearby does not count."""
+        if not (balanced := self._last.balanced(self._is_new)).any():
+            return False
+        theta = floats(self.state.theta / self.size)
+        nearby = theta + np.random.default_rng(0).normal(0, 1e-3, (1, len(theta)))
+        return bool(self.smooth.in_floats.switches(nearby)[0][balanced].any())
+
     def _arrive(self, end: Array, velocity: Array, shadow: Array) -> State:
-        reading, shape = self._last, (self.model.kinks, len(self.system.dataset.integers))
+        choices, shape = self._last, (self.model.kinks, len(self.system.dataset.integers))
         branched = self.state.sides and self.state.sides.branched
-        if branched is None and self.local.has_branched:
-            branched = self.span.start.log().mid()
+        if branched is None and (self.local.has_branched or self._is_balanced()):
+            branched = self.span.start.max(self.span.clock.unit).log().mid()
         slopes, rates = np.full(shape, np.nan), np.zeros(shape)
         slopes[:, self.points] = np.where(
-            reading.followed | (self.slopes == HELD), self.slopes, np.nan
+            choices.followed | (self.slopes == HELD), self.slopes, np.nan
         )
-        rates[:, self.points] = reading.rates
-        ahead = float(reading.ahead[reading.ahead > self.soon].min(initial=np.inf))
+        rates[:, self.points] = choices.rates
         state = super()._arrive(end, velocity, shadow)
-        return replace(state, sides=Sides(slopes, rates, ahead, branched))
+        return replace(state, sides=Sides(slopes, rates, choices.ahead, branched))
 
 
 class Sliding(Collocation):
@@ -223,21 +191,3 @@ class Sliding(Collocation):
 def _short_of(time: float, interval: float) -> float:
     """By more than the error of a time that was found in a stretch of this length."""
     return time * (1 - min(1e-3 * interval, 1e-4) - 1e-11)
-
-
-def _first_zeros(nodes: Floats, values: Floats) -> Floats:
-    """For each column, where in [0, 1] its polynomial first falls below 0. Before the first node
-    that is past 0, only its value at that node counts."""
-    grid = np.concatenate([[0], np.linspace(nodes[nodes > 0][0], 1, 40)])
-    below = interpolate(nodes, values, grid) < 0
-    below[0] &= below[1]
-    found = np.where(below[0], 0, np.inf)
-    for k in np.flatnonzero(below.any(axis=0) & ~below[0]):
-        left, right = grid[(first := below[:, k].argmax()) - 1 : first + 1]
-        for _ in range(3):
-            points = np.linspace(left, right, 33)
-            each = interpolate(nodes, values[:, k], points)
-            last = int(np.flatnonzero(each[:-1] >= 0).max(initial=0))
-            (left, right), (above, under) = points[last : last + 2], each[last : last + 2]
-        found[k] = left + (right - left) * np.clip(above / (above - under), 0, 1)
-    return found

@@ -29,7 +29,9 @@ MOST_LISTED = 12
 def where(run: JudgedRun, limit: LimitRecord) -> Inline:
     """For the answer."""
     who, gamma = claims.capitalized(optimizers.in_words(run.training.optimizer)), short(limit.gamma)
-    claim = claims.find(run, "limit-direction" if limit.kind == "saddle" else "max-margin")
+    claim = claims.find(
+        run, "max-margin" if limit.kind in ("global", "local") else "limit-direction"
+    )
     reaches = claim is not None and claim.verdict == "confirmed"
     if limit.leaves:
         when = f"near log t = {short(limit.leaves.log_t, 1)}"

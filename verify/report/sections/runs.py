@@ -72,7 +72,7 @@ def provisos(run: RunRecord) -> list[Block]:
     lines += optimizers.remarks(run)
     if run.branched_at:
         lines.append(
-            f"At log t = {run.branched_at} a kink that held the flow began to repel it, so the "
+            f"At log t = {run.branched_at} the run was on a kink that repels, so the "
             "flow is not unique. The run took one side, and real steps might take the other."
         )
     if final and final.digits < training.digits:

@@ -122,7 +122,7 @@ def _checked(guess: Candidate) -> KKTPoint | None:
 
 
 def _look_around(point: KKTPoint, readings: Sequence[RunPoint]) -> None:
-    is_unique, problem = point.tangent.rank == len(point.solution.alpha), point.problem
+    is_unique, problem = point.has_unique_weights, point.problem
     if len(point.flat):
         if (other := _along_flat(point)) is None or not other.gamma.overlaps(point.gamma):
             return

@@ -147,6 +147,16 @@ class KKTPoint:
         return best_neuron(self.problem.piecewise, rows, p) if rows.model.has_kinks else None
 
     @cached_property
+    def has_unique_weights(self) -> bool:
+        """The forces on the kinks need not be unique too."""
+        if (count := len(self.supports)) == len(self.solution.alpha):
+            return self.tangent.rank == count
+        normals = self.solution.rows.gradients(floats(self.solution.theta)[None])[0, count:]
+        return self.tangent.rank == count + np.linalg.matrix_rank(
+            normals / self.solution.unit, FLAT
+        )
+
+    @cached_property
     def kinks(self) -> tuple[int, int]:
         """Of the supports' switches that are zero here: those that a force keeps so, and the rest,
         which a displacement can put on either side."""
@@ -175,7 +185,7 @@ class KKTPoint:
         if not self.kinks[1]:
             return PointKind.LOCAL
         spare = self.best_neuron.entries if self.best_neuron else []
-        is_unique = self.tangent.rank == len(self.solution.alpha) and not len(self.degenerate)
+        is_unique = self.has_unique_weights and not len(self.degenerate)
         can_rise = is_unique and any(np.isin(x, self.vanishing).all() for x in spare)
         return PointKind.SADDLE if can_rise else PointKind.STATIONARY
 
