@@ -74,8 +74,8 @@ class Choices:
         """Those that are on a kink that repels, with nothing to say which side they take: they
         have no side from before, or do not move."""
         is_still = (np.ptp(self._room, axis=0) <= self.noise) & (self.offsets[-1] > 1e-3)
-        is_on = (np.abs(self.start) <= self.noise) & (self.rises[0] > 0) & self.followed
-        return is_on & (is_new | is_still)
+        repels = self.followed & (self.rises[0] > self.tolerance * np.abs(self.rises[0]).max())
+        return repels & (np.abs(self.start) <= self.noise) & (is_new | is_still)
 
     @cached_property
     def rates(self) -> Floats:

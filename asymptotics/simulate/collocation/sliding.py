@@ -95,7 +95,9 @@ class SlidingStretch(Stretch):
         crossing, leaving = (choices.times[x].min(initial=np.inf) for x in (~is_held, is_held))
         end = _short_of(crossing, interval) if crossing < interval - self.soon / 2 else np.inf
         end = min(end, leaving + self.late / 2 if leaving < interval - self.late else np.inf)
-        return Attempt(kink=end) if end < interval else None
+        if not end < interval:
+            return None
+        return Attempt(kink=end) if end > self.soon / 2 else Attempt()  # the two orders disagree
 
     def _checked(self, equations: Equations, solution: Unknowns) -> Attempt | None:
         self._last = self._read(equations, solution)
