@@ -158,20 +158,25 @@ class OnceSettled(HandOver):
 class OnceSmall(HandOver):
     """For a model with kinks: when a step is too short to matter. The flow has no steps."""
 
+    _obstacle = ""
+    """Why it is no longer tried."""
+
     def at_start(self) -> Collocation | None:
         start = self.problem.start
         return None if self.rule.discrete else Sliding(System(self.problem), 0, start, start)
 
     def next_try(self, t: float, log_horizon: arb) -> float | None:
+        if self._obstacle and log_horizon > math.log(MOST_STEPS):
+            raise SolverFailure(self._obstacle)
         goal = max(2 * t, FIRST_CHATTER_TEST)
-        return None if log_horizon < math.log(NEAR * goal) else goal
+        return None if self._obstacle or log_horizon < math.log(NEAR * goal) else goal
 
     def attempt(self, t: float, real: Checkpoint) -> Collocation | None:
         problem, theta = self.problem, floats(real.theta)
         margins, most_steps = problem.margins_at(theta), affordable_steps(problem, self.rule)
         if not margins.min() > 0:
             if 2 * t > UNSEPARATED_SHARE * most_steps:
-                raise SolverFailure(f"the model has not separated the data by step {t:,}")
+                self._obstacle = f"the model has not separated the data by step {t:,}"
             return None
         weights = np.abs(problem.objective.weights(margins[None])[0])
         pull = weights @ problem.rough_rows.lengths(theta) / np.linalg.norm(theta)
@@ -180,7 +185,7 @@ class OnceSmall(HandOver):
             errors = chatter * np.random.default_rng(0).normal(size=len(theta)) * theta
             return Sliding(System(problem), int(t), theta, floats(real.shadow) + errors)
         if is_last:
-            raise SolverFailure(f"at step {t:,} the steps are still too long to skip")
+            self._obstacle = f"at step {t:,} the steps are still too long to skip"
         return None
 
 

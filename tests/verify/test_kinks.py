@@ -141,6 +141,14 @@ def test_a_neuron_that_rests_at_zero_could_still_raise_the_margin():
     assert checked(**{**TWO_ROWS, "data": rows}, start=start)["limit"]["kind"] == "saddle"
 
 
+@pytest.mark.slow
+def test_a_network_that_does_not_fit_takes_the_steps_that_are_asked_for():
+    """One neuron cannot separate xor."""
+    options = {"data": "xor", "model": "relu", "width": 1, "optimizer": "gd"}
+    assert float(simulated(**options, until=2 * 10**7)["final"]["t"]) == 2 * 10**7
+    assert "not separated" in simulated(**options)["solver_failure"]
+
+
 def test_a_model_with_a_jump_has_no_law():
     model = "where(w @ x > 0, w @ x, v @ x)"
     run = checked(data="generic", model=model, optimizer="gd", until=100)
