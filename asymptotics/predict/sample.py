@@ -10,7 +10,7 @@ from flint import arb
 
 from asymptotics.numerics.precision import Array, Floats, precision
 from asymptotics.problem.norms import Norm
-from asymptotics.problem.training import LossHistory, Sides
+from asymptotics.problem.training import LossHistory, Switches
 
 
 class Scatter(NamedTuple):
@@ -37,7 +37,7 @@ class ModelSample(NamedTuple):
     """θ and its shadow, exactly."""
     weights: Floats | None = None
     """In proportion to each row's in the gradient, if the run follows the flow."""
-    sides: Sides | None = None
+    sides: Switches | None = None
 
 
 class LimitSample(NamedTuple):

@@ -194,7 +194,7 @@ class LossHistory(NamedTuple):
     """The least loss from which a step went up."""
 
 
-class Sides(NamedTuple):
+class Switches(NamedTuple):
     """Of a model's kinks, by switch and point."""
 
     slopes: Floats
@@ -226,7 +226,7 @@ class Checkpoint:
     """If steps were replaced by their average: samples of the error that this leaves in w, a row
     each. Their root mean square bounds it, in any one direction."""
     losses: LossHistory | None = None
-    sides: Sides | None = None
+    sides: Switches | None = None
 
     def exact(self) -> "Checkpoint":
         """Without the radii that arithmetic has left on its balls."""

@@ -12,8 +12,6 @@ from asymptotics.problem.training import MOST_STEPS, Horizon, Problem
 
 FLOAT_DIGITS = 12
 """What steps in float64 can be counted on to give."""
-CHATTER_DIGITS = 6
-"""The most that are left once steps that chatter about a kink are taken for the flow."""
 LONGEST_W = 1e14
 """Where a run with no horizon of the user's stops: under steep tails ‖w‖ grows very fast."""
 LARGEST_THETA = 1e150
@@ -86,11 +84,10 @@ def _step_counts(problem: Problem, rule: Rule) -> tuple[int, int]:
 
 def most_digits(problem: Problem, rule: Rule) -> int | None:
     """If its steps are mostly taken in float64: the digits beyond which a rerun gains nothing."""
-    if problem.model.has_kinks and rule.follows_flow and rule.discrete:
-        return CHATTER_DIGITS
     is_plain = rule.declared == Flow() and not problem.training.schedule
     is_precise = is_plain or isinstance(rule.declared, PenaltyPath | StepForm | NewtonSteps)
-    is_known = problem.model.is_linear or rule.follows_flow
+    chatters = problem.model.has_kinks and rule.discrete
+    is_known = problem.model.is_linear or (rule.follows_flow and not chatters)
     return None if is_precise and is_known else FLOAT_DIGITS
 
 

@@ -116,7 +116,7 @@ def test_steps_in_balls_and_in_mpmath_are_the_compiled_ones(case):
 @pytest.mark.parametrize("case", MODELS["relu"], ids=lambda case: case["model"])
 def test_the_reference_steps_of_relu_networks(case):
     options = {"start": case["start"], "step": case["gd"]["step"], "until": case["gd"]["t"]}
-    found = final(model=case["model"], **options, **data_of(case))
+    found = final(model=case["model"], digits=12, **options, **data_of(case))
     assert_parameters(found["parameters"], case["gd"]["parameters"], 1e-9)
 
 
@@ -138,7 +138,8 @@ def test_a_function_is_traced_into_its_formula():
         return np.sum(a * np.maximum(hidden, slope * hidden))
 
     case = MODELS["relu"][1]
-    found = final(model=network, start=case["start"], step="0.05", until=1000, **data_of(case))
+    options = {"start": case["start"], "step": "0.05", "until": 1000, "digits": 12}
+    found = final(model=network, **options, **data_of(case))
     assert_parameters(found["parameters"], case["gd"]["parameters"], 1e-9)
 
 
@@ -194,7 +195,7 @@ def test_a_model_takes_a_loss_with_no_tail():
         ({"model": "diagonal", "seeds": 2}, "nothing is random"),
         ({"model": "diagonal", "optimizer": "newton"}, "linear model only"),
         ({"model": "diagonal", "optimizer": "muon"}, "one matrix"),
-        ({**RELU, "until": "1e30"}, "takes every step"),
+        ({"model": "tanh(w @ x)", "until": "1e30"}, "takes every step"),
         ({"init_scale": 2, "data": "iris", "classes": "setosa,versicolor"}, "unused or zero"),
         ({"model": "relu(w @ x + 1)", "optimizer": "flow"}, "kinks"),
         ({**RELU, "target_gap": 0.1}, "this model has none"),

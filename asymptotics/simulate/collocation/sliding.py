@@ -20,7 +20,7 @@ from flint import arb
 from asymptotics.numerics.arithmetic import floats
 from asymptotics.numerics.precision import Array, Floats
 from asymptotics.problem.pieces import HELD, PieceRows
-from asymptotics.problem.training import Sides
+from asymptotics.problem.training import Switches
 from asymptotics.simulate.collocation.accuracy import Requirements
 from asymptotics.simulate.collocation.choices import Choices
 from asymptotics.simulate.collocation.frame import TimeSpan
@@ -170,7 +170,7 @@ class SlidingStretch(Stretch):
         )
         rates[:, self.points] = choices.rates
         state = super()._arrive(end, velocity, shadow)
-        return replace(state, sides=Sides(slopes, rates, choices.ahead, branched))
+        return replace(state, sides=Switches(slopes, rates, choices.ahead, branched))
 
 
 class Sliding(Collocation):

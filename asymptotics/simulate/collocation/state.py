@@ -12,7 +12,7 @@ from asymptotics.numerics.arithmetic import FLOAT64, Arithmetic, Float64, floats
 from asymptotics.numerics.precision import Array, Floats, ball, log2_size
 from asymptotics.numerics.spectrum import largest_eigenvalue
 from asymptotics.problem.margins import ModelRows
-from asymptotics.problem.training import Problem, Sides
+from asymptotics.problem.training import Problem, Switches
 from asymptotics.simulate.collocation.arrivals import LIGHT, SHARP, Arrivals
 from asymptotics.simulate.collocation.frame import Clock, NormGrowth, Schedule
 
@@ -158,7 +158,7 @@ class State:
     bend: arb = ZERO
     settling: int = 0
     """Positive just after a model's supports have changed."""
-    sides: Sides | None = None
+    sides: Switches | None = None
 
     def held_in(self, number: Arithmetic) -> "State":
         return replace(
