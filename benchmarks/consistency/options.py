@@ -30,6 +30,9 @@ LEFT_OUT = {
         ("label", "label_file", "features", "drop", "drop_missing"),
         "it only says which cells of a file are the points",
     ),
+    **dict.fromkeys(
+        ("shape", "start", "init_scale"), "it only says where a model starts, as the seed does"
+    ),
     "weights": "it is sample_weight, read from a column",
     "progress": "it only reports; the search for refusals uses it",
 }

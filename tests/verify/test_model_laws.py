@@ -179,6 +179,18 @@ def test_under_a_slow_tail_a_run_drifts_along_a_set_of_limits(tail, kind):
     assert verdicts(run) == ["confirmed" if kind == "local" else "inconclusive"]
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("options", [{"depth": 2}, {"model": "diagonal"}])
+@pytest.mark.parametrize("mean", [False, True])
+def test_the_constant_of_the_loss_at_degree_2(options, mean):
+    """It is 1/(4γ), for the normalized margin γ. The mean loss runs slower by as much as it is
+    less."""
+    gamma = 1 / math.sqrt(5) if "depth" in options else 2 / 3
+    claims = [f"loss ~ {x / (4 * gamma)}/(t*log(t))" for x in (1, 1.1)]
+    run = checked(data="two-point", optimizer="flow", mean=mean, claims=claims, **options)
+    assert verdicts(run) == ["confirmed", "refuted"]
+
+
 def test_the_default_step_from_a_small_start_lowers_the_loss():
     options = {"data": "iris", "classes": "setosa,versicolor", "depth": 2, "width": 1}
     (run,) = verify.simulate(loss="logistic", **options, until=300, digits=6)["runs"]

@@ -21,10 +21,10 @@ PLOT_FORMATS = ("png", "svg", "pdf")
 
 _RUN = "run-[1-9][0-9]*"
 _PLOTS = {
-    **dict.fromkeys(("tail", "loss", "simulate"), (f"{_RUN}(-norms)?",)),
+    **dict.fromkeys(("tail", "loss", "simulate"), (f"{_RUN}(-norms|-plane)?", "scales")),
     "log": ("log",),
     "compare": ("comparison",),
-    "sweep": ("shares", "counterexample(-norms)?"),
+    "sweep": ("shares", "counterexample(-norms|-plane)?"),
 }
 """By command, patterns for the names of its pictures. A command that has some has runs too."""
 _OTHERS = {"compare": (rf"{_RUN}\.md",), "sweep": (r"jobs\.csv", r"counterexample\.csv")}
