@@ -189,6 +189,8 @@ def test_the_constant_of_the_loss_at_degree_2(options, mean):
     claims = [f"loss ~ {x / (4 * gamma)}/(t*log(t))" for x in (1, 1.1)]
     run = checked(data="two-point", optimizer="flow", mean=mean, claims=claims, **options)
     assert verdicts(run) == ["confirmed", "refuted"]
+    assert [x["verdict"] for x in run["claims"]].count("refuted") == 1
+    assert {x["basis"] for x in run["claims"] if x["origin"] == "user"} == {"predicted"}
 
 
 def test_the_default_step_from_a_small_start_lowers_the_loss():

@@ -87,7 +87,7 @@ class ModelLoss(ModelLaw):
     def at_limit(self, setting: Setting, point: KKTPoint) -> list[Clause]:
         power = sympy.Rational(2 - 2 / point.degree)
         gain = ball(point.degree**2) * point.gamma ** ball(2 / point.degree)
-        given = {C: gain}
+        given = {C: gain * ball(setting.dataset.divisor)}
         law = Law(1 / (C * ETA * T * G**power * SLOPE**2), setting, given)
         return [equivalent(OBSERVABLES["loss"], law)]
 
