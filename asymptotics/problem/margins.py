@@ -35,6 +35,19 @@ class LinearMap(NamedTuple):
     transposed: Callable[[Array], Array]
 
 
+def differences(number: Arithmetic, plus: Array, minus: Array, size: int) -> LinearMap:
+    """Of so many values: those at `plus` less those at `minus`. An entry that is in `minus` twice
+    must be a constant."""
+
+    def transposed(weights: Array) -> Array:
+        seeds = np.full((len(weights), size), number.array(np.zeros(1))[0])
+        seeds[:, minus] = -weights
+        np.add.at(seeds.T, plus, weights.T)
+        return seeds
+
+    return LinearMap(lambda x: number.exact(x[:, plus] - x[:, minus]), transposed)
+
+
 class ModelRows:
     """`matrix` is the rows' data in one number type, and `rough` in float64. Make it, and use it,
     at that type's precision."""
@@ -156,14 +169,7 @@ class ModelRows:
             return LinearMap(self.number.exact, np.asarray)
         count = self._columns.shape[-1]
         own, rival = (k * count + pairs.points for k in (pairs.own, pairs.rival))
-
-        def transposed(weights: Array) -> Array:
-            seeds = self.number.array(np.zeros((len(weights), pairs.classes * count)))
-            seeds[:, rival] = -weights
-            np.add.at(seeds.T, own, weights.T)
-            return seeds
-
-        return LinearMap(lambda x: self.number.exact(x[:, own] - x[:, rival]), transposed)
+        return differences(self.number, own, rival, pairs.classes * count)
 
     @cached_property
     def _one_by_one(self) -> tuple[Array, Array | None]:

@@ -1,6 +1,6 @@
 """A model with kinks, on one smooth piece of it.
 
-A `Piece` gives each switch of each point a slope, 0 or 1, or holds it at its kink. The switches
+A piece gives each switch of each point a slope, 0 or 1, or holds it at its kink. The switches
 that are held count as further rows, after the margins, whose values are to be zero.
 """
 
@@ -10,10 +10,11 @@ import numpy as np
 
 from asymptotics.formula.arrays import analysis, graph
 from asymptotics.formula.arrays.derivative import gradients, on_many
-from asymptotics.formula.arrays.graph import Node, put, reshape, take, variable
+from asymptotics.formula.arrays.functions import concatenate
+from asymptotics.formula.arrays.graph import Node, reshape, take, variable
 from asymptotics.numerics.arithmetic import FLOAT64, Arithmetic, floats
 from asymptotics.numerics.precision import Array, Floats
-from asymptotics.problem.margins import LinearMap, ModelRows
+from asymptotics.problem.margins import LinearMap, ModelRows, differences
 from asymptotics.problem.models import Model, Scoring
 
 HELD = 0.5
@@ -32,7 +33,8 @@ class Piecewise(Model):
         self.first_kinks = switches[0].z.size
         self._switches, self._forces = switches, dict[int, Node]()
         (self._smooth,) = graph.substituted([smooth], {each.probe: 0 for each in switches})
-        self._score = _stacked([smooth, *(each.z for each in switches)], 1)
+        values = smooth, *(each.z for each in switches), graph.constant(0)
+        self._score = concatenate([reshape(each, (each.size,)) for each in values])
 
     @cached_property
     def has_one_layer_of_kinks(self) -> bool:
@@ -75,15 +77,6 @@ def groups_of(links: Array) -> list[Array]:
 
     count, labels = connected_components(links, directed=False) if len(links) else (0, links)
     return [np.flatnonzero(labels == k) for k in range(count)]
-
-
-def _stacked(parts: list[Node], zeros: int) -> Node:
-    ends = np.cumsum([0, *(each.size for each in parts)]).tolist()
-    placed = (
-        put(reshape(x, (x.size,)), range(first, first + x.size), ends[-1] + zeros)
-        for x, first in zip(parts, ends, strict=False)
-    )
-    return sum(placed, graph.constant(0))
 
 
 def _parted(whole: Node, parts: list[Node]) -> dict[Node, Node]:
@@ -140,14 +133,7 @@ class PieceRows(ModelRows):
     def _map(self) -> LinearMap:
         count = self._columns.shape[-1]
         plus, minus = self._picks[:2] * count + self._picks[2]
-
-        def transposed(weights: Array) -> Array:
-            seeds = np.full((len(weights), self._height * count), self.number.array(np.zeros(1))[0])
-            seeds[:, minus] = -weights
-            np.add.at(seeds.T, plus, weights.T)
-            return seeds
-
-        return LinearMap(lambda x: self.number.exact(x[:, plus] - x[:, minus]), transposed)
+        return differences(self.number, plus, minus, self._height * count)
 
     @cached_property
     def _one_by_one(self) -> tuple[Array, Array]:

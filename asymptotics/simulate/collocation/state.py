@@ -214,13 +214,13 @@ class LocalAnalysis:
         self.arrivals = None
         if self.stiffness > SHARP and self.is_separated and not model.is_linear:
             self.arrivals = self._arrivals()
-            self._keep(kept := np.union1d(self.rows.indices, self.arrivals.arrived))
+            self._keep_also(self.arrivals.arrived)
         unmoved = grown > self.stiffness and system.leaves_unmoved(self.rows.rough, self._heavy)
         self.range = grown if unmoved else self.stiffness
         direction = theta if model.is_linear else theta / number.scalar(norm or arb(1))
         forces = self.log_weights + np.log(self.rows.lengths(direction))
         self.cancellation = max(float(np.logaddexp.reduce(forces) / np.log(2)), 0)
-        self.resting = np.zeros(len(kept), bool)
+        self.resting = np.zeros(len(self.rows.indices), bool)
         if system.may_overlap:
             rises = self.slope * self.rows.margins(number.array(self.velocity)[None])[0]
             self.resting = floats(rises / number.scalar(clock.level(state.time))) < RESTING
@@ -236,6 +236,10 @@ class LocalAnalysis:
         self.f, self.slope = system.objective.exponents(self.margins, rows)
         self.log_weights = floats(number.scalar(self._level) - self.f)
 
+    def _keep_also(self, rows: Array) -> None:
+        if len(every := np.union1d(self.rows.indices, rows)) > len(self.rows.indices):
+            self._keep(every)
+
     def _arrivals(self) -> Arrivals:
         system, size = self.system, self.state.number.scalar(self.norm)
         rows, top = system.problem.rough_rows, int(self.log_weights.argmax())
@@ -245,8 +249,8 @@ class LocalAnalysis:
         first = self.rows.indices[top]
         gaps, closing = margins - margins[first], rates[first] - rates
         close = np.flatnonzero(gaps < UNRESOLVED_GAP * abs(margins[first]))
-        self._keep(kept := np.union1d(close, self.rows.indices))
-        top = int(np.searchsorted(kept, first))
+        self._keep_also(close)
+        top = int(np.searchsorted(kept := self.rows.indices, first))
         gaps[kept] = floats(self.margins / self.margins[top] - 1) * margins[first]
         steepness = min(float(arb(self.slope[top]) * self.norm**system.degree), 1e300)
         width = (self.log_weights[top] - self.cutoff) / steepness

@@ -36,6 +36,7 @@ LEAST_WEIGHT = 1e-9
 REACH = 0.05
 """The farthest that Newton's method may move a unit vector and still be taken to stay with it."""
 NEAR_ON_PIECE = 0.25
+"""The same for a model with kinks, whose solution is checked against the run's piece."""
 MOST_EXCHANGES = 4
 """Of supports, after a solution has a negative weight or a row below its margin."""
 NUDGES, PROBE_BITS = (0.5, 0.12, 0.03, 1e-3), 1024

@@ -57,9 +57,7 @@ class Candidate:
         found = cls(problem, supports, float(problem.margins_at(theta).min()), theta, alpha, slopes)
         if slopes is None:
             return found
-        own, held = np.split(found.rows.gradients(theta[None])[0], [len(alpha)])
-        forces = -np.linalg.lstsq(held.T, alpha @ own, FLAT)[0]
-        return replace(found, alpha=np.append(alpha, forces))
+        return replace(found, alpha=with_forces(found.rows, theta, alpha, FLAT))
 
     @cached_property
     def rows(self) -> ModelRows:
@@ -84,6 +82,12 @@ class Candidate:
         return rows.number.exact(pull), rows.number.exact(
             wanted - rows.margins(theta)[0] / self.unit
         )
+
+
+def with_forces(rows: ModelRows, theta: Floats, alpha: Floats, cutoff: float) -> Floats:
+    """The supports' α, and then the forces that keep their pull from moving the held switches."""
+    own, held = np.split(rows.gradients(theta[None])[0], [len(alpha)])
+    return np.append(alpha, -np.linalg.lstsq(held.T, alpha @ own, cutoff)[0])
 
 
 class Tangent:

@@ -10,6 +10,7 @@ import numpy as np
 
 from asymptotics.numerics.arithmetic import floats, length
 from asymptotics.numerics.precision import Array, Floats
+from asymptotics.predict.references.stationary.equations import with_forces
 from asymptotics.predict.references.stationary.point import KKTPoint
 from asymptotics.problem.pieces import HELD, PieceRows, groups_of
 
@@ -28,10 +29,7 @@ def keeps_its_piece(point: KKTPoint, theta: Array) -> bool:
     is_held, z = slopes == HELD, rows.switches(ahead[None])[0]
     if ((2 * slopes - 1) * z < -ZERO * SHORT_WAY).any():
         return False
-    gradients, pulls = rows.gradients(ahead[None])[0], floats(solution.alpha)
-    pulls[count:] = -np.linalg.lstsq(gradients[count:].T, pulls[:count] @ gradients[:count], ZERO)[
-        0
-    ]
+    pulls = with_forces(rows, ahead, floats(solution.alpha[:count]), ZERO)
     rises = rows.forces(ahead[None], pulls[None])[0][is_held]
     return bool((np.abs(pulls[count:]) <= -rises * (HELD + SLACK) + ZERO * SHORT_WAY).all())
 
