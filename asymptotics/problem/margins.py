@@ -112,11 +112,14 @@ class ModelRows:
 
     def hessians(self, thetas: Floats, weights: Floats) -> Floats:
         """Of the sum of the margins times these weights, indexed by θ and two parameters."""
-        size, seeds = self.model.size, self._map.transposed(weights)
+        return self._bent(thetas, self._map.transposed(weights), np.eye(self.model.size))
+
+    def _bent(self, thetas: Floats, seeds: Floats, changes: Floats) -> Floats:
+        """Each θ's Hessian times each of the changes."""
         each = 2 * self.model.held(self._columns)
         parts = [
-            self.model.varied(thetas[:, None], seeds[:, None], axes[None], self._columns)[1]
-            for axes in (np.eye(size)[x] for x in _slices(size, len(thetas) * each))
+            self.model.varied(thetas[:, None], seeds[:, None], changes[None, x], self._columns)[1]
+            for x in _slices(len(changes), len(thetas) * each)
         ]
         return np.concatenate(parts, axis=1)
 

@@ -46,6 +46,19 @@ class Piecewise(Model):
         is_plain &= set(slopes).isdisjoint(graph.ordered(once))
         return is_plain and self.degree == 2 and analysis.is_polynomial(self._score, self.inputs)
 
+    @cached_property
+    def groups(self) -> list[Array]:
+        """Of parameters, such as those of a neuron, that no second derivative joins
+        to others. They are read at a θ and at slopes that are drawn at random."""
+        random, points = np.random.default_rng(0), self.columns(FLOAT64)
+        count, size = points.shape[1], self.size
+        columns = np.vstack([points, random.uniform(0.6, 1, (self.kinks, count))])
+        theta, values = random.uniform(0.5, 1, (1, size)), (self.outputs + self.kinks + 1) * count
+        rows = PieceRows(self, FLOAT64, columns, np.zeros((3, 0), int))
+        with np.errstate(all="ignore"):
+            seeds = random.normal(size=(1, values))
+            return groups_of(rows._bent(theta, seeds, np.eye(size))[0] != 0)
+
     def scoring(self, count: int) -> Scoring:
         columns, value, probes = self._with_probes(count)
         return Scoring(columns, *graph.substituted([value], {probes: 0}))
@@ -125,6 +138,15 @@ class PieceRows(ModelRows):
         """Indexed by θ, switch and point."""
         values = self.model.values(thetas, self._columns)
         return values.reshape(len(thetas), -1, self._columns.shape[-1])[:, self.model.outputs : -1]
+
+    def hessians(self, thetas: Floats, weights: Floats) -> Floats:
+        """One product serves a parameter of every group."""
+        places, owners = np.empty((2, self.model.size), int)
+        for k, group in enumerate(self.model.groups):
+            places[group], owners[group] = np.arange(len(group)), k
+        changes = np.eye(places.max() + 1)[:, places]
+        bent = self._bent(thetas, self._map.transposed(weights), changes)
+        return bent[:, places] * (owners[:, None] == owners)
 
     def forces(self, thetas: Floats, weights: Floats) -> Floats:
         return self.model.forces(thetas, self._map.transposed(weights), self._columns)

@@ -151,6 +151,17 @@ class Problem:
     def piecewise(self) -> Piecewise:
         return Piecewise(self.model)
 
+    @property
+    def model_switches(self) -> int:
+        """Of one point."""
+        return self.piecewise.kinks if self.model.has_kinks else 0
+
+    @property
+    def switch_shape(self) -> tuple[int, int]:
+        """By switch and point, with those of the loss's kinks."""
+        points, kinks = len(self.dataset.integers), len(self.objective.point_loss.kinks)
+        return self.model_switches + kinks * self.dataset.n // points, points
+
     @cached_property
     def rough_rows(self) -> ModelRows:
         """All the rows, in float64."""
@@ -195,7 +206,7 @@ class LossHistory(NamedTuple):
 
 
 class Switches(NamedTuple):
-    """Of a model's kinks, by switch and point."""
+    """Of the kinks, by switch and point."""
 
     slopes: Floats
     """As in `pieces`; nan where the point has too little weight for it to be followed."""
@@ -205,6 +216,12 @@ class Switches(NamedTuple):
     """The σ until the next kink is reached."""
     branched: arb | None
     """The first log t at which the flow was not unique."""
+
+    def of_model(self, problem: Problem) -> "Switches | None":
+        count = problem.model_switches
+        return (
+            self._replace(slopes=self.slopes[:count], rates=self.rates[:count]) if count else None
+        )
 
 
 @dataclass(frozen=True)

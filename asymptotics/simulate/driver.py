@@ -161,7 +161,9 @@ class Simulation(Copyable):
         with precision(self._problem.training.digits * BITS_PER_DIGIT + 192):
             theta, shadow, bits = (self._repeat or self._leader).state()
             found = Checkpoint(arb(self._leader.t).log(), theta, enlarged(theta, shadow), bits)
-            return replace(found.exact(), monitors=self._leader.monitors())
+            return replace(
+                found.exact(), monitors=self._leader.monitors(), sides=self._leader.sides()
+            )
 
 
 def divergence(problem: Problem, rule: Rule, t: float) -> DivergenceError:

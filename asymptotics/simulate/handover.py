@@ -14,7 +14,6 @@ from asymptotics.problem.rules.rule import Rule
 from asymptotics.problem.training import MOST_STEPS, Checkpoint, Problem
 from asymptotics.simulate.collocation.averaged import AveragedSteps, Sampling
 from asymptotics.simulate.collocation.penalty import Continuation
-from asymptotics.simulate.collocation.sliding import Sliding
 from asymptotics.simulate.collocation.solver import Collocation
 from asymptotics.simulate.collocation.state import System
 from asymptotics.simulate.limits import FLOAT_DIGITS, affordable_steps, step_cost
@@ -163,7 +162,7 @@ class OnceSmall(HandOver):
 
     def at_start(self) -> Collocation | None:
         start = self.problem.start
-        return None if self.rule.discrete else Sliding(System(self.problem), 0, start, start)
+        return None if self.rule.discrete else Collocation(System(self.problem), 0, start, start)
 
     def next_try(self, t: float, log_horizon: arb) -> float | None:
         if self._obstacle and log_horizon > math.log(MOST_STEPS):
@@ -183,7 +182,7 @@ class OnceSmall(HandOver):
         chatter, is_last = float(problem.training.step or 0) * pull, 2 * t > most_steps
         if chatter < (MOST_CHATTER if is_last else CHATTER):
             errors = chatter * np.random.default_rng(0).normal(size=len(theta)) * theta
-            return Sliding(System(problem), int(t), theta, floats(real.shadow) + errors)
+            return Collocation(System(problem), int(t), theta, floats(real.shadow) + errors)
         if is_last:
             self._obstacle = f"at step {t:,} the steps are still too long to skip"
         return None

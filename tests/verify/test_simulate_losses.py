@@ -120,7 +120,6 @@ def test_a_loss_with_a_kink_is_skipped_ahead():
     ("loss", "options", "cause"),
     [
         ("(1-u)**2", {"step": 1}, "diverges"),
-        ("hinge", {"optimizer": "flow"}, "kink at u = 1"),
         ("hinge", {"log_until": 100}, "earlier horizon"),
         ("hinge", {"optimizer": "momentum", "until": 100}, "divides by the loss"),
         ("exp(-u**2)", {}, "no gradient"),
@@ -132,11 +131,61 @@ def test_what_cannot_be_run_says_why(loss, options, cause):
         final(loss, **options)
 
 
-def test_a_flow_that_stays_on_a_kink_ends_there():
-    options = {"data": ROWS, "folded": True, "optimizer": "flow", "digits": 6}
-    result = verify.simulate(loss=STEEP_THEN_EXPONENTIAL, **options)
-    assert result.verdict == "inconclusive"
-    assert "stays on a kink" in result["runs"][0]["solver_failure"]
+OVERLAPPING = np.random.default_rng(0).normal(size=(12, 3)).round(2) + [0.5, 0, 0]
+
+
+@pytest.mark.parametrize(
+    ("loss", "slope", "rows"),
+    [
+        ("hinge", lambda u: -1.0 * (u < 1), OVERLAPPING),
+        ("hinge", lambda u: -1.0 * (u < 1), np.array([[1, 1], [1, 1], [1, -0.5], [2, 0]])),
+        ("abs(1-u)", lambda u: np.sign(u - 1), OVERLAPPING),
+        (STEEP_THEN_EXPONENTIAL, lambda u: np.where(u < 1, -5, -np.exp(-u)), ROWS),
+    ],
+)
+def test_the_flow_slides_along_a_kink_of_the_loss_as_tiny_steps_do(loss, slope, rows):
+    w = np.zeros(rows.shape[1])
+    for _ in range(20_000):
+        w -= 5e-5 * slope(rows @ w) @ rows
+    found = w_of(loss, rows, optimizer="flow", until=1, nonseparable=rows is OVERLAPPING)
+    assert found == pytest.approx(w, abs=1e-3)
+
+
+def test_a_margin_stays_on_a_kink_exactly():
+    """w = (0, 2t) until the second margin is 1. Then that row has the weight 1/5, which keeps it
+    there, and w moves at (4, 2)/5."""
+    rows = np.array([[1, 0], [-1, 2]])
+    assert w_of("hinge", rows, optimizer="flow", until="0.5") == pytest.approx([0.2, 0.6], 1e-10)
+
+
+@pytest.mark.parametrize("optimizer", ["gd", "flow", "heavy-ball"])
+def test_a_late_kink_is_followed(optimizer):
+    """On the row 1, exp(u) grows at the rate 3 up to u = 40, and then at the rate 1."""
+    loss = "Piecewise((3*exp(-u) - 2*exp(-40), u<=40), (exp(-u), True))"
+    steps = {"gd": {"step": 1}, "heavy-ball": {"step": "0.1"}, "flow": {}}[optimizer]
+    (w,) = w_of(loss, np.ones((1, 1)), optimizer=optimizer, log_until=40, **steps)
+    assert w == pytest.approx(40 + np.log(5 / 3), rel=1e-7)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("loss", ["hinge", "logistic"])
+def test_a_network_with_biases_slides_as_tiny_steps_do(loss):
+    torch = pytest.importorskip("torch")
+    random = np.random.default_rng(2)
+    x, y = random.normal(size=(6, 2)).round(2), np.array([1, -1] * 3)
+    start = {"a": (3,), "W": (3, 2), "b": (3,), "c": ()}
+    start = {name: random.normal(size=shape).round(2) for name, shape in start.items()}
+    a, W, b, c = theta = [torch.tensor(each, requires_grad=True) for each in start.values()]
+    rule = torch.optim.SGD(theta, 2e-4)
+    for _ in range(15_000):
+        u = torch.tensor(y) * (torch.relu(torch.tensor(x) @ W.T + b) @ a + c)
+        rule.zero_grad()
+        (torch.relu(1 - u) if loss == "hinge" else torch.log1p(torch.exp(-u))).sum().backward()
+        rule.step()
+    options = {"model": "a @ relu(W @ x + b) + c", "start": start, "classes": "1,-1"}
+    found = final(loss, (x, y), optimizer="flow", until=3, **options)["parameters"]
+    for name, each in zip(start, theta, strict=True):
+        assert np.array(found[name], float) == pytest.approx(each.detach().numpy(), abs=3e-3)
 
 
 def test_the_report_says_that_the_loss_is_outside_the_theory(tmp_path):

@@ -121,7 +121,7 @@ def _loss(plan: Plan, dataset: Dataset) -> Loss:
         return plan.numeric_tail
     with precision(128):
         is_near = plan.horizon is None or not plan.horizon.log_t() > arb(MOST_STEPS).log()
-    is_stepped = dataset.nonseparable and plan.rule.discrete and is_near
+    is_stepped = dataset.nonseparable and (plan.rule.discrete or loss.kinks) and is_near
     return loss if is_stepped or not loss.is_strictly_decreasing else plan.numeric_tail
 
 

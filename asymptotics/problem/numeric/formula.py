@@ -6,7 +6,6 @@ At a breakpoint the formula on its right holds, so the hinge has the slope 0 at 
 from collections.abc import Sequence
 from fractions import Fraction
 from functools import cached_property
-from itertools import pairwise
 
 import numpy as np
 import sympy as sp
@@ -18,6 +17,7 @@ from asymptotics.formula.parser import U, bounded
 from asymptotics.formula.pieces import split
 from asymptotics.formula.zeros import signs
 from asymptotics.numerics.precision import Array, Floats, ball, balls, precision
+from asymptotics.problem.numeric.kink import KINK_BITS, Kink
 from asymptotics.problem.numeric.tail import falls_throughout
 
 TIE_BITS = 10
@@ -42,8 +42,9 @@ class FormulaLoss:
     def values(self, u: Array) -> Array:
         return self._derivative(u, 0)
 
-    def slopes(self, u: Array) -> Array:
-        return self._derivative(u, 1)
+    def slopes(self, u: Array, pieces: Array | None = None) -> Array:
+        """`pieces` chooses each entry's formula."""
+        return self._derivative(u, 1, pieces)
 
     @property
     def is_real_far_out(self) -> bool:
@@ -51,15 +52,13 @@ class FormulaLoss:
             return bool(self._pieces[-1][0].plain.at(_FAR)[0].is_finite())
 
     @cached_property
-    def kinks(self) -> list[Fraction]:
-        """The breakpoints at which ℓ′ jumps."""
-        with precision(320):
-            sides = [
-                [piece[1].plain.at(x)[0] for piece in pair]
-                for x, pair in zip(self.breaks, pairwise(self._pieces), strict=True)
+    def kinks(self) -> list[Kink]:
+        with precision(KINK_BITS):
+            found = [
+                Kink.between(x, k, *(-piece[1].plain.at(x)[0] for piece in self._pieces[k : k + 2]))
+                for k, x in enumerate(self.breaks)
             ]
-            smooth = [abs(a - b) <= (abs(a) + 1) * 2.0**-100 for a, b in sides]
-        return [x for x, joined in zip(self.breaks, smooth, strict=True) if not joined]
+        return [each for each in found if each]
 
     def curvature(self, margins: Floats, spread: float) -> arb:
         """The largest |ℓ″| on a grid of the margins that descent from these can reach.
@@ -75,18 +74,19 @@ class FormulaLoss:
         largest = float(np.max(bends, where=reached & np.isfinite(bends), initial=0))
         return arb(max(largest, 1) if self.kinks else largest or 1)
 
-    def _derivative(self, u: Array, order: int) -> Array:
+    def _derivative(self, u: Array, order: int, pieces: Array | None = None) -> Array:
         flat = u.ravel()
         evaluate = _in_balls if u.dtype == object else _in_floats
         if not self.breaks:
             return evaluate(self._pieces[0][order], flat).reshape(u.shape)
-        chosen, found = self._locate(flat), np.empty_like(flat)
+        chosen = self.locate(flat) if pieces is None else np.broadcast_to(pieces, u.shape).ravel()
+        found = np.empty_like(flat)
         for k, piece in enumerate(self._pieces):
             if (inside := chosen == k).any():
                 found[inside] = evaluate(piece[order], flat[inside])
         return found.reshape(u.shape)
 
-    def _locate(self, u: Array) -> Array:
+    def locate(self, u: Array) -> Array:
         if u.dtype != object:
             edges = self._float_breaks - FLOAT_TIE * (1 + np.abs(self._float_breaks))
             return np.searchsorted(edges, u, side="right")

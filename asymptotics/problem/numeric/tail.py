@@ -28,6 +28,7 @@ from asymptotics.numerics.integral import MOST_PANELS, log_integral
 from asymptotics.numerics.precision import Array, Floats, ball, balls, decimal, log2_size, precision
 from asymptotics.numerics.roots import Bracket, Estimate, find_root
 from asymptotics.problem.numeric.integrals import ACCURACY, Exponent, last_break
+from asymptotics.problem.numeric.kink import KINK_BITS, Kink
 from asymptotics.problem.numeric.piece import LevelPiece, NumericPiece, Piece
 from asymptotics.problem.tail import Tail, minus_log
 
@@ -139,13 +140,13 @@ class NumericTail:
         if not self.breaks or not flat.size:
             f, slope = self._pieces[-1].evaluate(flat)
         else:
-            chosen = self._locate(flat) if piece is None else np.broadcast_to(piece, u.shape)
+            chosen = self.locate(flat) if piece is None else np.broadcast_to(piece, u.shape)
             f, slope = self._by_piece(flat, chosen.ravel())
         return f.reshape(u.shape), slope.reshape(u.shape)
 
     def values(self, u: Floats) -> Floats:
         """f(u) alone, in float64."""
-        f, chosen = np.empty(u.shape), self._locate(u)
+        f, chosen = np.empty(u.shape), self.locate(u)
         for k in np.unique(chosen):
             f[chosen == k] = self._pieces[k].values(u[chosen == k])
         return f
@@ -223,6 +224,15 @@ class NumericTail:
         """Those with no formula just below them: the junction, or where a flat loss ends."""
         below = zip(self.breaks, self._pieces, strict=False)
         return tuple(point for point, piece in below if isinstance(piece, LevelPiece))
+
+    @cached_property
+    def kinks(self) -> list[Kink]:
+        with precision(2 * KINK_BITS):
+            found = [
+                Kink.between(x, k, *np.exp(-self.evaluate(balls([x, x]), np.array([k, k + 1]))[0]))
+                for k, x in enumerate(self.breaks)
+            ]
+        return [each for each in found if each]
 
     def exponential_form(self) -> tuple[arb, arb] | None:
         """(a, c), at the current precision, if f(u) = a·u + c on the whole line with a > 0."""
@@ -350,7 +360,7 @@ class NumericTail:
         drop = find_root(excess, Bracket(arb(-1), arb.pos_inf()), guess=arb(0), accuracy=1e-9).ball
         return float(u - drop) if drop.is_finite() else -_WIDEST
 
-    def _locate(self, u: Array) -> Array:
+    def locate(self, u: Array) -> Array:
         if u.dtype != object:
             return np.searchsorted([float(x) for x in self.breaks], u, side="right")
         breaks = [ball(x).mid() for x in self.breaks]

@@ -86,13 +86,13 @@ class Objective:
     def row_offsets(self) -> tuple[Fraction, ...] | None:
         return self.dataset.by_row(self.dataset.offsets)
 
-    def weights(self, margins: Array) -> Array:
-        """−∂L/∂uₙ."""
+    def weights(self, margins: Array, pieces: Array | None = None) -> Array:
+        """−∂L/∂uₙ. `pieces` holds each row to one piece of the loss's formula."""
         if isinstance(loss := self.point_loss, FormulaLoss):
-            return -loss.slopes(self.shifted(margins)) * self._factors(margins)
+            return -loss.slopes(self.shifted(margins), pieces) * self._factors(margins)
         if self.is_plain_exponential:
             return np.exp(-margins)
-        return np.exp(-self.exponents(margins)[0])
+        return np.exp(-self.exponents(margins, ALL, pieces)[0])
 
     def losses(self, margins: Array, weights: Array) -> Array:
         """Each row's part of L, to 12 digits unless ℓ is exponential or has no tail."""

@@ -17,10 +17,10 @@ the steps are really taken.
     nodes, krylov          their linear systems, on small data and on large
     nonlinear              the same for a model that is not linear
     arrivals               changes of its supports
-    sliding, choices       its kinks
     separation             when such a model is given up
     accuracy               the precision a stretch needs
     stretch, kinks         one attempt to cross a stretch, up to a breakpoint, and its error
+    sliding, choices       the same along kinks, of the model or of the loss
     start, control         the unit of time; the length of the next stretch
     solver                 the choice between a stretch and real steps
     holding                the part of w that has come to rest

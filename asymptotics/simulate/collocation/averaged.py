@@ -47,6 +47,7 @@ class AveragedSteps(Collocation):
     of the loss, their lag is counted as error."""
 
     _before_holds: tuple[LocalAnalysis, ...] = ()
+    _most_chatter = math.inf
 
     def __init__(
         self,
@@ -109,14 +110,16 @@ class AveragedSteps(Collocation):
     def _span(self, local: LocalAnalysis, end: arb, max_norm: float | None) -> TimeSpan:
         shortest = 2 * max(self._averages.lags) * (self._control.stages + 1) ** 2
         time = local.state.time
-        if self._control.failures < SHORT_AFTER:  # a rejection cuts by more than it needs
+        if (
+            self._control.failures < SHORT_AFTER and not self._slides
+        ):  # a rejection cuts by more than it needs
             steps = end - time if is_indivisible(end - time, shortest) else arb(shortest + 1)
             least = float(self._clock.across(time, steps))
             least = min(least, 0.9 * self._tried) if self._control.failures else least
             self._control.interval = max(self._control.interval, least)
         span = super()._span(local, end, max_norm)
         self._tried = float(span.interval)
-        return replace(span, averages=self._averages, shortest=shortest)
+        return replace(span, averages=self._averages, shortest=max(shortest, span.shortest))
 
     def _conclude(self, span: TimeSpan, attempt: Attempt) -> None:
         super()._conclude(span, attempt)

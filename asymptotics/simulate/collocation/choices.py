@@ -1,16 +1,20 @@
-"""When the choices made at a model's kinks stop being right, by a stretch's own solution.
+"""When the choices made at kinks stop being right, by a step's own solution.
 
-Arrays are indexed by switch and point, after the nodes if they have those. Times are in σ.
+Arrays are indexed by switch and point, after the nodes if they have those.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
 from asymptotics.numerics.precision import Array, Floats
-from asymptotics.problem.pieces import HELD
-from asymptotics.simulate.collocation.kinks import interpolate
+from asymptotics.problem.pieces import HELD, PieceRows
+from asymptotics.problem.sides import Sides
+from asymptotics.simulate.collocation.kinks import first_zeros, interpolate
+
+MOST_CHOICES, CHOSEN_TOGETHER = 40, 4
+"""Tries at one time; and those in which all the wrong choices are changed at once."""
 
 
 @dataclass(frozen=True)
@@ -51,7 +55,7 @@ class Choices:
         near = (
             ~self.is_held & self.followed & (reach > self.noise) & (room.min(axis=0) < reach / 20)
         )
-        times[near] = interval * _first_zeros(self._nodes, room[:, near])
+        times[near] = interval * first_zeros(self._nodes, room[:, near])
         times[~(self.shares * (interval - np.minimum(times, interval)) > self.soon / 10)] = np.inf
         times[self.is_held] = self._leaving.min(axis=0)
         return times
@@ -70,12 +74,19 @@ class Choices:
         found[self.is_held] = self._leaving.argmin(axis=0) == 2
         return found & self.followed
 
-    def balanced(self, is_new: Array) -> Array:
-        """Those that are on a kink that repels, with nothing to say which side they take: they
-        have no side from before, or do not move."""
+    def is_balanced(self, sides: Sides, theta: Floats, is_new: Array) -> bool:
+        """Whether one of the model's is on a kink that repels, with nothing to say which side it
+        takes: it has no side from before, or does not move. One that is zero for every θ nearby
+        does not count."""
+        if not isinstance(rows := sides.smooth, PieceRows):
+            return False
         is_still = (np.ptp(self._room, axis=0) <= self.noise) & (self.offsets[-1] > 1e-3)
-        repels = self.followed & (self.rises[0] > self.tolerance * np.abs(self.rises[0]).max())
-        return repels & (np.abs(self.start) <= self.noise) & (is_new | is_still)
+        rises, is_on = self.rises[0, : rows.model.kinks], np.abs(self.start) <= self.noise
+        repels = self.followed & (rises > self.tolerance * np.abs(rises).max())
+        if not (balanced := repels & (is_on & (is_new | is_still))[: len(rises)]).any():
+            return False
+        nearby = theta + np.random.default_rng(0).normal(0, 1e-3, (1, len(theta)))
+        return bool(rows.in_floats.switches(nearby)[0][balanced].any())
 
     @cached_property
     def rates(self) -> Floats:
@@ -108,22 +119,37 @@ class Choices:
         rises = self.rises[:, self.is_held]
         own = np.nan_to_num(HELD + self.forces / rises, nan=HELD, posinf=1e9, neginf=-1e9)
         rooms = own + self.tolerance, 1 + self.tolerance - own, -rises
-        return self.offsets[-1] * np.array([_first_zeros(self._nodes[1:], x) for x in rooms])
+        return self.offsets[-1] * np.array([first_zeros(self._nodes[1:], x) for x in rooms])
 
 
-def _first_zeros(nodes: Floats, values: Floats) -> Floats:
-    """For each column, where in [0, 1] its polynomial first falls below 0. Before the first node
-    that is past 0, only its value at that node counts."""
-    grid = np.concatenate([[0], np.linspace(nodes[nodes > 0][0], 1, 40)])
-    below = interpolate(nodes, values, grid) < 0
-    below[0] &= below[1]
-    found = np.where(below[0], 0, np.inf)
-    for k in np.flatnonzero(below.any(axis=0) & ~below[0]):
-        left, right = grid[(first := below[:, k].argmax()) - 1 : first + 1]
-        for _ in range(3):
-            points = np.linspace(left, right, 33)
-            each = interpolate(nodes, values[:, k], points)
-            last = int(np.flatnonzero(each[:-1] >= 0).max(initial=0))
-            (left, right), (above, under) = points[last : last + 2], each[last : last + 2]
-        found[k] = left + (right - left) * np.clip(above / (above - under), 0, 1)
-    return found
+@dataclass
+class Tries:
+    """The slopes that are tried at one time, until they agree with the solution that they give."""
+
+    first: Floats | None = None
+    slopes: Floats = field(init=False)
+    has_branched: bool = False
+    """Whether the flow could also have gone another way."""
+
+    def begin(self, first: Floats) -> Floats:
+        """A shorter step from the same time goes on from the last try."""
+        if self.first is None:
+            self.first = self.slopes = first
+        self._count, self._met, self._changed = 0, set[bytes](), self.slopes != self.first
+        return self.slopes
+
+    def correct(self, choices: Choices, due: Array) -> bool:
+        """Change those that are wrong at once. One that is pushed back is held. False if that leads
+        nowhere."""
+        one_by_one, self._count = self._count >= CHOSEN_TOGETHER, self._count + 1
+        if one_by_one:
+            due = due & (np.cumsum(due).reshape(due.shape) == 1)
+        self.has_branched |= bool((due & choices.repelled & (self.first == HELD)).any())
+        holds = ~choices.is_held & self._changed & (choices.rises[0] < 0)
+        self.slopes = np.where(due, np.where(holds, HELD, choices.wanted), self.slopes)
+        self._changed = self._changed | due
+        if self.slopes.tobytes() in self._met or self._count >= MOST_CHOICES:
+            self.first = None
+            return False
+        self._met |= {self.slopes.tobytes()} if one_by_one else set()
+        return True

@@ -1,16 +1,9 @@
 """Where a margin passes from one piece of the loss's formula to the next."""
 
-from dataclasses import dataclass
-from itertools import pairwise
-
 import numpy as np
 
 from asymptotics.numerics.arithmetic import floats
 from asymptotics.numerics.precision import Array, Floats
-
-MOST_RETURNS = 30
-"""Stretches in a row that end at a kink and begin on pieces met before. Where ℓ′ jumps, the flow
-can be pushed onto the kink from both sides, and has no classical solution."""
 
 
 def pieces_of(margins: Array, breaks: Array) -> Array:
@@ -33,14 +26,12 @@ def first_crossing(
     crossing_rows = np.maximum(-values, 0).sum(axis=0) * grid[1] > tolerance
     if not crossing_rows.any():
         return None
-    room = room[:, crossing_rows]
-    for _ in range(4):
-        values = interpolate(offsets, room, grid).min(axis=1)
-        last_inside = max(int(np.argmax(values < 0)) - 1, 0)
-        (left, right), (above, below) = (a[last_inside : last_inside + 2] for a in (grid, values))
-        grid = np.linspace(left, right, 65)
-    slope = max((above - below) / (right - left), tolerance)
-    crossing = left + min(above / slope, right - left)
+    nodes, room = offsets / interval, room[:, crossing_rows]
+    times = first_zeros(nodes, room)
+    if (crossing := times.min()) > 1:
+        return None
+    before, after = interpolate(nodes, room[:, times.argmin()], crossing + np.array([-1e-6, 1e-6]))
+    slope, crossing = max((before - after) / (2e-6 * interval), tolerance), crossing * interval
     overshoot = min(np.sqrt(0.5 * tolerance / slope), 0.5 * (interval - crossing))
     return float(min(crossing + overshoot, interval * (1 - 1e-9)))
 
@@ -52,22 +43,19 @@ def interpolate(nodes: Floats, values: Floats, points: Floats) -> Floats:
     return np.where(same, 1, factors).prod(axis=2) @ values
 
 
-@dataclass(frozen=True)
-class Crossings:
-    """The rows' pieces, in the last stretches that were all cut at a kink."""
-
-    met: tuple[bytes, ...] = ()
-
-    def after(self, pieces: Array) -> "Crossings":
-        return Crossings((*self.met[-2 * MOST_RETURNS :], pieces.tobytes()))
-
-    @property
-    def fell_short(self) -> bool:
-        """Whether the last two crossed nothing. Then the longer tries that foretold a crossing
-        were too inaccurate."""
-        return len(self.met) > 2 and len(set(self.met[-3:])) == 1
-
-    @property
-    def is_sliding(self) -> bool:
-        changes = [later for earlier, later in pairwise(self.met) if later != earlier]
-        return len(changes) - len(set(changes)) >= MOST_RETURNS
+def first_zeros(nodes: Floats, values: Floats) -> Floats:
+    """For each column, where in [0, 1] its polynomial first falls below 0. Before the first node
+    that is past 0, only its value at that node counts."""
+    grid = np.concatenate([[0], np.linspace(nodes[nodes > 0][0], 1, 40)])
+    below = interpolate(nodes, values, grid) < 0
+    below[0] &= below[1]
+    found = np.where(below[0], 0, np.inf)
+    for k in np.flatnonzero(below.any(axis=0) & ~below[0]):
+        left, right = grid[(first := below[:, k].argmax()) - 1 : first + 1]
+        for _ in range(3):
+            points = np.linspace(left, right, 33)
+            each = interpolate(nodes, values[:, k], points)
+            last = int(np.flatnonzero(each[:-1] >= 0).max(initial=0))
+            (left, right), (above, under) = points[last : last + 2], each[last : last + 2]
+        found[k] = left + (right - left) * np.clip(above / (above - under), 0, 1)
+    return found

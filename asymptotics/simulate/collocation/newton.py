@@ -13,6 +13,7 @@ import numpy as np
 from asymptotics.numerics.arithmetic import Arithmetic, Float64, floats, length
 from asymptotics.numerics.precision import Array, Floats
 from asymptotics.problem.margins import ModelRows
+from asymptotics.problem.sides import Sides
 from asymptotics.simulate.collocation.accuracy import Requirements
 from asymptotics.simulate.collocation.frame import Frame
 from asymptotics.simulate.collocation.krylov import Linear
@@ -27,6 +28,8 @@ RETURN = 0.01
 """The least σ in which a held switch is brought to its kink."""
 HOLDING = 1e13
 """The stiffness that stands for holding one, in the linear system only."""
+HOLDING_A_ROW = 1e7
+"""The same for a margin on a kink of the loss. Its weight is the force."""
 VANISHED = -1e5
 """A log-weight that is zero at any precision we use."""
 
@@ -49,11 +52,12 @@ class Equations:
         pieces: Array | None,
         frame: Frame,
         required: Requirements,
-        smooth: ModelRows | None = None,
+        sides: Sides | None = None,
     ) -> None:
-        """`pieces` holds each row to one piece of f; with None it uses the piece it is in. `smooth`
-        does the like for a model with kinks, and has those that are held as further rows."""
-        self._smooth = smooth or rows
+        """`pieces` holds each row to one piece of f; with None it uses the piece it is in. `sides`
+        does the like at kinks."""
+        self._sides, self._smooth = sides, sides.smooth if sides else rows
+        self._held_rows = sides.held_rows if sides else np.zeros(0, int)
         self.held = len(self._smooth.indices) - len(rows.indices)
         self.system, self.rows, self.frame, self.required = system, rows, frame, required
         shape = len(frame.offsets), len(rows.indices)
@@ -93,7 +97,7 @@ class Equations:
                 return None
             # On ill-conditioned data the corrections stop shrinking early, at float64's own noise.
             floor = 0.1 * self.required.tolerance + 4 * self.required.noise
-            floor += 1e-14 / self.frame.offsets[0] if self.held else 0
+            floor += 1e-14 / self.frame.offsets[0] if self._carried.size else 0
             if settled or (self._in_floats and 0.3 * smallest < size < floor):
                 return guess
             budget -= not size < 1e-4 * smallest  # refining a hundred digits takes its time
@@ -101,14 +105,16 @@ class Equations:
         self.precision_exhausted = self._in_floats and smallest < 1e-7
         return None
 
-    def _carried_from(self, start: Array) -> Array | None:
-        """What the held switches are to be at the nodes. They start a little off their kinks, and
-        are brought there slowly enough to need no force."""
-        if not self.held:
-            return None
-        frame, number = self.frame, self.rows.number
-        first = self._smooth.margins((start / number.scalar(length(start)))[None])[:, -self.held :]
-        return first * (1 - frame.offsets / max(frame.offsets[-1], RETURN))[:, None]
+    def _carried_from(self, start: Array) -> Array:
+        """What the held switches are to be at the nodes, the loss's first. They start a little off
+        their kinks, and are brought there slowly enough to need no force."""
+        frame, first = self.frame, [start[None, :0]]
+        if self._sides and len(self._held_rows):
+            first.append(self._sides.off_kinks(start[None]))
+        if self.held:
+            direction = start / self.rows.number.scalar(length(start))
+            first.append(self._smooth.margins(direction[None])[:, -self.held :])
+        return np.hstack(first) * (1 - frame.offsets / max(frame.offsets[-1], RETURN))[:, None]
 
     def tangent(self, solution: Unknowns) -> Array:
         """The derivative of P in a rise of every level, at the solution that was found last."""
@@ -124,7 +130,13 @@ class Equations:
         wanted, log_weights = frame.level[:, None] - f, guess.log_weights
         if self.system.normalized:
             wanted = _with_total(wanted, log_weights, frame.level, number)
-        if fresh:
+        if self._sides and len(on := self._held_rows):  # as on a very steep piece of f
+            steepness = HOLDING_A_ROW * self.system.unit**self.system.degree / self._stride
+            steepness = number.exact(steepness + 1e3 * number.exact(np.abs(slope)).max())[:, None]
+            off = self._carried[:, : len(on)] - self._sides.off_kinks(shapes)
+            slope = np.array(slope)
+            slope[:, on], wanted[:, on] = steepness, log_weights[:, on] + steepness * off
+        elif fresh:
             log_weights = log_weights + _fading(floats(log_weights), bounded(wanted))
         if not model.is_linear:
             shapes = shapes / frame.size[:, None]
@@ -141,7 +153,7 @@ class Equations:
             self._linearise(shapes, floats(pulls), slope, shares, old.max())
         mismatch, forces = wanted - log_weights, guess.forces
         if self.held:
-            off = self._carried - self._smooth.margins(shapes)[:, -self.held :]
+            off = self._carried[:, -self.held :] - self._smooth.margins(shapes)[:, -self.held :]
             mismatch = np.hstack([mismatch, off * (frame.size / frame.reach)[:, None] * HOLDING])
         change, shift = self._solver(residual, mismatch)
         if self.held:
@@ -151,16 +163,21 @@ class Equations:
         size = np.abs(floats(change)).max() / max(1, np.abs(floats(new.velocity)).max())
         return new, size, self._settled(size, old, shift, taken)
 
+    @property
+    def _stride(self) -> Array:
+        """From a change of P to that of a margin with a gradient of length 1."""
+        frame, degree = self.frame, self.system.degree
+        return frame.reach if degree == 1 else frame.reach * frame.size ** (degree - 1)
+
     def _linearise(
         self, shapes: Array, pulls: Floats, slope: Array, shares: Array | None, top: float
     ) -> None:
         is_linear, frame = self.system.model.is_linear, self.frame
-        stride = frame.reach if is_linear else frame.reach * frame.size ** (self.system.degree - 1)
         every, count = self._smooth.lengths(shapes[-1]), len(self.rows.indices)
         lengths, weights = every[:count], pulls[:, :count]
         # At this z the longest gradient adds a unit vector to the sum.
         self._unit_weight = -float(np.log(lengths.max()))
-        stiffness = slope * stride[:, None]
+        stiffness = slope * self._stride[:, None]
         # Above this z a row holds its own margin, or would outweigh the others.
         holding = -np.log(np.abs(floats(stiffness)) * lengths**2)
         self._threshold = np.minimum(holding, max(top, self._unit_weight) + 2)
@@ -198,6 +215,7 @@ class Equations:
         reweighed = (shares * moves).max()
         self._staleness += size + reweighed
         noise = self.required.solver_noise + self._inexactness
+        noise += 1e4 / HOLDING_A_ROW if len(self._held_rows) else 0
         rate = min(3 * (self._staleness + self._omitted_slope) + noise, 1)
         omitted = (shares * moves**2).max() + reweighed * rate
         # A change of the weights may cancel the residual, and leave its rounding in P.

@@ -1,4 +1,4 @@
-"""The flow of a model with kinks.
+"""The flow along the kinks of a model or of a loss.
 
 Over a stretch each switch keeps its side, or is held at its kink by a force that is solved for. So
 the equations stay smooth. A held switch's slope is read from that force, and must stay in [0, 1].
@@ -11,7 +11,6 @@ Gradient descent chatters about a held kink by the length of a step. Once that i
 it is followed as the flow.
 """
 
-import math
 from dataclasses import replace
 
 import numpy as np
@@ -19,18 +18,16 @@ from flint import arb
 
 from asymptotics.numerics.arithmetic import floats
 from asymptotics.numerics.precision import Array, Floats
-from asymptotics.problem.pieces import HELD, PieceRows
+from asymptotics.problem.pieces import HELD
+from asymptotics.problem.sides import Sides
 from asymptotics.problem.training import Switches
 from asymptotics.simulate.collocation.accuracy import Requirements
-from asymptotics.simulate.collocation.choices import Choices
+from asymptotics.simulate.collocation.choices import Choices, Tries
 from asymptotics.simulate.collocation.frame import TimeSpan
 from asymptotics.simulate.collocation.newton import Equations, Unknowns
-from asymptotics.simulate.collocation.solver import Collocation
 from asymptotics.simulate.collocation.state import LocalAnalysis, State
 from asymptotics.simulate.collocation.stretch import Attempt, Stretch
 
-MOST_CHOICES, CHOSEN_TOGETHER = 40, 4
-"""Tries at one time; and those in which all the wrong choices are changed at once."""
 NEAR = 1e-2
 """The σ within which the next kink is closed in on."""
 LONGEST_LAG = 0.1
@@ -38,56 +35,42 @@ LONGEST_LAG = 0.1
 
 
 class SlidingStretch(Stretch):
-    smooth: PieceRows
+    sides: Sides
 
-    def __init__(self, span: TimeSpan, local: LocalAnalysis, required: Requirements) -> None:
+    def __init__(
+        self, span: TimeSpan, local: LocalAnalysis, required: Requirements, tries: Tries
+    ) -> None:
         super().__init__(span, local, required)
-        self.model, self.size = self.system.problem.piecewise, self.number.scalar(local.norm)
+        problem, self._tries = self.system.problem, tries
+        self.size = self.number.scalar(local.norm or arb(1))
         self.points, self.owners = np.unique(
             self.system.dataset.owners[self.rows.indices], return_inverse=True
         )
         # A kink that is missed by δ costs δ in θ, and δ times the stiffness in the log-weights.
         self.soon = min(required.tolerance, 1e-2 * 2.0**-local.stiffness)
         self.late = required.tolerance**0.5
-        self.first = self._slopes_at_start()
-        self._choose(self.first if local.tried is None else local.tried)
-
-    def _slopes_at_start(self) -> Floats:
-        """A switch's side depends on those before it, so they are found layer by layer."""
-        sides, shape = self.state.sides, (self.model.kinks, len(self.points))
-        known = np.full(shape, np.nan) if sides is None else sides.slopes[:, self.points]
-        slopes, theta = np.nan_to_num(known), self.state.theta[None] / self.size
-        self._is_new = np.isnan(known)
-        while self._is_new.any():
-            z = self.number.exact(PieceRows.of(self.model, self.rows, slopes).switches(theta))[0]
-            if (slopes == (slopes := np.where(self._is_new, z > 0, known))).all():
-                break
-        return slopes
+        known = (
+            self.state.sides.slopes if self.state.sides else np.full(problem.switch_shape, np.nan)
+        )
+        self._is_new = np.isnan(known := known[:, self.points])
+        self.first = Sides.at(problem, self.rows, self.state.theta, known, self.size)
+        self._choose(tries.begin(self.first.slopes))
 
     def _choose(self, slopes: Floats) -> None:
-        self.slopes = self.local.tried = slopes
-        self.smooth = PieceRows.of(self.model, self.rows, slopes)
+        self.slopes = slopes
+        self.sides = self.first if slopes is self.first.slopes else self.first.with_slopes(slopes)
+        self.pieces = None if self.pieces is None else self.sides.pieces(self.pieces)
 
     def _first_solution(self, stages: int) -> tuple[Equations, Unknowns] | Attempt:
-        met, changed = set[tuple[bool, bytes]](), self.slopes != self.first
-        for count in range(MOST_CHOICES):
-            if isinstance(found := super()._first_solution(stages), Attempt):
-                return found
+        while not isinstance(found := super()._first_solution(stages), Attempt):
             choices = self._read(*found)
-            is_held = self.slopes == HELD
-            due = choices.times <= np.where(is_held, self.late / 10, self.soon)
+            due = choices.times <= np.where(choices.is_held, self.late / 10, self.soon)
             if not due.any():
                 return self._cut(choices) or found
-            if count >= CHOSEN_TOGETHER:
-                due &= np.cumsum(due).reshape(due.shape) == 1
-            self.local.has_branched |= bool((due & choices.repelled & (self.first == HELD)).any())
-            holds = ~is_held & changed & (choices.rises[0] < 0)
-            self._choose(np.where(due, np.where(holds, HELD, choices.wanted), self.slopes))
-            if (key := (count >= CHOSEN_TOGETHER, self.slopes.tobytes())) in met and key[0]:
-                break
-            met, changed = met | {key}, changed | due
-        self.local.tried = None
-        return Attempt()
+            if not self._tries.correct(choices, due):
+                return Attempt()
+            self._choose(self._tries.slopes)
+        return found
 
     def _cut(self, choices: Choices) -> Attempt | None:
         """Just short of a kink, or just past the time to leave one."""
@@ -105,23 +88,23 @@ class SlidingStretch(Stretch):
 
     @property
     def _is_turning(self) -> bool:
-        return bool((self.slopes != self.first)[:, self._last.followed].any())
+        return bool((self.slopes != self.first.slopes)[:, self._last.followed].any())
 
     def _read(self, equations: Equations, solution: Unknowns) -> Choices:
         frame, required, log_weights = equations.frame, self.required, floats(solution.log_weights)
         thetas = equations.weights_at_nodes(self.state.theta, solution.velocity)
-        z = self.smooth.switches(np.vstack([self.state.theta, thetas]) / self.size)
-        sizes, forces = np.abs(floats(z[0])).max(axis=1, keepdims=True), floats(solution.forces)
+        z = self.sides.switches(np.vstack([self.state.theta, thetas]), self.size)
+        sizes = self.sides.sizes(floats(z[0]), self.size)
         solved_to = sizes.max() * required.resolution * frame.offsets[-1]
-        pulls = np.hstack([np.exp(log_weights), forces])
+        pulls = np.hstack([np.exp(log_weights), floats(solution.forces)])
         return Choices(
             self.slopes,
             frame.offsets,
             start=floats(z[0]),
             changes=floats(z[1:] - z[0]),
             noise=sizes * 2.0 ** (12 - self.number.bits) + solved_to,
-            rises=self.smooth.in_floats.forces(floats(thetas / frame.size[:, None]), pulls),
-            forces=forces,
+            rises=self.sides.rises(floats(thetas / frame.size[:, None]), pulls),
+            forces=self.sides.forces(pulls, frame.level),
             shares=self._shares(frame.level[-1], thetas[-1], log_weights),
             tolerance=required.tolerance + required.noise,
             soon=self.soon,
@@ -139,11 +122,11 @@ class SlidingStretch(Stretch):
 
     def _shadow_start(self, equations: Equations, solution: Unknowns) -> Array:
         """The shadow reaches a kink at another time, and until then has the old velocity."""
-        state, number = self.state, self.number
-        arrived = (self.slopes != self.first) & (self.first != HELD) & self._last.followed
+        state, number, first = self.state, self.number, self.first.slopes
+        arrived = (self.slopes != first) & (first != HELD) & self._last.followed
         if state.sides is None or not arrived.any():
             return state.shadow
-        z = PieceRows.of(self.model, self.rows, self.first).switches(state.shadow[None] / self.size)
+        z = self.first.switches(state.shadow[None], self.size)
         lags = np.nan_to_num(
             -floats(z[0])[arrived] / state.sides.rates[:, self.points][arrived], posinf=0, neginf=0
         )
@@ -151,18 +134,13 @@ class SlidingStretch(Stretch):
         after = solution.velocity[0] * (equations.frame.reach[0] / equations.frame.offsets[0])
         return number.exact(state.shadow + (number.array(self.local.velocity) - after) * lag)
 
-    def _is_balanced(self) -> bool:
-        """A switch that is zero for every θ nearby does not count."""
-        if not (balanced := self._last.balanced(self._is_new)).any():
-            return False
-        theta = floats(self.state.theta / self.size)
-        nearby = theta + np.random.default_rng(0).normal(0, 1e-3, (1, len(theta)))
-        return bool(self.smooth.in_floats.switches(nearby)[0][balanced].any())
-
     def _arrive(self, end: Array, velocity: Array, shadow: Array) -> State:
-        choices, shape = self._last, (self.model.kinks, len(self.system.dataset.integers))
+        choices, shape = self._last, self.system.problem.switch_shape
         branched = self.state.sides and self.state.sides.branched
-        if branched is None and (self.local.has_branched or self._is_balanced()):
+        is_balanced = choices.is_balanced(
+            self.sides, floats(self.state.theta / self.size), self._is_new
+        )
+        if branched is None and (self._tries.has_branched or is_balanced):
             branched = self.span.start.max(self.span.clock.unit).log().mid()
         slopes, rates = np.full(shape, np.nan), np.zeros(shape)
         slopes[:, self.points] = np.where(
@@ -173,21 +151,12 @@ class SlidingStretch(Stretch):
         return replace(state, sides=Switches(slopes, rates, choices.ahead, branched))
 
 
-class Sliding(Collocation):
-    stretch = SlidingStretch
-
-    def _whole(self, time: arb) -> arb:
-        return time
-
-    def _worth_bridging(self, span: TimeSpan, local: LocalAnalysis) -> bool:
-        return True
-
-    def _span(self, local: LocalAnalysis, end: arb, max_norm: float | None) -> TimeSpan:
-        span, sides = super()._span(local, end, max_norm), self._state.sides
-        if sides and sides.ahead < min(NEAR, float(span.interval)):
-            interval = sides.ahead * (1 - min(sides.ahead, 1e-3) - 1e-9)
-            span = replace(span, end=self._clock.after(span.start, arb(interval)))
-        return replace(span, shortest=math.inf)
+def closing_in(span: TimeSpan, sides: Switches | None) -> TimeSpan:
+    """The stretch ends just short of a kink that is near."""
+    if sides and sides.ahead < min(NEAR, float(span.interval)):
+        interval = sides.ahead * (1 - min(sides.ahead, 1e-3) - 1e-9)
+        span = replace(span, end=span.clock.after(span.start, arb(interval)))
+    return replace(span, shortest=np.inf)
 
 
 def _short_of(time: float, interval: float) -> float:

@@ -22,12 +22,13 @@ from asymptotics.numerics.precision import (
 )
 from asymptotics.problem.training import Checkpoint, Horizon
 from asymptotics.simulate.collocation.accuracy import Requirements, float64_serves, stages_for
+from asymptotics.simulate.collocation.choices import Tries
 from asymptotics.simulate.collocation.control import Control
 from asymptotics.simulate.collocation.frame import Clock, Schedule, TimeSpan
 from asymptotics.simulate.collocation.holding import Held, held
-from asymptotics.simulate.collocation.kinks import Crossings
 from asymptotics.simulate.collocation.losses import loss_log
 from asymptotics.simulate.collocation.separation import Watch
+from asymptotics.simulate.collocation.sliding import SlidingStretch, closing_in
 from asymptotics.simulate.collocation.start import steps_in, time_scale
 from asymptotics.simulate.collocation.state import FLOAT_RANGE, LocalAnalysis, State, System
 from asymptotics.simulate.collocation.stretch import Attempt, Stretch
@@ -40,6 +41,9 @@ DIVERGED = 700
 """The rise in log(−ℓ′), over its largest value at the start, that counts as divergence."""
 MOST_STIFFNESS = 10**4
 """In bits. The latest horizon needs under a thousand, so only a step that is far too long does."""
+CHATTER = 1e-5
+"""The length of a step over ‖θ‖ from which the steps at a kink of the loss are followed as the
+flow."""
 
 
 class Leg(NamedTuple):
@@ -57,6 +61,7 @@ class Collocation(Copyable):
     """A caller who puts a list here has each move added to it."""
 
     stretch = Stretch
+    _most_chatter = CHATTER
 
     _changed_in_place = ("_rounding", "_log", "_control", "_watch")
 
@@ -73,7 +78,10 @@ class Collocation(Copyable):
         self._system, self.training = system, system.problem.training
         self._rounding, self._log, self._marked = RoundingErrors(), WorkLog(), arb(time)
         self._held: tuple[Held, ...] = ()
-        self._at_rest, self._batch, self._crossings = False, 1, Crossings()
+        self._at_rest, self._batch, self._cut_on = False, 1, tuple[bytes, ...]()
+        is_flow = self.training.step is None and self.stretch is Stretch
+        self._slides = system.model.has_kinks or (is_flow and bool(system.objective.tail.kinks))
+        """Whether it follows the flow along kinks."""
         self._bits = int((self.training.digits + 20) * BITS_PER_DIGIT)
         with precision(self._bits), np.errstate(all="ignore"):
             eta = ball(self.training.step or 1).mid()
@@ -145,34 +153,53 @@ class Collocation(Copyable):
             self._watch.check(local, self._log.steps)
         self._control.adapt(local)
         span = self._span(local, end, max_norm)
-        is_cut = False
+        is_cut, tries = False, Tries()
         while self._worth_bridging(span, local):
             if not span.interval > 0:  # it has shrunk below the resolution of t
                 raise SolverFailure(self._failure())
             required = Requirements(span, local, left=float(self._clock.between(span.end, end)))
             with precision(max(required.number.bits, self._bits)):
-                stretch = self.stretch(span, local, required)
+                parts = span, local, required
+                stretch = SlidingStretch(*parts, tries) if self._slides else self.stretch(*parts)
                 attempt = stretch.cross(self._control.stages)
             if attempt.kink is None:
-                self._follow_crossings(stretch.pieces if is_cut else None)
+                self._follow_crossings(stretch.pieces if is_cut and not self._slides else None)
                 return self._conclude(span, attempt)
             self._log.kinks, is_cut = self._log.kinks + 1, True
+            if self._begins_to_slide(local):
+                return None
             span = replace(span, end=self._whole(self._clock.after(state.time, arb(attempt.kink))))
-        return self._take_steps(local, replace(span, end=end))
+        return (
+            None
+            if self._begins_to_slide(local)
+            else self._take_steps(local, replace(span, end=end))
+        )
 
     def _local(self) -> LocalAnalysis:
         return LocalAnalysis(self._system, self._clock, self._step, self._state)
 
     def _follow_crossings(self, pieces: Array | None) -> None:
-        """`pieces` are the rows' during a stretch that was cut at a kink."""
-        self._crossings = Crossings() if pieces is None else self._crossings.after(pieces)
-        if self._crossings.fell_short:
+        """`pieces` are the rows' during a stretch that was cut at a kink. If two in a row crossed
+        nothing, the longer tries that foretold a crossing were too inaccurate."""
+        self._cut_on = () if pieces is None else (*self._cut_on[-2:], pieces.tobytes())
+        if len(self._cut_on) == 3 and len(set(self._cut_on)) == 1:
             self._control.interval /= 2
-        if self._step is None and self._crossings.is_sliding:
-            raise SolverFailure(
-                f"near t = {decimal(self._state.time, 6)} a margin stays on a kink of the loss, "
-                "where the flow is not defined; use gd with a small --step"
+
+    def _begins_to_slide(self, local: LocalAnalysis) -> bool:
+        """Steps chatter about a kink of the loss, by 1/t of θ times the ratio of its slopes."""
+        kinks, state = self._system.objective.tail.kinks, self._state
+        if self._slides or self._step is None or not kinks:
+            return False
+        chatter = max(each.left / max(each.right, CHATTER) for each in kinks) / float(
+            state.time + 1
+        )
+        if chatter < self._most_chatter and self._is_stable(local):
+            errors = chatter * np.random.default_rng(0).normal(size=len(state.theta))
+            self._state = replace(
+                state, shadow=state.number.exact(state.shadow + state.theta * errors)
             )
+            self._slides = True
+        return self._slides
 
     def _span(self, local: LocalAnalysis, end: arb, max_norm: float | None) -> TimeSpan:
         state, clock, interval = self._state, self._clock, self._control.proposed(local, max_norm)
@@ -180,7 +207,8 @@ class Collocation(Copyable):
         if left > 1.1 * interval:  # and leave no very short stretch for last
             end = self._whole(clock.after(state.time, arb(min(interval, left / 2))))
         degree = self._system.model.positive_degree
-        return TimeSpan(clock, state.time, end, self._step, local.growth, local.norm, degree)
+        span = TimeSpan(clock, state.time, end, self._step, local.growth, local.norm, degree)
+        return closing_in(span, state.sides) if self._slides else span
 
     def _hold(self) -> None:
         state = self._state
@@ -194,14 +222,17 @@ class Collocation(Copyable):
         self._state = found.state.held_in(FLOAT64) if self._floats_serve else found.state
 
     def _whole(self, time: arb) -> arb:
-        return time if self._step is None else time.ceil().mid()
+        return time if self._step is None or self._slides else time.ceil().mid()
 
     def _worth_bridging(self, span: TimeSpan, local: LocalAnalysis) -> bool:
-        if self._step is None:
+        if self._step is None or self._slides:
             return True
         if span.end - span.start < max(40, 2 * (self._control.stages + 1) ** 2):
             return False
-        return local.sharpness(self._step(span.start)) < STABLE
+        return self._is_stable(local)
+
+    def _is_stable(self, local: LocalAnalysis) -> bool:
+        return self._step is None or local.sharpness(self._step(self._state.time)) < STABLE
 
     def _conclude(self, span: TimeSpan, attempt: Attempt) -> None:
         """Take the new state, if there is one."""
@@ -269,7 +300,8 @@ class Collocation(Copyable):
                 w, shadow = midpoints(np.array(rest) + part.parts)
         losses = self._losses.history if self._losses else None
         log_t, bits = state.time.log().mid(), state.number.bits - 1
-        return Checkpoint(log_t, w, shadow, bits, losses=losses, sides=state.sides)
+        sides = state.sides and state.sides.of_model(self._system.problem)
+        return Checkpoint(log_t, w, shadow, bits, losses=losses, sides=sides)
 
     def _failure(self) -> str:
         time = self._state.time

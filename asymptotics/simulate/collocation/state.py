@@ -181,10 +181,6 @@ class LocalAnalysis:
     resting:    the rows whose weight is not falling with time, if the data may not be separable
     """
 
-    tried: Floats | None = None
-    """The slopes at a model's kinks, in the last try to go on from here."""
-    has_branched = False
-
     def __init__(self, system: System, clock: Clock, step: Schedule | None, state: State) -> None:
         self.system, self.state = system, state
         number, theta, model = state.number, state.theta, system.model

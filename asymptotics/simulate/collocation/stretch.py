@@ -13,6 +13,8 @@ from flint import arb
 
 from asymptotics.numerics.arithmetic import Float64, floats, length
 from asymptotics.numerics.precision import Array, Floats, balls
+from asymptotics.problem.margins import ModelRows
+from asymptotics.problem.sides import Sides
 from asymptotics.simulate.collocation.accuracy import Requirements
 from asymptotics.simulate.collocation.arrivals import SETTLING, supports_change
 from asymptotics.simulate.collocation.frame import Frame, TimeSpan
@@ -52,6 +54,8 @@ class Attempt:
 
 
 class Stretch:
+    sides: Sides | None = None
+
     def __init__(self, span: TimeSpan, local: LocalAnalysis, required: Requirements) -> None:
         self.system, self.local, self.span, self.required = local.system, local, span, required
         self.number = required.number
@@ -60,8 +64,11 @@ class Stretch:
         self.breaks = self.number.array(balls(self.system.objective.tail.breaks))
         self.margins = self.number.array(local.margins)
         self.pieces = self._pieces()
-        self.smooth = self.rows
+
+    @property
+    def smooth(self) -> ModelRows:
         """The rows as the equations have them."""
+        return self.sides.smooth if self.sides else self.rows
 
     def cross(self, stages: int) -> Attempt:
         theta = self.state.theta
@@ -188,7 +195,7 @@ class Stretch:
 
     def _equations(self, stages: int) -> Equations:
         frame = Frame(self.span, radau(stages, self.number))
-        return Equations(self.system, self.rows, self.pieces, frame, self.required, self.smooth)
+        return Equations(self.system, self.rows, self.pieces, frame, self.required, self.sides)
 
     def _shifted(self, margins: Array) -> Array:
         return self.system.objective.shifted(margins, self.rows.indices)
@@ -197,7 +204,7 @@ class Stretch:
         if not len(self.breaks):
             return None
         pieces = pieces_of(self._shifted(self.margins), self.breaks)
-        if isinstance(self.number, Float64):
+        if isinstance(self.number, Float64) and not self.system.objective.tail.kinks:
             ahead = self.state.theta + float(self.span.interval) * self.local.velocity
             margins = self.rows.margins(ahead[None])[0]
             if (pieces_of(self._shifted(margins), self.breaks) != pieces).sum() > MANY_KINKS:
@@ -238,10 +245,13 @@ class Stretch:
         thetas = equations.weights_at_nodes(self.state.theta, solution.velocity)
         margins = np.vstack([self.margins, self.rows.margins(thetas)])
         offsets, interval = np.append(0, equations.frame.offsets), float(self.span.interval)
-        kink = first_crossing(
-            offsets, self._shifted(margins), self.breaks, interval, self.required.tolerance
-        )
-        if kink is None or self.span.step is None:
+        breaks, tolerance = self.breaks, self.required.tolerance
+        if (kinks := self.system.objective.tail.kinks) and self.sides:
+            breaks = np.delete(breaks, [each.piece for each in kinks])
+        elif kinks:  # there f itself jumps, so ε is not small
+            tolerance **= 2
+        kink = first_crossing(offsets, self._shifted(margins), breaks, interval, tolerance)
+        if kink is None or self.span.step is None or self.sides:
             return kink
         # GD reads the gradient only at whole steps, so a crossing within the last costs nothing.
         time = self.span.clock.after(self.span.start, arb(kink))

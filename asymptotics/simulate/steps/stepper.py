@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 
 from asymptotics.numerics.copying import Copyable
 from asymptotics.numerics.precision import Array
+from asymptotics.problem.training import Switches
 
 SLICE_SECONDS = 0.2
 
@@ -26,6 +27,9 @@ class Stepper(Copyable, ABC):
     def monitors(self) -> dict[str, float]:
         """It is asked once for each checkpoint."""
         return {}
+
+    def sides(self) -> Switches | None:
+        return None
 
     def notes(self) -> list[str]:
         return [

@@ -34,7 +34,7 @@ class BestNeuron(NamedTuple):
 def best_neuron(model: Piecewise, rows: ModelRows, p: Floats) -> BestNeuron | None:
     """None if the model is of another kind, or has too many faces. `rows` are the supports."""
     count = len(np.unique(rows.dataset.owners[rows.indices]))
-    if not model.has_one_layer_of_kinks or (count + model.kinks) * model.size**2 > MOST_ENTRIES:
+    if not model.has_one_layer_of_kinks or count * model.kinks * model.size > MOST_ENTRIES:
         return None
     origin, axes = np.zeros((1, model.size)), np.eye(model.size)
 
@@ -45,29 +45,28 @@ def best_neuron(model: Piecewise, rows: ModelRows, p: Floats) -> BestNeuron | No
     none = np.zeros((model.kinks, count))
     normals = np.moveaxis(PieceRows.of(model, rows, none).switches(axes), 0, -1)
     base, mixed = form(none), np.random.default_rng(0).uniform(0.6, 1, none.shape)
-    reached = np.abs(normals).sum(axis=1)
+    reached, whole = np.abs(normals).sum(axis=1), form(mixed)
+    groups = groups_of(np.abs(base) + np.abs(whole) + reached.T @ reached > 0)
+    switches = [np.flatnonzero(reached[:, group].any(axis=1)) for group in groups]
+    parts: list[list[Floats]] = [[] for _ in groups]
+    for rank, point in product(range(max(map(len, switches))), range(count)):
+        check_time()  # a switch of each group at once
+        slopes, having = none.copy(), [k for k, own in enumerate(switches) if rank < len(own)]
+        slopes[[switches[k][rank] for k in having], point] = 1
+        change = form(slopes) - base
+        for k in having:
+            parts[k].append(change[np.ix_(groups[k], groups[k])])
     found: dict[bytes, BestNeuron] = {}
-    for group in groups_of(np.abs(base) + np.abs(form(mixed)) + reached.T @ reached > 0):
-        check_time()
-        switches, own = np.flatnonzero(reached[:, group].any(axis=1)).tolist(), np.ix_(group, group)
-        planes = normals[switches][..., group].reshape(-1, len(group))
-        places = list(product(switches, range(count)))
-        parts = np.array([form(_one(none, x))[own] - base[own] for x in places]).reshape(
-            -1, *base[own].shape
-        )
-        key = np.concatenate([x.ravel() for x in (planes, parts, base[own])]).tobytes()
+    for group, own, added in zip(groups, switches, parts, strict=True):
+        planes, first = normals[own][..., group].reshape(-1, len(group)), base[np.ix_(group, group)]
+        each = np.reshape(added, (-1, *first.shape))
+        key = np.concatenate([x.ravel() for x in (planes, each, first)]).tobytes()
         if key not in found:
-            if (best := _largest(planes, base[own], parts)) is None:
+            if (best := _largest(planes, first, each)) is None:
                 return None
             found[key] = BestNeuron(best[0], [], best[1])
         found[key].entries.append(group)
     return max(found.values(), key=lambda each: each.value)
-
-
-def _one(zeros: Floats, place: tuple[int, int]) -> Floats:
-    slopes = zeros.copy()
-    slopes[place] = 1
-    return slopes
 
 
 def _largest(planes: Floats, base: Floats, parts: Floats) -> tuple[float, Floats] | None:
