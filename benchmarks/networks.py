@@ -114,7 +114,7 @@ if __name__ == "__main__":
     if sys.argv[1:] == ["speed"]:
         speed()
     else:
-        first, last, jobs = [*map(int, sys.argv[2:]), *(0, 299, 2)[len(sys.argv[2:]) :]]
+        first, last, jobs = [*map(int, sys.argv[2:]), *(200, 499, 2)[len(sys.argv[2:]) :]]
         found = Parallel(jobs)(delayed(trial)(seed) for seed in range(first, last + 1))
         for name, count in sorted(Counter(fact for each in found for fact in each).items()):
             print(f"{count:4} {name}")

@@ -5,7 +5,7 @@ or else differences of the points' scores. Each method takes a batch of θ, one 
 """
 
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -33,6 +33,11 @@ class RoughMargins(NamedTuple):
 class LinearMap(NamedTuple):
     times: Callable[[Array], Array]
     transposed: Callable[[Array], Array]
+
+
+class Derivatives(NamedTuple):
+    varied: Callable[[Floats], tuple[Floats, Floats]]
+    descent: Callable[[Floats], Floats]
 
 
 def differences(number: Arithmetic, plus: Array, minus: Array, size: int) -> LinearMap:
@@ -90,6 +95,10 @@ class ModelRows:
         seeds = self._map.transposed(weights)
         moved, bent = self.model.varied(thetas, seeds, changes, self._columns)
         return self._map.times(moved), bent
+
+    def linearised(self, thetas: Floats, weights: Floats) -> Derivatives:
+        """For many products at these θ."""
+        return Derivatives(partial(self.varied, thetas, weights), partial(self.descent, thetas))
 
     def gradients(self, thetas: Array) -> Array:
         """Of each margin, indexed by θ, row and parameter."""

@@ -39,6 +39,8 @@ MOST_PARAMETERS = 50_000
 MOST_COLLOCATED, MOST_GRADIENT_ENTRIES = 3000, 2 * 10**7
 """The parameters, and the parameters times the rows, of a model that skips steps. Its linear
 systems are dense in both."""
+MOST_SWITCHES = 10**5
+"""The same for its switches times the points: each may reach its kink, and end a stretch."""
 MOST_HELD = 2 * 10**8
 """The numbers that one pass over the data may keep for the gradient."""
 
@@ -134,12 +136,17 @@ class Model(Copyable):
         assert self.degree is not None and self.degree > 0
         return self.degree
 
-    @property
-    def is_too_large_to_skip(self) -> bool:
-        is_large = (
-            self.size > MOST_COLLOCATED or self.size * self._dataset.n > MOST_GRADIENT_ENTRIES
+    @cached_property
+    def too_large_to_skip(self) -> str:
+        """The limit that it passes, if any."""
+        switches = sum(each.z.size for each in self.switched[1]) if self.switched else 0
+        sizes = (
+            ("parameters", self.size, MOST_COLLOCATED),
+            ("parameters times rows", self.size * self._dataset.n, MOST_GRADIENT_ENTRIES),
+            ("kinks times points", switches * len(self._dataset.integers), MOST_SWITCHES),
         )
-        return is_large and not self.is_linear
+        over = (f"{n:,} {name}, and the limit is {most:,}" for name, n, most in sizes if n > most)
+        return "" if self.is_linear else next(over, "")
 
     @cached_property
     def switched(self) -> tuple[Node, list[Switch]] | None:

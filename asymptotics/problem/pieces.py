@@ -14,7 +14,7 @@ from asymptotics.formula.arrays.functions import concatenate
 from asymptotics.formula.arrays.graph import Node, reshape, take, variable
 from asymptotics.numerics.arithmetic import FLOAT64, Arithmetic, floats
 from asymptotics.numerics.precision import Array, Floats
-from asymptotics.problem.margins import LinearMap, ModelRows, differences
+from asymptotics.problem.margins import Derivatives, LinearMap, ModelRows, differences
 from asymptotics.problem.models import Model, Scoring
 
 HELD = 0.5
@@ -47,9 +47,10 @@ class Piecewise(Model):
         return is_plain and self.degree == 2 and analysis.is_polynomial(self._score, self.inputs)
 
     @cached_property
-    def groups(self) -> list[Array]:
-        """Of parameters, such as those of a neuron, that no second derivative joins
-        to others. They are read at a θ and at slopes that are drawn at random."""
+    def mates(self) -> Array:
+        """The parameters fall into groups, such as neurons, that no second derivative joins. Column
+        i has the group of parameter i, filled up with their number. They are read at a θ and at
+        slopes that are drawn at random."""
         random, points = np.random.default_rng(0), self.columns(FLOAT64)
         count, size = points.shape[1], self.size
         columns = np.vstack([points, random.uniform(0.6, 1, (self.kinks, count))])
@@ -57,7 +58,11 @@ class Piecewise(Model):
         rows = PieceRows(self, FLOAT64, columns, np.zeros((3, 0), int))
         with np.errstate(all="ignore"):
             seeds = random.normal(size=(1, values))
-            return groups_of(rows._bent(theta, seeds, np.eye(size))[0] != 0)
+            groups = groups_of(rows._bent(theta, seeds, np.eye(size))[0] != 0)
+        mates = np.full((max(map(len, groups)), size), size)
+        for group in groups:
+            mates[: len(group), group] = group[:, None]
+        return mates
 
     def scoring(self, count: int) -> Scoring:
         columns, value, probes = self._with_probes(count)
@@ -140,13 +145,34 @@ class PieceRows(ModelRows):
         return values.reshape(len(thetas), -1, self._columns.shape[-1])[:, self.model.outputs : -1]
 
     def hessians(self, thetas: Floats, weights: Floats) -> Floats:
-        """One product serves a parameter of every group."""
-        places, owners = np.empty((2, self.model.size), int)
-        for k, group in enumerate(self.model.groups):
-            places[group], owners[group] = np.arange(len(group)), k
-        changes = np.eye(places.max() + 1)[:, places]
-        bent = self._bent(thetas, self._map.transposed(weights), changes)
-        return bent[:, places] * (owners[:, None] == owners)
+        mates, found = (
+            self.model.mates,
+            np.zeros((len(thetas), thetas.shape[1] + 1, thetas.shape[1])),
+        )
+        found[:, mates, np.arange(thetas.shape[1])] = self._by_mates(thetas, weights)
+        return found[:, :-1]
+
+    def linearised(self, thetas: Floats, weights: Floats) -> Derivatives:
+        """With matrices written out. Those of the switches that are held are taken as zero."""
+        mates, bends = self.model.mates, self._by_mates(thetas, weights)
+        count = np.count_nonzero(self._picks[0] < self.model.outputs)
+        gradients = self.take(np.arange(count)).gradients(thetas)
+
+        def varied(changes: Floats) -> tuple[Floats, Floats]:
+            moved = np.zeros(weights.shape)
+            moved[:, :count] = (gradients @ changes[..., None])[..., 0]
+            return moved, (bends * changes.take(mates, axis=1, mode="clip")).sum(axis=1)
+
+        return Derivatives(varied, lambda pulls: (pulls[:, None, :count] @ gradients)[:, 0])
+
+    def _by_mates(self, thetas: Floats, weights: Floats) -> Floats:
+        """The Hessians' entries between each parameter and its mates. One product serves a
+        parameter of every group."""
+        mates = self.model.mates
+        changes = (mates == np.arange(self.model.size)) * 1.0
+        return self._bent(thetas, self._map.transposed(weights), changes) * (
+            mates < self.model.size
+        )
 
     def forces(self, thetas: Floats, weights: Floats) -> Floats:
         return self.model.forces(thetas, self._map.transposed(weights), self._columns)

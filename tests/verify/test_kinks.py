@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 import verify
+from asymptotics.errors import InputError
 from verify.cli import main
 
 FOLDER = Path(__file__).parents[1] / "reference"
@@ -168,3 +169,17 @@ def test_the_report_has_the_share_of_starts_and_the_plane(tmp_path, capsys):
 )
 def test_the_published_results_on_relu_networks_are_confirmed(source):
     assert verify.check_paper([source]).verdict == "confirmed"
+
+
+def test_too_many_kinks_are_refused_at_once():
+    rows = np.random.default_rng(0).normal(size=(600, 2))
+    with pytest.raises(InputError, match="120,000 kinks times points, and the limit is 100,000"):
+        verify.check_loss("exp", data=rows, folded=True, model="relu", width=200)
+
+
+@pytest.mark.slow
+def test_a_sweep_shrinks_a_network_with_its_labels():
+    """No network passes the margin of the longest point."""
+    options = {"model": "relu", "width": 4, "optimizer": "flow", "rows": 3, "columns": 2}
+    result = verify.sweep(loss="exp", claims="normalized_margin >= 1000", count=2, **options)
+    assert sorted(result["counterexample"]["labels"]) == [0, 1]

@@ -131,7 +131,7 @@ def test_what_cannot_be_run_says_why(loss, options, cause):
         final(loss, **options)
 
 
-OVERLAPPING = np.random.default_rng(0).normal(size=(12, 3)).round(2) + [0.5, 0, 0]
+OVERLAPPING = np.random.default_rng(0).normal(size=(12, 3)).round(2) + np.array([0.5, 0, 0])
 
 
 @pytest.mark.parametrize(

@@ -16,7 +16,7 @@ from asymptotics.predict.references.geometry import Geometry
 from asymptotics.predict.references.overlap import Overlap, solve_limit
 from asymptotics.predict.setting import Setting, margin_in
 from asymptotics.problem.gradient import Evaluator
-from asymptotics.problem.models import MOST_COLLOCATED, MOST_GRADIENT_ENTRIES, model_of
+from asymptotics.problem.models import model_of
 from asymptotics.problem.norms import Norm
 from asymptotics.problem.objectives import Loss, Objective, objective_of
 from asymptotics.problem.rules.rule import Rule
@@ -127,12 +127,8 @@ def _loss(plan: Plan, dataset: Dataset) -> Loss:
 
 def _check_model(plan: Plan, problem: Problem) -> None:
     model, architecture, options = problem.model, plan.training.architecture, plan.options
-    if plan.scope is not Scope.NOTHING and model.is_too_large_to_skip:
-        raise InputError(
-            f"this model has {model.size:,} parameters on {problem.dataset.n:,} rows, and "
-            f"a check takes at most {MOST_COLLOCATED:,}, or {MOST_GRADIENT_ENTRIES:,} for their "
-            "product; verify simulate takes more"
-        )
+    if plan.scope is not Scope.NOTHING and (excess := model.too_large_to_skip):
+        raise InputError(f"this model has {excess} for a check; verify simulate takes more")
     if "w0" in options and not model.is_linear:
         raise InputError("--w0 is the start of a linear model; give this one's with --start")
     is_drawn = problem.uses_default_start

@@ -184,8 +184,10 @@ def _product(result: Node) -> Callable[..., Array]:
     found = [*shared, *rows, *columns]
     shape, last = [sizes[k] for k in found], _arranged(found, kept, result.shape)
 
+    times = np.matmul if math.prod(sizes[k] for k in summed) > 1 else np.multiply
+
     def product(a: Array, b: Array) -> Array:
-        c = first(a) @ second(b)
+        c = times(first(a), second(b))
         return last(c.reshape(*c.shape[:-3], *shape))
 
     return product

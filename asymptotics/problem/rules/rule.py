@@ -196,7 +196,7 @@ class Rule:
             "a model has laws under gd and flow only": self.declared != Flow(),
             "a model has no law with --schedule": problem.training.schedule,
             "the loss does not fall for ever": not problem.objective.has_tail,
-            "the model is too large to skip steps": model.is_too_large_to_skip,
+            "the model is too large to skip steps": model.too_large_to_skip,
             "the start is zero, where θ stays": model.degree != 1 and not problem.start.any(),
         }
         return next((cause for cause, holds in causes.items() if holds), "")

@@ -105,7 +105,8 @@ class Nonlinear(Linearisation):
         return solved, conditioned(self._in_heavy_rows(-1, heavy, held[-1], 1))[1]
 
     def _iterated(self, heavy: Array, tolerance: float) -> tuple[PairSolver, float]:
-        rows, shapes, derivative = self.rows.in_floats, self._shapes, self.frame.rough_derivative
+        shapes, derivative = self._shapes, self.frame.rough_derivative
+        varied, descent = self.rows.in_floats.linearised(shapes, self.pulls * self._turn[:, None])
         lower, held = lower_factor(derivative), self.rows.take(heavy) if len(heavy) else None
         nodes, conditions = zip(
             *(
@@ -123,8 +124,8 @@ class Nonlinear(Linearisation):
 
         def rest(change: Floats) -> Floats:
             """The terms of the first equation that a sweep leaves out."""
-            moved, bent = rows.varied(shapes, self.pulls * self._turn[:, None], change)
-            pushed = rows.descent(shapes, self._pushes(heavy, moved))
+            moved, bent = varied(change)
+            pushed = descent(self._pushes(heavy, moved))
             return (derivative - lower) @ change + pushed - bent
 
         def solved(right: Floats, scaled: Floats) -> Pair:

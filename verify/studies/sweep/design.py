@@ -97,10 +97,10 @@ def read_design(subject: Subject, options: SweepOptions) -> tuple[list[GridPoint
 
 
 def _classes(given: Mapping[str, Any]) -> list[int | None]:
-    """Labels are drawn only if an option speaks of them."""
+    """Labels are drawn only if an option speaks of them, or a model may tell x from −x."""
     if "classes" in given:
         return [*_sizes("classes", given["classes"], 2, MOST_CLASSES)]
-    return [2 if given.keys() & BY_CLASS else None]
+    return [2 if given.keys() & {*BY_CLASS, "model"} else None]
 
 
 def _is_weighted(given: Mapping[str, Any]) -> bool:
