@@ -1,5 +1,7 @@
 """A formula with Piecewise, Abs, Max or Min, cut into smooth pieces."""
 
+import math
+from collections.abc import Iterator
 from fractions import Fraction
 from itertools import combinations, pairwise
 
@@ -13,23 +15,37 @@ from asymptotics.numerics.precision import precision
 
 MAX_BREAKS = 16
 BRANCHING = (sp.Piecewise, sp.Abs, sp.Max, sp.Min)
+_TOO_MANY = f"the formula changes branch at more than {MAX_BREAKS} points"
 
 
 def split(expr: sp.Expr, variable: sp.Symbol) -> tuple[list[Fraction], list[sp.Expr]]:
     """The ascending breakpoints, and the formula before, between and after them."""
-    points: set[Fraction] = set()
-    for switch in _switches(expr):
-        roots = crossings(switch, variable, MAX_BREAKS)
-        points.update(roots or ())
-        if roots is None or len(points) > MAX_BREAKS:
-            raise InputError(f"the formula changes branch at more than {MAX_BREAKS} points")
-    if not points:
-        return [], [_branch_at(expr, variable, Fraction(9, 7))]
-    ends = sorted(points)
-    edges = [ends[0] - abs(ends[0]) - 1, *ends, ends[-1] + abs(ends[-1]) + 1]
-    pieces = [_branch_at(expr, variable, (3 * a + 4 * b) / 7) for a, b in pairwise(edges)]
+    ends, switches = list[Fraction](), _switches(expr)
+    while new := {x for switch in switches for x in _roots(switch, variable, ends)} - {*ends}:
+        if len(ends := sorted({*ends, *new})) > MAX_BREAKS:
+            raise InputError(_TOO_MANY)
+        switches = {switch for switch in switches if switch.has(*BRANCHING)}
+    pieces = [_branch_at(expr, variable, point) for point in _between(ends)]
     kept = [k for k in range(len(ends)) if pieces[k] != pieces[k + 1]]
     return [ends[k] for k in kept], [pieces[0], *(pieces[k + 1] for k in kept)]
+
+
+def _between(ends: list[Fraction]) -> list[Fraction]:
+    """A point before, between and after them."""
+    edges = [ends[0] - abs(ends[0]) - 1, *ends, ends[-1] + abs(ends[-1]) + 1] if ends else []
+    return [(3 * a + 4 * b) / 7 for a, b in pairwise(edges)] or [Fraction(9, 7)]
+
+
+def _roots(switch: sp.Expr, variable: sp.Symbol, ends: list[Fraction]) -> Iterator[Fraction]:
+    """A switch that has branches itself is searched one branch at a time, so that a narrow dip
+    about a corner is not missed."""
+    ends = ends if switch.has(*BRANCHING) else []
+    for point, (low, high) in zip(
+        _between(ends), pairwise([-math.inf, *ends, math.inf]), strict=True
+    ):
+        if (roots := crossings(_branch_at(switch, variable, point), variable, MAX_BREAKS)) is None:
+            raise InputError(_TOO_MANY)
+        yield from (x for x in roots if low < x < high)
 
 
 def last_piece(expr: sp.Expr, variable: sp.Symbol) -> sp.Expr:

@@ -44,6 +44,11 @@ def length(vector: Array) -> arb:
     return arb(vector @ vector).mid().sqrt().mid()
 
 
+def nonzero(size: arb) -> arb:
+    """A length to divide by: 1 in the place of 0."""
+    return arb(1) if size.is_zero() else size
+
+
 @dataclass(frozen=True)
 class Float64:
     bits: int = 52

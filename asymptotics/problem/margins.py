@@ -12,7 +12,14 @@ import numpy as np
 from flint import arb
 
 from asymptotics.data.dataset import Dataset
-from asymptotics.numerics.arithmetic import FLOAT64, Arithmetic, arithmetic_of, floats, length
+from asymptotics.numerics.arithmetic import (
+    FLOAT64,
+    Arithmetic,
+    arithmetic_of,
+    floats,
+    length,
+    nonzero,
+)
 from asymptotics.numerics.precision import Array, Floats, ball
 from asymptotics.problem.models import Model
 
@@ -143,11 +150,11 @@ class ModelRows:
         model, number = self.model, arithmetic_of(theta)
         if model.has_predictor:
             w = model.predictor(theta)
-            extent = length(w) or arb(1)
+            extent = nonzero(length(w))
             direction = floats(w / number.scalar(extent))
             margins, sizes = self.rough.margins(direction[None])[0], self.rough.sizes(direction)
             return RoughMargins(margins, len(direction) * sizes, extent)
-        size = (length(theta) or arb(1)) if model.is_homogeneous else arb(1)
+        size = nonzero(length(theta)) if model.is_homogeneous else arb(1)
         direction = floats(theta / number.scalar(size))
         sizes = len(direction) * self.lengths(direction) * np.linalg.norm(direction)
         extent = size ** ball(model.degree or 1)

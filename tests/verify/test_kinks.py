@@ -183,3 +183,13 @@ def test_a_sweep_shrinks_a_network_with_its_labels():
     options = {"model": "relu", "width": 4, "optimizer": "flow", "rows": 3, "columns": 2}
     result = verify.sweep(loss="exp", claims="normalized_margin >= 1000", count=2, **options)
     assert sorted(result["counterexample"]["labels"]) == [0, 1]
+
+
+def test_a_model_of_degree_one_may_start_on_all_its_kinks():
+    """The second entry is held at 0, so the margin is 0.9·w₁, and exp of it grows at 0.81."""
+    options = {"model": "w @ x - 0.1*y*norm(w, 1)", "start": {"w": [0, 0]}, "optimizer": "flow"}
+    result = verify.simulate(
+        loss="exp", data=np.array([[1, 0.05]]), folded=True, until=2, **options
+    )
+    found = np.array(result["runs"][0]["final"]["parameters"]["w"], float)
+    assert found == pytest.approx([math.log(2.62) / 0.9, 0], abs=1e-5)

@@ -207,3 +207,31 @@ def test_the_report_says_that_the_loss_is_outside_the_theory(tmp_path):
 )
 def test_a_loss_that_is_undefined_at_small_margins_stands_for_its_tail(loss, kind):
     assert verify.derive(loss=loss)["tail"]["class"] == kind
+
+
+ONE = np.ones((1, 1))
+
+
+@pytest.mark.parametrize("loss", ["exp(-u)", "Max(0,10-u)"])
+def test_a_narrow_bump_stops_the_flow(loss):
+    found = w_of(f"{loss}+3*Max(0,0.001-abs(u-5))", ONE, optimizer="flow", until=1000)
+    assert found == pytest.approx([4.999], rel=1e-10)
+
+
+def test_a_flow_may_start_on_a_kink_at_zero():
+    found = w_of("exp(-u)+Max(0,-u)", ONE, optimizer="flow", until=2)
+    assert found == pytest.approx([np.log(3)], rel=1e-14)
+
+
+def test_a_flow_at_rest_on_kinks_stays_there():
+    rows = np.array([[1, 0, -2], [-2, 0, 2], [0, -2, -2], [2, -1, 2], [-2, 2, -2]])
+    options = {"sample_weight": [2, 2, 1, 2, 2000], "w0": "0,0,1", "nonseparable": True}
+    found = w_of("hinge", rows, optimizer="flow", until="1e9", **options)
+    assert found == pytest.approx([-2 / 3, -1 / 3, -1 / 6], rel=1e-9)
+
+
+@pytest.mark.parametrize(("until", "w"), [(2, 0.8526055020137), (4, 1), (4 * np.exp(1.5), 2)])
+def test_the_penalty_path_stays_on_a_kink(until, w):
+    """w = t·(−ℓ′(w)), where −ℓ′ falls from 1/e to half of that at 1."""
+    loss = "Piecewise((exp(-u),u<1),(exp(-1/2-u/2),True))"
+    assert w_of(loss, ONE, optimizer="path", until=until) == pytest.approx([w], rel=1e-12)

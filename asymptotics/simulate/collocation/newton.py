@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from asymptotics.numerics.arithmetic import Arithmetic, Float64, floats, length
+from asymptotics.numerics.arithmetic import Arithmetic, Float64, floats, length, nonzero
 from asymptotics.numerics.precision import Array, Floats
 from asymptotics.problem.margins import ModelRows
 from asymptotics.problem.sides import Sides
@@ -112,7 +112,7 @@ class Equations:
         if self._sides and len(self._held_rows):
             first.append(self._sides.off_kinks(start[None]))
         if self.held:
-            direction = start / self.rows.number.scalar(length(start))
+            direction = start / self.rows.number.scalar(nonzero(length(start)))
             first.append(self._smooth.margins(direction[None])[:, -self.held :])
         return np.hstack(first) * (1 - frame.offsets / max(frame.offsets[-1], RETURN))[:, None]
 

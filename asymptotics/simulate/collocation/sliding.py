@@ -16,7 +16,7 @@ from dataclasses import replace
 import numpy as np
 from flint import arb
 
-from asymptotics.numerics.arithmetic import floats
+from asymptotics.numerics.arithmetic import floats, nonzero
 from asymptotics.numerics.precision import Array, Floats
 from asymptotics.problem.pieces import HELD
 from asymptotics.problem.sides import Sides
@@ -42,7 +42,7 @@ class SlidingStretch(Stretch):
     ) -> None:
         super().__init__(span, local, required)
         problem, self._tries = self.system.problem, tries
-        self.size = self.number.scalar(local.norm or arb(1))
+        self.size = self.number.scalar(nonzero(local.norm))
         self.points, self.owners = np.unique(
             self.system.dataset.owners[self.rows.indices], return_inverse=True
         )

@@ -8,7 +8,7 @@ import numpy as np
 from flint import arb
 
 from asymptotics.data.rows import RowMatrix
-from asymptotics.numerics.arithmetic import FLOAT64, Arithmetic, Float64, floats, length
+from asymptotics.numerics.arithmetic import FLOAT64, Arithmetic, Float64, floats, length, nonzero
 from asymptotics.numerics.precision import Array, Floats, ball, log2_size
 from asymptotics.numerics.spectrum import largest_eigenvalue
 from asymptotics.problem.margins import ModelRows
@@ -213,7 +213,7 @@ class LocalAnalysis:
             self._keep_also(self.arrivals.arrived)
         unmoved = grown > self.stiffness and system.leaves_unmoved(self.rows.rough, self._heavy)
         self.range = grown if unmoved else self.stiffness
-        direction = theta if model.is_linear else theta / number.scalar(norm or arb(1))
+        direction = theta if model.is_linear else theta / number.scalar(nonzero(norm))
         forces = self.log_weights + np.log(self.rows.lengths(direction))
         self.cancellation = max(float(np.logaddexp.reduce(forces) / np.log(2)), 0)
         self.resting = np.zeros(len(self.rows.indices), bool)
@@ -258,7 +258,7 @@ class LocalAnalysis:
     def sharpness(self, step: arb) -> float:
         """An upper bound on η times the Hessian's largest eigenvalue, sharp when it is near 2."""
         system, theta, rows = self.system, self.state.theta, self.rows
-        number, degree, norm = rows.number, system.degree, self.norm or arb(1)
+        number, degree, norm = rows.number, system.degree, nonzero(self.norm)
         shape = floats(theta / number.scalar(norm))[None]
         weights = np.exp(number.scalar(step.log() - system.log_divisor(theta, number)) - self.f)
         curvatures = floats(weights * self.slope * number.scalar(norm ** (2 * degree - 2)))

@@ -20,6 +20,9 @@ MOST_LSODA_STEPS = 600
 """Between two restarts. Begun at rest, LSODA misses the stiffness, and Radau takes over."""
 NODES = np.array([0.1, 0.35, 0.65, 0.9, 1])
 """The shares of a step at which its switches are read."""
+AT_REST = 0.1
+"""In tolerances: the share of its terms below which a velocity is their rounding. Under a loss with
+kinks nothing would keep that from adding up."""
 SLACK = 1e-9
 """By which a held switch's slope may leave [0, 1]."""
 
@@ -107,13 +110,17 @@ class FloatFlow:
             pieces[:, on] += 1
             pulls[on] = (pulls[on] + objective.weights(margins, pieces)[0, on]) / 2
         velocity = rows.descent(theta[None], pulls[None])[0]
-        if not (sides.slopes == HELD).any() or not np.isfinite(velocity).all():
-            return velocity, pulls
-        held = np.append(np.sort(on), np.arange(count, len(pulls)))
-        gradients = rows.take(held).gradients(theta[None])[0]
-        forces = np.linalg.lstsq(gradients.T, -velocity, 1e-12)[0]
-        pulls[held] += forces
-        return velocity + forces @ gradients, pulls
+        if (sides.slopes == HELD).any() and np.isfinite(velocity).all():
+            held = np.append(np.sort(on), np.arange(count, len(pulls)))
+            gradients = rows.take(held).gradients(theta[None])[0]
+            inverse = np.linalg.pinv(gradients, 1e-12)
+            for _ in range(2):  # the second time takes out the rounding of the first
+                forces = -velocity @ inverse
+                pulls[held], velocity = pulls[held] + forces, velocity + forces @ gradients
+        if objective.point_loss.kinks:
+            terms = np.abs(pulls[:count]) @ sides.rows.lengths(theta)
+            velocity *= np.linalg.norm(velocity) > AT_REST * self._tolerance * terms
+        return velocity, pulls
 
     def _failure(self) -> SolverFailure:
         return SolverFailure(f"the flow could not be followed past t = {self.t:.6g}")
