@@ -1,14 +1,23 @@
 """What an update rule becomes in the long run. A theorem tests this, never a rule's name."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum
 from fractions import Fraction
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
+
+import sympy
+
+from asymptotics.formula.arrays.graph import Node
+
+SIZE = sympy.Symbol("z", positive=True)
+"""That of one entry, in a formula that is odd in it."""
 
 
 @dataclass(frozen=True)
 class Unknown:
     """No law is known, so every step is taken."""
+
+    reason: str = ""
 
 
 @dataclass(frozen=True)
@@ -20,6 +29,8 @@ class Averages:
     second: Fraction | None = None
     """The same share for the squares, if a step is divided by `eps` plus their root mean."""
     eps: Fraction = Fraction(0)
+    gain: Fraction = Fraction(1)
+    """The factor on η, once the gradient is small and steady."""
 
     @property
     def lags(self) -> tuple[float, float]:
@@ -27,14 +38,10 @@ class Averages:
         return float(1 / (1 - self.momentum)), float(1 / (1 - (self.second or Fraction(0))))
 
     @property
-    def gain(self) -> Fraction:
-        """A step over η times the gradient, once that is small and steady."""
-        return 1 / (1 - self.momentum) if self.second is None else 1 / self.eps
-
-    @property
     def stable_below(self) -> float:
-        """The largest η·λ_max(H) at which the steps can rest at a minimiser."""
-        return float(2 * (1 + self.momentum) / (1 + 2 * self.momentum * self.nesterov))
+        """The largest gain·η·λ_max(H) at which the steps can rest at a minimiser."""
+        bound = 2 * (1 + self.momentum) / (1 + 2 * self.momentum * self.nesterov)
+        return float(bound / (1 - self.momentum))
 
 
 @dataclass(frozen=True)
@@ -43,6 +50,39 @@ class Flow:
 
     averages: Averages | None = None
     """None if it is that flow, or gradient descent with a fixed step, from the very start."""
+    is_exact: bool = True
+    """Whether `averages` is the whole rule. If not, it only has its gain and its longest lags."""
+    shift: Fraction = Fraction(0)
+    """ρ, if the gradient G is taken at w + ρ·G/‖G‖."""
+
+
+class Link(NamedTuple):
+    """An odd function that is equivalent to `coefficient`·z^`power`."""
+
+    formula: sympy.Expr
+    coefficient: Fraction
+    power: Fraction
+    fading: Fraction | None
+    """The power of 1/z by which the share of its other terms falls, if it keeps any."""
+    is_power: bool
+
+
+@dataclass(frozen=True)
+class MirrorFlow:
+    """z follows the gradient, and w is a function of z: a `link`, entry by entry, or the product
+    with a `preconditioner`. That is a graph in constants and in memory that comes to rest."""
+
+    averages: Averages
+    link: Link | None = None
+    preconditioner: Node | None = None
+    is_matrix: bool = False
+
+
+@dataclass(frozen=True)
+class Resting:
+    """w converges, if at all, to where −∇L = h(w). `penalty_slope` is h, entry by entry."""
+
+    penalty_slope: sympy.Expr
 
 
 @dataclass(frozen=True)
@@ -64,11 +104,15 @@ class StepForm:
 
     divisor: Divisor = Divisor.NONE
     decaying: bool = False
-    """Whether η is divided by √(t+1)."""
+    """Whether the step falls like a power of t."""
     momentum: bool = False
     """Whether past steps are added, with the factor t/(t+1)."""
     steepest: bool = False
     """Whether the rule is stated as steepest descent in a norm, rather than as gradient descent."""
+    gain: Fraction = field(default=Fraction(1), compare=False)
+    """The factor on η."""
+    is_exact: bool = True
+    """False if the steps only tend to this form."""
 
 
 @dataclass(frozen=True)
@@ -76,6 +120,7 @@ class SetLength:
     """A step has the length η, and the direction of steepest descent for these averages."""
 
     averages: Averages
+    norm: str
 
 
 @dataclass(frozen=True)
@@ -83,4 +128,6 @@ class NewtonSteps:
     """A step minimises the quadratic model of L."""
 
 
-LongRun: TypeAlias = Unknown | Flow | PenaltyPath | StepForm | SetLength | NewtonSteps
+LongRun: TypeAlias = (
+    Unknown | Flow | MirrorFlow | Resting | PenaltyPath | StepForm | SetLength | NewtonSteps
+)

@@ -10,15 +10,12 @@ from fractions import Fraction
 from typing import Any, TypeAlias, TypeVar
 
 from asymptotics.catalogue.long_run import (
-    Averages,
     Divisor,
     Flow,
     LongRun,
     NewtonSteps,
     PenaltyPath,
-    SetLength,
     StepForm,
-    Unknown,
 )
 from asymptotics.catalogue.settings import SETTINGS
 from asymptotics.errors import InputError
@@ -29,7 +26,7 @@ Settings: TypeAlias = Mapping[str, Any]
 BySettings: TypeAlias = T | Callable[[Settings], T]
 
 BATCHES = {"batch": None, "order": "shuffle"}
-EVERY_NORM = ("l2", "l1", "linf", "spectral")
+DECAY = {"weight_decay": None}
 
 
 class DefaultStep(Enum):
@@ -48,9 +45,14 @@ class RuleEntry:
     """Of the settings that it takes."""
     step: Fraction | DefaultStep | None = Fraction(1)
     """None if its time is continuous."""
-    long_run: BySettings[LongRun] = field(default_factory=Unknown)
-    norms: BySettings[tuple[str, ...]] = ("l2",)
-    """Those in which it can step. If it has no choice, that of the max margin that is its own."""
+    stated: LongRun | None = None
+    """The form in which an equation or a cited theorem has it. Any other's is derived."""
+    on_unit_rows: bool = False
+    """Whether the rows are rescaled to a dual norm of at most 1, as the paper needs."""
+    is_steepest: bool = False
+    """Whether the paper states it as steepest descent, in the Euclidean norm too."""
+    norm: str = "l2"
+    """The default, if its formula has `steepest` or the p of that norm."""
     compared_norms: tuple[str, ...] = ()
     """Those whose margin gaps its report shows together."""
 
@@ -59,62 +61,93 @@ def given(value: BySettings[Any], settings: Settings) -> Any:
     return value(settings) if callable(value) else value
 
 
+def _decayed(formula: str) -> Callable[[Settings], str]:
+    """With `weight_decay` added to the gradient, if it is given."""
+    added = "g = grad + weight_decay*w; " + formula.replace("grad", "g")
+    return lambda settings: added if "weight_decay" in settings else formula
+
+
 def _with_momentum(name: str, title: str, defaults: Settings, nesterov: bool = False) -> RuleEntry:
     move = "(grad + momentum*b)" if nesterov else "b"
-    return RuleEntry(
-        name,
-        title,
-        f"b = momentum*b + grad; w = w - eta*{move}",
-        {"momentum": "0.9", **BATCHES, **defaults},
-        DefaultStep.SMOOTHNESS,
-        lambda s: Flow(Averages(s["momentum"], nesterov and s["momentum"] > 0)),
-    )
-
-
-def _adam(settings: Settings) -> LongRun:
-    """While √v ≫ ε it moves like sign descent. Once √v ≪ ε it is heavy ball with the step η/ε."""
-    first, second = settings["betas"]
-    averages = Averages(first, second=second, eps=settings["eps"])
-    return Flow(averages) if averages.eps else SetLength(averages)
+    formula = _decayed(f"b = momentum*b + grad; w = w - eta*{move}")
+    defaults = {"momentum": "0.9", **DECAY, **BATCHES, **defaults}
+    return RuleEntry(name, title, formula, defaults, DefaultStep.SMOOTHNESS)
 
 
 def _muon(settings: Settings) -> str:
     is_exact = settings["polar"] == "exact"
     direction = "polar(u)" if is_exact else "newton_schulz(u/max(norm(u), eps))"
+    kept = "(1 - eta*weight_decay)*w" if "weight_decay" in settings else "w"
     return (
         "b = momentum*b + (1 - momentum)*grad; u = momentum*b + (1 - momentum)*grad; "
-        f"w = w - eta*sqrt(max(1, rows(w)/columns(w)))*{direction}"
+        f"w = {kept} - eta*sqrt(max(1, rows(w)/columns(w)))*{direction}"
     )
 
 
-def _normalized(name: str) -> tuple[str, str]:
-    return name, f"normalized gradient descent ({name})"
+def _normalized(name: str, formula: str) -> RuleEntry:
+    return RuleEntry(name, f"normalized gradient descent ({name})", formula, on_unit_rows=True)
 
 
 _NORMALIZED = "w = w - eta*steepest(grad)/(loss*sqrt(t + 1))"
+_ADAM = (
+    "m = beta1*m + (1 - beta1)*grad; v = beta2*v + (1 - beta2)*grad**2; "
+    "w = {} - eta/(1 - beta1**(t + 1))*m/(sqrt(v/(1 - beta2**(t + 1))) + eps)"
+)
+_OF_ADAM = {"betas": "0.9,0.999", "eps": "1e-8", **DECAY, **BATCHES}
 RULES = (
-    RuleEntry("gd", "gradient descent", "w = w - eta*grad", {}, DefaultStep.SMOOTHNESS, Flow()),
-    RuleEntry("flow", "gradient flow", "dw/dt = -grad", step=None, long_run=Flow()),
+    RuleEntry(
+        "gd", "gradient descent", _decayed("w = w - eta*grad"), DECAY, DefaultStep.SMOOTHNESS
+    ),
+    RuleEntry("flow", "gradient flow", "dw/dt = -grad", step=None, stated=Flow()),
     _with_momentum("sgd", "stochastic gradient descent", {"momentum": "0", "batch": 1}),
     _with_momentum("heavy-ball", "heavy-ball momentum", {}),
     _with_momentum("nesterov", "Nesterov's momentum", {}, nesterov=True),
     RuleEntry(
         "adam",
         "Adam",
-        "m = beta1*m + (1 - beta1)*grad; v = beta2*v + (1 - beta2)*grad**2; "
-        "w = w - eta/(1 - beta1**(t + 1))*m/(sqrt(v/(1 - beta2**(t + 1))) + eps)",
-        {"betas": "0.9,0.999", "eps": "1e-8", **BATCHES},
+        _decayed(_ADAM.format("w")),
+        _OF_ADAM,
         Fraction("0.001"),
-        _adam,
-        norms=lambda s: ("l2",) if s["eps"] else ("linf",),
         compared_norms=("linf", "l2"),
+    ),
+    RuleEntry(
+        "adamw",
+        "AdamW",
+        _ADAM.format("(1 - eta*weight_decay)*w"),
+        {**_OF_ADAM, "weight_decay": "0.01"},
+        Fraction("0.001"),
     ),
     RuleEntry(
         "adagrad",
         "AdaGrad",
-        "v = v + grad**2; w = w - eta*grad/(sqrt(v) + eps)",
-        {"eps": "1e-10", **BATCHES},
+        _decayed("v = v + grad**2; w = w - eta*grad/(sqrt(v) + eps)"),
+        {"eps": "1e-10", **DECAY, **BATCHES},
         Fraction("0.01"),
+    ),
+    RuleEntry(
+        "rmsprop",
+        "RMSProp",
+        _decayed(
+            "v = alpha*v + (1 - alpha)*grad**2; b = momentum*b + grad/(sqrt(v) + eps); "
+            "w = w - eta*b"
+        ),
+        {"alpha": "0.99", "eps": "1e-8", "momentum": "0", **DECAY, **BATCHES},
+        Fraction("0.01"),
+    ),
+    RuleEntry(
+        "mirror",
+        "mirror descent",
+        "z = sign(w)*abs(w)**(p - 1) - eta*grad; w = sign(z)*abs(z)**(1/(p - 1))",
+        BATCHES,
+        DefaultStep.SMOOTHNESS,
+        norm="l3",
+    ),
+    RuleEntry(
+        "sam",
+        "sharpness-aware minimisation",
+        "w = w - eta*grad(w + radius*grad/norm(grad))",
+        {"radius": "0.05", **BATCHES},
+        DefaultStep.SMOOTHNESS,
     ),
     RuleEntry(
         "sign",
@@ -122,47 +155,29 @@ RULES = (
         "b = momentum*b + (1 - momentum)*grad; w = w - eta*sign(b)",
         {"momentum": "0", **BATCHES},
         DefaultStep.UNIT_MARGIN,
-        lambda s: SetLength(Averages(s["momentum"])),
-        norms=("linf",),
     ),
     RuleEntry(
         "muon",
         "Muon",
         _muon,
-        {"momentum": "0.95", "polar": "exact", "eps": "1e-7", **BATCHES},
+        {"momentum": "0.95", "polar": "exact", "eps": "1e-7", **DECAY, **BATCHES},
         DefaultStep.UNIT_MARGIN,
-        lambda s: (
-            SetLength(Averages(s["momentum"], nesterov=s["momentum"] > 0))
-            if s["polar"] == "exact"
-            else Unknown()
-        ),
-        norms=("spectral",),
     ),
-    RuleEntry("newton", "Newton's method", "w = w - eta*solve(H, grad)", long_run=NewtonSteps()),
+    RuleEntry("newton", "Newton's method", "w = w - eta*solve(H, grad)", stated=NewtonSteps()),
     RuleEntry(
         "path", "the penalty path", "w = argmin(loss + norm(w)**2/(2*t))", {}, None, PenaltyPath()
     ),
     # The paper's equations 11 and 10.
-    RuleEntry(
-        *_normalized("ngd"),
-        _NORMALIZED,
-        long_run=StepForm(Divisor.LOSS, decaying=True),
-        norms=EVERY_NORM,
-    ),
-    RuleEntry(
-        *_normalized("ngd-unit"),
-        "w = w - eta*grad/(norm(grad)*sqrt(t + 1))",
-        long_run=StepForm(Divisor.GRADIENT, decaying=True),
-    ),
+    _normalized("ngd", _NORMALIZED),
+    _normalized("ngd-unit", "w = w - eta*grad/(norm(grad)*sqrt(t + 1))"),
     # Ji and Telgarsky, arXiv 1906.04540; Ji, Srebro and Telgarsky, arXiv 2107.00595.
-    RuleEntry(
-        *_normalized("ngd-constant"), "w = w - eta*grad/loss", long_run=StepForm(Divisor.LOSS)
-    ),
+    _normalized("ngd-constant", "w = w - eta*grad/loss"),
     RuleEntry(
         "momentum",
         "normalized gradient descent with momentum",
         "v = eta*grad/loss; m = t/(t + 1)*(m + v); w = w - m - v",
-        long_run=StepForm(Divisor.LOSS, momentum=True),
+        stated=StepForm(Divisor.LOSS, momentum=True),
+        on_unit_rows=True,
     ),
     # The paper's Theorems 7 and 8.
     RuleEntry(
@@ -170,15 +185,15 @@ RULES = (
         "steepest descent",
         "w = w - eta*steepest(grad)",
         step=DefaultStep.IN_NORM,
-        long_run=StepForm(steepest=True),
-        norms=EVERY_NORM,
+        on_unit_rows=True,
+        is_steepest=True,
     ),
     RuleEntry(
         "steepest-normalized",
         "normalized steepest descent",
         _NORMALIZED,
-        long_run=StepForm(Divisor.LOSS, decaying=True, steepest=True),
-        norms=EVERY_NORM,
+        on_unit_rows=True,
+        is_steepest=True,
     ),
 )
 
@@ -201,6 +216,8 @@ def setting_help(name: str) -> str:
     users: dict[Any, list[str]] = {}
     for entry in RULES:
         if name in entry.defaults:
-            users.setdefault(entry.defaults[name] or "all", []).append(entry.name)
+            users.setdefault(entry.defaults[name] or ("all" if name == "batch" else 0), []).append(
+                entry.name
+            )
     listed = (f"{value} for {', '.join(names)}" for value, names in users.items())
     return f"{SETTINGS[name].help} Default: {'; '.join(listed)}."

@@ -61,6 +61,9 @@ SETTINGS: Mapping[str, RuleSetting] = {
             "betas", "B1,B2", "The same, for two averages.", _two_decays, ("beta1", "beta2")
         ),
         RuleSetting("eps", "E", "What keeps a divisor from 0.", _size, ("eps",)),
+        RuleSetting("alpha", "A", "The share of past squares that is kept.", _decay, ("alpha",)),
+        RuleSetting("weight_decay", "LAMBDA", "The factor on w.", _size, ("weight_decay",)),
+        RuleSetting("radius", "RHO", "Of the step up the gradient.", _size, ("radius",)),
         RuleSetting("batch", "N", "The points in a step.", partial(whole, least=1, most=10**9)),
         _one_of("order", ("shuffle", "random", "cyclic"), "Of the points in batches."),
         _one_of("polar", ("exact", "newton-schulz"), "How the polar factor is found."),

@@ -40,9 +40,8 @@ def _roots(switch: sp.Expr, variable: sp.Symbol, ends: list[Fraction]) -> Iterat
     """A switch that has branches itself is searched one branch at a time, so that a narrow dip
     about a corner is not missed."""
     ends = ends if switch.has(*BRANCHING) else []
-    for point, (low, high) in zip(
-        _between(ends), pairwise([-math.inf, *ends, math.inf]), strict=True
-    ):
+    edges: list[Fraction | float] = [-math.inf, *ends, math.inf]
+    for point, (low, high) in zip(_between(ends), pairwise(edges), strict=True):
         if (roots := crossings(_branch_at(switch, variable, point), variable, MAX_BREAKS)) is None:
             raise InputError(_TOO_MANY)
         yield from (x for x in roots if low < x < high)

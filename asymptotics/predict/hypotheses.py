@@ -105,7 +105,10 @@ def stable_at_minimiser(setting: Setting, _: Samples) -> Outcome | None:
     overlap, step = setting.overlap, setting.training.step
     if overlap is None or overlap.minimiser is None or step is None:
         return None
-    law, bound = setting.schedule_law, setting.rule.averages.stable_below
+    law, bound = (
+        setting.schedule_law,
+        setting.rule.averages.stable_below / setting.rule.averages.gain,
+    )
     if law.power != 1:
         return law.power < 1, "the schedule " + ("falls" if law.power < 1 else "grows")
     product = float(step * law.coefficient) * overlap.curvatures[1]
@@ -122,6 +125,17 @@ def known_offsets(setting: Setting, _: Samples) -> Outcome | None:
         return None
     known = role is not OffsetRole.UNKNOWN
     return known, role.value if known else "they are not weights under this tail, on these supports"
+
+
+@condition("offsets whose effect is known")
+def offsets_as_weights(setting: Setting, _: Samples) -> Outcome | None:
+    """For a run whose supports are those of its own limit."""
+    offsets = setting.problem.objective.row_offsets
+    limit = setting.point or (setting.own_margin if setting.model.is_linear else None)
+    if not offsets or limit is None or len({offsets[n] for n in limit.supports}) == 1:
+        return None
+    known = setting.derivation.holds("tight-exponential")
+    return known, "they are weights" if known else "they are not weights under this tail"
 
 
 @condition("one layer")
@@ -175,8 +189,11 @@ def exponential(setting: Setting, _: Samples) -> Outcome | None:
 
 @condition("a step η ≤ 1")
 def step_at_most_one(setting: Setting, _: Samples) -> Outcome:
-    step = setting.training.step
-    return step is not None and step <= 1, f"η = {float(step or 0):g}"
+    """On rows of length at most 1; longer ones make the step longer by their square."""
+    rule, longest = setting.rule, setting.training.norm.longest_row(setting.dataset.matrix)
+    step = float(rule.step_length(setting.problem)) * float(setting.step_law.coefficient)
+    step *= longest**2 if longest > 1 + 1e-12 else 1
+    return step <= 1, f"η = {step:g}"
 
 
 DEFINITION_1 = fact("definition-1")

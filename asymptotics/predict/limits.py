@@ -7,6 +7,7 @@ from fractions import Fraction
 import numpy as np
 from flint import arb
 
+from asymptotics.catalogue.long_run import Resting
 from asymptotics.numerics.arithmetic import Balls, floats
 from asymptotics.numerics.precision import Array, ball_length, decimal
 from asymptotics.predict.claim import GAP, Claim, Clause, Kind, Origin, compare, number
@@ -33,6 +34,8 @@ def limit_of(setting: Setting, samples: Samples) -> Reference | None:
     """That of w. Newton's is read from its last steps, and is None while they show none."""
     if setting.is_general:
         return None
+    if isinstance(setting.rule.long_run, Resting):
+        return setting.penalised
     if not setting.rule.second_order:
         return setting.limit
     move = floats(samples[-1].w - samples[max(len(samples) - 2, 0)].w)
@@ -92,10 +95,12 @@ def gap_in_other_norm(own: Claim, setting: Setting, samples: Samples) -> list[Cl
     """What `own`, the claim that the run reaches its limit, implies for the gap as measured."""
     norm, limit = setting.training.measured_norm, limit_of(setting, samples)
     gap = None if limit is None else gap_in(norm, limit, setting)
+    if gap is not None and (drift := samples[-1].drift):
+        gap += arb(0, drift * setting.max_margin_in(norm).gamma())
     if gap is not None and (gap.is_zero() or gap.rel_accuracy_bits() > RESOLVED_BITS):
         clause = compare(GAP, Kind.LIMIT, number(gap))
         note = f"The run {'does not reach' if gap > 0 else 'reaches'} the {norm.name} max margin."
-    elif norm is L2 and (miss := _euclidean_miss(setting)) is not None:
+    elif norm is L2 and not samples[-1].drift and (miss := _euclidean_miss(setting)) is not None:
         clause = compare(GAP, Kind.THETA, number(1))
         note = f"The run does not reach the l2 max margin, whose gap in its own norm is {miss}."
     else:
@@ -115,10 +120,12 @@ def limit_angle(setting: Setting, samples: Samples) -> list[Clause]:
         return [compare(angle, Kind.THETA, number(1))] if _euclidean_miss(setting) else []
     v, unit = limit.direction(), setting.max_margin_in(L2).direction()
     size = 2 * (ball_length(v / ball_length(v) - unit) / 2).asin()
-    return [compare(angle, Kind.LIMIT, number(0 if limit.w == setting.geometry.w_exact else size))]
+    size = arb(0) if limit.w == setting.geometry.w_exact else size + arb(0, samples[-1].drift)
+    is_known = size.is_zero() or size.rel_accuracy_bits() > RESOLVED_BITS
+    return [compare(angle, Kind.LIMIT, number(size))] if is_known else []
 
 
 def _euclidean_miss(setting: Setting) -> str | None:
     """The gap of ŵ in the rule's own norm, if it is positive. Then no limit of the run is ŵ."""
-    gap = gap_in(setting.training.norm, setting.max_margin_in(L2), setting)
+    gap = gap_in(setting.own_norm, setting.max_margin_in(L2), setting)
     return decimal(gap, 3) if gap is not None and gap > 0 else None

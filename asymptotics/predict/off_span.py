@@ -26,7 +26,7 @@ from asymptotics.numerics.precision import (
 )
 from asymptotics.predict.displacement import EARLY
 from asymptotics.predict.references.geometry.symmetry import is_invariant, spans
-from asymptotics.predict.sample import Sample
+from asymptotics.predict.sample import Quantity, Sample
 from asymptotics.predict.setting import Setting
 from asymptotics.predict.small import log_weight
 
@@ -76,7 +76,7 @@ def off_span_vector(setting: Setting, samples: Sequence[Sample]) -> tuple[Array,
         return balls([0] * setting.dataset.d), found.error
     if found.error is None:
         return geometry.off_span(balls(setting.problem.start)), None
-    read, before = (each.reported for each in _early(samples))
+    read, before = (each.reported for each in early(samples))
     with precision(max(read.bits, ctx.prec)):
         rho, earlier = geometry.off_span(read.w), geometry.off_span(before.w)
         error = LEFT_TO_GO * ball_length(rho - earlier).abs_upper()
@@ -115,16 +115,18 @@ def _from_first_layer(setting: Setting, samples: Sequence[Sample]) -> OffSpan:
     return OffSpan(size.mid(), error.abs_upper(), f"{note} of the other layers.")
 
 
-def _early(samples: Sequence[Sample]) -> tuple[Sample, Sample]:
+def early(
+    samples: Sequence[Sample], quantity: Quantity = lambda s: s.off_span
+) -> tuple[Sample, Sample]:
     """Where the constant is read, and where it is read again."""
     latest = max(float(samples[-1].log_t), 1.0) ** EARLY
-    early = [sample for sample in samples if sample.log_t <= latest] or [samples[0]]
-    sharp = [sample for sample in early if sample.off_span.rel_accuracy_bits() > 14] or early
+    before = [sample for sample in samples if sample.log_t <= latest] or [samples[0]]
+    sharp = [sample for sample in before if quantity(sample).rel_accuracy_bits() > 14] or before
     return sharp[-1], _before(sharp[-1], sharp)
 
 
 def _read_early(setting: Setting, samples: Sequence[Sample]) -> OffSpan:
-    read, before = _early(samples)
+    read, before = early(samples)
     power = 1 - 1 / ball(setting.model.positive_degree)
     size, previous = (sample.off_span / sample.norm**power for sample in (read, before))
     error = (LEFT_TO_GO * abs(size - previous) if before is not read else size).abs_upper()

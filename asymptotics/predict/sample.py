@@ -16,9 +16,9 @@ from asymptotics.problem.training import LossHistory, Switches
 class Scatter(NamedTuple):
     """Bounds on the distance between the steps themselves and their average, which was followed."""
 
-    w: Floats
-    norm: float
-    across: float
+    w: Array
+    norm: float | arb
+    across: float | arb
     """In the part of w that is orthogonal to ŵ."""
     gap: arb
     any_gap: arb
@@ -41,16 +41,16 @@ class ModelSample(NamedTuple):
 
 
 class LimitSample(NamedTuple):
-    """A model's θ beside the limit of its run."""
+    """θ beside the limit of its run: that of a model, or of a rule with a norm of its own."""
 
     gap: arb
     angle: arb
-    offsets: Floats
+    offsets: Floats = np.zeros((2, 0))
     """θ/‖θ‖ less the limit, and the same of the shadow, both over `scale`."""
-    scale: arb
-    imbalance: float
+    scale: arb = arb(0)
+    imbalance: float = 0
     """How far the supports' shares of the gradient are from their limits, in all."""
-    outside: float
+    outside: float = 0
     """The other rows' share."""
     turned: int = 0
     """The supports' switches that are on another side than in the limit."""
@@ -101,12 +101,18 @@ class Sample:
     to_limit: LimitSample | None = None
     loss: arb | None = None
     """L itself, for a loss that has no tail and may be zero or negative."""
+    drift: float = 0
+    """The relative error of w from holding a preconditioner fixed."""
 
     @property
     def reported(self) -> "Sample":
-        """With `scatter` in the radii. Without it, they are those of the steps' average."""
-        if (scatter := self.scatter) is None:
+        """With `scatter` and `drift` in the radii. Without them, they are those of the steps'
+        average."""
+        if (scatter := self.scatter) is None and not self.drift:
             return self
+        if scatter is None:
+            size, gap = self.norm * self.drift, 2 * self.drift * self.least_margin / self.norm
+            scatter = Scatter(np.full(len(self.w), size), size, size, gap, gap, arb(self.drift))
 
         def wider(value: arb, radius: arb | float) -> arb:
             return value + arb(0, arb(radius).abs_upper())
@@ -121,6 +127,7 @@ class Sample:
                 log_loss=wider(self.log_loss, scatter.log_loss),
                 gaps={norm: wider(gap, scatter.any_gap) for norm, gap in self.gaps.items()},
                 scatter=None,
+                drift=0,
             )
 
     @property

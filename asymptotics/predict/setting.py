@@ -1,6 +1,7 @@
 """Everything that a claim may depend on, short of the run itself."""
 
 from dataclasses import dataclass
+from fractions import Fraction
 from functools import cached_property, lru_cache
 
 import numpy as np
@@ -15,13 +16,22 @@ from asymptotics.predict.references import Reference
 from asymptotics.predict.references.geometry import Geometry
 from asymptotics.predict.references.in_norm import MaxMargin, max_margin
 from asymptotics.predict.references.overlap import Overlap
+from asymptotics.predict.references.penalised import PenalisedLimit
 from asymptotics.predict.references.polynomial import PolynomialLimit
+from asymptotics.predict.references.smooth import SmoothMargin
 from asymptotics.predict.references.spectral import spectral_margin
 from asymptotics.predict.references.stationary.point import KKTPoint
 from asymptotics.predict.sample import OBSERVABLES, OF_A_MODEL, Side
 from asymptotics.predict.symbolic.result import Derivation
 from asymptotics.problem.models import Model
-from asymptotics.problem.norms import L2, Norm, SpectralNorm
+from asymptotics.problem.norms import (
+    L2,
+    Norm,
+    PowerNorm,
+    PreconditionedNorm,
+    SmoothNorm,
+    SpectralNorm,
+)
 from asymptotics.problem.numeric.tail import NumericTail
 from asymptotics.problem.objectives import Objective
 from asymptotics.problem.rules.rule import Rule
@@ -47,6 +57,10 @@ class Setting:
     """False for a plain simulation."""
     point: KKTPoint | None = None
     """The limit of a model's run, once that has been read."""
+    preconditioner: PreconditionedNorm | None = None
+    """The norm of a rule's preconditioner, likewise."""
+    penalised: PenalisedLimit | None = None
+    """The limit of a w that converges, likewise."""
 
     @property
     def is_general(self) -> bool:
@@ -100,16 +114,17 @@ class Setting:
         """That of the steps, if they have laws here. With an overlap only the flow has."""
         return self.rule.form if self.overlap is None or self.rule.follows_flow else None
 
-    @property
+    @cached_property
     def form(self) -> StepForm | None:
         """That of the steps, if the paper covers both them and the objective."""
         objective = self.problem.objective
         covered = objective.is_uniform if self.rule.follows_flow else objective.is_plain_sum
+        covered = covered and self.rule.is_as_published(self.problem)
         return self.rule.form if covered and self.overlap is None else None
 
     @property
     def has_laws(self) -> bool:
-        return self.rule.follows_flow or self.law_form is not None
+        return self.rule.has_flow_time or self.law_form is not None
 
     @cached_property
     def reaches_far(self) -> bool:
@@ -118,7 +133,18 @@ class Setting:
     @property
     def max_margin(self) -> MaxMargin:
         """In the rule's own norm."""
-        return self.max_margin_in(self.training.norm)
+        return self.max_margin_in(self.own_norm)
+
+    @property
+    def own_norm(self) -> Norm:
+        return self.preconditioner or self.training.norm
+
+    @property
+    def own_margin(self) -> SmoothMargin:
+        """`max_margin`, of a rule whose norm is smooth."""
+        found = self.max_margin_in(PowerNorm(Fraction(2)) if self.own_norm is L2 else self.own_norm)
+        assert isinstance(found, SmoothMargin)
+        return found
 
     def max_margin_in(self, norm: Norm) -> MaxMargin:
         return margin_in(self.geometry, norm)
@@ -126,7 +152,11 @@ class Setting:
     @cached_property
     def dual_shares(self) -> Floats:
         """Each row's share of the gradient in the limit: p, in the run's norm."""
-        geometry, norm = self.geometry, self.training.norm
+        geometry, norm = self.geometry, self.own_norm
+        if isinstance(best := self.max_margin, SmoothMargin) and (
+            found := best.dual(self.separable)
+        ):
+            return np.bincount(best.supports, found[0], geometry.dataset.n).astype(float)
         dual = dict(zip(geometry.supports, geometry.dual, strict=True))
         weights, shares = (
             dual if norm is L2 else self.max_margin.weights,
@@ -166,15 +196,20 @@ class Setting:
     @property
     def schedule_law(self) -> PowerLaw:
         """The flow time is `pace`·t^power. A rule that does not follow the flow has t itself."""
-        schedule = self.training.schedule
-        return schedule.law if schedule and schedule.law and self.rule.follows_flow else CONSTANT
+        return self.step_law if self.rule.has_flow_time else CONSTANT
+
+    @cached_property
+    def step_law(self) -> PowerLaw:
+        """That of the factor on η."""
+        schedule = self.rule.schedule(self.problem)
+        return schedule.law if schedule and schedule.law else CONSTANT
 
     @property
     def has_rising_step(self) -> bool:
         return self.rule.discrete and self.schedule_law.power > 1
 
     def pace(self) -> arb:
-        if not self.rule.follows_flow:
+        if not self.rule.has_flow_time:
             return arb(1)
         law = self.schedule_law
         return ball(
@@ -209,4 +244,6 @@ class Setting:
 def margin_in(geometry: Geometry, norm: Norm) -> MaxMargin:
     if isinstance(norm, SpectralNorm):
         return spectral_margin(geometry, norm)
-    return max_margin(geometry, norm)
+    return (
+        SmoothMargin(geometry, norm) if isinstance(norm, SmoothNorm) else max_margin(geometry, norm)
+    )

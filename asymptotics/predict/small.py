@@ -6,6 +6,7 @@ evaluated at the least margin of the run, which stands for g. A difference f(u) 
 u f′·log 2, so that the oscillations of a tail average out.
 """
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from enum import Enum
@@ -15,7 +16,7 @@ import numpy as np
 import sympy
 from flint import arb
 
-from asymptotics.catalogue.long_run import Divisor, StepForm
+from asymptotics.catalogue.long_run import Divisor, MirrorFlow, StepForm
 from asymptotics.formula.evaluate import compile_expr
 from asymptotics.formula.parser import U
 from asymptotics.numerics.precision import ball, ball_length, decimal
@@ -75,9 +76,11 @@ def step_sharpness(setting: Setting) -> float:
     rows = setting.geometry.dataset.matrix.take(np.array(setting.geometry.supports)).written_out()
     p = setting.dual_shares[list(setting.geometry.supports)]
     spread = np.sqrt(p)[:, None] * (rows - p @ rows)
-    product = float(setting.training.step or 1) * float(np.linalg.norm(spread, 2)) ** 2
+    slope = float(setting.tail.final_slope or 1)
+    step = float(setting.rule.step_length(setting.problem)) * float(setting.step_law.coefficient)
+    product = step * slope * float(np.linalg.norm(spread, 2)) ** 2
     by_length = setting.law_form and setting.law_form.divisor is Divisor.GRADIENT
-    return product / float(setting.geometry.gamma()) if by_length else product
+    return product / float(setting.geometry.gamma()) if by_length else product * slope
 
 
 def small_parameters(setting: Setting, first: Sample) -> Iterator[SmallParameter]:
@@ -91,7 +94,7 @@ def small_parameters(setting: Setting, first: Sample) -> Iterator[SmallParameter
             lambda s: s.minimiser_distance * overlap.reach,
             Decay.EXPONENTIAL,
         )
-    if setting.rule.follows_flow:
+    if setting.rule.has_flow_time:
         yield from _of_the_rule(setting)
     if not (setting.has_margin or setting.is_general):
         return
@@ -115,7 +118,7 @@ def small_parameters(setting: Setting, first: Sample) -> Iterator[SmallParameter
     if setting.is_general:
         yield from [_of_the_limit(setting, setting.point)] if setting.point else []
         return
-    euclidean = setting.training.norm is L2
+    euclidean = setting.own_norm is L2
     rate = setting.geometry.slowest / setting.model.positive_degree if euclidean else 1
     start = f_at(setting, first.least_margin.max(1)).max(0)
     if not setting.rule.penalised:
@@ -180,6 +183,8 @@ def unbounded_delay(setting: Setting) -> str:
         return "the noise of the batches may set the rate, and the skip ahead leaves it out"
     if setting.overlap is not None and setting.overlap.minimiser is None:
         return "the rows that cannot be separated have no known limit"
+    if isinstance(setting.rule.long_run, MirrorFlow):
+        return "the lesser terms of mirror descent and of a preconditioner are not known"
     if setting.derivation.kind == "polynomial":
         reaches = setting.training.norm is L2 and setting.polynomial_limit.gap().is_zero()
         return "" if reaches else "a polynomial tail can stall however near to the max margin"
@@ -192,7 +197,7 @@ def unbounded_delay(setting: Setting) -> str:
 def _of_the_rule(setting: Setting) -> Iterator[SmallParameter]:
     """What sets it apart from the flow on its clock."""
     rule, longest = setting.rule, L2.longest_row(setting.dataset.matrix)
-    if schedule := setting.training.schedule:
+    if schedule := rule.schedule(setting.problem):
         coefficient, power = setting.schedule_law
 
         def lesser_share(sample: Sample) -> arb:
@@ -201,13 +206,14 @@ def _of_the_rule(setting: Setting) -> Iterator[SmallParameter]:
 
         name = "the share of the schedule that is not its leading term"
         yield SmallParameter(name, lesser_share, Decay.EXPONENTIAL)
-    if eps := rule.adaptive_eps:
+    if (log_eps := rule.reduction.log_below) < math.inf:
 
         def over_eps(sample: Sample) -> arb:
             slope = setting.tail.evaluate(np.array([sample.least_margin.mid()]))[1][0]
-            return sample.log_loss.exp() * slope * longest / ball(eps)
+            return (sample.log_loss - log_eps).exp() * slope * longest
 
-        yield SmallParameter("‖∇L‖/ε, the gradient beside Adam's ε,", over_eps, Decay.EXPONENTIAL)
+        name = "‖∇L‖/ε, the gradient beside the rule's ε or clamp,"
+        yield SmallParameter(name, over_eps, Decay.EXPONENTIAL)
     if batch := rule.points_per_step:
         size = (len(setting.dataset.integers) / batch) ** 0.5 * longest / setting.geometry.gamma()
         name = "√(N/(Bt))·max‖x‖/γ, the noise of the batches,"
@@ -230,8 +236,8 @@ def _euclidean(setting: Setting, form: StepForm) -> Iterator[SmallParameter]:
     if form.decaying:
         sharpness = step_sharpness(setting)
         yield SmallParameter(
-            "η·λ_max(Cov_p x)/(2√t), the step over the longest stable one,",
-            lambda s: sharpness / 2 * (-s.log_t / 2).exp(),
+            "the step times λ_max(Cov_p x)/2, which is 1 at the longest stable one,",
+            lambda s: sharpness / 2 * (s.log_t * ball(setting.step_law.power - 1)).exp(),
         )
 
 

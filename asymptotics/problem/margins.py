@@ -95,7 +95,7 @@ class ModelRows:
 
     def descent(self, thetas: Array, weights: Array) -> Array:
         """The gradient of the sum of the margins times these weights."""
-        return self.model.pull_back(thetas, self._map.transposed(weights), self._columns)
+        return self.model.force(thetas, self._map.transposed(weights), self._columns)
 
     def varied(self, thetas: Floats, weights: Floats, changes: Floats) -> tuple[Floats, Floats]:
         """The derivatives of `margins` and of `descent` along these changes of θ."""
@@ -114,6 +114,13 @@ class ModelRows:
         if columns is None and self.number == FLOAT64 and self._is_quicker_by_columns(held):
             return seeds @ self._pulled_back(thetas, np.eye(seeds.shape[1]), None, held)
         return self._pulled_back(thetas, seeds, columns, held)
+
+    def forces_of(self, gradients: Array) -> Array:
+        """The velocity that a unit weight on each row gives θ, from those gradients."""
+        if self.model.is_gradient_flow:
+            return gradients
+        rows = self.values if gradients.dtype == object else floats(self.values)
+        return np.broadcast_to(self.model.force(rows, rows), gradients.shape)
 
     def _is_quicker_by_columns(self, held: int) -> bool:
         n, d = self.values.shape

@@ -84,6 +84,9 @@ class Differentiated:
 
 
 class Model(Copyable):
+    is_gradient_flow = True
+    """Whether a row pushes θ along its margin's gradient."""
+
     def __init__(self, architecture: Architecture, dataset: Dataset) -> None:
         self.architecture, self._dataset = architecture, dataset
         self.outputs = dataset.pairs.classes if dataset.pairs else 1
@@ -135,6 +138,11 @@ class Model(Copyable):
         """L, of a homogeneous model. For a linear network it is the number of layers."""
         assert self.degree is not None and self.degree > 0
         return self.degree
+
+    @property
+    def force_degree(self) -> Fraction:
+        """One more than the degree of `force`."""
+        return self.positive_degree if self.is_gradient_flow else Fraction(1)
 
     @cached_property
     def too_large_to_skip(self) -> str:
@@ -203,6 +211,10 @@ class Model(Copyable):
             return seed
         graphs = self._differentiated(columns)
         return self._evaluate(graphs.pulled, theta, (graphs.seed, seed), *graphs.given(columns))
+
+    def force(self, theta: Array, seed: Array, columns: Array | None = None) -> Array:
+        """The velocity of θ, if seed·values is to rise."""
+        return self.pull_back(theta, seed, columns)
 
     def varied(
         self, theta: Floats, seed: Floats, change: Floats, columns: Floats | None = None

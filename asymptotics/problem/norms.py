@@ -1,26 +1,37 @@
 """The norms in which a margin can be measured and a steepest direction taken."""
 
 import math
+import re
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from fractions import Fraction
+from functools import lru_cache
+from typing import Any
 
 import numpy as np
-from flint import arb
+from flint import arb, arb_mat, ctx
 
 from asymptotics.data.dataset import Dataset
 from asymptotics.data.rows import RowMatrix
+from asymptotics.errors import InputError
 from asymptotics.formula.arrays import functions
-from asymptotics.formula.arrays.graph import Node, constant, entrywise
-from asymptotics.numerics.precision import Array, ball_length
+from asymptotics.formula.arrays.graph import FixedArray, Node, constant, entrywise
+from asymptotics.formula.values import quoted
+from asymptotics.numerics.precision import Array, Floats, ball, ball_length, decimal, to_array
 
 
 class Norm(ABC):
     name: str
-    dual_order: float
 
     @abstractmethod
     def of(self, w: Array) -> arb:
         """‖w‖, for a vector of balls."""
+
+
+class SteppingNorm(Norm):
+    """One in which a rule can step."""
+
+    dual_order: float
 
     @abstractmethod
     def formula(self, v: Node) -> Node:
@@ -38,16 +49,16 @@ class Norm(ABC):
         """In the dual norm."""
         return float(rows.norms(self.dual_order).max())
 
-    def on(self, dataset: Dataset) -> "Norm":
+    def on(self, dataset: Dataset) -> "SteppingNorm":
         """For the w of this dataset."""
         return self
 
-    def __reduce__(self) -> str | tuple[type, tuple[int]]:
+    def __reduce__(self) -> str | tuple[type, tuple[Any]]:
         """Each vector norm has one instance, so `is` compares them, in any process."""
         return self.name.upper()
 
 
-class EuclideanNorm(Norm):
+class EuclideanNorm(SteppingNorm):
     name, dual_order = "l2", 2
 
     def of(self, w: Array) -> arb:
@@ -62,7 +73,7 @@ class EuclideanNorm(Norm):
         return v
 
 
-class SumNorm(Norm):
+class SumNorm(SteppingNorm):
     name, dual_order = "l1", math.inf
 
     def of(self, w: Array) -> arb:
@@ -81,7 +92,7 @@ class SumNorm(Norm):
         return v * entrywise("==", ranks, functions.largest(ranks))
 
 
-class MaxNorm(Norm):
+class MaxNorm(SteppingNorm):
     name, dual_order = "linf", 1
 
     def of(self, w: Array) -> arb:
@@ -98,7 +109,7 @@ class MaxNorm(Norm):
 
 
 @dataclass(frozen=True)
-class SpectralNorm(Norm):
+class SpectralNorm(SteppingNorm):
     """The largest singular value of w, as a matrix with a row for each class. Found in float64.
 
     Its dual is the sum of the singular values. A row of the data is a matrix of rank one, so there
@@ -108,7 +119,7 @@ class SpectralNorm(Norm):
     classes: int = 1
     name, dual_order = "spectral", 2
 
-    def on(self, dataset: Dataset) -> Norm:
+    def on(self, dataset: Dataset) -> SteppingNorm:
         """With two classes w is one row, and this is its Euclidean norm."""
         return L2 if dataset.pairs is None else SpectralNorm(dataset.pairs.classes)
 
@@ -131,5 +142,111 @@ class SpectralNorm(Norm):
         return SpectralNorm, (self.classes,)
 
 
+class SmoothNorm(Norm):
+    """The gradient of a power of its dual norm takes each z to a w, as mirror descent does."""
+
+    @abstractmethod
+    def link(self, z: Array) -> Array:
+        """That w, in floats or in balls."""
+
+    @abstractmethod
+    def bent(self, z: Floats, rows: Floats) -> Floats:
+        """The rows times the link's derivative."""
+
+
+@dataclass(frozen=True)
+class PowerNorm(SteppingNorm, SmoothNorm):
+    """(Σ|wᵢ|ᵖ)^(1/p), for a finite p above 1."""
+
+    p: Fraction
+
+    def __post_init__(self) -> None:
+        vars(self).update(name=f"l{decimal(self.p, 6)}", dual_order=float(self._q))
+
+    @property
+    def _q(self) -> Fraction:
+        return self.p / (self.p - 1)
+
+    def of(self, w: Array) -> arb:
+        return _power(_power(np.abs(w), self.p).sum(keepdims=True), 1 / self.p)[0]
+
+    def formula(self, v: Node) -> Node:
+        return functions.norm(v, constant(self.p))
+
+    def dual(self, v: Node) -> Node:
+        return functions.norm(v, constant(self._q))
+
+    def steepest(self, v: Node) -> Node:
+        shares = entrywise("quotient", entrywise("Abs", v), self.dual(v))
+        return self.dual(v) * entrywise("sign", v) * entrywise("power", shares, self._q - 1)
+
+    def link(self, z: Array) -> Array:
+        return np.where(z < 0, -1, 1) * _power(np.abs(z), self._q - 1)
+
+    def bent(self, z: Floats, rows: Floats) -> Floats:
+        sizes = np.maximum(np.abs(z), 1e-100 * np.abs(z).max())
+        return rows * (float(self._q - 1) * sizes ** float(self._q - 2))
+
+    def __reduce__(self) -> tuple[type, tuple[Fraction]]:
+        return PowerNorm, (self.p,)
+
+
+@dataclass(frozen=True)
+class PreconditionedNorm(SmoothNorm):
+    """√(wᵀB⁻¹w). B is positive definite, and is given as a matrix or as its diagonal."""
+
+    preconditioner: FixedArray
+    name = "limit"
+
+    def of(self, w: Array) -> arb:
+        b = self.preconditioner.array
+        return (w @ (w / b if b.ndim == 1 else _inverse(self.preconditioner, ctx.prec) @ w)).sqrt()
+
+    def link(self, z: Array) -> Array:
+        b = self.preconditioner.array
+        return z * b if b.ndim == 1 else z @ b
+
+    def bent(self, z: Floats, rows: Floats) -> Floats:
+        return self.link(rows)
+
+
+def _power(sizes: Array, power: Fraction) -> Array:
+    if sizes.dtype != object:
+        return sizes ** float(power)
+    exponent = ball(power)
+    return np.array(
+        [
+            x**exponent
+            if x > 0
+            else arb(0, x.abs_upper() ** exponent if x != 0 or x.rad() > 0 else 0)
+            for x in sizes
+        ]
+    )
+
+
+@lru_cache(maxsize=4)
+def _inverse(matrix: FixedArray, _bits: int) -> Array:
+    return to_array(arb_mat(matrix.array.tolist()).inv())
+
+
+def power_norm(p: Fraction) -> SteppingNorm:
+    return L2 if p == 2 else L1 if p == 1 else PowerNorm(p)
+
+
+def norm_named(text: Any) -> SteppingNorm:
+    name = str(text).strip().lower()
+    if name in NAMED_NORMS:
+        return NAMED_NORMS[name]
+    if not re.fullmatch(r"l[1-9]\d{0,5}(\.\d{1,9}|/[1-9]\d{0,5})?", name):
+        raise InputError(
+            f"--norm must be linf, spectral, or one such as l1, l2 or l1.5, not {quoted(str(text))}"
+        )
+    if (p := Fraction(name[1:])) != 1 and not 1 + 1 / LARGEST_POWER <= p <= 1 + LARGEST_POWER:
+        raise InputError(f"the limits on p in --norm lp are 1.05 and 21, and {name} is past them")
+    return power_norm(p)
+
+
+LARGEST_POWER = Fraction(20)
+"""Of a link, or of its inverse."""
 L2, L1, LINF, SPECTRAL = NORMS = EuclideanNorm(), SumNorm(), MaxNorm(), SpectralNorm()
 NAMED_NORMS = {norm.name: norm for norm in NORMS}

@@ -67,6 +67,14 @@ class StepSchedule:
     def __str__(self) -> str:
         return formula_text(self.formula)
 
+    def __mul__(self, other: "StepSchedule") -> "StepSchedule":
+        """`other` has a law and no breaks."""
+        assert other.law is not None
+        factor, power = other.law
+        law = self.law and PowerLaw(self.law.coefficient * factor, self.law.power + power - 1)
+        pieces = tuple(each * other.formula for each in self.pieces)
+        return StepSchedule(self.formula * other.formula, law, self.breaks, pieces)
+
     def at(self, t: int | arb) -> arb:
         value = _compiled(self.formula, STEPS)(arb(t))
         if not value.is_finite():

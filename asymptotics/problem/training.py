@@ -18,7 +18,7 @@ from asymptotics.numerics.precision import Array, Floats, ball, midpoints, preci
 from asymptotics.problem.architecture import ONE_LAYER, Architecture
 from asymptotics.problem.margins import ModelRows
 from asymptotics.problem.models import Model, model_of
-from asymptotics.problem.norms import L2, Norm
+from asymptotics.problem.norms import L2, SteppingNorm
 from asymptotics.problem.numeric.tail import NumericTail
 from asymptotics.problem.objectives import Objective
 from asymptotics.problem.pieces import Piecewise
@@ -38,11 +38,11 @@ class Training:
     start: tuple[Fraction, ...] | None = None
     architecture: Architecture = ONE_LAYER
     seed: int = 0
-    norm: Norm = L2
+    norm: SteppingNorm = L2
     """The rule's own: that in which it steps, or whose max margin it is expected to reach."""
     digits: int = 15
     schedule: StepSchedule | None = None
-    other_norm: Norm | None = None
+    other_norm: SteppingNorm | None = None
     """That in which the margin is measured, if it is not the rule's own."""
     arithmetic: str = "flint"
     """With FLINT, float64 stands in wherever it gives the digits. mpmath does all the work."""
@@ -55,7 +55,7 @@ class Training:
         return PRECISE[self.arithmetic](bits)
 
     @property
-    def measured_norm(self) -> Norm:
+    def measured_norm(self) -> SteppingNorm:
         return self.other_norm or self.norm
 
 
@@ -176,6 +176,13 @@ class Problem:
             smoothness = self.objective.smoothness(self.start_margins)
             return not smoothness * ball(self.training.step) < 2
 
+    def in_terms_of(self, model: Model, start: Floats) -> "Problem":
+        """With other parameters in the place of w."""
+        problem = self.trained_with()
+        ties = Ties(np.arange(model.size), np.ones(model.size, int))
+        vars(problem).update(model=model, start=start, ties=ties)
+        return problem
+
     def trained_with(self, **changes: Any) -> "Problem":
         return Problem(self.objective, replace(self.training, **changes))
 
@@ -244,6 +251,10 @@ class Checkpoint:
     each. Their root mean square bounds it, in any one direction."""
     losses: LossHistory | None = None
     sides: Switches | None = None
+    preconditioner: Floats | None = None
+    """That of a rule that has one, as it stands."""
+    drift: float = 0
+    """If it has been held fixed: the relative error that this leaves in w."""
 
     def exact(self) -> "Checkpoint":
         """Without the radii that arithmetic has left on its balls."""

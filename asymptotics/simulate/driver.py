@@ -8,18 +8,21 @@ import math
 from collections.abc import Iterator
 from dataclasses import replace
 
+import numpy as np
 from flint import arb
 
-from asymptotics.catalogue.long_run import NewtonSteps
+from asymptotics.catalogue.long_run import MirrorFlow, NewtonSteps, Resting
 from asymptotics.errors import DivergenceError, SolverFailure
+from asymptotics.formula.arrays.interpreter import Interpreter
 from asymptotics.numerics.arithmetic import FLOAT64, Balls
 from asymptotics.numerics.copying import Copyable
-from asymptotics.numerics.precision import BITS_PER_DIGIT, decimal, precision
+from asymptotics.numerics.precision import BITS_PER_DIGIT, Floats, decimal, precision
 from asymptotics.problem.rules.rule import OWN, Rule
 from asymptotics.problem.training import Checkpoint, Horizon, Problem
 from asymptotics.simulate import limits
 from asymptotics.simulate.collocation.averaged import StepsNeeded
-from asymptotics.simulate.handover import HandOver, handover_for
+from asymptotics.simulate.handover import AfterManySteps, AtOnce, HandOver, OnceSettled, OnceSmall
+from asymptotics.simulate.reduced import OnceAtRest, OnceReduced
 from asymptotics.simulate.shadow import enlarged
 from asymptotics.simulate.steps.integrator import Integrator
 from asymptotics.simulate.steps.interpreted import ArrayStepper, InterpretedStepper
@@ -161,9 +164,34 @@ class Simulation(Copyable):
         with precision(self._problem.training.digits * BITS_PER_DIGIT + 192):
             theta, shadow, bits = (self._repeat or self._leader).state()
             found = Checkpoint(arb(self._leader.t).log(), theta, enlarged(theta, shadow), bits)
-            return replace(
+            found = replace(
                 found.exact(), monitors=self._leader.monitors(), sides=self._leader.sides()
             )
+        return replace(found, preconditioner=self._preconditioner())
+
+    def _preconditioner(self) -> Floats | None:
+        """An entry that has had no gradient may have none, and gets the largest of the others."""
+        if not isinstance(flow := self._rule.long_run, MirrorFlow) or flow.preconditioner is None:
+            return None
+        memory, size = self._leader.memory(), self._problem.model.size
+        with np.errstate(all="ignore"):
+            interpreter = Interpreter([flow.preconditioner], [*memory], FLOAT64)
+            (found,) = interpreter(*(x[None] for x in memory.values()))
+        found = found[0] if flow.is_matrix else np.resize(found, size)
+        return np.where(np.isfinite(found), found, found.max(where=np.isfinite(found), initial=1))
+
+
+def handover_for(problem: Problem, rule: Rule) -> HandOver:
+    if rule.is_reduced(problem):
+        return OnceReduced(problem, rule)
+    if isinstance(rule.long_run, Resting):
+        return OnceAtRest(problem, rule)
+    if rule.is_the_flow or rule.penalised:
+        return (OnceSmall if problem.model.has_kinks else AtOnce)(problem, rule)
+    if rule.follows_flow:
+        return OnceSettled(problem, rule)
+    form = rule.collocated_form(problem)
+    return HandOver(problem, rule) if form is None else AfterManySteps(problem, rule, form)
 
 
 def divergence(problem: Problem, rule: Rule, t: float) -> DivergenceError:

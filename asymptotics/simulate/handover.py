@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 from flint import arb
 
-from asymptotics.catalogue.long_run import Divisor, Flow, StepForm
+from asymptotics.catalogue.long_run import Divisor, StepForm
 from asymptotics.errors import InputError, SolverFailure
 from asymptotics.numerics.arithmetic import floats
-from asymptotics.numerics.precision import ball, decimal
+from asymptotics.numerics.precision import balls, decimal, midpoints, precision
 from asymptotics.problem.rules.rule import Rule
 from asymptotics.problem.training import MOST_STEPS, Checkpoint, Problem
 from asymptotics.simulate.collocation.averaged import AveragedSteps, Sampling
@@ -20,6 +20,8 @@ from asymptotics.simulate.limits import FLOAT_DIGITS, affordable_steps, step_cos
 
 BRIDGED_FROM = 10**6
 """For the paper's rules, whose inequalities are checked at each real step."""
+MOST_EXCESS = 1e-3
+"""The share of the loss that is not its tail's, from which normalized steps are skipped."""
 NEAR = 4
 """A horizon within this factor of the real steps is reached by real steps."""
 FIRST_CHATTER_TEST, CHATTER, MOST_CHATTER = 25_000, 1e-6, 1e-3
@@ -79,21 +81,51 @@ class AtOnce(HandOver):
 @dataclass
 class AfterManySteps(HandOver):
     form: StepForm
+    _goal: float = BRIDGED_FROM
 
     def next_try(self, t: float, log_horizon: arb) -> float | None:
         if log_horizon > (latest := self.rule.last_log_t(self.problem)):
             raise InputError(f"the limit for this optimizer is log t = {latest}")
-        return None if log_horizon < math.log(NEAR * BRIDGED_FROM) else max(t, BRIDGED_FROM)
+        schedule = self.rule.schedule(self.problem)
+        settled = max(self.rule.reduction.settles_from, schedule.smooth_from if schedule else 0)
+        goal = max(self._goal, math.ceil(min(2 * settled, MOST_STEPS)), t)
+        if log_horizon < math.log(min(NEAR * goal, MOST_STEPS)):
+            return None
+        if goal > max(affordable_steps(self.problem, self.rule), t):
+            raise SolverFailure(f"by step {t:,} the loss is not yet near its exponential tail")
+        return goal
 
-    def attempt(self, t: float, real: Checkpoint) -> Collocation:
+    def attempt(self, t: float, real: Checkpoint) -> Collocation | None:
+        """Under an exponential tail, L is the rows' total weight over its slope, but for a share
+        that falls exponentially. That share of a unit of margin is added to the error."""
+        problem, schedule, divisor = (
+            self.problem,
+            self.rule.schedule(self.problem),
+            self.form.divisor,
+        )
+        slope, shadow, self._goal = problem.tail.final_slope or 1, real.shadow, 2 * t
+        if divisor is Divisor.LOSS and problem.tail.exponential_form() is None:
+            with precision(128):
+                least = problem.objective.shifted(problem.margins_at(floats(real.theta))).min()
+                excess = abs(problem.tail.evaluate(balls([max(least, 1)]))[1][0] / slope - 1)
+                excess = float(excess + problem.objective.is_coupled * arb(-least).exp())
+                if not (least > 1 and excess < MOST_EXCESS):
+                    return None
+                shadow = midpoints(shadow + real.theta * (10 * excess / least))
+
         def step(t: arb) -> arb:
-            return ball(self.problem.training.step) / ((t + 1).sqrt() if self.form.decaying else 1)
+            factor = (schedule.at(t) if schedule else 1) * (slope if divisor is Divisor.LOSS else 1)
+            return self.rule.step_length(problem) * factor
 
-        system = System(self.problem, step if self.form.divisor is Divisor.LOSS else None)
-        return Collocation(system, int(t), real.theta, real.shadow)
+        system = System(
+            problem, None if divisor is Divisor.NONE else step, divisor is Divisor.GRADIENT
+        )
+        return Collocation(system, int(t), real.theta, shadow)
 
     def monitored(self, skipped: Checkpoint, t: float, real: Checkpoint) -> Checkpoint:
         """The extremes stay those of the real steps; the margin is the present one."""
+        if not real.monitors:
+            return skipped
         direction = floats(skipped.theta / np.abs(skipped.theta).max())
         least = self.problem.dataset.matrix.margins(direction[None]).min()
         margin = float(least / np.linalg.norm(direction))
@@ -106,8 +138,12 @@ class OnceSettled(HandOver):
 
     def __init__(self, problem: Problem, rule: Rule) -> None:
         super().__init__(problem, rule)
-        training, cost = problem.training, step_cost(problem, rule)
-        smooth_from = training.schedule.smooth_from if training.schedule else 0
+        training, cost, schedule = (
+            problem.training,
+            step_cost(problem, rule),
+            rule.schedule(problem),
+        )
+        smooth_from = max(schedule.smooth_from if schedule else 0, rule.reduction.settles_from)
         # More digits mean stretches of more nodes, which must span more steps and less of t.
         longer = max(training.digits / FLOAT_DIGITS, 1) ** 3
         least = max(longer * max(LAGS * max(rule.averages.lags), LEAST_STEPS), 2 * smooth_from)
@@ -186,17 +222,6 @@ class OnceSmall(HandOver):
         if is_last:
             self._obstacle = f"at step {t:,} the steps are still too long to skip"
         return None
-
-
-def handover_for(problem: Problem, rule: Rule) -> HandOver:
-    if rule.follows_flow and problem.model.has_kinks:
-        return OnceSmall(problem, rule)
-    if isinstance(rule.long_run, Flow) and rule.long_run.averages is not None:
-        return OnceSettled(problem, rule)
-    if rule.follows_flow:
-        return AtOnce(problem, rule)
-    form = rule.collocated_form(problem)
-    return HandOver(problem, rule) if form is None else AfterManySteps(problem, rule, form)
 
 
 def _root_over_eps(checkpoint: Checkpoint) -> float:

@@ -48,7 +48,7 @@ def cost_in_balls(problem: Problem) -> float:
 
 
 def default_horizon(problem: Problem, rule: Rule) -> Horizon:
-    if rule.follows_flow:
+    if rule.has_flow_time:
         return FLOW_HORIZON
     if not (rule.discrete and problem.objective.has_tail):
         return Horizon(Decimal(10**4))
@@ -75,7 +75,8 @@ def _step_counts(problem: Problem, rule: Rule) -> tuple[int, int]:
             return 10**6, 10**7
         case StepForm():
             return 10**6, 10**8
-    if rule.function is not None or isinstance(rule.declared, StepForm):
+    is_called = rule.update is not None and rule.update.function is not None
+    if is_called or isinstance(rule.declared, StepForm):
         return 10**5, 10**7
     cost = step_cost(problem, rule)
     default, most = (int(rounded_down(arb(work / cost), 1)) for work in (DEFAULT_WORK, MOST_WORK))
@@ -85,7 +86,8 @@ def _step_counts(problem: Problem, rule: Rule) -> tuple[int, int]:
 def most_digits(problem: Problem, rule: Rule) -> int | None:
     """If its steps are mostly taken in float64: the digits beyond which a rerun gains nothing."""
     is_plain = rule.declared == Flow() and not problem.training.schedule
-    is_precise = is_plain or isinstance(rule.declared, PenaltyPath | StepForm | NewtonSteps)
+    is_exact = isinstance(rule.declared, StepForm) and rule.declared.is_exact
+    is_precise = is_plain or is_exact or isinstance(rule.declared, PenaltyPath | NewtonSteps)
     chatters = problem.model.has_kinks and rule.discrete
     is_known = problem.model.is_linear or (rule.follows_flow and not chatters)
     return None if is_precise and is_known else FLOAT_DIGITS

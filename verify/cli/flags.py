@@ -105,8 +105,8 @@ TRAINING = (
     flag(
         "norm",
         str,
-        "l1|l2|linf|spectral",
-        "Of the margin, and of steepest descent. Default: the optimizer's own.",
+        "l2|l3|linf|spectral|...",
+        "Of the margin, and of steepest and mirror descent. Default: the optimizer's own.",
     ),
     flag("until", str, "T", "Stop at this t; 1e1000 is fine."),
     flag("log_until", str, "S", "Stop at this log t. Default 1e6, and later if undecided."),

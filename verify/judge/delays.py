@@ -26,6 +26,8 @@ def obstacle(setting: Setting) -> str:
         return "a step that grows without bound is unstable on the overlap in the end"
     if setting.is_general and setting.reaches_far and not setting.reads_limit:
         return "under this tail the model's limit is not known, so the run may yet leave a saddle"
+    if setting.rule.is_preconditioned:
+        return "the preconditioner is known to a few digits only, and no law speaks of this"
     if setting.reaches_far:
         return ""
     return "this run cannot skip ahead, so nothing rules out a later change"
@@ -47,7 +49,8 @@ class Delays:
         order = expectation(replace(clause, kind=Kind.THETA), self.laws, self.tolerance)
         if not clause.turns or (order is not None and order.verdict is Verdict.CONFIRMED):
             return ""
-        if self.setting.is_general or any(x.of_parameters for x in (clause.left, clause.right)):
+        of_parameters = any(x.of_parameters for x in (clause.left, clause.right))
+        if self.setting.is_general or (of_parameters and not self.setting.model.is_linear):
             return self._of_a_model(found)
         return unbounded_delay(self.setting)
 

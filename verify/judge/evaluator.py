@@ -17,6 +17,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 
+from asymptotics.catalogue.long_run import Unknown
 from asymptotics.numerics.deadline import NEVER, Deadline
 from asymptotics.numerics.precision import decimal, precision
 from asymptotics.predict.claim import BOUNDS, Claim, Clause, Hypothesis, Kind, Origin
@@ -88,8 +89,8 @@ class ClaimEvaluator:
         if not uncovered or has_laws or setting.derivation.kind == "outside":
             return found
         reason = f"no claim covers {setting.rule.name} with this loss in this setting"
-        if not (setting.model.is_linear or setting.rule.follows_flow):
-            reason = f"no law covers this run, as {setting.rule.lawless_because(setting.problem)}"
+        if isinstance(unknown := setting.rule.long_run, Unknown):
+            reason = f"no law covers this run, as {unknown.reason}"
         if last.margin_gap.is_finite():
             gap = (
                 "too small to resolve"
@@ -112,7 +113,9 @@ class ClaimEvaluator:
         found = Finding(Verdict.INCONCLUSIVE, "nothing, for want of a statement", claim=claim)
         if claim.clauses:
             found = Finding.of_parts([self._judged(claim, clause) for clause in claim.clauses])
-        elif self._setting.rule.second_order or self._setting.is_general:
+        elif (
+            self._setting.rule.second_order or self._setting.is_general or self._setting.reaches_far
+        ):
             every = list(range(len(self._timeline.samples)))
             wait = self._timeline.transient(every, ()) if self._setting.is_general else None
             found = replace(needs_time(self._timeline, wait or Transient("none yet")), claim=claim)

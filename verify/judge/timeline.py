@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from flint import arb
 
-from asymptotics.catalogue.long_run import Divisor
+from asymptotics.catalogue.long_run import Divisor, Resting
 from asymptotics.numerics.precision import Floats, decimal, precision
 from asymptotics.predict.displacement import unsettled
 from asymptotics.predict.sample import Sample
@@ -37,11 +37,12 @@ class Timeline:
         self.fast = bool(last.log_loss < -th.FAST_LOSS * last.log_t)
         """Whether the laws are powers of t, as for normalized steps, rather than of log t."""
         self.fast = form.divisor is not Divisor.NONE if form else self.fast
-        if setting.rule.follows_flow or setting.rule.scale_free or setting.rule.second_order:
-            self.fast = not setting.rule.follows_flow
+        is_slow = setting.rule.has_flow_time or isinstance(setting.rule.long_run, Resting)
+        if is_slow or setting.rule.scale_free or setting.rule.second_order:
+            self.fast = not is_slow
         self.x: Floats = self.log_t if self.fast else np.log(self.log_t)
         self._latest = setting.rule.last_log_t(setting.problem)
-        if setting.rule.follows_flow and grows and last.least_margin > 0:
+        if setting.rule.has_flow_time and grows and last.least_margin > 0:
             self._latest = min(self._latest, _affordable_log_t(setting, last))
         if setting.is_general and setting.rule.follows_flow:
             self._latest = min(self._latest, th.LATEST_FOR_A_MODEL)

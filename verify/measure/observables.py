@@ -24,7 +24,7 @@ from asymptotics.numerics.precision import (
     midpoints,
     precision,
 )
-from asymptotics.predict.sample import Sample, Scatter
+from asymptotics.predict.sample import LimitSample, Sample, Scatter
 from asymptotics.predict.setting import Setting
 from asymptotics.problem.models import Model
 from asymptotics.problem.norms import L2, NAMED_NORMS, Norm
@@ -96,18 +96,31 @@ def observe_training(checkpoint: Checkpoint, setting: Setting) -> Sample:
             theta=checkpoint.theta,
             monitors=checkpoint.monitors,
             losses=checkpoint.losses,
+            drift=checkpoint.drift,
             **values,
         )
+        if setting.model.is_linear and setting.has_margin and setting.own_norm is not L2:
+            sample = replace(sample, to_limit=_to_own_limit(setting, sample, off, ulp))
         if checkpoint.scatter is None or not setting.has_margin:
-            return placed(sample, setting.point)
+            return sample if setting.model.is_linear else placed(sample, setting.point)
         return replace(sample, scatter=_scatter(checkpoint.scatter, setting, sample))
+
+
+def _to_own_limit(setting: Setting, sample: Sample, vectors: list[Array], ulp: arb) -> LimitSample:
+    """The angle is nan unless that limit is unique."""
+    best, angle = setting.max_margin, arb.nan()
+    if best.is_unique and sample.norm > 0:
+        unit = (direction := best.direction()) / ball_length(direction)
+        ours, theirs = (ball_length(v / ball_length(v) - unit) for v in vectors)
+        angle = 2 * (widened(ours, theirs, 4 * ulp) / 2).min(1).asin()
+    return LimitSample(sample.gaps[setting.own_norm], angle)
 
 
 def followed_norms(setting: Setting) -> list[Norm]:
     """Those in which the gap is found. A report shows more than it must only if that is cheap."""
     training, few = setting.training, setting.dataset.d <= FEW_COLUMNS
     shown = [NAMED_NORMS[name] for name in setting.rule.entry.compared_norms if few]
-    return list(dict.fromkeys([*shown, training.norm, training.measured_norm]))
+    return list(dict.fromkeys([*shown, setting.own_norm, training.measured_norm]))
 
 
 def _scatter(errors: Floats, setting: Setting, sample: Sample) -> Scatter:

@@ -28,7 +28,6 @@ from asymptotics.simulate.limits import default_horizon, most_digits
 from verify.judge import ClaimEvaluator, Finding
 from verify.judge.look_ahead import bears_out, compared, withheld
 from verify.measure.digits import correct_digits, digits_of, is_resolved
-from verify.measure.observables import observe
 from verify.measure.trajectory import Trajectory
 from verify.run.onset import target_bound, with_onset
 from verify.run.plan import Scope
@@ -115,7 +114,7 @@ class _Execution:
         self._plan = plan = spec.plan
         problem = with_defaults(spec.problem, plan.rule)
         self._setting = spec.setting(problem)
-        oscillating = plan.rule.follows_flow and problem.tail.oscillates
+        oscillating = plan.rule.has_flow_time and problem.tail.oscillates
         default = OSCILLATING_HORIZON if oscillating else default_horizon(problem, plan.rule)
         self._horizon = plan.horizon or plan.stops.covered_by(default)
         self._seeks_times = plan.target_gap or any(claim.has_bound for claim in plan.conjectures)
@@ -229,7 +228,7 @@ class _Execution:
         now = run.samples[-1].log_t if run.samples else arb.neg_inf()
         for checkpoint in run.until_failure(self._stops.advance(run.simulation, now, horizon)):
             if checkpoint is not None:
-                run.samples.append(observe(checkpoint, run.setting))
+                run.add(checkpoint)
                 if self._seeks_times and run.simulation.can_be_copied:
                     run.snapshots.append(copy(run.simulation))
                 self._progress(run.setting.dataset.name, self._share(checkpoint.log_t, goal))
@@ -240,7 +239,7 @@ class _Execution:
 
     def _share(self, log_t: arb, goal: arb) -> float:
         now, end = max(float(log_t), 0), max(float(goal), 1e-9)
-        if self._plan.rule.follows_flow:  # the work grows like log log t, not like t
+        if self._plan.rule.has_flow_time:  # the work grows like log log t, not like t
             return math.log1p(now) / math.log1p(end)
         return math.exp(min(now - end, 0))
 
@@ -267,7 +266,7 @@ class _Execution:
     def _rerun(
         self, run: Trajectory, more_digits: int, most: int = MOST_RERUNS
     ) -> Trajectory | None:
-        if not self._plan.rule.follows_flow or self._reruns >= most or not run.horizon:
+        if not self._plan.rule.has_flow_time or self._reruns >= most or not run.horizon:
             return None
         self._reruns += 1
         again = self._begin(run.setting.training.digits + more_digits)

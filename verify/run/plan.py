@@ -1,7 +1,7 @@
 """From options as users give them to a `Plan`: all of a run but its data, parsed once."""
 
 import shlex
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import Enum
 from fractions import Fraction
@@ -131,6 +131,15 @@ class Plan:
         """With the options that changed it."""
         return self._with(rule=rule, options={**self.options, **options})
 
+    def with_own_limit(self, is_other: bool, is_measured: bool) -> "Plan":
+        """If the limit of a linear model is other than ŵ, its claims' limit_angle is to that. So is
+        their limit_gap, unless it is the gap that is measured."""
+        if not (is_other and self.conjectures) or (self.model and not self.model.is_linear):
+            return self
+        kept = ["limit_angle"] if is_measured else ["limit_angle", "limit_gap"]
+        others = (claim for claim in self.claims if not isinstance(claim, Conjecture))
+        return self._with(claims=(*_claims(self.options, self.tail, self.model, kept), *others))
+
     def with_seed(self, seed: int) -> "Plan":
         if seed == self.training.seed:
             return self
@@ -232,10 +241,12 @@ def _outline(model: Model) -> tuple[object, ...]:
     return ranks, model.degree, model.is_linear, model.is_general, model.has_predictor
 
 
-def _claims(options: Mapping[str, Any], tail: Tail, model: Model | None) -> tuple[Conjecture, ...]:
+def _claims(
+    options: Mapping[str, Any], tail: Tail, model: Model | None, kept: Sequence[str] = ()
+) -> tuple[Conjecture, ...]:
     known = options.get("values", {}), options.get("quantities", {}), dict(tail.values), model
     texts = enumerate(as_list(options.get("claims")), start=1)
-    return tuple(parse_claim(text, number, *known) for number, text in texts)
+    return tuple(parse_claim(text, number, *known, kept) for number, text in texts)
 
 
 @lru_cache(maxsize=128)

@@ -6,7 +6,6 @@ from fractions import Fraction
 import numpy as np
 from flint import arb
 
-from asymptotics.catalogue.long_run import StepForm
 from asymptotics.data.dataset import Dataset
 from asymptotics.data.validation import load_validation
 from asymptotics.errors import InputError
@@ -17,11 +16,11 @@ from asymptotics.predict.references.overlap import Overlap, solve_limit
 from asymptotics.predict.setting import Setting, margin_in
 from asymptotics.problem.gradient import Evaluator
 from asymptotics.problem.models import model_of
-from asymptotics.problem.norms import Norm
+from asymptotics.problem.norms import L2, SteppingNorm
 from asymptotics.problem.objectives import Loss, Objective, objective_of
 from asymptotics.problem.rules.rule import Rule
 from asymptotics.problem.torch_model import TorchModel
-from asymptotics.problem.training import MOST_STEPS, Problem
+from asymptotics.problem.training import MOST_STEPS, Horizon, Problem
 from asymptotics.simulate import limits
 from verify.judge.claims.meanings import missing
 from verify.run.plan import Plan, Scope
@@ -65,12 +64,12 @@ def run_spec(plan: Plan, dataset: Dataset) -> RunSpec:
     geometry, overlap = (
         solve_limit(problem.objective) if problem.model.has_predictor else (None, None)
     )
-    norms = problem.training.norm, problem.training.measured_norm
-    for each in set(norms) if geometry else ():
-        margin_in(geometry, each)  # now, while it can be stopped
-    if plan.horizon and plan.rule.function:
-        limits.last_time(plan.horizon, plan.rule)  # before it is called
     rule = plan.rule.on(problem, overlap is not None)
+    own = rule.own_norm(problem)
+    measured = problem.training.measured_norm if "norm" in plan.options else own
+    problem = problem.trained_with(norm=own, other_norm=None if measured == own else measured)
+    for each in {own, measured} if geometry else ():
+        margin_in(geometry, each)  # now, while it can be stopped
     if rule.is_formula and rule.update and rule.update.reads_loss:
         _check_limit_of_loss(plan, problem)
     if plan.horizon and not rule.reaches_far(problem):
@@ -81,8 +80,13 @@ def run_spec(plan: Plan, dataset: Dataset) -> RunSpec:
     if source is not None:
         points = load_validation(source, dataset, **plan.options)
         validation = objective_of(problem.tail, points.scaled(scale))
-    problem = problem.trained_with(digits=plan.digits or _default_digits(problem, rule))
-    spec = RunSpec(plan.with_rule(rule), problem, geometry, scale, overlap, validation)
+    problem = problem.trained_with(
+        digits=plan.digits or _default_digits(problem, rule, plan.horizon)
+    )
+    plan = plan.with_rule(rule).with_own_limit(
+        own is not L2 or rule.is_preconditioned, measured == own and not rule.is_preconditioned
+    )
+    spec = RunSpec(plan, problem, geometry, scale, overlap, validation)
     setting = spec.setting(problem)
     for claim in plan.conjectures:
         claim.check(setting)
@@ -103,8 +107,9 @@ def _problem(plan: Plan, dataset: Dataset) -> tuple[Problem, Fraction]:
     """With the factor on its rows. The paper's rules need rows of dual norm at most 1."""
     training = plan.training
     norm, measured = training.norm.on(dataset), training.measured_norm.on(dataset)
-    is_rescaled = isinstance(plan.rule.declared, StepForm)
-    is_rescaled = is_rescaled and model_of(training.architecture, dataset).is_linear
+    is_rescaled = (
+        plan.rule.entry.on_unit_rows and model_of(training.architecture, dataset).is_linear
+    )
     scale = _unit_scale(dataset, norm) if is_rescaled else Fraction(1)
     objective = objective_of(_loss(plan, dataset), dataset if scale == 1 else dataset.scaled(scale))
     training = replace(training, norm=norm, other_norm=None if measured == norm else measured)
@@ -176,16 +181,19 @@ def _check_formula_loss(plan: Plan, problem: Problem) -> None:
             raise InputError("the loss has no gradient to follow at the start; give another --w0")
 
 
-def _default_digits(problem: Problem, rule: Rule) -> int:
+def _default_digits(problem: Problem, rule: Rule, horizon: Horizon | None) -> int:
+    with precision(64):
+        is_far = horizon is None or horizon.log_t() > arb(MOST_STEPS).log()
     model, dataset = problem.model, problem.dataset
     work = dataset.d * (model.degree or 1) ** 3 if model.is_product else model.size
     is_small = dataset.n * work <= SMALL_DATA
     is_costly = rule.follows_flow and (problem.tail.oscillates or model.has_kinks)
+    is_costly = is_costly or (rule.is_reduced(problem) and is_far)
     digits = MANY_DIGITS if is_small and not is_costly else FEW_DIGITS
     return min(digits, limits.most_digits(problem, rule) or digits)
 
 
-def _unit_scale(dataset: Dataset, norm: Norm) -> Fraction:
+def _unit_scale(dataset: Dataset, norm: SteppingNorm) -> Fraction:
     """A short fraction that brings every row's dual norm to at most 1."""
     longest = norm.longest_row(dataset.matrix)
     if longest <= 1:

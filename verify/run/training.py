@@ -15,7 +15,7 @@ from asymptotics.formula.tokens import plain_letters
 from asymptotics.formula.values import choice, positive, quoted, whole
 from asymptotics.numerics.arithmetic import PRECISE
 from asymptotics.problem.architecture import ONE_LAYER, Architecture
-from asymptotics.problem.norms import NAMED_NORMS
+from asymptotics.problem.norms import L2, norm_named
 from asymptotics.problem.rules.rule import Rule, rule_of
 from asymptotics.problem.tail import parameter_value
 from asymptotics.problem.torch_model import TorchModel, is_torch_module
@@ -102,15 +102,13 @@ def read_training(rule: Rule, given: Mapping[str, Any], horizon: Horizon | None)
         raise InputError(f"give --w0 or --{max(others).replace('_', '-')}, not both")
     if start and architecture.depth > 1 and architecture.entry is LINEAR:
         raise InputError("a deep network starts at random; drop --w0 and use --seed")
-    measured = NAMED_NORMS[
-        choice("norm", tuple(NAMED_NORMS), given.get("norm", rule.norms[0].name))
-    ]
+    measured = norm_named(given.get("norm", rule.entry.norm))
     return Training(
         step,
         start,
         architecture,
         whole("seed", given.get("seed", 0), 0, 2**64),
-        norm=measured if measured in rule.norms else rule.norms[0],
+        norm=measured if rule.reads_norm else L2,
         schedule=schedule_of(given["schedule"], horizon) if "schedule" in given else None,
         other_norm=measured,
         arithmetic=choice("arithmetic", tuple(PRECISE), given.get("arithmetic", "flint")),

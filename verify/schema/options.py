@@ -69,6 +69,9 @@ class RunOptions(ModelOptions, total=False):
     momentum: Number | None
     betas: str | Sequence[Number] | None
     eps: Number | None
+    alpha: Number | None
+    weight_decay: Number | None
+    radius: Number | None
     batch: int | None
     order: str | None
     polar: str | None
@@ -167,7 +170,7 @@ class SweepOptions(RunOptions, total=False):
     """The address of a Dask scheduler."""
     journal: str | os.PathLike[str] | None
     """A folder in which to record finished jobs, so that the sweep can be resumed."""
-    optimizer: str | None
+    optimizer: Any
     seeds: int | None
     """How many runs to make on each dataset, with the seeds that follow `seed`."""
     tolerance: float | None

@@ -48,7 +48,8 @@ CAUTION = Fraction(9, 20)
 def plain_flow(setting: Setting, _: Samples) -> Outcome:
     as_weights = setting.derivation.holds("tight-exponential")
     offsets = setting.problem.objective.row_offsets and not as_weights
-    return setting.rule.follows_flow and setting.overlap is None and not offsets, ""
+    is_flow = setting.rule.follows_flow and not setting.rule.shift
+    return is_flow and setting.overlap is None and not offsets, ""
 
 
 CONDITIONS = (plain_flow, *h.SHARP_LAWS, h.one_layer, h.non_degenerate)
@@ -75,6 +76,7 @@ class RunVectors:
             exact
             and not setting.is_general
             and setting.rule.follows_flow
+            and not setting.rule.shift
             and setting.derivation.kind != "polynomial"
         )
         known = KNOWN_BITS if exact and not setting.overlap else TIED_BITS

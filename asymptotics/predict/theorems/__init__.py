@@ -1,5 +1,6 @@
 """The theorems and laws. Each subclass of `Theorem` that has an `id` of its own is one."""
 
+from asymptotics.catalogue.long_run import Resting
 from asymptotics.predict import limits
 from asymptotics.predict.claim import Claim, Origin
 from asymptotics.predict.hypotheses import Samples
@@ -32,7 +33,8 @@ def claims_for(setting: Setting, samples: Samples, judged: bool = True) -> list[
     claims = [theorem.claim(setting, samples) for theorem in theorems if theorem.covers(setting)]
     own = (claim for claim in claims if claim.id in limits.OWN_LIMITS)
     limit = next((x for x in own if judged or setting.model.is_linear), None)
-    if setting.training.other_norm is None or setting.is_general:
+    is_own = setting.own_norm == setting.training.measured_norm
+    if is_own or setting.is_general or isinstance(setting.rule.long_run, Resting):
         return claims
     implied = limits.gap_in_other_norm(limit, setting, samples) if limit else []
     return [*implied, *(limits.in_own_norm(claim, setting) for claim in claims)]

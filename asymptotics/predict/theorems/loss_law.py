@@ -11,7 +11,7 @@ import sympy
 from flint import arb
 
 from asymptotics.formula.evaluate import value_of
-from asymptotics.numerics.precision import decimal
+from asymptotics.numerics.precision import ball, decimal
 from asymptotics.predict import hypotheses as h
 from asymptotics.predict.asymptote import constant
 from asymptotics.predict.claim import Clause, Kind, Origin, compare, latex_number
@@ -44,7 +44,13 @@ class LossLaw(Theorem):
         if setting.derivation.q is None:
             rate = self.statements(setting.derivation)[0].rate * ETA * T / flow_time(setting)
             rate *= G * SLOPE if setting.rule.penalised else 1
-            law = Law(rate / C, setting, {C: value_of(divisor)})
+            # The loss at w is less than at the point where the gradient is taken, ρ behind it.
+            behind = (
+                ball(setting.rule.shift)
+                * setting.geometry.gamma()
+                * (setting.tail.final_slope or 0)
+            )
+            law = Law(rate / C, setting, {C: value_of(divisor) * behind.exp()})
             return [compare(left, Kind.EQUIVALENT, law.side())]
         q, depth, norm = (
             setting.derivation.q,

@@ -45,15 +45,6 @@ LEAST_SHARE = 1e-3
 """Of a law at the last sample, for a term that does not lead to be kept."""
 
 
-@h.condition("offsets whose effect is known")
-def offsets_as_weights(setting: Setting, _: Samples) -> Outcome | None:
-    offsets, point = setting.problem.objective.row_offsets, setting.point
-    if not offsets or point is None or len({offsets[n] for n in point.supports}) == 1:
-        return None
-    known = setting.derivation.holds("tight-exponential")
-    return known, "they are weights" if known else "they are not weights under this tail"
-
-
 @h.condition("a limit that fixes the eigenvalues of A")
 def regular_limit(setting: Setting, _: Samples) -> Outcome | None:
     if (point := setting.point) is None:
@@ -68,7 +59,7 @@ def regular_limit(setting: Setting, _: Samples) -> Outcome | None:
 class ModelRate(ModelLaw):
     """A law with a term from κ, and terms from the eigenvalues."""
 
-    conditions = (*h.SHARP_LAWS, offsets_as_weights, regular_limit)
+    conditions = (*h.SHARP_LAWS, h.offsets_as_weights, regular_limit)
     left: Side
     power: Fraction
     """Of the eigenvalues' terms in this law, over that in the gap."""

@@ -1,4 +1,4 @@
-"""The sharp rates of normalized steps on the exponential loss, in the Euclidean norm.
+"""The sharp rates of normalized steps under an exponential tail, in the Euclidean norm.
 
 The iterates end up on the path of gradient flow, where gap ~ κ/‖w‖, and only their pace differs:
 
@@ -6,9 +6,9 @@ The iterates end up on the path of gradient flow, where gap ~ κ/‖w‖, and on
     −η∇L/(‖∇L‖·√(t+1))    ‖w‖ ~ 2η√t      gap ~ κ/(2η√t)
     −η∇L/L                ‖w‖ ~ ηγt       gap ~ κ/(ηγt)
 
-On that path gap = κ/‖w‖ + γc²/(2‖w‖²), where c = ‖w‖·angle tends to a constant, and ‖w‖ runs ahead
-of its law by a constant b. Both give terms of lower order that fade slowly, so the law has them:
-they are read early and tested late.
+Any other power of t in the step adds up in the same way. On that path gap = κ/‖w‖ + γc²/(2‖w‖²),
+where c = ‖w‖·angle tends to a constant, and ‖w‖ runs ahead of its law by a constant b. Both give
+terms of lower order that fade slowly, so the law has them: they are read early and tested late.
 
 A step that does not decay stays on that path only if η·λ_max(Cov_p x) < 2.
 """
@@ -30,6 +30,7 @@ from asymptotics.predict.small import SmallParameter, step_sharpness
 from asymptotics.predict.symbolic.result import GAMMA
 from asymptotics.predict.theorem import Theorem
 from asymptotics.predict.theorems.momentum_bound import largest_gap
+from asymptotics.predict.theorems.theorem_5 import DecayingStepsLimit
 from asymptotics.problem.norms import L2
 
 EARLY, LATEST = 4.5, 16
@@ -50,23 +51,28 @@ def stable_step(setting: Setting, _: Samples) -> Outcome | None:
 
 
 def predicted_norm(setting: Setting) -> Law:
-    form = setting.law_form or StepForm()
-    power = sympy.Rational(1, 1 + form.decaying)
-    norm = ETA * (GAMMA if form.divisor is Divisor.LOSS else 1) * T**power / power
-    return Law(norm, setting, {ETA: ball(setting.training.step)})
+    """In units of the tail's slope, by which −∇L/L is longer too."""
+    form, (coefficient, power) = setting.law_form or StepForm(), setting.step_law
+    by_loss, exponent = form.divisor is Divisor.LOSS, sympy.Rational(power)
+    step = setting.rule.step_length(setting.problem) * ball(coefficient)
+    norm = ETA * (GAMMA if by_loss else 1) * T**exponent / exponent
+    return Law(norm, setting, {ETA: step * (setting.tail.final_slope or 1) ** by_loss})
 
 
 class NormalizedLaw(Theorem):
     id, rank, source = "margin-law", 3, "Sharp margin law"
-    origin, conditions = Origin.SHARP_LAW, (h.exponential, euclidean, h.uneven_dual, stable_step)
+    origin, conditions = (
+        Origin.SHARP_LAW,
+        (h.EXPONENTIAL_TAIL, euclidean, h.uneven_dual, stable_step, h.known_offsets, h.separation),
+    )
 
     def covers(self, setting: Setting) -> bool:
         form = setting.law_form
         return bool(form and form.divisor is not Divisor.NONE and not form.momentum)
 
     def claim(self, setting: Setting, samples: Samples) -> Claim:
-        norm = predicted_norm(setting).formula
-        given = {ETA: ball(setting.training.step), KAPPA: setting.geometry.kappa()}
+        norm, kappa = (law := predicted_norm(setting)).formula, setting.geometry.kappa()
+        given = {**law.given, KAPPA: kappa / (setting.tail.final_slope or 1)}
         reading = (samples[-1].log_t - EARLY).min(LATEST)
         read = next((s for s in reversed(samples) if s.log_t < reading and s.norm > 0), samples[0])
         lead, c = read.norm - Law(norm, setting, given).at(read), read.norm * read.angle
@@ -83,6 +89,23 @@ class NormalizedLaw(Theorem):
         )
 
 
+class NormalizedLimit(Theorem):
+    """Where the paper's explicit bounds do not apply, the gap must be seen to tend to zero."""
+
+    id, rank, source = "max-margin", 0, "Limit of normalized steps"
+    origin, conditions = (
+        Origin.SHARP_LAW,
+        (h.EXPONENTIAL_TAIL, euclidean, stable_step, h.separation),
+    )
+
+    def covers(self, setting: Setting) -> bool:
+        bounded = DecayingStepsLimit().covers(setting) or ConstantStepsLimit().covers(setting)
+        return NormalizedLaw().covers(setting) and not bounded
+
+    def clauses(self, setting: Setting, samples: Samples) -> Sequence[Clause]:
+        return [compare(GAP, Kind.LIMIT, number(0))]
+
+
 class ConstantStepsLimit(Theorem):
     """No explicit bound is at hand, so the gap itself must be seen to tend to zero."""
 
@@ -91,7 +114,8 @@ class ConstantStepsLimit(Theorem):
 
     def covers(self, setting: Setting) -> bool:
         form = setting.law_form
-        return bool(form and form.divisor is Divisor.LOSS and not form.decaying)
+        is_constant = form and form.divisor is Divisor.LOSS and not form.decaying
+        return bool(is_constant and form and (form.momentum or setting.tail.is_exponential))
 
     def clauses(self, setting: Setting, samples: Samples) -> Sequence[Clause]:
         form, monitored = setting.law_form, setting.problem.objective.is_uniform

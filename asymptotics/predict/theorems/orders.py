@@ -22,7 +22,7 @@ from asymptotics.predict.setting import Setting
 from asymptotics.predict.step_bounds import ExplicitBound
 from asymptotics.predict.symbolic.result import S
 from asymptotics.predict.theorem import Theorem
-from asymptotics.predict.theorems.normalized_law import NormalizedLaw, predicted_norm
+from asymptotics.predict.theorems.normalized_law import NormalizedLaw, predicted_norm, stable_step
 from asymptotics.predict.theorems.theorem_5 import DecayingStepsLimit
 from asymptotics.predict.theorems.theorem_6 import FixedStepsLimit
 from asymptotics.problem.norms import L2
@@ -106,11 +106,11 @@ class NormalizedGrowth(KnownOrder):
     """The steps line up with the limit, so their lengths add. In another norm that gives the
     order of the Euclidean ‖w‖ only."""
 
-    id, conditions = "normalized-growth", (h.exponential,)
+    id, conditions = "normalized-growth", (h.EXPONENTIAL_TAIL, stable_step, h.separation)
 
     def covers(self, setting: Setting) -> bool:
-        form, step = setting.law_form, setting.training.step or 1
-        return NormalizedLaw().covers(setting) and bool(form and (form.decaying or step <= 1))
+        is_known = setting.training.norm is L2 or setting.tail.is_exponential
+        return NormalizedLaw().covers(setting) and is_known
 
     def clauses(self, setting: Setting, samples: Samples) -> Sequence[Clause]:
         kind = Kind.EQUIVALENT if setting.training.norm is L2 else Kind.THETA

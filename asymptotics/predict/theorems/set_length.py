@@ -31,7 +31,7 @@ from asymptotics.problem.norms import L2
 
 def _power(setting: Setting) -> Fraction | None:
     """The a of a step that falls like t^(−a)."""
-    schedule = setting.training.schedule
+    schedule = setting.rule.schedule(setting.problem)
     return Fraction(0) if schedule is None else schedule.law and 1 - schedule.law.power
 
 
@@ -129,7 +129,7 @@ class SetLengthGrowth(SetLengthLimit):
     id, judged = "steps-growth", False
 
     def clauses(self, setting: Setting, samples: Samples) -> Sequence[Clause]:
-        schedule, limit = setting.training.schedule, setting.max_margin
+        schedule, limit = setting.rule.schedule(setting.problem), setting.max_margin
         if schedule is None or schedule.law is None or not schedule.law.power > 0:
             return ()
         (coefficient, power), v = schedule.law, limit.direction()

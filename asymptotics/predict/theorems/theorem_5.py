@@ -85,3 +85,6 @@ class Theorem8(Theorem5):
 
 class DecayingStepsLimit(DecayingSteps):
     id, rank, source = "max-margin", 40, "Limit under the exponential loss"
+
+    def covers(self, setting: Setting) -> bool:
+        return setting.tail.is_exponential and super().covers(setting)

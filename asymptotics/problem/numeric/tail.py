@@ -260,6 +260,13 @@ class NumericTail:
             _, (near, far) = self.evaluate(balls([10**150, 10**300]))
             return far.mid() if far > 0 and abs(near / far - 1) < 1e-12 else None
 
+    @cached_property
+    def ends_exponential(self) -> bool:
+        """Whether f′ is at that constant, to all digits, by the margin 1,000."""
+        with precision(128):
+            slope = self.evaluate(balls([1000]))[1][0]
+            return self.final_slope is not None and bool(abs(slope / self.final_slope - 1) < 1e-20)
+
     def require_values(self, u: Array) -> None:
         """f or f′ is nan at these margins. That may only mean that f has passed 1e30 before,
         so that their rows have no weight, and not that its formula cancelled."""

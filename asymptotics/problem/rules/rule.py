@@ -16,15 +16,16 @@ from asymptotics.catalogue.long_run import (
     Divisor,
     Flow,
     LongRun,
+    MirrorFlow,
     NewtonSteps,
     PenaltyPath,
+    Resting,
     SetLength,
     StepForm,
     Unknown,
 )
 from asymptotics.catalogue.rules import (
     BATCHES,
-    EVERY_NORM,
     RuleEntry,
     Settings,
     all_rules,
@@ -37,11 +38,20 @@ from asymptotics.formula.arrays.graph import constant
 from asymptotics.formula.arrays.parser import ArrayFormula
 from asymptotics.formula.arrays.symbolic import from_sympy
 from asymptotics.numerics.precision import ball, decimal
-from asymptotics.problem.norms import L2, NAMED_NORMS, Norm, SpectralNorm
+from asymptotics.problem.norms import (
+    L2,
+    NAMED_NORMS,
+    PowerNorm,
+    SteppingNorm,
+    power_norm,
+)
 from asymptotics.problem.rules.batches import UNIFORM, Batches, Batching
 from asymptotics.problem.rules.own import StepFunction, called_update, update_of
-from asymptotics.problem.rules.torch_step import TorchStep, is_torch_optimizer
+from asymptotics.problem.rules.reduction import Reduction, reduce
+from asymptotics.problem.rules.scope import long_run_on
+from asymptotics.problem.rules.torch_step import TorchStep, is_torch_optimizer, named_rule
 from asymptotics.problem.rules.update import GIVEN, Update, read_update
+from asymptotics.problem.schedule import INVERSE_ROOT, StepSchedule
 from asymptotics.problem.training import MOST_STEPS, Problem
 
 LATEST_LOG_T, LATEST_NORMALIZED_LOG_T = 1e200, 250
@@ -51,7 +61,7 @@ OWN = "custom"
 
 @dataclass(frozen=True, eq=False)
 class Rule:
-    """The last three fields are filled in by `on`, once the problem is known."""
+    """The last four fields are filled in by `on`, once the problem is known."""
 
     entry: RuleEntry
     settings: Settings = field(default_factory=dict)
@@ -61,6 +71,7 @@ class Rule:
     function: StepFunction | None = None
     batching: Batching = UNIFORM
     long_run: LongRun = field(default_factory=Unknown)
+    reduction: Reduction = field(default_factory=lambda: Reduction(Unknown()))
     update: Update | None = None
     """None if the simulator solves an equation in its place."""
     points_per_step: int | None = None
@@ -80,16 +91,46 @@ class Rule:
         """Whether t counts steps."""
         return self.entry.step is not None
 
-    @cached_property
+    @property
     def declared(self) -> LongRun:
         """Its long run on a linear model, with a fixed step and all the points."""
-        return given(self.entry.long_run, self.settings)
+        found = self.entry.stated or self.reduction.long_run
+        return Flow(Averages()) if found == Flow() and "batch" in self.settings else found
 
     @property
-    def norms(self) -> list[Norm]:
-        return [NAMED_NORMS[name] for name in given(self.entry.norms, self.settings)]
+    def reads_norm(self) -> bool:
+        """Whether its steps depend on `--norm`."""
+        return "steepest" in self._words or self.entry.norm != "l2"
 
-    def formula(self, norm: Norm | None = None) -> str:
+    def own_norm(self, problem: Problem) -> SteppingNorm:
+        """That of the max margin that it is to reach. With no law, that which it is measured in."""
+        training, declared = problem.training, self.declared
+        if isinstance(declared, SetLength):
+            return NAMED_NORMS[declared.norm].on(problem.dataset)
+        if isinstance(declared, MirrorFlow) and declared.link:
+            return power_norm(1 + 1 / declared.link.power)
+        return (
+            training.measured_norm
+            if isinstance(declared, Unknown | Resting) and not self.reads_norm
+            else training.norm
+        )
+
+    def schedule(self, problem: Problem) -> StepSchedule | None:
+        """All that multiplies η in the long run: `--schedule`, and a factor in the formula."""
+        given, own = problem.training.schedule, self.reduction.factor
+        return given * own if given and own else given or own
+
+    def is_as_published(self, problem: Problem) -> bool:
+        """Whether it has the very steps of its `form` in the paper, on rows that are short
+        enough."""
+        form, factor = self.form, self.reduction.factor
+        if form is None or self.follows_flow or self.entry.stated:
+            return form is not None
+        is_plain = form.is_exact and form.gain == 1 and problem.training.schedule is None
+        is_short = problem.training.norm.longest_row(problem.dataset.matrix) <= 1 + 1e-12
+        return is_plain and is_short and (factor is None or factor.formula == INVERSE_ROOT.formula)
+
+    def formula(self, norm: SteppingNorm | None = None) -> str:
         text = given(self.entry.formula, self.settings)
         return text.replace("steepest(grad)", "grad") if norm is L2 else text
 
@@ -117,22 +158,23 @@ class Rule:
     def with_settings(self, options: Mapping[str, Any]) -> "Rule":
         """With those of its entry's that are among these options."""
         asked = (name for name in self.entry.defaults if options.get(name) is not None)
-        new = {name: SETTINGS[name].read(name, options[name]) for name in asked}
+        new = {name: SETTINGS[name].read(name.replace("_", "-"), options[name]) for name in asked}
         return replace(self, settings={**self.settings, **new})
 
     def configured(self, options: Mapping[str, Any]) -> "Rule":
         """The same, where every setting that is given must have an effect."""
         rule = self.with_settings(options)
         for name in (name for name in SETTINGS if name in options and not rule.takes(name)):
+            flag = name.replace("_", "-")
             if name not in self.entry.defaults:
                 users = sorted(k for k, other in all_rules().items() if name in other.defaults)
                 users += ["any formula"] if name in BATCHES else []
-                raise InputError(f"{self.name} takes no --{name}; that is for {', '.join(users)}")
+                raise InputError(f"{self.name} takes no --{flag}; that is for {', '.join(users)}")
             if name == "order":
                 raise InputError(
                     f"--order needs --batch: without it {self.name} uses all the points"
                 )
-            raise InputError(f"--{name} is not in {self.name}'s formula here: {rule.formula()}")
+            raise InputError(f"--{flag} is not in {self.name}'s formula here: {rule.formula()}")
         return replace(rule, long_run=rule.declared)
 
     def described(self) -> dict[str, str]:
@@ -156,14 +198,34 @@ class Rule:
             name = problem.dataset.name
             raise InputError(f"--batch is {batch:,}, but {name} has {points:,} points")
         is_whole = batch == points and not self.with_replacement
-        rule = replace(
-            self, update=self._update(problem), points_per_step=None if is_whole else batch
-        )
-        return replace(rule, long_run=rule._long_run(problem, overlapping))
+        update, share = self._update(problem), None if is_whole else batch
+        rule = replace(self, update=update, points_per_step=share)
+        rule = replace(rule, reduction=rule._reduction(problem))
+        return replace(rule, long_run=long_run_on(rule, problem, overlapping))
+
+    def _reduction(self, problem: Problem) -> Reduction:
+        """Steepest descent in a norm is read as gradient descent, which it is in the Euclidean
+        one."""
+        if self.entry.stated is not None or self.update is None:
+            return Reduction(self.declared)
+        training, update = problem.training, self.update
+        is_steepest = "steepest" in self._words and training.norm is not L2
+        update = (is_steepest and self._update(problem.trained_with(norm=L2))) or update
+        step = training.step or (self.entry.step if isinstance(self.entry.step, Fraction) else None)
+        found = reduce(update, step, training.schedule is not None, self.name == OWN)
+        form = StepForm() if found.long_run == Flow() else found.long_run
+        if not (is_steepest or self.entry.is_steepest):
+            return found
+        if not (
+            isinstance(form, StepForm) and form.is_exact and form.divisor is not Divisor.GRADIENT
+        ):
+            return Reduction(Unknown("it is no plain steepest descent"))
+        is_stated_so = self.entry.is_steepest or form.divisor is Divisor.NONE
+        return replace(found, long_run=replace(form, steepest=is_stated_so))
 
     def _update(self, problem: Problem) -> Update | None:
         model = problem.model
-        if isinstance(self.declared, PenaltyPath | NewtonSteps):
+        if isinstance(self.entry.stated, PenaltyPath | NewtonSteps):
             if not problem.objective.has_tail:
                 raise InputError(
                     f"{self.name} needs a loss that falls for ever, and this one does not"
@@ -182,45 +244,9 @@ class Rule:
         values = {name: from_sympy(value, {}) for name, value in self.values.items()}
         for name, value in self.settings.items():
             values |= {k: constant(x) for k, x in SETTINGS[name].numbers(value).items()}
+        if self.name != OWN and "p" in self._words:
+            values["p"] = constant(_power_of(problem.training.norm, self.name))
         return read_update(_tokens(self.formula()), values, model.shape, problem.training.norm)
-
-    def lawless_because(self, problem: Problem) -> str:
-        """On a model that is not linear."""
-        return self._obstacle(problem) or "no linear predictor separates the data"
-
-    def _obstacle(self, problem: Problem) -> str:
-        model = problem.model
-        causes = {
-            "the model is not homogeneous, of a positive degree": not model.is_homogeneous,
-            "the model has jumps": model.has_kinks and model.switched is None,
-            "a model has laws under gd and flow only": self.declared != Flow(),
-            "a model has no law with --schedule": problem.training.schedule,
-            "the loss does not fall for ever": not problem.objective.has_tail,
-            "the model is too large to skip steps": model.too_large_to_skip,
-            "the start is zero, where θ stays": model.degree != 1 and not problem.start.any(),
-        }
-        return next((cause for cause, holds in causes.items() if holds), "")
-
-    def _long_run(self, problem: Problem, overlapping: bool) -> LongRun:
-        declared, schedule = self.declared, problem.training.schedule
-        if not problem.model.is_linear and (overlapping or self._obstacle(problem)):
-            return Unknown()
-        match declared:
-            case _ if not problem.objective.has_tail:
-                return Unknown()
-            case Flow(averages) if averages or schedule:
-                fades = schedule and not (schedule.law and schedule.law.power > 0)
-                is_noisy = self.points_per_step or (averages and averages.second is not None)
-                return (
-                    Unknown()
-                    if fades or (overlapping and is_noisy)
-                    else Flow(averages or Averages())
-                )
-            case SetLength() if self.points_per_step:
-                return Unknown()
-            case StepForm() if schedule:
-                return Unknown()
-        return declared
 
     @cached_property
     def _words(self) -> set[str]:
@@ -254,6 +280,34 @@ class Rule:
         return isinstance(self.long_run, Flow | PenaltyPath)
 
     @property
+    def has_flow_time(self) -> bool:
+        """Whether it follows that flow or another, so that its laws are in log t."""
+        return self.follows_flow or isinstance(self.long_run, MirrorFlow)
+
+    @property
+    def is_preconditioned(self) -> bool:
+        """By more than one number."""
+        flow = self.long_run
+        return bool(
+            isinstance(flow, MirrorFlow) and flow.preconditioner and flow.preconditioner.shape
+        )
+
+    @property
+    def is_the_flow(self) -> bool:
+        """Whether it is gradient flow or plain gradient descent, from its first step."""
+        return self.long_run == Flow()
+
+    @property
+    def shift(self) -> Fraction:
+        return self.long_run.shift if isinstance(self.long_run, Flow) else Fraction(0)
+
+    def is_reduced(self, problem: Problem) -> bool:
+        """Whether the simulator skips ahead on a flow that its steps only tend to."""
+        if isinstance(flow := self.long_run, Flow) and not self.is_the_flow:
+            return not (flow.is_exact and problem.model.is_linear)
+        return isinstance(flow, MirrorFlow)
+
+    @property
     def penalised(self) -> bool:
         return isinstance(self.long_run, PenaltyPath)
 
@@ -274,33 +328,41 @@ class Rule:
 
     @property
     def averages(self) -> Averages:
-        found = self.declared.averages if isinstance(self.declared, Flow | SetLength) else None
+        found = (
+            self.declared.averages
+            if isinstance(self.declared, Flow | MirrorFlow | SetLength)
+            else None
+        )
         return found or Averages()
 
     @property
     def adaptive_eps(self) -> Fraction | None:
         """ε, if a step is divided by ε plus the root mean square of recent gradients."""
-        return None if self.averages.second is None else self.averages.eps
+        is_known = not isinstance(self.declared, Flow) or self.declared.is_exact
+        is_known = is_known and not isinstance(self.declared, MirrorFlow)
+        return self.averages.eps if is_known and self.averages.second is not None else None
 
     @property
     def keeps_span(self) -> bool:
         """Whether every step is known to lie in the span of the rows."""
-        return not isinstance(self.long_run, Unknown | SetLength) and self.adaptive_eps is None
+        is_exact = isinstance(self.long_run, Flow | StepForm) and self.long_run.is_exact
+        return (is_exact or self.penalised or self.second_order) and self.adaptive_eps is None
 
     def collocated_form(self, problem: Problem) -> StepForm | None:
-        """That of a rule of the paper's, if collocation can go on from its steps: under the
-        exponential loss −∇L/L is a softmax average of the rows, and `steepest` is `gd`."""
+        """That of normalized steps, if collocation can go on from them: under an exponential tail
+        −∇L/L ends as a softmax average of the rows. And `steepest` is `gd`."""
         form = self.long_run
-        if not isinstance(form, StepForm) or form.momentum or form.divisor is Divisor.GRADIENT:
+        if not isinstance(form, StepForm) or form.momentum or not form.is_exact:
             return None
-        may_rest = form.divisor is Divisor.LOSS and problem.dataset.nonseparable
-        is_plain = problem.training.norm is L2 and problem.tail.is_exponential
+        may_rest = form.divisor is not Divisor.NONE and problem.dataset.nonseparable
+        is_plain = problem.training.norm is L2 and problem.tail.ends_exponential
         return form if is_plain and not may_rest else None
 
     def last_log_t(self, problem: Problem) -> float:
         """The latest horizon that may be asked for."""
         form = self.collocated_form(problem)
-        if self.follows_flow or (form and form.divisor is Divisor.NONE):
+        is_far = self.has_flow_time or isinstance(self.long_run, Resting)
+        if is_far or (form and form.divisor is Divisor.NONE):
             return LATEST_LOG_T
         return LATEST_NORMALIZED_LOG_T if form else math.floor(math.log(MOST_STEPS))
 
@@ -309,10 +371,9 @@ class Rule:
         return self.last_log_t(problem) > math.log(MOST_STEPS)
 
     def step_length(self, problem: Problem) -> arb:
-        """Of steps of a set length: in their norm, and before the schedule."""
-        norm, step = problem.training.norm, ball(problem.training.step)
-        rows = norm.classes if isinstance(norm, SpectralNorm) else 1
-        return step * (arb(rows**2) / problem.dataset.d).max(1).sqrt()
+        """Of normalized steps or those of a set length: the factor before the schedule."""
+        gain = self.long_run.gain if isinstance(self.long_run, StepForm) else self.averages.gain
+        return ball((problem.training.step or 1) * gain)
 
     def pace(self, problem: Problem) -> Fraction:
         """If it follows the flow: the flow time in a unit of t, before the schedule."""
@@ -324,13 +385,15 @@ class Rule:
 def rule_of(choice: Any) -> Rule:
     """From a name, a formula, a function of a `StepState` or an optimizer of `torch.optim`."""
     function = None
+    if hasattr(choice, "param_groups") or (callable(choice) and is_torch_optimizer(choice)):
+        choice = named_rule(choice) or choice
     if isinstance(choice, RuleEntry):
         entry = choice
     elif isinstance(choice, str):
         is_name = re.fullmatch(r"[\w -]*", choice)
         entry = find_rule(choice) if is_name else _entry_of(choice)
     elif callable(choice) or hasattr(choice, "param_groups"):
-        function, entry = choice, RuleEntry(OWN, "", "", norms=EVERY_NORM)
+        function, entry = choice, RuleEntry(OWN, "", "")
         if is_torch_optimizer(choice):
             function = TorchStep(choice)
             entry = replace(entry, name=function.name, step=Fraction(repr(function.rate)))
@@ -340,6 +403,12 @@ def rule_of(choice: Any) -> Rule:
         )
     defaults = {k: SETTINGS[k].read(k, x) for k, x in entry.defaults.items() if x is not None}
     return Rule(entry, defaults, function=function).configured({})
+
+
+def _power_of(norm: SteppingNorm, name: str) -> Fraction:
+    if not (norm is L2 or isinstance(norm, PowerNorm)):
+        raise InputError(f"{name} needs a --norm such as l3 or l1.5, and {norm.name} has corners")
+    return norm.p if isinstance(norm, PowerNorm) else Fraction(2)
 
 
 @lru_cache(maxsize=64)
@@ -358,4 +427,4 @@ def _entry_of(text: str) -> RuleEntry:
     formula = _tokens(text)
     free = formula.names - set(formula.assigned)
     named = {name: None for name, each in SETTINGS.items() if free & set(each.symbols)}
-    return RuleEntry(OWN, "", text, {**named, **BATCHES}, norms=EVERY_NORM)
+    return RuleEntry(OWN, "", text, {**named, **BATCHES})

@@ -2,11 +2,17 @@
 
 import inspect
 from copy import deepcopy
+from dataclasses import replace
+from fractions import Fraction
 from typing import Any
 
+from asymptotics.catalogue.rules import RuleEntry, all_rules
 from asymptotics.errors import InputError
 from asymptotics.numerics.precision import Floats
 from asymptotics.problem.rules.own import StepState
+
+_INCIDENTAL = ("params", "param_names", "lr", "initial_lr", "foreach", "fused", "capturable")
+"""Options that change no step, or that are read apart."""
 
 
 def is_torch_optimizer(choice: Any) -> bool:
@@ -14,6 +20,36 @@ def is_torch_optimizer(choice: Any) -> bool:
     if hasattr(choice, "param_groups"):
         return True
     return next(iter(inspect.signature(choice).parameters), None) == "params"
+
+
+def named_rule(choice: Any) -> RuleEntry | None:
+    """The rule that has a name, with its settings, if the optimizer is of PyTorch's own class and
+    every option that the rule lacks has its default."""
+    import torch
+
+    optimizer = (
+        choice
+        if hasattr(choice, "param_groups")
+        else choice([torch.zeros(1, 2, requires_grad=True)])
+    )
+    kind, (group, *others) = type(optimizer), optimizer.param_groups
+    if others or kind is not getattr(torch.optim, kind.__name__, None):
+        return None
+    name, given = kind.__name__.lower(), {k: x for k, x in group.items() if k not in _INCIDENTAL}
+    if name == "sgd":
+        name = "nesterov" if given.pop("nesterov") else "heavy-ball" if given["momentum"] else "gd"
+    if given.pop("decoupled_weight_decay", False):
+        name = "adamw"
+    if (entry := all_rules().get(name)) is None:
+        return None
+    defaults = {k: x.default for k, x in inspect.signature(kind).parameters.items()}
+    if any(x != defaults.get(k) for k, x in given.items() if k not in entry.defaults):
+        return None
+    own = {k: x for k, x in given.items() if k in entry.defaults and (x or entry.defaults[k])}
+    own |= {"polar": "newton-schulz"} if "polar" in entry.defaults else {}
+    return replace(
+        entry, defaults={**entry.defaults, **own}, step=Fraction(repr(float(group["lr"])))
+    )
 
 
 class TorchStep:

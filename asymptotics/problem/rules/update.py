@@ -15,7 +15,7 @@ from asymptotics.formula.arrays.functions import ArrayFunction
 from asymptotics.formula.arrays.graph import Node, Shape, ShapeError, shown, variable
 from asymptotics.formula.arrays.interpreter import IN_FLOATS_ONLY
 from asymptotics.formula.arrays.parser import ArrayFormula
-from asymptotics.problem.norms import Norm
+from asymptotics.problem.norms import SteppingNorm
 
 STEPS, ETA = variable("t"), variable("eta")
 """The steps taken so far; and η, times the schedule's factor."""
@@ -106,7 +106,7 @@ class Update:
 
 
 def read_update(
-    formula: ArrayFormula, values: Mapping[str, Node], shape: Shape, norm: Norm
+    formula: ArrayFormula, values: Mapping[str, Node], shape: Shape, norm: SteppingNorm
 ) -> Update:
     """A part of the memory has the shape of what is assigned to it."""
     memory = [name for name in formula.assigned if name != "w"]
@@ -117,7 +117,7 @@ def read_update(
 
 
 def _read(
-    formula: ArrayFormula, values: Mapping[str, Node], shapes: dict[str, Shape], norm: Norm
+    formula: ArrayFormula, values: Mapping[str, Node], shapes: dict[str, Shape], norm: SteppingNorm
 ) -> Update:
     w = variable("w", shapes["w"])
 

@@ -27,6 +27,7 @@ the steps are really taken.
     losses                 the loss at every step, under a long step
     filters, averaged      the same for momentum, Adam and batches
     scatter                the error that their average leaves
+    reduced                the flow that any other rule tends to
     penalty                the penalty path
 
 Every stretch is solved at two orders. The higher is kept, and the difference is added to a shadow

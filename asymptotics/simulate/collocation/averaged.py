@@ -57,7 +57,7 @@ class AveragedSteps(Collocation):
         last: Checkpoint,
         sampling: Sampling | None,
     ) -> None:
-        pace, schedule, averages = rule.pace(problem), problem.training.schedule, rule.averages
+        pace, schedule, averages = rule.pace(problem), rule.schedule(problem), rule.averages
 
         def step(t: arb) -> arb:
             return (ball(pace) * (schedule.at(t) if schedule else 1)).mid()
@@ -65,7 +65,7 @@ class AveragedSteps(Collocation):
         super().__init__(System(problem), time, last.theta, last.shadow, step)
         self._averages, self._sampling, self._mean_step = averages, sampling, step
         self._lag = averages.lags[0] + ROOT_SHARE * averages.lags[1]
-        self._limit = STABLE_SHARE * averages.stable_below * averages.lags[0]
+        self._limit = STABLE_SHARE * averages.stable_below
         self._limit = min(self._limit, STABLE_EPOCH / sampling.epoch) if sampling else self._limit
         self._errors, self._kinks = np.zeros((scatter.SAMPLES, problem.dataset.d)), 0
         self._random, self._tried = np.random.default_rng(1), math.inf

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from asymptotics.numerics.arithmetic import Arithmetic, Float64, floats, length, nonzero
+from asymptotics.numerics.arithmetic import Float64, floats, length, nonzero
 from asymptotics.numerics.precision import Array, Floats
 from asymptotics.problem.margins import ModelRows
 from asymptotics.problem.sides import Sides
@@ -129,7 +129,12 @@ class Equations:
         f, slope = self.system.objective.exponents(margins, self.rows.indices, self._pieces)
         wanted, log_weights = frame.level[:, None] - f, guess.log_weights
         if self.system.normalized:
-            wanted = _with_total(wanted, log_weights, frame.level, number)
+            counted = number.exact(np.exp(log_weights))
+            counted = number.exact(counted * self.system.counted(self.rows, counted))
+            wanted, self._counted = (
+                _with_total(wanted, log_weights, frame.level, counted),
+                floats(counted),
+            )
         if self._sides and len(on := self._held_rows):  # as on a very steep piece of f
             steepness = HOLDING_A_ROW * self.system.unit**self.system.degree / self._stride
             steepness = number.exact(steepness + 1e3 * number.exact(np.abs(slope)).max())[:, None]
@@ -204,7 +209,9 @@ class Equations:
                 self._preconditioner = linearised.preconditioner()
             self._solver = linearised.iterated(self._preconditioner, self._inexactness)
         if self.system.normalized:
-            self._solver = holding_totals(self._solver, weights, shapes.shape, self.rows.number)
+            self._solver = holding_totals(
+                self._solver, self._counted, shapes.shape, self.rows.number
+            )
 
     def _settled(self, size: float, old: Floats, shift: Floats, taken: Floats) -> bool:
         """Whether the error that this correction leaves is small enough. It ages the Jacobian."""
@@ -227,9 +234,8 @@ class Equations:
         )
 
 
-def _with_total(wanted: Array, log_weights: Array, level: Array, number: Arithmetic) -> Array:
+def _with_total(wanted: Array, log_weights: Array, level: Array, weights: Array) -> Array:
     """`wanted`, shifted at each node so that to first order the weights add up to exp(level)."""
-    weights = number.exact(np.exp(log_weights))
     totals = weights.sum(axis=1)
     shift = level - np.log(totals) - (weights * (wanted - log_weights)).sum(axis=1) / totals
     return wanted + shift[:, None]

@@ -91,9 +91,10 @@ class Nonlinear(Linearisation):
         gradients = np.zeros((stages, len(self.lengths), size))
         gradients[:, kept] = self.rows.take(kept).gradients(self._shapes) if len(kept) else 0
         pushes, held = self._pushes(heavy, gradients)[:, kept], gradients[:, heavy]
+        forces = self.rows.forces_of(gradients)
         blocks = np.zeros((stages, size + len(heavy), size + len(heavy)))
-        blocks[:, :size, :size] = gradients[:, kept].swapaxes(1, 2) @ pushes - self._hessians
-        blocks[:, :size, size:] = -held.swapaxes(1, 2) * self.weights[:, None, heavy]
+        blocks[:, :size, :size] = forces[:, kept].swapaxes(1, 2) @ pushes - self._hessians
+        blocks[:, :size, size:] = -forces[:, heavy].swapaxes(1, 2) * self.weights[:, None, heavy]
         blocks[:, size:, :size] = self._scaled_k[:, heavy, None] * held
         np.einsum("inn->in", blocks[:, size:, size:])[...] = floats(1 / self._divisors[:, heavy])
         solve = FLOAT64.factorised(whole_matrix(self.frame.rough_derivative, blocks, size))
@@ -102,7 +103,9 @@ class Nonlinear(Linearisation):
             found = solve(np.hstack([right, scaled]).ravel()).reshape(stages, -1)
             return found[:, :size], found[:, size:]
 
-        return solved, conditioned(self._in_heavy_rows(-1, heavy, held[-1], 1))[1]
+        return solved, conditioned(
+            self._in_heavy_rows(-1, heavy, held[-1] @ forces[-1, heavy].T, 1)
+        )[1]
 
     def _iterated(self, heavy: Array, tolerance: float) -> tuple[PairSolver, float]:
         shapes, derivative = self._shapes, self.frame.rough_derivative
@@ -144,18 +147,25 @@ class Nonlinear(Linearisation):
         """For one node's equations with the heavy rows alone, and `pivot` in place of 𝒟."""
         if not len(heavy):
             return lambda right, scaled: (right / pivot, scaled), 1
-        solve, condition = conditioned(self._in_heavy_rows(node, heavy, gradients, pivot))
+        forces = (
+            gradients
+            if self.rows.model.is_gradient_flow
+            else self.rows.take(heavy).forces_of(gradients)
+        )
+        solve, condition = conditioned(
+            self._in_heavy_rows(node, heavy, gradients @ forces.T, pivot)
+        )
         k, weights = self._scaled_k[node, heavy], self.weights[node, heavy]
 
         def solved(right: Floats, scaled: Floats) -> Pair:
             shift = solve(scaled - k * (gradients @ right) / pivot)
-            return (right + (weights * shift) @ gradients) / pivot, shift
+            return (right + (weights * shift) @ forces) / pivot, shift
 
         return solved, condition
 
-    def _in_heavy_rows(self, node: int, heavy: Array, gradients: Floats, pivot: float) -> Floats:
+    def _in_heavy_rows(self, node: int, heavy: Array, kernel: Floats, pivot: float) -> Floats:
         k, weights = self._scaled_k[node, heavy], self.weights[node, heavy]
-        matrix = gradients @ gradients.T * np.outer(k, weights / pivot)
+        matrix = kernel * np.outer(k, weights / pivot)
         return matrix + np.diag(floats(1 / self._divisors[node, heavy]))
 
     def _response(self) -> Response:
@@ -163,7 +173,9 @@ class Nonlinear(Linearisation):
         number, gradients = self.rows.number, self.rows.gradients(self.shapes)
         stages, _, size = gradients.shape
         solve = FLOAT64.factorised(whole_matrix(self.frame.rough_derivative, -self._hessians))
-        pushes = np.einsum("ij,in,inm->imjn", np.eye(stages), self.weights, floats(gradients))
+        pushes = np.einsum(
+            "ij,in,inm->imjn", np.eye(stages), self.weights, floats(self.rows.forces_of(gradients))
+        )
         spread = number.array(solve(pushes.reshape(stages * size, -1))).reshape(stages, size, -1)
         return Response(
             np.vstack([number.matmul(*pair) for pair in zip(gradients, spread, strict=True)]),

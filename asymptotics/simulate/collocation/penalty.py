@@ -62,7 +62,7 @@ class PathStretch(Stretch):
         """A margin that crosses a kink of the loss is held on it, and leaves to the side that its
         weight then asks for."""
         problem, theta, zero = self.system.problem, self.state.theta, 0 * self.state.theta
-        if not problem.tail.kinks:
+        if self.pieces is None or not problem.tail.kinks:
             equations = Equations(self.system, self.rows, None, frame, self.required)
             return equations, equations.solve(zero, guess, fresh=True)
         points = len(np.unique(problem.dataset.owners[self.rows.indices]))

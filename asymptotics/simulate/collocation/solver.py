@@ -62,6 +62,8 @@ class Collocation(Copyable):
 
     stretch = Stretch
     _most_chatter = CHATTER
+    _as_flow = False
+    """Whether the steps are followed as their flow, even where there are no kinks."""
 
     _changed_in_place = ("_rounding", "_log", "_control", "_watch")
 
@@ -79,7 +81,7 @@ class Collocation(Copyable):
         self._rounding, self._log, self._marked = RoundingErrors(), WorkLog(), arb(time)
         self._held: tuple[Held, ...] = ()
         self._at_rest, self._batch, self._cut_on = False, 1, tuple[bytes, ...]()
-        is_flow = self.training.step is None and self.stretch is Stretch
+        is_flow = self._as_flow or (self.training.step is None and self.stretch is Stretch)
         self._slides = system.model.has_kinks or (is_flow and bool(system.objective.tail.kinks))
         """Whether it follows the flow along kinks."""
         self._bits = int((self.training.digits + 20) * BITS_PER_DIGIT)
@@ -188,7 +190,7 @@ class Collocation(Copyable):
     def _begins_to_slide(self, local: LocalAnalysis) -> bool:
         """Steps chatter about a kink of the loss, by 1/t of θ times the ratio of its slopes."""
         kinks, state = self._system.objective.tail.kinks, self._state
-        if self._slides or self._step is None or not kinks:
+        if not (self._is_discrete and kinks):
             return False
         chatter = max(each.left / max(each.right, CHATTER) for each in kinks) / float(
             state.time + 1
@@ -206,9 +208,9 @@ class Collocation(Copyable):
         left = float(clock.between(state.time, end))
         if left > 1.1 * interval:  # and leave no very short stretch for last
             end = self._whole(clock.after(state.time, arb(min(interval, left / 2))))
-        degree = self._system.model.positive_degree
+        degree = self._system.model.force_degree
         span = TimeSpan(clock, state.time, end, self._step, local.growth, local.norm, degree)
-        return closing_in(span, state.sides) if self._slides else span
+        return span if self._is_discrete else closing_in(span, state.sides)
 
     def _hold(self) -> None:
         state = self._state
@@ -221,11 +223,15 @@ class Collocation(Copyable):
         self._system, self._at_rest = found.system or self._system, found.system is None
         self._state = found.state.held_in(FLOAT64) if self._floats_serve else found.state
 
+    @property
+    def _is_discrete(self) -> bool:
+        return not (self._step is None or self._slides or self._as_flow)
+
     def _whole(self, time: arb) -> arb:
-        return time if self._step is None or self._slides else time.ceil().mid()
+        return time.ceil().mid() if self._is_discrete else time
 
     def _worth_bridging(self, span: TimeSpan, local: LocalAnalysis) -> bool:
-        if self._step is None or self._slides:
+        if not self._is_discrete:
             return True
         if span.end - span.start < max(40, 2 * (self._control.stages + 1) ** 2):
             return False

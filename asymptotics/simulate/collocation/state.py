@@ -39,10 +39,13 @@ LARGEST_RANGE = 900
 class System:
     """With a `schedule` the steps are normalized: w ← w + schedule(t)·Σ softmax(−f(Xw))ₙ·xₙ.
 
-    That is, the gradient is divided by the rows' total weight, Σ exp(−f(uₙ)).
+    That is, the gradient is divided by the rows' total weight, Σ exp(−f(uₙ)); or else `by_length`.
     """
 
-    def __init__(self, problem: Problem, schedule: Schedule | None = None) -> None:
+    def __init__(
+        self, problem: Problem, schedule: Schedule | None = None, by_length: bool = False
+    ) -> None:
+        self.by_length = by_length
         self.objective, self.dataset, self.model = problem.objective, problem.dataset, problem.model
         self.problem, self.unit = problem, problem.unit
         self.degree = float(self.model.positive_degree)
@@ -85,8 +88,17 @@ class System:
             f = self.objective.exponents(f)[0]
         if self.normalized:
             f = f - rows.number.exact(f).min(axis=1, keepdims=True)
-            f = f + np.log(np.exp(-f).sum(axis=1, keepdims=True))
+            f = f + np.log(
+                (self.counted(rows, weights := np.exp(-f)) * weights).sum(axis=1, keepdims=True)
+            )
         return rows.descent(thetas, np.exp(log_scale - f))
+
+    def counted(self, rows: ModelRows, weights: Array) -> Array | int:
+        """The divisor is the sum of the weights times these."""
+        if not self.by_length:
+            return 1
+        pulls = rows.number.exact(rows.descent(weights, weights))
+        return rows.margins(pulls / np.sqrt((pulls * pulls).sum(axis=1, keepdims=True)))
 
     def velocity(self, theta: Array, number: Arithmetic, log_scale: arb) -> Array:
         return number.exact(
@@ -97,9 +109,9 @@ class System:
         """The log of what the gradient is divided by."""
         if not self.normalized:
             return arb(0)
-        f, _ = self.exponents(theta, self.rows(number))
-        least = number.exact(f).min()
-        return (arb(np.exp(least - f).sum()).log() - least).mid()
+        f, _ = self.exponents(theta, rows := self.rows(number))
+        weights = np.exp((least := number.exact(f).min()) - f)[None]
+        return (arb((self.counted(rows, weights) * weights).sum()).log() - least).mid()
 
     def leaves_unmoved(self, rows: RowMatrix, heavy: Array) -> bool:
         """Whether θ may have a part that the heavy rows do not move, which then stays small."""
@@ -199,7 +211,7 @@ class LocalAnalysis:
         )
         self.growth = NormGrowth(speed, state.rate, state.bend)
         level = log_pace - speed.log()
-        level += 0 if system.degree == 1 else norm.log() * ball(model.positive_degree - 1)
+        level += 0 if model.force_degree == 1 else norm.log() * ball(model.force_degree - 1)
         grown = min(max(log2_size(norm / system.unit), 0), LARGEST_RANGE)
         self.cutoff = system.degree * np.log(system.unit) - np.log(2) * (number.bits + grown)
         bounds = system.screen(theta, level, number)

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from asymptotics.errors import InputError
+from asymptotics.formula.arrays.graph import Node
 from asymptotics.formula.arrays.ranges import ZERO
 from asymptotics.formula.arrays.rounding import MOVED
 from asymptotics.numerics.arithmetic import EPSILON
@@ -212,6 +213,16 @@ class CompiledStepper(Stepper):
         )
         is_exact = self._data.is_anchored and self._problem.objective.is_uniform and low is not ZERO
         return theta, -theta if self._is_lost else other, 96 if is_exact else 50
+
+    def memory(self) -> dict[Node, Floats]:
+        def value(part: Node) -> Floats | float:
+            return 0.0 if part is ZERO else self._program.native.view(self._paths[0].room, part)
+
+        held = self._program.held.items()
+        with np.errstate(all="ignore"):
+            return {
+                x: np.array(value(parts.high) * np.exp(value(parts.exponent))) for x, parts in held
+            }
 
     def monitors(self) -> dict[str, float]:
         """Those of the margin take in the present iterate, by a step that is not kept."""

@@ -63,8 +63,7 @@ class Monitors:
             self.constants["margin_rounding"] = (d + 8) * EPSILON * longest
             self._watch_margin()
         if eps := rule.adaptive_eps:
-            divisors = (each.args for each in rule.update.nodes if each.op == "add")
-            self._watch_root(next(root for root, other in divisors if other.number == eps), eps)
+            self._watch_root(entrywise("sqrt", rule.update.following[rule.reduction.squares]), eps)
 
     @property
     def reported(self) -> dict[str, Node]:

@@ -2,8 +2,9 @@
 
 from abc import ABC, abstractmethod
 
+from asymptotics.formula.arrays.graph import Node
 from asymptotics.numerics.copying import Copyable
-from asymptotics.numerics.precision import Array
+from asymptotics.numerics.precision import Array, Floats
 from asymptotics.problem.training import Switches
 
 SLICE_SECONDS = 0.2
@@ -26,6 +27,10 @@ class Stepper(Copyable, ABC):
 
     def monitors(self) -> dict[str, float]:
         """It is asked once for each checkpoint."""
+        return {}
+
+    def memory(self) -> dict[Node, Floats]:
+        """The rule's, on the trajectory."""
         return {}
 
     def sides(self) -> Switches | None:

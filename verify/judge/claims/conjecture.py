@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
@@ -139,7 +139,7 @@ class Conjecture:
     def _side(self, formula: Expression, values: Values) -> Side:
         if formula.value.is_Symbol and values.name_of(formula.value) in OBSERVABLES:
             return OBSERVABLES[values.name_of(formula.value)]
-        if str(formula.value) in OF_A_MODEL and not values.is_linear:
+        if str(formula.value) in (names.OF_THE_LIMIT if values.is_linear else OF_A_MODEL):
             return OF_A_MODEL[str(formula.value)]
         used = self.assertion.names_in(formula.value)
         if used <= {"t"}:
@@ -181,16 +181,18 @@ def parse_claim(
     own: Mapping[str, Function] | None = None,
     defaults: Mapping[str, Any] | None = None,
     model: Model | None = None,
+    kept: Sequence[str] = (),
 ) -> Conjecture:
     """The claim `claim-<number>`. `values` are those that the user set, and `defaults` those of a
-    named loss. `own` are functions of w. The model is linear unless it is given."""
+    named loss. `own` are functions of w. The model is linear unless it is given, and then
+    the names in `kept` are no aliases."""
     values, own = values or {}, own or {}
     try:
         if not isinstance(text, str) or len(text) > MAX_LENGTH:
             raise InputError(f"it is longer than {MAX_LENGTH} characters, or is not text")
         given, words = _given(values, own, defaults or {}), {}
         if model is None or model.is_linear:
-            given = {**OF_A_LINEAR_MODEL, **given}
+            given = {k: x for k, x in OF_A_LINEAR_MODEL.items() if k not in kept} | given
         else:
             words = parameter_words(model, given)
         assertion = bounded(read_assertion, text, given, words)

@@ -8,6 +8,7 @@ import sympy
 from asymptotics.predict.sample import OBSERVABLES, OF_A_MODEL
 from asymptotics.predict.setting import Setting
 from asymptotics.problem.models import Model
+from asymptotics.problem.norms import L2
 from verify.judge.claims import names
 from verify.judge.claims.values import rows_of
 
@@ -21,7 +22,9 @@ OF_A_LINEAR_MODEL = {
 """There θ is w, and its limit is ŵ."""
 _OF_ANY_MODEL = {"t", "loss", "eta", *OF_A_MODEL, *names.GROWTH}
 _OF_THE_MARGIN = {*names.OF_GEOMETRY, *(name for name, side in OBSERVABLES.items() if side.parts)}
-_NO_LIMIT = "gd or flow with no --schedule, a homogeneous model, and a tail faster than any power"
+_NO_LIMIT = (
+    "a rule that becomes gradient flow, a homogeneous model, and a tail faster than any power"
+)
 
 
 def parameter_words(model: Model, given: Collection[str]) -> dict[str, tuple[str, int]]:
@@ -43,9 +46,11 @@ def missing(name: str, setting: Setting) -> str:
     if names.is_parameter(name):
         return ""
     if name in names.GROWTH and not (
-        setting.rule.follows_flow and setting.derivation.kind != "outside"
+        setting.rule.has_flow_time and setting.derivation.kind != "outside"
     ):
         return "g is for a loss within the theory, and an optimizer that follows gradient flow"
+    if name in names.OF_THE_LIMIT and setting.model.is_linear:
+        return ""  # see `missing_alias`
     if name in names.OF_THE_LIMIT and not setting.reads_limit:
         return f"{name} needs {_NO_LIMIT}"
     if name == "normalized_margin" and setting.model.degree is None:
@@ -70,11 +75,13 @@ def missing(name: str, setting: Setting) -> str:
 
 
 def missing_alias(text: str, setting: Setting) -> str:
-    """On a linear model, limit_gap and limit_angle stand for margin_gap and angle."""
+    """On a linear model, limit_gap and limit_angle are of the max margin in the rule's norm."""
     typed = names.OF_THE_LIMIT.intersection(re.findall(r"\w+", text))
-    is_plain = setting.rule.follows_flow and not (setting.overlap or setting.training.other_norm)
-    if typed and not (is_plain and setting.derivation.kind == "super-polynomial"):
-        return f"{min(typed)} needs a run whose limit is ŵ; write margin_gap or angle"
+    rule, is_own = setting.rule, setting.training.norm is not L2 or setting.rule.is_preconditioned
+    has_law = rule.has_flow_time or setting.law_form or rule.scale_free
+    is_known = has_law and not setting.overlap and (is_own or not setting.training.other_norm)
+    if typed and not (is_known and setting.derivation.kind == "super-polynomial"):
+        return f"{min(typed)} needs a run whose limit is a max margin; write margin_gap or angle"
     return ""
 
 

@@ -242,7 +242,7 @@ class Values:
             return getattr(validated(self._setting, sample), name)
         if name in names.GAPS:
             return next(gap for norm, gap in sample.gaps.items() if name == f"{norm.name}_gap")
-        if name in OF_A_MODEL and sample.model:
+        if name in OF_A_MODEL and (sample.model or name in names.OF_THE_LIMIT):
             return OF_A_MODEL[name].of(sample)
         if name != "min_margin":
             return OBSERVABLES[name].of(sample)

@@ -1,0 +1,230 @@
+"""The max margin in a smooth norm: an ℓp norm, or that of a preconditioner.
+
+The shortest w with every xₙ·w ≥ 1 is link(z), where z = Σ αₙxₙ, α ≥ 0, and αₙ = 0 unless xₙ·w = 1.
+An interior-point method finds the supports in floats, on a working set of rows. Newton's method
+then solves their equations in balls. The signs of α and the other rows' margins are the
+certificate.
+"""
+
+from collections.abc import Mapping
+from fractions import Fraction
+from functools import cached_property
+
+import numpy as np
+from flint import arb, ctx
+
+from asymptotics.errors import InputError
+from asymptotics.numerics.arithmetic import Balls, floats, length
+from asymptotics.numerics.deadline import check_time
+from asymptotics.numerics.precision import Array, Floats, balls, decimal, midpoints, precision
+from asymptotics.predict.references.geometry import Geometry
+from asymptotics.predict.references.in_norm import MaxMargin
+from asymptotics.problem.norms import SmoothNorm
+from asymptotics.problem.objectives import Objective
+
+BATCH, MOST_ROUNDS, MOST_STEPS = 300, 60, 400
+BITS = 256
+"""At which the supports are decided."""
+TIED = 1e-40
+"""A margin this near to 1 is a support's."""
+SPARE_BITS = 40
+
+
+class SmoothMargin(MaxMargin):
+    is_unique = True
+    excess: Floats
+    """Of each row's margin over 1. It is 0 on the supports."""
+
+    def __init__(self, geometry: Geometry, norm: SmoothNorm) -> None:
+        vars(self).update(norm=norm)
+        self._norm, self.dataset = norm, geometry.dataset
+        self._solutions: dict[int, tuple[Array, arb]] = {}
+        order = np.argsort(geometry.excess, kind="stable")
+        with precision(BITS), np.errstate(all="ignore"):
+            self._find_supports(*self._in_floats(order[: 2 * len(geometry.supports) + BATCH]))
+
+    def _in_floats(self, working: Array) -> tuple[Array, Floats]:
+        matrix = self.dataset.matrix
+        while True:
+            alpha = _interior(rows := matrix.take(working).written_out(), self._norm)
+            margins = matrix.margins(self._norm.link(alpha @ rows)[None])[0]
+            short = np.setdiff1d(np.flatnonzero(margins < margins[working].min()), working)
+            if not len(short):
+                is_tight = alpha / alpha.sum() > margins[working] - 1
+                return working[is_tight], alpha[is_tight]
+            working = np.append(working, short[np.argsort(margins[short])[:BATCH]])
+
+    def _find_supports(self, rows: Array, alpha: Array) -> None:
+        """A row with a negative α leaves, and the one that is most short of 1 enters."""
+        alpha = balls(alpha)
+        for _ in range(MOST_ROUNDS):
+            rows, alpha = np.sort(rows), alpha[np.argsort(rows)]
+            if (found := self._refined(rows, alpha)) is None:
+                kept = np.arange(len(rows)) != floats(alpha).argmin()
+            else:
+                alpha, excess = found[0], self._excess(found[1])
+                kept = np.arange(len(rows)) != (
+                    floats(alpha).argmin() if alpha.min() < -TIED * alpha.max() else -1
+                )
+                if kept.all() and excess.min() > -TIED:
+                    self._rows, self._alpha, self.excess = (
+                        rows,
+                        alpha,
+                        np.where(excess > TIED, excess, 0),
+                    )
+                    return
+                if kept.all():
+                    rows, alpha = np.append(rows, excess.argmin()), np.append(alpha, arb(0))
+                    continue
+            if not kept.any():
+                break
+            rows, alpha = rows[kept], alpha[kept]
+        raise InputError(
+            f"the max margin of {self.dataset.name} in the {self.norm.name} norm was not found"
+        )
+
+    def _excess(self, w: Array) -> Floats:
+        """Of each row's margin over 1."""
+        matrix = self.dataset.matrix
+        excess = matrix.margins(floats(w)[None])[0] - 1
+        near = np.flatnonzero(excess < 1e-9 * matrix.sizes(floats(w)))
+        excess[near] = floats(self.dataset.matrix_in(Balls(ctx.prec), near).margins(w[None])[0] - 1)
+        return excess
+
+    def _refined(self, rows: Array, alpha: Array) -> tuple[Array, Array, arb] | None:
+        """α and w at which these rows have the margin 1, and a bound on the error of w."""
+        exact, rough = (
+            self.dataset.matrix_in(Balls(ctx.prec), rows),
+            self.dataset.matrix.take(rows).written_out(),
+        )
+
+        def state(alpha: Array) -> tuple[Array, Array, Array]:
+            w = midpoints(self._norm.link(z := midpoints(exact.combine(alpha[None])[0])))
+            return z, w, midpoints(1 - exact.margins(w[None])[0])
+
+        z, w, miss = state(alpha)
+        for _ in range(MOST_STEPS + ctx.prec // 8):
+            check_time()
+            if (size := length(miss)) < arb(2) ** (SPARE_BITS - ctx.prec):
+                return alpha, w, (size + arb(2) ** -ctx.prec) * 2**20 * length(w)
+            matrix = self._norm.bent(floats(z), rough) @ rough.T
+            scales = np.diag(matrix) ** -0.5
+            step = (
+                scales
+                * np.linalg.lstsq(
+                    matrix * np.outer(scales, scales), scales * floats(miss / size), 1e-13
+                )[0]
+            )
+            for halvings in range(40):
+                trial = midpoints(alpha + balls(step) * (size / 2**halvings))
+                if length((found := state(trial))[2]) < size * (1 - 0.1 / 2**halvings):
+                    break
+            else:
+                return None
+            alpha, (z, w, miss) = trial, found
+        return None
+
+    def shortest(self) -> Array:
+        """The w of least margin 1, at the current precision."""
+        bits = max(ctx.prec, BITS) + 2 * SPARE_BITS
+        if bits not in self._solutions:
+            with precision(bits), np.errstate(all="ignore"):
+                found = self._refined(self._rows, self._alpha)
+            with precision(BITS), np.errstate(all="ignore"):
+                found = found or self._refined(self._rows, self._alpha)
+            assert found is not None
+            self._solutions[bits] = found[1:]
+        w, error = self._solutions[bits]
+        return w + arb(0, error)
+
+    @cached_property
+    def w(self) -> tuple[Fraction, ...]:
+        with precision(BITS):
+            return tuple(Fraction(decimal(x.mid(), 50)) for x in self.shortest())
+
+    def gamma(self) -> arb:
+        if ctx.prec not in self._gammas:
+            self._gammas[ctx.prec] = 1 / self.norm.of(self.shortest())
+        return self._gammas[ctx.prec]
+
+    def direction(self) -> Array:
+        return self.shortest() * self.gamma()
+
+    @cached_property
+    def supports(self) -> Array:
+        return np.flatnonzero(self.excess == 0)
+
+    @cached_property
+    def weights(self) -> Mapping[int, Fraction]:
+        shares = np.maximum(floats(self._alpha / self._alpha.sum()), 0)
+        return {int(n): Fraction(p) for n, p in zip(self._rows, shares, strict=True) if p > TIED}
+
+    @cached_property
+    def rank(self) -> int:
+        return int(np.linalg.matrix_rank(self.dataset.matrix.take(self.supports).written_out()))
+
+    def dual(self, objective: Objective) -> tuple[Floats, arb] | None:
+        """The supports' shares p of the gradient in the limit, and κ. Of all the p that give z, it
+        is the one with log(p/c) linear in the rows, where c is the factor on a row's loss. None if
+        a support has no share."""
+        slope, zeros = float(objective.tail.final_slope or 0), np.zeros(len(self.supports))
+        logs = -objective.weighted(objective.shifted(zeros, self.supports) * slope, self.supports)
+        p = np.array([float(self.weights.get(n, 0)) for n in self.supports])
+        if self.rank < len(p):
+            p = _by_entropy(self.dataset.matrix.take(self.supports).written_out(), p, logs)
+        if not p.min() > (TIED if self.rank == len(p) else 1e-9):
+            return None
+        spread = np.log(p) - logs
+        kappa = float(p @ (spread.max() - spread))
+        return p, arb(kappa if kappa > 1e-11 else 0)
+
+
+def _interior(rows: Floats, norm: SmoothNorm) -> Floats:
+    """α, by damped Newton steps on a barrier. The dual function's gradient is the margins less
+    1."""
+
+    def margins(alpha: Floats) -> Floats:
+        return rows @ norm.link(alpha @ rows)
+
+    alpha = np.ones(len(rows))
+    degree = np.log2((alpha @ margins(2 * alpha)) / (alpha @ margins(alpha)))
+    alpha *= (len(rows) / (alpha @ margins(alpha))) ** (1 / degree)
+    slack = np.ones(len(rows))
+    for _ in range(MOST_STEPS):
+        check_time()
+        barrier = 0.2 * alpha @ slack / len(rows)
+        slope = margins(alpha) - 1 - barrier / alpha
+        if barrier < 1e-14 * alpha.sum():
+            break
+        matrix = norm.bent(alpha @ rows, rows) @ rows.T + np.diag(slack / alpha)
+        scales = np.diag(matrix) ** -0.5
+        step = -scales * np.linalg.solve(
+            matrix * np.outer(scales, scales) + 1e-15 * np.eye(len(rows)), scales * slope
+        )
+        share = _share(alpha, step)
+        while (
+            share > 1e-12
+            and (margins(alpha + share * step) - 1 - barrier / (alpha + share * step)) @ step
+            > -0.5 * slope @ step
+        ):
+            share /= 2
+        change = (barrier - slack * step) / alpha - slack
+        alpha, slack = alpha + share * step, slack + min(_share(slack, change), share) * change
+    return alpha
+
+
+def _share(values: Floats, step: Floats) -> float:
+    """Of the step, that keeps the values positive."""
+    return 1 / max(float((-step / values).max()) / 0.98, 1)
+
+
+def _by_entropy(rows: Floats, p: Floats, logs: Floats) -> Floats:
+    """The exp(logs − rows·v) that has the same sum of rows as p."""
+    left, values, _ = np.linalg.svd(rows, full_matrices=False)
+    basis = left[:, values > 1e-11 * values[0]]
+    exponents = logs - basis @ (basis.T @ (logs + np.log(len(p))))
+    for _ in range(MOST_ROUNDS):
+        shares = np.exp(exponents)
+        step = basis @ np.linalg.lstsq(basis.T * shares @ basis, basis.T @ (p - shares), 1e-15)[0]
+        exponents = exponents + step / max(np.abs(step).max(), 1)
+    return np.exp(exponents)

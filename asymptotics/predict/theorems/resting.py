@@ -1,0 +1,81 @@
+"""A rule with weight decay: w converges to where −∇L = h(w), and so keeps a margin gap for ever."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from flint import arb
+
+from asymptotics.catalogue.long_run import Resting
+from asymptotics.numerics.arithmetic import Balls
+from asymptotics.numerics.precision import ball_length, decimal
+from asymptotics.predict import hypotheses as h
+from asymptotics.predict.claim import GAP, Claim, Clause, Kind, Origin, compare, number
+from asymptotics.predict.hypotheses import Outcome, Samples
+from asymptotics.predict.sample import OBSERVABLES, Side
+from asymptotics.predict.setting import Setting
+from asymptotics.predict.theorem import Theorem
+
+RESOLVED_BITS = 12
+
+
+@h.condition("steps that come to rest")
+def at_rest(setting: Setting, samples: Samples) -> Outcome:
+    """A step that is too long for the limit circles about it for ever."""
+    return ("skipped" in samples[-1].monitors and setting.penalised is not None) or None, ""
+
+
+class RestingLimit(Theorem):
+    id, rank, source = "minimiser", 0, "Limit under weight decay"
+    origin, conditions, needs_margin = Origin.SHARP_LAW, (at_rest,), False
+
+    def covers(self, setting: Setting) -> bool:
+        return isinstance(setting.rule.long_run, Resting)
+
+    def clauses(self, setting: Setting, samples: Samples) -> Sequence[Clause]:
+        if (limit := setting.penalised) is None:
+            return []
+        distance = Side("|w - w*|", r"\lVert w - w^* \rVert", lambda s: ball_length(s.w - limit.w))
+        return [compare(distance, Kind.LIMIT, number(0))]
+
+    def claim(self, setting: Setting, samples: Samples) -> Claim:
+        claim = super().claim(setting, samples)
+        if (limit := setting.penalised) is None:
+            return claim
+        residual = decimal(limit.residual.max(1e-50), 1)
+        return replace(claim, note=f"w* solves its optimality conditions to {residual}.")
+
+
+class RestingGap(RestingLimit):
+    id, rank, needs_margin = "max-margin", 1, True
+
+    def covers(self, setting: Setting) -> bool:
+        return setting.overlap is None and super().covers(setting)
+
+    def clauses(self, setting: Setting, samples: Samples) -> Sequence[Clause]:
+        if (limit := setting.penalised) is None:
+            return []
+        norm, dataset = setting.training.measured_norm, setting.dataset
+        margins = dataset.matrix.margins(limit.w.astype(float)[None])[0]
+        near = (margins <= margins.min() + 1e-9 * abs(margins).max()).nonzero()[0]
+        least = min(dataset.matrix_in(Balls(192), near).written_out() @ limit.w, key=arb.mid)
+        gap = setting.max_margin_in(norm).gamma() - least / norm.of(limit.w)
+        is_resolved = gap.rel_accuracy_bits() > RESOLVED_BITS
+        return [compare(GAP, Kind.LIMIT, number(gap if is_resolved else 0))]
+
+    def claim(self, setting: Setting, samples: Samples) -> Claim:
+        claim = Theorem.claim(self, setting, samples)
+        misses = claim.clauses and not claim.clauses[0].right.of(samples[-1]).is_zero()
+        is_known = misses and all(each.holds for each in claim.hypotheses)
+        return replace(claim, note="The run does not reach the max margin.") if is_known else claim
+
+
+class RestingNorm(RestingLimit):
+    id, judged = "resting-norm", False
+
+    def clauses(self, setting: Setting, samples: Samples) -> Sequence[Clause]:
+        limit = setting.penalised
+        return (
+            [compare(OBSERVABLES["norm"], Kind.LIMIT, number(ball_length(limit.w)))]
+            if limit
+            else []
+        )

@@ -1,0 +1,69 @@
+"""A linear model whose w is a function of z, where z follows the gradient in w.
+
+That is mirror descent, or with a linear function a fixed preconditioner. It is no gradient flow in
+z, so the force that a row exerts is not its margin's gradient. θ is z and then one more entry s,
+which stays at 1: s^a·link(z/s) has the degree a, whatever the link does before it ends as a power.
+"""
+
+from fractions import Fraction
+
+import numpy as np
+import sympy as sp
+
+from asymptotics.catalogue.long_run import SIZE, Link
+from asymptotics.formula.arrays import functions, graph
+from asymptotics.formula.arrays.graph import Node, entrywise, variable
+from asymptotics.formula.arrays.symbolic import from_sympy
+from asymptotics.numerics.precision import Array, Floats
+from asymptotics.problem.models import Model
+
+LEAST = Fraction(1, 10**60)
+"""Of an entry of z, over their sum, for the link to have a finite slope."""
+
+
+class Linked(Model):
+    """With no link, w is `preconditioner` times z."""
+
+    def __init__(self, model: Model, link: Link | None, preconditioner: Floats | None) -> None:
+        z, s = variable("z", (model.size,)), variable("s")
+        self._link, self._preconditioner = link, preconditioner
+        vars(self).update(vars(model), _graphs={}, _interpreters={}, _predictor=self._linked(z, s))
+        self.inputs, self.shapes, self.size = [z, s], {"z": z.shape, "s": ()}, z.size + 1
+        self.degree = link.power if link else Fraction(1)
+        self.is_linear = self.is_product = self.is_polynomial = self.is_gradient_flow = False
+
+    def _linked(self, z: Node, s: Node) -> Node:
+        if (link := self._link) is None:
+            assert self._preconditioner is not None
+            b = self._preconditioner
+            return z * graph.constant(b) if b.ndim == 1 else functions.matmul(graph.constant(b), z)
+        sizes = entrywise("Abs", z)
+        sizes = entrywise("Max", sizes, functions.total(sizes) * LEAST)
+        if link.is_power:
+            return z * from_sympy(link.formula / SIZE, {SIZE: sizes})
+        slope = from_sympy(link.formula / SIZE, {SIZE: sizes / s})
+        return z * slope * entrywise("power", s, link.power - 1)
+
+    def theta_of(self, w: Floats) -> Floats:
+        if (b := self._preconditioner) is not None:
+            return np.append(w / b if b.ndim == 1 else np.linalg.solve(b, w), 1)
+        low, high = np.full((2, len(w)), [[-700.0], [700.0]])
+        link = sp.lambdify(SIZE, self._link and self._link.formula)
+        for _ in range(70):  # by bisection, in log |z|
+            middle = (low + high) / 2
+            is_short = link(np.exp(middle)) < np.abs(w)
+            low, high = np.where(is_short, middle, low), np.where(is_short, high, middle)
+        return np.append(np.sign(w) * np.exp(high), 1)
+
+    def force(self, theta: Array, seed: Array, columns: Array | None = None) -> Array:
+        return np.concatenate([seed, 0 * seed[..., :1]], axis=-1)
+
+    def pull_back(self, theta: Array, seed: Array, columns: Array | None = None) -> Array:
+        found = super().pull_back(theta, seed)
+        return self.force(theta, found[..., :-1])
+
+    def varied(
+        self, theta: Floats, seed: Floats, change: Floats, columns: Floats | None = None
+    ) -> list[Floats]:
+        moved, bent = super().varied(theta, 0 * seed, change)
+        return [moved, np.zeros(bent.shape)]

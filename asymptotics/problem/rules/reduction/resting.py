@@ -1,0 +1,58 @@
+"""A rule under which w converges, as with weight decay.
+
+With its memory steady, a step is zero where −∇L = h(w), entry by entry. If h is odd and rises, that
+is the minimiser of L plus a convex penalty. Whether the steps come to rest there is left to the
+run.
+"""
+
+import sympy as sp
+
+from asymptotics.catalogue.long_run import SIZE, Resting
+from asymptotics.problem.rules.reduction.entries import ETA, GRAD, NoLaw, constant_of, is_zero
+from asymptotics.problem.rules.reduction.memory import Memory, NeedsStep, linear_part
+from asymptotics.problem.rules.reduction.steps import Reduction
+
+
+def resting(memory: Memory) -> Reduction | None:
+    """None if the rule stands still, or has no value, wherever the gradient is zero."""
+    w, pull = memory.symbols[memory.w], sp.Dummy(positive=True)
+    move = memory.formulas[memory.w] - w
+    if memory.whole.points or memory.rule.varying:
+        return None
+    for group in reversed(list(memory.in_order())):
+        symbols, nexts = [memory.symbols[x] for x in group], [memory.formulas[x] for x in group]
+        matrix = (
+            linear_part(nexts, symbols)
+            if move.has(w)
+            or any(x.has(w) for x in memory.formulas.values() if x is not memory.formulas[memory.w])
+            else None
+        )
+        if matrix is not None and not matrix.free_symbols and (sp.eye(len(group)) - matrix).det():
+            fed = sp.Matrix([each.xreplace(dict.fromkeys(symbols, 0)) for each in nexts])
+            move = move.xreplace(
+                dict(zip(symbols, (sp.eye(len(group)) - matrix).inv() * fed, strict=True))
+            )
+    if constant_of(move, w) is not None or is_zero(move.subs(GRAD, 0)):
+        return None
+    slopes = [_root(move.xreplace({w: side * SIZE, GRAD: -side * pull}), pull) for side in (1, -1)]
+    if slopes[0] is None or slopes[1] is None or not is_zero(slopes[0] - slopes[1]):
+        return None
+    slope = constant_of(slopes[0], *(slopes[0].free_symbols - {SIZE, ETA}))
+    if slope is not None and slope.has(ETA):
+        raise NeedsStep
+    if slope is None or not slope.has(SIZE) or slope.subs(SIZE, 0) != 0:
+        return None
+    if (
+        not sp.factor(slope.diff(SIZE)).is_nonnegative
+        and not (slope / SIZE).subs(SIZE, 0).is_positive
+    ):
+        raise NoLaw("it pushes w away from 0")
+    return Reduction(Resting(slope), settles_from=memory.rule.settles_from)
+
+
+def _root(move: sp.Expr, pull: sp.Expr) -> sp.Expr | None:
+    """The one −∇L at which the move is zero, if its numerator is linear in that."""
+    top = sp.together(move).as_numer_denom()[0]
+    if not top.is_polynomial(pull) or (line := sp.Poly(top, pull)).degree() != 1:
+        return None
+    return sp.cancel(-line.coeff_monomial(1) / line.coeff_monomial(pull))

@@ -1,0 +1,148 @@
+"""When a rule's steps have come near enough to what they tend to, so that they can be skipped.
+
+The formula says what they tend to, and the steps themselves must bear that out: the flow is
+followed over the last half of the real steps, and must end where they did.
+"""
+
+import math
+from contextlib import suppress
+from dataclasses import replace
+from decimal import Decimal
+
+import numpy as np
+import sympy as sp
+from flint import arb
+
+from asymptotics.catalogue.long_run import SIZE, Resting
+from asymptotics.errors import DivergenceError, InputError, SolverFailure
+from asymptotics.numerics.arithmetic import FLOAT64, floats
+from asymptotics.numerics.precision import Floats
+from asymptotics.problem.gradient import Evaluator
+from asymptotics.problem.rules.rule import Rule
+from asymptotics.problem.training import MOST_STEPS, Checkpoint, Horizon, Problem
+from asymptotics.simulate.collocation.reduced import AtRest, ReducedFlow
+from asymptotics.simulate.collocation.solver import Collocation
+from asymptotics.simulate.handover import AFFORDABLE_WORK, LAGS, LEAST_STEPS, NEAR, HandOver
+from asymptotics.simulate.limits import affordable_steps, step_cost
+
+LEAST_WORK = 3e8
+"""Of the real steps: about a tenth of a second. The error of a skip falls like 1/t."""
+MISS, MOST_MISS = 1e-3, 3e-2
+"""By which the flow may miss the steps, over their move; and that if no more can be afforded."""
+SAFETY = 10
+"""The error of all later doublings of t, over the last one's."""
+SMALL = 0.02
+"""The gradient, over the size below which the rule's first terms lead."""
+TRIAL_DIGITS = 8
+LEAST_DRIFT = 1e-14
+"""The rounding of a preconditioner."""
+STILL, BALANCED = 1e-12, 1e-8
+"""At rest: the move of w over a doubling of t, and the gradient of its penalised loss, each over
+the size of its terms."""
+
+
+class ByDoubling(HandOver):
+    """It looks at the steps each time that t has doubled."""
+
+    def __init__(self, problem: Problem, rule: Rule) -> None:
+        super().__init__(problem, rule)
+        schedule, cost = rule.schedule(problem), step_cost(problem, rule)
+        settled = max(rule.reduction.settles_from, schedule.smooth_from if schedule else 0)
+        first = max(LAGS * max(rule.averages.lags), LEAST_STEPS, LEAST_WORK / cost, 2 * settled)
+        self._goal, self._near = math.ceil(min(first, MOST_STEPS) / 2), AFFORDABLE_WORK / cost
+        self._most = max(affordable_steps(problem, rule), min(4 * self._goal, MOST_STEPS // 10))
+        self._before: tuple[int, Checkpoint] | None = None
+        self._obstacle = "its step changes too late"
+
+    def next_try(self, t: float, log_horizon: arb) -> float | None:
+        is_spent = self._goal > self._most
+        near = MOST_STEPS if is_spent else min(max(self._near, 2 * NEAR * self._goal), MOST_STEPS)
+        if log_horizon < math.log(near):
+            return None
+        if not is_spent:
+            return max(self._goal, t)
+        raise SolverFailure(f"steps cannot be skipped, since by step {t:,} {self._obstacle}")
+
+    def attempt(self, t: float, real: Checkpoint) -> Collocation | None:
+        before, self._before, self._goal = self._before, (int(t), real), 2 * int(t)
+        with np.errstate(all="ignore"):
+            return self._compared(*before, int(t), real) if before else None
+
+    def _compared(self, then: int, old: Checkpoint, t: int, new: Checkpoint) -> Collocation | None:
+        raise NotImplementedError
+
+    def _gradient(self, real: Checkpoint) -> Floats:
+        return Evaluator(self.problem, FLOAT64).at(floats(real.theta)[None]).gradient[0]
+
+    def monitored(self, skipped: Checkpoint, t: float, real: Checkpoint) -> Checkpoint:
+        return replace(skipped, monitors={**real.monitors, "skipped": 1})
+
+
+class OnceReduced(ByDoubling):
+    _limit: Floats | None = None
+    """Of the preconditioner, as it was last extrapolated. What it has left to go falls like 1/t."""
+
+    def _compared(self, then: int, old: Checkpoint, t: int, new: Checkpoint) -> Collocation | None:
+        if old.preconditioner is not None and new.preconditioner is not None:
+            before, self._limit = self._limit, 2 * new.preconditioner - old.preconditioner
+            self._obstacle = "its preconditioner has not come to rest"
+            drift = SAFETY * _spread(before, self._limit) + LEAST_DRIFT
+            if before is None or not drift < MISS:
+                return None
+            new = replace(new, preconditioner=self._limit, drift=drift * self.rule.is_preconditioned)
+        problem, theta, below = self.problem, floats(new.theta), self.rule.reduction.log_below
+        self._obstacle = "the data is not separated"
+        if not problem.margins_at(theta).min() > 0:
+            return None
+        earlier, now = (float(np.log(np.abs(self._gradient(x)).max())) for x in (old, new))
+        if (excess := now - below - math.log(SMALL)) > 0:
+            self._obstacle = f"the gradient is not yet below {SMALL * math.exp(below):.1g}"
+            if 0.6 < earlier - now < 0.9 and excess > math.log(self._most / t) + 2:
+                self._goal = 2 * self._most  # it falls like 1/t, so it will not get there
+            return None
+        self._obstacle = "they have not come near to their flow"
+        if not (problem.model.is_linear or (problem.ties.applied(theta[None]) == theta).all()):
+            return None
+        if (end := self._trial(then, replace(old, preconditioner=new.preconditioner), t)) is None:
+            return None
+        miss = end - theta
+        allowed = MOST_MISS if self._goal > self._most else MISS
+        if (
+            not max(math.hypot(*miss) / math.dist(theta, floats(old.theta)), drift)
+            < allowed
+        ):
+            return None
+        spread = np.abs(theta) / np.linalg.norm(theta) * np.linalg.norm(miss)
+        errors = SAFETY * miss + spread * np.random.default_rng(0).normal(size=len(miss))
+        return ReducedFlow(self.rule, problem, t, replace(new, shadow=floats(new.shadow) + errors))
+
+    def _trial(self, then: int, start: Checkpoint, t: int) -> Floats | None:
+        digits = min(self.problem.training.digits, TRIAL_DIGITS)
+        with suppress(SolverFailure, DivergenceError, InputError, np.linalg.LinAlgError):
+            flow = ReducedFlow(self.rule, self.problem.trained_with(digits=digits), then, start)
+            *_, end = filter(None, flow.advance(Horizon(Decimal(t))))
+            return floats(end.theta)
+        return None
+
+
+class OnceAtRest(ByDoubling):
+    def _compared(self, then: int, old: Checkpoint, t: int, new: Checkpoint) -> Collocation | None:
+        resting = self.rule.long_run
+        assert isinstance(resting, Resting)
+        self._obstacle, theta = "w has not come to rest", floats(new.theta)
+        move, gradient = theta - floats(old.theta), self._gradient(new)
+        pull = np.sign(theta) * sp.lambdify(SIZE, resting.penalty_slope)(np.abs(theta))
+        size, apart = np.linalg.norm(theta), np.linalg.norm(floats(new.shadow) - theta)
+        if not max(math.hypot(*move), float(apart) / 100) <= STILL * size:
+            return None
+        if not np.linalg.norm(gradient + pull) <= BALANCED * np.linalg.norm(pull):
+            return None
+        return AtRest(self.problem, t, replace(new, shadow=floats(new.shadow) + SAFETY * move))
+
+
+def _spread(old: Floats | None, new: Floats | None) -> float:
+    """Of the ratios of two preconditioners' entries. A factor on all of them changes no limit."""
+    if old is None or new is None:
+        return 0
+    ratios = np.nan_to_num(new / old, nan=1) if new.ndim == 1 else np.ones(1)
+    return float(np.ptp(ratios))
