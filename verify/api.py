@@ -80,17 +80,28 @@ def derive(
     terms: int = 1,
     depth: int = 1,
     timeout: float = 20,
+    optimizer: Any = None,
+    **of_rule: Any,
 ) -> Result:
-    """The symbolic layer alone. Parameters may stay free, within the ranges that you assume."""
-    subject = _subject(f, loss)
+    """The symbolic layer alone. Parameters may stay free, within the ranges that you assume.
+
+    With an `optimizer`, and any of its settings, it also says what that becomes in the long run.
+    The loss is then the logistic loss unless one is given.
+    """
+    subject = _subject(f, "logistic" if f is None and loss is None and optimizer else loss)
     from asymptotics.formula.values import positive, whole
     from asymptotics.predict import derivation
     from asymptotics.predict.symbolic.cases import assumed_names
     from verify.run.arguments import MOST_DEPTH, as_list
     from verify.run.theory_records import theory_fields
 
+    long_run, values = None, values or {}
+    if optimizer is not None or of_rule:
+        from verify.studies.rule import long_run_of
+
+        long_run, values = long_run_of(subject, optimizer, values, of_rule)
     found = derivation.derive(
-        subject.read(values or {}, free=assumed_names(as_list(assume))),
+        subject.read(values, free=assumed_names(as_list(assume))),
         assume=as_list(assume),
         terms=whole("terms", terms, 1, derivation.MAX_TERMS),
         depth=whole("depth", depth, 1, MOST_DEPTH),
@@ -98,7 +109,10 @@ def derive(
     )
     undecided = None if found.cases else Verdict.INCONCLUSIVE
     verdict = {"outside": Verdict.OUTSIDE_THEORY, "undecided": undecided}.get(found.kind)
-    return Result(DeriveResult(verdict=verdict, **theory_fields(found), **provenance()))
+    verdict = verdict or (Verdict.INCONCLUSIVE if long_run and long_run.kind == "unknown" else None)
+    return Result(
+        DeriveResult(verdict=verdict, long_run=long_run, **theory_fields(found), **provenance())
+    )
 
 
 def describe_data(

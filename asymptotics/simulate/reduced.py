@@ -28,14 +28,14 @@ from asymptotics.simulate.limits import affordable_steps, step_cost
 LEAST_WORK = 3e8
 """Of the real steps: about a tenth of a second. The error of a skip falls like 1/t."""
 MISS, MOST_MISS = 1e-3, 3e-2
-"""By which the flow may miss the steps, over their move; and that if no more can be afforded."""
+"""By which the flow may miss the steps, over their move; and that after a second of them."""
 SAFETY = 10
 """The error of all later doublings of t, over the last one's."""
 SMALL = 0.02
 """The gradient, over the size below which the rule's first terms lead."""
 TRIAL_DIGITS = 8
-LEAST_DRIFT = 1e-14
-"""The rounding of a preconditioner."""
+DRIFT, DRIFT_SAFETY, LEAST_DRIFT = 1e-5, 2, 1e-14
+"""The error of a preconditioner's limit: as it should be, over its last change, and by rounding."""
 STILL, BALANCED = 1e-12, 1e-8
 """At rest: the move of w over a doubling of t, and the gradient of its penalised loss, each over
 the size of its terms."""
@@ -83,13 +83,17 @@ class OnceReduced(ByDoubling):
     """Of the preconditioner, as it was last extrapolated. What it has left to go falls like 1/t."""
 
     def _compared(self, then: int, old: Checkpoint, t: int, new: Checkpoint) -> Collocation | None:
+        is_costly = self._goal > min(self._most, self._near / 5)
+        allowed = MOST_MISS if is_costly else MISS
         if old.preconditioner is not None and new.preconditioner is not None:
             before, self._limit = self._limit, 2 * new.preconditioner - old.preconditioner
             self._obstacle = "its preconditioner has not come to rest"
-            drift = SAFETY * _spread(before, self._limit) + LEAST_DRIFT
-            if before is None or not drift < MISS:
+            drift = DRIFT_SAFETY * _spread(before, self._limit) + LEAST_DRIFT
+            if before is None or not drift < (MOST_MISS if is_costly else DRIFT):
                 return None
-            new = replace(new, preconditioner=self._limit, drift=drift * self.rule.is_preconditioned)
+            new = replace(
+                new, preconditioner=self._limit, drift=drift * self.rule.is_preconditioned
+            )
         problem, theta, below = self.problem, floats(new.theta), self.rule.reduction.log_below
         self._obstacle = "the data is not separated"
         if not problem.margins_at(theta).min() > 0:
@@ -106,11 +110,7 @@ class OnceReduced(ByDoubling):
         if (end := self._trial(then, replace(old, preconditioner=new.preconditioner), t)) is None:
             return None
         miss = end - theta
-        allowed = MOST_MISS if self._goal > self._most else MISS
-        if (
-            not max(math.hypot(*miss) / math.dist(theta, floats(old.theta)), drift)
-            < allowed
-        ):
+        if not math.hypot(*miss) < allowed * math.dist(theta, floats(old.theta)):
             return None
         spread = np.abs(theta) / np.linalg.norm(theta) * np.linalg.norm(miss)
         errors = SAFETY * miss + spread * np.random.default_rng(0).normal(size=len(miss))

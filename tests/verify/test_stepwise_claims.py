@@ -6,12 +6,9 @@ from fractions import Fraction
 import pytest
 
 import verify
-from asymptotics.catalogue.long_run import Unknown
-from asymptotics.catalogue.rules import RULES
 from asymptotics.data.dataset import Dataset
 from asymptotics.data.loading import load_dataset
 from asymptotics.predict.references.geometry import solve_geometry
-from asymptotics.problem.rules.rule import rule_of
 from verify.judge import ClaimEvaluator
 from verify.run.arguments import Subject
 from verify.run.execute import execute
@@ -20,7 +17,12 @@ from verify.run.spec import run_spec
 
 TWO_POINT = load_dataset("two-point")
 STEPWISE = [
-    rule for rule in map(rule_of, RULES) if not rule.follows_flow and rule.declared != Unknown()
+    *(
+        (name, norm)
+        for name in ("ngd", "steepest", "steepest-normalized")
+        for norm in ("l2", "l1", "l3", "linf", "spectral")
+    ),
+    *((name, None) for name in ("ngd-unit", "ngd-constant", "momentum", "sign", "muon", "newton")),
 ]
 
 
@@ -38,9 +40,7 @@ def verdicts(findings):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    ("name", "norm"), [(rule.name, norm.name) for rule in STEPWISE for norm in rule.norms]
-)
+@pytest.mark.parametrize(("name", "norm"), STEPWISE)
 def test_every_optimizer_is_confirmed_by_default(name, norm):
     outcome = check(name, load_dataset("generic"), norm=norm)
     assert outcome.verdict == "confirmed"

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import verify
+from asymptotics.catalogue.settings import SETTINGS
 from asymptotics.errors import InputError
 from verify.cli import flags
 from verify.cli.flags import Flag, assignments, flag, with_flags
@@ -112,6 +113,12 @@ def loss(context: typer.Context, formula: Loss, **options: Any) -> int:
     flags.ASSUME,
     flags.TERMS,
     flags.DEPTH,
+    flags.OPTIMIZER,
+    *(
+        option
+        for option in flags.TRAINING
+        if option.name in (*SETTINGS, "norm", "step", "schedule")
+    ),
     flag("timeout", float, "SECONDS", "Past it the answer is undecided. Default 20."),
 )
 def derive(context: typer.Context, f: OptionalTail = None, **options: Any) -> int:

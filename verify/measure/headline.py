@@ -28,9 +28,10 @@ def leading_side(law: Clause) -> Side | None:
     scale = first.scale.xreplace({S: sympy.log(sympy.Symbol("t"))})
     if law.kind is Kind.EQUIVALENT and digits < 1:
         return None
-    if law.left.of_parameters:
-        long = (x for x in scale.atoms(sympy.Rational) if x.q > SIMPLE)
-        scale = scale.xreplace({x: x.evalf(DIGITS) for x in long})
+    longest = SIMPLE if law.left.of_parameters else 1000
+    scale = scale.xreplace(
+        {x: x.evalf(DIGITS) for x in scale.atoms(sympy.Rational) if x.q > longest}
+    )
     term = first.coefficient.evalf(digits) * scale if law.kind is Kind.EQUIVALENT else scale
     text = re.sub(r"\.0\b|\.0(?=e)|(?<=\de)\+", "", sympy.sstr(term, full_prec=False))
     return Side(text, latex(term), law.right.of)

@@ -50,7 +50,7 @@ def model_fields(sample: ModelSample | None, model: Model, digits: int) -> dict[
     """Those of a `FinalRecord`."""
     if sample is None:
         return {}
-    texts = {key: _if_known(getattr(sample, key), digits) for key in MODEL_NUMBERS}
+    texts = {key: if_known(getattr(sample, key), digits) for key in MODEL_NUMBERS}
     return {"parameters": _by_name(model, [written(x, digits) for x in sample.theta]), **texts}
 
 
@@ -99,10 +99,8 @@ def limit_record(setting: Setting, samples: Sequence[Sample], digits: int) -> Li
         is_near=is_near(last),
         leaves=leaves
         and DepartureRecord(leaves.entries, leaves.log_t and decimal(leaves.log_t, 2)),
-        **{
-            key: [_if_known(OF_A_MODEL[key].of(x), digits) for x in samples]
-            for key in ("limit_gap", "limit_angle")
-        },
+        limit_gap=[if_known(OF_A_MODEL["limit_gap"].of(x), digits) for x in samples],
+        limit_angle=[if_known(OF_A_MODEL["limit_angle"].of(x), digits) for x in samples],
     )
 
 
@@ -147,7 +145,7 @@ def _within(value: arb | Fraction, error: float, digits: int) -> str:
     return decimal(value, min(max(known, 1), digits))
 
 
-def _if_known(value: arb, digits: int) -> str | None:
+def if_known(value: arb, digits: int) -> str | None:
     return written(value, digits) if value.is_finite() else None
 
 

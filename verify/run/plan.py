@@ -15,6 +15,7 @@ from asymptotics.data.dataset import Dataset
 from asymptotics.errors import InputError
 from asymptotics.formula.values import positive, whole
 from asymptotics.numerics.deadline import NEVER, Deadline
+from asymptotics.numerics.precision import decimal
 from asymptotics.predict.claim import Claim
 from asymptotics.predict.derivation import MAX_TERMS, Derivation, derive
 from asymptotics.problem.models import Model, model_of
@@ -170,6 +171,11 @@ class Plan:
         """From now. A timeout that the user gave is for all the work; the default, for each run."""
         return Deadline(self.timeout) if "timeout" in self.options else NEVER
 
+    def _as_named(self) -> dict[str, str]:
+        """The options that give a rule which came from PyTorch."""
+        step = self.training.step or self.rule.entry.step
+        return {"optimizer": self.rule.name, "step": decimal(step, 30), **self.rule.described()}
+
     def command(self, *data: str) -> str:
         """The command line for this plan, given the words that name its data."""
         subject, options = self.subject, dict(self.options)
@@ -186,6 +192,8 @@ class Plan:
             options["w0"] = ",".join(map(str, np.ravel(np.array(options["w0"], object))))
         for name in (name for name in SETTINGS if np.ndim(options.get(name, 0))):
             options[name] = ",".join(map(str, options[name]))
+        if not isinstance(options.get("optimizer", ""), str):
+            options |= {"optimizer": "YOUR_FORMULA"} if self.rule.function else self._as_named()
         for name in filter(options.__contains__, RUN_OPTIONS):
             words += [f"--{name.replace('_', '-')}", str(options[name])]
         words += [word for claim in as_list(options.get("claims")) for word in ("--claim", claim)]

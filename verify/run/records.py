@@ -1,5 +1,6 @@
 """From an outcome to its record: one entry of a result's `runs`."""
 
+import math
 from dataclasses import replace
 from fractions import Fraction
 from typing import Any
@@ -15,7 +16,7 @@ from asymptotics.predict.references.in_norm import MaxMargin
 from asymptotics.predict.references.spectral import SpectralMargin
 from asymptotics.predict.sample import Sample, Side
 from asymptotics.predict.setting import Setting
-from asymptotics.problem.norms import L2
+from asymptotics.problem.norms import L2, Norm
 from verify.judge.finding import Finding, Sides
 from verify.measure.digits import (
     bounds_of_unresolved,
@@ -33,6 +34,7 @@ from verify.run.data_records import geometry_record
 from verify.run.execute import Outcome
 from verify.run.model_records import limit_record, model_fields, model_record, named_entries
 from verify.run.plane_records import network_plane, planar_points
+from verify.run.rule_records import long_run_record, own_limit_record
 from verify.schema.findings import ConstantRecord, FindingRecord, HypothesisRecord, PointRecord
 from verify.schema.runs import (
     MODEL_NUMBERS,
@@ -84,7 +86,8 @@ def run_record(outcome: Outcome, fit: bool = False) -> RunRecord:
         at=plan.stops.among([sample.log_t for sample in samples]),
         gaps=_gaps(samples, run.setting, digits),
         last_rise=last.losses.last_rise if last and last.losses else None,
-        limit=limit_record(run.setting, samples, digits),
+        limit=limit_record(run.setting, samples, digits)
+        or own_limit_record(run.setting, run.samples, digits),
         eps_from=_eps_from(last) if last else None,
     )
 
@@ -205,7 +208,7 @@ def _confirmed(outcome: Outcome, claim_id: str) -> Finding | None:
 def _margin_law(outcome: Outcome) -> Finding | None:
     """If it is confirmed, and of the gap that is measured."""
     setting = outcome.trajectory.setting
-    is_other = setting.training.other_norm and not setting.is_general
+    is_other = setting.own_norm != setting.training.measured_norm and not setting.is_general
     return None if is_other else _confirmed(outcome, "margin-law")
 
 
@@ -229,10 +232,15 @@ def _gaps(samples: list[Sample], setting: Setting, digits: int) -> list[GapsReco
             GapsRecord(
                 norm.name,
                 written(setting.max_margin_in(norm).gamma(), 19),
-                [written(sample.gaps[norm], digits) for sample in samples],
+                [written(_gap_in(norm, sample, setting), digits) for sample in samples],
             )
             for norm in (norms if len(norms) > 1 else [])
         ]
+
+
+def _gap_in(norm: Norm, sample: Sample, setting: Setting) -> arb:
+    is_own = norm == setting.preconditioner and sample.to_limit
+    return sample.to_limit.gap if is_own and sample.to_limit else sample.gaps[norm]
 
 
 def _eps_from(last: Sample) -> int | None:
@@ -241,7 +249,7 @@ def _eps_from(last: Sample) -> int | None:
 
 
 def _target(outcome: Outcome, gap: Fraction) -> TargetRecord:
-    other = outcome.spec.problem.training.other_norm
+    other = outcome.trajectory.setting.own_norm != outcome.spec.problem.training.measured_norm
     own = "limit-direction" if outcome.trajectory.setting.is_general else "max-margin"
     limit, sharp = outcome.finding("other-norm" if other else own), _margin_law(outcome)
     is_sharp = sharp and sharp.clause and sharp.clause.kind is Kind.EQUIVALENT
@@ -262,11 +270,12 @@ def _limit_direction(outcome: Outcome) -> list[str] | None:
     setting, samples = outcome.trajectory.setting, outcome.trajectory.samples
     known = setting.derivation.kind in ("polynomial", "super-polynomial")
     limit = limit_of(setting, samples) if known and outcome.finding("max-margin") else None
+    digits = max(int(-math.log10(samples[-1].drift)), 1) if limit and samples[-1].drift else 18
     if limit is None or (isinstance(limit, MaxMargin) and not limit.is_unique):
         return None
     with precision(128):
         direction = limit.direction()
-        return [written(entry, 19) for entry in direction / ball_length(direction)]
+        return [written(entry, digits + 1) for entry in direction / ball_length(direction)]
 
 
 def _training(outcome: Outcome) -> TrainingRecord:
@@ -291,13 +300,14 @@ def _training(outcome: Outcome) -> TrainingRecord:
         rescaled_by=_exact(scale) if scale != 1 else None,
         gamma_in_norm=gamma,
         gamma_bounds=bounds,
-        own_norm=training.norm.name if training.other_norm else None,
+        own_norm=setting.own_norm.name if setting.own_norm != norm else None,
         schedule=str(training.schedule) if training.schedule else None,
         settings=setting.rule.described(),
         clock=ClockRecord(pace, decimal(setting.schedule_law.power, 15)) if on_own_clock else None,
         arithmetic=training.arithmetic,
         formula=setting.rule.formula(training.norm) or None,
         model=model_record(setting.problem),
+        long_run=long_run_record(setting.rule, setting.problem),
     )
 
 

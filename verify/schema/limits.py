@@ -17,7 +17,8 @@ class DepartureRecord(Record, frozen=True):
 
 
 class LimitRecord(Record, frozen=True, omit_defaults=False):
-    """The KKT point that a model's θ/‖θ‖ tends to. Its figures are null if none was found."""
+    """The KKT point that a model's θ/‖θ‖ tends to, or a rule's limit other than ŵ. Its figures are
+    null if none was found."""
 
     degree: Real
     kind: LimitKind
@@ -47,6 +48,10 @@ class LimitRecord(Record, frozen=True, omit_defaults=False):
     kinks_held: Count = 0
     better_neuron: dict[str, Real] = field(default_factory=dict)
     """If one would raise the margin: its entries, as those of a neuron of this model."""
+    preconditioner: list[Any] | None = None
+    """Of a rule that has one: B or its diagonal, times a power of 2."""
+    w: list[Real] | None = None
+    """If w converges, its limit."""
     is_near: bool = False
     """Whether the run ends near it."""
     leaves: DepartureRecord | None = None

@@ -14,6 +14,7 @@ from verify.schema.datasets import DatasetRecord, GeometryRecord
 from verify.schema.proofs import CheckedProof
 from verify.schema.runs import JudgedRun, RunRecord
 from verify.schema.theory import CaseRecord, TailEcho, Theory
+from verify.schema.training import LongRunRecord
 from verify.schema.verdicts import Verdict
 
 SCHEMA = 1
@@ -25,6 +26,8 @@ class DeriveResult(Theory, frozen=True, kw_only=True, tag_field="kind", tag="der
     cases: list[CaseRecord]
     command: str | None
     versions: dict[str, str]
+    long_run: LongRunRecord | None = None
+    """Of the optimizer, if one was given."""
 
 
 class CheckResult(Theory, frozen=True, kw_only=True, tag_field="kind", tag="check"):

@@ -14,6 +14,16 @@ class ClockRecord(Record, frozen=True):
     power: Real
 
 
+class LongRunRecord(Record, frozen=True):
+    """What a rule becomes, as derived from its formula."""
+
+    kind: str
+    """flow, mirror, preconditioned, normalized, set-length, resting, path, newton or unknown."""
+    becomes: str
+    """In words. If it is unknown, the reason."""
+    law: str
+
+
 class ModelRecord(Record, frozen=True):
     name: str | None
     formula: str | None
@@ -59,6 +69,7 @@ class TrainingRecord(Record, frozen=True):
     """The update rule's; None for a Python function."""
     model: ModelRecord | None = None
     """None for a linear model."""
+    long_run: LongRunRecord | None = None
 
     @property
     def is_general(self) -> bool:

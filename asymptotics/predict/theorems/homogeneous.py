@@ -16,7 +16,7 @@ from asymptotics.numerics.precision import ball, ball_length
 from asymptotics.predict import hypotheses as h
 from asymptotics.predict.claim import GAP, Claim, Clause, Kind, Origin, compare, number
 from asymptotics.predict.hypotheses import Samples
-from asymptotics.predict.laws import ETA, SLOPE, C, G, Law, T
+from asymptotics.predict.laws import SLOPE, C, G, Law, flow_time
 from asymptotics.predict.limits import predictor_of
 from asymptotics.predict.references.stationary.point import KKTPoint, PointKind
 from asymptotics.predict.sample import OBSERVABLES, OF_A_MODEL, Side
@@ -88,7 +88,7 @@ class ModelLoss(ModelLaw):
         power = sympy.Rational(2 - 2 / point.degree)
         gain = ball(point.degree**2) * point.gamma ** ball(2 / point.degree)
         given = {C: gain * ball(setting.dataset.divisor)}
-        law = Law(1 / (C * ETA * T * G**power * SLOPE**2), setting, given)
+        law = Law(1 / (C * flow_time(setting) * G**power * SLOPE**2), setting, given)
         return [equivalent(OBSERVABLES["loss"], law)]
 
 

@@ -4,19 +4,22 @@ They get no finding of their own, since their ratios settle too slowly or fall o
 say what to expect of a user's claim, and give the run's prediction.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 
+import numpy as np
 import sympy
 
-from asymptotics.numerics.precision import ball, ball_length
+from asymptotics.numerics.precision import ball_length
 from asymptotics.predict import hypotheses as h
 from asymptotics.predict.claim import GAP, Claim, Clause, Kind, Origin, compare, number
 from asymptotics.predict.hypotheses import Samples
-from asymptotics.predict.laws import MARGIN_SCALE, C, G, Law, T
+from asymptotics.predict.laws import MARGIN_SCALE, G, Law, T
 from asymptotics.predict.limits import limit_angle
 from asymptotics.predict.off_span import off_span_of
 from asymptotics.predict.offsets import OffsetRole, offset_role
+from asymptotics.predict.references.stationary.point import as_fraction
 from asymptotics.predict.sample import OBSERVABLES
 from asymptotics.predict.setting import Setting
 from asymptotics.predict.step_bounds import ExplicitBound
@@ -28,6 +31,9 @@ from asymptotics.predict.theorems.theorem_6 import FixedStepsLimit
 from asymptotics.problem.norms import L2
 
 ANGLE = OBSERVABLES["angle"]
+SEEN_FROM, STEADY = 6, 0.1
+"""A transient is seen if its ratio to its law changes by less than the second, between two times
+past this log t."""
 
 
 class KnownOrder(Theorem):
@@ -66,14 +72,44 @@ class TransientsOnly(KnownOrder):
     def clauses(self, setting: Setting, samples: Samples) -> Sequence[Clause]:
         if not off_span_of(setting, samples).is_proved_zero:
             return ()
+        if setting.tail.ends_exponential:
+            return _powers_of_t(setting, samples)
         # The exponents are cut by 1%, which covers the factors in front. f(θg) − f(g) ≥ g f′ log θ.
         theta, share = setting.geometry.theta, sympy.Rational(99, 100)
         rate = T ** -(share * sympy.Rational(f"{setting.geometry.slowest:.3g}"))
-        given = {C: ball(theta - 1).log1p()} if theta else {}
-        rate += sympy.exp(-share * C / MARGIN_SCALE) if theta else 0
-        return [
-            compare(left, Kind.BIG_O, Law(rate, setting, given).side()) for left in (GAP, ANGLE)
-        ]
+        if theta:
+            rate += sympy.exp(
+                -share * sympy.Rational(f"{math.log1p(theta - 1):.3g}") / MARGIN_SCALE
+            )
+        return [compare(left, Kind.BIG_O, Law(rate, setting).side()) for left in (GAP, ANGLE)]
+
+
+def _powers_of_t(setting: Setting, samples: Samples) -> list[Clause]:
+    """Under an exponential tail, w − g·ŵ moves across ŵ like t^(−λ), for the least eigenvalue λ of
+    Σ αₙxₙxₙᵀ in those directions, and is pushed like t^(1−θ) by the nearest other row. The slower
+    sets the rate, times log t if they tie. It is the true order if the run has some of it."""
+    geometry = setting.geometry
+    rows = geometry.dataset.matrix.take(np.array(geometry.supports)).written_out()
+    gamma, shares = float(geometry.gamma()), setting.dual_shares[list(geometry.supports)]
+    values = np.linalg.svd(
+        np.sqrt(shares)[:, None] * (rows - shares @ rows) / gamma, compute_uv=False
+    )
+    powers = [float(x) ** 2 for x in values[: geometry.dual_span.rank - 1][-1:]]
+    powers += [float(geometry.theta - 1)] if geometry.theta else []
+    powers += [1.0] if setting.problem.objective.is_coupled else []
+    if not (powers := sorted(powers)):
+        return []
+    is_tied = len(powers) > 1 and powers[1] - powers[0] < 1e-9
+    power = sympy.Symbol("b", positive=True)
+    rate = T**-power * (1 if is_tied else 1 / G)
+    law, clauses = Law(rate, setting, exponents={power: as_fraction(powers[0])}), []
+    for left in (GAP, ANGLE):
+        seen = [x for x in samples if x.log_t > SEEN_FROM and left.of(x).rel_accuracy_bits() > 10]
+        early = [x for x in seen if x.log_t < seen[-1].log_t / 1.5][-1:]
+        changes = (left.of(x) / law.at(x) * law.at(seen[-1]) / left.of(seen[-1]) for x in early)
+        is_seen = any(abs(change - 1) < STEADY for change in changes)
+        clauses.append(compare(left, Kind.THETA if is_seen else Kind.BIG_O, law.side()))
+    return clauses
 
 
 class OrderOfBound(KnownOrder):

@@ -80,11 +80,15 @@ def _of_the_rule(rule: "Rule", problem: Problem, overlapping: bool) -> dict[str,
         causes["its step grows"] = power > 1
         causes["it has too many weights to solve for"] = problem.model.size > MOST_AT_REST
         return causes
-    causes["its memory does not come to rest like 1/t, as its step varies"] = rule.reduction.has_resting_memory and power != 1
+    causes["its memory does not come to rest like 1/t, as its step varies"] = (
+        rule.reduction.has_resting_memory and power != 1
+    )
     is_quiet = is_filter and not (rule.points_per_step or rule.adaptive_eps)
     causes["some rows cannot be separated"] = overlapping and not is_quiet
     is_read = isinstance(declared, MirrorFlow) and not declared.link
-    causes["this objective's steps keep no preconditioner"] = is_read and not problem.objective.is_built_in
+    causes["this objective's steps keep no preconditioner"] = (
+        is_read and not problem.objective.is_built_in
+    )
     needs = rule.reduction.needs_exponential_tail
     if isinstance(declared, MirrorFlow) and (link := declared.link):
         needs = needs or not link.is_power

@@ -34,7 +34,7 @@ RATES = {
     "limit_gap": "gap to the limit",
     "limit_angle": "angle to the limit",
 }
-NORM_NAMES = {"l2": "Euclidean", "linf": "max-norm"}
+NORM_NAMES = {"l2": "Euclidean", "linf": "max-norm", "limit": "preconditioner's"}
 _TESTS = {
     **dict.fromkeys(("equivalence", "limit"), ratios.draw_limits),
     **dict.fromkeys(("O", "o", "Theta", "Omega"), ratios.draw_orders),
@@ -62,6 +62,9 @@ def _draw(run: RunRecord, figure: "Figure") -> None:
     curves, model, limit = clause_curves(run), run.training.model, run.limit
     drawers: list[Callable[[Axes, RunRecord], None]]
     measured = {name: getattr(run.trajectory, name) for name in ("margin_gap", "angle")}
+    if limit and limit.gamma and not model:
+        measured |= {"limit_gap": limit.limit_gap} if run.training.own_norm else {}
+        measured |= {"limit_angle": limit.limit_angle} if any(limit.limit_angle) else {}
     drawers = [partial(_rates, measured, curves) if run.data.supports else _convergence]
     if limit and limit.gamma and run.training.is_general:
         measured = {"limit_gap": limit.limit_gap, "limit_angle": limit.limit_angle}

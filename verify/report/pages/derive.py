@@ -16,7 +16,7 @@ from verify.report.blocks import (
     Table,
     joined,
 )
-from verify.report.sections import theory
+from verify.report.sections import optimizers, theory
 from verify.report.sections.glossary import Glossary, glossary
 from verify.report.sections.origin import provenance
 from verify.report.typeset import prose
@@ -56,7 +56,11 @@ _PUBLISHED = "proved in the paper, as restated"
 
 
 def summary(document: DeriveResult) -> list[Block]:
-    blocks: list[Block] = [Heading(theory.subject(document), 3), *theory.answer(document)]
+    blocks: list[Block] = [Heading(theory.subject(document), 3), *_of_the_rule(document)]
+    if document.long_run:
+        blocks += [*theory.provisos(document), *theory.rates(document)]
+        return [*blocks, *_glossary(document).in_brief(blocks)]
+    blocks += theory.answer(document)
     blocks += theory.rates(document)
     if document.cases:
         blocks += [Heading("Cases", 4), Bullets(list(map(_in_brief, document.cases)))]
@@ -70,7 +74,8 @@ def summary(document: DeriveResult) -> list[Block]:
 
 
 def report(document: DeriveResult) -> list[Block]:
-    blocks: list[Block] = [Heading(theory.subject(document), 1), *theory.answer(document)]
+    blocks: list[Block] = [Heading(theory.subject(document), 1), *_of_the_rule(document)]
+    blocks += theory.answer(document)
     for case in document.cases:
         blocks += [_case_title(case), *theory.answer(case), *theory.details(case, 3)]
     blocks += [*([] if document.cases else theory.details(document)), Paragraph(theory.RESTATED)]
@@ -104,6 +109,13 @@ def latex_table(document: DeriveResult) -> list[Block]:
     cases = ([_case_title(case), *_steps(case)] for case in document.cases)
     blocks = [block for case in cases for block in case] or _steps(document)
     return [*blocks, *_glossary(document).paragraph(blocks)]
+
+
+def _of_the_rule(document: DeriveResult) -> list[Block]:
+    if (found := document.long_run) is None:
+        return []
+    has_law = found.law and document.tail.kind == "super-polynomial"
+    return [Paragraph(optimizers.becomes(found) + (f" It {found.law}." if has_law else ""))]
 
 
 def _in_brief(case: CaseRecord) -> Inline:

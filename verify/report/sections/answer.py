@@ -21,7 +21,9 @@ def of_run(run: JudgedRun) -> list[Block]:
 def the_rest(run: JudgedRun) -> list[Block]:
     """For a summary, which has no table of claims."""
     told = ["max-margin"] if _confirmed(run, "max-margin") else []
-    told += (["margin-law"] if run.leading_law else []) + (["minimiser"] if _converges(run) else [])
+    told += (["margin-law"] if run.leading_law else []) + (
+        ["minimiser"] if _converges(run) or (run.limit and run.limit.w) else []
+    )
     return claims.also_confirmed(run, told)
 
 
@@ -43,7 +45,8 @@ def _limit(run: JudgedRun) -> Inline:
     training = run.training
     who = claims.capitalized(optimizers.in_words(training.optimizer))
     if _converges(run):
-        return f"{who} converges to the weights of least loss. "
+        penalised = run.limit and run.limit.w
+        return f"{who} converges to the weights of least {'penalised ' if penalised else ''}loss. "
     if not (claim := _confirmed(run, "max-margin")):
         if (observed := claims.find(run, "measurement")) and training.model:
             return f"{claims.capitalized(observed.reason)}. "
@@ -52,9 +55,19 @@ def _limit(run: JudgedRun) -> Inline:
     which = "the max margin" + (
         f" in the {norm} norm" if norm != "l2" or norm != training.norm else ""
     )
+    if norm == "limit":
+        which = "the max margin in the norm of its preconditioner"
     which += "" if run.data.separable else " of the rows that can be separated"
+    if run.limit and run.limit.w and claims.misses_max_margin(claim):
+        return [
+            f"{who} converges to w* = {vector(run.limit.w)}, short of {which}: ",
+            claims.statement(claim),
+            ". ",
+        ]
     if claims.misses_max_margin(claim):
         return [f"{who} does not reach {which}: ", claims.statement(claim), ". ", _direction(run)]
+    if run.limit and run.limit.w:
+        return f"{who} converges to {vector(run.limit.w)}, whose margin gap is 0. "
     value = "" if training.own_norm else f", {short(training.gamma_in_norm or run.data.gamma)}"
     return f"{who} reaches {which}{value}. "
 

@@ -79,9 +79,22 @@ def rate(run: JudgedRun, limit: LimitRecord) -> Inline:
     return [falls, ": the exponent is predicted from the limit, and the run fixes the constant. "]
 
 
+def _in_own_norm(limit: LimitRecord) -> list[Block]:
+    rows: list[list[Inline]] = [["the max margin, γ", short(limit.gamma, 12)]]
+    rows += [["κ", short(limit.kappa, 10)]] if limit.kappa else []
+    rows.append([counted(limit.supports or 0, "support"), f"rows {_listed(limit.support_rows)}"])
+    rows.append(["their weights, p", vector(limit.dual)])
+    rows += [["its direction", vector(limit.direction["w"])]] if limit.direction else []
+    if (b := limit.preconditioner) and isinstance(b[0], str):
+        rows.append(["the preconditioner's diagonal", vector(b)])
+    return [Heading("The limit", 3), Table(["In the optimizer's own norm", "Value"], rows)]
+
+
 def details(run: RunRecord) -> list[Block]:
     if (limit := run.limit) is None or limit.gamma is None:
         return []
+    if not run.training.model:
+        return _in_own_norm(limit)
     exponent = f"{short(limit.gap_exponent)}, under an exponential tail"
     rows: list[list[Inline]] = [
         ["kind of point", limit.kind + ("" if limit.is_near else "; the run is not yet near it")],

@@ -10,7 +10,7 @@ from verify.report.axes import short
 from verify.report.blocks import Block, Code, Heading, Inline, Paragraph, Table
 from verify.report.sections.models import MODEL_NAMES
 from verify.schema.runs import JudgedRun, RunRecord
-from verify.schema.training import TrainingRecord
+from verify.schema.training import LongRunRecord, TrainingRecord
 
 _SPREAD = {"margin_gap": "margin gap", "angle": "angle", "norm": "‖w‖", **MODEL_NAMES}
 _FORMULA_NAMES: Inline = [
@@ -20,9 +20,17 @@ _FORMULA_NAMES: Inline = [
 
 
 def in_words(optimizer: str) -> str:
+    if optimizer == "custom":
+        return "your rule"
     return next(
         (entry.title for entry in RULES if entry.name == optimizer), f"the rule {optimizer}"
     )
+
+
+def becomes(found: LongRunRecord) -> str:
+    if found.kind == "unknown":
+        return f"No law is known for this optimizer, as {found.becomes}."
+    return f"In the long run the optimizer becomes {found.becomes}."
 
 
 def formula(training: TrainingRecord) -> list[Block]:
@@ -41,6 +49,8 @@ def measured_in(training: TrainingRecord) -> str:
 
 def remarks(run: RunRecord) -> list[str]:
     training, lines = run.training, []
+    if (found := training.long_run) and _is_news(training, found):
+        lines.append(becomes(found))
     if training.gamma_in_norm:
         low, high = training.gamma_bounds or (None, None)
         width = (
@@ -54,16 +64,17 @@ def remarks(run: RunRecord) -> list[str]:
             "The angle and the rest of the geometry are Euclidean."
         )
     is_judged = isinstance(run, JudgedRun) and run.claims and not training.is_general
+    has_link = found is not None and found.kind == "mirror"
     if (own := training.own_norm) and is_judged:
         lines.append(
             f"The margin gap is in the {training.norm} norm. The optimizer's laws are of "
-            f"{own}_gap, the gap in its own norm."
+            f"{'limit' if has_link else own}_gap, the gap in its own norm."
         )
     if training.optimizer == "path":
         factor = " times the points' total weight" if run.data.mean else ""
         lines.append(f"The weights minimise L + ‖w‖²/(2t), so t is scikit-learn's C{factor}.")
         lines.append("If the loss is not convex, they are the local minimum followed from t = 0.")
-    if clock := training.clock:
+    if (clock := training.clock) and not (found and _is_news(training, found)):
         power = "" if clock.power == "1" else f"^{short(clock.power)}"
         time = f"{short(clock.pace)}·t{power}"
         lines.append(f"In the long run t steps go as far as gradient flow does in the time {time}.")
@@ -79,6 +90,12 @@ def remarks(run: RunRecord) -> list[str]:
             f"The step is not below 2/β. The loss {rose if run.last_rise else 'never rose'}."
         )
     return lines
+
+
+def _is_news(training: TrainingRecord, found: LongRunRecord) -> bool:
+    """Whether the name of the rule leaves it unsaid."""
+    is_own = training.optimizer == "custom" and found.kind != "unknown"
+    return is_own or found.kind in ("preconditioned", "resting")
 
 
 def unit_of_time(run: RunRecord) -> str:

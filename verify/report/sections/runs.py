@@ -17,7 +17,7 @@ _NAMES = {"margin_gap": "margin gap", "angle": "angle", "norm": "‖w‖"}
 def method(run: RunRecord | ItemRun) -> str:
     training = run.training
     parts = [optimizers.in_words(training.optimizer)]
-    if (norm := training.own_norm or training.norm) != "l2":
+    if (norm := training.own_norm or training.norm) not in ("l2", "limit"):
         parts.append(f"in the {norm} norm")
     if training.step:
         factor = f" times {training.schedule}" if training.schedule else ""
@@ -43,6 +43,12 @@ def ending(run: RunRecord | ItemRun) -> str:
     gap, angle = (_value(final, name) for name in ("margin_gap", "angle"))
     late = "Out of time; a longer --timeout would go further. " if run.timed_out else failed
     measured = [f"margin gap {gap}", f"angle {angle}"] if final.margin_gap is not None else []
+    own = getattr(run, "limit", None) if not run.training.model else None
+    if own and own.limit_angle and own.limit_angle[-1] and measured:
+        measured[-1:] = [
+            f"angle {angle} to ŵ",
+            f"angle {short(own.limit_angle[-1])} to its own limit",
+        ]
     measured += [f"{label} {_value(final, name)}" for name, label in _of_overlap(final).items()]
     if final.norm is None or (run.training.is_general and final.normalized_margin):
         values = ((label, getattr(final, key)) for key, label in models.MODEL_NAMES.items())

@@ -69,6 +69,8 @@ DIVIDERS = (_power("-3/2"), _power("-3/4"), _power("-1/2", 1), _power("-1/8"), O
 
 def reference_rates(setting: Setting, observable: str) -> list[ReferenceRate]:
     """The orders that this run's gap or angle may have. Only the measurement says which it has."""
+    if setting.rule.has_flow_time and not setting.rule.follows_flow:
+        return [CONSTANT, _in_span(setting), _power_of_g(setting, 1)]
     if not setting.rule.follows_flow:
         return [*POWERS_OF_T, OVER_LOG_T, CONSTANT]
     power = 2 if observable == "margin_gap" else 1

@@ -90,7 +90,7 @@ def read_entries(
             else {"model": options.get("model") and model}
         )
         plan = read_plan(subject, {**options, "norm": options.get("norm") or "l2", **chosen})
-        method = optimizer if isinstance(optimizer, str) else plan.rule.name
+        method = optimizer if isinstance(optimizer, str) else _label(optimizer, optimizers)
         name = model if isinstance(model, str) else f"model {models.index(model) + 1}"
         parts = [_name(plan.tail)] if len(subjects) > 1 or len(models) == 1 else []
         parts += [x for x, among in ((name, models), (method, optimizers)) if len(among) > 1]
@@ -104,6 +104,16 @@ def read_entries(
     for entry in entries.values():
         check_start(entry.plan, dataset)
     return [replace(x, plan=x.plan.on(dataset)) for x in entries.values()], dataset
+
+
+def _label(optimizer: Any, optimizers: list[Any]) -> str:
+    """A function's own name, with its place in the list if others have that too."""
+
+    def name(each: Any) -> str:
+        return each if isinstance(each, str) else getattr(each, "__name__", rule_of(each).name)
+
+    is_shared = list(map(name, optimizers)).count(own := name(optimizer)) > 1
+    return f"{own} {optimizers.index(optimizer) + 1}" if is_shared else own
 
 
 def _for_model(model: Any, options: Mapping[str, Any]) -> dict[str, Any]:
@@ -244,7 +254,7 @@ def _bounds_wanted(runs: Mapping[int, EntryRun], pairs: list[PairRecord]) -> dic
         undecided = [p.entries for p in pairs if p.observable == name and p.outcome in UNDECIDED]
         for j, k in [*undecided, *(pair[::-1] for pair in undecided)]:
             plan, ours, theirs = runs[j].outcome.spec.plan, runs[j].rates[name], runs[k].rates[name]
-            if not plan.rule.follows_flow or plan.horizon or runs[j].outcome.timed_out:
+            if not plan.rule.has_flow_time or plan.horizon or runs[j].outcome.timed_out:
                 continue
             for reference in [theirs.reference, *([] if ours.reference else ours.candidates)]:
                 if reference and ours.position(reference).wants_time:

@@ -60,9 +60,8 @@ class GridPoint:
 def read_design(subject: Subject, options: SweepOptions) -> tuple[list[GridPoint], list[Draw]]:
     refuse_unknown(options, SweepOptions)
     given: Any = DEFAULTS | {name: value for name, value in options.items() if value is not None}
-    for name, noun in (("optimizer", "an optimizer"), ("model", "a model")):
-        if not isinstance(given.get(name, ""), str):
-            raise InputError(f"a sweep takes {noun} as text, so that its jobs can be told apart")
+    if not isinstance(given.get("model", ""), str):
+        raise InputError("a sweep takes a model as text, so that its jobs can be told apart")
     if not isinstance(given.get("start", ""), str | os.PathLike):
         raise InputError("a sweep takes its start from a file, so that its command can name it")
     seeds, scales = whole("seeds", given.get("seeds", 1), 1, MOST_SEEDS), init_scales(given)

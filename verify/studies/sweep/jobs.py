@@ -5,6 +5,7 @@ that decides its result, this program's source included, so a stale line is neve
 """
 
 import hashlib
+import inspect
 import json
 import os
 import re
@@ -14,7 +15,9 @@ from dataclasses import dataclass
 from decimal import Decimal
 from functools import cache, partial
 from pathlib import Path
+from typing import Any
 
+import cloudpickle
 import msgspec
 
 from asymptotics.errors import InputError
@@ -57,7 +60,7 @@ class Job:
         """With what was derived of the formula: that may be less if time ran out."""
         tail, derivation = self.plan.tail, self.plan.derivation
         facts = sorted((name, fact.holds) for name, fact in derivation.facts.items())
-        options = json.dumps(self.plan.options, sort_keys=True, default=str)
+        options = json.dumps(self.plan.options, sort_keys=True, default=_text)
         start = {k: x.tolist() for k, x in self.plan.training.architecture.start.items()} or ""
         identity = f"{_program()}{tail!r}{derivation.kind}{facts}{options}{self.data}{start}"
         return hashlib.sha256(identity.encode()).hexdigest()
@@ -111,6 +114,24 @@ def _is_entry(line: bytes) -> bool:
     """Whether it begins as `Journal.add` writes one. It may be torn anywhere."""
     opening = line[: len(_BLANK_ENTRY)].rstrip(b"\0")
     return bool(_ENTRY.fullmatch(opening + _BLANK_ENTRY[len(opening) :]))
+
+
+def _text(option: object) -> str:
+    """A function is told by its code and the values that it refers to, as it is sent to a
+    worker."""
+    is_rule = callable(option) or hasattr(option, "param_groups")
+    return (
+        hashlib.sha256(cloudpickle.dumps(option)).hexdigest() + _source(option)
+        if is_rule
+        else str(option)
+    )
+
+
+def _source(function: Any) -> str:
+    """One that can be imported is pickled by its name alone."""
+    with suppress(OSError, TypeError):
+        return inspect.getsource(inspect.getmodule(function) or function)
+    return ""
 
 
 @cache

@@ -107,7 +107,7 @@ class KKTPoint:
         groups = zip(np.split(values, ends), np.split(vectors, ends), strict=True)
         return [
             Mode(
-                _exact(float(a.mean()), error),
+                as_fraction(float(a.mean()), error),
                 v,
                 float(np.linalg.norm(self.problem.ties.projected(v))) > 0.5,
             )
@@ -223,7 +223,7 @@ class KKTPoint:
         return kappa.mid() if kappa > self.zero.sqrt() else arb(0)
 
 
-def _exact(value: float, error: float) -> Fraction:
+def as_fraction(value: float, error: float = 0) -> Fraction:
     simple = Fraction(value).limit_denominator(SIMPLE if error else LARGEST_DENOMINATOR)
     return (
         simple if abs(simple - value) < SAME + error and simple != 1 else Fraction(f"{value:.12f}")

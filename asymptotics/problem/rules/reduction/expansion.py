@@ -267,7 +267,10 @@ class Expansion:
         return _taylor(slopes, small)
 
     def _note(self, value: Terms) -> None:
-        """From which δ its first term leads, if every symbol is of order one."""
+        """From which δ its first term leads, if every symbol is of order one. Beside w or a memory
+        that stays large, that says nothing."""
+        if not value.terms or (value.order == 0 and value.lead.free_symbols - {entries.ETA}):
+            return
 
         def size(coefficient: sp.Expr) -> arb:
             plain = coefficient.replace(

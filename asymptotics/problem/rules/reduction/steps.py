@@ -116,7 +116,9 @@ class SteadyStep:
             long_run, schedule, memory.rule.settles_from, self._expansion.log_below, needs
         )
         squares = (x for x, own in memory.values.items() if own.order == 2)
-        return replace(found, squares=next(squares, found.squares), has_resting_memory=bool(memory.resting))
+        return replace(
+            found, squares=next(squares, found.squares), has_resting_memory=bool(memory.resting)
+        )
 
     def _factor(self) -> sp.Expr:
         """That on the step which the parts that vary with t make, if they do nothing else."""
@@ -232,12 +234,19 @@ class SteadyStep:
         known = {self._memory.symbols[x]: x for x in self._memory.resting} | self._expansion.arrays
         if not gain.free_symbols <= known.keys() or gain.has(Total, Polar):
             raise NoLaw(_NO_KIND)
-        arrays = {x: self._expansion.arrays[x].detail.array for x in gain.free_symbols & self._expansion.arrays.keys()}
-        values = sp.lambdify([*gain.free_symbols], gain)(*(arrays.get(x, 1.0) for x in gain.free_symbols))
+        arrays = {
+            x: self._expansion.arrays[x].detail.array
+            for x in gain.free_symbols & self._expansion.arrays.keys()
+        }
+        values = sp.lambdify([*gain.free_symbols], gain)(
+            *(arrays.get(x, 1.0) for x in gain.free_symbols)
+        )
         if direction != GRAD:
             matrix = self._expansion.arrays[direction.args[0]]
             values = np.linalg.eigvalsh(matrix.detail.array)
-        if not np.min(values) > 0 or any(not self._memory.symbols[x].is_positive for x in self._memory.resting):
+        if not np.min(values) > 0 or any(
+            not self._memory.symbols[x].is_positive for x in self._memory.resting
+        ):
             raise NoLaw("its preconditioner is not positive")
         if direction != GRAD:
             return MirrorFlow(self._averages(gain), preconditioner=matrix, is_matrix=True)
