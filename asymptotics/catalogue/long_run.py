@@ -1,16 +1,16 @@
 """What an update rule becomes in the long run. A theorem tests this, never a rule's name."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass, field
 from enum import Enum
 from fractions import Fraction
-from typing import NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
-import sympy
+if TYPE_CHECKING:
+    import sympy
 
-from asymptotics.formula.arrays.graph import Node
-
-SIZE = sympy.Symbol("z", positive=True)
-"""That of one entry, in a formula that is odd in it."""
+    from asymptotics.formula.arrays.graph import Node
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ class Flow:
     """ρ, if the gradient G is taken at w + ρ·G/‖G‖."""
 
 
-class Link(NamedTuple):
+class OddLink(NamedTuple):
     """An odd function that is equivalent to `coefficient`·z^`power`."""
 
     formula: sympy.Expr
@@ -73,7 +73,7 @@ class MirrorFlow:
     with a `preconditioner`. That is a graph in constants and in memory that comes to rest."""
 
     averages: Averages
-    link: Link | None = None
+    link: OddLink | None = None
     preconditioner: Node | None = None
     is_matrix: bool = False
 

@@ -10,12 +10,13 @@ from fractions import Fraction
 import numpy as np
 import sympy as sp
 
-from asymptotics.catalogue.long_run import SIZE, Link
+from asymptotics.catalogue.long_run import OddLink
 from asymptotics.formula.arrays import functions, graph
 from asymptotics.formula.arrays.graph import Node, entrywise, variable
 from asymptotics.formula.arrays.symbolic import from_sympy
 from asymptotics.numerics.precision import Array, Floats
 from asymptotics.problem.models import Model
+from asymptotics.problem.rules.reduction.entries import SIZE
 
 LEAST = Fraction(1, 10**60)
 """Of an entry of z, over their sum, for the link to have a finite slope."""
@@ -24,7 +25,7 @@ LEAST = Fraction(1, 10**60)
 class Linked(Model):
     """With no link, w is `preconditioner` times z."""
 
-    def __init__(self, model: Model, link: Link | None, preconditioner: Floats | None) -> None:
+    def __init__(self, model: Model, link: OddLink | None, preconditioner: Floats | None) -> None:
         z, s = variable("z", (model.size,)), variable("s")
         self._link, self._preconditioner = link, preconditioner
         vars(self).update(vars(model), _graphs={}, _interpreters={}, _predictor=self._linked(z, s))

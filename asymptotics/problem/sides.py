@@ -16,7 +16,7 @@ from asymptotics.problem.pieces import HELD, PieceRows
 from asymptotics.problem.training import Problem
 
 
-class Sides:
+class KinkSides:
     def __init__(self, problem: Problem, rows: ModelRows, slopes: Floats) -> None:
         self.problem, self.rows, self.slopes = problem, rows, slopes
         self._count = count = problem.model_switches
@@ -34,7 +34,7 @@ class Sides:
     @classmethod
     def at(
         cls, problem: Problem, rows: ModelRows, theta: Array, known: Floats, size: Any = 1
-    ) -> "Sides":
+    ) -> "KinkSides":
         """With the slopes that are not nan. A switch's side depends on those before it, so the
         others are found layer by layer. On a kink a loss takes its right, and a model its left."""
         sides, is_new = cls(problem, rows, np.nan_to_num(known)), np.isnan(known)
@@ -46,8 +46,8 @@ class Sides:
             sides = sides.with_slopes(slopes)
         return sides
 
-    def with_slopes(self, slopes: Floats) -> "Sides":
-        return Sides(self.problem, self.rows, slopes)
+    def with_slopes(self, slopes: Floats) -> "KinkSides":
+        return KinkSides(self.problem, self.rows, slopes)
 
     def switches(self, thetas: Array, size: Any = 1) -> Array:
         """With θ in units of `size`, which only a homogeneous model allows."""

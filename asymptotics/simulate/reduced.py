@@ -13,11 +13,12 @@ import numpy as np
 import sympy as sp
 from flint import arb
 
-from asymptotics.catalogue.long_run import SIZE, Resting
+from asymptotics.catalogue.long_run import Resting
 from asymptotics.errors import DivergenceError, InputError, SolverFailure
 from asymptotics.numerics.arithmetic import FLOAT64, floats
 from asymptotics.numerics.precision import Floats
 from asymptotics.problem.gradient import Evaluator
+from asymptotics.problem.rules.reduction.entries import SIZE
 from asymptotics.problem.rules.rule import Rule
 from asymptotics.problem.training import MOST_STEPS, Checkpoint, Horizon, Problem
 from asymptotics.simulate.collocation.reduced import AtRest, ReducedFlow

@@ -121,6 +121,9 @@ FACTORS: dict[str, Values] = {
     "momentum": _values("momentum", "0", "0.5"),
     "betas": _values("betas", "0.5,0.9"),
     "eps": _values("eps", "0", "0.1"),
+    "alpha": _values("alpha", "0.5"),
+    "weight_decay": _values("weight_decay", "0.1"),
+    "radius": _values("radius", "0.3"),
     "batch": {
         **_values("batch", 1),
         "cyclic": {"batch": 1, "order": "cyclic"},

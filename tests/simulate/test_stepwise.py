@@ -4,15 +4,13 @@ import math
 from decimal import Decimal
 from fractions import Fraction
 from functools import cache
-from itertools import count
+from itertools import count, product
 
 import mpmath
 import numba
 import numpy as np
 import pytest
 
-from asymptotics.catalogue.long_run import StepForm
-from asymptotics.catalogue.rules import RULES
 from asymptotics.data.dataset import Dataset
 from asymptotics.errors import InputError
 from asymptotics.numerics.arithmetic import FLOAT64
@@ -34,11 +32,8 @@ ROWS = [["0.3", "0.1", "0"], ["0.05", "0.45", "0"], ["0.4", "0.35", "0.2"], ["0.
 DATA = Dataset.from_rows(ROWS, start=["1", "-2", "0.5"])
 NAMED = {norm.name: norm for norm in NORMS}
 CASES = [
-    (entry.name, norm)
-    for entry in RULES
-    if isinstance(entry.long_run, StepForm)
-    for norm in entry.norms
-    if norm != "spectral"
+    *product(("ngd", "steepest", "steepest-normalized"), ("l2", "l1", "linf")),
+    *product(("ngd-unit", "ngd-constant", "momentum"), ["l2"]),
 ]
 """The other rules, and the spectral norm, are in `test_optimizers.py`."""
 LOSSES = {

@@ -4,8 +4,6 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
-import numpy as np
-
 from asymptotics.catalogue.long_run import Resting
 from asymptotics.errors import SolverFailure
 from asymptotics.formula.arrays.graph import FixedArray
@@ -58,10 +56,7 @@ class Trajectory:
             limit = penalised_limit(setting.problem, resting.penalty_slope, samples[-1].theta)
             return replace(setting, penalised=limit), samples
         if self._checkpoints and (b := self._checkpoints[-1].preconditioner) is not None:
-            largest = np.abs(b[setting.dataset.matrix.used]).max()
-            if (
-                norm := PreconditionedNorm(FixedArray(b / 2 ** np.round(np.log2(largest))))
-            ) != setting.preconditioner:
+            if (norm := PreconditionedNorm(FixedArray(b))) != setting.preconditioner:
                 setting = replace(setting, preconditioner=norm)
                 return setting, [observe(each, setting) for each in self._checkpoints]
         return setting, samples

@@ -7,7 +7,6 @@ import numpy as np
 import sympy
 
 from asymptotics.catalogue.long_run import (
-    SIZE,
     Divisor,
     Flow,
     LongRun,
@@ -23,6 +22,7 @@ from asymptotics.numerics.precision import ball_length, decimal, precision
 from asymptotics.predict.sample import OF_A_MODEL, Sample
 from asymptotics.predict.setting import Setting
 from asymptotics.problem.norms import power_norm
+from asymptotics.problem.rules.reduction.entries import SIZE
 from asymptotics.problem.rules.rule import Rule
 from asymptotics.problem.training import Problem
 from verify.run.model_records import if_known
@@ -114,7 +114,7 @@ def own_limit_record(
     """Of a linear model, if that is not ŵ. A preconditioner that was read leaves fewer digits."""
     if (resting := setting.penalised) is not None:
         return LimitRecord("1", "global", w=[decimal(x, 19) for x in resting.w])
-    if not (
+    if setting.overlap or not (
         samples
         and samples[-1].to_limit
         and isinstance(setting.rule.long_run, MirrorFlow | SetLength | StepForm)

@@ -49,7 +49,7 @@ class LimitRecord(Record, frozen=True, omit_defaults=False):
     better_neuron: dict[str, Real] = field(default_factory=dict)
     """If one would raise the margin: its entries, as those of a neuron of this model."""
     preconditioner: list[Any] | None = None
-    """Of a rule that has one: B or its diagonal, times a power of 2."""
+    """Of a rule that has one: B, or its diagonal."""
     w: list[Real] | None = None
     """If w converges, its limit."""
     is_near: bool = False

@@ -4,7 +4,6 @@ import numpy as np
 import sympy as sp
 from flint import arb
 
-from asymptotics.catalogue.long_run import SIZE
 from asymptotics.formula.evaluate import compile_expr
 from asymptotics.numerics.arithmetic import Balls, floats, length
 from asymptotics.numerics.deadline import check_time
@@ -12,6 +11,7 @@ from asymptotics.numerics.precision import Array, balls, midpoints, precision
 from asymptotics.predict.references import Reference
 from asymptotics.problem.gradient import Evaluator
 from asymptotics.problem.objectives import ALL
+from asymptotics.problem.rules.reduction.entries import SIZE
 from asymptotics.problem.training import Problem
 
 BITS, MOST_STEPS = 192, 60

@@ -19,7 +19,7 @@ import numpy as np
 import sympy
 from flint import arb
 
-from asymptotics.catalogue.long_run import SIZE, Link, MirrorFlow
+from asymptotics.catalogue.long_run import MirrorFlow, OddLink
 from asymptotics.formula.evaluate import compile_expr
 from asymptotics.numerics.arithmetic import Balls, floats
 from asymptotics.numerics.precision import ball, ball_length, balls, decimal, plus_minus
@@ -36,9 +36,10 @@ from asymptotics.predict.small import Decay, SmallParameter, f_at
 from asymptotics.predict.symbolic.result import GAMMA
 from asymptotics.predict.theorem import Theorem
 from asymptotics.problem.norms import L2
+from asymptotics.problem.rules.reduction.entries import SIZE
 
 
-def _link(setting: Setting) -> Link | None:
+def _link(setting: Setting) -> OddLink | None:
     flow = setting.rule.long_run
     return flow.link if isinstance(flow, MirrorFlow) else None
 

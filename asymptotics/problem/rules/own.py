@@ -59,6 +59,8 @@ class StepState:
     memory: dict[str, Any]
     """The rule's own, kept from step to step."""
     random: np.random.Generator
+    gradient_at: Callable[[Floats], Floats]
+    """∇L at any point."""
 
     @property
     def loss(self) -> float:
@@ -77,7 +79,7 @@ class Caller:
 
     def __init__(self, function: StepFunction, problem: Problem, probes: int = PROBES) -> None:
         self._function, self._rows, self._probes = function, problem.dataset.floats, probes
-        self._seed = problem.training.seed
+        self._seed, self._evaluator = problem.training.seed, Evaluator(problem, FLOAT64)
         self.memory, self._random = dict[str, Any](), np.random.default_rng(self._seed)
 
     def __call__(
@@ -86,11 +88,23 @@ class Caller:
         """It may keep the arrays that it is shown, so they must be new."""
         w.flags.writeable = normalized.flags.writeable = False
         state = StepState(
-            w, int(t), self._rows, eta, log_loss, normalized, self.memory, self._random
+            w,
+            int(t),
+            self._rows,
+            eta,
+            log_loss,
+            normalized,
+            self.memory,
+            self._random,
+            self._gradient_at,
         )
         if not t:
             self._probe(state)
         return self._next(state)
+
+    def _gradient_at(self, point: Floats) -> Floats:
+        with np.errstate(all="ignore"):
+            return self._evaluator.at(floats(point).reshape(1, -1)).gradient[0]
 
     def _next(self, state: StepState) -> Floats:
         answer = np.asarray(self._function(state))
@@ -133,7 +147,7 @@ def update_of(function: StepFunction, problem: Problem) -> Update:
                 path += steps
             except (ArithmeticError, ValueError) as error:
                 raise Untraceable(f"at a later step it raises {type(error).__name__}") from None
-            if not _agrees(update, path, float(problem.training.step or 1)):
+            if not _agrees(update, path, problem):
                 raise Untraceable("its trace takes other steps than it does")
         return update
     except Untraceable as reason:
@@ -141,7 +155,7 @@ def update_of(function: StepFunction, problem: Problem) -> Update:
 
 
 def _steps(function: StepFunction, problem: Problem) -> Iterator[tuple[Any, ...]]:
-    """t, w, ∇L, L and the next w. Where the true L is not positive, the function is given 1."""
+    """t, w, L and the next w. Where the true L is not positive, the function is given 1."""
     evaluator, caller = Evaluator(problem, FLOAT64), Caller(function, problem, probes=0)
     w, before = floats(problem.start), surroundings(function)
     for t in (*FIRST_TIMES, *LATER_TIMES):
@@ -155,17 +169,22 @@ def _steps(function: StepFunction, problem: Problem) -> Iterator[tuple[Any, ...]
         arrays = [x for x in caller.memory.values() if isinstance(x, np.ndarray)]
         if any(a.flags.writeable and np.shares_memory(a, b) for a, b in permutations(arrays, 2)):
             raise Untraceable("two keys of its memory share an array")
-        yield t, w, at.gradient, np.array([loss]), following
+        yield t, w, np.array([loss]), following
         w = following
 
 
-def _agrees(update: Update, path: list[Any], step: float) -> bool:
+def _agrees(update: Update, path: list[Any], problem: Problem) -> bool:
+    step, evaluator = float(problem.training.step or 1), Evaluator(problem, FLOAT64)
+
+    def gradient(point: Floats) -> Floats:
+        return evaluator.at(point.reshape(1, -1)).gradient.reshape(point.shape)
+
     state = [np.zeros((1, *each.shape)) for each in update.following]
     take_step = Interpreter([*update.following.values()], [*update.following, STEPS, ETA], FLOAT64)
-    for t, w, gradient, loss, following in path:
+    for t, w, loss, following in path:
         if not np.isfinite(following).all():
             return t > 0
-        outside = {GRADIENT: lambda x, g=gradient: g.reshape(x.shape), LOSS: lambda _, x=loss: x}
+        outside = {GRADIENT: gradient, LOSS: lambda _, x=loss: x}
         scalars = np.array([[t], [step]], float)
         state = take_step(w.reshape(state[0].shape), *state[1:], *scalars, outside=outside)
         if not np.abs(state[0].ravel() - following).max() <= 1e-9 * np.abs(following).max():
@@ -266,10 +285,14 @@ class _TracedState:
                 *(loss, graph.entrywise("log", loss), ETA),
             )
         )
+        self._shape = w.shape
         self.t, self.X = _TracedTime(memory is not None), problem.dataset.floats
         self.memory = _TracedMemory(
             (key, Traced(x) if isinstance(x, Node) else x) for key, x in (memory or {}).items()
         )
+
+    def gradient_at(self, point: Any) -> Traced:
+        return Traced(reshape(gradient_at(reshape(node_of(point), self._shape)), self.w.shape))
 
     @property
     def random(self) -> None:

@@ -47,7 +47,7 @@ from asymptotics.problem.norms import (
 )
 from asymptotics.problem.rules.batches import UNIFORM, Batches, Batching
 from asymptotics.problem.rules.own import StepFunction, called_update, update_of
-from asymptotics.problem.rules.reduction import Reduction, reduce
+from asymptotics.problem.rules.reduction import ReducedRule, reduce
 from asymptotics.problem.rules.scope import long_run_on
 from asymptotics.problem.rules.torch_step import TorchStep, is_torch_optimizer, named_rule
 from asymptotics.problem.rules.update import GIVEN, Update, read_update
@@ -71,7 +71,7 @@ class Rule:
     function: StepFunction | None = None
     batching: Batching = UNIFORM
     long_run: LongRun = field(default_factory=Unknown)
-    reduction: Reduction = field(default_factory=lambda: Reduction(Unknown()))
+    reduction: ReducedRule = field(default_factory=lambda: ReducedRule(Unknown()))
     update: Update | None = None
     """None if the simulator solves an equation in its place."""
     points_per_step: int | None = None
@@ -203,11 +203,11 @@ class Rule:
         rule = replace(rule, reduction=rule._reduction(problem))
         return replace(rule, long_run=long_run_on(rule, problem, overlapping))
 
-    def _reduction(self, problem: Problem) -> Reduction:
+    def _reduction(self, problem: Problem) -> ReducedRule:
         """Steepest descent in a norm is read as gradient descent, which it is in the Euclidean
         one."""
         if self.entry.stated is not None or self.update is None:
-            return Reduction(self.declared)
+            return ReducedRule(self.declared)
         training, update = problem.training, self.update
         is_steepest = "steepest" in self._words and training.norm is not L2
         update = (is_steepest and self._update(problem.trained_with(norm=L2))) or update
@@ -219,7 +219,7 @@ class Rule:
         if not (
             isinstance(form, StepForm) and form.is_exact and form.divisor is not Divisor.GRADIENT
         ):
-            return Reduction(Unknown("it is no plain steepest descent"))
+            return ReducedRule(Unknown("it is no plain steepest descent"))
         is_stated_so = self.entry.is_steepest or form.divisor is Divisor.NONE
         return replace(found, long_run=replace(form, steepest=is_stated_so))
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from asymptotics.numerics.precision import Array, Floats
 from asymptotics.problem.pieces import HELD, PieceRows
-from asymptotics.problem.sides import Sides
+from asymptotics.problem.sides import KinkSides
 from asymptotics.simulate.collocation.kinks import first_zeros, interpolate
 
 MOST_CHOICES, CHOSEN_TOGETHER = 40, 4
@@ -74,7 +74,7 @@ class Choices:
         found[self.is_held] = self._leaving.argmin(axis=0) == 2
         return found & self.followed
 
-    def is_balanced(self, sides: Sides, theta: Floats, is_new: Array) -> bool:
+    def is_balanced(self, sides: KinkSides, theta: Floats, is_new: Array) -> bool:
         """Whether one of the model's is on a kink that repels, with nothing to say which side it
         takes: it has no side from before, or does not move. One that is zero for every θ nearby
         does not count."""

@@ -13,7 +13,7 @@ import numpy as np
 from asymptotics.numerics.arithmetic import Float64, floats, length, nonzero
 from asymptotics.numerics.precision import Array, Floats
 from asymptotics.problem.margins import ModelRows
-from asymptotics.problem.sides import Sides
+from asymptotics.problem.sides import KinkSides
 from asymptotics.simulate.collocation.accuracy import Requirements
 from asymptotics.simulate.collocation.frame import Frame
 from asymptotics.simulate.collocation.krylov import Linear
@@ -52,7 +52,7 @@ class Equations:
         pieces: Array | None,
         frame: Frame,
         required: Requirements,
-        sides: Sides | None = None,
+        sides: KinkSides | None = None,
     ) -> None:
         """`pieces` holds each row to one piece of f; with None it uses the piece it is in. `sides`
         does the like at kinks."""

@@ -10,7 +10,7 @@ from flint import arb
 
 from asymptotics.numerics.arithmetic import Arithmetic, floats, length
 from asymptotics.problem.pieces import HELD
-from asymptotics.problem.sides import Sides
+from asymptotics.problem.sides import KinkSides
 from asymptotics.simulate.collocation.choices import MOST_CHOICES
 from asymptotics.simulate.collocation.frame import Frame, TimeSpan
 from asymptotics.simulate.collocation.kinks import pieces_of
@@ -67,7 +67,7 @@ class PathStretch(Stretch):
             return equations, equations.solve(zero, guess, fresh=True)
         points = len(np.unique(problem.dataset.owners[self.rows.indices]))
         unknown = np.full((problem.switch_shape[0], points), np.nan)
-        sides, found = Sides.at(problem, self.rows, theta, unknown), self.pieces
+        sides, found = KinkSides.at(problem, self.rows, theta, unknown), self.pieces
         for _ in range(MOST_CHOICES):
             pieces = sides.pieces(found)
             equations = Equations(self.system, self.rows, pieces, frame, self.required, sides)
@@ -75,7 +75,7 @@ class PathStretch(Stretch):
                 break
             theta, pulls = equations.end(zero, solution), np.exp(floats(solution.log_weights))
             rises, is_held = sides.rises(floats(theta)[None], pulls)[0], sides.slopes == HELD
-            slopes = Sides.at(problem, self.rows, theta, unknown).slopes
+            slopes = KinkSides.at(problem, self.rows, theta, unknown).slopes
             slopes[(slopes != sides.slopes) & (rises < 0)] = HELD
             own = HELD + sides.forces(pulls, frame.level)[0] / rises[is_held]
             slopes[is_held] = np.where(

@@ -19,7 +19,7 @@ from flint import arb
 from asymptotics.numerics.arithmetic import floats, nonzero
 from asymptotics.numerics.precision import Array, Floats
 from asymptotics.problem.pieces import HELD
-from asymptotics.problem.sides import Sides
+from asymptotics.problem.sides import KinkSides
 from asymptotics.problem.training import Switches
 from asymptotics.simulate.collocation.accuracy import Requirements
 from asymptotics.simulate.collocation.choices import Choices, Tries
@@ -35,7 +35,7 @@ LONGEST_LAG = 0.1
 
 
 class SlidingStretch(Stretch):
-    sides: Sides
+    sides: KinkSides
 
     def __init__(
         self, span: TimeSpan, local: LocalAnalysis, required: Requirements, tries: Tries
@@ -53,7 +53,7 @@ class SlidingStretch(Stretch):
             self.state.sides.slopes if self.state.sides else np.full(problem.switch_shape, np.nan)
         )
         self._is_new = np.isnan(known := known[:, self.points])
-        self.first = Sides.at(problem, self.rows, self.state.theta, known, self.size)
+        self.first = KinkSides.at(problem, self.rows, self.state.theta, known, self.size)
         self._choose(tries.begin(self.first.slopes))
 
     def _choose(self, slopes: Floats) -> None:

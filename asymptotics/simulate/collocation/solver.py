@@ -82,7 +82,8 @@ class Collocation(Copyable):
         self._held: tuple[Held, ...] = ()
         self._at_rest, self._batch, self._cut_on = False, 1, tuple[bytes, ...]()
         is_flow = self._as_flow or (self.training.step is None and self.stretch is Stretch)
-        self._slides = system.model.has_kinks or (is_flow and bool(system.objective.tail.kinks))
+        loss_has_kinks = bool(system.objective.tail.kinks)  # found now, in balls
+        self._slides = system.model.has_kinks or (is_flow and loss_has_kinks)
         """Whether it follows the flow along kinks."""
         self._bits = int((self.training.digits + 20) * BITS_PER_DIGIT)
         with precision(self._bits), np.errstate(all="ignore"):

@@ -14,7 +14,7 @@ from flint import arb
 from asymptotics.numerics.arithmetic import Float64, floats, length
 from asymptotics.numerics.precision import Array, Floats, balls
 from asymptotics.problem.margins import ModelRows
-from asymptotics.problem.sides import Sides
+from asymptotics.problem.sides import KinkSides
 from asymptotics.simulate.collocation.accuracy import Requirements
 from asymptotics.simulate.collocation.arrivals import SETTLING, supports_change
 from asymptotics.simulate.collocation.frame import Frame, TimeSpan
@@ -54,7 +54,7 @@ class Attempt:
 
 
 class Stretch:
-    sides: Sides | None = None
+    sides: KinkSides | None = None
 
     def __init__(self, span: TimeSpan, local: LocalAnalysis, required: Requirements) -> None:
         self.system, self.local, self.span, self.required = local.system, local, span, required

@@ -12,7 +12,7 @@ from asymptotics.errors import InputError, SolverFailure
 from asymptotics.numerics.precision import Floats
 from asymptotics.problem.margins import ModelRows
 from asymptotics.problem.pieces import HELD
-from asymptotics.problem.sides import Sides
+from asymptotics.problem.sides import KinkSides
 from asymptotics.problem.training import Problem
 from asymptotics.simulate.collocation.choices import Choices, Tries
 
@@ -33,7 +33,7 @@ class FloatFlow:
         self._problem, self._tolerance, self._least = problem, tolerance, least
         self.t, self.theta = 0.0, problem.start.astype(float)
         self._is_new = np.ones(problem.switch_shape, bool)
-        self.sides = Sides.at(problem, rows, self.theta, np.full(problem.switch_shape, np.nan))
+        self.sides = KinkSides.at(problem, rows, self.theta, np.full(problem.switch_shape, np.nan))
         self.branched: float | None = None
         """The first t at which the flow was not unique."""
         self._solver: Any = None

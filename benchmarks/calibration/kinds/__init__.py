@@ -12,6 +12,7 @@ import numpy as np
 
 from benchmarks.calibration.draw import Draw, SeededDraw
 from benchmarks.calibration.kinds import (
+    built_rules,
     data,
     formulas,
     losses,
@@ -98,13 +99,24 @@ MODEL_KINDS = {
     "convolution": Kind(models.convolution, 6),
     "nuclear": Kind(models.nuclear, 6),
 }
-KINDS = PAPER_KINDS | SETTING_KINDS | OPTIMIZER_KINDS | CLAIM_KINDS | MODEL_KINDS
+RULE_KINDS = {
+    "built-flow": Kind(built_rules.flow, 34),
+    "built-mirror": Kind(built_rules.mirror, 22),
+    "built-preconditioner": Kind(built_rules.preconditioned, 12),
+    "built-adagrad": Kind(built_rules.accumulated, 8),
+    "built-shift": Kind(built_rules.shifted, 7),
+    "built-decay": Kind(built_rules.decayed, 7),
+    "built-normalized": Kind(built_rules.normalized, 7),
+    "late-switch": Kind(built_rules.late_switch, 3),
+}
+KINDS = PAPER_KINDS | SETTING_KINDS | OPTIMIZER_KINDS | CLAIM_KINDS | MODEL_KINDS | RULE_KINDS
 GROUPS = {
     2000: PAPER_KINDS,
     2600: SETTING_KINDS,
     3100: OPTIMIZER_KINDS,
     3300: CLAIM_KINDS,
     3800: MODEL_KINDS,
+    4300: RULE_KINDS,
 }
 """By the first seed that is past each."""
 ROUND = max(GROUPS)

@@ -139,8 +139,9 @@ class Conjecture:
     def _side(self, formula: Expression, values: Values) -> Side:
         if formula.value.is_Symbol and values.name_of(formula.value) in OBSERVABLES:
             return OBSERVABLES[values.name_of(formula.value)]
-        if str(formula.value) in (names.OF_THE_LIMIT if values.is_linear else OF_A_MODEL):
-            return OF_A_MODEL[str(formula.value)]
+        name = str(formula.value)
+        if name in OF_A_MODEL and (name in names.OF_THE_LIMIT or not values.is_linear):
+            return OF_A_MODEL[name]
         used = self.assertion.names_in(formula.value)
         if used <= {"t"}:
             return _in_time(formula)

@@ -42,6 +42,8 @@ class Run:
     schedule: str | None = None
     momentum: str | None = None
     eps: str | None = None
+    weight_decay: str | None = None
+    polar: str | None = None
     order: str | None = None
     w0: str | None = None
     until: str | None = None

@@ -31,36 +31,36 @@ from asymptotics.problem.rules.reduction.clock import Timeless
 from asymptotics.problem.rules.reduction.entries import ETA, NoLaw
 from asymptotics.problem.rules.reduction.memory import Memory, NeedsStep
 from asymptotics.problem.rules.reduction.resting import resting
-from asymptotics.problem.rules.reduction.steps import Reduction, SteadyStep
+from asymptotics.problem.rules.reduction.steps import ReducedRule, SteadyStep
 from asymptotics.problem.rules.update import Update
 
 SECONDS = 10
 Following: TypeAlias = tuple[tuple[Node, Node], ...]
 
-__all__ = ["Reduction", "reduce"]
+__all__ = ["ReducedRule", "reduce"]
 
 
-def reduce(update: Update, step: Fraction | None, is_scheduled: bool, is_own: bool) -> Reduction:
+def reduce(update: Update, step: Fraction | None, is_scheduled: bool, is_own: bool) -> ReducedRule:
     """`step` is η, which most rules do not need, and `is_scheduled` says that it varies. The work
     on a rule that `is_own`, a user's, is bounded."""
     if update.function is not None:
-        return Reduction(Unknown(f"it cannot be traced: {update.untraced_because}"))
+        return ReducedRule(Unknown(f"it cannot be traced: {update.untraced_because}"))
     return _kept(tuple(update.following.items()), step, is_scheduled, is_own)
 
 
 @lru_cache(maxsize=64)
 def _kept(
     following: Following, step: Fraction | None, is_scheduled: bool, is_own: bool
-) -> Reduction:
+) -> ReducedRule:
     try:
         if is_own:
             return run_in_worker(_reduced, following, step, is_scheduled, seconds=SECONDS)
         return _reduced(following, step, is_scheduled)
     except (WorkerStopped, RecursionError):
-        return Reduction(Unknown("it is too involved to expand"))
+        return ReducedRule(Unknown("it is too involved to expand"))
 
 
-def _reduced(following: Following, step: Fraction | None, is_scheduled: bool) -> Reduction:
+def _reduced(following: Following, step: Fraction | None, is_scheduled: bool) -> ReducedRule:
     try:
         with suppress(NeedsStep):
             return _with_step(following, ETA, is_scheduled)
@@ -68,12 +68,12 @@ def _reduced(following: Following, step: Fraction | None, is_scheduled: bool) ->
             raise NoLaw("its step is not in proportion to η, which varies")
         return _with_step(following, sp.Rational(step), False)
     except NoLaw as reason:
-        return Reduction(Unknown(str(reason)))
+        return ReducedRule(Unknown(str(reason)))
     except (InputError, TypeError, ValueError):  # SymPy's way to refuse, as a complex comparison
-        return Reduction(Unknown("a part of it has no expansion"))
+        return ReducedRule(Unknown("a part of it has no expansion"))
 
 
-def _with_step(following: Following, step: sp.Expr, is_scheduled: bool) -> Reduction:
+def _with_step(following: Following, step: sp.Expr, is_scheduled: bool) -> ReducedRule:
     memory = Memory(Timeless.of(Update(dict(following))), step)
     if found := resting(memory):
         return found

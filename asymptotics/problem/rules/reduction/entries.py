@@ -1,7 +1,7 @@
 """A rule's arrays as SymPy formulas for one of their entries, and a test of whether two are equal.
 
-An array is a symbol of the class `Entry`, and any other symbol is one number. The few operations
-that join entries and that a law can name are functions of such a formula.
+An array is a symbol of the class `ArrayEntry`, and any other symbol is one number. The few
+operations that join entries and that a law can name are functions of such a formula.
 """
 
 import random
@@ -21,18 +21,23 @@ class NoLaw(Exception):
     """Its text completes "no law is known, as ..."."""
 
 
-class Entry(sp.Dummy):
+class ArrayEntry(sp.Dummy):
     """One entry of an array."""
 
 
-GRAD, SHIFTED = Entry("grad", real=True, nonzero=True), Entry("shifted", real=True, nonzero=True)
+GRAD, SHIFTED = (
+    ArrayEntry("grad", real=True, nonzero=True),
+    ArrayEntry("shifted", real=True, nonzero=True),
+)
 """∇L at w, and at a point whose distance from w does not vanish."""
 LOSS, ETA = sp.Dummy("loss", positive=True), sp.Dummy("eta", positive=True)
+SIZE = sp.Symbol("z", positive=True)
+"""That of one entry, in a formula that is odd in it."""
 
 
 def _parted(value: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
     """Into a factor that all entries share, and the rest."""
-    return sp.factor_terms(value).as_independent(*value.atoms(Entry), as_Add=False)
+    return sp.factor_terms(value).as_independent(*value.atoms(ArrayEntry), as_Add=False)
 
 
 class Total(sp.Function):

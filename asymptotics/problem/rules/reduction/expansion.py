@@ -22,7 +22,7 @@ from asymptotics.formula.evaluate import value_of
 from asymptotics.numerics.precision import precision
 from asymptotics.problem.rules import update
 from asymptotics.problem.rules.reduction import entries
-from asymptotics.problem.rules.reduction.entries import Entry, NoLaw, is_zero, sign
+from asymptotics.problem.rules.reduction.entries import ArrayEntry, NoLaw, is_zero, sign
 
 Order: TypeAlias = Fraction | float
 MOST_TERMS = 3
@@ -91,7 +91,7 @@ class Terms:
 ONE = Terms.single(1)
 
 
-class Expansion:
+class GraphExpansion:
     """Of graphs on an array w, given their inputs. With `order` 0 nothing is small, and a node's
     one term is its whole formula."""
 
@@ -117,7 +117,7 @@ class Expansion:
     def _terms(self, node: Node, args: list[Terms]) -> Terms:
         if node.op == "constant":
             if isinstance(node.detail, FixedArray):
-                self.arrays[symbol := Entry("array", real=True)] = node
+                self.arrays[symbol := ArrayEntry("array", real=True)] = node
                 return Terms.single(symbol)
             return Terms.single(sp.Rational(node.detail))
         if node.op == "outside":
@@ -156,7 +156,9 @@ class Expansion:
         is_sum = node.op == "contract" and node.size == 1 and len(set(node.detail[:-1])) == 1
         if is_sum and sizes == {self._w.size}:
             total = (
-                entries.Total(whole.lead) if whole.lead.has(Entry) else whole.lead * self._w.size
+                entries.Total(whole.lead)
+                if whole.lead.has(ArrayEntry)
+                else whole.lead * self._w.size
             )
             return Terms.of([(order, total)], error)
         if node.op == "contract" and (product := self._product(node, args)) is not None:
@@ -173,13 +175,13 @@ class Expansion:
 
     def _spread(self, value: Terms) -> Terms:
         """An argument that is repeated along an axis: its entries are no longer those of w."""
-        if not value.terms or not value.lead.has(Entry):
+        if not value.terms or not value.lead.has(ArrayEntry):
             return value
         unknown = self._unknown(True, bool(value.lead.is_nonnegative), [value])
         return Terms.of([(value.order, unknown)], value.rest.order)
 
     def _unknown(self, is_array: bool, is_size: bool, args: list[Terms]) -> sp.Expr:
-        symbol = (Entry if is_array else sp.Dummy)("part", real=True, positive=is_size or None)
+        symbol = (ArrayEntry if is_array else sp.Dummy)("part", real=True, positive=is_size or None)
         self.hidden[symbol] = set().union(*(self.symbols(x.lead) for x in args if x.terms))
         return symbol
 
@@ -232,7 +234,7 @@ class Expansion:
             return (ONE + side) * Terms.single(sp.S.Half)
         if difference.lead.is_nonzero or difference.lead.as_coeff_Mul()[1].is_Symbol:
             return Terms()
-        return Terms.single(self._unknown(difference.lead.has(Entry), False, [difference]))
+        return Terms.single(self._unknown(difference.lead.has(ArrayEntry), False, [difference]))
 
     def _sign(self, value: Terms) -> Terms:
         self._note(value)

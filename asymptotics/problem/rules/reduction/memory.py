@@ -13,8 +13,8 @@ import sympy as sp
 
 from asymptotics.formula.arrays.graph import Node
 from asymptotics.problem.rules.reduction.clock import Timeless
-from asymptotics.problem.rules.reduction.entries import ETA, Entry, NoLaw, constant_of, is_zero
-from asymptotics.problem.rules.reduction.expansion import Expansion, Terms
+from asymptotics.problem.rules.reduction.entries import ETA, ArrayEntry, NoLaw, constant_of, is_zero
+from asymptotics.problem.rules.reduction.expansion import GraphExpansion, Terms
 from asymptotics.problem.rules.update import ETA as STEP
 
 NEVER_FED = 10
@@ -65,20 +65,20 @@ class Memory:
     def __post_init__(self) -> None:
         self.w, *others = self.rule.following
         self.symbols = {x: sp.Dummy("part", positive=True) for x in self.rule.varying}
-        self.symbols[self.w] = Entry("w", real=True, nonzero=True)
+        self.symbols[self.w] = ArrayEntry("w", real=True, nonzero=True)
         sizes = set(others)
         while True:  # those that stay positive, if they all are
             for x in others:
-                kind = Entry if x.shape else sp.Dummy
+                kind = ArrayEntry if x.shape else sp.Dummy
                 self.symbols[x] = kind(x.detail, real=True, positive=x in sizes or None)
             self.whole = self.expansion(order=0)
             self.formulas = {x: self.whole[new].at(0) for x, new in self.rule.following.items()}
             if sizes == (sizes := {x for x in sizes if self.formulas[x].is_nonnegative}):
                 break
 
-    def expansion(self, order: int = 1) -> Expansion:
+    def expansion(self, order: int = 1) -> GraphExpansion:
         inputs = {x: Terms.single(symbol) for x, symbol in self.symbols.items()}
-        return Expansion(
+        return GraphExpansion(
             self.w,
             {**inputs, **(self.values if order else {}), STEP: Terms.single(self.step)},
             order,
@@ -140,7 +140,7 @@ class Memory:
         order = min(NEVER_FED, *(expansion[self.rule.following[x]].order for x in group))
         self.values |= {x: Terms.single(self.symbols[x], order) for x in group}
 
-    def followed(self, value: sp.Expr, expansion: Expansion) -> sp.Expr:
+    def followed(self, value: sp.Expr, expansion: GraphExpansion) -> sp.Expr:
         """With each memory that forgets at the value that a steady gradient gives it."""
         for group in reversed(self.groups):
             if not value.has(*(symbols := [self.symbols[x] for x in group])):
@@ -158,7 +158,7 @@ class Memory:
             )
         return value
 
-    def check(self, expansion: Expansion) -> None:
+    def check(self, expansion: GraphExpansion) -> None:
         """That each is as small as it was taken to be."""
         if any(
             expansion[self.rule.following[x]].order < own.order for x, own in self.values.items()

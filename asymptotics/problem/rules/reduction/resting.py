@@ -7,13 +7,13 @@ run.
 
 import sympy as sp
 
-from asymptotics.catalogue.long_run import SIZE, Resting
-from asymptotics.problem.rules.reduction.entries import ETA, GRAD, NoLaw, constant_of, is_zero
+from asymptotics.catalogue.long_run import Resting
+from asymptotics.problem.rules.reduction.entries import ETA, GRAD, SIZE, NoLaw, constant_of, is_zero
 from asymptotics.problem.rules.reduction.memory import Memory, NeedsStep, linear_part
-from asymptotics.problem.rules.reduction.steps import Reduction
+from asymptotics.problem.rules.reduction.steps import ReducedRule
 
 
-def resting(memory: Memory) -> Reduction | None:
+def resting(memory: Memory) -> ReducedRule | None:
     """None if the rule stands still, or has no value, wherever the gradient is zero."""
     w, pull = memory.symbols[memory.w], sp.Dummy(positive=True)
     move = memory.formulas[memory.w] - w
@@ -47,7 +47,7 @@ def resting(memory: Memory) -> Reduction | None:
         and not (slope / SIZE).subs(SIZE, 0).is_positive
     ):
         raise NoLaw("it pushes w away from 0")
-    return Reduction(Resting(slope), settles_from=memory.rule.settles_from)
+    return ReducedRule(Resting(slope), settles_from=memory.rule.settles_from)
 
 
 def _root(move: sp.Expr, pull: sp.Expr) -> sp.Expr | None:

@@ -8,13 +8,12 @@ import numpy as np
 import sympy as sp
 
 from asymptotics.catalogue.long_run import (
-    SIZE,
     Averages,
     Divisor,
     Flow,
-    Link,
     LongRun,
     MirrorFlow,
+    OddLink,
     SetLength,
     StepForm,
 )
@@ -27,7 +26,8 @@ from asymptotics.problem.rules.reduction.entries import (
     GRAD,
     LOSS,
     SHIFTED,
-    Entry,
+    SIZE,
+    ArrayEntry,
     NoLaw,
     Polar,
     Product,
@@ -46,7 +46,7 @@ _NO_KIND = "its steps end as no multiple of the gradient, its direction or its s
 
 
 @dataclass(frozen=True)
-class Reduction:
+class ReducedRule:
     long_run: LongRun
     factor: StepSchedule | None = None
     """On the step, from the rule's own formula."""
@@ -94,7 +94,7 @@ class SteadyStep:
         matrix = linear_part([each.at(0) for each in self._nexts.values()], symbols)
         return None if matrix is None or numbers(matrix) is None else matrix
 
-    def reduction(self) -> Reduction:
+    def reduction(self) -> ReducedRule:
         memory, factor, shift = self._memory, self._factor(), self._shift()
         steady = self._steady / memory.step
         if factor != 1:
@@ -112,7 +112,7 @@ class SteadyStep:
         needs = bool(shift) or any(x.has(LOSS) for x in memory.formulas.values())
         if isinstance(long_run, Flow) and not long_run.is_exact:
             needs = needs or self._reads_positions()
-        found = Reduction(
+        found = ReducedRule(
             long_run, schedule, memory.rule.settles_from, self._expansion.log_below, needs
         )
         squares = (x for x, own in memory.values.items() if own.order == 2)
@@ -282,7 +282,7 @@ class SteadyStep:
         if (line := linear_part([new], [old, GRAD])) is None:
             return True
         emptied = -GRAD * line[1] / line[0]  # then the step is odd in what is added to it
-        added = Entry(real=True, nonzero=True)
+        added = ArrayEntry(real=True, nonzero=True)
         up, down = (self._leading.xreplace({old: emptied + x}) for x in (added, -added))
         return not is_zero(up + down)
 
@@ -312,7 +312,7 @@ def _integrated(gain: sp.Expr, w: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
     return size.subs(SIZE, 1) * (1 - power), w / abs(w) * abs(w) ** (1 / (1 - power))
 
 
-def _link_of(link: sp.Expr, z: sp.Expr) -> Link:
+def _link_of(link: sp.Expr, z: sp.Expr) -> OddLink:
     formula = link.xreplace({z: SIZE})
     if not is_zero(formula + link.xreplace({z: -SIZE})):
         raise NoLaw("its link from z to w is not odd")
@@ -326,7 +326,7 @@ def _link_of(link: sp.Expr, z: sp.Expr) -> Link:
             raise NoLaw("its link from z to w does not end as a sum of powers")
         fading = -second[1]
     is_power = fading is None and not any(x > 0 for x in breaks)
-    return Link(formula, fraction_of(lead[0]), lead[1], fading, is_power)
+    return OddLink(formula, fraction_of(lead[0]), lead[1], fading, is_power)
 
 
 def _as_graph(value: sp.Expr, nodes: dict[sp.Expr, Node]) -> Node:
