@@ -37,9 +37,9 @@ SMALL = 0.02
 TRIAL_DIGITS = 8
 DRIFT, DRIFT_SAFETY, LEAST_DRIFT = 1e-5, 2, 1e-14
 """The error of a preconditioner's limit: as it should be, over its last change, and by rounding."""
-STILL, BALANCED = 1e-12, 1e-8
-"""At rest: the move of w over a doubling of t, and the gradient of its penalised loss, each over
-the size of its terms."""
+STILL, STALLED, BALANCED = 1e-12, 1e-9, 1e-8
+"""At rest: the move of w over a doubling of t; the same once rounding keeps it from falling; and
+the gradient of its penalised loss. Each is over the size of its terms."""
 
 
 class ByDoubling(HandOver):
@@ -127,6 +127,8 @@ class OnceReduced(ByDoubling):
 
 
 class OnceAtRest(ByDoubling):
+    _moved = math.inf
+
     def _compared(self, then: int, old: Checkpoint, t: int, new: Checkpoint) -> Collocation | None:
         resting = self.rule.long_run
         assert isinstance(resting, Resting)
@@ -134,7 +136,8 @@ class OnceAtRest(ByDoubling):
         move, gradient = theta - floats(old.theta), self._gradient(new)
         pull = np.sign(theta) * sp.lambdify(SIZE, resting.penalty_slope)(np.abs(theta))
         size, apart = np.linalg.norm(theta), np.linalg.norm(floats(new.shadow) - theta)
-        if not max(math.hypot(*move), float(apart) / 100) <= STILL * size:
+        before, self._moved = self._moved, max(math.hypot(*move), float(apart) / 100)
+        if not self._moved <= (STALLED if self._moved > before / 2 else STILL) * size:
             return None
         if not np.linalg.norm(gradient + pull) <= BALANCED * np.linalg.norm(pull):
             return None

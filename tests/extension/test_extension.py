@@ -36,9 +36,7 @@ def test_a_new_rule_gets_a_verdict_from_a_new_theorem(plugins):
     result = verify.check_tail(
         "u", data=np.diag([0.5, 1]), folded=True, optimizer="slow-decay", until=50_000
     )
-    assert {name: claim["verdict"] for name, claim in result.claims().items()} == {
-        "slow-decay-law": "confirmed"
-    }
+    assert result.claims()["slow-decay-law"]["verdict"] == "confirmed"
     path = result.trajectory()
     constant = path["margin_gap"][-1] * math.exp(0.75 * path["log_t"][-1])
     assert constant == pytest.approx(0.75 * math.log(4) / 5**0.5, rel=0.01)

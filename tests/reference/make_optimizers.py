@@ -15,7 +15,7 @@ import sklearn
 import torch
 from sklearn.linear_model import LogisticRegression
 from torch.nn.functional import cross_entropy, softplus
-from torch.optim import SGD, Adagrad, Adam, Muon
+from torch.optim import SGD, Adagrad, Adam, AdamW, Muon, RMSprop
 from torch.optim.lr_scheduler import LambdaLR
 
 STEPS = 1000
@@ -65,6 +65,8 @@ MAKERS = {
     "nesterov": partial(SGD, momentum=0.9, nesterov=True),
     "adam": Adam,
     "adagrad": Adagrad,
+    "adamw": AdamW,
+    "rmsprop": RMSprop,
     "sign": Sign,
     "muon": partial(Muon, weight_decay=0),
 }
@@ -81,7 +83,8 @@ def trained(data, loss, optimizer, step, schedule=CONSTANT, **options):
     weights = torch.tensor(options.get("sample_weight", [1] * len(y)), dtype=torch.float64)
     shape = (3 if loss == "cross-entropy" else 1), x.shape[1]
     w = torch.zeros(shape, dtype=torch.float64, requires_grad=True)
-    own = {name: options[name] for name in ("momentum", "betas", "eps") if name in options}
+    settings = "momentum", "betas", "eps", "alpha", "weight_decay"
+    own = {name: options[name] for name in settings if name in options}
     rule = MAKERS[optimizer]([w], lr=step, **own)
     scheduler, size = LambdaLR(rule, SCHEDULES[schedule]), options.get("batch", len(y))
     # PyTorch's Muon casts to bfloat16, which has three digits.
@@ -130,6 +133,13 @@ def cases():
         yield trained("wide", "cross-entropy", "muon", 0.002, polar=polar, momentum=0.8)
     yield two("adagrad", 0.1)
     yield many("adagrad", 0.05, ROOT, eps=0.01, mean=True, batch=4, **cyclic)
+    yield two("rmsprop", 0.01, alpha=0.9, momentum=0.5, eps=0.01, weight_decay=0.01)
+    yield many("rmsprop", 0.001)
+    yield two("adamw", 0.01, ROOT)
+    yield many("adamw", 0.01, weight_decay=0.2, eps=0.01)
+    yield two("nesterov", 0.01, weight_decay=0.1)
+    yield many("adam", 0.01, weight_decay=0.1, eps=0.1)
+    yield many("muon", 0.02, ROOT, polar="exact", weight_decay=0.1)
     for c in (0.01, 1, 10000):
         yield penalised("two", c)
         yield penalised("tall", c, sample_weight=WEIGHTS[:6])

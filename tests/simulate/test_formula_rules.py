@@ -60,7 +60,8 @@ def test_the_reference_iterates(case, steps):
 @pytest.mark.parametrize("entry", [x for x in RULES if x.defaults], ids=lambda entry: entry.name)
 def test_the_printed_formula_is_the_rule(entry):
     named = run(entry.name)
-    settings = {k: x for k, x in named["training"]["settings"].items() if k != "polar"}
+    settings = {k: x for k, x in named["training"].get("settings", {}).items() if k != "polar"}
+    settings |= {"values": "p=3"} if entry.name == "mirror" else {}
     assert run(named["training"]["formula"], **settings)["final"]["w"] == named["final"]["w"]
 
 
@@ -299,9 +300,10 @@ def test_a_fault_in_a_rule_is_named(optimizer, options, cause):
         run(optimizer, **options)
 
 
-def test_a_formula_has_no_law_and_decides_no_claim():
+def test_a_formula_without_a_law_decides_no_claim():
     options = {"data": "generic", "until": 1000, "claims": "norm <= 1000"}
-    claims = verify.check_loss("logistic", optimizer="w = w - eta*grad", **options).claims()
+    rule = "w = w - eta*grad*(2 + sin(t))/3"
+    claims = verify.check_loss("logistic", optimizer=rule, **options).claims()
     assert (claims["claim-1"]["verdict"], claims["claim-1"]["so_far"]) == ("inconclusive", "holds")
 
 

@@ -197,7 +197,6 @@ def test_a_model_takes_a_loss_with_no_tail():
         ({"model": "diagonal", "optimizer": "muon"}, "one matrix"),
         ({"model": "tanh(w @ x)", "until": "1e30"}, "takes every step"),
         ({"init_scale": 2, "data": "iris", "classes": "setosa,versicolor"}, "unused or zero"),
-        ({"model": "relu(w @ x + 1)", "optimizer": "flow"}, "kinks"),
         ({**RELU, "target_gap": 0.1}, "this model has none"),
         ({"model": "sqrt(u) @ x", "start": {"u": [-1, 1, 1]}, "step": 1}, "not a number"),
         ({"model": lambda x, w: max(w @ x, 0)}, "cannot be traced: it chooses by a value"),

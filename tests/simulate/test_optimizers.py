@@ -53,6 +53,7 @@ def test_the_iterates_are_those_of_pytorch_and_scikit_learn(case):
 
 def test_every_rule_with_settings_has_stored_iterates():
     stored = {case["options"]["optimizer"] for case in STORED["cases"]}
+    stored |= {"mirror", "sam"}  # in models.json
     assert {name for name, rule in all_rules().items() if rule.defaults} | {"path"} <= stored
 
 

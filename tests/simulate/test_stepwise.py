@@ -200,7 +200,7 @@ def users_momentum(state):
 )
 def test_a_users_rule_follows_its_definition(name, rule, loss):
     *_, (truth, _, _) = by_definition(name, "l2", 150, loss)
-    error, claimed = errors(run(rule, 150, loss)[-1], truth)
+    error, claimed = errors(run(rule, 150, loss, digits=11)[-1], truth)
     assert error <= claimed <= 1e-10 * mp.norm(truth)
 
 

@@ -101,9 +101,9 @@ def test_a_fit_finds_the_law_within_its_errors(f, rows, observable, truth):
         assert abs(float(fit[name]) - value) <= float(fit["errors"][name]) + 1e-7 < 0.05
 
 
-def test_a_users_rule_gets_a_fit_and_no_verdict():
+def test_a_rule_without_a_law_gets_a_fit_and_no_verdict():
     def rule(state):
-        return state.w - state.normalized_gradient
+        return state.w - (1 + (-1) ** int(state.t) / 10) * state.normalized_gradient
 
     result = verify.check_tail(
         "u", data=[[0.5, 0], [0, 1]], folded=True, optimizer=rule, until=20_000

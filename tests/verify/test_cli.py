@@ -83,7 +83,7 @@ def test_json_writes_nothing_unless_asked(as_json, tmp_path):
         ("simulate --loss sqrt(1-u)", 4),
         ("derive u**nu", 0),
         ('loss "-log(sigmoid(u))" --data two-point', 0),
-        ("loss logistic --optimizer ngd --data two-point --until 1000", 0),
+        ("tail sqrt(u) --optimizer ngd --data two-point --until 1000", 0),
     ],
 )
 def test_exit_status(run, line, status):
@@ -132,7 +132,7 @@ def test_known_constants(as_json):
         ("tail u --timeout nan", "--timeout"),
         ("tail u --optimizer flow --step 1", "no step"),
         ("tail u --optimizer adagard", "adagard"),
-        ("tail u --norm l3", "--norm"),
+        ("tail u --norm l0", "--norm"),
         ("tail u --depth 2 --w0 1,1", "--seed"),
         ("tail u --depth 3 --width 500", "limit"),
         ("tail u --claim gap", "claim"),

@@ -108,7 +108,8 @@ def test_a_skip_agrees_with_real_steps(rule):
     (run,) = verify.simulate(loss="logistic", **DATA, **options)["runs"]
     (k,), path = run["at"], run["trajectory"]
     assert "100,000,000" not in run["simulator"][0]
-    assert (digits := path["digits"][k]) >= 3
+    digits = path["digits"][k]
+    assert digits >= 3
     allowed = max(10.0**-digits, 1e-9)
     assert numbers(path["w"][k]) == pytest.approx(REAL_STEPS["w"][rule], rel=allowed)
 
@@ -210,7 +211,11 @@ def test_a_comparison_names_functions():
     result = verify.compare(
         losses="logistic", **DATA, optimizer=["gd", partial(adagrad), mirror], step="0.1"
     )
-    assert [each["gap"]["kind"] for each in result["entries"]] == ["equivalence", "limit", "limit"]
+    assert [each["margin_gap"]["kind"] for each in result["entries"]] == [
+        "equivalence",
+        "limit",
+        "limit",
+    ]
     assert result["entries"][2]["label"].endswith("mirror")
 
 

@@ -113,9 +113,10 @@ def test_muons_limit_is_confirmed_on_wine():
     assert verdicts(result, "") == ["confirmed", "confirmed"]
 
 
-def test_no_theorem_is_claimed_for_newton_schulz_steps():
+def test_newton_schulz_steps_have_not_the_limit_of_exact_ones():
     options = {"optimizer": "muon", "polar": "newton-schulz", "until": "1e4", **MULTICLASS}
-    assert verdicts(check("margin_gap -> 0", **options), "") == ["observed", "inconclusive"]
+    (run,) = check(**options)["runs"]
+    assert (run["long_run"]["kind"], run["training"]["norm"]) == ("flow", "l2")
 
 
 @pytest.mark.parametrize(

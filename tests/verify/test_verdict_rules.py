@@ -161,9 +161,9 @@ def test_a_claim_of_two_terms_says_that_one_was_tested():
     assert "Only the leading term, 0.248/log(t), is tested" in claim(result)["note"]
 
 
-def test_a_rule_of_ones_own_is_measured_but_not_decided():
+def test_a_rule_without_a_law_is_measured_but_not_decided():
     def normalized(state):
-        return state.w - state.normalized_gradient
+        return state.w - (1 + (-1) ** int(state.t) / 10) * state.normalized_gradient
 
     claims = f"norm ~ {GAMMA / 2}*t", "norm = O(sqrt(t))", "norm ~ t/5"
     rows = (("0.5", 0), (0, 1))

@@ -55,10 +55,10 @@ class Trajectory:
         if isinstance(resting := setting.rule.long_run, Resting):
             limit = penalised_limit(setting.problem, resting.penalty_slope, samples[-1].theta)
             return replace(setting, penalised=limit), samples
-        if self._checkpoints and (b := self._checkpoints[-1].preconditioner) is not None:
-            if (norm := PreconditionedNorm(FixedArray(b))) != setting.preconditioner:
-                setting = replace(setting, preconditioner=norm)
-                return setting, [observe(each, setting) for each in self._checkpoints]
+        b = self._checkpoints[-1].preconditioner if self._checkpoints else None
+        if b is not None and (norm := PreconditionedNorm(FixedArray(b))) != setting.preconditioner:
+            setting = replace(setting, preconditioner=norm)
+            return setting, [observe(each, setting) for each in self._checkpoints]
         return setting, samples
 
     def until_failure(

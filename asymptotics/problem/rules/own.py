@@ -184,7 +184,7 @@ def _agrees(update: Update, path: list[Any], problem: Problem) -> bool:
     for t, w, loss, following in path:
         if not np.isfinite(following).all():
             return t > 0
-        outside = {GRADIENT: gradient, LOSS: lambda _, x=loss: x}
+        outside: dict[Any, Any] = {GRADIENT: gradient, LOSS: lambda _, x=loss: x}
         scalars = np.array([[t], [step]], float)
         state = take_step(w.reshape(state[0].shape), *state[1:], *scalars, outside=outside)
         if not np.abs(state[0].ravel() - following).max() <= 1e-9 * np.abs(following).max():

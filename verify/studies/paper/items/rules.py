@@ -106,14 +106,14 @@ def items() -> Iterator[Item]:
     yield XIE.item(
         "Bound",
         "AdamW keeps w within a box",
-        "If AdamW converges, with β₁ ≤ β₂ and steps that do not rise, then ‖w‖∞ ≤ 1/λ in the limit.",
+        "If AdamW converges, with β₁ ≤ β₂ and steps that do not rise, its limit has ‖w‖∞ ≤ 1/λ.",
         CONDITIONS,
         [
             claim(decayed, "minimiser"),
             *conjectures(decayed, ("norm(w, inf) <= 2", "proved", Verdict.CONFIRMED)),
         ],
         [
-            "The source has ε = 0, and shows more: the limit is a KKT point of the loss within that "
+            "The source has ε = 0, and shows more: the limit is a KKT point of the loss in that "
             "box. Here ε = 0.01, which turns the box into a barrier."
         ],
     )
