@@ -10,7 +10,7 @@ from sympy.core.relational import Relational
 
 from asymptotics.errors import InputError
 from asymptotics.formula.program import Program
-from asymptotics.formula.zeros import crossings
+from asymptotics.formula.zeros import crossings, turns_past_grid
 from asymptotics.numerics.precision import precision
 
 MAX_BREAKS = 16
@@ -25,6 +25,9 @@ def split(expr: sp.Expr, variable: sp.Symbol) -> tuple[list[Fraction], list[sp.E
         if len(ends := sorted({*ends, *new})) > MAX_BREAKS:
             raise InputError(_TOO_MANY)
         switches = {switch for switch in switches if switch.has(*BRANCHING)}
+    last = _between(ends)[-1]
+    if any(turns_past_grid(_branch_at(x, variable, last), variable) for x in _switches(expr)):
+        raise InputError("the formula changes branch past 1e1233, which is the limit")
     pieces = [_branch_at(expr, variable, point) for point in _between(ends)]
     kept = [k for k in range(len(ends)) if pieces[k] != pieces[k + 1]]
     return [ends[k] for k in kept], [pieces[0], *(pieces[k + 1] for k in kept)]

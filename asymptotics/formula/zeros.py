@@ -6,11 +6,13 @@ turns twice between two neighbours.
 """
 
 from collections.abc import Callable
+from contextlib import suppress
 from fractions import Fraction
 from itertools import pairwise
 
 import sympy as sp
 from flint import arb
+from sympy.series.gruntz import sign as sign_at_infinity
 
 from asymptotics.formula.program import Program
 from asymptotics.numerics.precision import log2_size, precision
@@ -63,6 +65,18 @@ def crossings(expr: sp.Expr, variable: sp.Symbol, most: int) -> list[Fraction] |
             _fraction(_sign_change(lambda x: program.at(x)[0], a[0], b[0], 256)) for a, b in cells
         }
     return sorted(roots)
+
+
+def turns_past_grid(expr: sp.Expr, variable: sp.Symbol) -> bool:
+    """Whether it or its slope is seen to end with another sign than it has where the grid ends."""
+    x = sp.Dummy(positive=True)
+    for each in (expr, expr.diff(variable)):
+        with precision(128), suppress(NotImplementedError, ValueError, TypeError, sp.PoleError):
+            if each.has(variable) and not each.has(sp.sin, sp.cos, sp.tan):
+                at_end = sign_of(Program([each], variable).at(GRID[-1])[0])
+                if at_end and at_end != sign_at_infinity(each.xreplace({variable: x}), x):
+                    return True
+    return False
 
 
 def _sign_change(function: Callable[[arb], arb], low: arb, high: arb, bits: int) -> arb:

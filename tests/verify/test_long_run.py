@@ -55,6 +55,9 @@ def numbers(texts):
         ("w = w - eta*grad/(norm(grad) + 1e-12)", "flow", "1e12·η"),
         ("w = w - eta*where(t < 1000, sign(grad), grad)", "flow", ""),
         ("w = w - eta*where(t < 1e12, grad, sign(grad))", "unknown", "1e12"),
+        ("w = w - eta*where(log(t + 1) < 1e31, grad, 0)", "unknown", "settle"),
+        ("w = w - eta*where((log(t + 1) - 1e9)**2 > 1, grad, -grad)", "unknown", "settle"),
+        ("z = z - grad; w = where(log(abs(z)) < 1e9, z, z**3)", "unknown", ""),
         ("w = w - eta*where(norm(w) < 1e9, grad, 0)", "unknown", ""),
         ("w = clip(w - eta*grad, -1e9, 1e9)", "unknown", ""),
         ("z = z - grad; w = where(abs(z) < 1e9, z, sign(z)*sqrt(1e9*abs(z)))", "mirror", "^0.5"),
@@ -165,6 +168,33 @@ def test_weight_decay_ends_at_the_penalised_minimum():
         "confirmed",
         "refuted",
     ]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("rule", "start", "outside"),
+    [
+        ("w = w - eta*where(t < 1, sign(grad), grad)", "0,0", 0.1 / 5),
+        ("z = z - eta*grad; w = z", "4,-3", 0),
+        ("y = w - eta*grad + (w - old)/2; old = w; w = y", "4,-3", 10),
+    ],
+)
+def test_the_first_steps_may_leave_the_span_of_the_rows(rule, start, outside):
+    """The one row is (3, 4), so ŵ has length 1/5, and the angle is 5·‖ρ⊥‖/log t."""
+    result = check(rule, data=np.array([[3, 4]]), w0=start)
+    path = result.trajectory()
+    assert path["angle"][-1] * path["log_t"][-1] == pytest.approx(5 * outside, rel=1e-3, abs=1e-6)
+    assert result.verdict != "refuted"
+
+
+def test_a_rule_may_divide_by_a_gradient_that_could_vanish():
+    options = {"optimizer": "w = w - eta*grad*min(1, 1/norm(grad))", "until": 10, "digits": 20}
+    assert verify.simulate(loss="focal", **DATA, **options)["runs"][0]["final"]["t"] == "10"
+
+
+def test_a_tail_that_changes_past_any_search_is_refused():
+    with pytest.raises(InputError, match="changes branch past"):
+        verify.derive("Piecewise((u, log(u**2 + 1) < 1e31), (2*log(u), True))")
 
 
 @pytest.mark.slow

@@ -346,6 +346,7 @@ class Rule:
     def keeps_span(self) -> bool:
         """Whether every step is known to lie in the span of the rows."""
         is_exact = isinstance(self.long_run, Flow | StepForm) and self.long_run.is_exact
+        is_exact = is_exact and not self.reduction.starts_otherwise
         return (is_exact or self.penalised or self.second_order) and self.adaptive_eps is None
 
     def collocated_form(self, problem: Problem) -> StepForm | None:

@@ -102,7 +102,10 @@ class Update:
     def rests_without_gradient(self) -> bool:
         """Whether it has no memory, and stands still wherever the gradient is zero."""
         zeros = dict.fromkeys(self.asked(GRADIENT), 0)
-        return graph.substituted([*self.following.values()], zeros) == [self.w]
+        try:
+            return graph.substituted([*self.following.values()], zeros) == [self.w]
+        except InputError:  # it divides by the gradient
+            return False
 
 
 def read_update(

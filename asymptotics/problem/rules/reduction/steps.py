@@ -57,6 +57,8 @@ class ReducedRule:
     needs_exponential_tail: bool = False
     """Whether it compares the gradient with something else, such as w or the loss."""
     has_resting_memory: bool = False
+    starts_otherwise: bool = False
+    """Whether its first steps differ from the later ones, if only as a copy of w starts at 0."""
     squares: Node = variable("none")  # noqa: RUF009
     """The memory that averages the gradient's squares."""
 
@@ -117,7 +119,10 @@ class SteadyStep:
         )
         squares = (x for x, own in memory.values.items() if own.order == 2)
         return replace(
-            found, squares=next(squares, found.squares), has_resting_memory=bool(memory.resting)
+            found,
+            squares=next(squares, found.squares),
+            has_resting_memory=bool(memory.resting),
+            starts_otherwise=bool(memory.rule.settles_from) or memory.positions != [memory.w],
         )
 
     def _factor(self) -> sp.Expr:
