@@ -93,9 +93,11 @@ def seconds_of_pytorch(steps: int = 5000) -> float:
 def speed() -> None:
     def seconds(function: Any, points: int = 100, width: int = 20, **options: Any) -> float:
         began = time.perf_counter()
-        function(
+        (run,) = function(
             loss="logistic", data=ring(points), bias=True, model="relu", width=width, **options
-        )
+        )["runs"]
+        ended = "ran out of time" if run["timed_out"] else "ended"
+        print(f"{width} neurons on {points} points: {ended} at log t = {run['final']['log_t']}")
         return time.perf_counter() - began
 
     seconds(verify.simulate, until=10)

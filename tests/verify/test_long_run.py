@@ -194,7 +194,7 @@ def test_a_rule_may_divide_by_a_gradient_that_could_vanish():
 
 def test_a_tail_that_changes_past_any_search_is_refused():
     with pytest.raises(InputError, match="changes branch past"):
-        verify.derive("Piecewise((u, log(u**2 + 1) < 1e31), (2*log(u), True))")
+        verify.check_tail("Piecewise((u, log(u**2 + 1) < 1e31), (2*log(u), True))")
 
 
 @pytest.mark.slow

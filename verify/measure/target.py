@@ -12,6 +12,7 @@ import numpy as np
 from flint import arb
 from msgspec.structs import replace
 
+from asymptotics.errors import SolverFailure
 from asymptotics.numerics.deadline import TimeIsUp, stopped_at
 from asymptotics.numerics.precision import ball, decimal, precision
 from asymptotics.numerics.roots import Bracket, find_root, to_bits
@@ -53,7 +54,7 @@ def time_to_gap(
                 with stopped_at(run.deadline, "searching between the checkpoints"):
                     answer = _within(run, goal, above[-1] if above else None)
                 answer = _for_good(answer) if stays else _so_far(run, answer)
-            except TimeIsUp as stop:
+            except (TimeIsUp, SolverFailure) as stop:
                 answer = _unknown(f"the gap ends below the target, but {stop}")
     return replace(answer, gap=decimal(target, 15))
 

@@ -8,6 +8,7 @@ from itertools import pairwise
 
 from flint import arb
 
+from asymptotics.errors import SolverFailure
 from asymptotics.numerics.deadline import TimeIsUp, stopped_at
 from asymptotics.numerics.precision import decimal, precision
 from asymptotics.predict.claim import BOUNDS, Clause
@@ -106,6 +107,8 @@ def _searched(clause: Clause, run: Trajectory, failed: int, last: int) -> tuple[
             ends = found.snapshot, found.before, found.after
             log_t = crossing(run, *ends, lambda sample: room(sample).mid(), digits)
             return log_t, "it holds from {}, at every later checkpoint and in the trend"
+    except SolverFailure:
+        return holding, CHECKPOINTS_ONLY
     except TimeIsUp:
         return holding, f"{CHECKPOINTS_ONLY}; time ran out before the steps between were searched"
 

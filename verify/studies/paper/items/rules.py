@@ -100,8 +100,7 @@ def items() -> Iterator[Item]:
         optimizer="adamw",
         weight_decay="0.5",
         step="0.01",
-        schedule="1/sqrt(t+1)",
-        eps="0.01",
+        eps="0.1",
     )
     yield XIE.item(
         "Bound",
@@ -114,6 +113,6 @@ def items() -> Iterator[Item]:
         ],
         [
             "The source has ε = 0, and shows more: the limit is a KKT point of the loss in that "
-            "box. Here ε = 0.01, which turns the box into a barrier."
+            "box. Here ε = 0.1, which turns the box into a barrier."
         ],
     )
