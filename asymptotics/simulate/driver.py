@@ -34,6 +34,8 @@ GUARD_BITS = 96
 BUDGET = 3e6
 """For the repeat in balls, in the units of `cost_in_balls`."""
 
+LEAST_SHARE = 1e-24
+
 
 class Simulation(Copyable):
     """It can be continued. `problem` has its step, and `rule` is `on` it. Unless the rule is an
@@ -170,7 +172,8 @@ class Simulation(Copyable):
         return replace(found, preconditioner=self._preconditioner())
 
     def _preconditioner(self) -> Floats | None:
-        """An entry that has had no gradient may have none, and gets the largest of the others."""
+        """An entry that has had no gradient may have none, and gets the largest of the others.
+        None if one is not positive, or is lost beside the others."""
         if not isinstance(flow := self._rule.long_run, MirrorFlow) or flow.preconditioner is None:
             return None
         memory, size = self._leader.memory(), self._problem.model.size
@@ -178,7 +181,8 @@ class Simulation(Copyable):
             interpreter = Interpreter([flow.preconditioner], [*memory], FLOAT64)
             (found,) = interpreter(*(x[None] for x in memory.values()))
         found = found[0] if flow.is_matrix else np.resize(found, size)
-        return np.where(np.isfinite(found), found, found.max(where=np.isfinite(found), initial=1))
+        found = np.where(np.isfinite(found), found, found.max(where=np.isfinite(found), initial=1))
+        return found if flow.is_matrix or found.min() > LEAST_SHARE * found.max() else None
 
 
 def handover_for(problem: Problem, rule: Rule) -> HandOver:

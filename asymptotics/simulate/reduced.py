@@ -13,7 +13,7 @@ import numpy as np
 import sympy as sp
 from flint import arb
 
-from asymptotics.catalogue.long_run import Resting
+from asymptotics.catalogue.long_run import MirrorFlow, Resting
 from asymptotics.errors import DivergenceError, InputError, SolverFailure
 from asymptotics.numerics.arithmetic import FLOAT64, floats
 from asymptotics.numerics.precision import Floats
@@ -31,7 +31,8 @@ LEAST_WORK = 3e8
 MISS, MOST_MISS = 1e-3, 3e-2
 """By which the flow may miss the steps, over their move; and that after a second of them."""
 SAFETY = 10
-"""The error of all later doublings of t, over the last one's."""
+"""The error of all later doublings of t, over the last one's, if it falls at least like
+t^(−1/4)."""
 SMALL = 0.02
 """The gradient, over the size below which the rule's first terms lead."""
 TRIAL_DIGITS = 8
@@ -86,9 +87,11 @@ class OnceReduced(ByDoubling):
     def _compared(self, then: int, old: Checkpoint, t: int, new: Checkpoint) -> Collocation | None:
         is_costly = self._goal > min(self._most, self._near / 5)
         allowed = MOST_MISS if is_costly else MISS
-        if old.preconditioner is not None and new.preconditioner is not None:
+        if isinstance(flow := self.rule.long_run, MirrorFlow) and flow.preconditioner:
+            self._obstacle = "its preconditioner has not come to rest, or is not positive"
+            if old.preconditioner is None or new.preconditioner is None:
+                return None
             before, self._limit = self._limit, 2 * new.preconditioner - old.preconditioner
-            self._obstacle = "its preconditioner has not come to rest"
             drift = DRIFT_SAFETY * _spread(before, self._limit) + LEAST_DRIFT
             if before is None or not drift < (MOST_MISS if is_costly else DRIFT):
                 return None
@@ -114,7 +117,13 @@ class OnceReduced(ByDoubling):
         if not math.hypot(*miss) < allowed * math.dist(theta, floats(old.theta)):
             return None
         spread = np.abs(theta) / np.linalg.norm(theta) * np.linalg.norm(miss)
-        errors = SAFETY * miss + spread * np.random.default_rng(0).normal(size=len(miss))
+        schedule = self.rule.schedule(problem)
+        fading = self.rule.reduction.fading * (
+            schedule.law.power if schedule and schedule.law else 1
+        )
+        errors = SAFETY / min(4 * float(fading), 1) * miss + spread * np.random.default_rng(
+            0
+        ).normal(size=len(miss))
         return ReducedFlow(self.rule, problem, t, replace(new, shadow=floats(new.shadow) + errors))
 
     def _trial(self, then: int, start: Checkpoint, t: int) -> Floats | None:

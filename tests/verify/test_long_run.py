@@ -66,6 +66,15 @@ def numbers(texts):
         ("w = w - eta*grad(w + sign(grad)/2)", "unknown", "distance"),
         ("k = k + 1; w = w - eta*grad/(loss*k**0.3)", "normalized", "t^-0.3"),
         ("v = v + grad**2; w = w - eta*grad/sqrt(v*(t + 1))", "unknown", "come to rest"),
+        ("w = w - eta*grad/(1 + 1e-20*abs(grad)*exp(w))", "unknown", "grow with it"),
+        ("w = w - eta*grad(w - 1e-9*grad*exp(w))", "unknown", "grow with it"),
+        ("w = w - eta*grad + 1e-20*norm(grad)**1.1*w[0]**12*[1,1,-2]", "unknown", "grow with it"),
+        ("w = w - eta*sqrt(abs(w))*(grad + grad**2*exp(w))", "unknown", "grow with it"),
+        ("w = w - eta*sqrt(abs(w))*tanh(grad)", "mirror", "^2"),
+        ("w = w - eta*grad/(t + 1)**0.9 + 1e-12*grad**2", "unknown", "proportion"),
+        ("m = m/2 + grad**2; w = w - eta*grad/sqrt(t + 1) + m", "unknown", "proportion"),
+        ("v = v + grad**2; w = w - eta*grad*(2 - v)", "unknown", "positive"),
+        ("w = w - eta*[[2,1,0],[1,2,0],[0,0,1]] @ grad", "preconditioned", ""),
         ("w = w + eta*grad", "unknown", "up the gradient"),
     ],
 )
@@ -185,6 +194,29 @@ def test_the_first_steps_may_leave_the_span_of_the_rows(rule, start, outside):
     path = result.trajectory()
     assert path["angle"][-1] * path["log_t"][-1] == pytest.approx(5 * outside, rel=1e-3, abs=1e-6)
     assert result.verdict != "refuted"
+
+
+@pytest.mark.parametrize("term", ["grad**2", "sqrt(eta)*grad**2"])
+def test_a_term_that_does_not_fall_with_the_step_takes_over(term):
+    rule = f"w = w - eta*grad - 1e-9*{term}"
+    found = verify.derive(optimizer=rule, schedule="(t+1)**(-0.75)")["long_run"]
+    assert found["kind"] == "unknown"
+
+
+@pytest.mark.slow
+def test_a_term_that_fades_slowly_is_counted_as_error():
+    """On the row (1, 0), |∇L| is about e^(−w₁), so w₂ tends to 1e-6·∫e^(−x/100)dx or so."""
+    rule = "w = w - eta*(grad - 1e-6*norm(grad)**1.01*[0,1])"
+    options = {"data": np.array([[1, 0]]), "folded": True, "step": 1, "log_until": 2000}
+    final = verify.simulate(loss="exp", optimizer=rule, **options)["runs"][0]["final"]
+    assert abs(float(final["w"][1]) - 1e-4) < 2000 * 10.0 ** -final["digits"]
+
+
+@pytest.mark.slow
+def test_a_preconditioner_that_underflows_gives_no_law():
+    options = {"data": "two-point", "step": "0.1", "w0": "0,800", "timeout": 15}
+    rule = "v = v + grad**2; w = w - eta*grad*v"
+    assert verify.check_loss("logistic", optimizer=rule, **options).verdict == "inconclusive"
 
 
 def test_a_rule_may_divide_by_a_gradient_that_could_vanish():

@@ -80,6 +80,7 @@ def _of_the_rule(rule: "Rule", problem: Problem, overlapping: bool) -> dict[str,
         causes["its step grows"] = power > 1
         causes["it has too many weights to solve for"] = problem.model.size > MOST_AT_REST
         return causes
+    causes["its step grows, and its smaller terms may grow with it"] = power > 1 and not is_filter
     causes["its memory does not come to rest like 1/t, as its step varies"] = (
         rule.reduction.has_resting_memory and power != 1
     )

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from itertools import chain
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -102,9 +102,12 @@ def _rates(
     for name, column in measured.items():
         x, y, label = positions(trajectory.log_t), place(column), RATES[name]
         label += " (0 or unresolved)" if np.isnan(y).all() else ""
-        axes.plot(x, y, linestyle="", **QUANTITIES[name], markersize=2.6, label=label)
+        style = QUANTITIES[name]
+        if f"limit_{name.removeprefix('margin_')}" in measured:  # which has the same marker
+            style = style | {"markerfacecolor": "white", "markeredgewidth": 0.5}
+        axes.plot(x, y, linestyle="", **style, markersize=2.6, label=label)
     for curve, values in zip(curves, predicted, strict=True):
-        style: dict[str, Any] = curve.style | {"marker": ""}
+        style = curve.style | {"marker": ""}
         axes.plot(positions(curve.times), place(values), **style, label=curve.label)
     axes.set(label="rates", ylabel=f"{'margin ' * ('angle' in measured)}gap, angle (radians)")
     title(axes, run.data.name)

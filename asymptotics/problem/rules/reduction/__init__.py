@@ -10,6 +10,7 @@ part of b along it, and `steps` says which kind that is. If it keeps none, w con
     clock        the parts that depend on t alone
     memory       what each part of the memory becomes
     steps        the kind of step that is left
+    remainder    whether what is left out stays small
     filters      whether collocation knows the rule exactly
     resting      the equation of a w that converges
 

@@ -81,6 +81,8 @@ class Sign(sp.Function):
     def eval(cls, value: sp.Expr) -> sp.Expr | None:
         if not (tidied := sp.factor_terms(sp.expand_mul(value))).atoms(sp.Add):
             return tidied / sp.Abs(tidied)
+        if value.is_Mul and any(x.is_positive for x in value.args):
+            return cls(sp.Mul(*(x for x in value.args if not x.is_positive)))
         return -cls(-value) if value.could_extract_minus_sign() else None
 
 

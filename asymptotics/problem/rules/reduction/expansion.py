@@ -9,7 +9,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import reduce
-from itertools import product
+from itertools import pairwise, product
 from typing import Any, TypeAlias
 
 import sympy as sp
@@ -111,6 +111,12 @@ class GraphExpansion:
                 self._found[each] = self._terms(each, [self._found[arg] for arg in each.args])
         return self._found[output]
 
+    @property
+    def least_gap(self) -> Order:
+        """Between the orders of two terms of one part, up to 1."""
+        orders = ([*dict(x.terms), x.error] for x in self._found.values())
+        return min(1, *(b - a for each in orders for a, b in pairwise(each)))
+
     def symbols(self, value: sp.Expr) -> set[sp.Expr]:
         return set(value.free_symbols).union(*(self.hidden.get(x, ()) for x in value.free_symbols))
 
@@ -142,7 +148,7 @@ class GraphExpansion:
             if symbol is entries.LOSS:
                 raise NoLaw("it takes the loss at a distance from w")
             symbol = entries.SHIFTED
-        return Terms(((self._order, symbol),), self._order + Fraction(1, 100))
+        return Terms(((self._order, symbol),), self._order + min(point.rest.order, 1))
 
     def _joined(self, node: Node, args: list[Terms]) -> Terms:
         """Only the leading term is kept."""
@@ -188,13 +194,14 @@ class GraphExpansion:
     def _product(self, node: Node, args: list[Terms]) -> sp.Expr | None:
         """Of a constant symmetric matrix and a vector."""
         for matrix, vector in (args, args[::-1]) if len(args) == 2 else ():
-            found = self.arrays.get(matrix.lead)
+            scale, symbol = matrix.lead.as_independent(*self.arrays, as_Add=False)
+            found = None if scale.has(ArrayEntry) else self.arrays.get(symbol)
             if found and found.shape == (self._w.size,) * 2 and node.shape == (self._w.size,):
                 is_symmetric = (
                     abs(found.detail.array - found.detail.array.T).max()
                     <= 1e-12 * abs(found.detail.array).max()
                 )
-                return entries.Product(matrix.lead, vector.lead) if is_symmetric else None
+                return scale * entries.Product(symbol, vector.lead) if is_symmetric else None
         return None
 
     def _entrywise(self, op: str, a: Terms, *others: Terms) -> Terms:

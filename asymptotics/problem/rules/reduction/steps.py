@@ -39,6 +39,10 @@ from asymptotics.problem.rules.reduction.entries import (
 from asymptotics.problem.rules.reduction.expansion import Order, Terms
 from asymptotics.problem.rules.reduction.filters import exact_averages
 from asymptotics.problem.rules.reduction.memory import Memory, NeedsStep, linear_part, numbers
+from asymptotics.problem.rules.reduction.remainder import (
+    require_free_of_w,
+    require_in_proportion_to_step,
+)
 from asymptotics.problem.schedule import StepSchedule
 
 _LENGTH = sp.sqrt(Total(GRAD**2))
@@ -54,8 +58,10 @@ class ReducedRule:
     """The step after which nothing else depends on t."""
     log_below: float = math.inf
     """The log of the size of the gradient below which its first terms lead."""
+    fading: Order = 1
+    """The power of the gradient by which the terms that are left out fall beside those."""
     needs_exponential_tail: bool = False
-    """Whether it compares the gradient with something else, such as w or the loss."""
+    """Whether it compares the gradient with the loss, or takes it at a distance."""
     has_resting_memory: bool = False
     starts_otherwise: bool = False
     """Whether its first steps differ from the later ones, if only as a copy of w starts at 0."""
@@ -112,8 +118,11 @@ class SteadyStep:
         else:
             raise NoLaw(f"its steps end as the power {self._order} of the gradient")
         needs = bool(shift) or any(x.has(LOSS) for x in memory.formulas.values())
-        if isinstance(long_run, Flow) and not long_run.is_exact:
-            needs = needs or self._reads_positions()
+        if not (isinstance(long_run, Flow) and long_run.is_exact):
+            kept = dict(zip(self._symbols, self._kept, strict=True))
+            require_free_of_w(memory, kept, steady / GRAD)
+            if (self._is_scheduled or schedule) and memory.step is ETA:
+                require_in_proportion_to_step(memory, kept)
         found = ReducedRule(
             long_run, schedule, memory.rule.settles_from, self._expansion.log_below, needs
         )
@@ -121,6 +130,7 @@ class SteadyStep:
         return replace(
             found,
             squares=next(squares, found.squares),
+            fading=self._expansion.least_gap,
             has_resting_memory=bool(memory.resting),
             starts_otherwise=bool(memory.rule.settles_from) or memory.positions != [memory.w],
         )
@@ -174,17 +184,6 @@ class SteadyStep:
         return value.xreplace(
             {x: share * first for x, share in zip(self._symbols, self._kept, strict=True)}
         )
-
-    def _reads_positions(self) -> bool:
-        """Whether a term that is left out may grow with w."""
-        moved = {x: x + share for x, share in zip(self._symbols, self._kept, strict=True)}
-        memory = self._memory
-        changes = (
-            formula.xreplace(moved) - formula - (moved.get(old := memory.symbols[x], old) - old)
-            for x, formula in memory.formulas.items()
-        )
-        hidden = any(own & {*moved} for own in memory.whole.hidden.values())
-        return hidden or not all(map(is_zero, changes))
 
     def _averages(self, gain: sp.Expr) -> Averages:
         """With the longest memories."""
@@ -249,10 +248,11 @@ class SteadyStep:
         if direction != GRAD:
             matrix = self._expansion.arrays[direction.args[0]]
             values = np.linalg.eigvalsh(matrix.detail.array)
-        if not np.min(values) > 0 or any(
-            not self._memory.symbols[x].is_positive for x in self._memory.resting
+        sizes = {x: sp.Dummy(positive=True) for x, own in arrays.items() if own.min() > 0}
+        if not np.min(values) > 0 or (
+            self._memory.resting and not sp.factor_terms(gain.xreplace(sizes)).is_positive
         ):
-            raise NoLaw("its preconditioner is not positive")
+            raise NoLaw("its preconditioner need not be positive")
         if direction != GRAD:
             return MirrorFlow(self._averages(gain), preconditioner=matrix, is_matrix=True)
         scale, rest = gain.as_independent(*gain.free_symbols, as_Add=False)
