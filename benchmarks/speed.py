@@ -103,11 +103,16 @@ def commands() -> Iterator[Row]:
 
 def optimizers() -> Iterator[Row]:
     def check(name: str) -> Callable[[], Cost]:
-        words = f"loss logistic --data iris --classes setosa,versicolor --optimizer {name}"
-        return lambda: process(VERIFY, *words.split())
+        words = "loss logistic --data iris --classes setosa,versicolor --optimizer"
+        return lambda: process(VERIFY, *words.split(), name)
 
-    check("sgd")()  # Numba compiles its loop
-    for name in ("heavy-ball", "nesterov", "sgd", "adam", "path"):
+    formulas = (
+        "v = v + grad**2; w = w - eta*grad/(sqrt(v) + 1e-10)",
+        "z = z - eta*grad; w = sign(z)*abs(z)**(1/2)",
+        "m = 0.8*m + tanh(grad); w = w - 0.001*m",
+    )
+    for name in ("heavy-ball", "nesterov", "sgd", "adam", "path", *formulas):
+        check(name)()  # Numba compiles its loop
         yield Row(
             f"The check on iris with `{name}`; with `gd`", *race(check(name), check("gd"), 2), 3
         )

@@ -3,8 +3,9 @@
 A plugin adds one by defining `RULE`, a `RuleEntry`.
 """
 
+import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Enum
 from fractions import Fraction
 from typing import Any, TypeAlias, TypeVar
@@ -209,6 +210,15 @@ def find_rule(name: str) -> RuleEntry:
             f"or one of {', '.join(sorted(rules))}"
         )
     return rules[name]
+
+
+def with_default_power(choice: Any) -> Any:
+    """A named rule whose formula has the p of its norm, with that p fixed at its default."""
+    entry = all_rules().get(choice) if isinstance(choice, str) else None
+    if entry is None or not isinstance(entry.formula, str):
+        return choice
+    formula, count = re.subn(r"\bp\b", entry.norm.removeprefix("l"), entry.formula)
+    return replace(entry, formula=formula) if count else choice
 
 
 def setting_help(name: str) -> str:

@@ -2,7 +2,6 @@
 
 import json
 import math
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -75,6 +74,10 @@ def numbers(texts):
         ("m = m/2 + grad**2; w = w - eta*grad/sqrt(t + 1) + m", "unknown", "proportion"),
         ("v = v + grad**2; w = w - eta*grad*(2 - v)", "unknown", "positive"),
         ("w = w - eta*[[2,1,0],[1,2,0],[0,0,1]] @ grad", "preconditioned", ""),
+        ("w = w - eta*(grad + 0.01*w*norm(w))", "unknown", ""),
+        ("w = w - eta*(grad + 0.001*mean(w))", "unknown", ""),
+        ("w = w - eta*(grad + 0.001*w*exp(-w**2))", "unknown", "far out"),
+        ("w = w - eta*(grad + 0.001*tanh(w))", "resting", "tanh"),
         ("w = w + eta*grad", "unknown", "up the gradient"),
     ],
 )
@@ -158,6 +161,20 @@ def test_the_max_margin_of_one_row_is_its_dual_norm(p):
     options = {"data": np.array([[3, 0, -1]]), "folded": True, "norm": f"l{p}", "until": 10}
     found = verify.simulate(loss="exp", **options)["runs"][0]["training"]["gamma_in_norm"]
     assert float(found) == pytest.approx(np.linalg.norm([3, 1], p / (p - 1)), rel=1e-14)
+
+
+@pytest.mark.parametrize("p", [1.5, 3, 4])
+def test_an_entry_of_the_max_margin_may_be_zero_by_symmetry(p):
+    """The direction is (1, 1, 0), on which both margins are 3."""
+    options = {"data": np.array([[1, 2, 1], [2, 1, -1]]), "folded": True, "until": 10}
+    (run,) = verify.simulate(loss="exp", norm=f"l{p}", **options)["runs"]
+    assert float(run["training"]["gamma_in_norm"]) == pytest.approx(3 / 2 ** (1 / p), rel=1e-14)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("loss", "until"), [("logistic", 100), ("1/(1+softplus(u))", 10**6)])
+def test_no_limit_is_given_that_the_run_need_not_reach(loss, until):
+    assert "limit" not in check("adagrad", loss, until=until)["runs"][0]
 
 
 @pytest.mark.parametrize(
@@ -271,14 +288,14 @@ def test_a_sweep_finds_a_counterexample_to_a_function():
 @pytest.mark.slow
 def test_a_comparison_names_functions():
     result = verify.compare(
-        losses="logistic", **DATA, optimizer=["gd", partial(adagrad), mirror], step="0.1"
+        losses="logistic", **DATA, optimizer=["gd", "mirror", mirror], step="0.1"
     )
     assert [each["margin_gap"]["kind"] for each in result["entries"]] == [
         "equivalence",
         "limit",
         "limit",
     ]
-    assert result["entries"][2]["label"].endswith("mirror")
+    assert "mirror" in result["entries"][2]["label"]
 
 
 def test_derive_says_what_adagrad_becomes(capsys):

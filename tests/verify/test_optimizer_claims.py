@@ -116,7 +116,7 @@ def test_muons_limit_is_confirmed_on_wine():
 def test_newton_schulz_steps_have_not_the_limit_of_exact_ones():
     options = {"optimizer": "muon", "polar": "newton-schulz", "until": "1e4", **MULTICLASS}
     (run,) = check(**options)["runs"]
-    assert (run["long_run"]["kind"], run["training"]["norm"]) == ("flow", "l2")
+    assert (run["training"]["long_run"]["kind"], run["training"]["norm"]) == ("flow", "l2")
 
 
 @pytest.mark.parametrize(

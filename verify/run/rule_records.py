@@ -61,8 +61,9 @@ def _in_words(found: LongRun, norm: str) -> tuple[str, str, str]:
             second = (
                 ""
                 if link.power < 2
-                else f"; a term in 1/g^{decimal(2 / link.power, 6)} may join it"
+                else f"; a term in 1/g^{decimal(2 / link.power, 6)} may join it, or lead"
             )
+            second = "; the link's lesser terms may add a larger one" if link.fading else second
             return "mirror", becomes, f"reaches the {name} max margin, {_GAP}{second}"
         case MirrorFlow(preconditioner=b, is_matrix=is_matrix) if b is not None and b.shape:
             becomes = (
@@ -119,6 +120,9 @@ def own_limit_record(
         and samples[-1].to_limit
         and isinstance(setting.rule.long_run, MirrorFlow | SetLength | StepForm)
     ):
+        return None
+    is_moving = setting.rule.reduction.has_resting_memory and "skipped" not in samples[-1].monitors
+    if is_moving or setting.derivation.kind != "super-polynomial":
         return None
     best, drift = setting.max_margin, samples[-1].drift
     known = min(DIGITS, max(int(-np.log10(drift)), 1)) if drift else DIGITS

@@ -19,7 +19,7 @@ from asymptotics.numerics.deadline import check_time
 from asymptotics.numerics.precision import Array, Floats, balls, decimal, midpoints, precision
 from asymptotics.predict.references.geometry import Geometry
 from asymptotics.predict.references.in_norm import MaxMargin
-from asymptotics.problem.norms import SmoothNorm
+from asymptotics.problem.norms import PowerNorm, SmoothNorm
 from asymptotics.problem.objectives import Objective
 
 BATCH, MOST_ROUNDS, MOST_STEPS = 300, 60, 400
@@ -28,6 +28,8 @@ BITS = 256
 TIED = 1e-40
 """A margin this near to 1 is a support's."""
 SPARE_BITS = 40
+CANCELLED = 1e-3
+"""An entry of z over the size of its terms."""
 
 
 class SmoothMargin(MaxMargin):
@@ -92,29 +94,38 @@ class SmoothMargin(MaxMargin):
         return excess
 
     def _refined(self, rows: Array, alpha: Array) -> tuple[Array, Array, arb] | None:
-        """α and w at which these rows have the margin 1, and a bound on the error of w."""
-        exact, rough = (
-            self.dataset.matrix_in(Balls(ctx.prec), rows),
-            self.dataset.matrix.take(rows).written_out(),
-        )
+        """α and w at which these rows have the margin 1, and a bound on the error of w.
+
+        A power has no finite, positive slope at 0, so an entry of z that seems to cancel is first
+        required to."""
+        rough, shares = self.dataset.matrix.take(rows).written_out(), floats(alpha)
+        cancels = np.abs(shares @ rough) < CANCELLED * (np.abs(shares) @ np.abs(rough))
+        may_cancel = isinstance(self._norm, PowerNorm) and cancels.any()
+        found = self._solved(rows, alpha, cancels) if may_cancel else None
+        return found or self._solved(rows, alpha, np.zeros_like(cancels))
+
+    def _solved(self, rows: Array, alpha: Array, is_zero: Array) -> tuple[Array, Array, arb] | None:
+        exact = self.dataset.matrix_in(Balls(ctx.prec), rows)
+        rough = self.dataset.matrix.take(rows).written_out()
+        sizes = np.abs(floats(alpha)) @ np.abs(rough[:, is_zero])
 
         def state(alpha: Array) -> tuple[Array, Array, Array]:
-            w = midpoints(self._norm.link(z := midpoints(exact.combine(alpha[None])[0])))
-            return z, w, midpoints(1 - exact.margins(w[None])[0])
+            z = midpoints(exact.combine(alpha[None])[0])
+            w = midpoints(np.where(is_zero, arb(0), self._norm.link(z)))
+            return z, w, midpoints(np.append(1 - exact.margins(w[None])[0], -z[is_zero] / sizes))
 
         z, w, miss = state(alpha)
         for _ in range(MOST_STEPS + ctx.prec // 8):
             check_time()
             if (size := length(miss)) < arb(2) ** (SPARE_BITS - ctx.prec):
                 return alpha, w, (size + arb(2) ** -ctx.prec) * 2**20 * length(w)
-            matrix = self._norm.bent(floats(z), rough) @ rough.T
+            matrix = self._norm.bent(floats(z), rough * ~is_zero) @ rough.T
             scales = np.diag(matrix) ** -0.5
-            step = (
-                scales
-                * np.linalg.lstsq(
-                    matrix * np.outer(scales, scales), scales * floats(miss / size), 1e-13
-                )[0]
-            )
+            factors = np.append(scales, np.full(len(sizes), scales.mean()))
+            matrix = np.vstack([matrix, (rough[:, is_zero] / sizes).T]) * np.outer(factors, scales)
+            if not np.isfinite(matrix).all():
+                return None
+            step = scales * np.linalg.lstsq(matrix, factors * floats(miss / size), 1e-13)[0]
             for halvings in range(40):
                 trial = midpoints(alpha + balls(step) * (size / 2**halvings))
                 if length((found := state(trial))[2]) < size * (1 - 0.1 / 2**halvings):

@@ -8,6 +8,7 @@ from typing import Any, get_args
 
 import sympy
 
+from asymptotics.catalogue.rules import with_default_power
 from asymptotics.data.dataset import Dataset
 from asymptotics.errors import DivergenceError, InputError
 from asymptotics.numerics.deadline import NEVER, Deadline, TimeIsUp, stopped_at
@@ -83,6 +84,7 @@ def read_entries(
         *(zip(*x, strict=True) for x in lists)
     ):
         chosen = {"values": own | of_rule | fixed, "optimizer": optimizer}
+        chosen |= {} if options.get("norm") else {"optimizer": with_default_power(optimizer)}
         chosen |= dict.fromkeys(_for_others(optimizer, optimizers, options))
         chosen |= (
             _for_model(model, options)

@@ -5,19 +5,31 @@ is the minimiser of L plus a convex penalty. Whether the steps come to rest ther
 run.
 """
 
+from contextlib import suppress
+
 import sympy as sp
 
 from asymptotics.catalogue.long_run import Resting
-from asymptotics.problem.rules.reduction.entries import ETA, GRAD, SIZE, NoLaw, constant_of, is_zero
+from asymptotics.problem.rules.reduction.entries import (
+    ETA,
+    GRAD,
+    OWN_FUNCTIONS,
+    SIZE,
+    NoLaw,
+    constant_of,
+    is_zero,
+)
 from asymptotics.problem.rules.reduction.memory import Memory, NeedsStep, linear_part
 from asymptotics.problem.rules.reduction.steps import ReducedRule
 
 
 def resting(memory: Memory) -> ReducedRule | None:
-    """None if the rule stands still, or has no value, wherever the gradient is zero."""
+    """None if the rule stands still, or has no value, wherever the gradient is zero; or if its
+    entries depend on one another."""
     w, pull = memory.symbols[memory.w], sp.Dummy(positive=True)
     move = memory.formulas[memory.w] - w
-    if memory.whole.points or memory.rule.varying:
+    is_joined = any(x.has(*OWN_FUNCTIONS) for x in memory.formulas.values())
+    if memory.whole.points or memory.rule.varying or is_joined:
         return None
     for group in reversed(list(memory.in_order())):
         symbols, nexts = [memory.symbols[x] for x in group], [memory.formulas[x] for x in group]
@@ -42,12 +54,17 @@ def resting(memory: Memory) -> ReducedRule | None:
         raise NeedsStep
     if slope is None or not slope.has(SIZE) or slope.subs(SIZE, 0) != 0:
         return None
-    if (
-        not sp.factor(slope.diff(SIZE)).is_nonnegative
-        and not (slope / SIZE).subs(SIZE, 0).is_positive
-    ):
-        raise NoLaw("it pushes w away from 0")
+    if not (sp.factor(slope.diff(SIZE)).is_nonnegative or _keeps_pulling(slope)):
+        raise NoLaw("it moves w without a gradient, and need not pull it towards 0 far out")
     return ReducedRule(Resting(slope), settles_from=memory.rule.settles_from)
+
+
+def _keeps_pulling(slope: sp.Expr) -> bool:
+    """Near 0, and far from it."""
+    with suppress(NotImplementedError, sp.PoleError):
+        ends = sp.limit(slope / SIZE, SIZE, 0), sp.limit(slope, SIZE, sp.oo)
+        return all(x.is_extended_positive for x in ends)
+    return False
 
 
 def _root(move: sp.Expr, pull: sp.Expr) -> sp.Expr | None:
