@@ -107,9 +107,10 @@ def speed() -> None:
     )
     steps = 20 * seconds(verify.simulate, until=50_000)
     print(f"Real steps: {peer / steps:.0f} times as fast as PyTorch's", flush=True)
+    base = seconds(verify.check_loss, log_until=1e6)  # a run is otherwise extended as it needs
     for name, larger in (("points", {"points": 1000}), ("neurons", {"width": 200})):
-        ratio = seconds(verify.check_loss, **larger, timeout=30 * whole) / whole
-        print(f"Ten times the {name}: {ratio:.1f} times the time", flush=True)
+        ratio = seconds(verify.check_loss, **larger, log_until=1e6, timeout=30 * base) / base
+        print(f"Ten times the {name}, to log t = 1e6: {ratio:.1f} times the time", flush=True)
 
 
 if __name__ == "__main__":

@@ -23,8 +23,9 @@ Meanings = Mapping[str, tuple[str, Statement | str]]
 
 def findings_of(run: dict[str, Any], meanings: Meanings, variant: int) -> list[Finding]:
     found = [each for claim in run["claims"] for each in _of_claim(claim, meanings, variant)]
-    if law := run.get("leading_law"):
-        text = f"margin_gap ~ {law['margin_gap']}"
+    law = run.get("leading_law") or {}
+    for name in law.keys() & {"margin_gap", "limit_gap"}:
+        text = f"{name} ~ {law[name]}"
         found.append(Finding(read(text) or text, True, f"the leading law: {text}", variant))
     return found + _of_target(run, variant)
 

@@ -87,19 +87,19 @@ def test_an_exponent_is_not_rounded():
     ]
 
 
-def plain_descent(state):
-    return state.w - state.step * state.gradient
-
-
 def mirror_descent(state):
     """It is Euclidean until z nears 1e9, and then reaches the l1 max margin."""
     z = state.memory["z"] = state.memory.get("z", 0) - state.normalized_gradient
     return 1e9 * np.sinh(z / 1e9)
 
 
+def wavering(state):
+    return state.w - (1 + np.sin(state.t) / 10) * state.gradient
+
+
 def test_without_a_law_or_a_far_horizon_there_is_no_verdict():
     claims = "norm <= 1000", "margin_gap <= 1e-4", "0 < norm < 1000", "1e-4 > margin_gap > 0"
-    found = own_claims(data="two-point", optimizer=plain_descent, until=10**4, claims=claims)
+    found = own_claims(data="two-point", optimizer=wavering, until=10**4, claims=claims)
     assert {each["verdict"] for each in found} == {"inconclusive"}
     assert [each["so_far"] for each in found] == ["holds", "fails", "holds", "fails"]
 

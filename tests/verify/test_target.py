@@ -18,11 +18,12 @@ def run_of(gap, **options):
     return verify.check_loss("exponential", **options)["runs"][0]
 
 
-def onset_of_ngd(gap, steps):
+def onset_of_ngd(gap, steps, is_unit=False):
     w, last = np.zeros(2), 0
     for t in range(1, steps + 1):
         weights = np.exp((HUMP @ w).min() - HUMP @ w)
-        w = w + weights @ HUMP / weights.sum() / t**0.5
+        move = weights @ HUMP
+        w = w + move / (np.linalg.norm(move) if is_unit else weights.sum()) / t**0.5
         last = t if GAMMA - (HUMP @ w).min() / np.linalg.norm(w) >= gap else last
     return last + 1
 
@@ -30,7 +31,6 @@ def onset_of_ngd(gap, steps):
 @pytest.mark.parametrize(
     ("gap", "options"),
     [
-        (0.0056, {"optimizer": "ngd-unit", "until": 100}),
         (0.005, {"optimizer": "ngd", "norm": "linf", "step": 0.02}),
         (0.0058, {"optimizer": "sign", **FALLING}),
         (0.0058, {"optimizer": "adam", "eps": 0, **FALLING}),
@@ -49,6 +49,11 @@ def test_a_run_past_the_hump_settles_it(horizon):
     assert (target["method"], int(target["t"])) == ("measured", onset_of_ngd(0.0056, 20_000))
 
 
+def test_unit_steps_skip_past_the_hump():
+    target = run_of(0.0056, optimizer="ngd-unit", until=100)["target"]
+    assert int(target["t"]) == onset_of_ngd(0.0056, 20_000, is_unit=True)
+
+
 def test_a_short_run_settles_a_target_above_the_theorems_bound():
     run = run_of(0.2, optimizer="ngd", until=1000, claims="margin_gap <= 0.2")
     assert (run["target"]["method"], int(run["target"]["t"])) == (
@@ -65,6 +70,7 @@ def test_a_rule_that_skips_ahead_goes_on_past_the_dip():
 
 def test_the_report_says_what_is_known(tmp_path, capsys):
     np.savetxt(tmp_path / "hump.csv", HUMP, "%g", ",")
-    options = f"--folded --optimizer ngd-unit --until 100 --target-gap 0.0056 --out {tmp_path}/out"
+    options = "--optimizer muon --step 1 --schedule 1/sqrt(t+1) --until 100 --target-gap 0.0058"
+    options += f" --folded --out {tmp_path}/out"
     main(["loss", "exponential", "--data", str(tmp_path / "hump.csv"), *options.split()])
     assert "not settled, but met so far from step 1 " in " ".join(capsys.readouterr().out.split())
