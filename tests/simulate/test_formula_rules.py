@@ -45,7 +45,7 @@ def by_numpy(function, steps=200):
     w, memory = np.zeros(3), {}
     for t in range(steps):
         loss = np.logaddexp(0, -ROWS @ w).sum()
-        state = StepState(w, t, ROWS, 0.1, math.log(loss), gradient(w) / loss, memory, None)
+        state = StepState(w, t, ROWS, 0.1, math.log(loss), gradient(w) / loss, memory, None, None)
         w = np.array(function(state))
     return w
 
@@ -61,7 +61,7 @@ def test_the_reference_iterates(case, steps):
 def test_the_printed_formula_is_the_rule(entry):
     named = run(entry.name)
     settings = {k: x for k, x in named["training"].get("settings", {}).items() if k != "polar"}
-    settings |= {"values": "p=3"} if entry.name == "mirror" else {}
+    settings |= {"values": {"p": 3}} if entry.name == "mirror" else {}
     assert run(named["training"]["formula"], **settings)["final"]["w"] == named["final"]["w"]
 
 
