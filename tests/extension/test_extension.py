@@ -31,6 +31,7 @@ def ranked(plugins, tmp_path):
     return options
 
 
+@pytest.mark.slow
 def test_a_new_rule_gets_a_verdict_from_a_new_theorem(plugins):
     """On the rows (1/2, 0) and (0, 1), γ = 1/√5 and κ = log(4)/5."""
     result = verify.check_tail(

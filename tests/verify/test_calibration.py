@@ -50,7 +50,7 @@ SEEDS = {
 }
 """Any other kind runs seed 0. The last three are short runs, since full ones take seconds."""
 PROBLEMS = [(kind, seed) for kind in KINDS for seed in SEEDS.get(kind, (0,))]
-SLICE = [pytest.param(*x, marks=[pytest.mark.slow] * (k % 3 > 0)) for k, x in enumerate(PROBLEMS)]
+SLICE = [pytest.param(*x, marks=[pytest.mark.slow] * (k % 12 > 0)) for k, x in enumerate(PROBLEMS)]
 
 # On the rows (1, 0) and (0, 2), p = (4/5, 1/5), so γκ = 0.247988 and gap ~ γκ/log t.
 GAMMA_KAPPA = 2 / math.sqrt(5) * math.log(4) / 5

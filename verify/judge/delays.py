@@ -27,7 +27,7 @@ def obstacle(setting: Setting) -> str:
     if setting.is_general and setting.reaches_far and not setting.reads_limit:
         return "under this tail the model's limit is not known, so the run may yet leave a saddle"
     if setting.rule.is_preconditioned:
-        return "the preconditioner is known to a few digits only, and no law speaks of this"
+        return "the preconditioner is known to a few digits only"
     if setting.reaches_far:
         return ""
     return "this run cannot skip ahead, so nothing rules out a later change"

@@ -80,7 +80,7 @@ def remarks(run: RunRecord) -> list[str]:
         lines.append(f"In the long run t steps go as far as gradient flow does in the time {time}.")
     if run.eps_from is not None:
         lines.append(
-            f"Adam's eps takes over at step {run.eps_from:,}: from there it exceeds the root mean "
+            f"Its eps takes over at step {run.eps_from:,}: from there it exceeds the root mean "
             "square of every entry of the gradient, and the steps turn from the gradient's signs "
             "to the gradient itself."
         )
