@@ -117,10 +117,7 @@ class OnceReduced(ByDoubling):
         if not math.hypot(*miss) < allowed * math.dist(theta, floats(old.theta)):
             return None
         spread = np.abs(theta) / np.linalg.norm(theta) * np.linalg.norm(miss)
-        schedule = self.rule.schedule(problem)
-        fading = self.rule.reduction.fading * (
-            schedule.law.power if schedule and schedule.law else 1
-        )
+        fading = self.rule.reduction.fading * self.rule.time_power(problem)
         errors = SAFETY / min(4 * float(fading), 1) * miss + spread * np.random.default_rng(
             0
         ).normal(size=len(miss))

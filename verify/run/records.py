@@ -1,6 +1,5 @@
 """From an outcome to its record: one entry of a result's `runs`."""
 
-import math
 from dataclasses import replace
 from fractions import Fraction
 from typing import Any
@@ -34,7 +33,7 @@ from verify.run.data_records import geometry_record
 from verify.run.execute import Outcome
 from verify.run.model_records import limit_record, model_fields, model_record, named_entries
 from verify.run.plane_records import network_plane, planar_points
-from verify.run.rule_records import long_run_record, own_limit_record
+from verify.run.rule_records import limit_digits, long_run_record, own_limit_record
 from verify.schema.findings import ConstantRecord, FindingRecord, HypothesisRecord, PointRecord
 from verify.schema.runs import (
     MODEL_NUMBERS,
@@ -239,8 +238,8 @@ def _gaps(samples: list[Sample], setting: Setting, digits: int) -> list[GapsReco
 
 
 def _gap_in(norm: Norm, sample: Sample, setting: Setting) -> arb:
-    is_own = norm == setting.preconditioner and sample.to_limit
-    return sample.to_limit.gap if is_own and sample.to_limit else sample.gaps[norm]
+    own = sample.to_limit if norm == setting.preconditioner else None
+    return own.gap if own else sample.gaps[norm]
 
 
 def _eps_from(last: Sample) -> int | None:
@@ -270,11 +269,10 @@ def _limit_direction(outcome: Outcome) -> list[str] | None:
     setting, samples = outcome.trajectory.setting, outcome.trajectory.samples
     known = setting.derivation.kind in ("polynomial", "super-polynomial")
     limit = limit_of(setting, samples) if known and outcome.finding("max-margin") else None
-    digits = max(int(-math.log10(samples[-1].drift)), 1) if limit and samples[-1].drift else 18
     if limit is None or (isinstance(limit, MaxMargin) and not limit.is_unique):
         return None
     with precision(128):
-        direction = limit.direction()
+        direction, digits = limit.direction(), limit_digits(samples[-1])
         return [written(entry, digits + 1) for entry in direction / ball_length(direction)]
 
 

@@ -1,5 +1,6 @@
 """What a rule becomes in the long run, in words; and the limit that is its own."""
 
+import math
 from collections.abc import Sequence
 from functools import partial
 
@@ -109,6 +110,11 @@ def _in_words(found: LongRun, norm: str) -> tuple[str, str, str]:
     raise AssertionError(found)
 
 
+def limit_digits(last: Sample) -> int:
+    """Those that the error of a preconditioner leaves in the limit's direction."""
+    return max(int(-math.log10(last.drift)), 1) if last.drift else 18
+
+
 def own_limit_record(
     setting: Setting, samples: Sequence[Sample], digits: int
 ) -> LimitRecord | None:
@@ -124,8 +130,7 @@ def own_limit_record(
     is_moving = setting.rule.reduction.has_resting_memory and "skipped" not in samples[-1].monitors
     if is_moving or setting.derivation.kind != "super-polynomial":
         return None
-    best, drift = setting.max_margin, samples[-1].drift
-    known = min(DIGITS, max(int(-np.log10(drift)), 1)) if drift else DIGITS
+    best, known = setting.max_margin, min(DIGITS, limit_digits(samples[-1]))
     preconditioner = setting.preconditioner.preconditioner.array if setting.preconditioner else None
     with precision(128):
         gaps, angles = (

@@ -120,6 +120,12 @@ class Rule:
         given, own = problem.training.schedule, self.reduction.factor
         return given * own if given and own else given or own
 
+    def time_power(self, problem: Problem) -> Fraction:
+        """p, if the sum of the first t steps ends as a multiple of t^p; otherwise 0."""
+        if (schedule := self.schedule(problem)) is None:
+            return Fraction(1)
+        return schedule.law.power if schedule.law else Fraction(0)
+
     def is_as_published(self, problem: Problem) -> bool:
         """Whether it has the very steps of its `form` in the paper, on rows that are short
         enough."""

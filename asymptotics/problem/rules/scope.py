@@ -61,7 +61,7 @@ def _of_the_rule(rule: "Rule", problem: Problem, overlapping: bool) -> dict[str,
     if not problem.objective.has_tail:
         return {"the loss does not fall for ever": True}
     declared, schedule = rule.declared, rule.schedule(problem)
-    power = 1 if schedule is None else schedule.law.power if schedule.law else 0
+    power = rule.time_power(problem)
     is_filter = isinstance(declared, Flow) and declared.is_exact
     causes: dict[str, object] = {
         "it has no law with batches": rule.points_per_step and not is_filter
