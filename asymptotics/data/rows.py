@@ -6,7 +6,7 @@ each other class k, (e_y − e_k) ⊗ x, whose margin is the score of y less the
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,7 @@ from asymptotics.data.integers import Integers, SparseIntegers
 from asymptotics.numerics.arithmetic import FLOAT64, Arithmetic, Float32Products
 from asymptotics.numerics.precision import Array, Floats, dense, midpoints
 from asymptotics.numerics.spectrum import largest_eigenvalue
+from asymptotics.numerics.threads import parts, shared
 
 _MOST_DIRECT = 200
 """The order of a matrix, past which one eigenvalue is quicker found by iteration."""
@@ -165,6 +166,8 @@ class RowMatrix:
     def kernel(self) -> Array:
         """X·Xᵀ."""
         values = self.values.toarray() if isinstance(self.values, ScaledColumns) else self.values
+        if self.number == FLOAT64 and isinstance(values, np.ndarray):
+            return _square(values.T)
         return dense(self.number.matmul(values, values.T))
 
     def sizes(self, w: Floats) -> Floats:
@@ -248,7 +251,8 @@ class PairMatrix(RowMatrix):
 
     def kernel(self) -> Array:
         points = self.pairs.points
-        return super().kernel()[np.ix_(points, points)] * (self._signs @ self._signs.T)
+        signs = self._signs.astype(float if self.number == FLOAT64 else int)
+        return super().kernel()[points].take(points, axis=1) * (signs @ signs.T)
 
     def sparse(self) -> Any:
         from scipy.sparse import hstack
@@ -337,6 +341,11 @@ class PairMatrix(RowMatrix):
         return np.split(order, np.flatnonzero(np.diff(key[order])) + 1) if len(key) else []
 
 
+def _square(values: Floats) -> Floats:
+    """VᵀV, of which BLAS forms half."""
+    return reduce(np.add, shared(lambda k: values[k].T @ values[k], parts(values)))
+
+
 def _gram(values: Any, weights: Array, number: Arithmetic) -> Array:
     if (
         number == FLOAT64
@@ -344,7 +353,6 @@ def _gram(values: Any, weights: Array, number: Arithmetic) -> Array:
         and values.size > 50_000
         and (weights >= 0).all()
     ):
-        root = values * np.sqrt(weights)[:, None]  # BLAS then forms half of the product
-        return root.T @ root
+        return _square(values * np.sqrt(weights)[:, None])
     values = values.toarray() if isinstance(values, ScaledColumns) else values
     return dense(number.matmul(values.T * weights, values))

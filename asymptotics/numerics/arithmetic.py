@@ -1,9 +1,8 @@
 """The number types that the one algorithm runs on."""
 
 from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,28 +10,12 @@ from flint import arb, arb_mat, ctx
 
 from asymptotics.numerics.local_mpmath import context_of, local_context
 from asymptotics.numerics.precision import Array, Floats, balls, midpoints, to_array, to_matrix
+from asymptotics.numerics.threads import LEAST_SHARED, WORTH_KEEPING, parts, shared
 
 EPSILON = 2.0**-52
 """One rounding in float64."""
-WORTH_KEEPING = 100
-"""The size from which an LU factorisation is worth keeping, and SciPy worth importing for it."""
-
-
-def one_thread(unknowns: int) -> AbstractContextManager[Any]:
-    """Hold BLAS to one thread while systems of this size are solved.
-
-    NumPy and SciPy each bring a pool of threads, and on matrices this small the two pools spin
-    against each other: five times slower than one thread, on two cores.
-    """
-    return _pools().limit(limits=1, user_api="blas") if unknowns >= WORTH_KEEPING else nullcontext()
-
-
-@cache
-def _pools() -> Any:
-    import scipy.linalg  # noqa: F401 (its pool must be loaded to be found)
-    from threadpoolctl import ThreadpoolController
-
-    return ThreadpoolController()
+_LANES = 4
+"""BLAS is quicker on a multiple of so many rows than on fewer."""
 
 
 def floats(values: Any) -> Floats:
@@ -67,11 +50,14 @@ class Float64:
         return values
 
     def matmul(self, left: Array, right: Array) -> Array:
-        if not isinstance(right, np.ndarray) or right.size < 50_000 or len(left) > 32:
+        if not isinstance(right, np.ndarray) or right.size < LEAST_SHARED or left.ndim != 2:
             return left @ right
-        if len(left) == 2:  # BLAS would repack all of `right` for two rows
-            return np.array([row @ right for row in left])
-        return np.ascontiguousarray((right.T @ left.T).T)  # it is quicker this way round
+        if (count := len(left)) == 2:  # BLAS would repack all of `right` for two rows
+            return np.vstack([Float64.matmul(self, row[None], right) for row in left])
+        left = np.pad(left, [(0, -count % _LANES if count > 1 else 0), (0, 0)])
+        if len(right) > right.shape[1]:
+            return np.sum(shared(lambda k: left[:, k] @ right[k], parts(right)), axis=0)[:count]
+        return np.hstack(shared(lambda k: left @ right[:, k], parts(right.T)))[:count]
 
     def multiplier(self, right: Array) -> Callable[[Array], Array]:
         """Multiplication on the right by this matrix, for repeated use. It drops the radii."""
@@ -81,10 +67,11 @@ class Float64:
         """A solver for this matrix, which it may overwrite."""
         if len(matrix) < WORTH_KEEPING:
             return partial(np.linalg.solve, matrix)
-        from scipy.linalg.lapack import dgetrf, dgetrs
+        from scipy.linalg import get_lapack_funcs
 
-        factors, pivots, _ = dgetrf(matrix.T, overwrite_a=True)  # the transpose needs no copy
-        return lambda right: dgetrs(factors, pivots, right, trans=1)[0]
+        getrf, getrs = get_lapack_funcs(("getrf", "getrs"), [matrix])
+        factors, pivots, _ = getrf(matrix.T, overwrite_a=True)  # the transpose needs no copy
+        return lambda right: getrs(factors, pivots, right, trans=1)[0]
 
 
 def conditioned(matrix: Floats) -> tuple[Callable[[Floats], Floats], float]:

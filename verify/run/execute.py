@@ -14,9 +14,9 @@ from decimal import Decimal
 from flint import arb
 
 from asymptotics.errors import DivergenceError, InputError
-from asymptotics.numerics.arithmetic import one_thread
 from asymptotics.numerics.deadline import Deadline, TimeIsUp, stopped_at
 from asymptotics.numerics.precision import ball, decimal, precision
+from asymptotics.numerics.threads import one_thread
 from asymptotics.predict.claim import Claim
 from asymptotics.predict.sample import OBSERVABLES, OF_A_MODEL
 from asymptotics.predict.terms.of_run import RunFacts

@@ -52,6 +52,8 @@ class Requirements:
         self.relaxation = max(1, relaxed) if digits <= 8 else 1
         """How far a run of few digits relaxes the tolerance while the horizon is distant. Most
         early error is forgotten, above all in the rows' balance; the shadow shows what is not."""
+        self.slack = min(self.relaxation, 100)
+        """The same for the entries of θ."""
         self.resolution = max(0.1 * tolerance * 2.0**-detail, 1e-307)
         """The error allowed in P, so that the finest detail of θ is within the tolerance."""
         self.weight_resolution = 0.1 * tolerance * 2.0 ** (stiffness - detail)

@@ -26,7 +26,7 @@ CLOSEST_PERIODIC = 0.02
 """The same on a tail that oscillates, and there the most too: they have to show its extremes."""
 PERIODIC_MARGIN, PERIODIC_STAGES = 8, 14
 """From this margin on such a tail gets more nodes, so that a stretch covers most of a period."""
-TALL_STAGES = 10
+TALL_STAGES = 11
 """With very many rows, reading them is the cost of a product, whatever the number of nodes."""
 CLOSEST_RESTING = 0.005
 """The same while every row keeps its weight: w may then gain all its digits in a tenfold of t."""
@@ -91,7 +91,9 @@ class Control:
         if attempt.state is None:
             # An error that shrinking does not cure is a boundary layer, as after a kink.
             stalled = self.failures and not error < self.last_error / 3
-            self.interval = interval * (min(factor, 0.2) if stalled else factor)
+            self.interval = interval * (
+                min(factor, 0.5 if self.failures == 1 else 0.2) if stalled else factor
+            )
             self.last_error, self.failures = error, self.failures + 1
             self.exhaustions += attempt.precision_exhausted
             return

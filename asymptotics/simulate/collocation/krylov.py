@@ -8,13 +8,15 @@ node, with the lower triangular L of 𝒟 = L·U standing in for 𝒟, which is 
 """
 
 from collections.abc import Callable
-from typing import TypeAlias
+from functools import cached_property, partial
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from asymptotics.data.rows import RowMatrix
 from asymptotics.numerics.arithmetic import FLOAT64
 from asymptotics.numerics.precision import Floats
+from asymptotics.numerics.threads import shared
 
 Linear: TypeAlias = Callable[[Floats], Floats]
 """On arrays with a row for each node."""
@@ -22,7 +24,9 @@ Linear: TypeAlias = Callable[[Floats], Floats]
 HEAVY = 0.5
 """The C·‖x‖² from which a row is heavy. The eigenvalues of 𝒟 are about 1, 2, 3, and so on."""
 NYSTROM_RANK = 16
-SWEEPS = 3
+MILD = 2e4
+"""The trace of XᵀCX up to which float32 is accurate enough for the iteration."""
+SWEEPS = 2
 MOST_ITERATIONS = 60
 
 
@@ -50,30 +54,62 @@ def least_residual(
     return found
 
 
-def preconditioner(rows: RowMatrix, derivative: Floats, curvatures: Floats) -> Linear:
-    """`curvatures` has the diagonal of C for each node."""
-    inverse, is_heavy = (
-        np.linalg.inv(derivative),
-        np.abs(curvatures).max(0) * rows.lengths**2 > HEAVY,
+class Sketch:
+    """The rows Z, chosen for these curvatures: the diagonal of C, for each node. They serve for
+    any that are near."""
+
+    def __init__(self, rows: RowMatrix, curvatures: Floats) -> None:
+        self._rows, self._is_heavy = rows, np.abs(curvatures).max(0) * rows.lengths**2 > HEAVY
+        self._heavy = rows.take(np.flatnonzero(self._is_heavy))
+        light = np.maximum(curvatures, 0) * ~self._is_heavy
+        self._light, self._trace = _nystrom(rows, light), (light @ rows.lengths**2).mean()
+
+    def preconditioner(self, derivative: Floats, curvatures: Floats) -> Linear:
+        heavy, light, c = self._heavy, self._light, curvatures[:, self._is_heavy]
+        traces = (np.maximum(curvatures, 0) * ~self._is_heavy) @ self._rows.lengths**2
+        scales = np.outer(traces / (self._trace or 1), np.ones(len(light)))
+        if (count := c.shape[1]) > self._rows.used.sum():
+            return _in_weights(heavy, derivative, c, light, scales)
+        inverse, c = np.linalg.inv(derivative), np.hstack([c, scales])
+        if not c.size:
+            return lambda right: inverse @ right
+        kind = np.float32 if (np.abs(c) @ self._kernel.diagonal()).max() < MILD else float
+        solve = _swept(derivative, partial(np.multiply, self._kernel, dtype=kind), c)
+
+        def roughly_solved(right: Floats) -> Floats:
+            forces = c * solve(np.hstack([heavy.margins(right), right @ light.T]))
+            return inverse @ (right - heavy.combine(forces[:, :count]) - forces[:, count:] @ light)
+
+        return roughly_solved
+
+    @cached_property
+    def _kernel(self) -> Floats:
+        cross = self._heavy.margins(self._light)
+        return np.block([[self._heavy.kernel(), cross.T], [cross, self._light @ self._light.T]])
+
+
+def in_rows(
+    kernel: Floats, derivative: Floats, weights: Floats, stiffness: Floats, tolerance: float
+) -> Linear:
+    """A solver of δz + k·X·Xᵀ·y = r, where 𝒟·y = q·δz, that loses nothing as k grows."""
+    inverse, c = np.linalg.inv(derivative), weights * stiffness
+    solve, is_heavy = (
+        _swept(derivative, lambda each: each[:, None] * kernel, c),
+        c * kernel.diagonal() > HEAVY,
     )
-    heavy, c = rows.take(np.flatnonzero(is_heavy)), curvatures[:, is_heavy]
-    light, scales = _nystrom(rows, np.maximum(curvatures, 0) * ~is_heavy)
-    if is_heavy.sum() > rows.used.sum():
-        return _in_weights(heavy, derivative, c, light, scales)
-    if not is_heavy.any():
-        heavy, c, light, scales = RowMatrix(light, FLOAT64), scales, light[:0], scales[:, :0]
-    if not c.size:
-        return lambda right: inverse @ right
-    cross, count = heavy.margins(light), c.shape[1]
-    kernel = np.block([[heavy.kernel(), cross.T], [cross, light @ light.T]])
-    c = np.hstack([c, scales])
-    solve = _swept(derivative, [kernel * each for each in c])
 
     def roughly_solved(right: Floats) -> Floats:
-        forces = c * solve(np.hstack([heavy.margins(right), right @ light.T]))
-        return inverse @ (right - heavy.combine(forces[:, :count]) - forces[:, count:] @ light)
+        y = solve(weights * right)
+        return np.where(is_heavy, derivative @ y / weights, right - stiffness * (y @ kernel))
 
-    return roughly_solved
+    def times(shift: Floats) -> Floats:
+        return roughly_solved(shift + stiffness * (inverse @ (weights * shift) @ kernel))
+
+    def solved(right: Floats) -> Floats:
+        first = roughly_solved(right.reshape(weights.shape))
+        return least_residual(times, np.asarray, first, tolerance)
+
+    return solved
 
 
 def _in_weights(
@@ -83,7 +119,7 @@ def _in_weights(
     narrow, moved = heavy.narrowed()
     inverse, rest = np.linalg.inv(derivative), light[:, moved]
     blocks = [narrow.gram(a) + (rest.T * b) @ rest for a, b in zip(c, scales, strict=True)]
-    solve = _swept(derivative, blocks)
+    solve = _swept(derivative, np.asarray, blocks)
 
     def roughly_solved(right: Floats) -> Floats:
         y = inverse @ right
@@ -93,16 +129,15 @@ def _in_weights(
     return roughly_solved
 
 
-def _nystrom(rows: RowMatrix, curvatures: Floats) -> tuple[Floats, Floats]:
-    """Rows Z and, for each node, a diagonal S, such that ZᵀSZ has XᵀCX's largest eigenvalues."""
-    traces = curvatures @ rows.lengths**2
-    if not traces.max() > HEAVY:
-        return np.zeros((0, len(rows.used))), curvatures[:, :0]
+def _nystrom(rows: RowMatrix, curvatures: Floats) -> Floats:
+    """Rows Z such that ZᵀZ has the largest eigenvalues of XᵀCX, for the nodes' mean C."""
+    if not (curvatures @ rows.lengths**2).max() > HEAVY:
+        return np.zeros((0, len(rows.used)))
     roots = np.sqrt(curvatures.mean(axis=0))
     probes = np.random.default_rng(0).normal(size=(NYSTROM_RANK, len(roots)))
     quick = rows.in_float32
     basis = np.linalg.qr((quick.margins(quick.combine(probes * roots)) * roots).T)[0].T
-    return quick.combine(basis * roots), np.outer(traces / traces.mean(), np.ones(len(basis)))
+    return quick.combine(basis * roots)
 
 
 def lower_factor(derivative: Floats) -> Floats:
@@ -113,12 +148,20 @@ def lower_factor(derivative: Floats) -> Floats:
     return lower
 
 
-def _swept(derivative: Floats, blocks: list[Floats]) -> Linear:
-    """A rough solver of Σⱼ 𝒟ᵢⱼ·yⱼ + blocks[i]·yᵢ = rᵢ. It overwrites the blocks."""
+def _swept(derivative: Floats, block_of: Callable[[Any], Floats], nodes: Any) -> Linear:
+    """A rough solver of Σⱼ 𝒟ᵢⱼ·yⱼ + Aᵢ·yᵢ = rᵢ, where Aᵢ is the block of node i. It overwrites
+    the blocks."""
     lower = lower_factor(derivative)
-    for i, block in enumerate(blocks):
+
+    def factorised(i: int) -> Linear:
+        block = block_of(nodes[i])
         block[np.diag_indices(len(block))] += lower[i, i]
-    solvers, rest = list(map(FLOAT64.factorised, blocks)), derivative - lower
+        solve = FLOAT64.factorised(block)
+        return lambda right: (
+            solve((right / (size := np.abs(right).max() or 1)).astype(block.dtype)) * size
+        )
+
+    solvers, rest = shared(factorised, range(len(lower))), derivative - lower
 
     def solve(right: Floats) -> Floats:
         y = np.zeros_like(right)

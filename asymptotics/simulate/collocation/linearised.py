@@ -29,7 +29,7 @@ from asymptotics.numerics.spectrum import least_eigenvalue
 from asymptotics.problem.margins import ModelRows
 from asymptotics.simulate.collocation.accuracy import Requirements
 from asymptotics.simulate.collocation.frame import Frame
-from asymptotics.simulate.collocation.krylov import Linear, least_residual, preconditioner
+from asymptotics.simulate.collocation.krylov import MILD, Linear, Sketch, in_rows, least_residual
 from asymptotics.simulate.collocation.nodes import whitening, whole_matrix
 
 Solver: TypeAlias = Callable[[Array, Array], tuple[Array, Floats]]
@@ -38,9 +38,8 @@ Solver: TypeAlias = Callable[[Array, Array], tuple[Array, Floats]]
 MOST_DIRECT = {True: 400, False: 1000}
 """Unknowns past which iterating is quicker than one factorisation, by whether Newton's method runs
 in float64. In any other type its residuals are costly, so it wants more digits from each solve."""
-KRYLOV_TOLERANCE = {True: 1e-4, False: 1e-9}
-MOST_IN_FLOAT32 = 2e4
-"""The trace of k·BᵀqB up to which products in float32 are within that tolerance."""
+KRYLOV_TOLERANCE = {True: 1e-3, False: 1e-9}
+STIFF_TOLERANCE = 1e-13
 MOST_PRECISE = 200
 """Unknowns past which a stiff system too is solved in float64, if its rows allow."""
 SLIGHT = 1e-7
@@ -51,8 +50,8 @@ SLIGHT = 1e-7
 class Response:
     """The first equation, solved for δP. Its inverse may be rough, but B is applied exactly."""
 
-    coupling: Array
-    """Takes δz to its share of B·δP."""
+    coupling: Array | Linear
+    """Takes δz to its share of B·δP. A large system has its solver here, in place of that."""
     drift: Callable[[Floats], Array]
     """Takes the residual to its share of δP."""
     margins: Callable[[Array], Array]
@@ -92,10 +91,13 @@ class Linearisation:
     def in_rows(self, response: Response, number: Arithmetic) -> Solver:
         held = bounded if number is FLOAT64 else number.array
         stiffness = held(self.stiffness)
-        coupling = self.felt(response.coupling.reshape(*self.weights.shape, -1))
-        matrix = stiffness.reshape(-1, 1) * coupling.reshape(self.weights.size, -1)
-        matrix[np.diag_indices(len(matrix))] += 1
-        solve = number.factorised(matrix)
+        if callable(response.coupling):
+            solve = response.coupling
+        else:
+            coupling = self.felt(response.coupling.reshape(*self.weights.shape, -1))
+            matrix = stiffness.reshape(-1, 1) * coupling.reshape(self.weights.size, -1)
+            matrix[np.diag_indices(len(matrix))] += 1
+            solve = number.factorised(matrix)
 
         def solver(residual: Array, mismatch: Array) -> tuple[Array, Floats]:
             drift = number.array(response.drift(floats(residual)))
@@ -117,15 +119,16 @@ class Linearised(Linearisation):
         plain = not (required.cancelling or required.stiff)
         return KRYLOV_TOLERANCE[in_floats] if large and plain else 0
 
-    def preconditioner(self) -> Linear:
-        curvature = self.weights * bounded(self.stiffness)
-        return preconditioner(self.rows.rough, self.frame.rough_derivative, curvature)
+    def sketch(self) -> Sketch:
+        return Sketch(self.rows.rough, self._curvature)
+
+    def preconditioner(self, sketch: Sketch) -> Linear:
+        return sketch.preconditioner(self.frame.rough_derivative, self._curvature)
 
     def iterated(self, roughly_solved: Linear, tolerance: float) -> Solver:
-        rows, derivative = self.rows.rough, self.frame.rough_derivative
-        curvature = self.weights * bounded(self.stiffness)
+        rows, derivative, curvature = self.rows.rough, self.frame.rough_derivative, self._curvature
         trace = (np.abs(curvature) @ rows.lengths**2).max()
-        if self.rows.number is FLOAT64 and trace < MOST_IN_FLOAT32:
+        if self.rows.number is FLOAT64 and trace < MILD:
             rows = rows.in_float32
 
         def times(y: Floats) -> Floats:
@@ -133,6 +136,10 @@ class Linearised(Linearisation):
 
         solved = partial(least_residual, times, roughly_solved, tolerance=tolerance)
         return self._by_weights(solved, rows)
+
+    @cached_property
+    def _curvature(self) -> Floats:
+        return self.weights * bounded(self.stiffness)
 
     def factorised(self, required: Requirements) -> Solver:
         if required.cancelling:
@@ -155,7 +162,7 @@ class Linearised(Linearisation):
         return bool(least_eigenvalue(kernel, len(heavy.used)) > 1e-9 * np.trace(kernel))
 
     def _in_weights(self) -> Solver:
-        rows, curvature = self.rows.rough, self.weights * bounded(self.stiffness)
+        rows, curvature = self.rows.rough, self._curvature
         kept = self._kept(curvature)
         held, columns = rows.take(kept).narrowed()
         moved, blocks = columns[held.used], []
@@ -212,9 +219,14 @@ class Linearised(Linearisation):
         rows = self.rows.rough if number is FLOAT64 else self.rows.matrix
         inverse = np.linalg.inv(self.frame.rough_derivative)
         spread = number.array(inverse[:, :, None] * self.weights)
-        coupling = spread[:, None] * rows.kernel()[None, :, None]
+        coupling: Array | Linear
+        if number is FLOAT64 and self.weights.size > MOST_DIRECT[False] and self.shares is None:
+            parts = self.frame.rough_derivative, self.weights, bounded(self.stiffness)
+            coupling = in_rows(rows.kernel(), *parts, STIFF_TOLERANCE)
+        else:
+            coupling = spread[:, None] * rows.kernel()[None, :, None]
         response = Response(
-            coupling.reshape(self.weights.size, -1),
+            coupling,
             lambda residual: inverse @ residual,
             rows.margins,
             lambda shift: rows.combine((spread * shift).sum(axis=1)),

@@ -16,7 +16,7 @@ from asymptotics.problem.margins import ModelRows
 from asymptotics.problem.sides import KinkSides
 from asymptotics.simulate.collocation.accuracy import Requirements
 from asymptotics.simulate.collocation.frame import Frame
-from asymptotics.simulate.collocation.krylov import Linear
+from asymptotics.simulate.collocation.krylov import Linear, Sketch
 from asymptotics.simulate.collocation.linearised import Linearised, bounded, holding_totals
 from asymptotics.simulate.collocation.nonlinear import Nonlinear
 from asymptotics.simulate.collocation.state import System
@@ -71,6 +71,8 @@ class Equations:
         self._inexactness = 0.0
         """Of the linear solves, if they are iterative."""
         self._preconditioner: Linear | None = None
+        self.sketch: Sketch | None = None
+        """Of the rows, for the preconditioner. It may be taken from the lower order."""
         self._in_floats = isinstance(rows.number, Float64)
         # In float64 the factorisation is the main cost; in balls the residual is.
         self._most_staleness = 0.03 if self._in_floats else 1e-9
@@ -206,7 +208,9 @@ class Equations:
             self._solver = linearised.factorised(self.required)
         else:
             if self._preconditioner is None or staleness > STALE_PRECONDITIONER:
-                self._preconditioner = linearised.preconditioner()
+                if self.sketch is None or self._preconditioner is not None:
+                    self.sketch = linearised.sketch()
+                self._preconditioner = linearised.preconditioner(self.sketch)
             self._solver = linearised.iterated(self._preconditioner, self._inexactness)
         if self.system.normalized:
             self._solver = holding_totals(
@@ -227,10 +231,11 @@ class Equations:
         omitted = (shares * moves**2).max() + reweighed * rate
         # A change of the weights may cancel the residual, and leave its rounding in P.
         left = size * rate + 2.0**-52 * reweighed * self.required.stiff
+        slack = self.required.slack if self._inexactness else 1
         return bool(
             (shift - taken).max() < 0.1
-            and omitted <= self.required.weight_resolution + self.required.noise
-            and left <= self.required.resolution
+            and omitted <= slack * self.required.weight_resolution + self.required.noise
+            and left <= slack * self.required.resolution
         )
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from flint import arb
 
 from asymptotics.errors import DivergenceError, SolverFailure
-from asymptotics.numerics.arithmetic import FLOAT64, Float64, floats, length, one_thread
+from asymptotics.numerics.arithmetic import FLOAT64, Float64, floats, length
 from asymptotics.numerics.copying import Copyable
 from asymptotics.numerics.precision import (
     BITS_PER_DIGIT,
@@ -20,6 +20,7 @@ from asymptotics.numerics.precision import (
     midpoints,
     precision,
 )
+from asymptotics.numerics.threads import one_thread
 from asymptotics.problem.training import Checkpoint, Horizon
 from asymptotics.simulate.collocation.accuracy import Requirements, float64_serves, stages_for
 from asymptotics.simulate.collocation.choices import Tries

@@ -9,8 +9,9 @@ from flint import arb
 
 from asymptotics.data.rows import RowMatrix
 from asymptotics.numerics.arithmetic import FLOAT64, Arithmetic, Float64, floats, length, nonzero
-from asymptotics.numerics.precision import Array, Floats, ball, log2_size
+from asymptotics.numerics.precision import BITS_PER_DIGIT, Array, Floats, ball, log2_size
 from asymptotics.numerics.spectrum import largest_eigenvalue
+from asymptotics.numerics.threads import LEAST_SHARED
 from asymptotics.problem.margins import ModelRows
 from asymptotics.problem.training import Problem, Switches
 from asymptotics.simulate.collocation.arrivals import LIGHT, SHARP, Arrivals
@@ -19,8 +20,10 @@ from asymptotics.simulate.collocation.frame import Clock, NormGrowth, Schedule
 FLOAT_RANGE = 300
 """Quantities within 2**±this are safe in float64, squares included."""
 ZERO = arb(0)
-SPARE = 20
-"""Rows this far below the cutoff are kept too, in case they rise."""
+SPARE = {False: 20, True: 10}
+"""Rows this far below the cutoff are kept too, in case they rise; by whether the data is large."""
+CUTOFF_DIGITS = 6
+"""On large data, a row is left out if its weight is so many digits below the last one asked for."""
 RESTING = 0.25
 """The most that a resting row's f rises in a unit of log t. A support's rises by 1/2 or more."""
 MOST_RANK_WORK = 2e8
@@ -53,6 +56,7 @@ class System:
             self.unit = float(longest ** (-1 / self.degree))
         self.schedule, self.normalized = schedule, schedule is not None
         self.may_overlap = self.dataset.nonseparable and self.model.is_linear
+        self.is_large = self.model.is_linear and self.dataset.n * self.dataset.d >= LEAST_SHARED
         self._rows: dict[bool, ModelRows] = {}
 
     @cached_property
@@ -213,9 +217,11 @@ class LocalAnalysis:
         level = log_pace - speed.log()
         level += 0 if model.force_degree == 1 else norm.log() * ball(model.force_degree - 1)
         grown = min(max(log2_size(norm / system.unit), 0), LARGEST_RANGE)
-        self.cutoff = system.degree * np.log(system.unit) - np.log(2) * (number.bits + grown)
+        bits = (system.problem.training.digits + CUTOFF_DIGITS) * BITS_PER_DIGIT
+        bits = min(bits, number.bits) if system.is_large else number.bits
+        self.cutoff = system.degree * np.log(system.unit) - np.log(2) * (bits + grown)
         bounds = system.screen(theta, level, number)
-        kept = np.flatnonzero(bounds >= min(self.cutoff - SPARE, bounds.max()))
+        kept = np.flatnonzero(bounds >= min(self.cutoff - SPARE[system.is_large], bounds.max()))
         self._level = level - system.log_divisor(theta, number)
         self._keep(kept)
         self.stiffness = self._stiffness(self._heavy)

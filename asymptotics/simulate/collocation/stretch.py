@@ -78,6 +78,7 @@ class Stretch:
         if (kink := self._kink(low, rough)) is not None:
             return Attempt(kink=kink)
         high = self._equations(stages + 1)
+        high.sketch = low.sketch
         fine = high.solve(theta, self._raised(rough, stages + 1))
         if fine is None:
             return Attempt(precision_exhausted=high.precision_exhausted)
@@ -159,7 +160,7 @@ class Stretch:
         sizes = np.maximum(number.exact(np.abs(start)), number.exact(np.abs(end))) + small
         if required.relaxation > 100:  # an entry that is passing through zero will not stay small
             sizes = sizes + 0.3 * np.abs(velocity)
-        tolerance = required.tolerance * min(required.relaxation, 100)
+        tolerance = required.tolerance * required.slack
         entries = floats(error / (tolerance * sizes + rounding))
         width = number.scalar(_across(end, velocity)) + small
         sideways = number.scalar(_across(error, velocity)) / (tolerance * width + 4 * rounding)

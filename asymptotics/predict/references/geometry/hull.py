@@ -23,10 +23,10 @@ from flint import arb, arb_mat, fmpq, fmpz_mat
 from asymptotics.data.integers import Column, Integers
 from asymptotics.data.rank import independent
 from asymptotics.errors import InputError
-from asymptotics.numerics.arithmetic import WORTH_KEEPING, one_thread
 from asymptotics.numerics.deadline import check_time
 from asymptotics.numerics.exact import column, rational
 from asymptotics.numerics.precision import balls, precision
+from asymptotics.numerics.threads import WORTH_KEEPING, one_thread
 from asymptotics.predict.references.geometry.exact import IntegerRows, Vector
 from asymptotics.predict.references.geometry.span import RowSpan
 
