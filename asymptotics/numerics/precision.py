@@ -39,7 +39,8 @@ def ball(x: Any) -> arb:
 def balls(values: Any) -> Array:
     """An array of anything that `ball` takes, as an array of `arb`."""
     array = np.asarray(values)
-    return np.fromiter(map(ball, array.ravel().tolist()), object, array.size).reshape(array.shape)
+    each = arb if array.dtype.kind in "fi" else ball
+    return np.fromiter(map(each, array.ravel().tolist()), object, array.size).reshape(array.shape)
 
 
 midpoints: Callable[[Array], Array] = np.frompyfunc(methodcaller("mid"), 1, 1)

@@ -12,14 +12,17 @@ from asymptotics.numerics.arithmetic import floats
 from asymptotics.numerics.precision import balls, decimal, midpoints, precision
 from asymptotics.problem.rules.rule import Rule
 from asymptotics.problem.training import MOST_STEPS, Checkpoint, Problem
+from asymptotics.simulate.collocation.accuracy import FEW_DIGITS
 from asymptotics.simulate.collocation.averaged import AveragedSteps, Sampling
+from asymptotics.simulate.collocation.divisor import ByLoss, Factors, by_length, by_weight
 from asymptotics.simulate.collocation.penalty import Continuation
 from asymptotics.simulate.collocation.solver import Collocation
 from asymptotics.simulate.collocation.state import System
 from asymptotics.simulate.limits import FLOAT_DIGITS, affordable_steps, step_cost
 
-BRIDGED_FROM = 10**6
-"""For the paper's rules, whose inequalities are checked at each real step."""
+BRIDGED_FROM, BRIDGED_WORK = 10**6, 3e9
+"""For the paper's rules, whose inequalities are checked at each real step. A run of few digits
+takes only those that this much work pays for."""
 MOST_EXCESS = 1e-3
 """The share of the loss that is not its tail's, from which normalized steps are skipped."""
 NEAR = 4
@@ -78,10 +81,12 @@ class AtOnce(HandOver):
         return kind(System(self.problem), 0, start, start, logs_losses=self.rule.discrete)
 
 
-@dataclass
 class AfterManySteps(HandOver):
-    form: StepForm
-    _goal: float = BRIDGED_FROM
+    def __init__(self, problem: Problem, rule: Rule, form: StepForm) -> None:
+        super().__init__(problem, rule)
+        self.form, self._is_rough = form, problem.training.digits <= FEW_DIGITS
+        paid = max(_rounded(BRIDGED_WORK / step_cost(problem, rule)), LEAST_STEPS)
+        self._goal: float = min(BRIDGED_FROM, paid) if self._is_rough else BRIDGED_FROM
 
     def next_try(self, t: float, log_horizon: arb) -> float | None:
         if log_horizon > (latest := self.rule.last_log_t(self.problem)):
@@ -97,14 +102,19 @@ class AfterManySteps(HandOver):
 
     def attempt(self, t: float, real: Checkpoint) -> Collocation | None:
         """Under an exponential tail, L is the rows' total weight over its slope, but for a share
-        that falls exponentially. That share of a unit of margin is added to the error."""
+        that falls exponentially. A run of many digits waits for that to be small, and that share
+        of a unit of margin is added to its error."""
         problem, schedule, divisor = (
             self.problem,
             self.rule.schedule(self.problem),
             self.form.divisor,
         )
         slope, shadow, self._goal = problem.tail.final_slope or 1, real.shadow, 2 * t
-        if divisor is Divisor.LOSS and problem.tail.exponential_form() is None:
+        factors: Factors = by_length if divisor is Divisor.GRADIENT else by_weight
+        has_excess = divisor is Divisor.LOSS and problem.tail.exponential_form() is None
+        if has_excess and self._is_rough:
+            factors = ByLoss(problem.objective)
+        elif has_excess:
             with precision(128):
                 least = problem.objective.shifted(problem.margins_at(floats(real.theta))).min()
                 excess = abs(problem.tail.evaluate(balls([max(least, 1)]))[1][0] / slope - 1)
@@ -117,9 +127,7 @@ class AfterManySteps(HandOver):
             factor = (schedule.at(t) if schedule else 1) * (slope if divisor is Divisor.LOSS else 1)
             return self.rule.step_length(problem) * factor
 
-        system = System(
-            problem, None if divisor is Divisor.NONE else step, divisor is Divisor.GRADIENT
-        )
+        system = System(problem, None if divisor is Divisor.NONE else step, factors)
         return Collocation(system, int(t), real.theta, shadow)
 
     def monitored(self, skipped: Checkpoint, t: float, real: Checkpoint) -> Checkpoint:
@@ -146,11 +154,17 @@ class OnceSettled(HandOver):
         smooth_from = max(schedule.smooth_from if schedule else 0, rule.reduction.settles_from)
         # More digits mean stretches of more nodes, which must span more steps and less of t.
         longer = max(training.digits / FLOAT_DIGITS, 1) ** 3
-        least = max(longer * max(LAGS * max(rule.averages.lags), LEAST_STEPS), 2 * smooth_from)
+        first, every = (
+            max(longer * max(LAGS * lag, LEAST_STEPS), 2 * smooth_from)
+            for lag in (rule.averages.lags[0], max(rule.averages.lags))
+        )
+        least = min(every, max(first, AFFORDABLE_WORK / cost))
+        self._lags_from = _rounded(every / GROWTH) if least < every else 0
+        """Before this step Adam's v is taken to have no lag, if that costs no digit."""
         self._sampling, self._affordable = None, 0.0
         if batch := rule.points_per_step:
             epoch = len(problem.dataset.integers) / batch
-            self._sampling = Sampling(epoch, rule.with_replacement)
+            self._sampling = Sampling(epoch, rule.settings["order"])
             least = max(least, EPOCHS * epoch, SAMPLED_WORK / cost)
             self._affordable = AFFORDABLE_WORK / cost
         self._next_test, self._was_stable = _rounded(least / GROWTH), False
@@ -168,12 +182,14 @@ class OnceSettled(HandOver):
         return goal
 
     def attempt(self, t: float, real: Checkpoint) -> Collocation | None:
-        bridge, was_stable = None, self._was_stable
-        if _root_over_eps(real) < ROOT_OVER_EPS:
-            bridge = AveragedSteps(self.rule, self.problem, int(t), real, self._sampling)
+        bridge, was_stable, root = None, self._was_stable, _root_over_eps(real)
+        lag = self.rule.averages.lags[1] * (t < self._lags_from)
+        if root < ROOT_OVER_EPS:
+            bridge = AveragedSteps(self.rule, self.problem, int(t), real, self._sampling, lag)
         self._was_stable = bridge is not None and bridge.is_stable()
         self._next_test = _rounded(GROWTH * t)
-        return bridge if was_stable and self._was_stable else None
+        is_accurate = self._sampling or root * lag / t < 10.0**-self.problem.training.digits
+        return bridge if was_stable and self._was_stable and is_accurate else None
 
     def postpone(self, time: arb) -> None:
         self._next_test, self._was_stable = _rounded(float((2 * time).min(2 * MOST_STEPS))), False

@@ -279,6 +279,9 @@ class ClaimEvaluator:
         reason = f"as measured it is {found.verdict}: {found.reason}{_objection(claim, expected)}"
         if not found.resolved or (expected and expected.claim.unresolved):
             return replace(withheld, reason=reason, needs_digits=True)
+        if expected and self._is_left_to_chance(expected):
+            reason += "; the noise of the batches hides it, and a larger --batch has less"
+            return replace(withheld, reason=reason)
         small = self._small(claim, found.clause) if found.clause else claim.small
         objection = self._timeline.not_vanishing(small, self._tolerance if expected else 1)
         if expected is None and (delay := self._delays.of(found)):
@@ -300,6 +303,12 @@ class ClaimEvaluator:
             reason += f"; and {objection.reason}"
         later = needs_time(self._timeline, Transient(reason))
         return replace(withheld, reason=later.reason, needs_log_t=later.needs_log_t)
+
+    def _is_left_to_chance(self, expected: Expectation) -> bool:
+        """Whether a constant has been read as well as skipped batches allow, and is not known."""
+        is_open = expected.verdict is Verdict.INCONCLUSIVE and expected.claim.fitted
+        is_noisy = self._samples[-1].scatter and self._setting.rule.points_per_step
+        return bool(is_open and is_noisy and 0 < expected.law.uncertainty < self._tolerance / 100)
 
     @cached_property
     def _delays(self) -> Delays:

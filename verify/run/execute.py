@@ -266,7 +266,9 @@ class _Execution:
     def _rerun(
         self, run: Trajectory, more_digits: int, most: int = MOST_RERUNS
     ) -> Trajectory | None:
-        if not self._plan.rule.has_flow_time or self._reruns >= most or not run.horizon:
+        plan = self._plan
+        is_worth_it = plan.rule.has_flow_time or (plan.rule.second_order and plan.digits)
+        if not is_worth_it or self._reruns >= most or not run.horizon:
             return None
         self._reruns += 1
         again = self._begin(run.setting.training.digits + more_digits)

@@ -6,6 +6,7 @@ So the direction tends to that of v, which is the max margin only if v happens t
 from collections.abc import Sequence
 from dataclasses import replace
 
+import numpy as np
 from flint import arb
 
 from asymptotics.formula.evaluate import value_of
@@ -58,7 +59,9 @@ def _turning(vertex: Vertex, samples: Samples) -> SmallParameter:
     before = dict(zip(samples[1:], samples, strict=False))
 
     def size(sample: Sample) -> arb:
-        move = sample.w - before.get(sample, sample).w
+        """An error that was made before is in both ends of a move. Only its growth counts."""
+        ends = zip(sample.w, before.get(sample, sample).w, strict=True)
+        move = np.array([a.mid() - b.mid() + arb(0, abs(a.rad() - b.rad())) for a, b in ends])
         return ball_length(move / ball_length(move) - vertex.direction())
 
     return SmallParameter("the angle between the steps and their limit", size, Decay.EXPONENTIAL)

@@ -13,6 +13,7 @@ the steps are really taken.
 
     radau, frame           the nodes; the time variable, and one stretch's matrices
     state                  the rows that matter, and how stiff the equations are
+    divisor                what normalized steps divide by
     newton, linearised     the collocation equations and their solution
     nodes, krylov          their linear systems, on small data and on large
     nonlinear              the same for a model that is not linear

@@ -11,6 +11,8 @@ from asymptotics.simulate.collocation.state import FLOAT_RANGE, LARGEST_RANGE, L
 
 STIFF = 33
 """log2 of the stiffness past which float64 cannot solve Newton's linear system."""
+FEW_DIGITS = 8
+"""Up to so many, a run takes short cuts whose errors the shadow shows."""
 
 
 def stages_for(digits: int, growth_rate: arb) -> int:
@@ -49,7 +51,7 @@ class Requirements:
         self.tolerance = tolerance = 10.0 ** -(digits + 2)
         """The relative error allowed in one stretch."""
         relaxed = min(10.0 ** min(2 * left, 9), 1e-4 / tolerance)
-        self.relaxation = max(1, relaxed) if digits <= 8 else 1
+        self.relaxation = max(1, relaxed) if digits <= FEW_DIGITS else 1
         """How far a run of few digits relaxes the tolerance while the horizon is distant. Most
         early error is forgotten, above all in the rows' balance; the shadow shows what is not."""
         self.slack = min(self.relaxation, 100)

@@ -3,13 +3,14 @@
 import math
 from copy import deepcopy
 from dataclasses import replace
+from fractions import Fraction
 from typing import NamedTuple
 
 import numpy as np
 from flint import arb
 
 from asymptotics.numerics.arithmetic import floats
-from asymptotics.numerics.precision import ball, precision
+from asymptotics.numerics.precision import Floats, ball, precision
 from asymptotics.problem.rules.rule import Rule
 from asymptotics.problem.training import Checkpoint, Problem
 from asymptotics.simulate.collocation import scatter
@@ -32,7 +33,18 @@ SHORT_AFTER = 4
 class Sampling(NamedTuple):
     epoch: float
     """In steps."""
-    with_replacement: bool
+    order: str
+
+    def bias(self, pull: scatter.Pull, h: float) -> Floats | float:
+        """The relative error in each row's pull over a time h in log t, per epoch over t.
+
+        It is the move of the row's margin within an epoch. In a fixed order all the others may push
+        it one way. In a fresh one their pushes vary about a mean, which lacks the row's own.
+        """
+        if self.order == "cyclic":
+            return pull.trace
+        varying = pull.trace * math.sqrt(self.epoch * math.exp(-pull.log_t) / h)
+        return np.minimum(1 + pull.curvatures * pull.rows.lengths**2 + varying, pull.trace)
 
 
 class StepsNeeded(Exception):
@@ -56,8 +68,11 @@ class AveragedSteps(Collocation):
         time: int,
         last: Checkpoint,
         sampling: Sampling | None,
+        omitted_lag: float = 0,
     ) -> None:
+        """With an `omitted_lag`, Adam's v is the square of the present gradient."""
         pace, schedule, averages = rule.pace(problem), rule.schedule(problem), rule.averages
+        averages = replace(averages, second=Fraction(0)) if omitted_lag else averages
 
         def step(t: arb) -> arb:
             return (ball(pace) * (schedule.at(t) if schedule else 1)).mid()
@@ -74,7 +89,7 @@ class AveragedSteps(Collocation):
             if sampling:
                 self._errors = self._offsets(sampling)
             # The batches' v is not that of their mean, so all that it does to a step is error.
-            root = last.monitors.get("root_over_eps", 0) if sampling else 0
+            root = last.monitors.get("root_over_eps", 0) * (1 if sampling else omitted_lag / time)
             self._root = self._first_root = root
             self._first_gradient = self._gradient_size()
 
@@ -127,11 +142,12 @@ class AveragedSteps(Collocation):
             return
         before, self._pull, sampling = self._pull, self._pull_now(), self._sampling
 
-        def relative(log_t: float, h: float) -> float:
-            share = self._lag * math.exp(-log_t) * span.is_short
+        def relative(log_t: float, h: float) -> Floats | float:
+            share: Floats | float = self._lag * math.exp(-log_t) * span.is_short
             if sampling:
                 epoch = (sampling.epoch + self._lag) * math.exp(-log_t)
-                share += epoch * before.trace + sampling.with_replacement * math.sqrt(epoch / h)
+                share += epoch * sampling.bias(before._replace(log_t=log_t), h)
+                share += math.sqrt(epoch / h) if sampling.order == "random" else 0
             return share
 
         self._errors = scatter.carried(self._errors, before, self._pull, relative, self._random)

@@ -15,6 +15,7 @@ from asymptotics.numerics.precision import Array, Floats
 from asymptotics.problem.margins import ModelRows
 from asymptotics.problem.sides import KinkSides
 from asymptotics.simulate.collocation.accuracy import Requirements
+from asymptotics.simulate.collocation.divisor import ByLoss
 from asymptotics.simulate.collocation.frame import Frame
 from asymptotics.simulate.collocation.krylov import Linear, Sketch
 from asymptotics.simulate.collocation.linearised import Linearised, bounded, holding_totals
@@ -132,7 +133,11 @@ class Equations:
         wanted, log_weights = frame.level[:, None] - f, guess.log_weights
         if self.system.normalized:
             counted = number.exact(np.exp(log_weights))
-            counted = number.exact(counted * self.system.counted(self.rows, counted))
+            factors = self.system.factors(self.rows, margins, counted)
+            if isinstance(self.system.factors, ByLoss):  # they change with the margins too
+                excess = floats(counted * (factors - 1)).sum(axis=1) / floats(counted).sum(axis=1)
+                self._omitted_slope = float(np.abs(excess).max())
+            counted = number.exact(counted * factors)
             wanted, self._counted = (
                 _with_total(wanted, log_weights, frame.level, counted),
                 floats(counted),

@@ -55,7 +55,7 @@ def carried(
     errors: Floats,
     before: Pull,
     after: Pull,
-    relative: Callable[[float, float], float],
+    relative: Callable[[float, float], Floats | float],
     random: np.random.Generator,
 ) -> Floats:
     """`relative` gives the error in a row's pull over a time h, from log t and h."""
@@ -69,7 +69,7 @@ def carried(
 
     for _ in range(MOST_SUBSTEPS):
         h = min(left, SUBSTEP)
-        if not (h > 0 and (share := relative(log_t, h)) > 0):
+        if not (h > 0 and np.any(share := relative(log_t, h))):
             break
         new = _sampled(before.rows, before.sizes * h * share, random)
         kept = np.sqrt(-np.expm1(-2 * rates * h) / (2 * rates * h))

@@ -15,6 +15,7 @@ from asymptotics.numerics.threads import LEAST_SHARED
 from asymptotics.problem.margins import ModelRows
 from asymptotics.problem.training import Problem, Switches
 from asymptotics.simulate.collocation.arrivals import LIGHT, SHARP, Arrivals
+from asymptotics.simulate.collocation.divisor import Factors, by_weight
 from asymptotics.simulate.collocation.frame import Clock, NormGrowth, Schedule
 
 FLOAT_RANGE = 300
@@ -42,13 +43,13 @@ LARGEST_RANGE = 900
 class System:
     """With a `schedule` the steps are normalized: w ← w + schedule(t)·Σ softmax(−f(Xw))ₙ·xₙ.
 
-    That is, the gradient is divided by the rows' total weight, Σ exp(−f(uₙ)); or else `by_length`.
+    That is, the gradient is divided by the rows' total weight, Σ exp(−f(uₙ)), with these `factors`.
     """
 
     def __init__(
-        self, problem: Problem, schedule: Schedule | None = None, by_length: bool = False
+        self, problem: Problem, schedule: Schedule | None = None, factors: Factors = by_weight
     ) -> None:
-        self.by_length = by_length
+        self.factors = factors
         self.objective, self.dataset, self.model = problem.objective, problem.dataset, problem.model
         self.problem, self.unit = problem, problem.unit
         self.degree = float(self.model.positive_degree)
@@ -87,22 +88,14 @@ class System:
 
     def descent(self, thetas: Array, rows: ModelRows, log_scale: Any) -> Array:
         """−∇L over its divisor, times exp(log_scale), for each row of `thetas`."""
-        f = rows.margins(thetas)
+        f = margins = rows.margins(thetas)
         if not self.objective.is_plain_exponential:
             f = self.objective.exponents(f)[0]
         if self.normalized:
             f = f - rows.number.exact(f).min(axis=1, keepdims=True)
-            f = f + np.log(
-                (self.counted(rows, weights := np.exp(-f)) * weights).sum(axis=1, keepdims=True)
-            )
+            counted = self.factors(rows, margins, weights := np.exp(-f)) * weights
+            f = f + np.log(counted.sum(axis=1, keepdims=True))
         return rows.descent(thetas, np.exp(log_scale - f))
-
-    def counted(self, rows: ModelRows, weights: Array) -> Array | int:
-        """The divisor is the sum of the weights times these."""
-        if not self.by_length:
-            return 1
-        pulls = rows.number.exact(rows.descent(weights, weights))
-        return rows.margins(pulls / np.sqrt((pulls * pulls).sum(axis=1, keepdims=True)))
 
     def velocity(self, theta: Array, number: Arithmetic, log_scale: arb) -> Array:
         return number.exact(
@@ -113,9 +106,10 @@ class System:
         """The log of what the gradient is divided by."""
         if not self.normalized:
             return arb(0)
-        f, _ = self.exponents(theta, rows := self.rows(number))
+        margins = (rows := self.rows(number)).margins(theta[None])
+        f = self.objective.exponents(margins[0])[0]
         weights = np.exp((least := number.exact(f).min()) - f)[None]
-        return (arb((self.counted(rows, weights) * weights).sum()).log() - least).mid()
+        return (arb((self.factors(rows, margins, weights) * weights).sum()).log() - least).mid()
 
     def leaves_unmoved(self, rows: RowMatrix, heavy: Array) -> bool:
         """Whether θ may have a part that the heavy rows do not move, which then stays small."""

@@ -4,6 +4,7 @@ A step fits every margin's rise to 1/f′ by least squares, with the rows' curva
 row counts, however light it is, if the heavier ones leave a direction free. So H can be as ill
 conditioned as the weights are far apart, and the system is solved in balls, at a precision that is
 raised until the step has its digits. The weights themselves need only their relative accuracy.
+A run of few digits first tries each step in float64.
 
 Where H is not positive definite, as below a tail's junction, the step is that of `gd`.
 """
@@ -21,6 +22,7 @@ from asymptotics.numerics.precision import (
     Floats,
     ball,
     ball_length,
+    balls,
     is_positive_definite,
     log2_size,
     midpoints,
@@ -31,10 +33,14 @@ from asymptotics.numerics.precision import (
 from asymptotics.problem.margins import ModelRows
 from asymptotics.problem.rules.default_step import inverse_smoothness
 from asymptotics.problem.training import Problem
+from asymptotics.simulate.collocation.accuracy import FEW_DIGITS
 from asymptotics.simulate.steps.interpreted import CANCELLED_BITS, ArrayStepper
+from asymptotics.simulate.steps.least_squares import LeastSquares
 
 GUARD_BITS = 64
 MOST_BITS = 2**16
+FEW_COLUMNS = 8
+"""Up to so many, balls are as quick as float64."""
 SPARE = 20
 """In log-weight: rows this far below those that mattered are kept too, in case they rise."""
 DIVERGED = 1e8
@@ -48,6 +54,8 @@ class NewtonStepper(ArrayStepper):
         self._solve_bits, self._cutoff = 2 * number.bits, np.inf
         self._rows: ModelRows | None = None
         self._gradient_steps = 0
+        is_rough = problem.training.digits <= FEW_DIGITS and problem.dataset.d > FEW_COLUMNS
+        self._in_floats = LeastSquares(problem) if is_rough else None
 
     def notes(self) -> list[str]:
         notes = super().notes()
@@ -58,6 +66,13 @@ class NewtonStepper(ArrayStepper):
         return [*notes, f"Newton's equations were solved with up to {self._solve_bits} bits."]
 
     def following(self, eta: arb) -> Array:
+        margins = self.problem.dataset.matrix.margins(floats(self.thetas))
+        if not margins.min() > min(self.problem.start_margins.min(), 0) - DIVERGED:
+            raise DivergenceError(
+                f"newton diverges by t = {self.t:,}; lower --step, or change --w0"
+            )
+        if self._in_floats and (rough := self._in_floats.moves(margins)) is not None:
+            return self.thetas + balls(rough) * eta
         moves, regular = zip(*map(self._move, self.thetas), strict=True)
         self._gradient_steps += not regular[0]
         return self.thetas + np.array(moves) * eta
@@ -66,10 +81,6 @@ class NewtonStepper(ArrayStepper):
         """From the rows that can matter, and whether the Hessian was positive definite."""
         problem = self.problem
         margins = problem.dataset.matrix.margins(floats(w)[None])[0]
-        if not margins.min() > min(problem.start_margins.min(), 0) - DIVERGED:
-            raise DivergenceError(
-                f"newton diverges by t = {self.t:,}; lower --step, or change --w0"
-            )
         with np.errstate(all="ignore"):
             f, slope = problem.objective.exponents(margins)
             f = f - np.log((1 + np.abs(slope)) * self._squares)
