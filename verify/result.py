@@ -14,6 +14,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from asymptotics.errors import InputError
+from asymptotics.numerics.worker import Worker
 from verify.report.blocks import Block, Picture, walk
 from verify.report.folder import store
 from verify.report.latex import render_latex
@@ -96,9 +97,7 @@ class Result:
         With `panels`, each panel of a plot is also written alone, at a column's width.
         Nothing is written if an input, or a file that someone else wrote or changed, is in the way.
         """
-        files = report_files(self._document, check_plot_format(plot_format), panels)
-        store(Path(folder), self._document, files, self._inputs)
-        return Path(folder, REPORT)
+        return saved(self, Path(folder), plot_format, panels)
 
     def __repr__(self) -> str:
         return f"<Result of {kind_of(self._document)}{f': {self.verdict}' if self.verdict else ''}>"
@@ -127,6 +126,15 @@ class Result:
 def document_of(result: Result) -> Document:
     """For the command line; not part of the public API."""
     return result._document
+
+
+def saved(
+    result: Result, folder: Path, plot_format: str, panels: bool, worker: Worker | None = None
+) -> Path:
+    """For the command line, which may have a worker ready to draw."""
+    files = report_files(result._document, check_plot_format(plot_format), panels, worker)
+    store(folder, result._document, files, result._inputs)
+    return folder / REPORT
 
 
 def with_command(result: Result, command: str) -> Result:

@@ -21,6 +21,7 @@ EXACT_FLOAT = 2**53
 """Integers below this are float64 numbers."""
 _FITS = 2**62
 _BLOCK_CELLS = 1_000_000
+_FEW = 200
 _FEWEST_SPARSE_CELLS, _MOST_DENSITY = 100_000, 0.25
 
 
@@ -63,7 +64,9 @@ def product(left: Array, right: Array) -> Array:
 
 
 def common_factor(values: Array) -> int:
-    return math.gcd(*values) if values.dtype == object else int(np.gcd.reduce(values))
+    if values.dtype == object:
+        return math.gcd(*values)
+    return 1 if np.gcd.reduce(values[:_FEW]) == 1 else int(np.gcd.reduce(values))
 
 
 @dataclass(frozen=True, eq=False)

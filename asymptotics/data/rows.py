@@ -210,6 +210,11 @@ class RowMatrix:
         return replace(self, values=values, number=Float32Products(scale=scale))
 
     @cached_property
+    def squared_norm(self) -> float:
+        """The largest eigenvalue of XᵀX."""
+        return self.largest_eigenvalue(np.ones(len(self.lengths)))
+
+    @cached_property
     def lengths(self) -> Floats:
         return self.norms(2)
 

@@ -45,7 +45,7 @@ _ROOT = str(Path(__file__).parents[2])
 _START = f"import sys; sys.path[:] = sys.argv[2:]; import {__name__} as w; w.serve(sys.argv[1])"
 _ONE_THREAD = dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
-_idle: list["_Worker"] = []
+_idle: list["Worker"] = []
 _serving = threading.Event()
 cancelled: set[str] = set()
 """The groups whose calls are to be stopped."""
@@ -67,11 +67,12 @@ def run_in_worker(
     group: str = "",
     memory: float = MEMORY,
     reuse: bool = True,
+    worker: "Worker | None" = None,
 ) -> Answer:
     """`function(*args)`, or its exception, or `WorkerStopped`. All of them must be picklable.
 
     `seconds` is processor time unless `wall_clock`. Inside a worker the call is made directly.
-    Unless `reuse`, the call has a process of its own.
+    Unless `reuse`, the call has a process of its own, which may be a `worker` started earlier.
     """
     if _serving.is_set():
         return function(*args)
@@ -79,7 +80,7 @@ def run_in_worker(
         raise WorkerStopped("it was cancelled")
     if seconds <= 0:
         raise OutOfTime("no time was left")
-    worker = _take_worker() if reuse else _Worker(__name__)
+    worker = worker or (_take_worker() if reuse else Worker(__name__))
     with ThreadPoolExecutor(1) as reader:
         try:
             limits = seconds, wall_clock, group, memory
@@ -112,7 +113,7 @@ def interruptible(function: Callable[..., Answer], *args: Any, is_long: bool) ->
 def start_worker(module: str = "asymptotics.predict.derivation") -> None:
     """Have a worker import this module now, while the caller does its own imports."""
     if not _idle and not _serving.is_set():
-        _idle.append(_Worker(module))
+        _idle.append(Worker(module))
 
 
 def close_workers(keep: int = 0) -> None:
@@ -127,12 +128,12 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_idle.clear)
 
 
-def _take_worker() -> "_Worker":
+def _take_worker() -> "Worker":
     with suppress(IndexError):
         while (worker := _idle.pop()).process.poll() is not None:
             worker.close()
         return worker
-    return _Worker(__name__)
+    return Worker(__name__)
 
 
 def _import_path() -> list[str]:
@@ -140,7 +141,9 @@ def _import_path() -> list[str]:
     return [*filter(None, map(str, sys.path)), _ROOT]
 
 
-class _Worker:
+class Worker:
+    """It imports the module at once."""
+
     def __init__(self, module: str) -> None:
         self._errors = tempfile.TemporaryFile()  # noqa: SIM115 (it lives as long as the process)
         self.process: Any = subprocess.Popen(
@@ -188,8 +191,8 @@ class _Worker:
 
     def close(self) -> None:
         self.process.kill()
-        with suppress(OSError), self._errors, self.process:
-            pass
+        with suppress(OSError), self.process:
+            self._errors.close()
 
     def _stderr(self) -> str:
         self._errors.seek(0)

@@ -6,15 +6,16 @@ import re
 import shlex
 import sys
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Any
 
 from asymptotics.errors import InputError
+from asymptotics.numerics.worker import Worker
 from verify.report.folder import check_replaceable
 from verify.report.pages import page_for
 from verify.report.storage import check_plot_format, possible_names
-from verify.result import Result, document_of, files_among, with_command
+from verify.result import Result, document_of, files_among, saved, with_command
 from verify.schema.base import one_line
 from verify.schema.options import Progress, check_writable, silent
 
@@ -51,12 +52,20 @@ class Output:
 
     def deliver(self, work: Callable[[Progress], Result]) -> int:
         """Do the work, store and show the result, and give the exit status."""
-        with _progress_bar() as progress:
+        with _progress_bar() as show, ExitStack() as stack:
+            worker, draws = None, self.folder and "matplotlib" not in sys.modules
+
+            def progress(text: str, share: float) -> None:
+                """Once a run is under way, another core can load Matplotlib."""
+                nonlocal worker
+                if draws and share and not worker:
+                    worker = stack.enter_context(closing(Worker("verify.report.drawing")))
+                show(text, share)
+
             result = with_command(work(progress), shlex.join(["verify", *self.arguments]))
-            progress("writing the report", 1)
-            report = self.folder and result.save(
-                self.folder, plot_format=self.plot_format, panels=self.panels
-            )
+            show("writing the report", 1)
+            form = self.plot_format, self.panels
+            report = self.folder and saved(result, self.folder, *form, worker)
         if self.as_json:
             print(json.dumps(result.to_json(), indent=1))
         elif self.latex:

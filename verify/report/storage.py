@@ -1,12 +1,16 @@
 """What goes in a report's folder."""
 
+import math
 import re
 from collections.abc import Iterable, Sequence
+from functools import partial
+from typing import Any
 
 import numpy as np
 
 from asymptotics.errors import InputError
 from asymptotics.formula.arrays.names import entry_name
+from asymptotics.numerics.worker import Worker, run_in_worker
 from verify.report.blocks import Block, Page, Picture, file_name, walk
 from verify.report.markdown import Markdown
 from verify.report.pages import page_for
@@ -67,14 +71,21 @@ def possible_names(
     )
 
 
-def report_files(document: Document, plot_format: str, panels: bool = False) -> dict[str, bytes]:
-    """All but `result.json`, by name."""
+def report_files(
+    document: Document, plot_format: str, panels: bool = False, worker: Worker | None = None
+) -> dict[str, bytes]:
+    """All but `result.json`, by name. A `worker` draws the pictures, and then ends."""
     blocks = page_for(document).report(document)
-    files = page_files(blocks, plot_format)
-    for block in walk(blocks):
-        if isinstance(block, Picture):
-            files |= plot_files(block, plot_format, panels)
-    return files | data_files(document)
+    pictures = [block for block in walk(blocks) if isinstance(block, Picture)]
+    draw = partial(_all_plot_files, pictures, plot_format, panels)
+    limits: dict[str, Any] = {"seconds": math.inf, "memory": math.inf, "reuse": False}
+    plots = run_in_worker(draw, worker=worker, **limits) if worker and pictures else draw()
+    return page_files(blocks, plot_format) | plots | data_files(document)
+
+
+def _all_plot_files(pictures: list[Picture], plot_format: str, panels: bool) -> dict[str, bytes]:
+    files = (plot_files(picture, plot_format, panels) for picture in pictures)
+    return dict(item for each in files for item in each.items())
 
 
 def page_files(blocks: Sequence[Block], plot_format: str) -> dict[str, bytes]:

@@ -139,6 +139,8 @@ def _is_whole(values: Array) -> bool:
     """Whether these are whole numbers that their type holds to the last digit."""
     if values.dtype.kind not in "biuf":
         return False
+    if values.dtype.kind != "f" and values.itemsize < 8:
+        return True
     most = 2.0 ** np.finfo(values.dtype).nmant if values.dtype.kind == "f" else EXACT_FLOAT
     rough = values.astype(float)
     return bool(np.all((abs(rough) < min(most, EXACT_FLOAT)) & (values == np.floor(rough))))

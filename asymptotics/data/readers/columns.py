@@ -149,7 +149,7 @@ def _reason_to_drop(table: TextTable, j: int) -> str | None:
 
 def _counts_rows(cells: Sequence[str]) -> bool:
     """Whether these are the whole numbers from 0 or from 1, in order, or shuffled if many."""
-    first = list(islice(cells, 2 * PLAIN_COUNT))
+    first = list(islice(cells, 4 * PLAIN_COUNT))
     if len(set(first)) < len(first) or not all(map(_INTEGER.fullmatch, cells)):
         return False
     values = list(map(int, cells))

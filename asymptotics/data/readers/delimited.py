@@ -10,7 +10,9 @@ from collections.abc import Iterator
 from itertools import chain, islice, takewhile
 from typing import NamedTuple
 
+from asymptotics.data.readers.arrays import as_column
 from asymptotics.data.readers.cells import is_missing, is_number
+from asymptotics.data.readers.plain import read_whole_numbers
 from asymptotics.data.readers.storage import columns_of
 from asymptotics.data.readers.table import (
     MAX_CELLS,
@@ -160,7 +162,12 @@ def read_delimited(text: str, label_last: bool) -> TextTable:
     if (text.count("\n") + 1) * width > MAX_CELLS or width > MAX_COLUMNS:
         check_size(sum(1 for line in lines(text) if _DATA_LINE.match(line)) - first, width)
     numbers: list[int] = []
-    columns = columns_of(_body(chain(top[first:], rows), width, numbers), width)
+    body = text.split("\n", top[first].number - 1)[-1]
+    if (whole := read_whole_numbers(body, delimiter, width)) is not None:
+        numbers += range(top[first].number, top[first].number + len(whole))
+        columns = list(map(as_column, whole.T))
+    else:
+        columns = columns_of(_body(chain(top[first:], rows), width, numbers), width)
     skipped = [str(row.number) for row in top[:first] if not header or row.number != header.number]
     if skipped:
         notes.append(f"skipped above the data: row {', '.join(skipped)}")

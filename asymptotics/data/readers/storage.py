@@ -15,7 +15,7 @@ from asymptotics.numerics.precision import Array
 
 SEPARATOR = "\0"
 _BLOCK_CELLS = 500_000
-_HEAD = 16
+_HEAD = 32
 """The first cells, which are enough for most questions about a column."""
 
 

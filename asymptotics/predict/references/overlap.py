@@ -20,6 +20,7 @@ from asymptotics.data.subspace import Subspace
 from asymptotics.numerics.arithmetic import floats, length
 from asymptotics.numerics.exact import PLACES, fraction, rational, rounded
 from asymptotics.numerics.precision import Array, Floats, balls, precision
+from asymptotics.numerics.threads import one_thread
 from asymptotics.numerics.worker import interruptible
 from asymptotics.predict.references.geometry import Geometry, solve_geometry
 from asymptotics.predict.references.geometry.exact import IntegerRows
@@ -148,7 +149,8 @@ def _with_levels(
     dataset: Dataset, weights: Sequence[Fraction] | None, shifts: Sequence[Fraction]
 ) -> Geometry:
     """The later levels too are found now, while the work can be stopped."""
-    return solve_geometry(dataset, weights, shifts).levels[0]
+    with one_thread(min(dataset.n, dataset.d)):
+        return solve_geometry(dataset, weights, shifts).levels[0]
 
 
 def _overlapping(dataset: Dataset) -> tuple[Subspace, Weights] | None:

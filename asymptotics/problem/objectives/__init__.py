@@ -167,8 +167,7 @@ class Objective:
 
     def smoothness(self, margins: Floats) -> arb:
         """β: σ_max(X)² times the largest |ℓ″| that descent from these margins can meet."""
-        matrix, weights = self.dataset.matrix, self.row_weights or [Fraction(1)]
-        square = matrix.largest_eigenvalue(np.ones(self.dataset.n))
+        square, weights = self.dataset.matrix.squared_norm, self.row_weights or [Fraction(1)]
         margins, spread = self.shifted(margins), max(weights) / min(weights)
         with precision(64):
             curvature = self.point_loss.curvature(margins, float(spread))

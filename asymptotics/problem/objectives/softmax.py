@@ -67,8 +67,7 @@ class Softmax(Objective):
     def smoothness(self, margins: Floats) -> arb:
         """In the scores, the Hessian of log Z is at most 1/2 (Böhning, 1992)."""
         dataset = self.dataset
-        points = RowMatrix(dataset.matrix.values, FLOAT64)
-        square = points.largest_eigenvalue(np.ones(len(dataset.integers)))
+        square = RowMatrix(dataset.matrix.values, FLOAT64).squared_norm
         return arb(square * float(max(self.row_weights or [1]) / dataset.divisor) / 2)
 
     def _log_z(self, u: Array, rows: Rows) -> tuple[Array, Array, Array]:

@@ -60,7 +60,7 @@ def _gain(problem: Problem, theta: Floats) -> float:
     bound = degree * (GROWTH * max(largest, problem.unit)) ** (2 * degree - 2)
     if model.is_product:
         return bound
-    square = problem.dataset.matrix.largest_eigenvalue(np.ones(problem.dataset.n))
+    square = problem.dataset.matrix.squared_norm
     return max(bound, _largest_stretch(problem, GROWTH * theta) / square)
 
 
