@@ -1,8 +1,10 @@
 """A linear model whose w is a function of z, where z follows the gradient in w.
 
-That is mirror descent, or with a linear function a fixed preconditioner. It is no gradient flow in
-z, so the force that a row exerts is not its margin's gradient. θ is z and then one more entry s,
-which stays at 1: s^a·link(z/s) has the degree a, whatever the link does before it ends as a power.
+That is mirror descent. It is no gradient flow in z, so the force that a row exerts is not its
+margin's gradient. θ is z and then one more entry s, which stays at 1: s^a·link(z/s) has the degree
+a, whatever the link does before it ends as a power.
+
+A fixed preconditioner B = C·Cᵀ is simpler: with w = C·θ, it is gradient flow in θ.
 """
 
 from fractions import Fraction
@@ -22,22 +24,42 @@ LEAST = Fraction(1, 10**60)
 """Of an entry of z, over their sum, for the link to have a finite slope."""
 
 
-class Linked(Model):
-    """With no link, w is `preconditioner` times z."""
+class Reparametrised(Model):
+    """A linear model, with this predictor of these parameters."""
 
-    def __init__(self, model: Model, link: OddLink | None, preconditioner: Floats | None) -> None:
+    def __init__(self, model: Model, predictor: Node, inputs: list[Node]) -> None:
+        vars(self).update(vars(model), _graphs={}, _interpreters={}, _predictor=predictor)
+        self.inputs, self.shapes = inputs, {each.detail: each.shape for each in inputs}
+        self.size = sum(each.size for each in inputs)
+        self.is_linear = self.is_product = self.is_polynomial = False
+
+    def theta_of(self, w: Floats) -> Floats:
+        raise NotImplementedError
+
+
+class Preconditioned(Reparametrised):
+    def __init__(self, model: Model, b: Floats) -> None:
+        """`b` is B, or its diagonal."""
+        self._root = root = np.sqrt(b) if b.ndim == 1 else np.linalg.cholesky(b)
+        z, c = variable("z", (model.size,)), graph.constant(root)
+        super().__init__(model, z * c if b.ndim == 1 else functions.matmul(c, z), [z])
+
+    def theta_of(self, w: Floats) -> Floats:
+        return w / self._root if self._root.ndim == 1 else np.linalg.solve(self._root, w)
+
+
+class Linked(Reparametrised):
+    is_gradient_flow = False
+
+    def __init__(self, model: Model, link: OddLink) -> None:
         z, s = variable("z", (model.size,)), variable("s")
-        self._link, self._preconditioner = link, preconditioner
-        vars(self).update(vars(model), _graphs={}, _interpreters={}, _predictor=self._linked(z, s))
-        self.inputs, self.shapes, self.size = [z, s], {"z": z.shape, "s": ()}, z.size + 1
-        self.degree = link.power if link else Fraction(1)
-        self.is_linear = self.is_product = self.is_polynomial = self.is_gradient_flow = False
+        self._link = link
+        super().__init__(model, self._linked(z, s), [z, s])
+        self.degree = link.power
+        self.cusp = float(link.power) if link.is_power and link.power < 1 else None
 
     def _linked(self, z: Node, s: Node) -> Node:
-        if (link := self._link) is None:
-            assert self._preconditioner is not None
-            b = self._preconditioner
-            return z * graph.constant(b) if b.ndim == 1 else functions.matmul(graph.constant(b), z)
+        link = self._link
         sizes = entrywise("Abs", z)
         sizes = entrywise("Max", sizes, functions.total(sizes) * LEAST)
         if link.is_power:
@@ -46,10 +68,8 @@ class Linked(Model):
         return z * slope * entrywise("power", s, link.power - 1)
 
     def theta_of(self, w: Floats) -> Floats:
-        if (b := self._preconditioner) is not None:
-            return np.append(w / b if b.ndim == 1 else np.linalg.solve(b, w), 1)
         low, high = np.full((2, len(w)), [[-700.0], [700.0]])
-        link = sp.lambdify(SIZE, self._link and self._link.formula)
+        link = sp.lambdify(SIZE, self._link.formula)
         for _ in range(70):  # by bisection, in log |z|
             middle = (low + high) / 2
             is_short = link(np.exp(middle)) < np.abs(w)

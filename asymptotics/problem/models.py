@@ -86,6 +86,8 @@ class Differentiated:
 class Model(Copyable):
     is_gradient_flow = True
     """Whether a row pushes θ along its margin's gradient."""
+    cusp: float | None = None
+    """A power below 1, if the model reads each parameter through that."""
 
     def __init__(self, architecture: Architecture, dataset: Dataset) -> None:
         self.architecture, self._dataset = architecture, dataset

@@ -18,7 +18,7 @@ from asymptotics.simulate.collocation.divisor import ByLoss, Factors, by_length,
 from asymptotics.simulate.collocation.penalty import Continuation
 from asymptotics.simulate.collocation.solver import Collocation
 from asymptotics.simulate.collocation.state import System
-from asymptotics.simulate.limits import FLOAT_DIGITS, affordable_steps, step_cost
+from asymptotics.simulate.limits import DEFAULT_WORK, FLOAT_DIGITS, affordable_steps, step_cost
 
 BRIDGED_FROM, BRIDGED_WORK = 10**6, 3e9
 """For the paper's rules, whose inequalities are checked at each real step. A run of few digits
@@ -158,7 +158,7 @@ class OnceSettled(HandOver):
             max(longer * max(LAGS * lag, LEAST_STEPS), 2 * smooth_from)
             for lag in (rule.averages.lags[0], max(rule.averages.lags))
         )
-        least = min(every, max(first, AFFORDABLE_WORK / cost))
+        least = min(every, max(first, DEFAULT_WORK / cost))
         self._lags_from = _rounded(every / GROWTH) if least < every else 0
         """Before this step Adam's v is taken to have no lag, if that costs no digit."""
         self._sampling, self._affordable = None, 0.0

@@ -101,5 +101,5 @@ def _progress_bar() -> Iterator[Progress]:
     label = progress.TextColumn("{task.description}", markup=False)
     columns = label, progress.BarColumn(), progress.TimeElapsedColumn()
     with progress.Progress(*columns, console=Console(stderr=True), transient=True) as bar:
-        task = bar.add_task("", total=1.001)
+        task = bar.add_task("working", total=1.001)
         yield lambda text, share: bar.update(task, description=one_line(text), completed=share)

@@ -21,7 +21,7 @@ from asymptotics.catalogue.long_run import Unknown
 from asymptotics.numerics.deadline import NEVER, Deadline
 from asymptotics.numerics.precision import decimal, precision
 from asymptotics.predict.claim import BOUNDS, Claim, Clause, Hypothesis, Kind, Origin
-from asymptotics.predict.sample import Quantity, Sample
+from asymptotics.predict.sample import OBSERVABLES, Quantity, Sample
 from asymptotics.predict.setting import Setting
 from asymptotics.predict.small import (
     SmallParameter,
@@ -184,6 +184,12 @@ class ClaimEvaluator:
         setting = self._setting
         if clause.left.in_floats or clause.right.in_floats:
             reason = f"{found.reason}; a function of yours has the digits of float64 only"
+            return replace(found, reason=reason, needs_digits=False)
+        is_skipped = setting.rule.is_reduced(setting.problem) and self._samples[-1].monitors.get(
+            "skipped"
+        )
+        if is_skipped and clause.left.text in OBSERVABLES:
+            reason = f"{found.reason}; skipping this rule's steps leaves no more"
             return replace(found, reason=reason, needs_digits=False)
         if setting.rule.follows_flow and setting.training.digits < MOST_DIGITS:
             return replace(found, reason=f"{found.reason}; more --digits may decide it")

@@ -7,8 +7,8 @@ from verify.report.blocks import Picture
 from verify.report.storage import plot_files
 
 
-def _with_a_formula(figure: Figure) -> None:
+def _draw(figure: Figure) -> None:
     figure.subplots().loglog([1, 99])
 
 
-plot_files(Picture("", "", _with_a_formula), "png", panels=False)
+plot_files(Picture("", "", _draw), "png", panels=False)

@@ -34,6 +34,7 @@ def check(subject: Subject, options: CheckOptions) -> CheckResult:
         progress("deriving", 0)
         outside = plan.derivation.kind == "outside"
         # Outside the theory a tail that can still be run is, for the user's claims and for a fit.
+        progress(SOLVING, 0)
         specs = _specs(plan, datasets if plan.can_run else (), whole)
     except TimeIsUp as stop:
         return result(Verdict.INCONCLUSIVE, str(stop))
@@ -66,6 +67,7 @@ def _simulated(
     reason = derivation.reason if derivation.kind == "outside" else None
     if reason and plan.formula_loss and not plan.formula_loss.is_real_far_out:
         return SimulateResult(echo, [], Verdict.OUTSIDE_THEORY, reason, **provenance())
+    progress(SOLVING, 0)
     specs = _specs(plan, datasets, whole)
     runs = [
         run_record(execute(spec, progress, _share(whole, len(specs) - done)))
@@ -82,6 +84,7 @@ def _share(whole: Deadline, runs_left: int) -> Deadline | None:
 
 
 def _read(options: Mapping[str, Any], deadline: Deadline) -> list[Dataset]:
+    (options.get("progress") or silent)("reading the data", 0)
     with stopped_at(deadline, "reading the data"):
         return read_datasets(options)
 

@@ -170,6 +170,10 @@ class Equations:
         change, shift = self._solver(residual, mismatch)
         if self.held:
             shift, forces = shift[:, : -self.held], forces + shift[:, -self.held :]
+        if model.cusp:
+            ratios = np.nan_to_num(floats(change * (frame.reach / frame.size)[:, None] / shapes))
+            self._staleness += min(np.abs(ratios).max(), 1)
+            change = change * number.array(_through_cusp(ratios, model.cusp))
         taken = _restrained(old, shift, self._threshold)
         new = Unknowns(guess.velocity + change, log_weights + taken, forces)
         size = np.abs(floats(change)).max() / max(1, np.abs(floats(new.velocity)).max())
@@ -258,6 +262,17 @@ def _fading(old: Floats, wanted: Floats) -> Floats:
     change -= (shares * change).sum(axis=1, keepdims=True) / shares.sum(axis=1, keepdims=True)
     floor = np.maximum(np.log(shares), VANISHED - old)
     return np.maximum(np.minimum(np.nan_to_num(change), 0), floor)
+
+
+def _through_cusp(ratios: Floats, power: float) -> Floats:
+    """Factors on these relative changes of the parameters.
+
+    Newton's method for |z|^a jumps from side to side of z = 0. So where it is shorter, the step is
+    taken that changes |z|^a as the linearisation expects.
+    """
+    moved = 1 + power * ratios
+    factors = (np.sign(moved) * np.abs(moved) ** (1 / power) - 1) / ratios
+    return np.where(np.abs(ratios) > 0.1, np.fmin(factors, 1), 1)
 
 
 def _restrained(old: Floats, shift: Floats, threshold: Floats) -> Floats:

@@ -9,7 +9,7 @@ from asymptotics.catalogue.long_run import MirrorFlow
 from asymptotics.numerics.arithmetic import floats, length
 from asymptotics.numerics.precision import Array, Floats, ball, balls, midpoints, precision
 from asymptotics.problem.gradient import Evaluator
-from asymptotics.problem.linked import Linked
+from asymptotics.problem.linked import Linked, Preconditioned, Reparametrised
 from asymptotics.problem.rules.rule import Rule
 from asymptotics.problem.training import Checkpoint, Problem
 from asymptotics.simulate.collocation.frame import TimeSpan
@@ -38,12 +38,15 @@ class ReducedFlow(Collocation):
             None,
         )
         if isinstance(flow := rule.long_run, MirrorFlow):
-            scale = (
-                1.0 if start.preconditioner is None else float(np.abs(start.preconditioner).max())
-            )
-            scaled = None if start.preconditioner is None else start.preconditioner / scale
-            self._linked = model = Linked(problem.model, flow.link, scaled)
-            thetas, pace = np.array(list(map(model.theta_of, thetas))), pace * type(pace)(scale)
+            model: Reparametrised
+            if flow.link is not None:
+                model = Linked(problem.model, flow.link)
+            else:
+                b = start.preconditioner
+                assert b is not None
+                scale = float(np.median(np.diagonal(b) if b.ndim > 1 else b))
+                model, pace = Preconditioned(problem.model, b / scale), pace * type(pace)(scale)
+            self._linked, thetas = model, np.array(list(map(model.theta_of, thetas)))
             problem = problem.in_terms_of(model, thetas[0])
         self._way = self._turn = np.zeros(thetas.shape[1])
         if self._shift:
