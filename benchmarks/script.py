@@ -1,4 +1,4 @@
-"""What a whole check replaces: read a CSV, find the margin, follow the flow, plot the gap.
+"""What a whole check replaces: read the data, find the margin, follow the flow, plot the gap.
 
     python benchmarks/script.py FILE
 
@@ -9,9 +9,7 @@ and the margin gap at log t = 1e6, and uses nothing of this project.
 import sys
 from collections.abc import Callable
 
-import matplotlib.pyplot as plt
 import numpy as np
-from scipy.integrate import solve_ivp
 from scipy.optimize import nnls
 from scipy.special import logsumexp
 
@@ -56,21 +54,32 @@ def softmax(x: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, Field, Field
     return rows, velocity, jacobian
 
 
-if __name__ == "__main__":
-    table = np.loadtxt(sys.argv[1], delimiter=",")
-    classes, labels = np.unique(table[:, -1], return_inverse=True)
-    rows, velocity, jacobian = (logistic if len(classes) == 2 else softmax)(table[:, :-1], labels)
-
+def max_margin(rows: np.ndarray) -> float:
     scale, size = np.abs(rows).max(), rows.shape[1]
     u, _ = nnls(np.vstack([rows.T / scale, np.ones(len(rows))]), np.append(np.zeros(size), 1))
-    gamma = np.linalg.norm(u @ rows) / u.sum()
+    return np.linalg.norm(u @ rows) / u.sum()
 
-    start = velocity(FIRST, np.zeros(size))
-    tolerances = {"rtol": TOLERANCE, "atol": TOLERANCE * 1e-3 / scale}
+
+def check(file: str) -> tuple[float, float]:
+    import matplotlib.pyplot as plt
+    from scipy.integrate import solve_ivp
+
+    if file.endswith(".npz"):
+        table = np.column_stack([np.load(file)[name] for name in "Xy"]).astype(float)
+    else:
+        table = np.loadtxt(file, delimiter=",")
+    classes, labels = np.unique(table[:, -1], return_inverse=True)
+    rows, velocity, jacobian = (logistic if len(classes) == 2 else softmax)(table[:, :-1], labels)
+    gamma, start = max_margin(rows), velocity(FIRST, np.zeros(rows.shape[1]))
+    tolerances = {"rtol": TOLERANCE, "atol": TOLERANCE * 1e-3 / np.abs(rows).max()}
     flow = solve_ivp(velocity, (FIRST, LAST), start, "BDF", jac=jacobian, **tolerances)
 
     late = flow.t > 1
     gaps = gamma - (rows @ flow.y[:, late]).min(axis=0) / np.linalg.norm(flow.y[:, late], axis=0)
     plt.loglog(flow.t[late], gaps)
     plt.savefig("gap.png")
-    print(gamma, gaps[-1])
+    return gamma, gaps[-1]
+
+
+if __name__ == "__main__":
+    print(*check(sys.argv[1]))

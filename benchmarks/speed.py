@@ -1,6 +1,7 @@
 """The product beside each peer, on the same problem to the same accuracy.
 
     python benchmarks/speed.py [NAME ...]
+    python benchmarks/speed.py > reports/speed.md
 
 Each time is the best of a few alternating runs, after one that warms up imports and compilers. No
 result is cached. Ours includes the error estimate. Like the peers', it leaves out compiling the
@@ -8,6 +9,7 @@ formula, reading the data and solving for the max margin.
 """
 
 import sys
+import tempfile
 from collections.abc import Callable, Iterator
 from decimal import Decimal
 from fractions import Fraction
@@ -17,7 +19,8 @@ from typing import Any
 import numpy as np
 import peers
 import sizes
-from timing import VERIFY, Cost, Row, duel, process, race, train, until
+import wide
+from timing import VERIFY, Row, duel, process, race, train, until
 
 from asymptotics.data.loading import load_dataset
 from asymptotics.numerics.precision import Array, Floats
@@ -89,42 +92,36 @@ def own_rule() -> Iterator[Row]:
 
 def commands() -> Iterator[Row]:
     for arguments, modules, most in (
-        (("tail", "u**2"), "sympy, scipy.integrate, matplotlib.pyplot", 3),
+        (("tail", "u**2"), "sympy, scipy.integrate, matplotlib.pyplot", 1.5),
         (("derive", "u**2"), "sympy", 2.5),
         (("--help",), "sympy", 1),
     ):
         times = race(
             lambda words=arguments: process(VERIFY, *words),
             lambda names=modules: process(sys.executable, "-c", f"import {names}"),
-            7,
+            4,
         )
         yield Row(f"`verify {' '.join(arguments)}`; `import {modules}`", *times, most)
 
 
-def optimizers() -> Iterator[Row]:
-    def check(name: str) -> Callable[[], Cost]:
-        words = "loss logistic --data iris --classes setosa,versicolor --optimizer"
-        return lambda: process(VERIFY, *words.split(), name)
-
-    formulas = (
-        "v = v + grad**2; w = w - eta*grad/(sqrt(v) + 1e-10)",
-        "z = z - eta*grad; w = sign(z)*abs(z)**(1/2)",
-        "m = 0.8*m + tanh(grad); w = w - 0.001*m",
-    )
-    for name in ("heavy-ball", "nesterov", "sgd", "adam", "path", *formulas):
-        check(name)()  # Numba compiles its loop
-        yield Row(
-            f"The check on iris with `{name}`; with `gd`", *race(check(name), check("gd"), 2), 3
-        )
+def first_run() -> Iterator[Row]:
+    """With empty caches: Numba's machine code, and Matplotlib's list of fonts."""
+    for name in ("gd", "adam"):
+        check = VERIFY, "loss", "logistic", "--data", "generic", "--optimizer", name
+        with tempfile.TemporaryDirectory() as cache:
+            caches = "/usr/bin/env", f"NUMBA_CACHE_DIR={cache}", f"MPLCONFIGDIR={cache}"
+            first, second = (process(*caches, *check).seconds for _ in range(2))
+        yield Row(f"The first check with `{name}` after an install; the second", first, second, 3)
 
 
-BENCHMARKS = {
-    each.__name__: each
-    for each in (gd, flow, far, ngd, own_rule, commands, optimizers, *sizes.BENCHMARKS)
-}
+WITH_TARGETS = (gd, flow, far, ngd, own_rule, commands, first_run, *sizes.BENCHMARKS)
+BENCHMARKS = {each.__name__: each for each in (*WITH_TARGETS, *wide.BENCHMARKS)}
 
 if __name__ == "__main__":
-    print("| Work; peer | Ours | Peer | Ratio | Target | Met |\n|---|---|---|---|---|---|")
+    print(
+        "# Timings\n\n`benchmarks/speed.py` wrote this page. [Speed](../docs/speed.md) has the method.\n"
+    )
+    print(Row.HEADER)
     for name in sys.argv[1:] or BENCHMARKS:
         try:
             for row in BENCHMARKS[name]():

@@ -29,11 +29,14 @@ VERIFY = str(Path(sys.executable).with_name("verify"))
 LAUNCHER = """import os, sys
 _, status, usage = os.wait4(os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ), 0)
 print(usage.ru_maxrss)
-sys.exit(status != 0)"""
+sys.exit(os.waitstatus_to_exitcode(status))"""
+ONE_THREAD = "/usr/bin/env", "OPENBLAS_NUM_THREADS=1"
 
 
 @dataclass(frozen=True)
 class Row:
+    HEADER = "| Work; peer | Ours | Peer | Ratio | Target | Met |\n|---|---|---|---|---|---|"
+
     work: str
     ours: float
     peer: float
@@ -110,10 +113,12 @@ class Cost(NamedTuple):
     output: str
 
 
-def process(*command: str) -> Cost:
-    """Run a command in an empty folder. It must exit 0."""
-    with tempfile.TemporaryDirectory() as folder:
+def process(*command: str, folder: str | None = None, undecided: bool = False) -> Cost:
+    """Run a command, by default in an empty folder. It must exit 0, or be allowed 3."""
+    with tempfile.TemporaryDirectory() as empty:
         launch, start = [sys.executable, "-S", "-c", LAUNCHER, *command], time.perf_counter()
-        done = subprocess.run(launch, cwd=folder, stdout=subprocess.PIPE, check=True, text=True)
+        done = subprocess.run(launch, cwd=folder or empty, stdout=subprocess.PIPE, text=True)
+        if not (undecided and done.returncode == 3):
+            done.check_returncode()
         output, _, peak = done.stdout.rstrip().rpartition("\n")
         return Cost(time.perf_counter() - start, int(peak) / 1024, output)
