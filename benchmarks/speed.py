@@ -118,9 +118,8 @@ WITH_TARGETS = (gd, flow, far, ngd, own_rule, commands, first_run, *sizes.BENCHM
 BENCHMARKS = {each.__name__: each for each in (*WITH_TARGETS, *wide.BENCHMARKS)}
 
 if __name__ == "__main__":
-    print(
-        "# Timings\n\n`benchmarks/speed.py` wrote this page. [Speed](../docs/speed.md) has the method.\n"
-    )
+    print("# Timings\n\n`benchmarks/speed.py` wrote this page.", end=" ")
+    print("[Speed](../docs/speed.md) has the method.\n")
     print(Row.HEADER)
     for name in sys.argv[1:] or BENCHMARKS:
         try:

@@ -19,7 +19,7 @@ from asymptotics.data.dataset import Dataset
 from asymptotics.errors import InputError
 from asymptotics.formula.arrays import analysis, graph
 from asymptotics.formula.arrays.derivative import gradients, on_many
-from asymptotics.formula.arrays.functions import inner, transpose
+from asymptotics.formula.arrays.functions import inner, matmul, transpose
 from asymptotics.formula.arrays.graph import Node, Shape, reshape, shown, take, variable
 from asymptotics.formula.arrays.interpreter import Interpreter
 from asymptotics.formula.arrays.names import entry_name
@@ -258,6 +258,10 @@ class Model(Copyable):
         """For so many points at a time."""
         width, extra = self._x.size, 0 if self.has_predictor else self.outputs + 1
         columns = variable("columns", (width + extra, count))
+        if self._predictor is not None and count >= self.outputs:
+            return Scoring(
+                columns, matmul(reshape(self._predictor, (self.outputs, width)), columns)
+            )
         many = {self._x: take(columns, range(width))}
         if extra:
             labels = take(columns, range(width, width + self.outputs))

@@ -33,3 +33,15 @@ def test_the_status_is_the_commands_own(arguments, closed, status, tmp_path):
     if writes_report:
         assert verify.load_result(tmp_path)["tail"]["class"]
         assert (tmp_path / "report.md").read_text(encoding="utf-8")
+
+
+@pytest.mark.slow
+def test_a_process_of_its_own_draws_the_same_picture(tmp_path):
+    words = ["tail", "u", "--data", "two-point", "--panels", "--out", tmp_path / "shell"]
+    subprocess.run([sys.executable, "-m", "verify", *words], check=True, capture_output=True)
+    verify.load_result(tmp_path / "shell").save(tmp_path / "python", panels=True)
+    shell, python = (
+        {file.name: file.read_bytes() for file in (tmp_path / name).glob("*.png")}
+        for name in ("shell", "python")
+    )
+    assert len(shell) > 1 and shell == python

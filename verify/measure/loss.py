@@ -13,6 +13,7 @@ from flint import arb
 from asymptotics.numerics.precision import Array, Floats, balls
 from asymptotics.predict.setting import Setting
 from asymptotics.problem.numeric.integrals import ACCURACY
+from asymptotics.problem.numeric.losses import rough_log_losses
 from asymptotics.problem.objectives import Objective
 
 SHARP = 1e9
@@ -109,7 +110,7 @@ def _log_loss(objective: Objective, margins: Margins, excess: Floats, base: arb)
     estimates = {row: margins.norm * float(margins.rough[row]) for row in heavy[nodes]}
     u = np.array([margins.near.get(row, estimate).mid() for row, estimate in estimates.items()])
     u = objective.shifted(u, heavy[nodes])
-    factors = np.array([tail.rough_log_loss(x) for x in u]) + tail.evaluate(u)[0]
+    factors = rough_log_losses(tail, u) + tail.evaluate(u)[0]
     offsets = (factors - factors[0].mid()).astype(float)
 
     def total(chosen: Array) -> float:

@@ -18,6 +18,7 @@ import numpy as np
 from llvmlite import binding, ir
 
 from asymptotics.formula.arrays.analysis import MODERATE
+from asymptotics.formula.arrays.blas import as_product, call_product
 from asymptotics.formula.arrays.graph import ENTRYWISE, FixedArray, Node, Shape, node, ordered
 from asymptotics.formula.arrays.ranges import BAND
 from asymptotics.numerics.precision import Floats, ball, precision
@@ -233,6 +234,9 @@ class _Writer:
     def _reduction(self, each: Instruction) -> None:
         """The innermost loop is along the last axis of the largest array."""
         code, arrays = self._code, list(zip((*each.args, each.result), each.detail, strict=True))
+        if product := as_product([x.shape for x, _ in arrays], each.detail):
+            call_product(code, product, *(self._address(WHOLE(x.start)) for x, _ in arrays))
+            return
         sizes = {k: n for x, own in arrays for k, n in zip(own, x.shape, strict=True) if n > 1}
         main = [k for k in max(arrays, key=lambda pair: math.prod(pair[0].shape))[1] if k in sizes]
         order = [*main[:-1], *(k for k in sizes if k not in main), *main[-1:]]

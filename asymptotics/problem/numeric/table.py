@@ -9,7 +9,7 @@ level, and are added one at a time as the margins spread.
 from typing import NamedTuple
 
 import numpy as np
-from numpy.polynomial import chebyshev
+from numpy.polynomial import chebyshev, polynomial
 
 from asymptotics.errors import InputError
 from asymptotics.numerics.arithmetic import EPSILON
@@ -23,15 +23,21 @@ F_TOLERANCE = 1e-14
 R_TOLERANCE = 1e-12
 """Absolute: `log_loss` promises no more."""
 MOST_HALVINGS = 30
+_POWERS = np.array(
+    [np.pad(chebyshev.cheb2poly([0] * k + [1]), (0, NODES - 1 - k)) for k in range(NODES)]
+)
+"""Of each Chebyshev polynomial. A series that falls to rounding level in so few terms loses nothing
+as a sum of powers."""
 
 
 class Panels(NamedTuple):
     edges: Floats
     coefficients: Floats
-    """Indexed by panel, degree, and 0 for f or 1 for r."""
+    """Of the powers of x, which goes from −1 to 1 across a panel. They are indexed by panel, 0 for
+    f or 1 for r, and degree."""
 
 
-NO_PANELS = Panels(np.zeros(1), np.zeros((0, NODES, 2)))
+NO_PANELS = Panels(np.zeros(1), np.zeros((0, 2, NODES)))
 
 
 class LossTable:
@@ -61,7 +67,7 @@ class LossTable:
         k = np.searchsorted(edges[1:-1], margins, side="right")
         places = (2 * margins - edges[k] - edges[k + 1]) / (edges[k + 1] - edges[k])
         f, r = np.einsum(
-            "...j,...jc->c...", chebyshev.chebvander(places, NODES - 1), coefficients[k]
+            "...j,...cj->c...", polynomial.polyvander(places, NODES - 1), coefficients[k]
         )
         return f, r
 
@@ -116,5 +122,5 @@ class LossTable:
 
 def _joined(panels: Panels, side: int, edge: float, fitted: Floats) -> Panels:
     place = len(panels.edges) if side > 0 else 0
-    coefficients = np.insert(panels.coefficients, max(place - 1, 0), fitted, axis=0)
+    coefficients = np.insert(panels.coefficients, max(place - 1, 0), fitted.T @ _POWERS, axis=0)
     return Panels(np.insert(panels.edges, place, edge), coefficients)

@@ -28,6 +28,7 @@ from asymptotics.simulate.collocation.control import Control
 from asymptotics.simulate.collocation.frame import Clock, Schedule, TimeSpan
 from asymptotics.simulate.collocation.holding import Held, held
 from asymptotics.simulate.collocation.losses import loss_log
+from asymptotics.simulate.collocation.nonlinear import MOST_WHOLE
 from asymptotics.simulate.collocation.separation import Watch
 from asymptotics.simulate.collocation.sliding import SlidingStretch, closing_in
 from asymptotics.simulate.collocation.start import steps_in, time_scale
@@ -42,6 +43,8 @@ DIVERGED = 700
 """The rise in log(−ℓ′), over its largest value at the start, that counts as divergence."""
 MOST_STIFFNESS = 10**4
 """In bits. The latest horizon needs under a thousand, so only a step that is far too long does."""
+ITERATED_COST = 20
+"""By how many times a stretch of a large model costs more real steps than one of a small one."""
 CHATTER = 1e-5
 """The length of a step over ‖θ‖ from which the steps at a kink of the loss are followed as the
 flow."""
@@ -235,7 +238,11 @@ class Collocation(Copyable):
     def _worth_bridging(self, span: TimeSpan, local: LocalAnalysis) -> bool:
         if not self._is_discrete:
             return True
-        if span.end - span.start < max(40, 2 * (self._control.stages + 1) ** 2):
+        least, model = max(40, 2 * (self._control.stages + 1) ** 2), self._system.model
+        is_costly = (
+            not model.is_linear and self._state.number is FLOAT64 and model.size > MOST_WHOLE
+        )
+        if span.end - span.start < least * (ITERATED_COST if is_costly else 1):
             return False
         return self._is_stable(local)
 
@@ -284,7 +291,7 @@ class Collocation(Copyable):
         if self.legs is not None:
             self.legs.append(Leg(span.start, short.end, None))
         cost = rows.rough.values.size * (1 if isinstance(state.number, Float64) else 1000)
-        self._batch = int(min(2 * self._batch, 4096, max(2e8 / cost, 1)))
+        self._batch = int(min(2 * self._batch, 4096, max(5e8 / cost, 1)))
         self._control.lengthen()
 
     def _rounded(self, state: State, operations: int) -> State:

@@ -21,7 +21,10 @@ from asymptotics.numerics.threads import shared
 from asymptotics.problem.training import Problem
 from asymptotics.simulate.shadow import jitter
 
-GUARD_DIGITS = 4
+GUARD_DIGITS = 3
+MOST_IN_BALLS, ROUGH = 150, 1e-3
+"""With more unknowns a step in balls takes seconds. Then one in floats serves while it has this
+relative error, which the shadow shows."""
 LEAST_PIVOT = 1e-120
 """Over the largest. Beside it, a row that underflows has no weight."""
 
@@ -36,16 +39,17 @@ class _Rounded(NamedTuple):
 class LeastSquares:
     def __init__(self, problem: Problem) -> None:
         self._objective, dataset = problem.objective, problem.dataset
-        self._tolerance = 10.0 ** -(problem.training.digits + GUARD_DIGITS)
         columns, used = independent(dataset.part(dataset.basis).transposed()), dataset.matrix.used
+        self._tolerance = 10.0 ** -(problem.training.digits + GUARD_DIGITS)
+        if len(columns) > MOST_IN_BALLS:
+            self._tolerance = ROUGH
 
         def rounded(rows: Floats) -> _Rounded:
-            basis, lift = rows[dataset.basis], np.zeros((dataset.d, len(columns)))
+            lift = np.zeros((dataset.d, len(columns)))
             if len(columns) == used.sum():
                 lift[columns] = np.eye(len(columns))
             else:
-                q, r = np.linalg.qr(basis[:, used].T)
-                lift[used] = q @ np.linalg.solve(r.T, basis[:, columns])
+                lift[used] = np.linalg.pinv(_fitted(rows[:, columns], rows[:, used]), 0)
             return _Rounded(rows[:, columns], lift)
 
         self._plain, self._other = rounded(dataset.floats), rounded(jitter(dataset.floats))

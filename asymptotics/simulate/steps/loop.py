@@ -205,7 +205,7 @@ def _descend(
             margins[point * rivals + r] = margin + used.offsets[point * rivals + r]
     if how.softmax:
         weights.fill_softmax(rivals, work)
-    elif not weights.fill_from_table(panels, work):
+    elif not weights.fill_from_table(panels, how.finds_loss, work):
         return 0.0, 0.0, 0.0
     floor = weights.FAINTEST if how.is_shadow and not how.is_linear else 0.0
     total, shift = weights.weigh(used.log_weights, floor, how.finds_loss, work)

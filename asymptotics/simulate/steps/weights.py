@@ -15,7 +15,6 @@ from typing import NamedTuple
 import numpy as np
 
 from asymptotics.numerics.arithmetic import EPSILON
-from asymptotics.numerics.chebyshev import clenshaw
 from asymptotics.numerics.error_free import two_product, two_sum
 from asymptotics.numerics.jit import aligned, compiled
 from asymptotics.numerics.precision import Floats
@@ -59,6 +58,7 @@ class Workspace(NamedTuple):
     base: Floats
     """log(ℓ/−ℓ′); or the weights at the anchor."""
     drifts: Floats
+    """Or else the panel of the table that each margin was last in."""
     weights: Floats
     margins: Floats
 
@@ -178,17 +178,34 @@ def least_excess(work: Workspace, count: int) -> float:
 
 
 @compiled()
-def fill_from_table(panels: Panels, work: Workspace) -> bool:
+def fill_from_table(panels: Panels, finds_loss: bool, work: Workspace) -> bool:
     """Each row's f and log(ℓ/−ℓ′); False if a margin is off the table."""
-    edges, k = panels.edges, 0
+    edges = panels.edges
     for n, u in enumerate(work.margins):
-        if not edges[0] <= u <= edges[-1]:
-            return False
-        if not edges[k] <= u <= edges[k + 1]:
-            k = int(np.searchsorted(edges[1:-1], u, side="right"))
+        k = min(int(work.drifts[n]), len(edges) - 2)
+        if not edges[k] <= u < edges[k + 1]:
+            if not edges[0] <= u <= edges[-1]:
+                return False
+            k = 0
+            while k < len(edges) - 2 and edges[k + 1] <= u:
+                k += 1
+            work.drifts[n] = k
         x = (2 * u - edges[k] - edges[k + 1]) / (edges[k + 1] - edges[k])
-        work.excess[n], work.base[n] = clenshaw(panels.coefficients, k, x)
+        work.excess[n] = _polynomial(panels.coefficients[k, 0], x)
+        if finds_loss:
+            work.base[n] = _polynomial(panels.coefficients[k, 1], x)
     return True
+
+
+@compiled(fastmath={"contract"})
+def _polynomial(c: Floats, x: float) -> float:
+    """Of degree 15, by Estrin's scheme, whose products need not wait for one another."""
+    x2 = x * x
+    x4 = x2 * x2
+    low = (c[1] * x + x2 * (c[2] + c[3] * x)) + x4 * ((c[4] + c[5] * x) + x2 * (c[6] + c[7] * x))
+    high = (c[8] + c[9] * x) + x2 * (c[10] + c[11] * x)
+    high += x4 * ((c[12] + c[13] * x) + x2 * (c[14] + c[15] * x))
+    return c[0] + (low + x4 * x4 * high)
 
 
 @compiled()
