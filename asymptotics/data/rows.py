@@ -74,6 +74,8 @@ class ScaledColumns:
     integers: Integers
     units: Array
     flipped: bool = False
+    kind: Any = arb_mat
+    """The FLINT matrix for products. With `fmpz_mat` the units are integers."""
 
     __array_ufunc__ = None  # so that NumPy leaves `array @ self` to `__rmatmul__`
 
@@ -90,8 +92,8 @@ class ScaledColumns:
 
     def __rmatmul__(self, left: Array) -> Array:
         if self.flipped:
-            return self.integers.times(left * self.units, arb_mat)
-        return self.integers.combined(left, arb_mat) * self.units
+            return self.integers.times(left * self.units, self.kind)
+        return self.integers.combined(left, self.kind) * self.units
 
     def toarray(self) -> Array:
         whole = midpoints(self.integers.written_out() * self.units)
@@ -348,7 +350,9 @@ class PairMatrix(RowMatrix):
 
 def _square(values: Floats) -> Floats:
     """VᵀV, of which BLAS forms half."""
-    return reduce(np.add, shared(lambda k: values[k].T @ values[k], parts(values)))
+    return reduce(
+        np.add, shared(lambda k: values[k].T @ values[k], parts(values, values.shape[1] // 2))
+    )
 
 
 def _gram(values: Any, weights: Array, number: Arithmetic) -> Array:

@@ -10,7 +10,7 @@ from flint import arb, arb_mat, ctx
 
 from asymptotics.numerics.local_mpmath import context_of, local_context
 from asymptotics.numerics.precision import Array, Floats, balls, midpoints, to_array, to_matrix
-from asymptotics.numerics.threads import LEAST_SHARED, WORTH_KEEPING, parts, shared
+from asymptotics.numerics.threads import LARGE, WORTH_KEEPING, parts, shared
 
 EPSILON = 2.0**-52
 """One rounding in float64."""
@@ -50,14 +50,17 @@ class Float64:
         return values
 
     def matmul(self, left: Array, right: Array) -> Array:
-        if not isinstance(right, np.ndarray) or right.size < LEAST_SHARED or left.ndim != 2:
+        if not isinstance(right, np.ndarray) or right.size < LARGE or left.ndim != 2:
             return left @ right
         if (count := len(left)) == 2:  # BLAS would repack all of `right` for two rows
             return np.vstack([Float64.matmul(self, row[None], right) for row in left])
-        left = np.pad(left, [(0, -count % _LANES if count > 1 else 0), (0, 0)])
+        if count > 1:
+            left = np.vstack([left, left[: -count % _LANES]])
         if len(right) > right.shape[1]:
-            return np.sum(shared(lambda k: left[:, k] @ right[k], parts(right)), axis=0)[:count]
-        return np.hstack(shared(lambda k: left @ right[:, k], parts(right.T)))[:count]
+            return np.sum(shared(lambda k: left[:, k] @ right[k], parts(right, count)), axis=0)[
+                :count
+            ]
+        return np.hstack(shared(lambda k: left @ right[:, k], parts(right.T, count)))[:count]
 
     def multiplier(self, right: Array) -> Callable[[Array], Array]:
         """Multiplication on the right by this matrix, for repeated use. It drops the radii."""

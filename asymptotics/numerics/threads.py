@@ -22,8 +22,10 @@ Answer = TypeVar("Answer")
 
 WORTH_KEEPING = 100
 """The size from which an LU factorisation is worth keeping, and SciPy worth importing for it."""
-LEAST_SHARED, PART = 500_000, 2_500_000
-"""Entries of a matrix: the fewest whose product is shared out, and about the most in one part."""
+LARGE, PART = 500_000, 2_500_000
+"""Entries: from which a matrix outgrows a core's own cache, and about the most in one part."""
+LEAST_WORK, READING = 1.2e7, 6
+"""Multiplications: the fewest that repay waking a thread, and what it costs to read an entry."""
 
 _threads: ContextVar[int | None] = ContextVar("threads", default=None)
 
@@ -44,27 +46,31 @@ def one_thread(unknowns: int) -> Iterator[None]:
 
 def shared(function: Callable[[Item], Answer], items: Iterable[Item]) -> list[Answer]:
     """For calls that release the GIL, and use no balls: FLINT's precision is process-wide."""
-    if (count := _threads.get() or 1) == 1:
+    items = list(items)
+    if (count := min(_threads.get() or 1, len(items))) <= 1:
         return list(map(function, items))
     errors = np.geterr()  # each thread has its own
 
-    def call(item: Item) -> Answer:
+    def answers(first: int) -> list[Answer]:
         with np.errstate(**errors):
-            return function(item)
+            return list(map(function, items[first::count]))
 
-    return list(_pool(count, os.getpid()).map(call, items))
+    others = [_pool(os.getpid()).submit(answers, first) for first in range(1, count)]
+    found = [answers(0), *(each.result() for each in others)]
+    return [found[k % count][k // count] for k in range(len(items))]
 
 
-def parts(matrix: Any) -> list[slice]:
-    """Of its rows: all in one, or an even number."""
-    count = 2 * -(-matrix.size // (2 * PART)) if matrix.size >= LEAST_SHARED else 1
+def parts(matrix: Any, vectors: int) -> list[slice]:
+    """Of its rows, for a product with so many vectors: all in one, or an even number."""
+    is_shared = matrix.size * max(vectors, READING) >= LEAST_WORK
+    count = 2 * -(-matrix.size // (2 * PART)) if is_shared else 1
     return [slice(*ends) for ends in pairwise(len(matrix) * k // count for k in range(count + 1))]
 
 
 @cache
-def _pool(count: int, _process: int) -> ThreadPoolExecutor:
+def _pool(_process: int) -> ThreadPoolExecutor:
     """A forked process has none of its parent's threads."""
-    return ThreadPoolExecutor(count)
+    return ThreadPoolExecutor()
 
 
 @cache

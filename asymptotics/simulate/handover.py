@@ -40,6 +40,8 @@ GROWTH = 4 / 3
 """Between two tests of stability. Both must pass, so that by the second no oscillation is left."""
 ROOT_OVER_EPS = 0.02
 """Adam's √v/ε, below which Newton's method may leave its derivative out."""
+SLIGHT_ROOT, SLIGHT_LAG = 1e-3, 0.2
+"""Below this √v/ε, v moves a step so little that its memory counts for this share of its length."""
 EPOCHS, SAMPLED_WORK, AFFORDABLE_WORK = 100, 1e9, 3e10
 """With batches a skip costs digits. The real steps are at least so many epochs and so much work,
 and they go all the way to a horizon that takes no more than the last figure, about ten seconds."""
@@ -154,13 +156,14 @@ class OnceSettled(HandOver):
         smooth_from = max(schedule.smooth_from if schedule else 0, rule.reduction.settles_from)
         # More digits mean stretches of more nodes, which must span more steps and less of t.
         longer = max(training.digits / FLOAT_DIGITS, 1) ** 3
-        first, every = (
+        lags = rule.averages.lags
+        early, late = (
             max(longer * max(LAGS * lag, LEAST_STEPS), 2 * smooth_from)
-            for lag in (rule.averages.lags[0], max(rule.averages.lags))
+            for lag in (max(lags[0], SLIGHT_LAG * lags[1]), max(lags))
         )
-        least = min(every, max(first, DEFAULT_WORK / cost))
-        self._lags_from = _rounded(every / GROWTH) if least < every else 0
-        """Before this step Adam's v is taken to have no lag, if that costs no digit."""
+        least = min(late, max(early, DEFAULT_WORK / cost))
+        self._late_from = _rounded(late / GROWTH) if least < late else 0
+        """Before this step, Adam's v must be slight."""
         self._sampling, self._affordable = None, 0.0
         if batch := rule.points_per_step:
             epoch = len(problem.dataset.integers) / batch
@@ -182,14 +185,13 @@ class OnceSettled(HandOver):
         return goal
 
     def attempt(self, t: float, real: Checkpoint) -> Collocation | None:
-        bridge, was_stable, root = None, self._was_stable, _root_over_eps(real)
-        lag = self.rule.averages.lags[1] * (t < self._lags_from)
-        if root < ROOT_OVER_EPS:
-            bridge = AveragedSteps(self.rule, self.problem, int(t), real, self._sampling, lag)
+        bridge, was_stable, is_early = None, self._was_stable, t < self._late_from
+        if _root_over_eps(real) < (SLIGHT_ROOT if is_early else ROOT_OVER_EPS):
+            parts = self.rule, self.problem, int(t), real, self._sampling
+            bridge = AveragedSteps(*parts, SLIGHT_LAG if is_early else 1)
         self._was_stable = bridge is not None and bridge.is_stable()
         self._next_test = _rounded(GROWTH * t)
-        is_accurate = self._sampling or root * lag / t < 10.0**-self.problem.training.digits
-        return bridge if was_stable and self._was_stable and is_accurate else None
+        return bridge if was_stable and self._was_stable else None
 
     def postpone(self, time: arb) -> None:
         self._next_test, self._was_stable = _rounded(float((2 * time).min(2 * MOST_STEPS))), False

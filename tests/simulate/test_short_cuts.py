@@ -37,7 +37,7 @@ def skipped(run):
     return any(note.startswith("Stretches") for note in run["simulator"])
 
 
-@pytest.mark.parametrize("shape", [(3001, 200), (200, 3001)])
+@pytest.mark.parametrize("shape", [(10_001, 200), (200, 10_001)])
 @pytest.mark.parametrize("count", [1, 2, 7])
 def test_a_shared_product_does_not_depend_on_the_threads(shape, count):
     rng = np.random.default_rng(0)
@@ -47,7 +47,7 @@ def test_a_shared_product_does_not_depend_on_the_threads(shape, count):
         with threadpool_limits(threads), one_thread(1000):
             found.append(FLOAT64.matmul(left, right))
     assert (found[0] == found[1]).all()
-    assert found[0] == pytest.approx(left @ right, abs=1e-11)
+    assert found[0] == pytest.approx(left @ right, abs=1e-10)
 
 
 @pytest.mark.slow
@@ -135,7 +135,7 @@ def test_normalized_steps_are_skipped_before_the_loss_is_exponential(monkeypatch
 
 
 @pytest.mark.slow
-def test_adam_is_skipped_without_the_lag_of_its_second_moment(monkeypatch):
+def test_adam_is_skipped_early_where_its_second_moment_is_slight(monkeypatch):
     monkeypatch.setattr(handover, "DEFAULT_WORK", 1)
     x, (w, m, v) = separable(12, 5) * 64, np.zeros((3, 5))
     for t in range(1, 700_001):

@@ -3,7 +3,6 @@
 import math
 from copy import deepcopy
 from dataclasses import replace
-from fractions import Fraction
 from typing import NamedTuple
 
 import numpy as np
@@ -68,11 +67,11 @@ class AveragedSteps(Collocation):
         time: int,
         last: Checkpoint,
         sampling: Sampling | None,
-        omitted_lag: float = 0,
+        second_share: float = 1,
     ) -> None:
-        """With an `omitted_lag`, Adam's v is the square of the present gradient."""
+        """`second_share` of the memory of Adam's v counts towards the least length of a stretch."""
         pace, schedule, averages = rule.pace(problem), rule.schedule(problem), rule.averages
-        averages = replace(averages, second=Fraction(0)) if omitted_lag else averages
+        self._longest_lag = max(averages.lags[0], second_share * averages.lags[1])
 
         def step(t: arb) -> arb:
             return (ball(pace) * (schedule.at(t) if schedule else 1)).mid()
@@ -89,7 +88,7 @@ class AveragedSteps(Collocation):
             if sampling:
                 self._errors = self._offsets(sampling)
             # The batches' v is not that of their mean, so all that it does to a step is error.
-            root = last.monitors.get("root_over_eps", 0) * (1 if sampling else omitted_lag / time)
+            root = last.monitors.get("root_over_eps", 0) if sampling else 0
             self._root = self._first_root = root
             self._first_gradient = self._gradient_size()
 
@@ -123,7 +122,7 @@ class AveragedSteps(Collocation):
         return True
 
     def _span(self, local: LocalAnalysis, end: arb, max_norm: float | None) -> TimeSpan:
-        shortest = 2 * max(self._averages.lags) * (self._control.stages + 1) ** 2
+        shortest = 2 * self._longest_lag * (self._control.stages + 1) ** 2
         time = local.state.time
         if (
             self._control.failures < SHORT_AFTER and not self._slides

@@ -11,7 +11,7 @@ from asymptotics.data.rows import RowMatrix
 from asymptotics.numerics.arithmetic import FLOAT64, Arithmetic, Float64, floats, length, nonzero
 from asymptotics.numerics.precision import BITS_PER_DIGIT, Array, Floats, ball, log2_size
 from asymptotics.numerics.spectrum import largest_eigenvalue
-from asymptotics.numerics.threads import LEAST_SHARED
+from asymptotics.numerics.threads import LARGE
 from asymptotics.problem.margins import ModelRows
 from asymptotics.problem.training import Problem, Switches
 from asymptotics.simulate.collocation.arrivals import LIGHT, SHARP, Arrivals
@@ -57,7 +57,7 @@ class System:
             self.unit = float(longest ** (-1 / self.degree))
         self.schedule, self.normalized = schedule, schedule is not None
         self.may_overlap = self.dataset.nonseparable and self.model.is_linear
-        self.is_large = self.model.is_linear and self.dataset.n * self.dataset.d >= LEAST_SHARED
+        self.is_large = self.model.is_linear and self.dataset.n * self.dataset.d >= LARGE
         self._rows: dict[bool, ModelRows] = {}
 
     @cached_property

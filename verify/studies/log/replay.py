@@ -38,6 +38,8 @@ REAL_STEPS = 1e8
 """Up to here a rule with momentum or batches takes every step, as the logged run did."""
 WORK_OF_A_RUN, WORK_OF_A_STOP = 1e8, 1e7
 """Of the simulator, in the units of a rule's `step_cost`."""
+STEPS_OF_A_STOP = 300
+"""On large data, the real steps that cost as much as one stretch of collocation."""
 WORK_OF_A_LOOP = 5e6
 """Of setting up the compiled loop."""
 LONGEST_W = 1e100
@@ -166,8 +168,9 @@ class Replayer:
             return False
         if self._takes_real_steps(times[-1]):
             return True
-        by_stops = 10 * WORK_OF_A_RUN + WORK_OF_A_STOP * len(times)
-        return times[-1] * step_cost(problem, rule) <= by_stops
+        cost = step_cost(problem, rule)
+        by_stops = 10 * WORK_OF_A_RUN + max(WORK_OF_A_STOP, STEPS_OF_A_STOP * cost) * len(times)
+        return times[-1] * cost <= by_stops
 
     def _takes_real_steps(self, end: float) -> bool:
         """As the logged run did, where skipping them would leave an error."""

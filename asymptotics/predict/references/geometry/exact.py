@@ -10,11 +10,15 @@ from flint import arb, fmpq, fmpz, fmpz_mat
 
 from asymptotics.data.dataset import Dataset, Indices
 from asymptotics.data.rank import independent
+from asymptotics.data.rows import PairMatrix, RowMatrix, ScaledColumns
+from asymptotics.numerics.arithmetic import Balls
 from asymptotics.numerics.deadline import check_time
 from asymptotics.numerics.exact import column, to_float
 from asymptotics.numerics.precision import Array, Floats, precision, to_array
 
 _BLOCK_CELLS = 200_000
+_EXACT = Balls(0)
+"""It leaves products to `ScaledColumns`, so it rounds nothing."""
 _UNDERFLOW = 1e-300
 # A float margin is kept if its error bound is below this share of its distance from 1.
 _TRUSTED = 1e-9
@@ -76,17 +80,17 @@ class IntegerRows:
         (above, below), scale = Vector.of(weights.values()), fmpq(factor) / self.denominator
         if (common := scale.p.gcd(below)) > 1:
             scale, below = scale / common, below // common
-        sums = self.dataset.part(list(weights)).combined(above[None], fmpz_mat)[0]
-        return Vector(sums * self.multipliers * scale.p, below * scale.q)
+        sums = self._matrix(list(weights)).combine(above[None])[0]
+        return Vector(sums * scale.p, below * scale.q)
 
     def margins(self, w: Vector, indices: Indices) -> tuple[list[fmpz], fmpz]:
         """x_n·w for these rows, as numerators over one positive denominator."""
-        dataset, scaled = self.dataset, (w.above * self.multipliers)[None]
+        dataset = self.dataset
         step = max(_BLOCK_CELLS * len(dataset.integers) // max(dataset.integers.values.size, 1), 1)
         margins: list[fmpz] = []
         for i in range(0, len(indices), step):
             check_time()
-            margins.extend(dataset.part(indices[i : i + step]).times(scaled, fmpz_mat)[0])
+            margins.extend(self._matrix(indices[i : i + step]).margins(w.above[None])[0])
         return margins, w.below * self.denominator
 
     def excess(self, w: Vector) -> Floats:
@@ -106,6 +110,14 @@ class IntegerRows:
             excess = self.excess(w)
             worst = int(np.argmin(excess))
         return worst if excess[worst] < -slack else None
+
+    def _matrix(self, indices: Indices) -> RowMatrix:
+        """These rows times the denominator. The rows of many classes are not written out."""
+        dataset, chosen = self.dataset, np.asarray(indices, int)
+        used, pairs = (chosen, None) if dataset.pairs is None else dataset.pairs.take(chosen)
+        units = self.multipliers[: len(dataset.units)]
+        points = ScaledColumns(dataset.integers.take(used), units, kind=fmpz_mat)
+        return RowMatrix(points, _EXACT) if pairs is None else PairMatrix(points, _EXACT, pairs)
 
     def _rough_excess(self, w: Vector) -> tuple[Floats, Floats]:
         """The error bound is twice that of a dot product of rounded terms, summed in any order."""

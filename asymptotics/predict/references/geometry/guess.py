@@ -20,7 +20,7 @@ from asymptotics.numerics.spectrum import cholesky, least_eigenvalue
 from asymptotics.predict.references.geometry.interior import interior_point
 
 _BATCH = 500, 2500
-"""The least and the most rows that a round may add."""
+"""The least and the most rows that a round may add. Between those, as many as it has supports."""
 _MOST_ROUNDS, _MOST_EXCHANGES = 100, 8
 _SHORT = 1e-7
 """A margin this far below 1 is not left to exact arithmetic."""
@@ -42,7 +42,7 @@ class _Solution(NamedTuple):
 
 def guess_supports(dataset: Dataset, most: int) -> Guess:
     """It stops early once a working set has far more than `most` supports."""
-    x, batch = dataset.matrix, int(np.clip(dataset.d, *_BATCH))
+    x, batch = dataset.matrix, _BATCH[0]
     distinct = _distinct_rows(x)
     working = distinct[:: 1 if len(distinct) <= 2 * batch else len(distinct) // batch]
     for _ in range(_MOST_ROUNDS):
@@ -57,6 +57,7 @@ def guess_supports(dataset: Dataset, most: int) -> Guess:
         nearest = [
             rows[np.argsort(margins[rows])] for rows in (working, np.setdiff1d(distinct, working))
         ]
+        batch = int(np.clip(len(order), *_BATCH))
         kept = nearest[0][: len(order) + batch // 2]
         working = np.unique(np.concatenate([working[order], kept, nearest[1][:batch]]))
     return _exchanged(x, distinct, np.array(list(weights), int)) or Guess(weights)
