@@ -12,7 +12,7 @@ LEAST_WORK = 200_000
 """Multiplications, below which a call costs more than it saves."""
 
 
-class Product(NamedTuple):
+class MatrixProduct(NamedTuple):
     """The arguments of `dgemm`. It reads arrays by columns, so it forms the transposed result."""
 
     order: tuple[int, int]
@@ -22,7 +22,7 @@ class Product(NamedTuple):
     strides: tuple[int, int, int]
 
 
-def as_product(shapes: Sequence[Shape], labels: Sequence[Sequence[int]]) -> Product | None:
+def as_product(shapes: Sequence[Shape], labels: Sequence[Sequence[int]]) -> MatrixProduct | None:
     """From the arrays of a contraction, its result last, and the labels of their axes."""
     pairs = [
         [(k, n) for k, n in zip(*each, strict=True) if n > 1]
@@ -38,10 +38,12 @@ def as_product(shapes: Sequence[Shape], labels: Sequence[Sequence[int]]) -> Prod
     first, second = (0, 1) if column in axes[0] else (1, 0)
     turned = "NT"[axes[first][0] != summed] + "NT"[axes[second][0] == summed]
     strides = sizes[axes[first][1]], sizes[axes[second][1]], sizes[column]
-    return Product((first, second), turned, (sizes[column], sizes[row], sizes[summed]), strides)
+    return MatrixProduct(
+        (first, second), turned, (sizes[column], sizes[row], sizes[summed]), strides
+    )
 
 
-def call_product(code: Any, product: Product, left: Any, right: Any, result: Any) -> None:
+def call_product(code: Any, product: MatrixProduct, left: Any, right: Any, result: Any) -> None:
     """The arrays are given by their addresses."""
     from numba.extending import get_cython_function_address
 
