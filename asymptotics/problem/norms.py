@@ -181,7 +181,7 @@ class PowerNorm(SteppingNorm, SmoothNorm):
         return self.dual(v) * entrywise("sign", v) * entrywise("power", shares, self._q - 1)
 
     def link(self, z: Array) -> Array:
-        return np.where(z < 0, -1, 1) * _power(np.abs(z), self._q - 1)
+        return signed_power(z, self._q - 1)
 
     def bent(self, z: Floats, rows: Floats) -> Floats:
         sizes = np.maximum(np.abs(z), 1e-100 * np.abs(z).max())
@@ -208,6 +208,10 @@ class PreconditionedNorm(SmoothNorm):
 
     def bent(self, z: Floats, rows: Floats) -> Floats:
         return self.link(rows)
+
+
+def signed_power(values: Array, power: Fraction) -> Array:
+    return np.where(values < 0, -1, 1) * _power(np.abs(values), power)
 
 
 def _power(sizes: Array, power: Fraction) -> Array:

@@ -4,11 +4,16 @@ The shortest w with every xₙ·w ≥ 1 is link(z), where z = Σ αₙxₙ, α �
 An interior-point method finds the supports in floats, on a working set of rows. Newton's method
 then solves their equations in balls. The signs of α and the other rows' margins are the
 certificate.
+
+For p > 2 the link is infinitely steep at 0, so an entry of z whose terms cancel says little of w's.
+Such entries of w are unknowns beside α, and where they stall the interior-point method the first
+guess comes from a conic program in w.
 """
 
 from collections.abc import Mapping
 from fractions import Fraction
 from functools import cached_property
+from typing import TypeGuard
 
 import numpy as np
 from flint import arb, ctx
@@ -19,7 +24,7 @@ from asymptotics.numerics.deadline import check_time
 from asymptotics.numerics.precision import Array, Floats, balls, decimal, midpoints, precision
 from asymptotics.predict.references.geometry import Geometry
 from asymptotics.predict.references.in_norm import MaxMargin
-from asymptotics.problem.norms import PowerNorm, SmoothNorm
+from asymptotics.problem.norms import PowerNorm, SmoothNorm, signed_power
 from asymptotics.problem.objectives import Objective
 
 BATCH, MOST_ROUNDS, MOST_STEPS = 300, 60, 400
@@ -30,12 +35,16 @@ TIED = 1e-40
 SPARE_BITS = 40
 CANCELLED = 1e-3
 """An entry of z over the size of its terms."""
+TINY = 1e-6
+"""What a first guess cannot tell from 0, beside 1."""
 
 
 class SmoothMargin(MaxMargin):
     is_unique = True
     excess: Floats
     """Of each row's margin over 1. It is 0 on the supports."""
+    _guess: Floats
+    """The latest estimate of w."""
 
     def __init__(self, geometry: Geometry, norm: SmoothNorm) -> None:
         vars(self).update(norm=norm)
@@ -48,8 +57,9 @@ class SmoothMargin(MaxMargin):
     def _in_floats(self, working: Array) -> tuple[Array, Floats]:
         matrix = self.dataset.matrix
         while True:
-            alpha = _interior(rows := matrix.take(working).written_out(), self._norm)
-            margins = matrix.margins(self._norm.link(alpha @ rows)[None])[0]
+            rows = matrix.take(working).written_out()
+            alpha, self._guess = _first_guess(rows, self._norm)
+            margins = matrix.margins(self._guess[None])[0]
             short = np.setdiff1d(np.flatnonzero(margins < margins[working].min()), working)
             if not len(short):
                 is_tight = alpha / alpha.sum() > margins[working] - 1
@@ -64,7 +74,7 @@ class SmoothMargin(MaxMargin):
             if (found := self._refined(rows, alpha)) is None:
                 kept = np.arange(len(rows)) != floats(alpha).argmin()
             else:
-                alpha, excess = found[0], self._excess(found[1])
+                alpha, excess, self._guess = found[0], self._excess(found[1]), floats(found[1])
                 kept = np.arange(len(rows)) != (
                     floats(alpha).argmin() if alpha.min() < -TIED * alpha.max() else -1
                 )
@@ -96,43 +106,65 @@ class SmoothMargin(MaxMargin):
     def _refined(self, rows: Array, alpha: Array) -> tuple[Array, Array, arb] | None:
         """α and w at which these rows have the margin 1, and a bound on the error of w.
 
-        A power has no finite, positive slope at 0, so an entry of z that seems to cancel is first
+        A power has no finite, positive slope at 0, so an entry that seems to vanish is first
         required to."""
         rough, shares = self.dataset.matrix.take(rows).written_out(), floats(alpha)
-        cancels = np.abs(shares @ rough) < CANCELLED * (np.abs(shares) @ np.abs(rough))
-        may_cancel = isinstance(self._norm, PowerNorm) and cancels.any()
-        found = self._solved(rows, alpha, cancels) if may_cancel else None
-        return found or self._solved(rows, alpha, np.zeros_like(cancels))
+        sizes, none = np.abs(shares) @ np.abs(rough), np.zeros(rough.shape[1], bool)
+        cancels = np.abs(shares @ rough) < CANCELLED * sizes
+        tiny = (np.abs(self._guess) < TINY * np.abs(self._guess).max()) & (sizes > 0)
+        tries = [(none, none)]
+        if _is_steep(self._norm):
+            tries = [(x, cancels & ~x) for x in (cancels & tiny, none, cancels)] + tries
+        elif isinstance(self._norm, PowerNorm):
+            tries = [(cancels, none), *tries, (cancels | tiny, none)]
+        distinct = {np.array(each).tobytes(): each for each in tries}.values()
+        return next(filter(None, (self._solved(rows, alpha, *each) for each in distinct)), None)
 
-    def _solved(self, rows: Array, alpha: Array, is_zero: Array) -> tuple[Array, Array, arb] | None:
+    def _solved(
+        self, rows: Array, alpha: Array, is_zero: Array, is_free: Array
+    ) -> tuple[Array, Array, arb] | None:
+        """The entries of w that are free are unknowns, which the margins must determine."""
         exact = self.dataset.matrix_in(Balls(ctx.prec), rows)
         rough = self.dataset.matrix.take(rows).written_out()
-        sizes = np.abs(floats(alpha)) @ np.abs(rough[:, is_zero])
+        free, apart, count = rough[:, is_free], is_zero | is_free, len(rows)
+        lengths = np.linalg.norm(free, axis=0)
+        if len(lengths) and np.linalg.matrix_rank(free / lengths, TINY) < len(lengths):
+            return None
+        sizes = np.abs(floats(alpha)) @ np.abs(rough[:, apart])
+        power = self._norm.p - 1 if isinstance(self._norm, PowerNorm) else Fraction(1)
 
-        def state(alpha: Array) -> tuple[Array, Array, Array]:
-            z = midpoints(exact.combine(alpha[None])[0])
+        def state(unknowns: Array) -> tuple[Array, Array, Array]:
+            z = midpoints(exact.combine(unknowns[None, :count])[0])
             w = midpoints(np.where(is_zero, arb(0), self._norm.link(z)))
-            return z, w, midpoints(np.append(1 - exact.margins(w[None])[0], -z[is_zero] / sizes))
+            w[is_free] = unknowns[count:]
+            off = (signed_power(w[apart], power) - z[apart]) / sizes
+            return z, w, midpoints(np.append(1 - exact.margins(w[None])[0], off))
 
-        z, w, miss = state(alpha)
+        z, w, miss = state(unknowns := np.append(alpha, balls(self._guess[is_free])))
         for _ in range(MOST_STEPS + ctx.prec // 8):
             check_time()
             if (size := length(miss)) < arb(2) ** (SPARE_BITS - ctx.prec):
-                return alpha, w, (size + arb(2) ** -ctx.prec) * 2**20 * length(w)
-            matrix = self._norm.bent(floats(z), rough * ~is_zero) @ rough.T
-            scales = np.diag(matrix) ** -0.5
-            factors = np.append(scales, np.full(len(sizes), scales.mean()))
-            matrix = np.vstack([matrix, (rough[:, is_zero] / sizes).T]) * np.outer(factors, scales)
+                return unknowns[:count], w, (size + arb(2) ** -ctx.prec) * 2**20 * length(w)
+            slopes = float(power) * np.abs(floats(w[is_free])) ** float(power - 1)
+            matrix = np.block(
+                [
+                    [self._norm.bent(floats(z), rough * ~apart) @ rough.T, free],
+                    [rough[:, apart].T, -np.eye(len(sizes))[:, is_free[apart]] * slopes],
+                ]
+            )
+            matrix[count:] /= sizes[:, None]
             if not np.isfinite(matrix).all():
                 return None
-            step = scales * np.linalg.lstsq(matrix, factors * floats(miss / size), 1e-13)[0]
+            factors, scales = _equilibrated(matrix)
+            balanced = matrix * np.outer(factors, scales)
+            step = scales * np.linalg.lstsq(balanced, factors * floats(miss / size), 1e-13)[0]
             for halvings in range(40):
-                trial = midpoints(alpha + balls(step) * (size / 2**halvings))
+                trial = midpoints(unknowns + balls(step) * (size / 2**halvings))
                 if length((found := state(trial))[2]) < size * (1 - 0.1 / 2**halvings):
                     break
             else:
                 return None
-            alpha, (z, w, miss) = trial, found
+            unknowns, (z, w, miss) = trial, found
         return None
 
     def shortest(self) -> Array:
@@ -188,6 +220,50 @@ class SmoothMargin(MaxMargin):
         spread = np.log(p) - logs
         kappa = float(p @ (spread.max() - spread))
         return p, arb(kappa if kappa > 1e-11 else 0)
+
+
+def _is_steep(norm: SmoothNorm) -> TypeGuard[PowerNorm]:
+    return isinstance(norm, PowerNorm) and norm.p > 2
+
+
+def _equilibrated(matrix: Floats) -> tuple[Floats, Floats]:
+    """Factors for the rows and for the columns, after which each has a largest entry of 1."""
+    scales = 1 / np.abs(matrix).max(axis=0, initial=1e-300)
+    return 1 / np.abs(matrix * scales).max(axis=1, initial=1e-300), scales
+
+
+def _first_guess(rows: Floats, norm: SmoothNorm) -> tuple[Floats, Floats]:
+    """α and w."""
+    alpha = _interior(rows, norm)
+    w = norm.link(alpha @ rows)
+    has_stalled = not abs((rows @ w).min() - 1) < TINY
+    return _conic(rows, norm) if has_stalled and _is_steep(norm) else (alpha, w)
+
+
+def _conic(rows: Floats, norm: PowerNorm) -> tuple[Floats, Floats]:
+    """The least r = Σ tⱼ for which every |wⱼ|ᵖ ≤ tⱼ·rᵖ⁻¹, which is ‖w‖. The unknowns are r, t, w."""
+    import clarabel
+    from scipy import sparse
+
+    (n, d), unit = rows.shape, np.abs(rows).max()
+    picked = np.column_stack([1 + np.arange(d), np.zeros(d, int), 1 + d + np.arange(d)]).ravel()
+    a = sparse.vstack(
+        [
+            sparse.csr_matrix(np.r_[1, -np.ones(d), np.zeros(d)]),
+            sparse.hstack([sparse.csr_matrix((n, 1 + d)), -rows / unit]),
+            -sparse.identity(1 + 2 * d, format="csr")[picked],
+        ]
+    )
+    cones = [clarabel.ZeroConeT(1), clarabel.NonnegativeConeT(n)]
+    cones += [clarabel.PowerConeT(float(1 / norm.p))] * d
+    settings, size = clarabel.DefaultSettings(), 1 + 2 * d
+    settings.verbose = False
+    settings.tol_gap_abs = settings.tol_gap_rel = settings.tol_feas = 1e-11
+    b, cost = np.r_[0, -np.ones(n), np.zeros(3 * d)], np.eye(1, size)[0]
+    problem = sparse.csc_matrix((size, size)), cost, a.tocsc(), b, cones
+    solution = clarabel.DefaultSolver(*problem, settings).solve()
+    w, shares = np.array(solution.x[1 + d :]) / unit, np.array(solution.z[1 : 1 + n])
+    return shares * ((np.abs(w) ** float(norm.p)).sum() / shares.sum()), w
 
 
 def _interior(rows: Floats, norm: SmoothNorm) -> Floats:
