@@ -7,25 +7,31 @@ from copy import deepcopy
 from functools import cached_property
 from pathlib import Path
 from types import ModuleType
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import mpmath
 import numpy as np
 from msgspec.structs import replace
 
 from asymptotics.errors import InputError
+from asymptotics.numerics.precision import Floats
 from asymptotics.numerics.worker import Worker
 from verify.report.blocks import Block, Picture, walk
 from verify.report.folder import store
 from verify.report.latex import render_latex
 from verify.report.markdown import Markdown
 from verify.report.pages import page_for
-from verify.report.storage import REPORT, RESULT, check_plot_format, report_files
+from verify.report.storage import REPORT, RESULT, check_plot_format, columns_of, report_files
 from verify.schema.results import Document, from_json, kind_of, to_json
+from verify.schema.runs import RunRecord
 from verify.schema.verdicts import Verdict
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+    from pandas import DataFrame
+
+WIDTH = 120
+"""Of a summary that is not on a terminal."""
 
 
 class Result:
@@ -74,6 +80,28 @@ class Result:
 
         return {name: array(name, values) for name, values in columns.items()}
 
+    def frame(self, run: int = 0) -> "DataFrame":
+        """One run's checkpoints, with the columns of `trajectory.csv`. It needs pandas."""
+        import pandas
+
+        return pandas.DataFrame(columns_of(self._record(run))).apply(pandas.to_numeric)
+
+    @property
+    def gamma(self) -> float | None:
+        """The max margin from which the first run's gap is measured, if it is known."""
+        return _number(self._margin.get("gamma"))
+
+    @property
+    def kappa(self) -> float | None:
+        """How uneven the dual weights of that max margin are, if they are known."""
+        return _number(self._margin.get("kappa"))
+
+    @property
+    def w_hat(self) -> Floats | None:
+        """The shortest w, in the Euclidean norm, with every margin at least 1."""
+        data = self._data
+        return np.array(data["w_hat"], float) if data.get("supports") else None
+
     def figures(self, *, panels: bool = False) -> dict[str, "Figure"]:
         """The report's plots, drawn afresh, by name. With `panels`, each panel alone as well."""
         from verify.report.pictures import figures_of
@@ -102,12 +130,39 @@ class Result:
     def __repr__(self) -> str:
         return f"<Result of {kind_of(self._document)}{f': {self.verdict}' if self.verdict else ''}>"
 
+    def __str__(self) -> str:
+        from verify.report.terminal import render_terminal
+
+        return render_terminal(self._blocks("summary"), WIDTH, plain=True)
+
     def _repr_markdown_(self) -> str:
         return Markdown(notebook=True).render(self._blocks("summary"))
 
     @cached_property
     def _json(self) -> dict[str, Any]:
         return self.to_json()
+
+    @property
+    def _data(self) -> dict[str, Any]:
+        runs = self._json.get("runs")
+        return runs[0]["data"] if runs else self._json.get("data") or {}
+
+    @property
+    def _margin(self) -> dict[str, Any]:
+        """What has γ and κ in the terms of the first run's gap."""
+        if not self._json.get("runs"):
+            return self._data
+        run, training = self._run(0), self._record(0).training
+        if training.is_general:
+            return run.get("limit") or {}
+        if training.norm == "l2":
+            return self._data
+        own = {} if training.own_norm else run.get("limit") or {}
+        return {**own, "gamma": training.gamma_in_norm}
+
+    def _record(self, index: int) -> RunRecord:
+        self._run(index)
+        return cast(Any, self._document).runs[index]
 
     @property
     def _page(self) -> ModuleType:
@@ -148,6 +203,10 @@ def files_among(arguments: Iterable[object]) -> list[Path]:
     listed = (each if isinstance(each, list | tuple) else [each] for each in arguments)
     names = (name for each in listed for name in each if isinstance(name, str | os.PathLike))
     return [Path(name).resolve() for name in map(os.path.expanduser, names) if os.path.isfile(name)]
+
+
+def _number(text: str | None) -> float | None:
+    return None if text is None else float(text)
 
 
 def _mpf(text: str | None) -> mpmath.mpf:

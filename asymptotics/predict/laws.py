@@ -226,6 +226,8 @@ class Law:
                 return factor * rest
             value = evaluate(factor, constants.__getitem__)
             digits, symbol = decimal(abs(value), DIGITS), sympy.Dummy()
+            if digits == "1":
+                return -rest if value < 0 else rest
             notation.insert(0, (symbol, Notation("", digits, latex_number(digits))))
             return (-1 if value < 0 else 1) * symbol * rest
 

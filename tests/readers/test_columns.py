@@ -93,6 +93,11 @@ def test_a_note_on_distinct_whole_numbers(read):
     assert read(text, drop="1").reading.notes == ()
 
 
+@pytest.mark.parametrize("text", ["1,5,a / 2,7,a / 3,0,b", "4,5,a / 2,7,a / 9,0,b / 0,1,b"])
+def test_a_few_small_whole_numbers_get_no_note(read, text):
+    assert read(text).reading.notes == ()
+
+
 @pytest.mark.parametrize(
     ("header", "options"),
     [("label,a,b,flag / ", {}), ("kind,a,b,y / ", {"classes": "1,0"}), ("", {})],

@@ -109,16 +109,22 @@ def test_a_report_opens_with_the_answer_and_one_figure(result, tmp_path):
     opening = text.partition("\n## ")[0]
     assert "Gradient descent reaches the max margin, 0.894427." in opening  # 2/√5
     assert opening.count("![") == 1
-    assert not re.search(r"[γκρŵ|]|flow time|\bg\b|Theorem", opening)
+    assert "dg/dt = exp(-g)" in opening
+    assert re.findall(r"^\| (Theorem \d+) .*confirmed", opening, re.M)[:2] == [
+        "Theorem 3",
+        "Theorem 9",
+    ]
+    assert re.search(r"\| margin gap \| .*0\.247987.*confirmed", opening)  # γκ = 0.4·log(2)·2/√5
     shown = re.sub(r"<details>.*?</details>", "", text.partition("## The theory")[0], flags=re.S)
     assert "Theorem 10" in text
     assert "Theorem 10" not in shown
 
 
-def test_a_theorem_is_described_before_its_number(result, tmp_path):
+def test_a_theorem_is_named_with_its_paper(result, tmp_path):
     text = result.save(tmp_path).read_text(encoding="utf-8")
-    assert re.findall(r"[a-z] \(Theorem \d", text)
-    assert not re.findall(r"(?<!\()(?:Theorem|Corollary) \d", text)
+    assert re.findall(r"[a-z] \(Theorem \d+ of Nacson et al\.", text)
+    assert "| Nacson et al. (2019) | Rate |" in text
+    assert not re.findall(r"(?<!\()(?<!\n\| )(?:Theorem|Corollary) \d", text)
 
 
 @pytest.mark.parametrize("folder", sorted(TESTS.glob("stored/*/*")), ids=lambda path: path.name)
@@ -144,8 +150,8 @@ def test_the_users_claims_come_first_with_their_reason(capsys, tmp_path):
 
 def test_the_first_screen_of_an_overlap_defines_its_symbols(capsys, tmp_path):
     words = ["data", "iris", "--classes=versicolor,virginica", "--nonseparable"]
-    notation = summary_of(capsys, tmp_path, *words).partition("Notation")[2]
-    assert all(f" {symbol} the " in notation for symbol in ("V", "v̄", "L*"))
+    notation = summary_of(capsys, tmp_path, *words).partition("Here")[2]
+    assert all(f" {symbol} is the " in notation for symbol in ("V", "v̄", "L*"))
     assert "κ" not in notation
 
 

@@ -130,7 +130,7 @@ def test_the_law_at_depth_is_no_identity(tmp_path):
     assert re.fullmatch(r"margin_gap ~ [\d.]+/g\*\*\(2/3\)", law["statement"])
     assert claim(result, "theorem-4")["reconstructed"]
     title = report(result, tmp_path).splitlines()[0]
-    assert re.search(r"\*\*refuted\*\*, .* \(Theorem 4, reconstructed\)", title)
+    assert re.search(r"\*\*refuted\*\*, .* \(Theorem 4 of Nacson et al., reconstructed\)", title)
 
 
 def test_a_limit_short_of_the_max_margin_is_shown_as_such(tmp_path):

@@ -19,7 +19,6 @@ app = typer.Typer(
     help="Does gradient descent with this loss reach the max margin, how fast, and with what "
     "constant? Exit status: 0 confirmed, 1 refuted, 2 bad input, 3 inconclusive, "
     "4 outside the theory.",
-    add_completion=False,
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
@@ -61,7 +60,8 @@ Ids = Annotated[list[str] | None, typer.Argument(metavar="[ID]...", help=IDS_HEL
 
 def command(*own: Flag, takes_formula: bool = True) -> Callable[[Callable[..., int]], Any]:
     """Add a command with these options and the output's. A formula may start with a minus."""
-    register = app.command(context_settings={"ignore_unknown_options": takes_formula})
+    settings = {"ignore_unknown_options": takes_formula}
+    register = app.command(cls=flags.CommandWithTopics, context_settings=settings)
     return lambda function: register(with_flags(function, *own, *flags.OUTPUT))
 
 

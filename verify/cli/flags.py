@@ -6,6 +6,7 @@ from functools import wraps
 from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 from asymptotics.catalogue.models import MODELS
 from asymptotics.catalogue.rules import RULES, setting_help
@@ -133,3 +134,29 @@ OUTPUT = (
     flag("panels", bool, None, "Also write each panel of the plots alone, at a column's width."),
     flag("plot_format", str, "png|svg|pdf", "The plots' format. Default png."),
 )
+_OF_A_RUN = ("seed", "until", "log_until", "digits", "arithmetic", "timeout")
+_TOPICS = {
+    "Data": (DATA, *READING, COLUMN),
+    "Loss": (LOSS, VALUES, ASSUME),
+    "Model": (*MODEL, DEPTH, *(x for x in TRAINING if x.name in ("width", "w0"))),
+    "Run": (SEEDS, *(x for x in TRAINING if x.name in _OF_A_RUN)),
+    "Optimizer": (OPTIMIZER, *TRAINING),
+    "Questions": (*JUDGING, *MEASURING, TERMS),
+    "Output": OUTPUT,
+}
+"""An option is under the first that has one of its name."""
+
+
+class CommandWithTopics(TyperCommand):
+    """Its help groups the options."""
+
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        sections: dict[str, list[Any]] = {x: [] for x in ("Arguments", "Options", *_TOPICS)}
+        for each in self.get_params(ctx):
+            topics = (x for x, flags in _TOPICS.items() if any(y.name == each.name for y in flags))
+            topic = "Arguments" if each.param_type_name == "argument" else next(topics, "Options")
+            sections[topic] += filter(None, [each.get_help_record(ctx)])
+        for topic, rows in sections.items():
+            if rows:
+                with formatter.section(topic):
+                    formatter.write_dl(rows)

@@ -15,7 +15,7 @@ from asymptotics.numerics.worker import Worker
 from verify.report.folder import check_replaceable
 from verify.report.pages import page_for
 from verify.report.storage import check_plot_format, possible_names
-from verify.result import Result, document_of, files_among, saved, with_command
+from verify.result import WIDTH, Result, document_of, files_among, saved, with_command
 from verify.schema.base import one_line
 from verify.schema.options import Progress, check_writable, silent
 
@@ -75,7 +75,7 @@ class Output:
 
             document = document_of(result)
             summary = page_for(document).summary(document)
-            print(render_terminal(summary, width=None if sys.stdout.isatty() else 120))
+            print(render_terminal(summary, width=None if sys.stdout.isatty() else WIDTH))
             if report:
                 print("", one_line(f"Report: {report}"), sep="\n")
         return result.verdict.exit_code if result.verdict else 0

@@ -112,7 +112,7 @@ class ClauseTest:
         with precision(64):
             constant = sign * arb(abs(limit), error) ** ball(1 / power)
         if not constant.is_finite():
-            return Finding(Verdict.INCONCLUSIVE, f"{self.subject} has not settled")
+            return Finding(Verdict.INCONCLUSIVE, f"{self.subject} has no clear limit yet")
         reason = f"{FREE} = {plus_minus(constant, constant.rad())}"
         return Finding(_YES, reason, limit, error, constant=constant)
 
@@ -231,6 +231,8 @@ def _describe(behaviour: Behaviour, ratios: Ratios, chosen: list[int]) -> str:
     if behaviour.trend is Trend.SWINGS:
         low, high = (arb(behaviour.limit + side * behaviour.error).exp() for side in (-1, 1))
         return f"swings between {decimal(low, 3)} and {decimal(high, 3)}, with no trend or limit"
+    if behaviour.trend is Trend.UNKNOWN:
+        return f"ends at {decimal(ratios.values[chosen[-1]], 6)}, but {words}"
     if math.isnan(behaviour.power):
         return f"is {decimal(ratios.values[chosen[-1]], 6)} and {words}"
     if math.isinf(behaviour.power):

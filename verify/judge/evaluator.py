@@ -271,7 +271,7 @@ class ClaimEvaluator:
         if expected and expected.verdict is found.verdict:
             if found.constant is None or expected.admits(found.limit, found.limit_error):
                 return found
-            outside = f"as measured {found.reason}, but the prediction lies outside that"
+            outside = f"{found.reason}, but the prediction lies outside that"
             wait = needs_time(self._timeline, Transient(outside))
             found = replace(found, verdict=wait.verdict, constant=None)
             return replace(found, reason=wait.reason, needs_log_t=wait.needs_log_t)
@@ -282,7 +282,8 @@ class ClaimEvaluator:
             onset_10_log_t=None,
             constant=None,
         )
-        reason = f"as measured it is {found.verdict}: {found.reason}{_objection(claim, expected)}"
+        so_far = "holds" if found.verdict is Verdict.CONFIRMED else "fails"
+        reason = f"so far it {so_far}{_objection(claim, expected)}"
         if not found.resolved or (expected and expected.claim.unresolved):
             return replace(withheld, reason=reason, needs_digits=True)
         if expected and self._is_left_to_chance(expected):
@@ -306,7 +307,7 @@ class ClaimEvaluator:
                 return found
             withheld = replace(withheld, pending=found.verdict)
         if objection and (self._farthest or not expected):
-            reason += f"; and {objection.reason}"
+            reason += f", {'and' if expected else 'but'} {objection.reason}"
         later = needs_time(self._timeline, Transient(reason))
         return replace(withheld, reason=later.reason, needs_log_t=later.needs_log_t)
 
@@ -404,10 +405,10 @@ def _objection(claim: Claim, expected: Expectation | None) -> str:
     if expected is None:
         return ""
     if expected.verdict is Verdict.INCONCLUSIVE:
-        return f"; but it turns on a constant that is not yet known: {expected.claim.note[:-1]}"
+        return ", but it depends on a constant that the run has not fixed closely enough"
     if expected.claim is claim:
-        return "; but it is predicted to hold"
-    return f"; but the prediction is {expected.law.statement}"
+        return ", but it is predicted to hold"
+    return f", but the prediction is {expected.law.statement}"
 
 
 def _hedged(claim: Claim, found: Finding, oscillates: bool) -> Finding:

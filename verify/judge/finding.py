@@ -105,7 +105,7 @@ class Finding:
         so_far: SoFar | None = None if holds is None else "holds" if holds else "fails"
         if so_far:
             seen = f"it {so_far} as far as log t = {decimal(self.points[-1].log_t, 3)}"
-        reason = f"{seen}; but no law speaks for or against it, and {obstacle}"
+        reason = f"{seen}, but no law speaks for or against it, and {obstacle}"
         kept = {name: getattr(self, name) for name in ("claim", "clause", "ratio", "points")}
         measured = {"limit": self.limit, "limit_error": self.limit_error, **kept}
         return Finding(Verdict.INCONCLUSIVE, reason, so_far=so_far, basis="measured", **measured)

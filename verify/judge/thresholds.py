@@ -110,3 +110,6 @@ PEAKS = 4
 """The spans over which a ratio that jumps must fall: a factor of 30 in t, at a million steps."""
 SURE, LIKELY = 5, 3
 """Standard errors, to say that there is a trend and that there is none."""
+ADVISED_WORK = 10
+"""Advice asks for at most this many times the real steps that a run takes by itself: a few
+minutes."""

@@ -13,6 +13,7 @@ from asymptotics.predict.displacement import unsettled
 from asymptotics.predict.sample import Sample
 from asymptotics.predict.setting import Setting
 from asymptotics.predict.small import Decay, SmallParameter, f_at, small_parameters
+from asymptotics.simulate.limits import affordable_steps
 from verify.judge import thresholds as th
 from verify.judge.trends import knots
 
@@ -42,6 +43,9 @@ class Timeline:
             self.fast = not is_slow
         self.x: Floats = self.log_t if self.fast else np.log(self.log_t)
         self._latest = setting.rule.last_log_t(setting.problem)
+        if not setting.reaches_far:
+            steps = th.ADVISED_WORK * affordable_steps(setting.problem, setting.rule)
+            self._latest = min(self._latest, math.log(steps))
         if setting.rule.has_flow_time and grows and last.least_margin > 0:
             self._latest = min(self._latest, _affordable_log_t(setting, last))
         if setting.is_general and setting.rule.follows_flow:

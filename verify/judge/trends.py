@@ -94,7 +94,7 @@ class Trend(Enum):
     GROWS = "grows without bound"
     FALLS = "falls with no sign of turning"
     RISES = "rises with no sign of turning"
-    UNKNOWN = "has not settled"
+    UNKNOWN = "has no clear limit yet"
 
 
 @dataclass(frozen=True)

@@ -110,7 +110,7 @@ def data_files(document: Document) -> dict[str, bytes]:
 
 def trajectory_csv(runs: Sequence[RunRecord]) -> bytes:
     """Every run's checkpoints in one table; `run` counts from 1."""
-    tables = [_columns(run) for run in runs]
+    tables = [columns_of(run) for run in runs]
     header, rows = list(dict.fromkeys(key for table in tables for key in table)), []
     for number, (run, table) in enumerate(zip(runs, tables, strict=True), start=1):
         name = one_line(run.data.name)
@@ -120,7 +120,7 @@ def trajectory_csv(runs: Sequence[RunRecord]) -> bytes:
     return csv_text(["run", "data", *header], rows).encode()
 
 
-def _columns(run: RunRecord) -> dict[str, Sequence[object]]:
+def columns_of(run: RunRecord) -> dict[str, Sequence[object]]:
     path, model = run.trajectory, run.training.model
     columns = {key: getattr(path, key) for key in (*_COLUMNS, *(MODEL_NUMBERS if model else ()))}
     if run.limit and run.limit.gamma:

@@ -12,8 +12,9 @@ from verify.schema.base import one_line
 _COLOURS = {"confirmed": "green", "refuted": "red", "inconclusive": "yellow"}
 
 
-def render_terminal(blocks: Sequence[b.Block], width: int | None) -> str:
-    console = Console(width=width)
+def render_terminal(blocks: Sequence[b.Block], width: int | None, plain: bool = False) -> str:
+    """`plain` text has no colours, wherever it is printed."""
+    console = Console(width=width, force_jupyter=False, color_system=None if plain else "auto")
     with console.capture() as capture:
         for index, block in enumerate(blocks):
             match block:

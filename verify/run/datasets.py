@@ -33,6 +33,10 @@ def _is_several(data: Any) -> bool:
 
     def is_source(item: Any) -> bool:
         pair = isinstance(item, tuple) and len(item) == 2 and np.ndim(item[0]) == 2
-        return pair or isinstance(item, str | os.PathLike | Dataset) or hasattr(item, "columns")
+        return (
+            pair
+            or isinstance(item, str | os.PathLike | Dataset)
+            or any(hasattr(item, name) for name in ("columns", "target"))
+        )
 
     return isinstance(data, list | tuple) and all(map(is_source, data))

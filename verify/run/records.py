@@ -6,6 +6,7 @@ from typing import Any
 
 from flint import arb
 from msgspec.structs import asdict
+from msgspec.structs import replace as changed
 
 from asymptotics.numerics.precision import ball, ball_length, decimal, precision
 from asymptotics.predict.claim import FREE, GAP, Claim, Kind, Origin
@@ -34,14 +35,19 @@ from verify.run.execute import Outcome
 from verify.run.model_records import limit_record, model_fields, model_record, named_entries
 from verify.run.plane_records import network_plane, planar_points
 from verify.run.rule_records import limit_digits, long_run_record, own_limit_record
-from verify.schema.findings import ConstantRecord, FindingRecord, HypothesisRecord, PointRecord
+from verify.schema.findings import (
+    ConstantRecord,
+    FindingRecord,
+    HypothesisRecord,
+    PointRecord,
+    Prediction,
+)
 from verify.schema.runs import (
     MODEL_NUMBERS,
     FinalRecord,
     GapsRecord,
     JudgedRun,
     LeadingLaw,
-    Prediction,
     RunRecord,
     TargetRecord,
     TrajectoryRecord,
@@ -52,6 +58,7 @@ from verify.schema.verdicts import Verdict
 
 DIGITS = 10
 """Of a finding's figures."""
+RATE_LAWS = ("growth", "margin-law", "angle-law", "loss-law")
 GAP_LAWS = ("margin-law", "limit-direction", "minimiser")
 
 
@@ -102,7 +109,7 @@ def judged_record(outcome: Outcome, label: str | None = None) -> JudgedRun:
         **asdict(run_record(outcome, fit=has_no_law and outcome.spec.problem.model.has_predictor)),
         verdict=outcome.verdict,
         leading_law=LeadingLaw(latex=leading.latex, **{gap: leading.text}) if leading else None,
-        claims=[finding_record(finding) for finding in outcome.findings],
+        claims=list(map(_with_leading_term, outcome.findings)),
         label=label,
         prediction=Prediction(predicted.statement, predicted.latex) if predicted else None,
         limit_direction=_limit_direction(outcome),
@@ -148,6 +155,15 @@ def finding_record(finding: Finding, whole: bool = True) -> FindingRecord:
         vectors={name: [written(x, 19) for x in v] for name, v in about.constants.items()},
         **{key: _figure(getattr(finding, key)) for key in figures},
     )
+
+
+def _with_leading_term(finding: Finding) -> FindingRecord:
+    record, clause = finding_record(finding), finding.clause
+    is_law = record.origin == Origin.SHARP_LAW.value and finding.points and not finding.parts
+    if is_law and clause and clause.kind is Kind.EQUIVALENT and finding.id in RATE_LAWS:
+        side = leading_side(clause)
+        return changed(record, in_t=side and Prediction(side.text, side.latex))
+    return record
 
 
 def _with_constant(finding: Finding) -> Finding:

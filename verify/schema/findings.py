@@ -29,6 +29,11 @@ class ConstantRecord(Record, frozen=True):
     error: Real
 
 
+class Prediction(Record, frozen=True):
+    statement: str
+    latex: str
+
+
 class FindingRecord(Record, frozen=True):
     id: str
     verdict: Verdict
@@ -71,6 +76,8 @@ class FindingRecord(Record, frozen=True):
     """A free constant, as it was measured."""
     vectors: dict[str, list[Real]] = field(default_factory=dict)
     """Those that the statement names."""
+    in_t: Prediction | None = None
+    """Of a law with a constant: the leading term of its right side, in t."""
     so_far: SoFar | None = None
     """Up to the last step, if it is left open for want of a law and a far horizon."""
 

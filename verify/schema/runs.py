@@ -7,7 +7,7 @@ from msgspec import UNSET, Meta, UnsetType, field
 from asymptotics.prove.certificate import Proof
 from verify.schema.base import Count, Digits, Real, Record, is_real, require, require_length
 from verify.schema.datasets import GeometryRecord
-from verify.schema.findings import FindingRecord, FitRecord
+from verify.schema.findings import FindingRecord, FitRecord, Prediction
 from verify.schema.limits import LimitRecord
 from verify.schema.training import TrainingRecord
 from verify.schema.verdicts import Verdict
@@ -126,11 +126,6 @@ class LeadingLaw(Record, frozen=True, kw_only=True):
 
     def __post_init__(self) -> None:
         require(self.margin_gap or self.limit_gap, "margin_gap", "be given")
-
-
-class Prediction(Record, frozen=True):
-    statement: str
-    latex: str
 
 
 class RunRecord(Record, frozen=True, kw_only=True):

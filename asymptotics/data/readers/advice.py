@@ -14,8 +14,9 @@ from asymptotics.data.readers.storage import distinct
 from asymptotics.data.readers.table import NEEDS_ENCODING, TextTable, quoted
 from asymptotics.errors import InputError
 
-# Any two different whole numbers are distinct, which is no sign of an identifier.
-FEWEST_IDENTIFIED_ROWS = 3
+FEWEST_IDENTIFIED_ROWS, FEW_ROWS, LONG_NUMBER = 4, 7, 1000
+"""A few whole numbers are often distinct by chance. So those of few rows must also count the rows,
+or all be long."""
 
 _LABEL_NAME = re.compile(r"(?i)(.*[ _.])?(label|class|target|outcome|species|diagnosis)(e?s)?")
 
@@ -68,6 +69,8 @@ def _are_distinct_counts(column: Column, count: int) -> bool:
     if len(column.values) < count - 1:
         return False
     whole = column.whole(count)
+    if count <= FEW_ROWS and not ((np.diff(whole) == 1).all() or whole.min() >= LONG_NUMBER):
+        return False
     return bool(whole.min() >= 0 and whole.max() >= count - 1 and len(np.unique(whole)) == count)
 
 

@@ -1,6 +1,7 @@
 """Arrays and data frames. A float stands for its shortest decimal, as it prints."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 
@@ -34,6 +35,14 @@ def read_arrays(x: Any, y: Any) -> TextTable:
         raise InputError(f"X has {n} rows, so y needs {n} labels, but its shape is {labels.shape}")
     columns, names = [*table.columns, as_cells(labels.ravel())], [*(table.names or [""] * d), "y"]
     return TextTable("arrays", columns, table.row_numbers, names, label=d, features_only=True)
+
+
+def read_named_arrays(source: Any) -> TextTable:
+    """`data` and `target`, as scikit-learn gives them, with any `feature_names`."""
+    table, names = read_arrays(source.data, source.target), getattr(source, "feature_names", None)
+    if names is None or len(names) != table.label:
+        return table
+    return replace(table, names=[*map(str, names), "y"])
 
 
 def _matrix(x: Any) -> TextTable:

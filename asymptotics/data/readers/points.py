@@ -17,7 +17,7 @@ from asymptotics.data.readers.advice import (
     other_label_notes,
     refuse_text_columns,
 )
-from asymptotics.data.readers.arrays import read_arrays, read_frame
+from asymptotics.data.readers.arrays import read_arrays, read_frame, read_named_arrays
 from asymptotics.data.readers.cells import decimal_mark, read_column
 from asymptotics.data.readers.columns import Column, Columns, Roles, assign_roles
 from asymptotics.data.readers.files import File, NoSuchFile, read_file, shown, unpacked_name
@@ -116,6 +116,8 @@ def _table(
 def _in_memory(source: Any) -> TextTable:
     if hasattr(source, "columns"):
         return read_frame(source)
+    if hasattr(source, "data") and hasattr(source, "target"):
+        return read_named_arrays(source)
     # A pair of rows is not (X, y): X is the one whose own entries are rows.
     if isinstance(source, tuple | list) and len(source) == 2:
         first = source[0]

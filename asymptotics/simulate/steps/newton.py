@@ -53,7 +53,7 @@ class NewtonStepper(ArrayStepper):
         super().__init__(problem, number)
         self._solve_bits, self._cutoff = 2 * number.bits, np.inf
         self._rows: ModelRows | None = None
-        self._gradient_steps = 0
+        self._gradient_steps = self._float_steps = 0
         is_rough = problem.training.digits <= FEW_DIGITS and problem.dataset.d > FEW_COLUMNS
         self._in_floats = LeastSquares(problem) if is_rough else None
 
@@ -63,7 +63,10 @@ class NewtonStepper(ArrayStepper):
             notes += [
                 f"At {count:,} the Hessian was not positive definite, and gd's step was used."
             ]
-        return [*notes, f"Newton's equations were solved with up to {self._solve_bits} bits."]
+        how = f"with up to {self._solve_bits} bits"
+        if count := self._float_steps:
+            how = "in float64" + (f" at {count:,} steps, and else {how}" if count < self.t else "")
+        return [*notes, f"Newton's equations were solved {how}."]
 
     def following(self, eta: arb) -> Array:
         margins = self.problem.dataset.matrix.margins(floats(self.thetas))
@@ -72,6 +75,7 @@ class NewtonStepper(ArrayStepper):
                 f"newton diverges by t = {self.t:,}; lower --step, or change --w0"
             )
         if self._in_floats and (rough := self._in_floats.moves(margins)) is not None:
+            self._float_steps += 1
             return self.thetas + balls(rough) * eta
         moves, regular = zip(*map(self._move, self.thetas), strict=True)
         self._gradient_steps += not regular[0]

@@ -1,8 +1,10 @@
 """The claims of a run that can be drawn, each with the one style that it has in every panel."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
+from decimal import Context
 from typing import Any
 
 from verify.report.style import BLACK, BLUE, DASHES, GOLD, MINT, ORANGE, SKY, WINE
@@ -31,11 +33,20 @@ class ClauseCurve:
 
     @property
     def label(self) -> str:
-        return self.clause.statement + self._verdict
+        in_t = self.clause.in_t.statement if self.clause.in_t else None
+        return self._shortened(self.clause.statement, " ~ ", in_t) + self._verdict
 
     @property
     def formula(self) -> str:
-        return f"${self.clause.latex}${self._verdict}"
+        in_t = self.clause.in_t.latex if self.clause.in_t else None
+        latex = self._shortened(self.clause.latex, r" \sim ", in_t)
+        return f"${latex}${self._verdict}"
+
+    def _shortened(self, statement: str, relation: str, in_t: str | None) -> str:
+        """A law is named by its leading term in t, with three digits."""
+        if in_t:
+            statement = f"{statement.partition(relation)[0]}{relation}{in_t}"
+        return statement if self.by_user else re.sub(r"\d+\.\d+", _three_digits, statement)
 
     @property
     def times(self) -> list[str]:
@@ -71,6 +82,10 @@ def clause_curves(run: RunRecord) -> list[ClauseCurve]:
             drawn[name] += 1
             curves.append(ClauseCurve(clause, by_user, style))
     return curves
+
+
+def _three_digits(number: re.Match[str]) -> str:
+    return f"{Context(3).create_decimal(number[0]).normalize():f}"
 
 
 def _has_ratio(clause: FindingRecord) -> bool:

@@ -9,6 +9,7 @@ from verify.report.sections import (
     answer,
     claims,
     dataset,
+    derivation,
     limits,
     models,
     optimizers,
@@ -27,29 +28,35 @@ RATIO = "The ratio is the measured limit of the left side over the right, with i
 
 
 def summary(document: CheckResult) -> list[Block]:
-    blocks: list[Block] = [_title(document, 3), *_answer(document), *theory.series(document)]
+    opening, known = _opening(document, 3)
+    blocks = [*opening, *theory.series(document)]
     for run in document.runs:
-        blocks += [_run_title(run, document, 4), *answer.of_run(run), *answer.the_rest(run)]
-        blocks += [*proofs.of_run(run, brief=True), *runs.checkpoints(run), *runs.provisos(run)]
-        blocks += runs.fits(run, brief=True)
-        blocks += (
+        said = [*_answer(run, document), *proofs.of_run(run, brief=True), *runs.checkpoints(run)]
+        if _is_spelt_out(run, document):
+            said += answer.the_rest(run, derivation.THEOREMS if known else ())
+        said += [*runs.provisos(run), *runs.fits(run, brief=True)]
+        said += (
             [Paragraph(f"The optimizer is {runs.method(run)}.")] if run.training.settings else []
         )
-        blocks += models.description(run.training.model) if run.training.is_general else []
+        said += models.description(run.training.model) if run.training.is_general else []
         if run.data.format != "built-in":
-            blocks += [Paragraph(["The data has ", dataset.what_was_read(run.data)])]
-        blocks += settings.effects(run.data)
+            said += [Paragraph(["The data has ", dataset.what_was_read(run.data)])]
+        if said := [*said, *settings.effects(run.data)]:
+            blocks += [_run_title(run, document, 4), *said]
+    blocks += _rates(document, 4)
     blocks += limits.shares(document.runs, 4) or optimizers.spread(document.runs, 4)
-    return [*blocks, *glossary(document.runs).in_brief(blocks)]
+    return glossary(document.runs).defined(blocks, known)
 
 
 def report(document: CheckResult) -> list[Block]:
     pictures = [figures.of_run(run, f"run-{k}") for k, run in enumerate(document.runs, start=1)]
-    terms, blocks = glossary(document.runs), [_title(document, 1), *_answer(document)]
+    terms, (blocks, known) = glossary(document.runs), _opening(document, 1)
     for run in document.runs:
-        blocks += [_run_title(run, document, 3), *answer.of_run(run)]
+        if said := _answer(run, document):
+            blocks += [_run_title(run, document, 3), *said]
+    blocks = terms.defined([*blocks, *_rates(document, 3)], known)
     blocks += figures.of_scales(document.runs) or [x.pop(0) for x in pictures[:1] if x]
-    blocks += [*terms.opening(blocks), Paragraph(claims.EVIDENCE)]
+    blocks += [Paragraph(f"{claims.EVIDENCE} The section Notation lists every symbol.")]
     blocks += limits.shares(document.runs, 2) or optimizers.spread(document.runs, 2)
     for run, shown in zip(document.runs, pictures, strict=True):
         blocks += [Heading(["The run on ", _name(run, document)]), *_details(run, shown)]
@@ -88,8 +95,27 @@ def run_in_full(run: JudgedRun, pictures: Sequence[Block] = ()) -> list[Block]:
     return [*answer.of_run(run), *_details(run, pictures)]
 
 
-def _answer(document: CheckResult) -> list[Block]:
-    return [*runs.unfinished(document.unfinished), *theory.answer(document)]
+def _opening(document: CheckResult, level: int) -> tuple[list[Block], Sequence[str]]:
+    """With the symbols that it explains."""
+    of_descent = all(run.training.optimizer in ("gd", "flow") for run in document.runs)
+    blocks = [_title(document, level), *runs.unfinished(document.unfinished)]
+    derived = derivation.of_tail(document)
+    blocks += [*theory.answer(document, of_descent), *derived]
+    return blocks, derivation.DEFINED if derived else ()
+
+
+def _is_spelt_out(run: JudgedRun, document: CheckResult) -> bool:
+    """Of several runs, the table of rates says all about a plain one."""
+    return len(document.runs) == 1 or not answer.is_plain(run)
+
+
+def _answer(run: JudgedRun, document: CheckResult) -> list[Block]:
+    return answer.of_run(run) if _is_spelt_out(run, document) else []
+
+
+def _rates(document: CheckResult, level: int) -> list[Block]:
+    table = derivation.rates(document.runs, [_name(run, document) for run in document.runs])
+    return [Heading("Predicted against measured", level), *table] if table else []
 
 
 def _details(run: JudgedRun, pictures: Sequence[Block]) -> list[Block]:

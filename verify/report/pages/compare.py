@@ -26,7 +26,7 @@ METHOD = (
 
 def summary(document: CompareResult) -> list[Block]:
     blocks = [*_answer(document, 3), *_setting(document, False)]
-    return [*blocks, *glossary(document.runs, document.data).in_brief(blocks)]
+    return glossary(document.runs, document.data).defined(blocks)
 
 
 def _answer(document: CompareResult, level: int) -> list[Block]:
@@ -56,8 +56,8 @@ def _ranking(document: CompareResult) -> list[Block]:
 def report(document: CompareResult) -> list[Block]:
     terms, blocks = glossary(document.runs, document.data), _answer(document, 1)
     if document.runs:
-        blocks += [figures.of_comparison(document.runs)]
-        blocks += [*terms.opening(blocks), Paragraph(f"{METHOD} {claims.EVIDENCE}")]
+        blocks = [*terms.defined(blocks), figures.of_comparison(document.runs)]
+        blocks += [Paragraph(f"{METHOD} {claims.EVIDENCE}")]
     blocks += _setting(document, True)
     if document.pairs:
         entries = document.entries

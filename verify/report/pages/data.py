@@ -11,7 +11,7 @@ from verify.schema.results import DataResult
 
 def summary(document: DataResult) -> list[Block]:
     blocks = _described(document, 3)
-    return [*blocks, *glossary(data=document.data).in_brief(blocks)]
+    return glossary(data=document.data).defined(blocks)
 
 
 def report(document: DataResult) -> list[Block]:

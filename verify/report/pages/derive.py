@@ -33,6 +33,8 @@ _CLAUSES = (
     "non-oscillatory",
     "analytic",
 )
+_IN_THE_REPORT = ("theorem-2", "theorem-10", "growth")
+"""The summary's first sentences say as much."""
 _FORMAL_LAWS = (
     "limit-direction",
     "growth",
@@ -59,18 +61,20 @@ def summary(document: DeriveResult) -> list[Block]:
     blocks: list[Block] = [Heading(theory.subject(document), 3), *_of_the_rule(document)]
     if document.long_run:
         blocks += [*theory.provisos(document), *theory.rates(document)]
-        return [*blocks, *_glossary(document).in_brief(blocks)]
+        return _glossary(document).defined(blocks)
     blocks += theory.answer(document)
     blocks += theory.rates(document)
     if document.cases:
         blocks += [Heading("Cases", 4), Bullets(list(map(_in_brief, document.cases)))]
     else:
-        facts = [fact for fact in document.assumptions if fact.id in _HEADLINE_FACTS + _CLAUSES]
-        if rows := theory.conclusions(document):
+        unmet = (fact.id for fact in document.assumptions if not fact.holds)
+        shown = {*_HEADLINE_FACTS, *filter(_CLAUSES.__contains__, unmet)}
+        facts = [fact for fact in document.assumptions if fact.id in shown]
+        if rows := theory.conclusions(document, but=_IN_THE_REPORT):
             blocks += [Heading("Rates", 4), Table(["", ""], rows)]
         rows = [[fact.status, theory.assumption(fact)] for fact in facts]
         blocks += [Heading("Assumptions on the loss", 4), Table(["", ""], rows)]
-    return [*blocks, *_glossary(document).in_brief(blocks)]
+    return _glossary(document).defined(blocks)
 
 
 def report(document: DeriveResult) -> list[Block]:

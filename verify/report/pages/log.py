@@ -47,7 +47,7 @@ CAPTION = (
 def summary(document: LogResult) -> list[Block]:
     blocks = [*_answer(document, 3), *_comparison(document), Paragraph(_what_was_read(document))]
     blocks += outlook.of_log(document, 4)
-    return [*blocks, *glossary(document.runs, document.data).in_brief(blocks)]
+    return glossary(document.runs, document.data).defined(blocks)
 
 
 def report(document: LogResult) -> list[Block]:

@@ -54,7 +54,7 @@ def summary(document: PaperResult) -> list[Block]:
             for check in item.checks
         ]
         blocks.append(Table(["", "", ""], rows) if rows else Bullets(item.notes))
-    return [*blocks, *_glossary().in_brief(blocks)]
+    return _glossary().defined(blocks)
 
 
 def report(document: PaperResult) -> list[Block]:

@@ -12,7 +12,7 @@ MOST_SHOWN = 8
 
 def summary(document: ProofResult) -> list[Block]:
     blocks = _checked(document, 3)
-    return [*blocks, *_glossary(document).in_brief(blocks)]
+    return _glossary(document).defined(blocks)
 
 
 def report(document: ProofResult) -> list[Block]:

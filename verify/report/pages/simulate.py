@@ -18,15 +18,15 @@ def summary(document: SimulateResult) -> list[Block]:
         blocks += [*runs.final_table(run), *runs.checkpoints(run), *runs.provisos(run)]
         blocks += [*runs.fits(run, brief=True), Paragraph(" ".join(run.simulator))]
     blocks += optimizers.spread(document.runs, 4)
-    return [*blocks, *glossary(document.runs).in_brief(blocks)]
+    return glossary(document.runs).defined(blocks)
 
 
 def report(document: SimulateResult) -> list[Block]:
     pictures = [figures.of_run(run, f"run-{k}") for k, run in enumerate(document.runs, start=1)]
     terms, blocks = glossary(document.runs), _opening(document, 1)
     blocks += [Paragraph(["On ", _name(r, document), f": {runs.ending(r)}"]) for r in document.runs]
-    blocks += [shown.pop(0) for shown in pictures[:1] if shown]
-    blocks += [*terms.opening(blocks), *optimizers.spread(document.runs, 2)]
+    blocks = [*terms.defined(blocks), *(shown.pop(0) for shown in pictures[:1] if shown)]
+    blocks += optimizers.spread(document.runs, 2)
     for run, shown in zip(document.runs, pictures, strict=True):
         blocks += [Heading(["The run on ", _name(run, document)])]
         blocks += [Paragraph(["The data has ", dataset.what_was_read(run.data)])]

@@ -56,7 +56,7 @@ def summary(document: SweepResult) -> list[Block]:
     if split and len(document.claims) > 1:
         blocks += [Heading("Claims not always confirmed", 4), _by_claim(split)]
     blocks += [*_troubles(document, 3, 4), *_counterexample(document, 4)]
-    return [*blocks, *_glossary(document).in_brief(blocks)]
+    return _glossary(document).defined(blocks)
 
 
 def report(document: SweepResult) -> list[Block]:
@@ -65,8 +65,9 @@ def report(document: SweepResult) -> list[Block]:
     families = _grouped((job.family, job.status) for job in jobs)
     supports = _grouped(sorted((job.geometry.supports, job.status) for job in jobs if job.geometry))
     chart = figures.of_shares(cells, supports)
-    terms, blocks = _glossary(document), [*_opening(document, 1), chart]
-    blocks += [*terms.opening(blocks), _by_cell(document), *_counterexample(document, 2)]
+    terms = _glossary(document)
+    blocks = [*terms.defined(_opening(document, 1)), chart]
+    blocks += [_by_cell(document), *_counterexample(document, 2)]
     if len(document.claims) > 1:
         blocks += [Heading("By claim"), _by_claim(document.claims)]
     blocks += [Heading("By geometry")]

@@ -1,5 +1,6 @@
 """What one run shows, in plain sentences. The user's own claims come first."""
 
+from collections.abc import Sequence
 from decimal import Decimal
 
 from verify.report.axes import short, vector
@@ -18,9 +19,18 @@ def of_run(run: JudgedRun) -> list[Block]:
     return [Paragraph(line) for line in (*lines, *claims.unconfirmed(run))]
 
 
-def the_rest(run: JudgedRun) -> list[Block]:
+def is_plain(run: JudgedRun) -> bool:
+    """Whether it reaches the Euclidean max margin at the predicted rates, with no more to say."""
+    laws = (_confirmed(run, id_) for id_ in ("margin-law", "angle-law"))
+    is_usual = run.data.separable and run.training.norm == "l2" and not run.training.is_general
+    has_more = claims.own(run) or claims.spelt_out(run) or run.training.own_norm
+    is_shown = all(law and law.in_t for law in laws)
+    return bool(run.verdict == "confirmed" and is_usual and is_shown and not has_more)
+
+
+def the_rest(run: JudgedRun, shown: Sequence[str] = ()) -> list[Block]:
     """For a summary, which has no table of claims."""
-    told = ["max-margin"] if _confirmed(run, "max-margin") else []
+    told = [*shown, "max-margin"] if _confirmed(run, "max-margin") else [*shown]
     told += (["margin-law"] if run.leading_law else []) + (
         ["minimiser"] if _converges(run) or (run.limit and run.limit.w) else []
     )

@@ -25,6 +25,7 @@ from verify.schema.runs import JudgedRun
 EVIDENCE = (
     "Unless it is proved here, a confirmation is numerical evidence up to the run's last step."
 )
+PAPER = "Nacson et al. (2019)"
 MEASURED = "By measurement alone: no law implies or contradicts it."
 _LAWS = {
     "max-margin": "the limit of the margin gap",
@@ -76,9 +77,8 @@ def described(id_: str, reconstructed: bool = False) -> str:
         return f"your claim {own[1]}"
     words = (_LAWS | _PUBLISHED | _SPELT_OUT).get(id_)
     if words and re.fullmatch(r"(theorem|table|corollary)-\d+", id_):
-        return (
-            f"{words} ({id_.replace('-', ' ').title()}{', reconstructed' if reconstructed else ''})"
-        )
+        number = id_.replace("-", " ").title()
+        return f"{words} ({number} of Nacson et al.{', reconstructed' if reconstructed else ''})"
     return words or id_
 
 
@@ -133,7 +133,8 @@ def in_full(claim: FindingRecord, with_note: bool = True) -> Inline:
     why = [f"{claim.reason.rstrip('.')}."]
     if claim.origin == "user" and claim.verdict in ("confirmed", "refuted"):
         why += [MEASURED] if claim.basis == "measured" else []
-        why += [claim.note] if claim.note and with_note else []
+        is_aside = claim.note.startswith("|rho|") and "rho" not in claim.statement
+        why += [claim.note] if claim.note and with_note and not is_aside else []
     if claim.origin == "user" and claim.proof and claim.proof.status == "not-proved":
         why += [f"It is not proved: {claim.proof.reason}."]
     return [capitalized(name(claim)), stated, " is ", verdict(claim), f": {' '.join(why)}"]
@@ -175,7 +176,8 @@ def also_confirmed(run: JudgedRun, told: Sequence[str]) -> list[Block]:
     found = [c for c in built_in(run) if c.verdict == "confirmed" and c.id not in told]
     names = [name(claim) for claim in found if claim.id in _LAWS]
     if published := sum(map(_is_published, found)):
-        names.append(counted(published, "published result"))
+        is_more = any(id_ in _PUBLISHED for id_ in told)
+        names.append(counted(published, f"{'other ' if is_more else ''}published result"))
     lead: Inline = ["Also ", Strong("confirmed")] if told else Strong("confirmed")
     return [Paragraph([lead, ": ", joined(names, last=" and "), "."])] if names else []
 

@@ -1,8 +1,9 @@
 """The meanings of the symbols that some blocks really use."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from verify.report import blocks as b
 from verify.report.blocks import Block, Inline
@@ -12,6 +13,10 @@ from verify.schema.datasets import DatasetRecord
 from verify.schema.runs import RunRecord
 from verify.schema.training import TrainingRecord
 
+_CUSTOMARY = ("$a ~ b$", "$O(b)$", "$o(b)$", "$Ω(b)$", "$Θ(b)$", "measured/predicted")
+"""Only a report's list explains these."""
+_IN_A_SENTENCE = 3
+
 
 @dataclass(frozen=True)
 class Glossary:
@@ -20,31 +25,32 @@ class Glossary:
     def with_meaning(self, name: str, words: str) -> "Glossary":
         return Glossary({**self.symbols, name: self.symbols[name]._replace(words=words)})
 
-    def in_brief(self, blocks: Sequence[Block]) -> list[Block]:
-        """For a terminal: in words alone."""
-        rows = self._entries(blocks, brief=True)
-        return [b.Heading("Notation", 4), b.Table(["", ""], rows)] if rows else []
-
-    def opening(self, blocks: Sequence[Block]) -> list[Block]:
-        """For the top of a report, whose `section` comes at its end."""
-        said, rest = self._sentences(blocks, brief=True), "The section Notation has the rest."
-        return [b.Paragraph([said, rest])] if said else []
+    def defined(self, blocks: Sequence[Block], known: Collection[str] = ()) -> list[Block]:
+        """The blocks, with a sentence after each part that uses a symbol for the first time."""
+        left = {n: x for n, x in self.symbols.items() if n not in {*known, *_CUSTOMARY}}
+        starts = [k for k, each in enumerate(blocks) if k and isinstance(each, b.Heading)]
+        found: list[Block] = []
+        for first, end in pairwise([0, *starts, len(blocks)]):
+            new = Glossary(left)._entries(part := blocks[first:end], brief=True)
+            found += [*part, *_paragraph(new.values())]
+            left = {name: symbol for name, symbol in left.items() if name not in new}
+        return found
 
     def section(self, blocks: Sequence[Block]) -> list[Block]:
-        rows = self._entries(blocks, brief=False)
+        rows = list(self._entries(blocks, brief=False).values())
         return [b.Heading("Notation"), b.Table(["Symbol", "Meaning"], rows)] if rows else []
 
     def paragraph(self, blocks: Sequence[Block]) -> list[Block]:
-        """For a paper."""
-        said = self._sentences(blocks, brief=False)
-        return [b.Paragraph(said)] if said else []
+        """For a paper: a sentence for every few symbols."""
+        entries = [x for n, x in self._entries(blocks, brief=False).items() if n not in _CUSTOMARY]
+        said = [[name, " is ", meaning] for name, meaning in entries]
+        sentences: list[Inline] = [
+            ["Also " if k else "Here ", b.joined(said[k : k + _IN_A_SENTENCE], "; "), ". "]
+            for k in range(0, len(said), _IN_A_SENTENCE)
+        ]
+        return [b.Paragraph(sentences)] if said else []
 
-    def _sentences(self, blocks: Sequence[Block], brief: bool) -> list[Inline]:
-        entries = self._entries(blocks, brief)
-        parts = [[name, " is ", meaning] for name, meaning in entries]
-        return ["Here ", b.joined(parts, "; "), ". "] if parts else []
-
-    def _entries(self, blocks: Sequence[Block], brief: bool) -> list[list[Inline]]:
+    def _entries(self, blocks: Sequence[Block], brief: bool) -> dict[str, list[Inline]]:
         """Those of the blocks, and then those that their meanings use."""
         page = _text([each for block in b.walk(blocks) for each in _inlines(block)], brief)
         found: dict[str, Inline] = {}
@@ -53,7 +59,7 @@ class Glossary:
             found |= {name: _meaning(self.symbols[name], brief) for name in new}
             meanings = list(b.leaves([found[name] for name in new]))
             text = _text([x for x in meanings if not brief or isinstance(x, b.Math)], True)
-        return [[_name(n, s, page), found[n]] for n, s in self.symbols.items() if n in found]
+        return {n: [_name(n, s, page), found[n]] for n, s in self.symbols.items() if n in found}
 
 
 def glossary(
@@ -64,6 +70,11 @@ def glossary(
     trainings: list[TrainingRecord] = [run.training for run in runs]
     deepest = max((training.depth for training in trainings), default=depth or 1)
     return Glossary(symbols_for(datasets, trainings, deepest))
+
+
+def _paragraph(entries: Iterable[list[Inline]]) -> list[Block]:
+    parts = [[name, " is ", meaning] for name, meaning in entries]
+    return [b.Paragraph(["Here ", b.joined(parts, "; "), "."])] if parts else []
 
 
 def _uses(text: str, symbol: Symbol) -> bool:

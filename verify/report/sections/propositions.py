@@ -11,7 +11,8 @@ from verify.schema.runs import JudgedRun, RunRecord
 
 MEASURED = "confirmed numerically, not proved"
 ROUNDED = "Constants are rounded, and a limit is tested only to within a tolerance."
-_IMPLIED = {"max-margin": "margin-law", "limit-direction": "angle-law"}
+_MAIN = ("margin-law", "gap-order", "momentum-bound", "max-margin", "minimiser")
+"""The main law is the first of these that is confirmed."""
 
 
 def of_run(run: JudgedRun, loss: Inline) -> list[Block]:
@@ -28,14 +29,22 @@ def of_run(run: JudgedRun, loss: Inline) -> list[Block]:
     if not blocks:
         blocks += [Paragraph([given, " Nothing was confirmed. ", ending(run)])]
     others = [claims.in_full(claim) for claim in claims.own(run) if claim not in stated]
-    return [*blocks, *map(Paragraph, [*others, *claims.unconfirmed(run)])]
+    others += [] if stated and claims.own(run) else claims.unconfirmed(run)
+    return [*blocks, *map(Paragraph, others)]
 
 
 def hypotheses(run: RunRecord, loss: Inline) -> Inline:
     training, data = run.training, run.data
     rescaled = f" Its rows are multiplied by {short(training.rescaled_by)}."
+    named = " ".join(c.statement for c in claims.own(run)) if isinstance(run, JudgedRun) else ""
     gamma: Inline = [" Its max margin is ", formula(f"γ ≈ {short(data.gamma)}")]
-    gamma = [gamma, ", and ", formula(f"κ ≈ {short(data.kappa)}"), "."]
+    if training.gamma_in_norm and "gamma" not in named:
+        gamma = f" Its max margin in the {training.norm} norm is {short(training.gamma_in_norm)}"
+    gamma = [
+        gamma,
+        [", and ", formula(f"κ ≈ {short(data.kappa)}")] if "kappa" in named else "",
+        ".",
+    ]
     limit = run.limit if training.is_general and run.limit and run.limit.gamma else None
     return [
         ["Take ", loss_in_full(run, loss), f". The dataset is {dataset.title(data)}: "],
@@ -64,17 +73,15 @@ def ending(run: RunRecord) -> Inline:
 
 
 def _stated(run: JudgedRun) -> list[FindingRecord]:
-    """The user's claims and the laws; published bounds only where no law gives the gap's rate."""
-    found = [c for c in (*claims.own(run), *claims.built_in(run)) if c.verdict == "confirmed"]
-    ids = {claim.id for claim in found}
-    return [
-        claim
-        for claim in found
-        if claim.statement
-        and not _is_settled_by_proof(claim)
-        and _IMPLIED.get(claim.id) not in ids
-        and not (claim.origin == "paper" and ("margin-law" in ids or "inequality" in claim.id))
+    """The user's claims; or if there are none, the main law, and those that an option asked for."""
+    found = [c for c in claims.built_in(run) if c.verdict == "confirmed" and c.statement]
+    ranked = sorted(found, key=lambda c: _MAIN.index(c.id) if c.id in _MAIN else len(_MAIN))
+    chosen = claims.own(run) or [
+        *ranked[:1],
+        *(c for c in claims.spelt_out(run) if c not in ranked[:1]),
     ]
+    confirmed = (claim for claim in chosen if claim.verdict == "confirmed" and claim.statement)
+    return [claim for claim in confirmed if not _is_settled_by_proof(claim)]
 
 
 def _is_settled_by_proof(claim: FindingRecord) -> bool:
@@ -83,8 +90,9 @@ def _is_settled_by_proof(claim: FindingRecord) -> bool:
 
 def _item(run: JudgedRun, claim: FindingRecord) -> Inline:
     law = run.leading_law if claim.id == "margin-law" and claim.latex else None
-    if law and not claim.latex.endswith(law.latex):
-        return [Math(rf"{claim.latex} \sim {law.latex}", claim.statement)]
+    if law:
+        left, relation, _ = claim.latex.partition(r" \sim ")
+        return [Math(f"{left}{relation}{law.latex}", claim.statement)]
     tolerance = re.search(r"within [\d.e-]+%", claim.reason) if claim.origin == "user" else None
     return [claims.with_values(claim), f", to {tolerance[0]}" if tolerance else ""]
 

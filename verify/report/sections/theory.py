@@ -1,6 +1,7 @@
 """What the symbolic layer says of a tail."""
 
 import re
+from collections.abc import Collection
 
 from verify.report import blocks as b
 from verify.report.blocks import Block, Bullets, Formula, Heading, Inline, Math, Paragraph, Table
@@ -39,9 +40,10 @@ def _typeset_loss(document: Theory) -> Inline:
     return ["the loss given by ", subject(document)]
 
 
-def answer(document: Theory) -> list[Block]:
-    """Whether the max margin is reached, and on what conditions."""
-    return [Paragraph(_outcome(document.tail)), *provisos(document)]
+def answer(document: Theory, of_descent: bool = True) -> list[Block]:
+    """The class of the loss and its conditions; and whether gradient descent reaches the max
+    margin, if that is what was run."""
+    return [Paragraph(_outcome(document.tail, of_descent)), *provisos(document)]
 
 
 def provisos(document: Theory) -> list[Block]:
@@ -69,10 +71,15 @@ def rates(document: Theory) -> list[Block]:
 
 
 def growth(document: Theory) -> Inline:
+    law = solution(document)
+    return ["the weights grow like g", [", where ", law] if law else ""]
+
+
+def solution(document: Theory) -> Inline:
+    """The leading term of g, or of its logarithm. It is empty if neither is known."""
     found = document.rates
     law = _formula(found.g or found.log_g or "", document.tail)
-    where: Inline = [f", where {'g' if found.g else 'log g'} ~ ", law] if law.text else ""
-    return ["the weights grow like g", where]
+    return [f"{'g' if found.g else 'log g'} ~ ", law] if law.text else ""
 
 
 def series(document: Theory) -> list[Block]:
@@ -97,9 +104,10 @@ def described(conclusion: ConclusionRecord) -> str:
     return conclusion.title if words == conclusion.id else claims.capitalized(words)
 
 
-def conclusions(document: Theory) -> list[list[Inline]]:
+def conclusions(document: Theory, but: Collection[str] = ()) -> list[list[Inline]]:
     """Those whose conditions on the tail are not known to fail."""
-    return [[described(t), with_remark(t)] for t in document.theorems if t.applies is not False]
+    found = (t for t in document.theorems if t.applies is not False and t.id not in but)
+    return [[described(t), with_remark(t)] for t in found]
 
 
 def steps(document: Theory) -> list[Block]:
@@ -134,24 +142,26 @@ def assumption(fact: FactRecord) -> str:
 
 
 def _formula(text: str, tail: TailRecord) -> Formula:
-    return Formula(_shown(text, tail))
+    return Formula(shown(text, tail))
 
 
-def _shown(formula: str, tail: TailRecord) -> str:
+def shown(formula: str, tail: TailRecord) -> str:
     """With the parameters' names as the sentences have them."""
     name = r"Symbol\('(\w+)'\)|\w+(?![\w(])"
     return re.sub(name, lambda found: tail.renamed.get(own := found[1] or found[0], own), formula)
 
 
-def _outcome(tail: TailRecord) -> str:
+def _outcome(tail: TailRecord, of_descent: bool) -> str:
     match tail.kind:
-        case "super-polynomial" if tail.of_model:
+        case "super-polynomial" if tail.of_model or not of_descent:
             return "This loss falls faster than any power."
         case "polynomial" if tail.of_model:
-            power = _shown(str(tail.q), tail)
+            power = shown(str(tail.q), tail)
             return (
                 f"This loss falls only like a power (u f′(u) → {power}), so no law covers a model."
             )
+        case "polynomial" if not of_descent:
+            return f"This loss falls only like a power (u f′(u) → {shown(str(tail.q), tail)})."
         case "super-polynomial":
             return (
                 "This loss falls faster than any power, so in theory gradient descent reaches the "
@@ -159,7 +169,7 @@ def _outcome(tail: TailRecord) -> str:
             )
         case "polynomial":
             return (
-                f"This loss falls only like a power (u f′(u) → {_shown(str(tail.q), tail)}), so on "
+                f"This loss falls only like a power (u f′(u) → {shown(str(tail.q), tail)}), so on "
                 "most data gradient descent does not reach the max margin."
             )
         case "outside":

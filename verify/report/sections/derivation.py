@@ -1,0 +1,74 @@
+"""The opening of a check: from the tail to the paper's rates, and those against the runs."""
+
+import re
+from collections.abc import Sequence
+
+from verify.report.axes import MISSING, short, with_error
+from verify.report.blocks import Block, Formula, Inline, Math, Paragraph, Strong, Table
+from verify.report.sections import claims, theory
+from verify.schema.findings import FindingRecord
+from verify.schema.results import CheckResult
+from verify.schema.runs import JudgedRun
+from verify.schema.verdicts import Verdict, worst
+
+THEOREMS = ("theorem-3", "theorem-9", "theorem-11")
+DEFINED = ("$u$", "$ℓ$", "$g$", "$s$", "$f$", "flow time")
+"""The symbols that `of_tail` explains."""
+_RATES = {"margin-law": "margin gap", "angle-law": "angle"}
+
+
+def of_tail(document: CheckResult) -> list[Block]:
+    """For runs of one layer that keep to the path of gradient flow."""
+    tail, runs = document.tail, document.runs
+    is_plain = not (tail.depth or tail.of_model or any(run.training.own_norm for run in runs))
+    if not (tail.f and is_plain and runs and all(map(_follows_flow, runs))):
+        return []
+    exponent = theory.shown(
+        f"-({tail.f})" if re.search(r" [+-] |^-", tail.f) else f"-{tail.f}", tail
+    )
+    slope = Formula(f"−ℓ′(u) = exp({exponent})")
+    ode = Formula(f"dg/dt = exp({re.sub(r'(?<![A-Za-z_])u(?![A-Za-z_(])', 'g', exponent)})")
+    solved: Inline = [". With s = log t, ", law] if (law := theory.solution(document)) else ""
+    return [
+        Paragraph(["At a large margin u, the loss ℓ has the slope ", slope, "."]),
+        Paragraph(["So under gradient flow the margins grow like g, where ", ode, solved, "."]),
+        *_theorems(document),
+    ]
+
+
+def rates(runs: Sequence[JudgedRun], names: Sequence[Inline]) -> list[Block]:
+    rows: list[list[Inline]] = []
+    for run, name in zip(runs, names, strict=True):
+        gamma = run.limit.gamma if run.limit and run.limit.gamma else run.data.gamma
+        laws = [c for c in claims.built_in(run) if c.id in _RATES and c.in_t and c.points]
+        for k, law in enumerate(laws):
+            rows.append([*([name, short(gamma)] if not k else ["", ""]), *_compared(law)])
+    header = ["Dataset", "Max margin", "Quantity", "Predicted rate", "Predicted", "Measured"]
+    after = "The values are at the end of each run. The ratio is the limit of measured/predicted."
+    return [Table([*header, "Ratio", "Verdict"], rows), Paragraph(after)] if rows else []
+
+
+def _follows_flow(run: JudgedRun) -> bool:
+    is_clocked = run.training.optimizer in ("gd", "flow") or run.training.clock is not None
+    return bool(is_clocked and run.data.supports)
+
+
+def _theorems(document: CheckResult) -> list[Block]:
+    rows: list[list[Inline]] = []
+    for each in (t for t in document.theorems if t.id in THEOREMS and t.applies):
+        tested = [
+            c.verdict for run in document.runs for c in claims.built_in(run) if c.id == each.id
+        ]
+        said = Strong(worst(tested)) if tested else Verdict.NOT_APPLICABLE.value
+        rows.append([each.title, Math(each.latex, each.text.partition("; ")[0]), said])
+    is_tested = any(isinstance(row[-1], Strong) for row in rows)
+    return [Table([claims.PAPER, "Rate", "Verdict"], rows)] if is_tested else []
+
+
+def _compared(law: FindingRecord) -> list[Inline]:
+    assert law.in_t is not None
+    last = law.points[-1]
+    ratio = MISSING if law.limit is None else with_error(law.limit, law.limit_error)
+    values = short(last.predicted), short(last.measured)
+    rate = Math(law.in_t.latex, law.in_t.statement)
+    return [_RATES[law.id], rate, *values, ratio, claims.verdict(law)]
