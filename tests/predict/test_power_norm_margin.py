@@ -1,4 +1,4 @@
-"""The max margin in an ℓp norm. Any w bounds it below, and any shares of the rows bound it above."""
+"""The max margin in an ℓp norm. Any w bounds it below, and any shares of the rows above."""
 
 from fractions import Fraction
 
@@ -23,6 +23,8 @@ ROWS = {
     "uneven": [[1, 2.01], [1, -2], [3, 0.5]],
     "nearly symmetric": [[1, 2], [1.001, -2], [3, 0.5]],
     "a repeated column": [[1, 2, 2], [1, -2, -2], [3, 0.5, 0]],
+    "tiny": [[1e-30, 0], [0, 2e-30]],
+    "huge": [[1e30, 3e29], [0, 2e30]],
     "badly scaled": badly_scaled(0),
     "badly scaled again": badly_scaled(1),
 }
@@ -35,6 +37,7 @@ def test_the_two_bounds_meet_where_entries_nearly_cancel(name, p):
     found = SmoothMargin(solve_geometry(load_dataset(rows, folded=True)), PowerNorm(p))
     w = np.array(found.w, float)
     z = sum(float(share) * rows[n] for n, share in found.weights.items())
+    w, size = w / np.abs(w).max(), np.abs(z).max()
     lower = (rows @ w).min() / np.linalg.norm(w, float(p))
-    upper = np.linalg.norm(z, float(p / (p - 1)))
-    assert [lower, upper] == pytest.approx([float(found.gamma())] * 2, rel=1e-11)
+    upper = size * np.linalg.norm(z / size, float(p / (p - 1)))
+    assert [lower, upper] == pytest.approx([float(found.gamma())] * 2, rel=1e-11, abs=0)

@@ -21,7 +21,7 @@ from flint import arb, ctx
 from asymptotics.errors import InputError
 from asymptotics.numerics.arithmetic import Balls, floats, length
 from asymptotics.numerics.deadline import check_time
-from asymptotics.numerics.precision import Array, Floats, balls, decimal, midpoints, precision
+from asymptotics.numerics.precision import Array, Floats, ball, balls, decimal, midpoints, precision
 from asymptotics.predict.references.geometry import Geometry
 from asymptotics.predict.references.in_norm import MaxMargin
 from asymptotics.problem.norms import PowerNorm, SmoothNorm, signed_power
@@ -33,6 +33,8 @@ BITS = 256
 TIED = 1e-40
 """A margin this near to 1 is a support's."""
 SPARE_BITS = 40
+PATIENCE = 12
+"""Newton's method is given up if so many steps do not halve the miss."""
 CANCELLED = 1e-3
 """An entry of z over the size of its terms."""
 TINY = 1e-6
@@ -49,13 +51,16 @@ class SmoothMargin(MaxMargin):
     def __init__(self, geometry: Geometry, norm: SmoothNorm) -> None:
         vars(self).update(norm=norm)
         self._norm, self.dataset = norm, geometry.dataset
+        # With w near 1, its powers stay in the range of floats.
+        self._factor = Fraction(2) ** -round(float(geometry.gamma().log()) / np.log(2))
+        self._scaled = self.dataset.scaled(self._factor)
         self._solutions: dict[int, tuple[Array, arb]] = {}
         order = np.argsort(geometry.excess, kind="stable")
         with precision(BITS), np.errstate(all="ignore"):
             self._find_supports(*self._in_floats(order[: 2 * len(geometry.supports) + BATCH]))
 
     def _in_floats(self, working: Array) -> tuple[Array, Floats]:
-        matrix = self.dataset.matrix
+        matrix = self._scaled.matrix
         while True:
             rows = matrix.take(working).written_out()
             alpha, self._guess = _first_guess(rows, self._norm)
@@ -69,7 +74,7 @@ class SmoothMargin(MaxMargin):
     def _find_supports(self, rows: Array, alpha: Array) -> None:
         """A row with a negative α leaves, and the one that is most short of 1 enters."""
         alpha = balls(alpha)
-        for _ in range(MOST_ROUNDS):
+        for _ in range(MOST_ROUNDS if len(rows) else 0):
             rows, alpha = np.sort(rows), alpha[np.argsort(rows)]
             if (found := self._refined(rows, alpha)) is None:
                 kept = np.arange(len(rows)) != floats(alpha).argmin()
@@ -97,10 +102,10 @@ class SmoothMargin(MaxMargin):
 
     def _excess(self, w: Array) -> Floats:
         """Of each row's margin over 1."""
-        matrix = self.dataset.matrix
+        matrix = self._scaled.matrix
         excess = matrix.margins(floats(w)[None])[0] - 1
         near = np.flatnonzero(excess < 1e-9 * matrix.sizes(floats(w)))
-        excess[near] = floats(self.dataset.matrix_in(Balls(ctx.prec), near).margins(w[None])[0] - 1)
+        excess[near] = floats(self._scaled.matrix_in(Balls(ctx.prec), near).margins(w[None])[0] - 1)
         return excess
 
     def _refined(self, rows: Array, alpha: Array) -> tuple[Array, Array, arb] | None:
@@ -108,7 +113,7 @@ class SmoothMargin(MaxMargin):
 
         A power has no finite, positive slope at 0, so an entry that seems to vanish is first
         required to."""
-        rough, shares = self.dataset.matrix.take(rows).written_out(), floats(alpha)
+        rough, shares = self._scaled.matrix.take(rows).written_out(), floats(alpha)
         sizes, none = np.abs(shares) @ np.abs(rough), np.zeros(rough.shape[1], bool)
         cancels = np.abs(shares @ rough) < CANCELLED * sizes
         tiny = (np.abs(self._guess) < TINY * np.abs(self._guess).max()) & (sizes > 0)
@@ -124,8 +129,8 @@ class SmoothMargin(MaxMargin):
         self, rows: Array, alpha: Array, is_zero: Array, is_free: Array
     ) -> tuple[Array, Array, arb] | None:
         """The entries of w that are free are unknowns, which the margins must determine."""
-        exact = self.dataset.matrix_in(Balls(ctx.prec), rows)
-        rough = self.dataset.matrix.take(rows).written_out()
+        exact = self._scaled.matrix_in(Balls(ctx.prec), rows)
+        rough = self._scaled.matrix.take(rows).written_out()
         free, apart, count = rough[:, is_free], is_zero | is_free, len(rows)
         lengths = np.linalg.norm(free, axis=0)
         if len(lengths) and np.linalg.matrix_rank(free / lengths, TINY) < len(lengths):
@@ -141,10 +146,14 @@ class SmoothMargin(MaxMargin):
             return z, w, midpoints(np.append(1 - exact.margins(w[None])[0], off))
 
         z, w, miss = state(unknowns := np.append(alpha, balls(self._guess[is_free])))
+        misses = []
         for _ in range(MOST_STEPS + ctx.prec // 8):
             check_time()
             if (size := length(miss)) < arb(2) ** (SPARE_BITS - ctx.prec):
                 return unknowns[:count], w, (size + arb(2) ** -ctx.prec) * 2**20 * length(w)
+            misses.append(size)
+            if len(misses) > PATIENCE and size > misses[-PATIENCE] / 2:
+                return None
             slopes = float(power) * np.abs(floats(w[is_free])) ** float(power - 1)
             matrix = np.block(
                 [
@@ -178,7 +187,7 @@ class SmoothMargin(MaxMargin):
             assert found is not None
             self._solutions[bits] = found[1:]
         w, error = self._solutions[bits]
-        return w + arb(0, error)
+        return (w + arb(0, error)) * ball(self._factor)
 
     @cached_property
     def w(self) -> tuple[Fraction, ...]:
@@ -204,7 +213,7 @@ class SmoothMargin(MaxMargin):
 
     @cached_property
     def rank(self) -> int:
-        return int(np.linalg.matrix_rank(self.dataset.matrix.take(self.supports).written_out()))
+        return int(np.linalg.matrix_rank(self._scaled.matrix.take(self.supports).written_out()))
 
     def dual(self, objective: Objective) -> tuple[Floats, arb] | None:
         """The supports' shares p of the gradient in the limit, and κ. Of all the p that give z, it
@@ -214,7 +223,7 @@ class SmoothMargin(MaxMargin):
         logs = -objective.weighted(objective.shifted(zeros, self.supports) * slope, self.supports)
         p = np.array([float(self.weights.get(n, 0)) for n in self.supports])
         if self.rank < len(p):
-            p = _by_entropy(self.dataset.matrix.take(self.supports).written_out(), p, logs)
+            p = _by_entropy(self._scaled.matrix.take(self.supports).written_out(), p, logs)
         if not p.min() > (TIED if self.rank == len(p) else 1e-9):
             return None
         spread = np.log(p) - logs
@@ -241,7 +250,7 @@ def _first_guess(rows: Floats, norm: SmoothNorm) -> tuple[Floats, Floats]:
 
 
 def _conic(rows: Floats, norm: PowerNorm) -> tuple[Floats, Floats]:
-    """The least r = Σ tⱼ for which every |wⱼ|ᵖ ≤ tⱼ·rᵖ⁻¹, which is ‖w‖. The unknowns are r, t, w."""
+    """The least r = Σ tⱼ for which every |wⱼ|ᵖ ≤ tⱼ·rᵖ⁻¹, which is ‖w‖; in r, t and w."""
     import clarabel
     from scipy import sparse
 

@@ -14,7 +14,7 @@ from verify.schema.verdicts import Verdict, worst
 THEOREMS = ("theorem-3", "theorem-9", "theorem-11")
 DEFINED = ("$u$", "$ℓ$", "$g$", "$s$", "$f$", "flow time")
 """The symbols that `of_tail` explains."""
-_RATES = {"margin-law": "margin gap", "angle-law": "angle"}
+_RATES = ("margin-law", "angle-law")
 
 
 def of_tail(document: CheckResult) -> list[Block]:
@@ -27,11 +27,17 @@ def of_tail(document: CheckResult) -> list[Block]:
         f"-({tail.f})" if re.search(r" [+-] |^-", tail.f) else f"-{tail.f}", tail
     )
     slope = Formula(f"−ℓ′(u) = exp({exponent})")
-    ode = Formula(f"dg/dt = exp({re.sub(r'(?<![A-Za-z_])u(?![A-Za-z_(])', 'g', exponent)})")
-    solved: Inline = [". With s = log t, ", law] if (law := theory.solution(document)) else ""
+    # Under a schedule, log t in steps is not the logarithm of the flow's time.
+    is_scheduled = any(run.training.schedule for run in runs)
+    time, meaning = ("τ", ", in the flow's time τ") if is_scheduled else ("t", "")
+    ode = Formula(f"dg/d{time} = exp({re.sub(r'(?<![A-Za-z_])u(?![A-Za-z_(])', 'g', exponent)})")
+    law = theory.solution(document)
+    solved: Inline = [f". With s = log {time}, ", law] if law else ""
     return [
         Paragraph(["At a large margin u, the loss ℓ has the slope ", slope, "."]),
-        Paragraph(["So under gradient flow the margins grow like g, where ", ode, solved, "."]),
+        Paragraph(
+            ["So under gradient flow the margins grow like g, where ", ode, meaning, solved, "."]
+        ),
         *_theorems(document),
     ]
 
@@ -39,7 +45,8 @@ def of_tail(document: CheckResult) -> list[Block]:
 def rates(runs: Sequence[JudgedRun], names: Sequence[Inline]) -> list[Block]:
     rows: list[list[Inline]] = []
     for run, name in zip(runs, names, strict=True):
-        gamma = run.limit.gamma if run.limit and run.limit.gamma else run.data.gamma
+        is_of_predictor = run.training.model and not run.training.is_general
+        gamma = (run.limit and not is_of_predictor and run.limit.gamma) or run.data.gamma
         laws = [c for c in claims.built_in(run) if c.id in _RATES and c.in_t and c.points]
         for k, law in enumerate(laws):
             rows.append([*([name, short(gamma)] if not k else ["", ""]), *_compared(law)])
@@ -71,4 +78,10 @@ def _compared(law: FindingRecord) -> list[Inline]:
     ratio = MISSING if law.limit is None else with_error(law.limit, law.limit_error)
     values = short(last.predicted), short(last.measured)
     rate = Math(law.in_t.latex, law.in_t.statement)
-    return [_RATES[law.id], rate, *values, ratio, claims.verdict(law)]
+    return [
+        law.statement.partition(" ~ ")[0].replace("_", " "),
+        rate,
+        *values,
+        ratio,
+        claims.verdict(law),
+    ]
