@@ -69,10 +69,14 @@ class Choices:
 
     @property
     def repelled(self) -> Array:
-        """Those that are held, and are to leave as they no longer attract. Either side would do."""
+        """Those that are held, and are to leave as they have begun to repel. Either side would do.
+        An F that has only died away, as when another kink hides this one, does not count."""
         found = self.is_held
         found[self.is_held] = self._leaving.argmin(axis=0) == 2
-        return found & self.followed
+        return found & self.followed & self._repels(self.rises.max(axis=0))
+
+    def _repels(self, rises: Floats) -> Array:
+        return rises > self.tolerance * np.abs(rises).max()
 
     def is_balanced(self, sides: KinkSides, theta: Floats, is_new: Array) -> bool:
         """Whether one of the model's is on a kink that repels, with nothing to say which side it
@@ -82,7 +86,7 @@ class Choices:
             return False
         is_still = (np.ptp(self._room, axis=0) <= self.noise) & (self.offsets[-1] > 1e-3)
         rises, is_on = self.rises[0, : rows.model.kinks], np.abs(self.start) <= self.noise
-        repels = self.followed & (rises > self.tolerance * np.abs(rises).max())
+        repels = self.followed & self._repels(rises)
         if not (balanced := repels & (is_on & (is_new | is_still))[: len(rises)]).any():
             return False
         nearby = theta + np.random.default_rng(0).normal(0, 1e-3, (1, len(theta)))
