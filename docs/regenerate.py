@@ -1,13 +1,13 @@
-"""Write everything that the product generates: `reports/` and `docs/losses.md`."""
+"""Write everything that the product generates: the example reports, and the named losses."""
 
 import os
 import shlex
 from pathlib import Path
 
 import verify
-from asymptotics.problem.tail import LOSSES
+from asymptotics.problem.tail import LOSSES, NamedLoss
 from verify.cli import main
-from verify.report.blocks import Code, Heading, Inline, Paragraph, Table
+from verify.report.blocks import Code, Heading, Inline, Paragraph, Table, joined
 from verify.report.markdown import Markdown
 from verify.report.sections.theory import statement
 from verify.result import document_of
@@ -27,8 +27,8 @@ REPORTS = {
 }
 
 
-def loss_row(name: str) -> list[Inline]:
-    document = document_of(verify.derive(loss=name))
+def loss_row(loss: NamedLoss) -> list[Inline]:
+    document = document_of(verify.derive(loss=loss.name))
     tail = document.tail
     law: Inline = tail.reason or f"stalls, with q = {tail.q}"
     for conclusion in document.theorems:
@@ -36,11 +36,13 @@ def loss_row(name: str) -> list[Inline]:
             law = statement(conclusion)
     leading, g = (Code(text) if text else "" for text in (tail.f_leading, document.rates.g))
     condition = "once separated" if tail.conditions else ""
-    return [Code(name), Code(tail.loss), tail.kind, leading, g, law, condition]
+    names = joined([Code(name) for name in (loss.name, *loss.aliases)], ", ")
+    defaults = [[", ", Code(f"{name}={value}")] for name, value in loss.defaults]
+    return [names, [Code(loss.formula), *defaults], tail.kind, leading, g, law, condition]
 
 
 def losses_page() -> str:
-    header = ["Name", "Loss", "Class", "f ~", "g ~", "Margin gap", "Holds"]
+    header = ["Names", "Loss and defaults", "Class", "f ~", "g ~", "Margin gap", "Holds"]
     blocks = [
         Heading("Named losses and their laws", 1),
         Paragraph(
@@ -53,14 +55,14 @@ def losses_page() -> str:
                 "at −∞: its laws hold if the run separates the data.",
             ]
         ),
-        Table(header, [loss_row(loss.name) for loss in LOSSES]),
+        Table(header, [loss_row(loss) for loss in LOSSES]),
     ]
     return Markdown().render(blocks)
 
 
 if __name__ == "__main__":
     os.chdir(Path(__file__).parents[1])
-    Path("docs/losses.md").write_text(losses_page(), encoding="utf-8")
+    Path("reports/losses.md").write_text(losses_page(), encoding="utf-8")
     for folder, command in REPORTS.items():
         if status := main([*shlex.split(command), "--out", f"reports/{folder}"]):
             raise SystemExit(status)

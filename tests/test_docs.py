@@ -29,7 +29,7 @@ def test_the_python_examples():
 
 
 EXAMPLES = "".join(
-    read(f"docs/{name}.md") for name in ("commands", "settings", "optimizers", "claims", "arrays")
+    read(f"docs/{name}.md") for name in ("commands", "data", "optimizers", "claims", "models")
 )
 
 
@@ -40,7 +40,7 @@ def test_the_example_commands(line):
 
 
 CONSOLES = re.findall(
-    r"```console\n\$ verify (.*?)\n(.*?)```", read("README.md") + read("docs/two-points.md"), re.S
+    r"```console\n\$ verify (.*?)\n(.*?)```", read("README.md") + read("docs/mathematics.md"), re.S
 )
 
 
@@ -57,7 +57,9 @@ def anchors(page):
     return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
 
 
-@pytest.mark.parametrize("page", [ROOT / "README.md", *PAGES], ids=lambda p: p.name)
+@pytest.mark.parametrize(
+    "page", [ROOT / "README.md", ROOT / "CHANGELOG.md", *PAGES], ids=lambda p: p.name
+)
 def test_links(page):
     for name, anchor in re.findall(r"\]\(([\w./-]*)(?:#([\w-]+))?\)", read(page)):
         target = page.parent / name if name else page

@@ -72,7 +72,8 @@ def test_the_tutorial(tmp_path):
 
     proposition = (tmp_path / "proposition.tex").read_text(encoding="ascii")
     assert r"\begin{proposition}[confirmed numerically, not proved]" in proposition
-    assert f"{constant:.7f}" in proposition
+    gamma = 1 / np.linalg.norm(w_hat)
+    assert all(f"{value:.6f}" in proposition for value in (gamma, constant / gamma))
     figure = (tmp_path / "squared/run-1-rates.pdf").read_bytes()
     assert float(re.search(rb"/MediaBox \[ 0 0 (\S+)", figure)[1]) == pytest.approx(3.3 * 72)
 

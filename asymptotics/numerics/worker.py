@@ -7,6 +7,9 @@ unless it had to be killed. The caller watches its time and its resident memory.
 `subprocess` starts it. `multiprocessing` would either fork, which is unsafe beside threads and
 BLAS, or import the user's script again; and a daemonic process, such as a pool's worker, may not
 use it.
+
+A worker is killed at its limit. It ends with its parent, even after `kill -9`; if it is then inside
+one long integer operation, it ends when that does, or at a hundred times its limit.
 """
 
 import atexit

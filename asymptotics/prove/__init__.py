@@ -1,4 +1,4 @@
-"""The checker of certificates. It trusts nothing in one, and `docs/lemmas.md` proves its lemmas.
+"""The checker of certificates. It trusts nothing in one, and `docs/proofs.md` proves its lemmas.
 
     certificate   the format and its limits
     tail          f, its convexity and its curvature

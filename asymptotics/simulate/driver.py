@@ -2,6 +2,23 @@
 
 Real steps are taken in float64. If more digits are asked for they are repeated in balls, for as
 long as that is affordable; if mpmath was asked for, they always are.
+
+A run of normalized steps that is short (about 1e5 steps on two points, 2e4 on iris) is repeated in
+high precision if more than 12 digits are asked for. Other losses are interpolated, with ℓ known to
+12 digits, so under them only `ngd-unit` and `steepest`, which do not divide by L, get that repeat.
+
+One algorithm runs on three number types. By default, float64 serves while the digits asked, plus
+those that the stiffness f′·|x|·|w| takes, fit in it. After that the run moves to FLINT's
+arbitrary-precision numbers, with as many bits as each stretch needs.
+
+With `--arithmetic mpmath`:
+
+- In mpmath: w, the margins, the loss's formula, the gradient, each real step, and the equations of
+  each stretch. The context is our own, so `mpmath.mp` is neither read nor changed. A formula that
+  can cancel is evaluated at rising precisions until two agree.
+- As by default: the clock and the collocation coefficients come from FLINT, and so does the split
+  of w when a part is held. Newton's corrections use a float64 Jacobian where that converges. The
+  gap and the angle are measured from w in FLINT.
 """
 
 import math

@@ -1,4 +1,24 @@
-"""When a run changes from real steps to collocation."""
+"""When a run changes from real steps to collocation.
+
+Rules with momentum or batches first take real steps in a compiled float64 loop, beside a second run
+with other rounding: at least 2,000, and 300 times the memory of their longest average. On costly
+data a fifth of the memory of Adam's v serves, once √v is below ε/1000. Collocation takes over once
+two tests a third apart in t find the steps stable. If they later stop being so, they are really
+taken after all.
+
+- Averages of the gradient are linear filters. On a polynomial a shift by one step is a matrix, so a
+  filter only changes the matrix of the collocation equations.
+- Batches are replaced by their mean. What that leaves out, noise or the bias of a fixed order, is
+  carried along the linearised flow as 16 random samples of four standard deviations. Their size is
+  added to the error of each figure that is reported. It dies in the supports' span, and stays
+  outside it.
+- Any other rule is replaced by what it becomes. Mirror descent is gradient flow in z, with w a
+  function of z, and a preconditioner scales the flow. Each time that t has doubled, that flow is
+  followed over the last half of the real steps. It takes over once it misses them by less than 1e-3
+  of their move, or 3e-2 after a second of steps, and ten times the miss is added to the error.
+- The penalty path is one implicit step from zero, which is collocation at a single node. It is
+  solved afresh at each t, so no error adds up.
+"""
 
 import math
 from dataclasses import dataclass, replace

@@ -1,6 +1,33 @@
 """The test of each kind of asymptotic clause: from what the ratio does to a verdict.
 
 This is the measurement alone. Whether its verdict stands is for `evaluator` to say.
+
+`trends` says how the ratio is read, with y its logarithm and D its drift.
+
+- It settles if |D| ≤ 0.03 and is fading. Then Θ, O and Ω hold, o fails, and ~ goes by the limit.
+- If it tends to 0, O and o hold and the others fail. If it grows without bound, only Ω holds.
+- If dy/dx keeps its sign and grows, O holds when it falls and Ω when it rises.
+- If it keeps turning back and its extremes stay put, Θ, O and Ω hold and o fails.
+
+Anything else is `inconclusive`. An equivalence is confirmed if the limit and its error lie within
+the tolerance of 1 (1% by default), and refuted if they lie outside it. A limit is tested as an
+equivalence, or as o(1) if it is zero. A built-in inequality is checked at every step, and a user's
+bound by its trend.
+
+A correction that dies like a power of log t, with exponent at least 1/4 and size at most 5%, is
+extrapolated away by Aitken's process. A slower one, such as 1/log log t, leaves the claim
+`inconclusive` until the run is long enough. Unless you fix the horizon, the run is extended while
+an inconclusive claim asks for it.
+
+A ratio that keeps turning back within 0.1%, as for u² + sin u, settles in that band.
+
+While the parts of the gap from inside and outside the supports' span change places, O and o hold if
+they hold for each part.
+
+O, o, Θ and Ω have no scale, so a ratio that falls below the simulator's resolution decides nothing
+by itself. It can only bear out a law, such as the zero that the exact geometry proves for κ = 0 and
+ρ⊥ = 0. Otherwise the run is repeated with more digits, and after that the finding asks for
+`--digits`.
 """
 
 import math

@@ -1,4 +1,11 @@
-"""Why a measurement may not stand for all time, where no law speaks of its claim."""
+"""Why a measurement may not stand for all time, where no law speaks of its claim.
+
+Three things can change the direction's rate at any later time: a degenerate support that the start
+left far ahead, a polynomial tail that stalls very near the max margin, and the noise of batches.
+There a claim on the gap or the angle is decided only if a law bears it out. On a tail that
+oscillates that holds for every claim, as each period must be followed, and the farthest horizon is
+too near to rule out a later change.
+"""
 
 import math
 from collections.abc import Sequence

@@ -3,6 +3,15 @@
 The value of a sum cannot show that: 300 − log log t is positive at every horizon. A ratio of two
 terms has no such hidden scale. So the terms of the largest order are found and added. If they
 cancel, their sum is one more term, and is compared with the others afresh.
+
+- A bound has the verdict of the sign of the leading part of the difference of its sides.
+- In any other sum, the lesser terms must end below a quarter of the leading part. The same goes for
+  the two arguments of `max` or `min`, and for the argument of any other function beside 1.
+
+Two constants that agree in all their known digits are taken to be equal: 72 digits in the full
+series, 33 with tied supports, and 14 where only the laws are known. That is not done if the claim
+or the problem has a number that is fine enough to part them, as 1 − 1e-100 is. Where no law then
+speaks, a number finer than 40 digits leaves the claim `inconclusive`.
 """
 
 from collections.abc import Iterable, Iterator, Sequence

@@ -1,4 +1,30 @@
-"""A run's samples on the axis in which its laws are powers, and when those laws apply."""
+"""A run's samples on the axis in which its laws are powers, and when those laws apply.
+
+A ratio can lie flat at a wrong value for a long time, so each law comes with its small parameters.
+They are evaluated at the run's least margin, and must be below their bounds at the three
+checkpoints that carry the verdict. Until then the finding names the one that will take longest, and
+its value.
+
+Each is given with what it measures, and its bound.
+
+- The share of f that is not its leading term: A term that has yet to take over or die out; 0.25.
+- The last kink of f, over g: A piece of the formula that the run has yet to reach; 0.25.
+- 1/(g f′) and f″/f′²: The terms that the laws leave out; 0.25.
+- γ‖ρ‖/g: The part of w across ŵ, as from a far start; 0.25.
+- The part of its dual weight that a support lacks in the gradient: A support that the start or a
+  long step left far ahead; 0.25.
+- exp(f(g) − f(θg)): The nearest row beyond the margin. With θ − 1 = 1e-7 and f = u it counts until
+  log t = 7e7; 0.001.
+- exp(−λ(f(g) − f(g₀))): The slowest transient from the start's margin g₀; 0.001.
+- η·λ_max(Cov_p x)/(2√t): A decaying normalized step, over the longest stable one; 0.25.
+- ‖∇L‖/ε; √(N/(Bt))·max‖x‖/γ; the share of a schedule that is not its leading term: What sets Adam,
+  batches or a schedule apart from the flow; 0.001.
+- ‖w₀‖/‖w‖: For a polynomial tail, in place of all but the first; 0.25.
+
+A power shows in the ratio's drift, so it need only be in the range where an expansion holds. An
+exponential stays flat and then goes all at once, so its bound is well below the tolerance. Those
+that involve ŵ or θ are for the Euclidean norm only. A rule with no law has none.
+"""
 
 import math
 from collections.abc import Sequence

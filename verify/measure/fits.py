@@ -5,6 +5,16 @@ terms that the law leaves out, and the three factors mimic one another over any 
 the fit is the one with the fewest factors that, fitted on the last window, predicts the window
 before it. A coefficient's error is twice how far it moves when the fit is repeated half a window
 earlier, plus the usual standard error.
+
+The fit is made on the last fifth of the checkpoints.
+
+- The fit shown has the fewest factors that predict the fifth before it to 1%. Failing that, one
+  factor is tried on windows about half as long, with a tighter bound. Otherwise there is no fit,
+  and the output says why; a longer run often gives one.
+- A coefficient's error is twice its change on an earlier window, plus its standard error. Each
+  exponent must be 15 times its error, and the others are held at zero.
+- A second factor is tried only past log t = 10, and log(log(t)) beside another only if log t grows
+  tenfold over the two windows.
 """
 
 from collections.abc import Sequence

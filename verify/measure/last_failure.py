@@ -4,6 +4,19 @@ Its *room* is the amount by which it holds, over the size of its two sides. Real
 with any period, and a smooth path can dip between two checkpoints. So such an interval is sampled
 on copies of the simulation, and each part of it again, until the room is either smooth and clear
 of zero, or known at every step.
+
+From the last checkpoint backwards, each interval in which steps may really have been taken, and
+each one beside a near miss, is sampled at four uneven times. A part is clear if the amount by which
+the inequality holds is four times its roughness there. Any other part is sampled again, down to
+single steps. After 150 such parts the answer is the earliest time that is known to be clear.
+
+If a factor, or what stands under a power or `abs`, changes sign later still, the onset is the
+checkpoint after that. No onset is given while a term of the claim has yet to take over, or if f
+departs from its leading term in some later decade. Nor is one given under a rule that has no small
+parameters and cannot skip ahead, such as `sign`, or where only another bound shows it. The
+exception is a constant above all later values of the bound B(t) of normalized steps. Only the
+checkpoints are used on a tail that oscillates, under steps of a set length or a rule of your own,
+and for a bound on the gap where skipped batches move the gap by 1% of it.
 """
 
 import math

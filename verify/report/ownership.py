@@ -8,6 +8,12 @@ count. A data file must be the very one that the result gives. A page or a plot 
 otherwise then. If it differs, it has changed if it is younger than `result.json`, which was
 written last; and otherwise that cannot be told. Nor can it then of `result.json`, or if that is
 much younger than the rest.
+
+Changes are found by the `digests` in `result.json`. A report of release 0.1.0 has none. There a
+table or a certificate must be the one that the result gives, byte for byte. A page or a plot that
+differs from today's has changed if it is younger than `result.json`, or if `report.md` no longer
+ends with its provenance. Otherwise that cannot be told, and the file is moved into a new folder
+`earlier-report-*`, with `result.json`. That is kept there too if it is much younger than the rest.
 """
 
 import hashlib

@@ -1,4 +1,15 @@
-"""Where training is heading, with certificates."""
+"""Where training is heading, with certificates.
+
+In the Euclidean geometry, floats supply only a first guess, and signs that an error bound proves.
+The guess comes from an interior-point method on a working set of rows. The rest is exact, or with
+more than 500 independent supports enclosed in balls.
+
+In the 1-norm and the max-norm, HiGHS solves the linear program in floats, and an exact simplex
+method goes on from its basis.
+
+The max margin in the spectral norm comes from the conic solver Clarabel. The solver is not trusted:
+a lower and an upper bound are checked in ball arithmetic.
+"""
 
 from abc import ABC, abstractmethod
 

@@ -14,4 +14,8 @@ each yⱼ takes one solve with the matrix Σ αₙxₙxₙᵀ. On the penalty pa
     iterate       w, the gap and the angle as series in g
     of_run        those of one run; or, where there are none, its laws' leading terms
     listing       the first terms, in log t
+
+`verify derive F --terms N` gives the terms for the flow with no dataset, under `rates.expansions`.
+With y₀ = w̃, P the projection off ŵ, and x the support that has the least margin, their constants
+are `a_j` = γ²·ŵ·yⱼ, `kappa_j` = `a_j` − x·yⱼ, `p_jk` = Pyⱼ·Pyₖ and `rho_perp` = ‖ρ⊥‖.
 """

@@ -1,4 +1,16 @@
-"""The theorems and laws. Each subclass of `Theorem` that has an `id` of its own is one."""
+"""The theorems and laws. Each subclass of `Theorem` that has an `id` of its own is one.
+
+Some constants are read from the run.
+
+Where the supports do not span the data, ρ⊥ is read at (last log t)^0.7 and tested later. Its
+uncertainty widens the error.
+
+For normalized steps, `margin-law` is tested as gap ~ κ/(r + b) + γc²/(2(r + b)²), where r is the
+predicted norm. Two constants of lower order fade slowly: b, by which ‖w‖ leads r, and c =
+‖w‖·angle. They are read at a hundredth of the horizon, and by step 1e7, so the finding is `fitted`.
+It waits until the second term is below a quarter of the first. On iris that is after about step
+1e9, so there `ngd` skips ahead.
+"""
 
 from asymptotics.catalogue.long_run import Resting
 from asymptotics.predict import limits

@@ -33,4 +33,22 @@ the steps are really taken.
 
 Every stretch is solved at two orders. The higher is kept, and the difference is added to a shadow
 trajectory that is integrated alongside, so errors grow or die as the dynamics make them.
+
+Real steps are taken while η times the sharpness is above 1.9. Twice the difference between the
+orders is what the shadow gets.
+
+- Newton's method treats the rows' log-weights as unknowns beside P, as a primal-dual interior-point
+  method does. At log t = 1e100 a weight is otherwise meaningless until its margin is right to a
+  hundred digits.
+- Breakpoints. Each row keeps its piece of f for a stretch, which is cut at the first crossing of a
+  junction or breakpoint. In float64, more than eight crossings at once are left to the error
+  control.
+- Rows whose weight is below the working precision are left out, and checked at the stretch's end.
+- Rows that cannot be separated keep their weight, which makes the equations as stiff as t. Once the
+  part of w in their span has come to rest within the digits asked for, it is held there, and the
+  other rows go on, projected off that span. Which rows these are is read from the run.
+- Models. The unknowns are the real parameters; nothing assumes that layers are balanced. A row can
+  join the supports at any late time, so a stretch is cut where one arrives.
+- Symmetric starts. Parameters that start equal or zero, and that the equations keep so, are kept so
+  exactly. Otherwise rounding would decide when the run leaves a saddle.
 """

@@ -5,6 +5,13 @@ system with a few rows Z in place of X: the heavy rows, whose C·‖x‖² is no
 approximation of the rest. By Woodbury's identity that is a system in Z's rows. It is solved node by
 node, with the lower triangular L of 𝒟 = L·U standing in for 𝒟, which is exact where C is large
 (van der Houwen and de Swart, SIAM J. Sci. Comput. 18, 1997). Two or three iterations then do.
+
+One factorisation would cost (nodes × columns)³. The generalized conjugate residual method gives
+three digits, which Newton's method refines.
+
+The cost is then that of reading the data for each product. So these products are in float32 while
+the system is mild enough, and data with very many rows gets more nodes and fewer stretches.
+Residuals, and so the digits, never depend on float32.
 """
 
 from collections.abc import Callable

@@ -9,6 +9,20 @@ reaches an end. These choices are tried on the next stretch until they agree wit
 
 Gradient descent chatters about a held kink by the length of a step. Once that is within the error
 it is followed as the flow.
+
+A kink of the model has a *switch*, such as a neuron's input; so has one of the loss, a margin less
+the kink's place. Over a stretch each switch keeps its side, or is held at zero by a force that is
+one more unknown. The stretches close in on the time at which one reaches its kink. There it
+crosses; if the flow pushes it back it is held; and it leaves when the slope that its force implies
+reaches 0 or 1. Where SciPy integrates the flow, as under the hinge loss or with later biases, its
+steps are cut in the same way.
+
+`gd` takes real steps, with PyTorch's slope at a kink, and chatters about those that are held. It is
+followed as the flow once the data is separated and a step is below 1e-6 of ‖θ‖, or below 1e-3 after
+half a minute's steps. That length is added to the error, so about 5 digits are left. A run that has
+not separated its data after about a million steps ends there, unless real steps can reach its
+horizon. At a kink of the loss the steps are followed as the flow once they are below 1e-5 of ‖θ‖;
+with momentum or batches, at once.
 """
 
 from dataclasses import replace

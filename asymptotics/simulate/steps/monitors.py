@@ -17,6 +17,9 @@ d more; the logarithm of a sum adds its own size, below 42 + log n. The `roundin
 and the ceiling is raised by that much before its minimum is taken. No weight enters μ: its error,
 `margin_rounding`, is that of one norm and of a margin, which may be anchored to twice the
 precision.
+
+The simulator keeps the worst cases of the three inequalities without knowing γ. On n rows and d
+columns it allows (n + 2d + 64)·2⁻⁵² for rounding, plus one rounding a step in B_k's sums.
 """
 
 import math

@@ -1,4 +1,20 @@
-"""Why a log departs. A cause is named only if it has been tested."""
+"""Why a log departs. A cause is named only if it has been tested.
+
+- `mean`, `sum`: The log follows a replay with the other one.
+- `step`, `momentum`, `eps`: The log follows a replay with that setting fitted, which is given as
+  the shortest decimal that fits.
+- `zero-start`, `start`: The log follows a replay from zero, or one without `--w0`.
+- `updates-lost`: The log follows at first, is off once most of each update is below half the
+  spacing of floats near w, and rounding can account for all the difference. It is not named if w
+  follows and only the loss is off.
+- `loss-lost`: The same, once the mean loss is below its own rounding error. A loss that is exactly
+  0, as the hinge can be, is not lost.
+
+Any of the others may come with one of the last two. For gradient descent, the mean is the same as a
+step that is smaller by the number of points, and is named first. If several settings could each be
+changed to fit, `reason` lists them and `causes` is empty. No setting is fitted together with a
+guessed window.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace

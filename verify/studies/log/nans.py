@@ -3,6 +3,17 @@
 Data frames and arrays have no other way to leave a cell empty. So a nan is passed over where the
 log itself shows why the cell would be empty, and nowhere else. And pandas writes nan as an empty
 cell, so a run that diverged may show only in values that stop.
+
+Empty cells are skipped. `inf` and `nan` depart, except for a `nan` in a first row that has other
+values. In a data frame, or a file that leaves no cell empty, `nan` is also skipped in rows that
+hold another kind of value, and between values that are logged at regular intervals. If it comes
+only at the start or at odd intervals, or at regular intervals in a file that could have left it
+out, the log is ambiguous.
+
+pandas writes `nan` as an empty cell. So a log is not confirmed if a row has only part of w, or if a
+column's values stop while the steps go on past its own interval. Rows of validation alone, a final
+summary, and weights that are logged only at the start do not count. A row is of validation alone
+only if its columns never share a row with those values.
 """
 
 from collections.abc import Sequence

@@ -1,4 +1,29 @@
-"""Why a comparison may decide nothing, whether the log fits or departs."""
+"""Why a comparison may decide nothing, whether the log fits or departs.
+
+- The batches come in a random order, or a deep network starts at random. The output says how many
+  of the log's values are within 4 standard deviations of the mean of 8 replays, or of `--seeds`.
+  That is no verdict.
+- The log is further from the replay than rounding usually takes a run, but not further than it can.
+- The run is so sensitive that rounding can move w by 10%.
+- It follows to float32's precision only, though its digits are float64's, as when only the loss is
+  computed in float64.
+- It departs with no cause, by no more than four times what moving the start by a score's float32
+  rounding does. Adam scales a gradient that is 0 in theory up to a step, and a margin on a kink may
+  be given either slope.
+- It departs late and with no cause, under an update that jumps, such as `sign` or the hinge loss.
+- It departs with no cause, or has values from before its first weights, and its rows do not show
+  the start. Give `--w0`, even if it is zero.
+- A step is logged twice with different values, and the log fits only without the earlier rows, or
+  the later.
+- It does not fit, and its steps are not known: it has no counter, or only the `_step` of Weights &
+  Biases, which counts calls, or a counter that begins again after a number of steps that the rows
+  do not show.
+- A column's values stop early, or a row has only part of w.
+- It fits only as an average, and a plainer reading fits with another step, momentum or ε. The loss
+  of one step is plainer than any average, and a guessed window is the least plain.
+- It has so few digits that a run that never moved would fit too.
+- Its loss is an average and it goes past step 2,000,000, or `--timeout` passed.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace

@@ -9,6 +9,23 @@ then makes of a small error is measured by a second replay with a slightly diffe
 That is the `usual` error. If the updates end below half an ulp, where they are lost, it stops
 growing once they are below one: such a run no longer follows the recipe. The `worst` error lets
 every rounding fall the same way.
+
+A value's tolerance is the sum of these.
+
+- Printing: Half of the last digit. Dropped zeros count, if other cells of the column show them. If
+  all were rounded to fewer places before they were printed, those places count. A column of zeros
+  counts as having four.
+- Rounding of w: About √t spacings of float32 or float64 numbers after t steps; up to t/2 where the
+  update barely changes.
+- The gradient and the loss: The rounding of the scores, and of a probability that is subtracted
+  from 1.
+- Growth of errors: What a second replay shows, with the step and a logged start moved by their
+  uncertainty.
+- The replay: Four times the simulator's error estimate.
+
+The digits show the arithmetic: a float32 printed in full is recognisable. If they are too few,
+float64 is tried and then float32. Half precision is not modelled. On the stored logs of 2,000
+steps, the tolerance on w ends at 4e-5 in float32 and 1e-13 in float64.
 """
 
 from dataclasses import dataclass

@@ -1,4 +1,11 @@
-"""Another paper, whose results are items of the catalogue, such as soudry-2018/theorem-4."""
+"""Another paper, whose results are items of the catalogue, such as soudry-2018/theorem-4.
+
+An item's hypotheses are conditions: the page lists them, and `under` tests them on the run. `law`
+judges a clause about any function of the iterate.
+
+A check is `proved` only if the source states it, and `derived` if it follows as the item's notes
+say. For each check, `tests/verify/test_published.py` has a wrong version that is refuted.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -13,6 +13,22 @@ precision, and its weights and the other rows' margins are checked at that preci
     kinks        whether the run keeps its side of each kink on the way there
     bounds       whether any parameters do better
     neurons      the same for one layer of kinks, at any width
+
+The rows' weights exp(−f(qₙ)) must be in proportion to p, which spreads the supports' margins and
+costs the first term of the gap. A displacement δ that keeps them equal obeys dδ/d log‖θ‖ = (A −
+1)δ, and costs Lγ·δᵀ(1 − A)δ/2. These are formal asymptotics, checked numerically.
+
+- C depends on the path. It is read from δ at an early checkpoint, and tested on the gap later. If
+  it is too small to read, the law is stated with O.
+- The next eigenvalues add like terms, and the law keeps up to six. Your claim is then measured with
+  the lesser ones divided out, but only if the run confirms the law to a fifth of its leading term.
+- A term that is left out can be the larger at every horizon, if the run came near its limit late.
+  While that may be so, the law is not refuted.
+- A law waits until 1/(g f′), g^(−(1−a)/L), the angle to the limit and the error of the supports'
+  weights are below 0.25, and the other rows' weight is below 0.001. If a is within about 0.012 of
+  1, no run gets there, and the gap's law is `inconclusive`.
+- Supports with no weight, or weights that are not unique, leave a in doubt. The law then stands
+  only where the run bears it out, and decides none of your claims.
 """
 
 from collections.abc import Sequence
