@@ -52,7 +52,9 @@ def losses_page() -> str:
                 ", written here by ",
                 Code("docs/regenerate.py"),
                 ". s is log t in flow time. “Once separated” marks a loss whose gradient vanishes "
-                "at −∞: its laws hold if the run separates the data.",
+                "at −∞: its laws hold if the run separates the data. ",
+                Code("docs/mathematics.md"),
+                " defines the other symbols.",
             ]
         ),
         Table(header, [loss_row(loss) for loss in LOSSES]),

@@ -25,10 +25,12 @@ The command exits 1 if some findings cannot all hold, a verdict is known to be w
 crashes. It prints those findings, with a command for each run. Runs have a `--timeout` of 1 or 3
 seconds, so a failure may not repeat under another load.
 
-- `pairs`: 0 to 399; A row of a design in which every pair of values of the options occurs. The
+The kinds have these seeds in each 1,000.
+
+- `pairs`, 0 to 399: a row of a design in which every pair of values of the options occurs. The
   library is asked which values it refuses together, and the rows avoid those.
-- `known`: 400 to 699; One of the calibration's. Its truths count as findings.
-- `plain`: 700 to 999; The defaults but for one to three options, so that laws and proofs mostly
+- `known`, 400 to 699: one of the calibration's. Its truths count as findings.
+- `plain`, 700 to 999: the defaults but for one to three options, so that laws and proofs mostly
   apply.
 
 Each finding leaves a quantity a set of possible lower and upper limits, in the order of the rates

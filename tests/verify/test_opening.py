@@ -11,6 +11,7 @@ def summary(**options):
     return str(verify.check_tail("u", data="two-point", digits=6, **options))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("options", "gamma", "gap"),
     [
