@@ -158,6 +158,11 @@ def replay(file: str, steps: int) -> Array:
     return np.array(losses)
 
 
+def replay_and_check(file: str, steps: int) -> Array:
+    replay(file, steps)
+    return check(file, 1)
+
+
 def plot(file: str, _: int) -> Array:
     """Of a stored trajectory."""
     import matplotlib.pyplot as plt

@@ -33,6 +33,10 @@ sys.exit(os.waitstatus_to_exitcode(status))"""
 ONE_THREAD = "/usr/bin/env", "OPENBLAS_NUM_THREADS=1"
 
 
+def rounded(value: float, digits: int) -> str:
+    return np.format_float_positional(value, digits, fractional=False, trim="-")
+
+
 @dataclass(frozen=True)
 class Row:
     HEADER = "| Work; peer | Ours | Peer | Ratio | Target | Met |\n|---|---|---|---|---|---|"
@@ -46,7 +50,7 @@ class Row:
 
     def __str__(self) -> str:
         ratio = self.ours / self.peer
-        cells = [self.work, f"{self.ours:.3g} {self.unit}", f"{self.peer:.3g} {self.unit}"]
+        cells = [self.work, *(f"{rounded(x, 3)} {self.unit}" for x in (self.ours, self.peer))]
         cells += [f"{ratio:.3g}", f"{self.most:.3g}", "yes" if ratio <= self.most else "no"]
         return f"| {' | '.join(cells)} |"
 

@@ -18,7 +18,7 @@ import numpy as np
 import plain
 from sizes import HERE, mnist_digits, of_classes, small_digits
 from threadpoolctl import threadpool_limits
-from timing import ONE_THREAD, VERIFY, process, race
+from timing import ONE_THREAD, VERIFY, process, race, rounded
 
 import verify
 
@@ -98,7 +98,7 @@ def line(
     )
     cells = [work, size]
     for times in (race(ours.in_shell, peer.in_shell, 1), race(*warm, 1)):
-        cells += [*(f"{each:.2g} s" for each in times), f"{times[0] / times[1]:.2g}"]
+        cells += [*(f"{rounded(each, 2)} s" for each in times), rounded(times[0] / times[1], 2)]
     if read and np.linalg.norm(
         np.array(read(found["ours"]), float) - found["peer"]
     ) > 1e-3 * np.linalg.norm(found["peer"]):
@@ -178,9 +178,8 @@ def other_commands() -> Iterator[str]:
             "log.csv", plain.replay(file, steps), "%.9g", ",", header="step,loss", comments=""
         )
         ours = Call("log", ("log.csv",), {**on, "loss": "logistic", "step": plain.STEP})
-        yield line(
-            f"`log`, {steps:,} steps; a NumPy loop", size, ours, Script("replay", file, steps)
-        )
+        work = f"`log`, {steps:,} steps; a NumPy loop, and the script for what comes next"
+        yield line(work, size, ours, Script("replay_and_check", file, steps))
         verify.check_loss("logistic", **on).save(stored := tempfile.mkdtemp(dir="."))
         peer = Script("plot", os.path.join(stored, "trajectory.csv"))
         yield line("`report`; one plot", size, Call("report", (stored,)), peer)

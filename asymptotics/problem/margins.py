@@ -135,6 +135,8 @@ class ModelRows:
 
     def hessians(self, thetas: Floats, weights: Floats) -> Floats:
         """Of the sum of the margins times these weights, indexed by θ and two parameters."""
+        if not self.model.is_gradient_flow:  # a row's force is then the same at every θ
+            return np.zeros((*thetas.shape, self.model.size))
         return self._bent(thetas, self._map.transposed(weights), np.eye(self.model.size))
 
     def _bent(self, thetas: Floats, seeds: Floats, changes: Floats) -> Floats:

@@ -109,7 +109,7 @@ def test_the_stored_limits_are_reached(case, rule, options):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("case", "rule"), enumerate([ADAGRAD, MIRROR, SAM]))
+@pytest.mark.parametrize(("case", "rule"), list(enumerate([ADAGRAD, MIRROR, SAM])))
 def test_the_stored_steps_are_taken(case, rule):
     for steps, w in STORED["runs"][case]["w"].items():
         result = verify.simulate(loss="logistic", **DATA, optimizer=rule, step="0.1", until=steps)

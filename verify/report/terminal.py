@@ -10,6 +10,8 @@ from verify.report import blocks as b
 from verify.schema.base import one_line
 
 _COLOURS = {"confirmed": "green", "refuted": "red", "inconclusive": "yellow"}
+_LONGEST_UNBROKEN = 40
+"""A table is wider than the terminal before it breaks a number or a word of up to this length."""
 
 
 def render_terminal(blocks: Sequence[b.Block], width: int | None, plain: bool = False) -> str:
@@ -27,16 +29,19 @@ def render_terminal(blocks: Sequence[b.Block], width: int | None, plain: bool = 
                 case b.Bullets(items):
                     console.print(_grid([], [["-", item] for item in items]))
                 case b.Table(header, rows):
-                    console.print(_grid(header, rows))
+                    console.print(_grid(header, rows), crop=False)
     return "\n".join(line.rstrip() for line in capture.get().splitlines())
 
 
 def _grid(header: Sequence[b.Inline], rows: Sequence[Sequence[b.Inline]]) -> Table:
     table = Table(box=None, show_header=any(header), header_style="underline", pad_edge=False)
-    for title in header or ("", ""):
-        table.add_column(_inline(title), overflow="fold")
-    for row in rows:
-        table.add_row(*map(_inline, row))
+    cells = [list(map(_inline, row)) for row in rows]
+    for k, title in enumerate(header or ("", "")):
+        words = (word for row in cells if header for word in row[k].plain.split())
+        unbroken = min(max(map(len, words), default=0), _LONGEST_UNBROKEN)
+        table.add_column(_inline(title), overflow="fold", min_width=unbroken)
+    for row in cells:
+        table.add_row(*row)
     return table
 
 

@@ -70,7 +70,7 @@ def prose(text: str) -> list[Inline]:
 
 def with_numbers(text: str) -> list[Inline]:
     """A sentence of ours, with its times and its powers of ten as formulas."""
-    number = r"(?:(?:log )?t = |1 ± )[\d.]*\d(?:e-?\d+)?|\d[\d.]*e-?\d+|L − L\*"
+    number = r"(?:(?:log )?t = |\d[\d.]*(?:e-?\d+)? ± )[\d.]*\d(?:e-?\d+)?|\d[\d.]*e-?\d+|L − L\*"
     return prose(re.sub(number, r"$\g<0>$", text))
 
 

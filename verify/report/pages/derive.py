@@ -59,9 +59,10 @@ _PUBLISHED = "proved in the paper, as restated"
 
 def summary(document: DeriveResult) -> list[Block]:
     blocks: list[Block] = [Heading(theory.subject(document), 3), *_of_the_rule(document)]
+    known = ("$s$", "$g$") if theory.solution(document) else ()
     if document.long_run:
         blocks += [*theory.provisos(document), *theory.rates(document)]
-        return _glossary(document).defined(blocks)
+        return _glossary(document).defined(blocks, known)
     blocks += theory.answer(document)
     blocks += theory.rates(document)
     if document.cases:
@@ -74,7 +75,7 @@ def summary(document: DeriveResult) -> list[Block]:
             blocks += [Heading("Rates", 4), Table(["", ""], rows)]
         rows = [[fact.status, theory.assumption(fact)] for fact in facts]
         blocks += [Heading("Assumptions on the loss", 4), Table(["", ""], rows)]
-    return _glossary(document).defined(blocks)
+    return _glossary(document).defined(blocks, known)
 
 
 def report(document: DeriveResult) -> list[Block]:

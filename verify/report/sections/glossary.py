@@ -42,7 +42,10 @@ class Glossary:
 
     def paragraph(self, blocks: Sequence[Block]) -> list[Block]:
         """For a paper: a sentence for every few symbols."""
-        entries = [x for n, x in self._entries(blocks, brief=False).items() if n not in _CUSTOMARY]
+        used = self._entries(blocks, brief=False)
+        is_defined_by_gamma = "$γ$" in used and self.symbols["$γ$"].words == "the max margin"
+        left_out = (*_CUSTOMARY, "the max margin") if is_defined_by_gamma else _CUSTOMARY
+        entries = [entry for name, entry in used.items() if name not in left_out]
         said = [[name, " is ", meaning] for name, meaning in entries]
         sentences: list[Inline] = [
             ["Also " if k else "Here ", b.joined(said[k : k + _IN_A_SENTENCE], "; "), ". "]

@@ -182,7 +182,7 @@ _OF_A_MODEL: dict[str, dict[str, Any]] = {
         "exactly": "",
     },
     "the angle": {"pattern": r"angle(?= (->|=|~|<=|>=|tends|of w))|\\mathrm\{angle"},
-    "$u$": {"words": "in the loss, a row's margin, which is its score times its label"},
+    "$u$": {"words": "the loss's argument: a row's score times its label"},
 }
 
 
