@@ -2,6 +2,7 @@
 
 import doctest
 import re
+import runpy
 import shlex
 from pathlib import Path
 
@@ -84,3 +85,8 @@ def test_the_diagram_names_every_folder_and_no_other():
         p.relative_to(ROOT).as_posix() for p in packages
     }
     assert all((ROOT / name).exists() for name in named)
+
+
+def test_the_page_of_keys_is_that_of_the_records():
+    generator = runpy.run_path(str(ROOT / "docs/regenerate.py"))
+    assert read("reports/keys.md") == generator["keys_page"]()

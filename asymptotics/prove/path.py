@@ -5,7 +5,18 @@ error is then at most the sum of z's jumps and of its defects: the amounts by wh
 obey the update. Lemma 2 bounds the defect on an interval, which is mapped to −1 ≤ x ≤ 1.
 
 A *model* is a polynomial in x with ball coefficients that encloses a function at each such x. Its
-remainder is held in the radius of its constant term.
+remainder is held in the radius of its constant term. Sums and products of models are models. For a
+smooth F and a polynomial p, F(p(x)) is its Taylor polynomial of degree N − 1 at 0, plus its N-th
+coefficient at some point of [−1, 1] times xᴺ; series arithmetic on balls encloses both, for every
+member p. A row whose margin may be below the junction has f between its values at the ends of that
+margin's range, since f never falls. A row of tiny weight gets the interval from 0 to its largest
+weight. Last, xᵏ = 2⁻ᵏ Σ_j C(k, j)·T_{|k−2j|}(x), and a sum of Chebyshev polynomials is at most the
+sum of its coefficients' sizes.
+
+Lemma 1's Λ is the largest eigenvalue of Σ cₙxₙxₙᵀ, where cₙ bounds ℓ″ on the margins within reach.
+It is bounded by the trace, or by ‖A¹⁶‖_F^(1/16). A real step is taken in balls and rounded, and the
+rounding is its defect. On a piece the lemma's factor must be 1, with the error as it will be at the
+end of the interval.
 """
 
 from collections.abc import Callable, Iterator

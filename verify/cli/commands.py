@@ -102,7 +102,7 @@ def tail(context: typer.Context, f: Tail, **options: Any) -> int:
 
 @command(*CHECKING)
 def loss(context: typer.Context, formula: Loss, **options: Any) -> int:
-    """The same, for a loss."""
+    """Derive, simulate, compare and report, for a loss."""
     output = output_of(context, options, formula)
     return output.deliver(lambda progress: verify.check_loss(formula, progress=progress, **options))
 
@@ -122,7 +122,7 @@ def loss(context: typer.Context, formula: Loss, **options: Any) -> int:
     flag("timeout", float, "SECONDS", "Past it the answer is undecided. Default 20."),
 )
 def derive(context: typer.Context, f: OptionalTail = None, **options: Any) -> int:
-    """The symbolic layer alone; parameters may stay free."""
+    """The prediction alone, with no data; parameters may stay free."""
     return output_of(context, options).deliver(lambda _: verify.derive(f, **options))
 
 

@@ -80,7 +80,7 @@ COLUMN = flag(
     "column", list[str], "QUANTITY=NAME", "The log's column of step, loss, w, ... Repeatable."
 )
 TERMS = flag("terms", int, "N", "The number of terms of g, w, the gap and the angle. Default 1.")
-DEPTH = flag("depth", int, "L", "The number of layers of the network. Default 1.")
+DEPTH = flag("depth", int, "L", "The number of layers. Default 1; for other models than linear, 2.")
 OPTIMIZERS = (
     f"{', '.join(entry.name for entry in RULES)}; or a formula, as "
     '"m = 0.9*m + grad; w = w - eta*m". Default gd.'
@@ -101,7 +101,7 @@ TRAINING = (
     *(flag(name, str, each.metavar, setting_help(name)) for name, each in SETTINGS.items()),
     flag("w0", str, "A,B,...", "The start. Default: zero, or a built-in dataset's own."),
     DEPTH,
-    flag("width", int, "N", "The width of hidden layers. Default 3."),
+    flag("width", int, "N", "The width of hidden layers. Default 3; for ReLU networks, 8."),
     flag("seed", int, "N", "For whatever is random. Default 0."),
     flag(
         "norm",

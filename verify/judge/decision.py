@@ -101,7 +101,7 @@ class ClauseTest:
 
     def _wait(self, ratios: Ratios, chosen: list[int]) -> Finding | None:
         wait = ratios.timeline.transient(chosen, self.small)
-        return needs_time(ratios.timeline, wait, "before the onset: ") if wait else None
+        return needs_time(ratios.timeline, wait, "it is too early to tell: ") if wait else None
 
     def _by_behaviour(self, ratios: Ratios, chosen: list[int]) -> Finding:
         if early := self._wait(ratios, chosen):

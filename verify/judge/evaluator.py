@@ -254,7 +254,7 @@ class ClaimEvaluator:
             if bound.clauses[0].kind is Kind.EVERY_STEP
             else "the largest gap between checkpoints obeys"
         )
-        reason = f"it {link} {bound.clauses[0].statement}, which {shown}"
+        reason = f"it {link} the law {bound.clauses[0].statement}, which {shown}"
         found = replace(found, needs_log_t=None, needs_digits=False, onset_is_later=True)
         return replace(found, verdict=expected.verdict, reason=reason)
 

@@ -105,7 +105,8 @@ class Finding:
         so_far: SoFar | None = None if holds is None else "holds" if holds else "fails"
         if so_far:
             seen = f"it {so_far} as far as log t = {decimal(self.points[-1].log_t, 3)}"
-        reason = f"{seen}, but no law speaks for or against it, and {obstacle}"
+        link = "; " if ", but " in seen or ", and " in seen else ", but "
+        reason = f"{seen}{link}no law speaks for or against it, and {obstacle}"
         kept = {name: getattr(self, name) for name in ("claim", "clause", "ratio", "points")}
         measured = {"limit": self.limit, "limit_error": self.limit_error, **kept}
         return Finding(Verdict.INCONCLUSIVE, reason, so_far=so_far, basis="measured", **measured)

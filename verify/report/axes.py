@@ -148,22 +148,26 @@ def time_axis(axes: "Axes", log_times: Sequence[str]) -> Callable[[Sequence[str]
 
 
 def whole_time_axis(axes: "Axes", log_times: Sequence[str]) -> Callable[[Any], Any]:
-    """An x axis that is even in log t up to about t = 1e6, and in log log t after that. Gives the
-    function that places values of log t on it."""
+    """An x axis that is even in log t up to t = 1e6, and in log log t after that. A run that ends
+    by 1e100 has the first kind alone. Gives the function that places values of log t on it."""
 
     def position(log_t: Any) -> Any:
         digits = np.maximum(log_t, 0) / np.log(10)
+        if last < 100:
+            return digits
         return np.minimum(digits, 6) + np.log10(np.maximum(digits, 6) / 6) * 6 / max(decades, 6)
 
     last = max(map(float, log_times)) / np.log(10)
-    decades = math.log10(max(last, 6) / 6)
+    if last < 100:
+        time_axis(axes, [])
+        return position
+    decades = math.log10(last / 6)
     ticks: dict[float, str] = {}
-    far = (10.0**k for k in range(2, int(math.log10(max(last, 1))) + 1))
-    for digits in [*(k for k in (0, 2, 4, 6) if k <= max(last, 2)), *far]:
+    far = (10.0**k for k in range(2, int(math.log10(last)) + 1))
+    for digits in [0, 2, 4, 6, *far]:
         if (place := position(digits * np.log(10))) > max(ticks, default=-2) + 1.9:
             ticks[place] = _power_text(digits)
     axes.set_xticks(list(ticks), list(ticks.values()))
-    if decades > 0:
-        axes.axvline(6, color="0.6", linewidth=0.6, zorder=0)
-    axes.set_xlabel("t" + (" (past 10⁶, even in log log t)" if decades > 0 else ""))
+    axes.axvline(6, color="0.6", linewidth=0.6, zorder=0)
+    axes.set_xlabel("t (the scale changes at 10⁶)")
     return position

@@ -9,6 +9,10 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
+class UserName(str):
+    """Plain text in which no letter is a symbol."""
+
+
 @dataclass(frozen=True)
 class Code:
     text: str

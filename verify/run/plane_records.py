@@ -12,7 +12,8 @@ from asymptotics.problem.training import Problem
 from verify.schema.runs import NetworkPlane, PlanarPoints
 
 MOST_POINTS_DRAWN, MOST_NEURONS = 1000, 64
-GRID, TIMES = 41, 4
+GRID, TIMES = 60, 4
+"""The grid is even, so that it avoids the origin, where a model with no bias has no sign."""
 
 
 def planar_points(problem: Problem) -> PlanarPoints | None:

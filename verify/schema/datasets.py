@@ -11,7 +11,8 @@ Pair: TypeAlias = Annotated[list[Count], Meta(min_length=2, max_length=2)]
 
 
 class DatasetRecord(Record, frozen=True, kw_only=True):
-    """What was read. `n` counts points, and `d` the entries of w."""
+    """What was read. `n` counts points, and `d` the entries of w. `notes` and `dropped_columns` say
+    what was left out."""
 
     name: str
     n: Count
@@ -50,6 +51,9 @@ class DatasetRecord(Record, frozen=True, kw_only=True):
 
 
 class CertificateRecord(Record, frozen=True):
+    """Rows with positive multipliers. Their sum is ŵ, or in a `witness` zero. `arithmetic` is
+    `exact` or `interval`."""
+
     conditions: str
     arithmetic: str
     rows: list[int]
@@ -62,9 +66,11 @@ class CertificateRecord(Record, frozen=True):
 
 class GeometryRecord(DatasetRecord, frozen=True, kw_only=True):
     """With its geometry, which is null if no row is separable. Rows are numbered as in the file.
-
     With many classes, a point is listed once for each rival, and a list of pairs goes with it.
-    """
+    `theta` is the least x·ŵ off the supports, and `theta_off_span` outside their span. The ranks
+    are exact, and `data_rank` may be null past 8,000 rows and columns. `slowest_transient` is the
+    least positive eigenvalue of Σ α x xᵀ. Of an overlap, `overlap_rank` is the dimension of V,
+    `minimiser` is v̄, and `least_loss` is L*."""
 
     separable: bool | None
     """By a linear predictor. None if the model has none, and the geometry was not solved."""

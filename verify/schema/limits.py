@@ -18,7 +18,7 @@ class DepartureRecord(Record, frozen=True):
 
 class LimitRecord(Record, frozen=True, omit_defaults=False):
     """The KKT point that a model's θ/‖θ‖ tends to, or a rule's limit other than ŵ. Its figures are
-    null if none was found."""
+    null if none was found. `is_near` means within the angle 0.25."""
 
     degree: Real
     kind: LimitKind

@@ -25,8 +25,8 @@ class LogRecord(Record, frozen=True):
 
 
 class ColumnRecord(Record, frozen=True):
-    """One quantity at a sample of the steps compared, which holds the first that departs. For the
-    weights, the entry that fits worst."""
+    """One quantity at a sample of about 200 of the steps compared, which holds the first that
+    departs. For the weights, the entry that fits worst."""
 
     name: str
     quantity: Logged
@@ -53,6 +53,8 @@ class ColumnRecord(Record, frozen=True):
 
 
 class ReplayRecord(Record, frozen=True):
+    """The recipe that was replayed, and how each column compares with it."""
+
     optimizer: str
     step: Real | None
     mean: bool

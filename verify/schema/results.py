@@ -31,6 +31,8 @@ class DeriveResult(Theory, frozen=True, kw_only=True, tag_field="kind", tag="der
 
 
 class CheckResult(Theory, frozen=True, kw_only=True, tag_field="kind", tag="check"):
+    """Of `tail` and `loss`, with a run for each dataset, scale and seed."""
+
     verdict: Verdict
     cases: list[CaseRecord]
     runs: list[JudgedRun]
@@ -65,6 +67,9 @@ class ProofResult(_Envelope, frozen=True, tag="proof"):
 
 
 class LogResult(_Envelope, frozen=True, tag="log"):
+    """`reason` says why the verdict is open, or that no cause or several were found. `no_outlook`
+    says why the run was not continued."""
+
     verdict: Verdict
     """On the log: confirmed if it follows the recipe, and refuted if it departs."""
     reason: str | None
@@ -85,12 +90,16 @@ class LogResult(_Envelope, frozen=True, tag="log"):
 
 
 class PaperResult(_Envelope, frozen=True, tag="paper"):
+    """`datasets` has the text of each CSV file."""
+
     verdict: Verdict
     items: list[studies.ItemRecord]
     datasets: dict[str, str]
 
 
 class CompareResult(_Envelope, frozen=True, tag="compare"):
+    """`pairs` has the outcome for every two entries that are ranked."""
+
     verdict: Verdict
     data: DatasetRecord
     tolerance: Real

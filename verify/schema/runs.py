@@ -17,6 +17,8 @@ MODEL_NUMBERS = ("theta_norm", "min_margin", "normalized_margin")
 
 
 class FinalRecord(Record, frozen=True):
+    """The last checkpoint, to so many `digits`. What does not exist is null."""
+
     log_t: Real
     norm: Real | None
     """None, and `w` empty, for a model that has no predictor."""
@@ -129,6 +131,9 @@ class LeadingLaw(Record, frozen=True, kw_only=True):
 
 
 class RunRecord(Record, frozen=True, kw_only=True):
+    """`simulator` says how the work was done. `target` is from `--target-gap`, and `fits` from
+    `--discover`. `points` and `network` are for the plots of the plane."""
+
     data: GeometryRecord
     training: TrainingRecord
     simulator: list[str]
@@ -204,6 +209,9 @@ def _has_shape(value: Any, shape: list[int]) -> bool:
 
 
 class JudgedRun(RunRecord, frozen=True, kw_only=True):
+    """With the worst verdict of its claims. `leading_law` is the confirmed law in t, `prediction`
+    the theory's, and `limit_direction` the predicted limit of w/‖w‖."""
+
     verdict: Verdict
     leading_law: LeadingLaw | None
     claims: list[FindingRecord]

@@ -44,6 +44,8 @@ class RankRecord(Record, frozen=True):
 
 
 class EntryRecord(Record, frozen=True):
+    """One entry of a comparison. `run` is an index into `runs`."""
+
     label: str
     tail: TailEcho
     optimizer: str
@@ -176,6 +178,10 @@ class ItemRun(Record, frozen=True):
 
 
 class CheckRecord(Record, frozen=True):
+    """The verdict that was `found` on a statement, the one `expected`, and the resulting `verdict`.
+    `run` is an index into the item's `runs`. On images, `figures` counts `seeds_lower`,
+    `seeds_equal` and `seeds_higher`."""
+
     label: str
     status: CheckStatus
     statement: str
@@ -201,6 +207,8 @@ class CurveRecord(Record, frozen=True):
 
 
 class PanelRecord(Record, frozen=True):
+    """The curves of a plot, thinned to 36 points."""
+
     title: str
     axes: Literal["time", "plane", "steps"]
     picture: str
@@ -220,6 +228,9 @@ class SourceRecord(Record, frozen=True):
 
 
 class ItemRecord(Record, frozen=True):
+    """A published result. `notes` has the choices that were made here, and `section` is empty for a
+    counterexample and for another source."""
+
     id: str
     verdict: Verdict
     title: str

@@ -43,6 +43,9 @@ class ExpansionRecord(Record, frozen=True):
 
 
 class RatesRecord(Record, frozen=True):
+    """Leading terms in s = log t. `margin_scale` is 1/(g f′), and `notes` says why one is null. The
+    last ones are from `--terms`."""
+
     g: str | None
     log_g: str | None
     margin_scale: str | None
@@ -82,6 +85,10 @@ class StepRecord(Record, frozen=True):
 
 
 class Theory(Record, frozen=True):
+    """The assumptions' clauses, the results that apply, and the steps in LaTeX. In their formulas,
+    `rho_perp` and `w_tilde` are the lengths of ρ⊥ and Pw̃. A parameter named like a symbol keeps
+    its name, as `Symbol('gamma')`, and the max margin is then `gamma_data`."""
+
     tail: TailRecord
     rates: RatesRecord
     assumptions: list[FactRecord]

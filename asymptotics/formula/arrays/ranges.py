@@ -6,6 +6,9 @@ Only what is made from a wide source is wide. Two operations serve this:
 
     shifted(m, e)    m·exp(e), at no cost if m or e is 0
     excess(m)        0 for a moderate m; otherwise the multiple of `BAND` nearest to log|m|
+
+It does not help a slope that cancels or underflows inside a model, a comparison that rounding
+decides, or a parameter that falls below 1e-280. Those cost digits.
 """
 
 import math

@@ -24,5 +24,14 @@
    With parameters, the check is at the sample values. A rate that fails is `null`, with a note, and
    the others are kept.
 
+Its limits:
+
+- It works with at most 48 terms. An exponent with infinitely many unbounded terms, a slope that
+  touches zero for ever, and `Abs` of a sine are undecided.
+- With a free parameter g's exponent has at most three terms; otherwise only log g is given.
+- Assumption 2 is tried on an oscillating tail up to the fourth derivative only.
+- Equality of irrational constants is decided to about 1,200 digits, and ℓ′ < 0 on a grid, at sample
+  values of the parameters.
+
 `asymptotics.series` has the arithmetic, and `terms` the series of w, the gap and the angle.
 """

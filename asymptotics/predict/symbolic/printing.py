@@ -21,7 +21,7 @@ _NAMES = "rho_perp w_tilde w_hat f_prime f_inverse angle P_S"
 class Typesetter(LatexPrinter):
     """SymPy sets the square of log(x) as log(x)², which can be read as the log of x²."""
 
-    def _print_Float(self, expr: sympy.Float) -> str:  # noqa: N802
+    def _print_Float(self, expr: sympy.Float) -> str:
         return re.sub(r"\.0\b", "", super()._print_Float(expr))
 
     def _print_log(self, expr: sympy.log, exp: str | None = None) -> str:

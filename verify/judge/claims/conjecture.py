@@ -33,7 +33,13 @@ from verify.judge.claims.arrays import PERIODIC, Graphs, T, in_log_t, inner_part
 from verify.judge.claims.detail import detail_of_problem
 from verify.judge.claims.exponents import with_exponents_of
 from verify.judge.claims.forecast import forecast
-from verify.judge.claims.meanings import OF_A_LINEAR_MODEL, missing, missing_alias, parameter_words
+from verify.judge.claims.meanings import (
+    OF_A_LINEAR_MODEL,
+    missing,
+    missing_alias,
+    parameter_words,
+    row_notes,
+)
 from verify.judge.claims.own import Function
 from verify.judge.claims.statement import Assertion, Comparison, Expression, read_assertion
 from verify.judge.claims.terms import Summands
@@ -86,7 +92,7 @@ class Conjecture:
         ]
         untraced = values.untraced(self.assertion.names).items()
         notes = (f"{name} is not traced, so it runs in float64: {why}." for name, why in untraced)
-        note = " ".join([self.note, *readings, *notes]).strip()
+        note = " ".join([self.note, *readings, *notes, *row_notes(self.names, run.setting)]).strip()
         claim = Claim(self.id, Origin.USER, "Your claim", zeros, clauses, note=note)
         simple = len(clauses) == 1 and clauses[0].kind not in (Kind.LIMIT, *BOUNDS)
         rates = clauses[0].right.rates() if simple and not zeros else ()

@@ -1,7 +1,9 @@
 """A model's exponents come from eigenvalues, so a claim can only give them rounded.
 
 An exponent that is typed with at least three significant digits stands for one of the run's laws',
-if it is that one rounded or cut at its last digit.
+if it is that one rounded or cut at its last digit. If an eigenvalue is within 0.001 of a simple
+fraction without being one, or a number has over 11 digits, a claim with no law is decided only by a
+clear power of log t.
 """
 
 from collections.abc import Sequence

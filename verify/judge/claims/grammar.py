@@ -146,7 +146,8 @@ class Reader:
             if order in NORMS and (linear := self._coefficients(v)) is not None:
                 return self._reduced(Reduction((linear,), NORMS[order]))
             return self.applied(Application("norm", (v, order)), False)
-        text, latex = self.text(v), rf"\left\lVert {self.latex(v)} \right\rVert"
+        text, inner = (self._bare(v, each) for each in (self.text(v), self.latex(v)))
+        latex = rf"\left\lVert {inner} \right\rVert"
         if order == TWO:
             return self.symbol(f"norm({text})", latex)
         which = NORMS.get(order) or self.text(order)
@@ -176,10 +177,20 @@ class Reader:
         self._ranks[symbol] = call.rank(self.rank)
         return symbol
 
+    def _bare(self, array: sp.Basic, text: str) -> str:
+        """Without the brackets of a product of matrices, which it needs only beside others."""
+        is_product = array.is_Symbol and self.rank(array) and re.fullmatch(r"\(.*\)", text)
+        return text[1:-1] if is_product else text
+
     def _written(self, call: Application, in_latex: bool) -> str:
         def write(x: Any) -> str:
             return "inf" if NORMS.get(x) == "inf" else self.latex(x) if in_latex else self.text(x)
 
+        operands = [write(x) if x.is_Symbol else f"({write(x)})" for x in call.args]
+        if call.function == "matmul":
+            return "({})".format((r"\," if in_latex else " @ ").join(operands))
+        if call.function == "transpose" and len(operands) == 1:
+            return f"{{{operands[0]}}}^T" if in_latex else f"{operands[0]}.T"
         named = (f"{keyword}={write(value)}" for keyword, value in call.named.items())
         args = ", ".join([*map(write, call.args), *named])
         if call.function == INDEX:
@@ -187,6 +198,7 @@ class Reader:
             return f"{array}[{', '.join(map(_index_text, call.key))}]"
         if call.function == STACK:
             return f"[{args}]"
+        args = self._bare(call.args[0], args) if len(call.formulas) == 1 else args
         typeset = call.function.replace("_", r"\_")
         return (
             rf"\mathrm{{{typeset}}}\left({args}\right)" if in_latex else f"{call.function}({args})"

@@ -68,6 +68,8 @@ def missing(name: str, setting: Setting) -> str:
         return f"{name} needs a margin, and no row of {dataset.name} is separable"
     norms = setting.training.norm.name, setting.training.measured_norm.name
     if name in names.GAPS and (norm := name.removesuffix("_gap")) not in norms:
+        if setting.rule.reads_norm:
+            return f"this run has no {name}, and another --norm would change the optimizer's steps"
         return f"this run has no {name}; give --norm {norm}, and write margin_gap"
     if name.startswith("val_") and setting.validation is None:
         return f"{name} needs --validation FILE"
@@ -83,6 +85,17 @@ def missing_alias(text: str, setting: Setting) -> str:
     if typed and not (is_known and setting.derivation.kind == "super-polynomial"):
         return f"{min(typed)} needs a run whose limit is a max margin; write margin_gap or angle"
     return ""
+
+
+def row_notes(used: Collection[str], setting: Setting) -> list[str]:
+    """For each row that is named, if a header or a row that was left out shifts its number."""
+    named = {index for stem, index in map(names.split, used) if index and stem in ("margin", "x")}
+    numbers = list(setting.dataset.row_numbers) if named else []
+    return [
+        f"Row {index} is point {place} of those used: every line of a file counts."
+        for index in sorted(named.intersection(numbers))
+        if (place := numbers.index(index) + 1) != index
+    ]
 
 
 def _missing_entry(name: str, stem: str, index: int, setting: Setting) -> str:

@@ -41,7 +41,7 @@ WHOLE_SIDES = {
 """As the whole of a left side, these may have any case and any spaces."""
 LISTED = (
     "t, w, w_1, margin_1, margin_gap, angle, loss, norm, val_loss, val_error, gamma, kappa, w_hat, "
-    "w_tilde, g and eta"
+    "w_tilde, g and eta; of a model, theta_norm, normalized_margin and limit_gap"
 )
 
 

@@ -116,7 +116,7 @@ def _unknown(name: str) -> str:
         return "C must be a factor of the whole right side, as in C/log(t), and stand nowhere else"
     if name == "margin":
         return "which margin? Write margin_gap, min_margin, min_margin/norm, or margin_1 for row 1"
-    return f"{name} has no value; a claim may use {names.LISTED}, a parameter, and C for a constant"
+    return f"{name} has no value; a claim may use {names.LISTED}; a parameter; and C for a constant"
 
 
 def _split(text: str) -> tuple[list[str], list[str]]:

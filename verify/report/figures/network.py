@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 DECADES = 4
-"""Of a neuron's size, that are shown."""
+"""Of a neuron's size: the most that are shown."""
 
 
 def draw_boundaries(axes: "Axes", run: RunRecord) -> None:
@@ -51,13 +51,14 @@ def draw_neurons(axes: "Axes", run: RunRecord) -> None:
     paths, kinds = zip(run.network.angles, run.network.sizes, strict=True), set[str]()
     for angles, sizes in paths:
         fades = sizes[-1] < sizes[len(sizes) * 3 // 4] - 0.3
-        name, colour = ("fades", GOLD) if fades else ("stays", BLUE)
+        name, colour = ("a neuron that fades", GOLD) if fades else ("a neuron that stays", BLUE)
         x = np.where(np.abs(np.diff(angles, prepend=angles[0])) > 180, np.nan, angles)
         axes.plot(x, sizes, color=colour, linewidth=0.8, label=None if name in kinds else name)
         axes.plot(angles[-1], sizes[-1], "o", color=colour, markersize=3)
         kinds.add(name)
     powers_of_ten(axes.yaxis)
-    axes.set(xlim=(-180, 180), xticks=range(-180, 181, 90), ylim=(-DECADES, 0.1), label="neurons")
+    lowest = max(math.floor(min(-1, *map(min, run.network.sizes))), -DECADES) if kinds else -1
+    axes.set(xlim=(-180, 180), xticks=range(-180, 181, 90), ylim=(lowest, 0.1), label="neurons")
     axes.set(xlabel="direction of its weights (degrees)", ylabel="size over ‖θ‖")
     title(axes, "the neurons' paths")
     legend(axes)

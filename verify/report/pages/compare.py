@@ -72,7 +72,7 @@ def report(document: CompareResult) -> list[Block]:
 
 def latex(document: CompareResult) -> list[Block]:
     data, entries = document.data, document.entries
-    given = [f"The dataset is {dataset.title(data)}: ", dataset.what_was_read(data, notes=False)]
+    given = ["The dataset is ", dataset.title(data), ": ", dataset.what_was_read(data, notes=False)]
     decided = [pair for pair in document.pairs if pair.outcome not in UNDECIDED]
     blocks: list[Block] = [Paragraph([given, " No pair of entries was decided."])]
     if decided:

@@ -21,7 +21,7 @@ def report(document: DataResult) -> list[Block]:
 
 def latex(document: DataResult) -> list[Block]:
     data = document.data
-    given = [f"The dataset {dataset.title(data)} has ", dataset.what_was_read(data, notes=False)]
+    given = ["The dataset ", dataset.title(data), " has ", dataset.what_was_read(data, notes=False)]
     partly = ", but some margins can be made positive while none is negative"
     said = f" It is not linearly separable{partly if data.supports else ''}."
     found: list[Inline] = [" It is linearly separable." if data.separable else said]
@@ -41,7 +41,7 @@ def latex_table(document: DataResult) -> list[Block]:
 def _described(document: DataResult, level: int) -> list[Block]:
     data, loss = document.data, document.loss
     return [
-        Heading(f"{dataset.title(data)} is {'' if data.separable else 'not '}separable", level),
+        Heading([dataset.title(data), f" is {'' if data.separable else 'not '}separable"], level),
         Paragraph(dataset.what_was_read(data)),
         *([Paragraph(dataset.features(data))] if data.features else []),
         *settings.effects(data),

@@ -103,7 +103,7 @@ def _recipe(document: LogResult, replay: ReplayRecord) -> Inline:
     return [
         f"{replay.optimizer}{step} for ",
         loss,
-        f" on {dataset.title(document.data)}, from {start}",
+        [" on ", dataset.title(document.data), f", from {start}"],
     ]
 
 

@@ -60,6 +60,8 @@ def _limit(run: JudgedRun) -> Inline:
     if not (claim := _confirmed(run, "max-margin")):
         if (observed := claims.find(run, "measurement")) and training.model:
             return f"{claims.capitalized(observed.reason)}. "
+        if observed and (unmet := claims.find(run, "max-margin")):
+            return f"The law of its limit does not apply: it {unmet.reason}. "
         return "" if claims.built_in(run) else "No built-in claim applies to this run. "
     norm = training.own_norm or training.norm
     which = "the max margin" + (

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from verify.report.axes import short, vector
-from verify.report.blocks import Block, Code, Inline, Paragraph, Table, joined
+from verify.report.blocks import Block, Code, Inline, Paragraph, Table, UserName, joined
 from verify.report.typeset import formula
 from verify.schema.datasets import DatasetRecord, GeometryRecord, Pair
 
@@ -20,8 +20,8 @@ _BY_CLASS = {"class_weight": "weights", "class_scale": "scales", "class_offset":
 
 def title(data: DatasetRecord) -> str:
     if data.outputs > 1:
-        return f"{data.name} ({data.outputs} classes)"
-    return data.name + (f" ({' against '.join(data.classes)})" if data.classes else "")
+        return UserName(f"{data.name} ({data.outputs} classes)")
+    return UserName(data.name + (f" ({' against '.join(data.classes)})" if data.classes else ""))
 
 
 def what_was_read(data: DatasetRecord, notes: bool = True) -> list[Inline]:

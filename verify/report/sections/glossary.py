@@ -101,7 +101,7 @@ def _text(content: Inline, brief: bool) -> str:
     for part in b.leaves(content):
         if isinstance(part, b.Math):
             parts.append(part.text if brief else part.latex)
-        elif isinstance(part, str | b.Formula):
+        elif isinstance(part, str | b.Formula) and not isinstance(part, b.UserName):
             parts.append(part if isinstance(part, str) else part.text)
     return re.sub("[Ά-ώ]{3,}", "", " ".join(parts))
 

@@ -47,7 +47,7 @@ def hypotheses(run: RunRecord, loss: Inline) -> Inline:
     ]
     limit = run.limit if training.is_general and run.limit and run.limit.gamma else None
     return [
-        ["Take ", loss_in_full(run, loss), f". The dataset is {dataset.title(data)}: "],
+        ["Take ", loss_in_full(run, loss), ". The dataset is ", dataset.title(data), ": "],
         [dataset.what_was_read(data, notes=False), rescaled if training.rescaled_by else ""],
         [
             " It is not separable." if data.separable is False else "",

@@ -1,6 +1,7 @@
 """One run: how it was set up, where it ended, and what else was measured on it."""
 
 from decimal import Decimal
+from itertools import groupby
 
 from verify.report.axes import MISSING, short, vector
 from verify.report.blocks import Block, Bullets, Folded, Formula, Inline, Paragraph, Table
@@ -12,6 +13,7 @@ from verify.schema.studies import ItemRun
 LARGEST_LOGARITHM = 1000
 """Beyond it, a stored logarithm may have too few decimals to give the number itself."""
 _NAMES = {"margin_gap": "margin gap", "angle": "angle", "norm": "‖w‖"}
+_FITTED = _NAMES | {"norm": "norm"}
 
 
 def method(run: RunRecord | ItemRun) -> str:
@@ -160,7 +162,10 @@ def own_formulas(run: RunRecord) -> list[Block]:
 
 def fits(run: RunRecord, brief: bool = False) -> list[Block]:
     found = run.fits
-    unfit = [f"No fit of the {_NAMES[f.observable]}: {f.reason}." for f in found if not f.formula]
+    unfit = [
+        f"No fit of the {', nor of the '.join(_FITTED[f.observable] for f in same)}: {reason}."
+        for reason, same in groupby((f for f in found if not f.formula), lambda f: f.reason)
+    ]
     if brief:
         lines: list[Inline] = [
             [f"Fit, not a verdict: {_NAMES[fit.observable]} ≈ ", Formula(fit.formula)]

@@ -1,0 +1,68 @@
+"""What a summary says cannot be misread: its numbers, its names and its advice."""
+
+import numpy as np
+import pytest
+from matplotlib.figure import Figure
+
+import verify
+from verify.report.axes import whole_time_axis
+from verify.report.blocks import Table
+from verify.report.terminal import render_terminal
+from verify.report.typeset import with_numbers
+
+POINTS = np.array([[1.0, 0.0], [0.0, -2.0], [3.0, 3.0]]), np.array([1, -1, 1])
+
+
+def words(result):
+    return " ".join(str(result).split())
+
+
+@pytest.fixture
+def named_like_a_symbol(tmp_path):
+    (file := tmp_path / "V.csv").write_text("a,b,y\n1,0,1\n0,-2,-1\n3,3,1\n")
+    return file
+
+
+def test_a_narrow_terminal_breaks_no_number():
+    cells = ["7e-6/log(t)**0.02552457", "0.00291802", "1.00456", "inconclusive"]
+    assert render_terminal([Table([*"abcd"], [cells])], 40, plain=True).split()[4:] == cells
+
+
+def test_a_number_and_its_error_are_one_formula():
+    assert with_numbers("at 0.9999511 ± 2e-8, so")[1].text == "0.9999511 ± 2e-8"
+
+
+def test_the_name_of_a_file_is_no_symbol(named_like_a_symbol):
+    assert "V is" not in words(verify.check_loss("logistic", data=named_like_a_symbol))
+
+
+def test_a_row_whose_number_is_shifted_says_which_point_it_is(named_like_a_symbol):
+    # ŵ = (1, ½), so the three points have the margins 1, 1 and 4.5 times log t.
+    in_file = verify.check_loss("logistic", data=named_like_a_symbol, claims="margin_3 ~ log(t)")
+    assert in_file.verdict == "confirmed"
+    assert "Row 3 is point 2" in words(in_file)
+    as_arrays = verify.check_loss("logistic", data=POINTS, claims="margin_3 ~ 4.5*log(t)")
+    assert as_arrays.verdict == "confirmed"
+    assert "is point" not in words(as_arrays)
+
+
+@pytest.mark.parametrize(("optimizer", "norm"), [("mirror", "l3"), ("steepest", "l1")])
+def test_no_advice_changes_the_optimizer(optimizer, norm):
+    with pytest.raises(verify.InputError, match="would change the optimizer's steps"):
+        verify.check_loss("exp", data=POINTS, optimizer=optimizer, norm=norm, claims="l2_gap -> 0")
+
+
+def test_a_run_with_no_law_names_the_hypothesis_that_fails():
+    result = verify.check_loss("logistic", data=POINTS, optimizer="adam", eps=0, until=1000)
+    assert "does not apply: it needs a step that falls" in words(result)
+
+
+def test_a_product_of_matrices_is_shown_as_it_was_typed():
+    claim = "norm(W1 @ W1.T)/norm(W1)**2 -> 1"
+    result = verify.check_loss("logistic", data=POINTS, depth=2, claims=claim, log_until=50)
+    assert result.claims()["claim-1"]["statement"] == claim
+
+
+def test_the_time_axis_of_real_steps_has_one_scale():
+    position = whole_time_axis(Figure().subplots(), ["0", str(np.log(1e8))])
+    assert position(np.log([1e4, 1e6, 1e8])) == pytest.approx([4, 6, 8])
