@@ -1,4 +1,7 @@
-"""The settings of update rules. Each makes its own option, and checks its own values."""
+"""The settings of update rules. Each makes its own option, and checks its own values.
+
+A new setting is a `RuleSetting` here, and a key of `RunOptions`.
+"""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass

@@ -38,7 +38,8 @@ class FindingRecord(Record, frozen=True):
     """A claim with its verdict. An `inequality` holds at every step. `ratio` is measured over
     predicted at the last sample, and `limit` in the limit. It holds for good within 1% from
     `onset_log_t`, and within 10% from `onset_10_log_t`. `needs_log_t` and `needs_digits` say what
-    may decide it, and `parts` has a finding for each clause."""
+    may decide it, and `parts` has a finding for each clause.
+    A bound that may still fail past the horizon has no onset."""
 
     id: str
     verdict: Verdict

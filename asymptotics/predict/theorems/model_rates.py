@@ -7,6 +7,9 @@ The rows' weights exp(−f(qₙ)) must be in proportion to p, which spreads the 
 costs the first term. `displacement` derives the second, in which a is the largest eigenvalue of A.
 The next eigenvalues add terms like it. They are of lower order, but may be the larger for ages, so
 a law keeps those that still matter where it is tested.
+
+a = 0 for a linear network, and for `diagonal` at depth 3 or more. For `w @ x - r*y*norm(w)`, a =
+−r/γ, so under an exponential tail the gap falls like 1/log t.
 """
 
 from collections.abc import Sequence

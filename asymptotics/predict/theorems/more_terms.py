@@ -2,6 +2,8 @@
 
 Each term has a test of its own. What the earlier ones leave must be equivalent to it, and what it
 leaves must be of lower order than every part of it.
+
+A rest that dies like a power of t has no term.
 """
 
 from collections.abc import Callable

@@ -2,6 +2,8 @@
 
 Another objective is a file that defines `OBJECTIVE`, a subclass. It is used on the datasets that it
 `suits`, with the losses that it `fits`.
+
+With `row_weights`, a new objective gets the simulator, the geometry and the sharp laws.
 """
 
 from dataclasses import dataclass, field

@@ -1,4 +1,7 @@
-"""What a sweep is to cover. All the input is checked here, before any job starts."""
+"""What a sweep is to cover. All the input is checked here, before any job starts.
+
+`--set` takes lists, as `--grid` does, and every point of the grid gets the same datasets.
+"""
 
 import math
 import os
