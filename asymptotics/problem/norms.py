@@ -252,5 +252,6 @@ def norm_named(text: Any) -> SteppingNorm:
 
 LARGEST_POWER = Fraction(20)
 """Of a link, or of its inverse."""
-L2, L1, LINF, SPECTRAL = NORMS = EuclideanNorm(), SumNorm(), MaxNorm(), SpectralNorm()
+L2, L1, LINF = EuclideanNorm(), SumNorm(), MaxNorm()
+NORMS = L2, L1, LINF, SpectralNorm()
 NAMED_NORMS = {norm.name: norm for norm in NORMS}

@@ -163,7 +163,14 @@ class AfterManySteps(HandOver):
         return replace(skipped, monitors={**real.monitors, **now})
 
 
-class OnceSettled(HandOver):
+class ToLongRun(HandOver):
+    """To what the rule becomes. Its checkpoints are marked, since some laws hold only there."""
+
+    def monitored(self, skipped: Checkpoint, t: float, real: Checkpoint) -> Checkpoint:
+        return replace(skipped, monitors={**real.monitors, "skipped": 1})
+
+
+class OnceSettled(ToLongRun):
     """When the averages have forgotten the start, and the steps are stable."""
 
     def __init__(self, problem: Problem, rule: Rule) -> None:
@@ -215,9 +222,6 @@ class OnceSettled(HandOver):
 
     def postpone(self, time: arb) -> None:
         self._next_test, self._was_stable = _rounded(float((2 * time).min(2 * MOST_STEPS))), False
-
-    def monitored(self, skipped: Checkpoint, t: float, real: Checkpoint) -> Checkpoint:
-        return replace(skipped, monitors={**real.monitors, "skipped": 1})
 
     def notes(self, real: Checkpoint | None) -> list[str]:
         if real is None or (root := _root_over_eps(real)) < ROOT_OVER_EPS:

@@ -23,7 +23,7 @@ from asymptotics.problem.rules.rule import Rule
 from asymptotics.problem.training import MOST_STEPS, Checkpoint, Horizon, Problem
 from asymptotics.simulate.collocation.reduced import AtRest, ReducedFlow
 from asymptotics.simulate.collocation.solver import Collocation
-from asymptotics.simulate.handover import AFFORDABLE_WORK, LAGS, LEAST_STEPS, NEAR, HandOver
+from asymptotics.simulate.handover import AFFORDABLE_WORK, LAGS, LEAST_STEPS, NEAR, ToLongRun
 from asymptotics.simulate.limits import affordable_steps, step_cost
 
 LEAST_WORK = 3e8
@@ -43,7 +43,7 @@ STILL, STALLED, BALANCED = 1e-12, 1e-9, 1e-8
 the gradient of its penalised loss. Each is over the size of its terms."""
 
 
-class ByDoubling(HandOver):
+class ByDoubling(ToLongRun):
     """It looks at the steps each time that t has doubled."""
 
     def __init__(self, problem: Problem, rule: Rule) -> None:
@@ -75,9 +75,6 @@ class ByDoubling(HandOver):
 
     def _gradient(self, real: Checkpoint) -> Floats:
         return Evaluator(self.problem, FLOAT64).at(floats(real.theta)[None]).gradient[0]
-
-    def monitored(self, skipped: Checkpoint, t: float, real: Checkpoint) -> Checkpoint:
-        return replace(skipped, monitors={**real.monitors, "skipped": 1})
 
 
 class OnceReduced(ByDoubling):
