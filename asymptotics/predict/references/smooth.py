@@ -37,6 +37,8 @@ PATIENCE = 12
 """Newton's method is given up if so many steps do not halve the miss."""
 CANCELLED = 1e-3
 """An entry of z over the size of its terms."""
+LEAST_SHARE = 1e-20
+"""The same, for an entry that alone determines part of w."""
 TINY = 1e-6
 """What a first guess cannot tell from 0, beside 1."""
 
@@ -96,8 +98,10 @@ class SmoothMargin(MaxMargin):
             if not kept.any():
                 break
             rows, alpha = rows[kept], alpha[kept]
+        advice = "; try a p nearer to 2" if isinstance(self._norm, PowerNorm) else ""
+        name = self.dataset.name
         raise InputError(
-            f"the max margin of {self.dataset.name} in the {self.norm.name} norm was not found"
+            f"the max margin of {name} in the {self.norm.name} norm was not found{advice}"
         )
 
     def _excess(self, w: Array) -> Floats:
@@ -128,15 +132,14 @@ class SmoothMargin(MaxMargin):
     def _solved(
         self, rows: Array, alpha: Array, is_zero: Array, is_free: Array
     ) -> tuple[Array, Array, arb] | None:
-        """The entries of w that are free are unknowns, which the margins must determine."""
+        """The entries of w that are free are unknowns. What the margins leave open of them, as
+        with a repeated column, only their powers determine, and to fewer digits."""
         exact = self._scaled.matrix_in(Balls(ctx.prec), rows)
         rough = self._scaled.matrix.take(rows).written_out()
         free, apart, count = rough[:, is_free], is_zero | is_free, len(rows)
-        lengths = np.linalg.norm(free, axis=0)
-        if len(lengths) and np.linalg.matrix_rank(free / lengths, TINY) < len(lengths):
-            return None
         sizes = np.abs(floats(alpha)) @ np.abs(rough[:, apart])
         power = self._norm.p - 1 if isinstance(self._norm, PowerNorm) else Fraction(1)
+        is_open = _is_left_open(free)
 
         def state(unknowns: Array) -> tuple[Array, Array, Array]:
             z = midpoints(exact.combine(unknowns[None, :count])[0])
@@ -150,7 +153,10 @@ class SmoothMargin(MaxMargin):
         for _ in range(MOST_STEPS + ctx.prec // 8):
             check_time()
             if (size := length(miss)) < arb(2) ** (SPARE_BITS - ctx.prec):
-                return unknowns[:count], w, (size + arb(2) ** -ctx.prec) * 2**20 * length(w)
+                shares = np.abs(floats(w[is_free])) ** float(power) / sizes[is_free[apart]]
+                least = shares[is_open].min(initial=1)
+                error = (size + arb(2) ** -ctx.prec) * 2**20 * length(w) / least
+                return (unknowns[:count], w, error) if least > LEAST_SHARE else None
             misses.append(size)
             if len(misses) > PATIENCE and size > misses[-PATIENCE] / 2:
                 return None
@@ -235,6 +241,14 @@ def _is_steep(norm: SmoothNorm) -> TypeGuard[PowerNorm]:
     return isinstance(norm, PowerNorm) and norm.p > 2
 
 
+def _is_left_open(columns: Floats) -> Array:
+    """Whether each is a combination of the others."""
+    if not columns.shape[1]:
+        return np.zeros(0, bool)
+    _, values, right = np.linalg.svd(columns / np.linalg.norm(columns, axis=0), False)
+    return (right[values > TINY] ** 2).sum(axis=0) < 1 - TINY**2
+
+
 def _equilibrated(matrix: Floats) -> tuple[Floats, Floats]:
     """Factors for the rows and for the columns, after which each has a largest entry of 1."""
     scales = 1 / np.abs(matrix).max(axis=0, initial=1e-300)
@@ -242,19 +256,28 @@ def _equilibrated(matrix: Floats) -> tuple[Floats, Floats]:
 
 
 def _first_guess(rows: Floats, norm: SmoothNorm) -> tuple[Floats, Floats]:
-    """α and w."""
-    alpha = _interior(rows, norm)
-    w = norm.link(alpha @ rows)
-    has_stalled = not abs((rows @ w).min() - 1) < TINY
-    return _conic(rows, norm) if has_stalled and _is_steep(norm) else (alpha, w)
+    """α and w. The conic program does best with w near 1 if the columns differ in scale, and
+    with the rows near 1 if the margin is thin, so each is tried until the margins bear one out."""
+
+    def miss(guess: tuple[Floats, Floats]) -> float:
+        excess = rows @ guess[1] - 1
+        worst = np.maximum(-excess.min(), guess[0] @ excess / guess[0].sum())
+        return float(np.nan_to_num(worst, nan=np.inf))
+
+    alpha, largest = _interior(rows, norm), np.abs(rows).max()
+    best = alpha, norm.link(alpha @ rows)
+    for unit in (1, np.sqrt(largest), largest):
+        if miss(best) > TINY and _is_steep(norm):
+            best = min(best, _conic(rows, norm, unit), key=miss)
+    return best
 
 
-def _conic(rows: Floats, norm: PowerNorm) -> tuple[Floats, Floats]:
-    """The least r = Σ tⱼ for which every |wⱼ|ᵖ ≤ tⱼ·rᵖ⁻¹, which is ‖w‖; in r, t and w."""
+def _conic(rows: Floats, norm: PowerNorm, unit: float) -> tuple[Floats, Floats]:
+    """The least r = Σ tⱼ for which every |wⱼ|ᵖ ≤ tⱼ·rᵖ⁻¹, which is ‖w‖; in r, t and w·unit."""
     import clarabel
     from scipy import sparse
 
-    (n, d), unit = rows.shape, np.abs(rows).max()
+    n, d = rows.shape
     picked = np.column_stack([1 + np.arange(d), np.zeros(d, int), 1 + d + np.arange(d)]).ravel()
     a = sparse.vstack(
         [
