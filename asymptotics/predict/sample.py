@@ -247,8 +247,8 @@ OF_A_MODEL: Mapping[str, Side] = {
         Side("theta_norm", r"\lVert \theta \rVert", _part("model", "theta_norm")),
         Side("min_margin", r"q_{\min}", _part("model", "min_margin")),
         Side("normalized_margin", r"\tilde\gamma", _part("model", "normalized_margin"), **_TURNS),
-        Side("limit_gap", r"\gamma - \tilde\gamma", _part("to_limit", "gap"), **_TURNS),
-        Side("limit_angle", r"\angle(\theta, \theta^*)", _part("to_limit", "angle"), **_TURNS),
+        Side("limit_gap", r"\Delta_{\mathrm{lim}}", _part("to_limit", "gap"), **_TURNS),
+        Side("limit_angle", r"\phi_{\mathrm{lim}}", _part("to_limit", "angle"), **_TURNS),
     )
 }
 """Those of a model that is not linear."""

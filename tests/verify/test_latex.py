@@ -51,6 +51,7 @@ def every_kind(tmp_path_factory):
         verify.describe_data("iris", classes="all", bias=True, nonseparable=True),
         check(data=file),
         check(model="diagonal", claims=["norm(u) -> oo", "margin_gap -> 0"]),
+        check(optimizer="adagrad", claims=["limit_gap -> 0", "limit_angle -> 0"]),
         check(until=100, claims="margin_gap ~ 0.13/log(t)"),
     ]
     return "\n".join(result.latex(table=table) for result in results for table in (False, True))

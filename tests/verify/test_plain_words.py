@@ -66,3 +66,36 @@ def test_a_product_of_matrices_is_shown_as_it_was_typed():
 def test_the_time_axis_of_real_steps_has_one_scale():
     position = whole_time_axis(Figure().subplots(), ["0", str(np.log(1e8))])
     assert position(np.log([1e4, 1e6, 1e8])) == pytest.approx([4, 6, 8])
+
+
+def test_a_rate_keeps_its_condition_on_the_data():
+    # One point has κ = 0, and its gap falls like 1/log(t)**4.
+    said = words(verify.check_tail("sqrt(u)", data=["two-point", "one-point"], digits=6))
+    assert "margin gap = Ω(1/s), for κ > 0 confirmed on 1 of 2 datasets" in said
+
+
+def test_a_gap_in_another_norm_is_not_measured_from_the_euclidean_max_margin():
+    # With B = diag(1, 100) the one row (10, 1) has the max margin √200, and not √101.
+    rule, row = "w = w - eta*[1,100]*grad", np.array([[10.0, 1.0]])
+    result = verify.check_loss("exp", data=row, folded=True, optimizer=rule, step=0.001)
+    latex = result.latex()
+    assert r"preconditioner $B$ it is 14.1421" in latex
+    assert r"\Delta_{\mathrm{lim}} \to 0" in latex
+    assert "the gap to the limit is the margin gap in the norm" in latex
+
+
+def test_the_parameters_of_a_deep_network_are_not_taken_for_a_margin():
+    claims = ["limit_angle -> 0", "theta_norm -> oo"]
+    latex = verify.check_loss("exp", data="generic", depth=2, claims=claims).latex()
+    assert "the length of the vector of all the model's parameters" in latex
+    assert "no support" not in latex
+
+
+def test_the_normalized_margin_of_a_linear_model_is_typeset():
+    latex = verify.check_loss("exp", data=POINTS, claims="normalized_margin = O(1)").latex()
+    assert r"\frac{\left(\min_n x_n \cdot w\right)}{\lVert w \rVert}" in latex
+
+
+def test_weight_decay_is_not_said_to_reach_the_max_margin():
+    result = verify.check_tail("u", data="generic", weight_decay=0.01)
+    assert "reaches the max margin" not in words(result)

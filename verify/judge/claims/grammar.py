@@ -376,5 +376,7 @@ class _SideParser(arrays.ArrayGrammar, Parser):
         elif self._ahead("(") and not self._next.spaced:
             raise InputError(f"{name} is not a function; for a product write {name}*(...)")
         if name in given:
+            for part in given[name].free_symbols - {sp.Symbol(name, real=True)}:
+                self._reader.symbol(str(part))  # for its LaTeX
             return given[name]
         return self._reader.symbol(known)

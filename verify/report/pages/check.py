@@ -97,7 +97,7 @@ def run_in_full(run: JudgedRun, pictures: Sequence[Block] = ()) -> list[Block]:
 
 def _opening(document: CheckResult, level: int) -> tuple[list[Block], Sequence[str]]:
     """With the symbols that it explains."""
-    of_descent = all(run.training.optimizer in ("gd", "flow") for run in document.runs)
+    of_descent = all(map(derivation.is_descent, document.runs))
     blocks = [_title(document, level), *runs.unfinished(document.unfinished)]
     derived = derivation.of_tail(document)
     blocks += [*theory.answer(document, of_descent), *derived]

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from verify.report.axes import MISSING, short, with_error
 from verify.report.blocks import Block, Formula, Inline, Math, Paragraph, Strong, Table
 from verify.report.sections import claims, theory
+from verify.report.typeset import prose
 from verify.schema.findings import FindingRecord
 from verify.schema.results import CheckResult
 from verify.schema.runs import JudgedRun
@@ -46,29 +47,42 @@ def rates(runs: Sequence[JudgedRun], names: Sequence[Inline]) -> list[Block]:
     rows: list[list[Inline]] = []
     for run, name in zip(runs, names, strict=True):
         is_of_predictor = run.training.model and not run.training.is_general
-        gamma = (run.limit and not is_of_predictor and run.limit.gamma) or run.data.gamma
+        gamma = short((run.limit and not is_of_predictor and run.limit.gamma) or run.data.gamma)
+        norm = run.training.own_norm or run.training.norm
+        if norm != "l2" and not run.training.is_general:
+            gamma += f" ({'own norm' if norm == 'limit' else norm})"
         laws = [c for c in claims.built_in(run) if c.id in _RATES and c.in_t and c.points]
         for k, law in enumerate(laws):
-            rows.append([*([name, short(gamma)] if not k else ["", ""]), *_compared(law)])
+            rows.append([*([name, gamma] if not k else ["", ""]), *_compared(law)])
     header = ["Dataset", "Max margin", "Quantity", "Predicted rate", "Predicted", "Measured"]
     after = "The values are at the end of each run. The ratio is the limit of measured/predicted."
     return [Table([*header, "Ratio", "Verdict"], rows), Paragraph(after)] if rows else []
 
 
+def is_descent(run: JudgedRun) -> bool:
+    """Gradient descent or its flow, with no penalty or schedule that changes where it ends."""
+    found = run.training.long_run
+    return run.training.optimizer in ("gd", "flow") and (found is None or found.kind == "flow")
+
+
 def _follows_flow(run: JudgedRun) -> bool:
-    is_clocked = run.training.optimizer in ("gd", "flow") or run.training.clock is not None
-    return bool(is_clocked and run.data.supports)
+    return bool((is_descent(run) or run.training.clock) and run.data.supports)
 
 
 def _theorems(document: CheckResult) -> list[Block]:
+    """A rate keeps its condition on the data, and a verdict says if it is of some runs only."""
     rows: list[list[Inline]] = []
+    is_tested, count = False, len(document.runs)
     for each in (t for t in document.theorems if t.id in THEOREMS and t.applies):
         tested = [
             c.verdict for run in document.runs for c in claims.built_in(run) if c.id == each.id
         ]
-        said = Strong(worst(tested)) if tested else Verdict.NOT_APPLICABLE.value
-        rows.append([each.title, Math(each.latex, each.text.partition("; ")[0]), said])
-    is_tested = any(isinstance(row[-1], Strong) for row in rows)
+        rate, _, case = each.text.partition("; ")
+        condition = prose("".join(case.partition(", for ")[1:]))
+        share = f" on {len(tested)} of {count} datasets" if len(tested) < count else ""
+        said: Inline = [Strong(worst(tested)), share] if tested else Verdict.NOT_APPLICABLE.value
+        rows.append([each.title, [Math(each.latex, rate), condition], said])
+        is_tested |= bool(tested)
     return [Table([claims.PAPER, "Rate", "Verdict"], rows)] if is_tested else []
 
 

@@ -5,6 +5,7 @@ import re
 from verify.report.axes import short
 from verify.report.blocks import Block, Bullets, Inline, Math, Paragraph, Proposition, joined
 from verify.report.sections import claims, dataset, optimizers, proofs, runs
+from verify.report.sections.symbols import norm_in_words
 from verify.report.typeset import formula, prose, with_numbers
 from verify.schema.findings import FindingRecord
 from verify.schema.runs import JudgedRun, RunRecord
@@ -40,9 +41,11 @@ def hypotheses(run: RunRecord, loss: Inline) -> Inline:
     gamma: Inline = [" Its max margin is ", formula(f"γ ≈ {short(data.gamma)}")]
     if training.gamma_in_norm and "gamma" not in named:
         gamma = f" Its max margin in the {training.norm} norm is {short(training.gamma_in_norm)}"
+    own = run.limit.gamma if training.own_norm and run.limit else None
     gamma = [
         gamma,
         [", and ", formula(f"κ ≈ {short(data.kappa)}")] if "kappa" in named else "",
+        prose(f". In {norm_in_words(training.own_norm or '')} it is {short(own)}") if own else "",
         ".",
     ]
     limit = run.limit if training.is_general and run.limit and run.limit.gamma else None
@@ -89,7 +92,7 @@ def _is_settled_by_proof(claim: FindingRecord) -> bool:
 
 
 def _item(run: JudgedRun, claim: FindingRecord) -> Inline:
-    law = run.leading_law if claim.id == "margin-law" and claim.latex else None
+    law = (run.leading_law or claim.in_t) if claim.id == "margin-law" and claim.latex else None
     if law:
         left, relation, _ = claim.latex.partition(r" \sim ")
         return [Math(f"{left}{relation}{law.latex}", claim.statement)]

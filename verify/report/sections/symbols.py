@@ -21,6 +21,7 @@ class Symbol(NamedTuple):
     """Its name in a claim."""
 
 
+_LIMIT_GAP, _LIMIT_ANGLE = "written $Δ_{lim}$", "written $φ_{lim}$"
 SYMBOLS = {
     "$t$": Symbol("t", "the number of steps"),
     "$s$": Symbol("s", "$log t$"),
@@ -74,7 +75,12 @@ SYMBOLS = {
         "kappa",
     ),
     "$θ$": Symbol(
-        r"θg?|\\theta|theta_norm", "the least margin under $ŵ$ of a row that is no support"
+        r"(?<!‖)θg?|(?<!lVert )\\theta", "the least margin under $ŵ$ of a row that is no support"
+    ),
+    "$‖θ‖$": Symbol(
+        r"‖θ‖|theta_norm|(?<=lVert )\\theta",
+        "the length of the vector of all the model's parameters",
+        typed="theta_norm",
     ),
     "$λ$": Symbol(
         r"λ|\\?lambda",
@@ -108,14 +114,16 @@ SYMBOLS = {
         "normalized_margin",
     ),
     "the gap to the limit": Symbol(
-        "limit_gap|gap to that limit",
+        r"limit_gap|gap to that limit|\\Delta_\{\\mathrm\{lim",
         "the normalized margin of the run's limit, less the present one",
-        typed="limit_gap",
+        _LIMIT_GAP,
+        "limit_gap",
     ),
     "the angle to the limit": Symbol(
-        r"limit_angle|\\angle",
+        r"limit_angle|\\phi_\{\\mathrm\{lim",
         "between a model's parameters and the direction that they tend to",
-        typed="limit_angle",
+        _LIMIT_ANGLE,
+        "limit_angle",
     ),
     "$q$": Symbol("q", "the power of a polynomial tail", "the limit of $u f′(u)$"),
     "$ν$": Symbol("ν", "the power in a tail $f(u) = u^ν$"),
@@ -195,10 +203,17 @@ def symbols_for(
         del symbols[name]
     for name, words, exactly in (*_of_data(datasets), *_of_training(trainings, depth)):
         if before := symbols.get(name):
-            symbols[name] = before._replace(words=words.format(before.words), exactly=exactly)
+            symbols[name] = before._replace(
+                words=words.replace("{}", before.words), exactly=exactly
+            )
     if is_general:
         symbols |= {name: symbols[name]._replace(**fields) for name, fields in _OF_A_MODEL.items()}
     return symbols
+
+
+def norm_in_words(name: str) -> str:
+    of_preconditioner = "the norm $√(wᵀB⁻¹w)$ of the optimizer's final preconditioner $B$"
+    return of_preconditioner if name == "limit" else f"the {name} norm"
 
 
 def _of_data(datasets: Sequence[DatasetRecord]) -> Iterator[tuple[str, str, str]]:
@@ -248,5 +263,10 @@ def _of_training(trainings: Sequence[TrainingRecord], depth: int) -> Iterator[tu
             f"the {norms[0]} norm" if len({t.norm for t in trainings}) == 1 else "the run's norm"
         )
         yield "the margin gap", f"{{}}, in {which}", ""
+    if trainings and depth == 1 and all(training.model is None for training in trainings):
+        own = {norm_in_words(t.own_norm or t.norm) for t in trainings}
+        which = own.pop() if len(own) == 1 else "the optimizer's own norm"
+        yield "the gap to the limit", f"the margin gap in {which}", _LIMIT_GAP
+        yield "the angle to the limit", "between $w$ and the direction it tends to", _LIMIT_ANGLE
     if any((t.own_norm or t.norm) != "l2" for t in trainings):
         yield "$γ$", "the Euclidean max margin; in a bound on steps, that of their norm", ""
