@@ -99,3 +99,30 @@ def test_the_normalized_margin_of_a_linear_model_is_typeset():
 def test_weight_decay_is_not_said_to_reach_the_max_margin():
     result = verify.check_tail("u", data="generic", weight_decay=0.01)
     assert "reaches the max margin" not in words(result)
+
+
+def test_flow_time_is_defined_with_the_pace_of_the_run():
+    # Momentum 0.9 makes each step ten times as long.
+    rule = {"optimizer": "heavy-ball", "step": 0.01, "mean": True}
+    latex = verify.check_loss("exp", data=POINTS, claims="min_margin ~ g", **rule).latex()
+    assert r"about 0.1$\cdot$t after $t$ steps; under a mean it is divided by" in latex
+
+
+def test_a_table_says_that_the_rows_were_rescaled():
+    result = verify.check_loss("exp", data=POINTS, optimizer="ngd", until=1000)
+    assert "Its rows are multiplied by" in result.latex(table=True)
+
+
+def test_a_derivation_for_a_rule_does_not_state_the_laws_of_gradient_descent():
+    latex = verify.derive("u", optimizer="w = w - eta*(grad + 0.01*w)").latex()
+    assert "reaches no max margin" in latex
+    assert "begin{proposition}" not in latex
+
+
+def test_a_comparison_divides_by_the_max_margin_of_its_norm():
+    result = verify.compare("exp", data=POINTS, optimizer=["gd", "mirror"], norm="l3")
+    assert "γ is the max margin in the gap's norm" in words(result)
+
+
+def test_the_limit_under_a_polynomial_tail_separates_the_data():
+    assert r"x_{n}\cdot v > 0}" in verify.derive("3*log(u)").latex()

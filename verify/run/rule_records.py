@@ -32,6 +32,7 @@ from verify.schema.training import LongRunRecord
 
 DIGITS = 15
 _GAP = "with the gap γκ/(g f′(g)), which is γκ/log t under an exponential tail"
+_OWN_GAP = f"{_GAP}; the gap, γ and κ are those of that norm"
 
 
 def long_run_record(rule: Rule, problem: Problem) -> LongRunRecord:
@@ -65,7 +66,7 @@ def _in_words(found: LongRun, norm: str) -> tuple[str, str, str]:
                 else f"; a term in 1/g^{decimal(2 / link.power, 6)} may join it, or lead"
             )
             second = "; the link's lesser terms may add a larger one" if link.fading else second
-            return "mirror", becomes, f"reaches the {name} max margin, {_GAP}{second}"
+            return "mirror", becomes, f"reaches the {name} max margin, {_OWN_GAP}{second}"
         case MirrorFlow(preconditioner=b, is_matrix=is_matrix) if b is not None and b.shape:
             becomes = (
                 f"gradient flow with a fixed{'' if is_matrix else ' diagonal'} preconditioner B"
@@ -73,7 +74,7 @@ def _in_words(found: LongRun, norm: str) -> tuple[str, str, str]:
             return (
                 "preconditioned",
                 becomes,
-                f"reaches the max margin in the norm √(wᵀB⁻¹w), {_GAP}",
+                f"reaches the max margin in the norm √(wᵀB⁻¹w), {_OWN_GAP}",
             )
         case MirrorFlow():
             becomes = "gradient flow, at a pace that the run fixes"

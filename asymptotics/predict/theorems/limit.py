@@ -74,9 +74,12 @@ class LimitDirection(Limit):
         if tail.q is None:
             return None
         power = 1 - tail.q
-        text = f"w/‖w‖ tends to the unit v that minimises Σ (x·v)^({power}), in general not ŵ/‖ŵ‖"
+        text = (
+            f"w/‖w‖ tends to the unit v with every x·v > 0 that minimises Σ (x·v)^({power}), "
+            "in general not ŵ/‖ŵ‖"
+        )
         typeset = (
-            r"\frac{w}{\Vert w\Vert} \to \arg\min_{\Vert v\Vert = 1} "
+            r"\frac{w}{\Vert w\Vert} \to \arg\min_{\Vert v\Vert = 1,\, x_n\cdot v > 0} "
             rf"\sum_n (x_n\cdot v)^{{{latex(power)}}}"
         )
         return Conclusion(self.id, self.title, True, text, typeset)

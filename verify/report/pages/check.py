@@ -81,7 +81,8 @@ def latex_table(document: CheckResult) -> list[Block]:
         return derive.latex(document)
     blocks: list[Block] = []
     for run in document.runs:
-        blocks += [_run_title(run, document, 2), Paragraph(propositions.ending(run))]
+        given = propositions.hypotheses(run, theory.loss_named(document))
+        blocks += [_run_title(run, document, 2), Paragraph([given, " ", propositions.ending(run)])]
         blocks += [claims.narrow_table(run)]
     blocks += [Paragraph(f"{RATIO} {claims.EVIDENCE} {theory.RESTATED}")]
     return [*blocks, *glossary(document.runs).paragraph(blocks)]

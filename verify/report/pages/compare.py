@@ -8,8 +8,9 @@ from verify.report.axes import MISSING, short
 from verify.report.blocks import Block, Code, Heading, Inline, Paragraph, Strong, Table
 from verify.report.pages.check import run_in_full
 from verify.report.sections import claims, dataset, limits, propositions, runs, settings, theory
-from verify.report.sections.glossary import glossary
+from verify.report.sections.glossary import Glossary, glossary
 from verify.report.sections.origin import provenance
+from verify.report.sections.symbols import Symbol
 from verify.report.typeset import prose
 from verify.schema.results import CompareResult
 from verify.schema.runs import JudgedRun
@@ -22,11 +23,16 @@ METHOD = (
     "The gap is divided by γ, since normalized methods rescale the data. "
     "A ranking is about the limit, so the curves may cross before they obey it."
 )
+_WITH_MODELS = {
+    "$γ$": Symbol("γ", "the max margin in the gap's norm, or that of a model's own limit"),
+    "the margin gap": Symbol("gap", "how far an entry's normalized margin falls short of $γ$"),
+    "the angle": Symbol("angle", "between the weights and $ŵ$, or a model's own limit"),
+}
 
 
 def summary(document: CompareResult) -> list[Block]:
     blocks = [*_answer(document, 3), *_setting(document, False)]
-    return glossary(document.runs, document.data).defined(blocks)
+    return _glossary(document).defined(blocks)
 
 
 def _answer(document: CompareResult, level: int) -> list[Block]:
@@ -45,16 +51,30 @@ def _ranking(document: CompareResult) -> list[Block]:
     if reasons := [pair.reason for pair in document.pairs if pair.outcome in UNDECIDED]:
         blocks += [Paragraph(f"Why the first such pair is undecided: {reasons[0]}.")]
     remarks = [remark for entry in document.entries for remark in _remarks(document, entry)]
-    remarks += [
+    remarks += _own_limits(document)
+    return [*blocks, b.Bullets(remarks)] if remarks else blocks
+
+
+def _own_limits(document: CompareResult) -> list[Inline]:
+    return [
         [Code(str(run.label)), " is measured against its own limit. ", limits.where(run, run.limit)]
         for run in document.runs
         if run.training.is_general and run.limit
     ]
-    return [*blocks, b.Bullets(remarks)] if remarks else blocks
+
+
+def _glossary(document: CompareResult) -> Glossary:
+    """An entry's gap is divided by the max margin that it is measured from."""
+    symbols = glossary(document.runs, document.data).symbols
+    if any(run.training.is_general for run in document.runs):
+        symbols |= _WITH_MODELS
+    elif any(run.training.norm != "l2" for run in document.runs):
+        symbols["$γ$"] = symbols["$γ$"]._replace(words="the max margin in the gap's norm")
+    return Glossary(symbols)
 
 
 def report(document: CompareResult) -> list[Block]:
-    terms, blocks = glossary(document.runs, document.data), _answer(document, 1)
+    terms, blocks = _glossary(document), _answer(document, 1)
     if document.runs:
         blocks = [*terms.defined(blocks), figures.of_comparison(document.runs)]
         blocks += [Paragraph(f"{METHOD} {claims.EVIDENCE}")]
@@ -84,20 +104,20 @@ def latex(document: CompareResult) -> list[Block]:
         lead = Paragraph([given, methods, prose(" Then, as $t → ∞$:")])
         ranked = b.Bullets([_in_words(document, name, undecided=False) for name in NAMES])
         blocks = [b.Proposition(propositions.MEASURED, [lead, ranked])]
-        tie = f"A tie is within {100 * float(document.tolerance):g}%."
+        tie = f"A tie in the gap or the angle is within {100 * float(document.tolerance):g}%."
         blocks += [Paragraph(f"{METHOD} {tie} {propositions.ROUNDED}")]
     open_ = [pair for pair in document.pairs if pair.outcome in UNDECIDED]
     remarks: list[Inline] = [
         [f"{NAMES[p.observable]}: ", _sentence(entries, p), "."] for p in open_
     ]
     remarks += [remark for entry in entries for remark in _remarks(document, entry)]
-    blocks += [b.Bullets(remarks)]
-    return [*glossary(document.runs, data).paragraph(blocks), *blocks]
+    blocks += [b.Bullets([*remarks, *_own_limits(document)])]
+    return [*_glossary(document).paragraph(blocks), *blocks]
 
 
 def latex_table(document: CompareResult) -> list[Block]:
     blocks = _ranking(document)
-    return [*blocks, *glossary(document.runs, document.data).paragraph(blocks)]
+    return [*blocks, *_glossary(document).paragraph(blocks)]
 
 
 def _method(entry: EntryRecord, run: JudgedRun) -> Inline:

@@ -54,6 +54,7 @@ _FORMAL = (
     "Formal asymptotics predicts the following for gradient flow on generic separable data, as "
     "$t → ∞$. It is neither proved nor confirmed here, since no run was made."
 )
+_OF_A_NORM = ("$γ$", "$κ$", "the margin gap")
 _PUBLISHED = "proved in the paper, as restated"
 
 
@@ -88,11 +89,17 @@ def report(document: DeriveResult) -> list[Block]:
 
 
 def latex(document: DeriveResult | CheckResult) -> list[Block]:
-    """The published theorems as a proposition, and apart from it the formal laws."""
+    """The published theorems as a proposition, and apart from it the formal laws. Those say
+    nothing of a rule that does not become gradient flow."""
     depth = document.tail.depth
     network = f", and a linear network of {depth} layers" if depth else ""
     take: Inline = ["Take ", theory.loss_named(document), f"{network}. "]
     blocks: list[Block] = []
+    if isinstance(document, DeriveResult) and document.long_run:
+        blocks += _of_the_rule(document)
+        if document.long_run.kind != "flow":
+            blocks = [Paragraph(take), *blocks, *theory.provisos(document)]
+            return [*_glossary(document).paragraph(blocks), *blocks]
     if proved := _by_case(document, ("theorem-2", "theorem-3")):
         blocks += [Proposition(_PUBLISHED, [Paragraph([take, prose(_GIVEN)]), Bullets(proved)])]
         blocks += [Paragraph(theory.RESTATED)]
@@ -113,6 +120,8 @@ def latex(document: DeriveResult | CheckResult) -> list[Block]:
 def latex_table(document: DeriveResult) -> list[Block]:
     cases = ([_case_title(case), *_steps(case)] for case in document.cases)
     blocks = [block for case in cases for block in case] or _steps(document)
+    if rule := _of_the_rule(document):
+        blocks = [*rule, Paragraph("The derivation below is for gradient flow."), *blocks]
     return [*blocks, *_glossary(document).paragraph(blocks)]
 
 
@@ -147,9 +156,15 @@ def _by_case(document: DeriveResult | CheckResult, ids: Sequence[str]) -> list[I
 
 
 def _glossary(document: Theory) -> Glossary:
-    return glossary(depth=document.tail.depth).with_meaning(
+    terms = glossary(depth=document.tail.depth).with_meaning(
         "$t$", "the time of gradient flow, or the number of steps times the step size"
     )
+    rule = document.long_run if isinstance(document, DeriveResult) else None
+    if rule is None or rule.kind == "flow":
+        return terms
+    # Their formulas are Euclidean, and this rule may have another norm.
+    in_words = {name: terms.symbols[name]._replace(exactly="") for name in _OF_A_NORM}
+    return Glossary(terms.symbols | in_words)
 
 
 def _steps(document: Theory) -> list[Block]:

@@ -10,7 +10,7 @@ from verify.report.axes import short
 from verify.report.blocks import Block, Code, Heading, Inline, Paragraph, Table
 from verify.report.sections.models import MODEL_NAMES
 from verify.schema.runs import JudgedRun, RunRecord
-from verify.schema.training import LongRunRecord, TrainingRecord
+from verify.schema.training import ClockRecord, LongRunRecord, TrainingRecord
 
 _SPREAD = {"margin_gap": "margin gap", "angle": "angle", "norm": "‖w‖", **MODEL_NAMES}
 _FORMULA_NAMES: Inline = [
@@ -75,8 +75,7 @@ def remarks(run: RunRecord) -> list[str]:
         lines.append(f"The weights minimise L + ‖w‖²/(2t), so t is scikit-learn's C{factor}.")
         lines.append("If the loss is not convex, they are the local minimum followed from t = 0.")
     if (clock := training.clock) and not (found and _is_news(training, found)):
-        power = "" if clock.power == "1" else f"^{short(clock.power)}"
-        time = f"{short(clock.pace)}·t{power}"
+        time = time_of(clock)
         lines.append(f"In the long run t steps go as far as gradient flow does in the time {time}.")
     if run.eps_from is not None:
         lines.append(
@@ -90,6 +89,10 @@ def remarks(run: RunRecord) -> list[str]:
             f"The step is not below 2/β. The loss {rose if run.last_rise else 'never rose'}."
         )
     return lines
+
+
+def time_of(clock: ClockRecord) -> str:
+    return f"{short(clock.pace)}·t" + ("" if clock.power == "1" else f"^{short(clock.power)}")
 
 
 def _is_news(training: TrainingRecord, found: LongRunRecord) -> bool:

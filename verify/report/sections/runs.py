@@ -57,7 +57,7 @@ def ending(run: RunRecord | ItemRun) -> str:
         measured = [f"{label} {short(value)}" for label, value in values if value]
     if (limit := getattr(run, "limit", None)) and limit.gamma and run.training.is_general:
         gap = "too small to resolve" if limit.limit_gap[-1] == "0" else short(limit.limit_gap[-1])
-        measured = [*measured[-1:], f"gap {gap}"]
+        measured = [*measured[-1:], f"gap to the limit {gap}"]
     *others, last = measured or [f"‖w‖ = {short(final.norm)}"]
     return (
         f"{late}The run ends at {when}, with {', '.join(others)}{' and ' if others else ''}{last}."

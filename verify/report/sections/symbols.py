@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from typing import Any, NamedTuple
 
+from verify.report.sections.optimizers import time_of
 from verify.schema.datasets import DatasetRecord
 from verify.schema.training import TrainingRecord
 
@@ -27,6 +28,7 @@ SYMBOLS = {
     "$s$": Symbol("s", "$log t$"),
     "$w$": Symbol(r"w(_?\d+)?", "the vector of the linear predictor's weights, of length $‖w‖$"),
     "$wⱼ$": Symbol(r"w_\{?[1-9]\d*|w[₁₂]", "entry $j$ of $w$"),
+    "$w*$": Symbol(r"w\^?\*(?![*\w(])", "the limit of $w$, where it converges"),
     "$w₀$": Symbol("w₀|w_0", "the start of the weights", typed="w_0"),
     "$marginₙ$": Symbol(r"margin\}?_\{?\d+|min_margin", "the margin of row $n$", "$xₙ·w$"),
     "$xₙ$": Symbol(r"xₙ|x_n|x_\{?\d+|x(?=[·‖])", "a row of the data times its label, $±1$"),
@@ -57,6 +59,9 @@ SYMBOLS = {
         "how far the weights, scaled to length 1, fall short of the max margin",
         "$gap = γ − minₙ xₙ·w/‖w‖$",
         "margin_gap",
+    ),
+    "a gap with a norm's name": Symbol(
+        r"(l[\d.]+|linf|spectral)_gap|\\mathrm\{gap\}_", "the margin gap in that norm"
     ),
     "the angle": Symbol("angle", "between the weights and the max-margin direction, in radians"),
     "the distance": Symbol(
@@ -114,7 +119,7 @@ SYMBOLS = {
         "normalized_margin",
     ),
     "the gap to the limit": Symbol(
-        r"limit_gap|gap to that limit|\\Delta_\{\\mathrm\{lim",
+        r"limit_gap|gap to (that|the) limit|\\Delta_\{\\mathrm\{lim",
         "the normalized margin of the run's limit, less the present one",
         _LIMIT_GAP,
         "limit_gap",
@@ -186,7 +191,7 @@ _OF_A_MODEL: dict[str, dict[str, Any]] = {
     "the max margin": {"words": "the largest least margin, for parameters of length 1"},
     "the margin gap": {
         "pattern": r"margin_gap|margin gap of w|\\mathrm\{gap",
-        "words": "how far the predictor, scaled to length 1, falls short of the max margin",
+        "words": "how far the predictor, scaled to length 1, falls short of the best linear one",
         "exactly": "",
     },
     "the angle": {"pattern": r"angle(?= (->|=|~|<=|>=|tends|of w))|\\mathrm\{angle"},
@@ -201,13 +206,13 @@ def symbols_for(
     symbols, is_general = dict(SYMBOLS), any(training.is_general for training in trainings)
     for name in _NOT_OF_A_MODEL if is_general else ():
         del symbols[name]
-    for name, words, exactly in (*_of_data(datasets), *_of_training(trainings, depth)):
+    if is_general:
+        symbols |= {name: symbols[name]._replace(**fields) for name, fields in _OF_A_MODEL.items()}
+    for name, words, exactly in (*_of_training(trainings, depth), *_of_data(datasets)):
         if before := symbols.get(name):
             symbols[name] = before._replace(
                 words=words.replace("{}", before.words), exactly=exactly
             )
-    if is_general:
-        symbols |= {name: symbols[name]._replace(**fields) for name, fields in _OF_A_MODEL.items()}
     return symbols
 
 
@@ -227,6 +232,8 @@ def _of_data(datasets: Sequence[DatasetRecord]) -> Iterator[tuple[str, str, str]
         yield "$u$", "a point's margin, which is its own class's score less a rival's", ""
     if any(data.class_scale for data in datasets):
         yield "$xₙ$", "{}, times its class's scale", ""
+    if any(data.mean for data in datasets):
+        yield "flow time", "{}; under a mean it is divided by the points' total weight", ""
     if many or weighted or any(data.mean for data in datasets):
         yield "$L$", "{}", ""
     if weighted or overlap:
@@ -252,6 +259,10 @@ def _of_training(trainings: Sequence[TrainingRecord], depth: int) -> Iterator[tu
         yield "$g$", "{}", "$g = t exp(−f(g))$"
     elif optimizers & {"flow", "path"}:
         yield "$t$", "{}, or the flow's time, or the inverse strength of the path's penalty", ""
+    if len(clocks := {training.clock for training in trainings}) > 1:
+        yield "flow time", "the time of gradient flow, which each run passes at its own pace", ""
+    elif clocks and (clock := clocks.pop()):
+        yield "flow time", f"the time of gradient flow, about {time_of(clock)} after $t$ steps", ""
     if any(training.model and training.model.name != "linear" for training in trainings):
         yield "$w$", "the linear predictor that the model's parameters give", ""
     elif depth > 1:
@@ -268,5 +279,5 @@ def _of_training(trainings: Sequence[TrainingRecord], depth: int) -> Iterator[tu
         which = own.pop() if len(own) == 1 else "the optimizer's own norm"
         yield "the gap to the limit", f"the margin gap in {which}", _LIMIT_GAP
         yield "the angle to the limit", "between $w$ and the direction it tends to", _LIMIT_ANGLE
-    if any((t.own_norm or t.norm) != "l2" for t in trainings):
+    if any((t.own_norm or t.norm) != "l2" and not t.is_general for t in trainings):
         yield "$γ$", "the Euclidean max margin; in a bound on steps, that of their norm", ""

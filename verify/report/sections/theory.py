@@ -14,8 +14,9 @@ RESTATED = (
     "(AISTATS 2019), as restated from its prose and not compared with the typeset paper."
 )
 TAIL_ALONE = (
-    "These are for gradient descent and its flow, with t in flow time. Whether one applies to a "
-    "run also depends on its data, its step and its start."
+    "These are for gradient descent and its flow with no weight decay. Here t is in flow time, and "
+    "the margin gap and γ are Euclidean. Whether one applies to a run also depends on its data, "
+    "its step and its start."
 )
 
 
