@@ -17,12 +17,12 @@ def summary(**options):
     [
         ({"depth": 2}, 2 / 5**0.5, "margin gap"),
         ({"norm": "l1"}, 2 / 5**0.5, "l2 gap"),
-        ({"optimizer": "mirror"}, (1 + 1 / 8) ** (-1 / 3), "margin gap"),
+        ({"optimizer": "mirror"}, (1 + 1 / 8) ** (-1 / 3), "(l3) margin gap"),
     ],
 )
 def test_the_table_has_the_margin_from_which_its_gap_is_measured(options, gamma, gap):
     """In every norm the shortest w is (1, 1/2)."""
-    row = re.search(r"^two-point +([\d.]+) +(\w+ gap)", summary(**options), re.M)
+    row = re.search(r"two-point ([\d.]+) (.*? gap)", " ".join(summary(**options).split()))
     assert (float(row[1]), row[2]) == (pytest.approx(gamma, rel=1e-5), gap)
 
 
