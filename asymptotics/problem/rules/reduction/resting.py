@@ -54,7 +54,11 @@ def resting(memory: Memory) -> ReducedRule | None:
         raise NeedsStep
     if slope is None or not slope.has(SIZE) or slope.subs(SIZE, 0) != 0:
         return None
-    if not (sp.factor(slope.diff(SIZE)).is_nonnegative or _keeps_pulling(slope)):
+    top, bottom = sp.factor(slope.diff(SIZE)).as_numer_denom()
+    # AdamW's h has a pole. Beyond it no gradient can balance the move, which is then inward.
+    is_inward = sp.expand(move.xreplace({w: SIZE, GRAD: sp.S.Zero})).is_negative
+    rises = (top / bottom).is_nonnegative or (is_inward and (top * bottom).is_nonnegative)
+    if not (rises or _keeps_pulling(slope)):
         raise NoLaw("it moves w without a gradient, and need not pull it towards 0 far out")
     return ReducedRule(Resting(slope), settles_from=memory.rule.settles_from)
 
