@@ -63,7 +63,7 @@ def numbers(texts):
         ("z = z - eta*grad; w = 1e9*sinh(z/1e9)", "unknown", "power"),
         ("w = w - eta*(grad + 1e-300*w)", "resting", ""),
         ("w = w - eta*grad(w + sign(grad)/2)", "unknown", "distance"),
-        ("k = k + 1; w = w - eta*grad/(loss*k**0.3)", "normalized", "t^-0.3"),
+        ("k = k + 1; w = w - eta*grad/(loss*k**0.3)", "normalized", "k^-0.3 at step k"),
         ("v = v + grad**2; w = w - eta*grad/sqrt(v*(t + 1))", "unknown", "come to rest"),
         ("w = w - eta*grad/(1 + 1e-20*abs(grad)*exp(w))", "unknown", "grow with it"),
         ("w = w - eta*grad(w - 1e-9*grad*exp(w))", "unknown", "grow with it"),
@@ -301,3 +301,13 @@ def test_a_comparison_names_functions():
 def test_derive_says_what_adagrad_becomes(capsys):
     assert main(["derive", "--optimizer", ADAGRAD]) == 0
     assert "a fixed diagonal preconditioner" in " ".join(capsys.readouterr().out.split())
+
+
+@pytest.mark.slow
+def test_adamw_ends_where_its_step_balances_its_decay():
+    # The first entry's gradient has the size exp(−w), and at rest exp(−w)/(exp(−w) + ε) = λw.
+    rule = {"optimizer": "adamw", "eps": "0.01", "weight_decay": "0.1"}
+    result = verify.check_loss("exp", data=np.diag([1, 2]), folded=True, **rule)
+    w = brentq(lambda w: 1 / (1 + 0.01 * np.exp(w)) - 0.1 * w, 0, 10, xtol=1e-14)
+    assert float(result["runs"][0]["limit"]["w"][0]) == pytest.approx(w, rel=1e-12)
+    assert result.verdict == "confirmed"

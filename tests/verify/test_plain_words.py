@@ -126,3 +126,22 @@ def test_a_comparison_divides_by_the_max_margin_of_its_norm():
 
 def test_the_limit_under_a_polynomial_tail_separates_the_data():
     assert r"x_{n}\cdot v > 0}" in verify.derive("3*log(u)").latex()
+
+
+def test_the_growth_under_a_polynomial_tail_uses_the_g_that_is_defined():
+    # On the row (2), two balanced layers have w′ = 2w·2·(2w)⁻³, so w³ ~ 1.5t. With γ = 2, the
+    # equation g′ = 2(g/γ)·g⁻³ gives g(x)³ ~ 3x. So w ~ g(t/2).
+    row = {"data": np.array([[2.0]]), "folded": True}
+    result = verify.check_tail("3*log(u)", depth=2, optimizer="flow", digits=6, **row)
+    growth = next(c for c in result["runs"][0]["claims"] if c["id"] == "growth")
+    assert (growth["statement"], growth["verdict"]) == ("norm ~ g(0.5 t)", "confirmed")
+
+
+def test_the_steps_of_a_derivation_keep_their_conditions():
+    assert "if the supports do not span" in verify.derive("u", depth=3).latex(table=True)
+
+
+def test_sam_is_not_said_to_keep_the_pace_of_gradient_flow():
+    said = words(verify.check_loss("exp", data=POINTS, optimizer="sam"))
+    assert "up the gradient from w" in said
+    assert "go as far as gradient flow" not in said

@@ -39,10 +39,10 @@ def long_run_record(rule: Rule, problem: Problem) -> LongRunRecord:
     kind, becomes, law = _in_words(rule.long_run, problem.training.norm.name)
     if (schedule := rule.schedule(problem)) and schedule.law and kind != "unknown":
         power = decimal(schedule.law.power - 1, 6)
-        becomes += "" if power == "0" else f", with a step that goes like t^{power}"
+        becomes += "" if power == "0" else f", with a step that goes like k^{power} at step k"
     if kind != "unknown" and rule.reduction.log_below < -1:
         becomes += ", once the gradient is small beside its ε or its clamp"
-    return LongRunRecord(kind, becomes, law)
+    return LongRunRecord(kind, becomes, law, bool(rule.shift))
 
 
 def _in_words(found: LongRun, norm: str) -> tuple[str, str, str]:

@@ -22,6 +22,8 @@ class LongRunRecord(Record, frozen=True):
     becomes: str
     """In words. If it is unknown, the reason."""
     law: str
+    is_shifted: bool = False
+    """Whether its gradient is taken away from w, which changes its pace."""
 
 
 class ModelRecord(Record, frozen=True):

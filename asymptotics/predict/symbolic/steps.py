@@ -16,11 +16,11 @@ _CLASSES = {
 def steps(derivation: Derivation) -> tuple[Step, ...]:
     if derivation.cases:
         return (*_setting(derivation), *_cases(derivation))
-    laws = (
-        Step(f"{c.title}, as restated." if "theorem" in c.id else f"{c.title} (formal).", c.latex)
-        for c in derivation.conclusions
-        if c.applies and c.latex
-    )
+    laws = []
+    for c in (c for c in derivation.conclusions if c.applies and c.latex):
+        source = ", as restated" if "theorem" in c.id else " (formal)"
+        conditions = "".join(c.text.partition("; ")[1:])
+        laws.append(Step(f"{c.title}{source}{conditions}.", c.latex))
     return (*_setting(derivation), *_rates(derivation), *laws)
 
 

@@ -26,7 +26,11 @@ def polynomial_norm(setting: Setting) -> Side:
     pace, shift = factor * setting.pace(), (factor * float(setting.model.positive_degree)).log()
     slower = value_of(setting.derivation.q) + 1 if setting.rule.penalised else 1
     rates = leading_in_t(G, setting, {ETA: pace / slower, GAMMA: arb(1)})
-    digits, time = decimal(pace, DIGITS), T ** sympy.Rational(power)
+    # A network's g has γ in its equation, and r does not.
+    in_g = (
+        shift.exp() * setting.pace() / (1 if setting.model.is_linear else setting.log_gain().exp())
+    )
+    digits, time = decimal(in_g, DIGITS), T ** sympy.Rational(power)
     text, latex = f"g({digits} {time})", rf"g({latex_number(digits)}\,{sympy.latex(time)})"
     return Side(
         text, latex, lambda s: setting.growth.at(s.log_flow_time + shift).g, rates=lambda: rates
@@ -45,6 +49,7 @@ class GrowthLaw(Theorem):
         if setting.derivation.q is None:
             return claim
         factor = decimal(setting.polynomial_limit.loss_factor, DIGITS)
-        note = f"The factor on t is the step times sum (x_n.v)**(1-q) = {factor}."
+        note = f"The factor on t is the step times sum (x_n.v)**(1-q) = {factor}"
+        note += "." if setting.model.is_linear else ", times γ^(2−2/L) for L layers."
         clause = compare(OBSERVABLES["norm"], Kind.EQUIVALENT, polynomial_norm(setting))
         return replace(claim, clauses=[clause], note=note)

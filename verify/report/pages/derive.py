@@ -157,7 +157,7 @@ def _by_case(document: DeriveResult | CheckResult, ids: Sequence[str]) -> list[I
 
 def _glossary(document: Theory) -> Glossary:
     terms = glossary(depth=document.tail.depth).with_meaning(
-        "$t$", "the time of gradient flow, or the number of steps times the step size"
+        "$t$", "the time of gradient flow, or the sum of the steps' sizes"
     )
     rule = document.long_run if isinstance(document, DeriveResult) else None
     if rule is None or rule.kind == "flow":

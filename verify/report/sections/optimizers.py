@@ -98,7 +98,7 @@ def time_of(clock: ClockRecord) -> str:
 def _is_news(training: TrainingRecord, found: LongRunRecord) -> bool:
     """Whether the name of the rule leaves it unsaid."""
     is_own = training.optimizer == "custom" and found.kind != "unknown"
-    return is_own or found.kind in ("preconditioned", "resting")
+    return is_own or found.is_shifted or found.kind in ("preconditioned", "resting")
 
 
 def unit_of_time(run: RunRecord) -> str:

@@ -259,10 +259,16 @@ def _of_training(trainings: Sequence[TrainingRecord], depth: int) -> Iterator[tu
         yield "$g$", "{}", "$g = t exp(−f(g))$"
     elif optimizers & {"flow", "path"}:
         yield "$t$", "{}, or the flow's time, or the inverse strength of the path's penalty", ""
+    if any(training.schedule for training in trainings):
+        yield "$s$", "the logarithm of flow time", ""
     if len(clocks := {training.clock for training in trainings}) > 1:
         yield "flow time", "the time of gradient flow, which each run passes at its own pace", ""
     elif clocks and (clock := clocks.pop()):
-        yield "flow time", f"the time of gradient flow, about {time_of(clock)} after $t$ steps", ""
+        yield (
+            "flow time",
+            f"the time of the optimizer's flow, about {time_of(clock)} after $t$ steps",
+            "",
+        )
     if any(training.model and training.model.name != "linear" for training in trainings):
         yield "$w$", "the linear predictor that the model's parameters give", ""
     elif depth > 1:
