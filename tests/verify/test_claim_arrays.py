@@ -140,3 +140,8 @@ def test_a_claim_with_a_slip_is_a_claim_or_gets_one_line():
             parse_claim("".join(parts), 1, own=OWN)
         except InputError as error:
             assert "\n" not in str(error)
+
+
+def test_a_quantity_named_x_is_no_row_of_the_data():
+    found = findings("log(t) ~ x", "x <= 5", quantities={"x": lambda w: w[0]})
+    assert [each["verdict"] for each in found.values()] == ["confirmed", "refuted"]

@@ -74,7 +74,7 @@ def is_application(name: str) -> bool:
 
 def is_constant(name: str) -> bool:
     """Whether it keeps its value through a run."""
-    return name in CONSTANTS or split(name)[0] in ("w_hat", "w_tilde", "w_0", "x")
+    return name in CONSTANTS or (name != "x" and split(name)[0] in ("w_hat", "w_tilde", "w_0", "x"))
 
 
 def latex_of(name: str) -> str | None:
