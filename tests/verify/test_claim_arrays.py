@@ -145,3 +145,11 @@ def test_a_claim_with_a_slip_is_a_claim_or_gets_one_line():
 def test_a_quantity_named_x_is_no_row_of_the_data():
     found = findings("log(t) ~ x", "x <= 5", quantities={"x": lambda w: w[0]})
     assert [each["verdict"] for each in found.values()] == ["confirmed", "refuted"]
+
+
+def test_a_condition_may_stand_in_brackets():
+    typed, plain = (
+        parse_claim(f"norm ~ Piecewise((1, {condition}), (log(t), True))", 1).assertion
+        for condition in ("(t > 1) & (t < 5)", "t > 1 & t < 5")
+    )
+    assert typed == plain

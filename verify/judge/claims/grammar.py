@@ -19,7 +19,7 @@ from asymptotics.errors import InputError
 from asymptotics.formula import functions as scalar
 from asymptotics.formula.arrays import grammar as arrays
 from asymptotics.formula.arrays.functions import INFINITY
-from asymptotics.formula.functions import build, negate
+from asymptotics.formula.functions import build
 from asymptotics.formula.scalar import Parser
 from asymptotics.formula.tokens import Token, tokenize
 from asymptotics.predict.claim import Kind, latex_number
@@ -257,15 +257,6 @@ class _SideParser(arrays.ArrayGrammar, Parser):
         self._expect("")
         return expr if self._shown else build(sp.Add, expr)
 
-    def _sum(self) -> sp.Expr:
-        if not self._shown:
-            return super()._sum()
-        terms = [self._product()]
-        while sign := self._take("+", "-"):
-            term = self._product()
-            terms.append(term if sign == "+" else negate(term))
-        return sp.Add(*terms, evaluate=False)
-
     def _ahead(self, *texts: str) -> bool:
         return [token.text for token in self._tokens[self._at : self._at + len(texts)]] == [*texts]
 
@@ -299,6 +290,8 @@ class _SideParser(arrays.ArrayGrammar, Parser):
         return order
 
     def _operator(self, sign: str, *args: Any) -> Any:
+        if sign == "+" and self._shown:
+            return sp.Add(*args, evaluate=False)
         if sign in ("", arrays.DOT) and all(map(self._is_array, args)):
             raise InputError(arrays.WHICH_PRODUCT)
         if sign in ("@", "%"):
