@@ -4,7 +4,7 @@ SymPy evaluates as it builds: 9**9**9 or loggamma(10**9) would never return. `bu
 checks sizes before it makes a node, and checks the node afterwards.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from functools import partial
 from typing import Any
 
@@ -171,9 +171,9 @@ _DEFINITIONS: list[tuple[str, range, Callable[..., sp.Expr]]] = [
 FUNCTIONS = {name: (count, make) for names, count, make in _DEFINITIONS for name in names.split()}
 
 
-def function_name(name: str) -> str | None:
+def function_name(word: str, known: Collection[str] = FUNCTIONS) -> str | None:
     """The function that a word names. Case is free, but phi is not Phi."""
-    return next((known for known in (name, name.lower()) if known in FUNCTIONS), None)
+    return next((name for name in (word, word.lower()) if name in known), None)
 
 
 def require_count(name: str, count: range, given: int) -> None:

@@ -32,12 +32,14 @@ _BOUNDS = {
 }
 """The keywords of clip and clamp, in PyTorch, NumPy, Keras and TensorFlow."""
 _NO_BOUND = {"low": (["None"], ["-", "inf"]), "high": (["None"], ["inf"], ["+", "inf"])}
+"""None, and the infinity that bounds nothing."""
 GREEK = re.compile(
     "alpha|beta|gamma|delta|eps|epsilon|zeta|eta|theta|iota|kappa|lambda|mu|nu|xi|rho|sigma|tau"
     "|upsilon|phi|chi|psi|omega",
     re.IGNORECASE,
 )
 RESERVED = ("inf", "infty", "infinity", "oo", "nan", "true", "false", "if", "else")
+_STRAY_COMMA = "a comma only separates arguments: write decimals as 1.5"
 
 
 class Grammar(ABC):
@@ -46,6 +48,7 @@ class Grammar(ABC):
     relations: tuple[str, ...] = ("<", "<=", ">", ">=")
     products: tuple[str, ...] = ("*", "/")
     array_products: tuple[str, ...] = ()
+    _functions: Collection[str] = functions.FUNCTIONS
 
     def __init__(self, tokens: list[Token]) -> None:
         self._tokens = tokens
@@ -69,10 +72,6 @@ class Grammar(ABC):
     def _call(self, name: str, *args: Any) -> Any: ...
 
     @abstractmethod
-    def _count(self, name: str) -> range | None:
-        """Of the arguments of a function; None if there is none of this name."""
-
-    @abstractmethod
     def _clip(self, x: Any, low: Any = None, high: Any = None) -> Any: ...
 
     @abstractmethod
@@ -89,6 +88,20 @@ class Grammar(ABC):
         self._at += 1
         return text
 
+    def _ahead(self, *texts: str) -> bool:
+        return [token.text for token in self._tokens[self._at : self._at + len(texts)]] == [*texts]
+
+    def _take_run(self, *texts: str) -> bool:
+        """All of them, if they come next in this order."""
+        if found := self._ahead(*texts):
+            self._at += len(texts)
+        return found
+
+    def _keyword(self) -> str | None:
+        """The name in `name=value`, taken with its sign."""
+        token = self._next
+        return token.text if token.kind == "name" and self._take_run(token.text, "=") else None
+
     def _expect(self, text: str) -> None:
         if self._take(text) is None:
             raise self._unexpected(text)
@@ -98,7 +111,7 @@ class Grammar(ABC):
         if not found:
             return InputError(f"a {wanted!r} is missing" if wanted else "it ends too early")
         if found == ",":
-            return InputError("a comma only separates arguments: write decimals as 1.5")
+            return InputError(_STRAY_COMMA)
         place = f"after {self._tokens[self._at - 1].text!r}" if self._at else "at the start"
         return InputError(
             f"unexpected {found!r} {place}" + (f", expected {wanted!r}" if wanted else "")
@@ -233,7 +246,7 @@ class Grammar(ABC):
     def _group(self) -> Any:
         items = self._listed(self._condition)
         if len(items) > 1:
-            raise InputError("a comma only separates arguments: write decimals as 1.5")
+            raise InputError(_STRAY_COMMA)
         return items[0]
 
     def _pair(self) -> tuple[Any, ...]:
@@ -245,13 +258,9 @@ class Grammar(ABC):
     def _function(self) -> str | None:
         """The function that the next token names. Without a bracket, gamma is a parameter."""
         word = self._next.text
-        if GREEK.fullmatch(word) and self._tokens[self._at + 1].text != "(":
+        if GREEK.fullmatch(word) and not self._ahead(word, "("):
             return None
-        return self._function_named(word)
-
-    def _function_named(self, word: str) -> str | None:
-        """Case is free, but phi is not Phi."""
-        return next((name for name in (word, word.lower()) if self._count(name)), None)
+        return functions.function_name(word, self._functions)
 
     def _application(self, name: str) -> Any:
         """log(u), log u, log^2 u, log_2 u, sqrt[3]{u}."""
@@ -292,23 +301,15 @@ class Grammar(ABC):
 
         def argument() -> None:
             role = next((each for each in ("x", "low", "high") if each not in given), None)
-            if self._next.kind == "name" and self._tokens[self._at + 1].text == "=":
-                role = _BOUNDS.get(self._next.text) if given else None
-                self._at += 2
+            if keyword := self._keyword():
+                role = _BOUNDS.get(keyword) if given else None
             if role is None or role in given:
                 raise InputError(f"{name} takes a value, then min and max, as in {name}(u, 0, 1)")
-            given[role] = None if self._no_bound(role) else self._sum()
+            is_open = any(self._take_run(*words) for words in _NO_BOUND.get(role, ()))
+            given[role] = None if is_open else self._sum()
 
         self._listed(argument)
         return self._clip(**given)
-
-    def _no_bound(self, role: str) -> bool:
-        """Take None, or the infinity that bounds nothing, if it comes next."""
-        for words in _NO_BOUND.get(role, ()):
-            if [token.text for token in self._tokens[self._at :][: len(words)]] == words:
-                self._at += len(words)
-                return True
-        return False
 
     def _bare_argument(self) -> Any:
         """As in print, log 2u is log(2u), and log u log u is a product of two logarithms."""

@@ -70,12 +70,7 @@ def _parse(tokens: list[Token], variable: sp.Symbol) -> sp.Expr:
     declared, body = _split_heading(tokens)
     if len(body) == 1:
         raise InputError("it is empty")
-    try:
-        expr = Parser(body, declared or variable.name).formula()
-    except InputError:
-        raise
-    except (TypeError, ValueError, NotImplementedError):  # Max or < of what SymPy cannot order
-        raise InputError("it compares values that are not real numbers") from None
+    expr = Parser(body, declared or variable.name).formula()
     return _in_variable(expr, variable, declared)
 
 

@@ -22,14 +22,24 @@ _RUN_TOGETHER = re.compile(
 
 
 class Parser(Grammar):
+    _outermost = Grammar._condition
+    """The rule that a whole formula follows."""
+    _clip = staticmethod(functions.clip)
+    _piecewise = staticmethod(functions.piecewise)
+
     def __init__(self, tokens: list[Token], variable: str) -> None:
         super().__init__(tokens)
         self._variable = variable
 
     def formula(self) -> sp.Expr:
-        expr = self._condition()
+        try:
+            expr = self._outermost()
+        except InputError:
+            raise
+        except (TypeError, ValueError, NotImplementedError):  # Max or < of what SymPy cannot order
+            raise InputError("it compares values that are not real numbers") from None
         self._expect("")
-        return build(sp.Add, expr)
+        return self._operator("+", expr)
 
     def _number(self, value: Fraction) -> sp.Expr:
         return build(sp.Add, sp.Rational(value))
@@ -51,15 +61,6 @@ class Parser(Grammar):
     def _call(self, name: str, *args: sp.Expr) -> sp.Expr:
         return call(name, list(args))
 
-    def _count(self, name: str) -> range | None:
-        return FUNCTIONS[name][0] if name in FUNCTIONS else None
-
-    def _clip(self, x: Any, low: Any = None, high: Any = None) -> sp.Expr:
-        return functions.clip(x, low, high)
-
-    def _piecewise(self, *pairs: tuple[Any, Any]) -> sp.Expr:
-        return functions.piecewise(*pairs)
-
     def _letter(self, name: str) -> sp.Expr:
         return sp.E if name == "e" else sp.Symbol(name, real=True)
 
@@ -73,8 +74,7 @@ class Parser(Grammar):
         if name in functions.CLIPS:
             return self._clipped(name, value)
         count = FUNCTIONS[name][0][0] - 1
-        if self._tokens[self._at + 1].text == ")":
-            self._at += 2
+        if self._take_run("(", ")"):
             return call(name, [value])
         if len(args := self._listed(self._sum)) != count:
             raise InputError(f"write {word}(...) without the library or the '.' before it")

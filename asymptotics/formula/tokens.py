@@ -78,14 +78,10 @@ def _greek_name(match: re.Match[str]) -> str:
     return " " + (name.title() if letter.isupper() else name) + ("" if joined else " ")
 
 
-def require_short(text: str) -> None:
-    if len(text) > MAX_LENGTH:
-        raise InputError(f"it has {len(text)} characters, and the limit is {MAX_LENGTH}")
-
-
 def tokenize(text: str, own: Sequence[tuple[str, str]] = ()) -> list[Token]:
     """The tokens of a formula, closed by one of kind "end". `own` spellings are applied first."""
-    require_short(text)
+    if len(text) > MAX_LENGTH:
+        raise InputError(f"it has {len(text)} characters, and the limit is {MAX_LENGTH}")
     for pattern, replacement in own:
         text = re.sub(pattern, replacement, text)
     if re.search(r"\d\s*[¼-¾⅐-⅞]", text):

@@ -8,7 +8,7 @@ from typing import Any
 
 from asymptotics.errors import InputError
 from asymptotics.formula.arrays.functions import FUNCTIONS, INFINITY, ArrayFunction
-from asymptotics.formula.functions import CLIPS
+from asymptotics.formula.functions import CLIPS, function_name
 from asymptotics.formula.grammar import Grammar, unknown_function
 
 DOT = "°"
@@ -45,27 +45,19 @@ class ArrayGrammar(Grammar):
     @abstractmethod
     def _stacked(self, items: list[Any]) -> Any: ...
 
-    def _count(self, name: str) -> range | None:
-        return self._functions[name].arity if name in self._functions else None
-
     def _called(self, name: str, before: Collection[Any], after: Collection[Any]) -> Any:
         args, named = list(before), dict[str, Any]()
 
         def argument() -> None:
-            keyword = None
-            if self._next.kind == "name" and self._tokens[self._at + 1].text == "=":
-                keyword = _KEYWORDS.get(self._next.text, self._next.text)
-                self._at += 2
+            keyword = self._keyword()
             is_infinite = name.endswith("norm") and args and self._take(*INFINITE)
             value = self._number(INFINITY) if is_infinite else self._condition()
             if keyword:
-                named[keyword] = value
+                named[_KEYWORDS.get(keyword, keyword)] = value
             else:
                 args.append(value)
 
-        if args and self._tokens[self._at + 1].text == ")":
-            self._at += 2
-        else:
+        if not (args and self._take_run("(", ")")):
             self._listed(argument)
         return self._call(name, *args, *after, **named)
 
@@ -81,7 +73,7 @@ class ArrayGrammar(Grammar):
     def _method(self, value: Any) -> Any:
         if self._take("T"):
             return self._call("transpose", value)
-        if (name := self._function_named(self._next.text)) is None:
+        if (name := function_name(self._next.text, self._functions)) is None:
             raise unknown_function(self._next.text, self._functions)
         if name == "where":  # as a method, PyTorch's takes its arguments in another order
             raise InputError("write a choice as where(condition, then, otherwise)")
@@ -104,7 +96,7 @@ class ArrayGrammar(Grammar):
 
     def _group(self) -> Any:
         """Items in square brackets make a vector."""
-        opener, items = self._next.text, self._listed(self._condition)
-        if len(items) > 1 and opener != "[":
-            raise InputError("a comma only separates arguments: write decimals as 1.5")
+        if not self._ahead("["):
+            return super()._group()
+        items = self._listed(self._condition)
         return self._stacked(items) if len(items) > 1 else items[0]

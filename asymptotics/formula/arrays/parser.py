@@ -14,7 +14,6 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from fractions import Fraction
 from functools import reduce
 from typing import Any
 
@@ -137,6 +136,9 @@ class _Placed(ShapeError):
 
 class ArrayParser(ArrayGrammar):
     relations = (*ArrayGrammar.relations, "==", "!=")
+    _number = staticmethod(constant)
+    _clip = staticmethod(functions.clip)
+    _stacked = staticmethod(functions.stack)
 
     def __init__(
         self,
@@ -199,9 +201,6 @@ class ArrayParser(ArrayGrammar):
     def _power(self) -> Node:
         return self._located(super()._power)
 
-    def _number(self, value: Fraction) -> Node:
-        return constant(value)
-
     def _is_number(self, value: Node) -> bool:
         return value.number is not None
 
@@ -227,9 +226,6 @@ class ArrayParser(ArrayGrammar):
     def _call(self, name: str, *args: Node, **named: Node) -> Node:
         return functions.call(name, self._functions[name], args, **named)
 
-    def _clip(self, x: Node, low: Node | None = None, high: Node | None = None) -> Node:
-        return functions.clip(x, low, high)
-
     def _piecewise(self, *pairs: tuple[Node, Node]) -> Node:
         if pairs[-1][1].number != 1:
             raise InputError("Piecewise leaves a gap: end it with (value, True)")
@@ -237,9 +233,8 @@ class ArrayParser(ArrayGrammar):
 
     def _function(self) -> str | None:
         """A name that has a value is a function only before a bracket."""
-        has_value = self._next.text in self._known
-        is_called = self._next.kind == "name" and self._tokens[self._at + 1].text == "("
-        return super()._function() if is_called or not has_value else None
+        word = self._next.text
+        return super()._function() if word not in self._known or self._ahead(word, "(") else None
 
     def _is_array(self, value: Node) -> bool:
         return bool(value.shape)
@@ -249,9 +244,6 @@ class ArrayParser(ArrayGrammar):
 
     def _indexed(self, value: Node, key: tuple[Any, ...]) -> Node:
         return rearranged(value, lambda entries: entries[key])
-
-    def _stacked(self, items: list[Node]) -> Node:
-        return functions.stack(items)
 
     def _symbol(self, name: str) -> Node:
         if self._next.text in CLOSERS and self._next.text != "[" and not self._next.spaced:

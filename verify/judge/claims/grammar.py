@@ -19,7 +19,6 @@ from asymptotics.errors import InputError
 from asymptotics.formula import functions as scalar
 from asymptotics.formula.arrays import grammar as arrays
 from asymptotics.formula.arrays.functions import INFINITY
-from asymptotics.formula.functions import build
 from asymptotics.formula.scalar import Parser
 from asymptotics.formula.tokens import Token, tokenize
 from asymptotics.predict.claim import Kind, latex_number
@@ -97,12 +96,7 @@ class Reader:
         if len(tokens := tokenize(text)) == 1:
             raise InputError("a side is empty")
         exact, shown = _SideParser(tokens, self, False), _SideParser(tokens, self, True)
-        try:
-            term = Phrase(exact.formula(), shown.formula())
-        except InputError:
-            raise
-        except (TypeError, ValueError, NotImplementedError):  # Max or < of what cannot be ordered
-            raise InputError("it compares values that are not real numbers") from None
+        term = Phrase(exact.formula(), shown.formula())
         self.has_ambiguous_bars |= bool(has_single_bars) and exact.has_norm_in_bars
         if len(exact.orders) + bool(self.order) > 1:
             raise InputError("it may have one O-term only")
@@ -170,10 +164,7 @@ class Reader:
         if shown:
             symbol = self.symbol(self._written(call, False), self._written(call, True))
         else:
-            known = next((x for x, other in self.applications.items() if other == call), None)
-            sign = {"nonnegative" if call.function == "norm" else "real": True}
-            symbol = known or sp.Symbol(f"@{len(self.applications)}", **sign)
-            self.applications[symbol] = call
+            symbol = _symbol_for(call, self.applications, "@", call.function == "norm")
         self._ranks[symbol] = call.rank(self.rank)
         return symbol
 
@@ -216,11 +207,16 @@ class Reader:
         return found if is_linear and v.xreplace(dict.fromkeys(vectors, sp.S.Zero)) == 0 else None
 
     def _reduced(self, reduction: Reduction) -> sp.Symbol:
-        known = next((x for x, other in self.reductions.items() if other == reduction), None)
-        sign = {"nonnegative" if reduction.norm else "real": True}
-        symbol = known or sp.Symbol(f"#{len(self.reductions)}", **sign)
-        self.reductions[symbol] = reduction
-        return symbol
+        return _symbol_for(reduction, self.reductions, "#", bool(reduction.norm))
+
+
+def _symbol_for(item: Any, table: dict[sp.Symbol, Any], mark: str, is_norm: bool) -> sp.Symbol:
+    """Equal items share one."""
+    known = next((x for x, other in table.items() if other == item), None)
+    sign = {"nonnegative" if is_norm else "real": True}
+    symbol = known or sp.Symbol(f"{mark}{len(table)}", **sign)
+    table[symbol] = item
+    return symbol
 
 
 class _AsTyped(StrPrinter):
@@ -247,42 +243,27 @@ def _squeezed(text: str) -> str:
 
 
 class _SideParser(arrays.ArrayGrammar, Parser):
+    _outermost = Parser._sum
+
     def __init__(self, tokens: list[Token], reader: Reader, shown: bool) -> None:
         super().__init__(tokens, "t")
         self._reader, self._shown, self.has_norm_in_bars = reader, shown, False
         self.orders: list[tuple[Kind, sp.Expr, sp.Expr]] = []
-
-    def formula(self) -> sp.Expr:
-        expr = self._sum()
-        self._expect("")
-        return expr if self._shown else build(sp.Add, expr)
-
-    def _ahead(self, *texts: str) -> bool:
-        return [token.text for token in self._tokens[self._at : self._at + len(texts)]] == [*texts]
 
     def _atom(self) -> sp.Expr:
         word = self._next.text
         if self._shown and self._next.kind == "number" and not word.isdigit():
             super()._atom()
             return self._reader.symbol(word, latex_number(word.lower().replace("e+", "e")))
-        if self._take("|"):
-            return self._between_bars()
         if word in ORDERS and self._ahead(word, "("):
             self._at += 1
             return self._order(word)
         return super()._atom()
 
-    def _between_bars(self) -> sp.Expr:
-        outer, self._in_bars = self._in_bars, True
-        value = self._sum()
-        self._expect("|")
-        self._in_bars = outer
-        if not self._is_array(value):
-            return build(sp.Abs, value)
-        self.has_norm_in_bars = True
-        return self._reader.norm(value, self._which() if self._take("_") else TWO, self._shown)
-
-    def _which(self) -> sp.Expr:
+    def _order_of_norm(self) -> sp.Expr:
+        """The subscript after its bars."""
+        if not self._take("_"):
+            return TWO
         braced = self._take("{")
         order = self._number(INFINITY) if self._take(*arrays.INFINITE) else self._power_free()
         if braced:
@@ -292,6 +273,9 @@ class _SideParser(arrays.ArrayGrammar, Parser):
     def _operator(self, sign: str, *args: Any) -> Any:
         if sign == "+" and self._shown:
             return sp.Add(*args, evaluate=False)
+        if sign == "|" and self._is_array(args[0]):
+            self.has_norm_in_bars = True
+            return self._reader.norm(args[0], self._order_of_norm(), self._shown)
         if sign in ("", arrays.DOT) and all(map(self._is_array, args)):
             raise InputError(arrays.WHICH_PRODUCT)
         if sign in ("@", "%"):
