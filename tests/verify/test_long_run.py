@@ -213,6 +213,13 @@ def test_the_first_steps_may_leave_the_span_of_the_rows(rule, start, outside):
     assert result.verdict != "refuted"
 
 
+@pytest.mark.parametrize("rule", ["sam", "w = w - eta*grad/(1 + loss)"])
+@pytest.mark.parametrize(("tail", "kind"), [("2*u", "flow"), ("u**2", "unknown")])
+def test_a_shift_or_the_loss_in_a_rule_needs_an_exponential_tail(rule, tail, kind):
+    (run,) = verify.simulate(tail, **DATA, optimizer=rule, until=10)["runs"]
+    assert run["training"]["long_run"]["kind"] == kind
+
+
 @pytest.mark.parametrize("term", ["grad**2", "sqrt(eta)*grad**2"])
 def test_a_term_that_does_not_fall_with_the_step_takes_over(term):
     rule = f"w = w - eta*grad - 1e-9*{term}"

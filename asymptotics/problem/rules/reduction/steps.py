@@ -117,20 +117,21 @@ class SteadyStep:
             long_run = self._scale_free(steady)
         else:
             raise NoLaw(f"its steps end as the power {self._order} of the gradient")
-        needs = bool(shift) or any(x.has(LOSS) for x in memory.formulas.values())
         if not (isinstance(long_run, Flow) and long_run.is_exact):
             kept = dict(zip(self._symbols, self._kept, strict=True))
             require_free_of_w(memory, kept, steady / GRAD)
             if (self._is_scheduled or schedule) and memory.step is ETA:
                 require_in_proportion_to_step(memory, kept)
-        found = ReducedRule(
-            long_run, schedule, memory.rule.settles_from, self._expansion.log_below, needs
-        )
+        reads_loss = any(x.has(LOSS) for x in memory.formulas.values())
         squares = (x for x, own in memory.values.items() if own.order == 2)
-        return replace(
-            found,
-            squares=next(squares, found.squares),
+        return ReducedRule(
+            long_run,
+            schedule,
+            settles_from=memory.rule.settles_from,
+            log_below=self._expansion.log_below,
             fading=self._expansion.least_gap,
+            needs_exponential_tail=bool(shift) or reads_loss,
+            squares=next(squares, ReducedRule.squares),
             has_resting_memory=bool(memory.resting),
             starts_otherwise=bool(memory.rule.settles_from) or memory.positions != [memory.w],
         )
