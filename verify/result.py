@@ -6,7 +6,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from copy import deepcopy
 from functools import cached_property
 from pathlib import Path
-from types import ModuleType
 from typing import TYPE_CHECKING, Any, cast
 
 import mpmath
@@ -16,11 +15,11 @@ from msgspec.structs import replace
 from asymptotics.errors import InputError
 from asymptotics.numerics.precision import Floats
 from asymptotics.numerics.worker import Worker
-from verify.report.blocks import Block, Picture, walk
+from verify.report import pages
+from verify.report.blocks import pictures_in
 from verify.report.folder import store
 from verify.report.latex import render_latex
 from verify.report.markdown import Markdown
-from verify.report.pages import page_for
 from verify.report.storage import REPORT, RESULT, check_plot_format, columns_of, report_files
 from verify.schema.results import Document, from_json, kind_of, to_json
 from verify.schema.runs import RunRecord
@@ -106,13 +105,11 @@ class Result:
         """The report's plots, drawn afresh, by name. With `panels`, each panel alone as well."""
         from verify.report.pictures import figures_of
 
-        pictures = (block for block in walk(self._blocks("report")) if isinstance(block, Picture))
-        return dict(item for picture in pictures for item in figures_of(picture, panels).items())
+        return figures_of(pictures_in(pages.report(self._document)), panels)
 
     def latex(self, *, table: bool = False) -> str:
         """A proposition for a paper. With `table`, the claims or a derivation's steps."""
-        parts = (["latex_table"] if table else []) + ["latex", "summary"]
-        return render_latex(self._blocks(next(p for p in parts if hasattr(self._page, p))))
+        return render_latex(pages.latex(self._document, table))
 
     def to_json(self) -> dict[str, Any]:
         return to_json(self._document)
@@ -133,10 +130,10 @@ class Result:
     def __str__(self) -> str:
         from verify.report.terminal import render_terminal
 
-        return render_terminal(self._blocks("summary"), WIDTH, plain=True)
+        return render_terminal(pages.summary(self._document), WIDTH, plain=True)
 
     def _repr_markdown_(self) -> str:
-        return Markdown(notebook=True).render(self._blocks("summary"))
+        return Markdown(notebook=True).render(pages.summary(self._document))
 
     @cached_property
     def _json(self) -> dict[str, Any]:
@@ -163,13 +160,6 @@ class Result:
     def _record(self, index: int) -> RunRecord:
         self._run(index)
         return cast(Any, self._document).runs[index]
-
-    @property
-    def _page(self) -> ModuleType:
-        return page_for(self._document)
-
-    def _blocks(self, part: str) -> list[Block]:
-        return getattr(self._page, part)(self._document)
 
     def _run(self, index: int) -> dict[str, Any]:
         runs = self._json.get("runs", [])

@@ -12,6 +12,7 @@ import pytest
 
 import verify
 from verify.cli import main
+from verify.report import pages as report_pages
 from verify.report.blocks import Page, Picture, walk
 from verify.report.storage import data_files, possible_names
 from verify.result import document_of
@@ -238,7 +239,7 @@ def test_without_digests_an_added_note_is_seen_at_any_age(refused):
 @pytest.mark.parametrize("folder", EARLIER, ids=lambda path: f"{path.parent.name}/{path.name}")
 def test_every_name_is_foreseen(folder):
     result = verify.load_result(folder)
-    document, blocks = document_of(result), list(walk(result._blocks("report")))
+    document, blocks = document_of(result), list(walk(report_pages.report(document_of(result))))
     pattern = possible_names(
         result["kind"].replace("check", "loss"),
         "png",

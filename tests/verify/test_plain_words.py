@@ -121,7 +121,7 @@ def test_a_derivation_for_a_rule_does_not_state_the_laws_of_gradient_descent():
 
 def test_a_comparison_divides_by_the_max_margin_of_its_norm():
     result = verify.compare("exp", data=POINTS, optimizer=["gd", "mirror"], norm="l3")
-    assert "γ is the max margin in the gap's norm" in words(result)
+    assert "γ is the max margin in the l3 norm" in words(result)
 
 
 def test_the_limit_under_a_polynomial_tail_separates_the_data():
@@ -145,3 +145,23 @@ def test_sam_is_not_said_to_keep_the_pace_of_gradient_flow():
     said = words(verify.check_loss("exp", data=POINTS, optimizer="sam"))
     assert "up the gradient from w" in said
     assert "go as far as gradient flow" not in said
+
+
+def test_a_proposition_says_what_the_loss_of_a_model_is_and_gives_a_constant_once():
+    claim = "loss ~ C/(t*log(t))"
+    latex = verify.check_loss("exp", data=POINTS, model="diagonal", claims=[claim]).latex()
+    assert r"$\mathcal{L}$ is the training loss" in latex
+    assert latex.count(r"\pm") == 1
+
+
+def test_the_argument_of_the_loss_has_the_scale_and_the_offset_of_its_class():
+    result = verify.check_loss("exp", data=POINTS, class_scale="1=2", class_offset="1=1")
+    assert "its label, times its class's scale, plus its class's offset" in result.latex()
+    assert "angle" not in result.latex()
+
+
+def test_a_gap_in_another_norm_says_so_in_its_figure_and_the_angle_stays_euclidean():
+    result = verify.check_loss("exp", data=POINTS, optimizer="mirror", norm="l3")
+    legend = result.figures()["run-1"].axes[0].get_legend()
+    assert "margin gap, in l3" in [text.get_text() for text in legend.get_texts()]
+    assert "the angle is between the weights and the Euclidean max-margin" in words(result)

@@ -14,8 +14,10 @@ from markdown_it import MarkdownIt
 import verify
 from verify.cli import main
 from verify.report import blocks
+from verify.report import pages as report_pages
 from verify.report.markdown import Markdown
 from verify.report.typeset import text_latex
+from verify.result import document_of
 
 TESTS = Path(__file__).parents[1]
 SYMBOLS = {
@@ -129,7 +131,7 @@ def test_a_theorem_is_named_with_its_paper(result, tmp_path):
 
 @pytest.mark.parametrize("folder", sorted(TESTS.glob("stored/*/*")), ids=lambda path: path.name)
 def test_every_symbol_on_a_page_is_defined_there_and_no_other(folder):
-    report = verify.load_result(folder)._blocks("report")
+    report = report_pages.report(document_of(verify.load_result(folder)))
     pages = [report, *(block.blocks for block in report if isinstance(block, blocks.Page))]
     for page in pages:
         text, _, rest = Markdown().render(page).partition("## Notation")
@@ -174,5 +176,5 @@ def test_a_claim_with_an_unknown_id_is_stated(result):
     document = result.to_json()
     document["runs"][0]["claims"][2] |= {"id": "new-law", "statement": "a = 17", "latex": "a = 17"}
     changed = verify.Result(document)
-    report = Markdown().render(changed._blocks("report"))
+    report = Markdown().render(report_pages.report(document_of(changed)))
     assert all("a = 17" in text for text in (changed._repr_markdown_(), report, changed.latex()))

@@ -7,6 +7,7 @@ import pytest
 
 import verify
 from verify.cli import main
+from verify.report import pages as report_pages
 from verify.report.markdown import Markdown
 from verify.report.storage import trajectory_csv
 from verify.result import document_of
@@ -66,7 +67,10 @@ def test_a_changed_field_is_refused_by_name_or_still_makes_a_report(folder):
                 refused += 1
                 assert any(str(key) in str(error) for key in path), (path, fault)
             else:
-                assert Markdown().render(result._blocks("report") + result._blocks("summary"))
+                assert Markdown().render(
+                    report_pages.report(document_of(result))
+                    + report_pages.summary(document_of(result))
+                )
                 if runs := getattr(document_of(result), "runs", None):
                     assert trajectory_csv(runs)
     assert refused > number

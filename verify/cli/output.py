@@ -12,8 +12,8 @@ from typing import Any
 
 from asymptotics.errors import InputError
 from asymptotics.numerics.worker import Worker
+from verify.report import pages
 from verify.report.folder import check_replaceable
-from verify.report.pages import page_for
 from verify.report.storage import check_plot_format, possible_names
 from verify.result import WIDTH, Result, document_of, files_among, saved, with_command
 from verify.schema.base import one_line
@@ -73,8 +73,7 @@ class Output:
         else:
             from verify.report.terminal import render_terminal
 
-            document = document_of(result)
-            summary = page_for(document).summary(document)
+            summary = pages.summary(document_of(result))
             print(render_terminal(summary, width=None if sys.stdout.isatty() else WIDTH))
             if report:
                 print("", one_line(f"Report: {report}"), sep="\n")

@@ -125,6 +125,10 @@ def walk(blocks: Sequence[Block]) -> Iterator[Block]:
             yield from walk(block.blocks)
 
 
+def pictures_in(blocks: Sequence[Block]) -> list[Picture]:
+    return [block for block in walk(blocks) if isinstance(block, Picture)]
+
+
 def leaves(content: Inline) -> Iterator[str | Code | Strong | Math | Link]:
     if isinstance(content, str | Code | Strong | Math | Link):
         yield content

@@ -11,4 +11,4 @@ def _draw(figure: Figure) -> None:
     figure.subplots().loglog([1, 99])
 
 
-plot_files(Picture("", "", _draw), "png", panels=False)
+plot_files([Picture("", "", _draw)], "png", panels=False)

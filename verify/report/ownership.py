@@ -4,16 +4,11 @@
 only if it is a whole, valid result, so nothing is deleted on the word of another program's file.
 
 Release 0.1.0 recorded names alone. Of those, only the names that the result itself gives rise to
-count. A data file must be the very one that the result gives. A page or a plot may have been drawn
-otherwise then. If it differs, it has changed if it is younger than `result.json`, which was
-written last; and otherwise that cannot be told. Nor can it then of `result.json`, or if that is
-much younger than the rest.
-
-Changes are found by the `digests` in `result.json`. A report of release 0.1.0 has none. There a
-table or a certificate must be the one that the result gives, byte for byte. A page or a plot that
-differs from today's has changed if it is younger than `result.json`, or if `report.md` no longer
-ends with its provenance. Otherwise that cannot be told, and the file is moved into a new folder
-`earlier-report-*`, with `result.json`. That is kept there too if it is much younger than the rest.
+count. A table or a certificate must be the one that the result gives, byte for byte. A page or a
+plot may have been drawn otherwise then. If it differs from today's, it has changed if it is younger
+than `result.json`, which was written last, or if `report.md` no longer ends with its provenance.
+Otherwise that cannot be told, and the file is moved into a new folder `earlier-report-*`, with
+`result.json`. That is kept there too if it is much younger than the rest.
 """
 
 import hashlib
@@ -24,8 +19,8 @@ from pathlib import Path
 from typing import Any
 
 from asymptotics.errors import InputError
-from verify.report.blocks import Picture, walk
-from verify.report.pages import page_for
+from verify.report.blocks import pictures_in
+from verify.report.pages import report
 from verify.report.storage import PLOT_FORMATS, REPORT, RESULT, data_files, page_files, plot_files
 from verify.schema.results import Document, from_json, to_json
 
@@ -78,8 +73,8 @@ def earlier_report(folder: Path, replacement: Document | None = None) -> dict[st
 
 
 def _without_digests(paths: list[Path], document: Document) -> dict[str, bool | None]:
-    blocks, data = page_for(document).report(document), data_files(document)
-    pictures = [block for block in walk(blocks) if isinstance(block, Picture)]
+    blocks, data = report(document), data_files(document)
+    pictures = pictures_in(blocks)
     formats = [each for each in PLOT_FORMATS if any(p.suffix == f".{each}" for p in paths)]
     plot_format = formats[0] if formats else PLOT_FORMATS[0]
     pages, found = page_files(blocks, plot_format), dict[str, bool | None]()
@@ -101,7 +96,7 @@ def _without_digests(paths: list[Path], document: Document) -> dict[str, bool | 
             is_whole = _WHOLE_REPORT.fullmatch(text) if name == REPORT else text.startswith(b"# ")
             found[name] = text == pages[name] or (None if is_whole and _is_old(path) else False)
         else:
-            drawn = (plot_files(each, plot_format, path.stem != each.name) for each in sources)
+            drawn = (plot_files([each], plot_format, path.stem != each.name) for each in sources)
             is_same = any(x.get(name) == path.read_bytes() for x in drawn)
             found[name] = is_same or (None if _is_old(path) else False)
     return found

@@ -5,7 +5,7 @@ Matplotlib is slow to import, so this module is imported only where a picture is
 
 import io
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
 from string import ascii_lowercase
@@ -61,13 +61,14 @@ class PrintFigure(Figure):
         return file.getvalue()
 
 
-def figures_of(picture: Picture, panels: bool = False) -> dict[str, Figure]:
+def figures_of(pictures: Sequence[Picture], panels: bool = False) -> dict[str, Figure]:
     """By name. With `panels`, a picture that has several is followed by each of them alone."""
-    whole = _figure(picture)
-    found = {picture.name: whole}
-    for k, axes in enumerate(whole.axes if panels and len(whole.axes) > 1 else ()):
-        suffix = axes.get_label() or ascii_lowercase[k % 26] * (1 + k // 26)
-        found[f"{picture.name}-{suffix}"] = _figure(picture, only=k)
+    found = {}
+    for picture in pictures:
+        found[picture.name] = whole = _figure(picture)
+        for k, axes in enumerate(whole.axes if panels and len(whole.axes) > 1 else ()):
+            suffix = axes.get_label() or ascii_lowercase[k % 26] * (1 + k // 26)
+            found[f"{picture.name}-{suffix}"] = _figure(picture, only=k)
     return found
 
 

@@ -11,9 +11,9 @@ import numpy as np
 from asymptotics.errors import InputError
 from asymptotics.formula.arrays.names import entry_name
 from asymptotics.numerics.worker import Worker, run_in_worker
-from verify.report.blocks import Block, Page, Picture, file_name, walk
+from verify.report import pages
+from verify.report.blocks import Block, Page, Picture, file_name, pictures_in, walk
 from verify.report.markdown import Markdown
-from verify.report.pages import page_for
 from verify.schema.base import csv_text, one_line
 from verify.schema.proofs import CERTIFICATE
 from verify.schema.results import Document
@@ -75,37 +75,31 @@ def report_files(
     document: Document, plot_format: str, panels: bool = False, worker: Worker | None = None
 ) -> dict[str, bytes]:
     """All but `result.json`, by name. A `worker` draws the pictures, and then ends."""
-    blocks = page_for(document).report(document)
-    pictures = [block for block in walk(blocks) if isinstance(block, Picture)]
-    draw = partial(_all_plot_files, pictures, plot_format, panels)
+    blocks = pages.report(document)
+    pictures = pictures_in(blocks)
+    draw = partial(plot_files, pictures, plot_format, panels)
     limits: dict[str, Any] = {"seconds": math.inf, "memory": math.inf, "reuse": False}
     plots = run_in_worker(draw, worker=worker, **limits) if worker and pictures else draw()
     return page_files(blocks, plot_format) | plots | data_files(document)
 
 
-def _all_plot_files(pictures: list[Picture], plot_format: str, panels: bool) -> dict[str, bytes]:
-    files = (plot_files(picture, plot_format, panels) for picture in pictures)
-    return dict(item for each in files for item in each.items())
-
-
 def page_files(blocks: Sequence[Block], plot_format: str) -> dict[str, bytes]:
-    pages = {f"{page.name}.md": page.blocks for page in walk(blocks) if isinstance(page, Page)}
+    further = {f"{page.name}.md": page.blocks for page in walk(blocks) if isinstance(page, Page)}
     render = Markdown(plot_format).render
-    return {name: render(page).encode() for name, page in {REPORT: blocks, **pages}.items()}
+    return {name: render(page).encode() for name, page in {REPORT: blocks, **further}.items()}
 
 
-def plot_files(picture: Picture, plot_format: str, panels: bool) -> dict[str, bytes]:
+def plot_files(pictures: Sequence[Picture], plot_format: str, panels: bool) -> dict[str, bytes]:
     from verify.report.pictures import encoded, figures_of
 
-    figures = figures_of(picture, panels).items()
+    figures = figures_of(pictures, panels).items()
     return {f"{name}.{plot_format}": encoded(figure, plot_format) for name, figure in figures}
 
 
 def data_files(document: Document) -> dict[str, bytes]:
     """Those that programs read. Their bytes follow from the result, in every release."""
-    page, runs = page_for(document), getattr(document, "runs", None)
-    files = {TRAJECTORY: trajectory_csv(runs)} if runs else {}
-    return files | (page.attachments(document) if hasattr(page, "attachments") else {})
+    runs = getattr(document, "runs", None)
+    return ({TRAJECTORY: trajectory_csv(runs)} if runs else {}) | pages.attachments(document)
 
 
 def trajectory_csv(runs: Sequence[RunRecord]) -> bytes:

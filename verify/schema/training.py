@@ -74,5 +74,10 @@ class TrainingRecord(Record, frozen=True):
     long_run: LongRunRecord | None = None
 
     @property
+    def limit_norm(self) -> str:
+        """The norm in which the optimizer's limit has the max margin."""
+        return self.own_norm or self.norm
+
+    @property
     def is_general(self) -> bool:
         return self.model is not None and self.model.is_general

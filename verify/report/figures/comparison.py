@@ -32,7 +32,9 @@ def _draw(runs: Sequence[JudgedRun], figure: "Figure") -> None:
         x, gap = positions(trajectory.log_t), log10s(columns[0]) - log10s([gamma])
         for axes, y in ((gaps, gap), (angles, log10s(columns[1]))):
             axes.plot(x, y, **nth_style(k), markevery=spaced_markers(x, y, k), label=run.label)
-    gaps.set(label="gap", ylabel="margin gap / γ")
+    norms = {run.training.norm for run in runs}
+    which = "" if norms == {"l2"} else f", in {' or '.join(sorted(norms))}"
+    gaps.set(label="gap", ylabel=f"margin gap / γ{which}")
     angles.set(label="angle", ylabel="angle (radians)")
     legend(gaps, _with_laws(runs))
     legend(angles)

@@ -101,6 +101,9 @@ def _rates(
     place = value_axis(axes, chain(*measured.values(), *predicted))
     for name, column in measured.items():
         x, y, label = positions(trajectory.log_t), place(column), RATES[name]
+        norm = {"margin_gap": run.training.norm, "limit_gap": run.training.own_norm}.get(name)
+        if norm and (run.training.own_norm or norm != "l2") and not run.training.is_general:
+            label += f", in {'its own norm' if norm == 'limit' else norm}"
         label += " (0 or unresolved)" if np.isnan(y).all() else ""
         style = QUANTITIES[name]
         if f"limit_{name.removeprefix('margin_')}" in measured:  # which has the same marker

@@ -19,8 +19,7 @@ from verify.report.sections import (
     settings,
     theory,
 )
-from verify.report.sections.glossary import glossary
-from verify.report.sections.origin import provenance
+from verify.report.sections.glossary import Glossary, glossary
 from verify.schema.results import CheckResult
 from verify.schema.runs import JudgedRun
 
@@ -28,52 +27,48 @@ RATIO = "The ratio is the measured limit of the left side over the right, with i
 
 
 def summary(document: CheckResult) -> list[Block]:
-    opening, known = _opening(document, 3)
-    blocks = [*opening, *theory.series(document)]
+    blocks = [*_opening(document, 3), *theory.series(document)]
+    shown = derivation.THEOREMS if derivation.of_tail(document) else ()
     for run in document.runs:
         said = [*_answer(run, document), *proofs.of_run(run, brief=True), *runs.checkpoints(run)]
         if _is_spelt_out(run, document):
-            said += answer.the_rest(run, derivation.THEOREMS if known else ())
+            said += answer.the_rest(run, shown)
         said += [*runs.provisos(run), *runs.fits(run, brief=True)]
-        said += (
-            [Paragraph(f"The optimizer is {runs.method(run)}.")] if run.training.settings else []
-        )
+        if run.training.settings:
+            said.append(Paragraph(f"The optimizer is {runs.method(run)}."))
         said += models.description(run.training.model) if run.training.is_general else []
         if run.data.format != "built-in":
-            said += [Paragraph(["The data has ", dataset.what_was_read(run.data)])]
+            said.append(dataset.described(run.data))
         if said := [*said, *settings.effects(run.data)]:
             blocks += [_run_title(run, document, 4), *said]
-    blocks += _rates(document, 4)
-    blocks += limits.shares(document.runs, 4) or optimizers.spread(document.runs, 4)
-    return glossary(document.runs).defined(blocks, known)
+    spread = limits.shares(document.runs, 4) or optimizers.spread(document.runs, 4)
+    return [*blocks, *_rates(document, 4), *spread]
 
 
 def report(document: CheckResult) -> list[Block]:
     pictures = [figures.of_run(run, f"run-{k}") for k, run in enumerate(document.runs, start=1)]
-    terms, (blocks, known) = glossary(document.runs), _opening(document, 1)
+    blocks = _opening(document, 1)
     for run in document.runs:
         if said := _answer(run, document):
             blocks += [_run_title(run, document, 3), *said]
-    blocks = terms.defined([*blocks, *_rates(document, 3)], known)
+    blocks = terms(document).defined([*blocks, *_rates(document, 3)])
     blocks += figures.of_scales(document.runs) or [x.pop(0) for x in pictures[:1] if x]
     blocks += [Paragraph(f"{claims.EVIDENCE} The section Notation lists every symbol.")]
     blocks += limits.shares(document.runs, 2) or optimizers.spread(document.runs, 2)
     for run, shown in zip(document.runs, pictures, strict=True):
-        blocks += [Heading(["The run on ", _name(run, document)]), *_details(run, shown)]
+        blocks += [Heading(["The run on ", runs.name(run, document.runs)]), *_details(run, shown)]
     general = theory.details(document)
     if document.runs:
         title = "The assumptions, the laws for any dataset, and their derivation"
         general = [Heading("The theory"), Folded(title, theory.details(document, 3))]
-    blocks += [*general, Paragraph(theory.RESTATED)]
-    return [*blocks, *terms.section(blocks), *provenance(document, document.runs)]
+    return [*blocks, *general, Paragraph(theory.RESTATED)]
 
 
 def latex(document: CheckResult) -> list[Block]:
     if not document.runs:
         return derive.latex(document)
     loss = theory.loss_named(document)
-    blocks = [block for run in document.runs for block in propositions.of_run(run, loss)]
-    return [*glossary(document.runs).paragraph(blocks), *blocks]
+    return [block for run in document.runs for block in propositions.of_run(run, loss)]
 
 
 def latex_table(document: CheckResult) -> list[Block]:
@@ -84,8 +79,14 @@ def latex_table(document: CheckResult) -> list[Block]:
         given = propositions.hypotheses(run, theory.loss_named(document))
         blocks += [_run_title(run, document, 2), Paragraph([given, " ", propositions.ending(run)])]
         blocks += [claims.narrow_table(run)]
-    blocks += [Paragraph(f"{RATIO} {claims.EVIDENCE} {theory.RESTATED}")]
-    return [*blocks, *glossary(document.runs).paragraph(blocks)]
+    return [*blocks, Paragraph(f"{RATIO} {claims.EVIDENCE} {theory.RESTATED}")]
+
+
+def terms(document: CheckResult) -> Glossary:
+    if not document.runs:
+        return derive.terms(document)
+    known = derivation.DEFINED if derivation.of_tail(document) else ()
+    return Glossary(glossary(document.runs).symbols, known)
 
 
 def attachments(document: CheckResult) -> dict[str, bytes]:
@@ -96,13 +97,10 @@ def run_in_full(run: JudgedRun, pictures: Sequence[Block] = ()) -> list[Block]:
     return [*answer.of_run(run), *_details(run, pictures)]
 
 
-def _opening(document: CheckResult, level: int) -> tuple[list[Block], Sequence[str]]:
-    """With the symbols that it explains."""
+def _opening(document: CheckResult, level: int) -> list[Block]:
     of_descent = all(map(derivation.is_descent, document.runs))
     blocks = [_title(document, level), *runs.unfinished(document.unfinished)]
-    derived = derivation.of_tail(document)
-    blocks += [*theory.answer(document, of_descent), *derived]
-    return blocks, derivation.DEFINED if derived else ()
+    return [*blocks, *theory.answer(document, of_descent), *derivation.of_tail(document)]
 
 
 def _is_spelt_out(run: JudgedRun, document: CheckResult) -> bool:
@@ -115,16 +113,15 @@ def _answer(run: JudgedRun, document: CheckResult) -> list[Block]:
 
 
 def _rates(document: CheckResult, level: int) -> list[Block]:
-    table = derivation.rates(document.runs, [_name(run, document) for run in document.runs])
+    table = derivation.rates(
+        document.runs, [runs.name(run, document.runs) for run in document.runs]
+    )
     return [Heading("Predicted against measured", level), *table] if table else []
 
 
 def _details(run: JudgedRun, pictures: Sequence[Block]) -> list[Block]:
     return [
-        Paragraph(["The data has ", dataset.what_was_read(run.data)]),
-        *settings.effects(run.data),
         *runs.how(run),
-        *runs.provisos(run),
         *runs.checkpoints(run),
         *proofs.of_run(run),
         *pictures,
@@ -143,12 +140,8 @@ def _geometry(run: JudgedRun) -> list[Block]:
     return blocks
 
 
-def _name(run: JudgedRun, document: CheckResult) -> Inline:
-    return [dataset.title(run.data), optimizers.seed(run, document.runs)]
-
-
 def _run_title(run: JudgedRun, document: CheckResult, level: int) -> Heading:
-    return Heading(["On ", _name(run, document), ": ", Strong(run.verdict)], level)
+    return Heading(["On ", runs.name(run, document.runs), ": ", Strong(run.verdict)], level)
 
 
 def _title(document: CheckResult, level: int) -> Block:

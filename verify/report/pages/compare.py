@@ -9,7 +9,6 @@ from verify.report.blocks import Block, Code, Heading, Inline, Paragraph, Strong
 from verify.report.pages.check import run_in_full
 from verify.report.sections import claims, dataset, limits, propositions, runs, settings, theory
 from verify.report.sections.glossary import Glossary, glossary
-from verify.report.sections.origin import provenance
 from verify.report.sections.symbols import Symbol
 from verify.report.typeset import prose
 from verify.schema.results import CompareResult
@@ -24,25 +23,23 @@ METHOD = (
     "A ranking is about the limit, so the curves may cross before they obey it."
 )
 _WITH_MODELS = {
-    "$γ$": Symbol("γ", "the max margin in the gap's norm, or that of a model's own limit"),
     "the margin gap": Symbol("gap", "how far an entry's normalized margin falls short of $γ$"),
     "the angle": Symbol("angle", "between the weights and $ŵ$, or a model's own limit"),
 }
 
 
 def summary(document: CompareResult) -> list[Block]:
-    blocks = [*_answer(document, 3), *_setting(document, False)]
-    return _glossary(document).defined(blocks)
+    return [*_answer(document, 3), *_setting(document, False)]
 
 
 def _answer(document: CompareResult, level: int) -> list[Block]:
     title: Inline = ["Comparison on ", dataset.title(document.data), ": ", Strong(document.verdict)]
     blocks: list[Block] = [Heading(title, level)]
     blocks += [b.Bullets([_in_words(document, name) for name in NAMES])] if document.pairs else []
-    return [*blocks, *_ranking(document)]
+    return [*blocks, *latex_table(document)]
 
 
-def _ranking(document: CompareResult) -> list[Block]:
+def latex_table(document: CompareResult) -> list[Block]:
     blocks: list[Block] = [_table(document)]
     if document.pairs:
         tie = f"{100 * float(document.tolerance):g}%"
@@ -63,20 +60,21 @@ def _own_limits(document: CompareResult) -> list[Inline]:
     ]
 
 
-def _glossary(document: CompareResult) -> Glossary:
+def terms(document: CompareResult) -> Glossary:
     """An entry's gap is divided by the max margin that it is measured from."""
-    symbols = glossary(document.runs, document.data).symbols
-    if any(run.training.is_general for run in document.runs):
-        symbols |= _WITH_MODELS
-    elif any(run.training.norm != "l2" for run in document.runs):
-        symbols["$γ$"] = symbols["$γ$"]._replace(words="the max margin in the gap's norm")
-    return Glossary(symbols)
+    usual, norms = glossary(document.runs, document.data), {r.training.norm for r in document.runs}
+    norm = f"the {' or '.join(sorted(norms))} norm"
+    gamma = "the Euclidean max margin" if norms <= {"l2"} else f"the max margin in {norm}"
+    if not any(run.training.is_general for run in document.runs):
+        return usual if norms <= {"l2"} else usual.with_meaning("$γ$", gamma)
+    of_limit = Symbol("γ", f"{gamma}, or for a model the normalized margin of its own limit")
+    return Glossary(usual.symbols | _WITH_MODELS | {"$γ$": of_limit})
 
 
 def report(document: CompareResult) -> list[Block]:
-    terms, blocks = _glossary(document), _answer(document, 1)
+    blocks = _answer(document, 1)
     if document.runs:
-        blocks = [*terms.defined(blocks), figures.of_comparison(document.runs)]
+        blocks = [*terms(document).defined(blocks), figures.of_comparison(document.runs)]
         blocks += [Paragraph(f"{METHOD} {claims.EVIDENCE}")]
     blocks += _setting(document, True)
     if document.pairs:
@@ -86,8 +84,7 @@ def report(document: CompareResult) -> list[Block]:
     blocks += [Heading("The runs")]
     pages = [_page(run, f"run-{k}") for k, run in enumerate(document.runs, start=1)]
     links = [b.Link(str(r.label), p.name) for r, p in zip(document.runs, pages, strict=True)]
-    blocks += [b.Bullets(links), *terms.section(blocks)]
-    return [*blocks, *pages, *provenance(document, document.runs, document.data)]
+    return [*blocks, b.Bullets(links), *pages]
 
 
 def latex(document: CompareResult) -> list[Block]:
@@ -111,13 +108,7 @@ def latex(document: CompareResult) -> list[Block]:
         [f"{NAMES[p.observable]}: ", _sentence(entries, p), "."] for p in open_
     ]
     remarks += [remark for entry in entries for remark in _remarks(document, entry)]
-    blocks += [b.Bullets([*remarks, *_own_limits(document)])]
-    return [*_glossary(document).paragraph(blocks), *blocks]
-
-
-def latex_table(document: CompareResult) -> list[Block]:
-    blocks = _ranking(document)
-    return [*blocks, *_glossary(document).paragraph(blocks)]
+    return [*blocks, b.Bullets([*remarks, *_own_limits(document)])]
 
 
 def _method(entry: EntryRecord, run: JudgedRun) -> Inline:
@@ -130,7 +121,7 @@ def _setting(document: CompareResult, in_full: bool) -> list[Block]:
     data, made = document.data, document.runs
     blocks: list[Block] = []
     if in_full or data.format != "built-in":
-        blocks += [Paragraph(["The data has ", dataset.what_was_read(data)])]
+        blocks += [dataset.described(data)]
     said = [settings.effects(run.data) for run in made]
     for effect in (effect for place in zip_longest(*said) for effect in place if effect):
         labels = [Code(str(r.label)) for r, own in zip(made, said, strict=True) if effect in own]

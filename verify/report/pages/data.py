@@ -3,20 +3,16 @@
 from verify.report.axes import short, vector
 from verify.report.blocks import Block, Code, Heading, Inline, Paragraph, Proposition
 from verify.report.sections import dataset, settings
-from verify.report.sections.glossary import glossary
-from verify.report.sections.origin import provenance
 from verify.report.typeset import formula
 from verify.schema.results import DataResult
 
 
 def summary(document: DataResult) -> list[Block]:
-    blocks = _described(document, 3)
-    return glossary(data=document.data).defined(blocks)
+    return _described(document, 3)
 
 
 def report(document: DataResult) -> list[Block]:
-    blocks, data = _described(document, 1), document.data
-    return [*blocks, *glossary(data=data).section(blocks), *provenance(document, data=data)]
+    return _described(document, 1)
 
 
 def latex(document: DataResult) -> list[Block]:
@@ -29,13 +25,11 @@ def latex(document: DataResult) -> list[Block]:
         w_hat, gamma = formula(f"ŵ ≈ {vector(data.w_hat)}"), formula(f"γ ≈ {short(data.gamma)}")
         rows = dataset.rows_named(data.support_rows)
         found += [" The max margin is ", gamma, ", at ", w_hat, f", and its supports are {rows}."]
-    blocks: list[Block] = [Proposition("proved in exact arithmetic", [Paragraph([given, found])])]
-    return [*glossary(data=data).paragraph(blocks), *blocks]
+    return [Proposition("proved in exact arithmetic", [Paragraph([given, found])])]
 
 
 def latex_table(document: DataResult) -> list[Block]:
-    blocks = _described(document, 2)
-    return [*blocks, *glossary(data=document.data).paragraph(blocks)]
+    return _described(document, 2)
 
 
 def _described(document: DataResult, level: int) -> list[Block]:

@@ -18,7 +18,6 @@ from verify.report.blocks import (
 )
 from verify.report.sections import optimizers, theory
 from verify.report.sections.glossary import Glossary, glossary
-from verify.report.sections.origin import provenance
 from verify.report.typeset import prose
 from verify.schema.results import CheckResult, DeriveResult
 from verify.schema.theory import CaseRecord, ConclusionRecord, Theory
@@ -60,12 +59,9 @@ _PUBLISHED = "proved in the paper, as restated"
 
 def summary(document: DeriveResult) -> list[Block]:
     blocks: list[Block] = [Heading(theory.subject(document), 3), *_of_the_rule(document)]
-    known = ("$s$", "$g$") if theory.solution(document) else ()
     if document.long_run:
-        blocks += [*theory.provisos(document), *theory.rates(document)]
-        return _glossary(document).defined(blocks, known)
-    blocks += theory.answer(document)
-    blocks += theory.rates(document)
+        return [*blocks, *theory.provisos(document), *theory.rates(document)]
+    blocks += [*theory.answer(document), *theory.rates(document)]
     if document.cases:
         blocks += [Heading("Cases", 4), Bullets(list(map(_in_brief, document.cases)))]
     else:
@@ -76,7 +72,7 @@ def summary(document: DeriveResult) -> list[Block]:
             blocks += [Heading("Rates", 4), Table(["", ""], rows)]
         rows = [[fact.status, theory.assumption(fact)] for fact in facts]
         blocks += [Heading("Assumptions on the loss", 4), Table(["", ""], rows)]
-    return _glossary(document).defined(blocks, known)
+    return blocks
 
 
 def report(document: DeriveResult) -> list[Block]:
@@ -84,8 +80,8 @@ def report(document: DeriveResult) -> list[Block]:
     blocks += theory.answer(document)
     for case in document.cases:
         blocks += [_case_title(case), *theory.answer(case), *theory.details(case, 3)]
-    blocks += [*([] if document.cases else theory.details(document)), Paragraph(theory.RESTATED)]
-    return [*blocks, *_glossary(document).section(blocks), *provenance(document)]
+    blocks += [] if document.cases else theory.details(document)
+    return [*blocks, Paragraph(theory.RESTATED)]
 
 
 def latex(document: DeriveResult | CheckResult) -> list[Block]:
@@ -98,8 +94,7 @@ def latex(document: DeriveResult | CheckResult) -> list[Block]:
     if isinstance(document, DeriveResult) and document.long_run:
         blocks += _of_the_rule(document)
         if document.long_run.kind != "flow":
-            blocks = [Paragraph(take), *blocks, *theory.provisos(document)]
-            return [*_glossary(document).paragraph(blocks), *blocks]
+            return [Paragraph(take), *blocks, *theory.provisos(document)]
     if proved := _by_case(document, ("theorem-2", "theorem-3")):
         blocks += [Proposition(_PUBLISHED, [Paragraph([take, prose(_GIVEN)]), Bullets(proved)])]
         blocks += [Paragraph(theory.RESTATED)]
@@ -114,7 +109,7 @@ def latex(document: DeriveResult | CheckResult) -> list[Block]:
     for case in document.cases:
         if case.tail.kind in ("outside", "undecided"):
             blocks += [Paragraph(["For ", Math(case.latex, case.when), f", {case.tail.reason}."])]
-    return [*_glossary(document).paragraph(blocks), *blocks]
+    return blocks
 
 
 def latex_table(document: DeriveResult) -> list[Block]:
@@ -122,7 +117,7 @@ def latex_table(document: DeriveResult) -> list[Block]:
     blocks = [block for case in cases for block in case] or _steps(document)
     if rule := _of_the_rule(document):
         blocks = [*rule, Paragraph("The derivation below is for gradient flow."), *blocks]
-    return [*blocks, *_glossary(document).paragraph(blocks)]
+    return blocks
 
 
 def _of_the_rule(document: DeriveResult) -> list[Block]:
@@ -155,16 +150,15 @@ def _by_case(document: DeriveResult | CheckResult, ids: Sequence[str]) -> list[I
     return items
 
 
-def _glossary(document: Theory) -> Glossary:
-    terms = glossary(depth=document.tail.depth).with_meaning(
-        "$t$", "the time of gradient flow, or the sum of the steps' sizes"
+def terms(document: Theory) -> Glossary:
+    known = (
+        ("$s$", "$g$") if isinstance(document, DeriveResult) and theory.solution(document) else ()
     )
-    rule = document.long_run if isinstance(document, DeriveResult) else None
-    if rule is None or rule.kind == "flow":
-        return terms
-    # Their formulas are Euclidean, and this rule may have another norm.
-    in_words = {name: terms.symbols[name]._replace(exactly="") for name in _OF_A_NORM}
-    return Glossary(terms.symbols | in_words)
+    found = Glossary(glossary(depth=document.tail.depth).symbols, known)
+    if (rule := getattr(document, "long_run", None)) and rule.kind != "flow":
+        for name in _OF_A_NORM:  # their formulas are Euclidean, and this rule may have another norm
+            found = found.with_meaning(name, found.symbols[name].words)
+    return found.with_meaning("$t$", "the time of gradient flow, or the sum of the steps' sizes")
 
 
 def _steps(document: Theory) -> list[Block]:

@@ -18,8 +18,6 @@ from verify.report.blocks import (
 from verify.report.figures.log import draw_log
 from verify.report.pages.check import run_in_full
 from verify.report.sections import dataset, outlook
-from verify.report.sections.glossary import glossary
-from verify.report.sections.origin import provenance
 from verify.schema.logs import ColumnRecord, ReplayRecord
 from verify.schema.results import LogResult
 
@@ -46,8 +44,7 @@ CAPTION = (
 
 def summary(document: LogResult) -> list[Block]:
     blocks = [*_answer(document, 3), *_comparison(document), Paragraph(_what_was_read(document))]
-    blocks += outlook.of_log(document, 4)
-    return glossary(document.runs, document.data).defined(blocks)
+    return [*blocks, *outlook.of_log(document, 4)]
 
 
 def report(document: LogResult) -> list[Block]:
@@ -55,17 +52,14 @@ def report(document: LogResult) -> list[Block]:
     if replay and replay.columns:
         blocks += [Picture("log", CAPTION, partial(draw_log, replay, document.fitting_replay))]
     blocks += [*outlook.of_log(document, 2), Heading("The comparison"), *_comparison(document)]
-    blocks += [Paragraph(_what_was_read(document))]
-    blocks += [Paragraph(["The data has ", dataset.what_was_read(document.data)])]
+    blocks += [Paragraph(_what_was_read(document)), dataset.described(document.data)]
     for run in document.runs:
         blocks += [Folded("The continued run, and its laws", run_in_full(run))]
-    blocks += glossary(document.runs, document.data).section(blocks)
-    return [*blocks, *provenance(document, document.runs, document.data)]
+    return blocks
 
 
 def latex(document: LogResult) -> list[Block]:
-    blocks = [*_answer(document, 2), *outlook.of_log(document, 2)]
-    return [*blocks, *glossary(document.runs, document.data).paragraph(blocks)]
+    return [*_answer(document, 2), *outlook.of_log(document, 2)]
 
 
 def latex_table(document: LogResult) -> list[Block]:

@@ -9,7 +9,6 @@ from verify.report.blocks import Block, Bullets, Code, Heading, Inline, Paragrap
 from verify.report.sections import claims, images, runs, theory
 from verify.report.sections.dataset import counted
 from verify.report.sections.glossary import Glossary, glossary
-from verify.report.sections.origin import provenance
 from verify.schema.results import PaperResult
 from verify.schema.studies import CheckRecord, ItemRecord, ItemRun, PanelRecord, SourceRecord
 from verify.schema.verdicts import Verdict
@@ -54,7 +53,7 @@ def summary(document: PaperResult) -> list[Block]:
             for check in item.checks
         ]
         blocks.append(Table(["", "", ""], rows) if rows else Bullets(item.notes))
-    return _glossary().defined(blocks)
+    return blocks
 
 
 def report(document: PaperResult) -> list[Block]:
@@ -70,20 +69,21 @@ def report(document: PaperResult) -> list[Block]:
         blocks += [Heading(key), Paragraph(_cited(source)), _index(stated)]
     blocks += [Heading("How to read an item")]
     if own:
-        blocks += [Paragraph("Each check says where its statement comes from:"), _terms(STATUSES)]
+        blocks += [
+            Paragraph("Each check says where its statement comes from:"),
+            _meanings(STATUSES),
+        ]
     if sources:
         lead = "Each check of another source says where its statement comes from:"
-        blocks += [Paragraph(lead), _terms(SOURCE_STATUSES)]
-    pages = map(_page_with_notation, items)
-    return [*blocks, *_glossary().section(blocks), *provenance(document), *pages]
+        blocks += [Paragraph(lead), _meanings(SOURCE_STATUSES)]
+    return [*blocks, *(_page_with_notation(item, terms(document)) for item in items)]
 
 
 def latex(document: PaperResult) -> list[Block]:
     blocks = [block for item in document.items for block in _proposition(item)]
-    blocks += (
-        [Paragraph(theory.RESTATED)] if any(not item.source for item in document.items) else []
-    )
-    return [*_glossary().paragraph(blocks), *blocks, *_references(document.items)]
+    if any(not item.source for item in document.items):
+        blocks.append(Paragraph(theory.RESTATED))
+    return [*blocks, *_references(document.items)]
 
 
 def latex_table(document: PaperResult) -> list[Block]:
@@ -108,10 +108,10 @@ def _proposition(item: ItemRecord) -> list[Block]:
     return [stated, Paragraph(evidence)]
 
 
-def _glossary() -> Glossary:
+def terms(document: PaperResult) -> Glossary:
     """Items differ in their optimizers and their depth."""
-    terms = glossary().with_meaning("$t$", "the number of steps, or the time of gradient flow")
-    return terms.with_meaning("$L$", "the training loss (L in an exponent is the depth)")
+    found = glossary().with_meaning("$t$", "the number of steps, or the time of gradient flow")
+    return found.with_meaning("$L$", "the training loss (L in an exponent is the depth)")
 
 
 def attachments(document: PaperResult) -> dict[str, bytes]:
@@ -135,7 +135,7 @@ def _source(item: ItemRecord) -> list[Block]:
     return [Paragraph(f"{item.source.result} of {_cited(item.source)}")] if item.source else []
 
 
-def _terms(meanings: dict[str, str]) -> Bullets:
+def _meanings(meanings: dict[str, str]) -> Bullets:
     return Bullets([[Strong(name), f": {meaning}"] for name, meaning in meanings.items()])
 
 
@@ -161,9 +161,9 @@ def _index(items: list[ItemRecord]) -> Table:
     return Table([*header, "Section", "What it is"] if items[0].section else header, rows)
 
 
-def _page_with_notation(item: ItemRecord) -> b.Page:
-    page, terms = _page(item), images.GLOSSARY if item.images else _glossary()
-    return b.Page(b.file_name(item.id), [*page, *terms.section(page)])
+def _page_with_notation(item: ItemRecord, usual: Glossary) -> b.Page:
+    page, symbols = _page(item), images.GLOSSARY if item.images else usual
+    return b.Page(b.file_name(item.id), [*page, *symbols.section(page)])
 
 
 def _page(item: ItemRecord) -> list[Block]:

@@ -4,20 +4,17 @@ from asymptotics.prove.certificate import StatedProblem
 from verify.report.blocks import Block, Formula, Heading, Inline, Paragraph, Proposition, Strong
 from verify.report.sections import proofs
 from verify.report.sections.glossary import Glossary, glossary
-from verify.report.sections.origin import provenance
 from verify.schema.results import ProofResult
 
 MOST_SHOWN = 8
 
 
 def summary(document: ProofResult) -> list[Block]:
-    blocks = _checked(document, 3)
-    return _glossary(document).defined(blocks)
+    return _checked(document, 3)
 
 
 def report(document: ProofResult) -> list[Block]:
-    blocks = _checked(document, 1)
-    return [*blocks, *_glossary(document).section(blocks), *provenance(document)]
+    return _checked(document, 1)
 
 
 def latex(document: ProofResult) -> list[Block]:
@@ -29,7 +26,7 @@ def latex(document: ProofResult) -> list[Block]:
             blocks += [Proposition(proofs.PROVED, stated)]
         else:
             blocks += [Paragraph([given, f" Nothing is proved. The proof fails: {each.reason}."])]
-    return [*_glossary(document).paragraph(blocks), *blocks]
+    return blocks
 
 
 def _checked(document: ProofResult, level: int) -> list[Block]:
@@ -45,7 +42,7 @@ def _checked(document: ProofResult, level: int) -> list[Block]:
     return blocks
 
 
-def _glossary(document: ProofResult) -> Glossary:
+def terms(document: ProofResult) -> Glossary:
     if all(each.problem.step for each in document.proofs):
         return glossary()
     return glossary().with_meaning("$t$", "the time of gradient flow, or else the number of steps")

@@ -18,8 +18,8 @@ from verify.report.sections import (
     runs,
     theory,
 )
+from verify.report.sections.dataset import MOST_LISTED
 from verify.report.sections.glossary import Glossary, glossary
-from verify.report.sections.origin import provenance
 from verify.schema.base import csv_text
 from verify.schema.results import SweepResult
 from verify.schema.studies import (
@@ -32,7 +32,6 @@ from verify.schema.studies import (
 )
 
 ALWAYS_SHOWN = ("confirmed", "refuted", "undecided")
-MOST_LISTED = 12
 _COLUMNS = ("point", "rows", "columns", "index", "family", "status")
 _DRAWN = {
     "nonseparable": "an overlap beside separable rows",
@@ -45,7 +44,6 @@ _LIMITS = {
     "saddle": "a saddle",
     "undecided": "an undecided limit",
 }
-_BY_CLASS = {"class_weight": "weights", "class_scale": "scales", "class_offset": "offsets"}
 
 
 def summary(document: SweepResult) -> list[Block]:
@@ -55,8 +53,7 @@ def summary(document: SweepResult) -> list[Block]:
     split = [c for c in document.claims if c.counts["refuted"] or c.counts["undecided"]]
     if split and len(document.claims) > 1:
         blocks += [Heading("Claims not always confirmed", 4), _by_claim(split)]
-    blocks += [*_troubles(document, 3, 4), *_counterexample(document, 4)]
-    return _glossary(document).defined(blocks)
+    return [*blocks, *_troubles(document, 3, 4), *_counterexample(document, 4)]
 
 
 def report(document: SweepResult) -> list[Block]:
@@ -65,8 +62,7 @@ def report(document: SweepResult) -> list[Block]:
     families = _grouped((job.family, job.status) for job in jobs)
     supports = _grouped(sorted((job.geometry.supports, job.status) for job in jobs if job.geometry))
     chart = figures.of_shares(cells, supports)
-    terms = _glossary(document)
-    blocks = [*terms.defined(_opening(document, 1)), chart]
+    blocks = [*terms(document).defined(_opening(document, 1)), chart]
     blocks += [_by_cell(document), *_counterexample(document, 2)]
     if len(document.claims) > 1:
         blocks += [Heading("By claim"), _by_claim(document.claims)]
@@ -78,7 +74,7 @@ def report(document: SweepResult) -> list[Block]:
     for run in document.runs:
         pictures = figures.of_run(run, "counterexample")
         blocks += [Heading("The run on the counterexample"), *run_in_full(run, pictures)]
-    return [*blocks, *terms.section(blocks), *provenance(document)]
+    return blocks
 
 
 def latex(document: SweepResult) -> list[Block]:
@@ -95,25 +91,16 @@ def latex(document: SweepResult) -> list[Block]:
         run = document.runs[0]
         claim = next(claim for claim in run.claims if claim.id == found.claim)
         proved = claim.proof and claim.proof.status == "disproved"
-        given = [_rows(found), f". Run {runs.method(run)}. Then it is false that "]
-        stated = Paragraph(
-            [
-                "Take ",
-                propositions.loss_in_full(run, f"this loss{_where(found)}"),
-                ", and ",
-                given,
-                claims.statement(claim),
-                ".",
-            ]
-        )
+        loss = propositions.loss_in_full(run, f"this loss{_where(found)}")
+        given = ["Take ", loss, ", and ", _rows(found), f". Run {runs.method(run)}."]
+        stated = Paragraph([given, " Then it is false that ", claims.statement(claim), "."])
         blocks += [b.Proposition(proofs.PROVED if proved else "measured, not proved", [stated])]
         blocks += [Paragraph([f"The evidence: {claim.reason}. ", propositions.ending(run)])]
-    return [*_glossary(document).paragraph(blocks), *blocks]
+    return blocks
 
 
 def latex_table(document: SweepResult) -> list[Block]:
-    blocks = [*_opening(document, 2), _by_cell(document)]
-    return [*blocks, *_glossary(document).paragraph(blocks)]
+    return [*_opening(document, 2), _by_cell(document)]
 
 
 def attachments(document: SweepResult) -> dict[str, bytes]:
@@ -129,11 +116,11 @@ def attachments(document: SweepResult) -> dict[str, bytes]:
     return {"jobs.csv": csv_text([*columns, *measures, "reason"], rows).encode(), **example}
 
 
-def _glossary(document: SweepResult) -> Glossary:
-    terms = glossary(document.runs)
+def terms(document: SweepResult) -> Glossary:
+    usual = glossary(document.runs)
     if document.runs or document.optimizer not in ("flow", "path"):
-        return terms
-    return terms.with_meaning("$t$", f"the parameter of {optimizers.in_words(document.optimizer)}")
+        return usual
+    return usual.with_meaning("$t$", f"the parameter of {optimizers.in_words(document.optimizer)}")
 
 
 def _subject(document: SweepResult) -> Formula:
@@ -179,7 +166,7 @@ def _drawn(document: SweepResult) -> list[Block]:
     parts: list[Inline] = [text for name, text in _DRAWN.items() if name in options]
     parts += [
         [f"class {text} ", Code(str(options[name]))]
-        for name, text in _BY_CLASS.items()
+        for name, text in dataset.BY_CLASS.items()
         if name in options
     ]
     if _has_many(document):
@@ -267,17 +254,12 @@ def _counterexample(document: SweepResult, level: int) -> list[Block]:
     claim = next(claim for claim in run.claims if claim.id == found.claim)
     name = f"{claims.capitalized(claims.name(claim))}{_where(found)}, "
     said: Inline = [name, claims.statement(claim), ", is ", Strong("refuted")]
+    limit = run.limit if run.training.is_general else None
+    geometry = limits.where(run, limit) if limit else dataset.in_brief(run.data)
     return [
         heading,
         Paragraph([said, " on ", _rows(found), f": {claim.reason}."]),
-        Paragraph(
-            [
-                f"This dataset was shrunk from {job.rows} × {job.columns}. ",
-                limits.where(run, run.limit)
-                if run.training.is_general and run.limit
-                else dataset.in_brief(run.data),
-            ]
-        ),
+        Paragraph([f"This dataset was shrunk from {job.rows} × {job.columns}. ", geometry]),
         *(proofs.of_run(run, brief=True) if level > 2 else ()),
         Paragraph("To reproduce it, in the report's folder:"),
         Paragraph(Code(found.command)),

@@ -63,7 +63,7 @@ def _limit(run: JudgedRun) -> Inline:
         if observed and (unmet := claims.find(run, "max-margin")):
             return f"The law of its limit does not apply: it {unmet.reason}. "
         return "" if claims.built_in(run) else "No built-in claim applies to this run. "
-    norm = training.own_norm or training.norm
+    norm = training.limit_norm
     which = "the max margin" + (
         f" in the {norm} norm" if norm != "l2" or norm != training.norm else ""
     )

@@ -207,7 +207,7 @@ def table(run: JudgedRun) -> list[Block]:
 def narrow_table(run: JudgedRun) -> Table:
     """For a printed page."""
     rows: list[list[Inline]] = [
-        [capitalized(name(claim)), statement(claim), verdict(claim), _limit(claim)]
+        [capitalized(name(claim)), statement(claim), verdict(claim), ratio(claim)]
         for claim in (*own(run), *built_in(run))
     ]
     return Table(["Claim", "Statement", "Verdict", "Ratio"], rows)
@@ -236,5 +236,5 @@ def _evidence(claim: FindingRecord, said: set[str]) -> str:
     return " ".join(parts)
 
 
-def _limit(claim: FindingRecord) -> Inline:
+def ratio(claim: FindingRecord) -> Inline:
     return MISSING if claim.limit is None else with_error(claim.limit, claim.limit_error)

@@ -15,7 +15,7 @@ _TREATMENTS = {
     "mean": "the mean loss",
 }
 _WEIGHTS: Inline = ["The weights are in the JSON, under ", Code("witness"), "."]
-_BY_CLASS = {"class_weight": "weights", "class_scale": "scales", "class_offset": "offsets"}
+BY_CLASS = {"class_weight": "weights", "class_scale": "scales", "class_offset": "offsets"}
 
 
 def title(data: DatasetRecord) -> str:
@@ -36,11 +36,15 @@ def what_was_read(data: DatasetRecord, notes: bool = True) -> list[Inline]:
         parts.append(["; ", label, "classes ", named])
     if data.sample_weight:
         parts.append(["; weights from ", Code(data.weights)] if data.weights else "; with weights")
-    by_class = ((text, getattr(data, key)) for key, text in _BY_CLASS.items())
+    by_class = ((text, getattr(data, key)) for key, text in BY_CLASS.items())
     parts += [f"; class {text} {vector(values)}" for text, values in by_class if values]
     parts += [f"; {text}" for key, text in _TREATMENTS.items() if getattr(data, key)]
     said = (f" {note[:1].upper()}{note[1:].rstrip('.')}." for note in data.notes if notes)
     return [*parts, ".", *said]
+
+
+def described(data: DatasetRecord) -> Paragraph:
+    return Paragraph(["The data has ", what_was_read(data)])
 
 
 def in_brief(data: GeometryRecord) -> Inline:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from verify.report.axes import MISSING, short, with_error
+from verify.report.axes import short
 from verify.report.blocks import Block, Formula, Inline, Math, Paragraph, Strong, Table
 from verify.report.sections import claims, theory
 from verify.report.typeset import prose
@@ -48,7 +48,7 @@ def rates(runs: Sequence[JudgedRun], names: Sequence[Inline]) -> list[Block]:
     for run, name in zip(runs, names, strict=True):
         is_of_predictor = run.training.model and not run.training.is_general
         gamma = short((run.limit and not is_of_predictor and run.limit.gamma) or run.data.gamma)
-        norm = run.training.own_norm or run.training.norm
+        norm = run.training.limit_norm
         if norm != "l2" and not run.training.is_general:
             gamma += f" ({'own norm' if norm == 'limit' else norm})"
         laws = [c for c in claims.built_in(run) if c.id in _RATES and c.in_t and c.points]
@@ -89,13 +89,7 @@ def _theorems(document: CheckResult) -> list[Block]:
 def _compared(law: FindingRecord) -> list[Inline]:
     assert law.in_t is not None
     last = law.points[-1]
-    ratio = MISSING if law.limit is None else with_error(law.limit, law.limit_error)
     values = short(last.predicted), short(last.measured)
     rate = Math(law.in_t.latex, law.in_t.statement)
-    return [
-        law.statement.partition(" ~ ")[0].replace("_", " "),
-        rate,
-        *values,
-        ratio,
-        claims.verdict(law),
-    ]
+    quantity = law.statement.partition(" ~ ")[0].replace("_", " ")
+    return [quantity, rate, *values, claims.ratio(law), claims.verdict(law)]

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from verify.report import blocks as b
@@ -21,13 +21,16 @@ _IN_A_SENTENCE = 3
 @dataclass(frozen=True)
 class Glossary:
     symbols: dict[str, Symbol]
+    known: Collection[str] = ()
+    """Those that a summary explains in its own sentences."""
 
-    def with_meaning(self, name: str, words: str) -> "Glossary":
-        return Glossary({**self.symbols, name: self.symbols[name]._replace(words=words)})
+    def with_meaning(self, name: str, words: str, exactly: str = "") -> "Glossary":
+        symbol = self.symbols[name]._replace(words=words, exactly=exactly)
+        return replace(self, symbols={**self.symbols, name: symbol})
 
-    def defined(self, blocks: Sequence[Block], known: Collection[str] = ()) -> list[Block]:
+    def defined(self, blocks: Sequence[Block]) -> list[Block]:
         """The blocks, with a sentence after each part that uses a symbol for the first time."""
-        left = {n: x for n, x in self.symbols.items() if n not in {*known, *_CUSTOMARY}}
+        left = {n: x for n, x in self.symbols.items() if n not in {*self.known, *_CUSTOMARY}}
         starts = [k for k, each in enumerate(blocks) if k and isinstance(each, b.Heading)]
         found: list[Block] = []
         for first, end in pairwise([0, *starts, len(blocks)]):

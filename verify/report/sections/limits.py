@@ -18,12 +18,11 @@ from verify.report.blocks import (
     joined,
 )
 from verify.report.sections import claims, optimizers
-from verify.report.sections.dataset import counted
+from verify.report.sections.dataset import MOST_LISTED, counted, rows_named
 from verify.schema.limits import LimitRecord
 from verify.schema.runs import JudgedRun, RunRecord
 
 NORM_NAMES = {"l2": "Euclidean", "l1": "ℓ1", "nuclear": "nuclear-norm", "fourier-l1": "Fourier ℓ1"}
-MOST_LISTED = 12
 
 
 def where(run: JudgedRun, limit: LimitRecord) -> Inline:
@@ -82,8 +81,7 @@ def rate(run: JudgedRun, limit: LimitRecord) -> Inline:
 def _in_own_norm(limit: LimitRecord) -> list[Block]:
     rows: list[list[Inline]] = [["the max margin, γ", short(limit.gamma, 12)]]
     rows += [["κ", short(limit.kappa, 10)]] if limit.kappa else []
-    rows.append([counted(limit.supports or 0, "support"), f"rows {_listed(limit.support_rows)}"])
-    rows.append(["their weights, p", vector(limit.dual)])
+    rows += _supports(limit)
     rows += [["its direction", vector(limit.direction["w"])]] if limit.direction else []
     if (b := limit.preconditioner) and isinstance(b[0], str):
         rows.append(["the preconditioner's diagonal", vector(b)])
@@ -104,8 +102,7 @@ def details(run: RunRecord) -> list[Block]:
             short(limit.gamma_upper, 11) if limit.gamma_upper else "none is known",
         ],
         ["κ", short(limit.kappa, 10)],
-        [counted(limit.supports or 0, "support"), f"rows {_listed(limit.support_rows)}"],
-        ["their weights, p", vector(limit.dual)],
+        *_supports(limit),
         [
             "eigenvalues of A, from the largest, a",
             vector(limit.eigenvalues) if limit.eigenvalues else MISSING,
@@ -158,9 +155,9 @@ def _bound(limit: LimitRecord) -> Inline:
     return [f"{best}, and the neuron that would help most is like ", Code(neuron), ". "]
 
 
-def _listed(rows: list[int]) -> str:
-    distinct = list(dict.fromkeys(rows))
-    return ", ".join(map(str, distinct[:MOST_LISTED])) + ", …" * (len(distinct) > MOST_LISTED)
+def _supports(limit: LimitRecord) -> list[list[Inline]]:
+    count = counted(limit.supports or 0, "support")
+    return [[count, rows_named(limit.support_rows)], ["their weights, p", vector(limit.dual)]]
 
 
 def slowest_fading(limit: LimitRecord, most: int) -> list[str]:

@@ -1,18 +1,13 @@
 """What it takes to get a result again."""
 
-from collections.abc import Sequence
-
 from verify.report.blocks import Block, Bullets, Code, Heading, Inline
-from verify.schema.datasets import DatasetRecord
-from verify.schema.results import Document
-from verify.schema.runs import RunRecord
+from verify.schema.results import Document, SweepResult
 
 
-def provenance(
-    document: Document, runs: Sequence[RunRecord] = (), data: DatasetRecord | None = None
-) -> list[Block]:
-    """`data` is the dataset to name if there is no run."""
-    datasets: list[DatasetRecord] = [run.data for run in runs] or ([data] if data else [])
+def provenance(document: Document) -> list[Block]:
+    """A sweep's only run is that of its counterexample, which has a command of its own."""
+    runs = [] if isinstance(document, SweepResult) else getattr(document, "runs", [])
+    datasets = [run.data for run in runs] or ([document.data] if hasattr(document, "data") else [])
     digests = {each.digest: each.name for each in datasets}
     seeds = sorted({run.training.seed for run in runs})
     command = document.command

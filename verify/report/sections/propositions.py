@@ -110,10 +110,11 @@ def _evidence(run: JudgedRun, stated: list[FindingRecord]) -> Inline:
     reasons = [
         with_numbers(f" For statement {number}, {c.reason.rstrip('.')}.")
         for number, c in enumerate({c.statement: c for c in stated}.values(), start=1)
-        if c.origin == "user"
+        if c.origin == "user" and not c.constants  # the statement has their values
     ]
+    until = f", to {runs.horizon(run.final)}" if run.final else ""
     return [
-        ["The evidence is one simulation. ", ending(run), f" {ROUNDED}"],
+        with_numbers(f"The evidence is one simulation{until}. {ROUNDED}"),
         [" A constant was read from the run in ", joined(fitted, last=" and "), "."]
         if fitted
         else [],

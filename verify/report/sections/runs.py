@@ -1,11 +1,12 @@
 """One run: how it was set up, where it ended, and what else was measured on it."""
 
+from collections.abc import Sequence
 from decimal import Decimal
 from itertools import groupby
 
 from verify.report.axes import MISSING, short, vector
 from verify.report.blocks import Block, Bullets, Folded, Formula, Inline, Paragraph, Table
-from verify.report.sections import models, optimizers
+from verify.report.sections import dataset, models, optimizers, settings
 from verify.schema.findings import FitRecord
 from verify.schema.runs import FinalRecord, RunRecord, TargetRecord
 from verify.schema.studies import ItemRun
@@ -16,19 +17,22 @@ _NAMES = {"margin_gap": "margin gap", "angle": "angle", "norm": "‖w‖"}
 _FITTED = _NAMES | {"norm": "norm"}
 
 
+def name(run: RunRecord, among: Sequence[RunRecord]) -> Inline:
+    return [dataset.title(run.data), optimizers.seed(run, among)]
+
+
 def method(run: RunRecord | ItemRun) -> str:
     training = run.training
     parts = [optimizers.in_words(training.optimizer)]
-    if (norm := training.own_norm or training.norm) not in ("l2", "limit"):
+    if (norm := training.limit_norm) not in ("l2", "limit"):
         parts.append(f"in the {norm} norm")
     if training.step:
         factor = f" times {training.schedule}" if training.schedule else ""
-        settings = [f"{name} {value}" for name, value in training.settings.items()]
+        given = [f"{key} {value}" for key, value in training.settings.items()]
         seeded = training.settings.get("order", "cyclic") != "cyclic"
-        settings += [f"seed {training.seed}"] if seeded else []
-        parts.append(
-            ", ".join([f"with step {training.step}{factor}", *settings]) + ("," if settings else "")
-        )
+        given += [f"seed {training.seed}"] if seeded else []
+        step = f"with step {training.step}{factor}"
+        parts.append(f"{step}, {', '.join(given)}," if given else step)
     if training.model or training.depth > 1:
         parts.append(models.in_words(training))
     elif training.w0 and training.optimizer != "path":
@@ -41,7 +45,6 @@ def ending(run: RunRecord | ItemRun) -> str:
     failed = f"The run stopped early: {failure}. " if failure else ""
     if final is None:
         return failed.strip() or "Out of time before the first checkpoint."
-    when = f"t = {short(final.t, 12)}" if final.t else f"log t = {short(final.log_t)}"
     gap, angle = (_value(final, name) for name in ("margin_gap", "angle"))
     late = "Out of time; a longer --timeout would go further. " if run.timed_out else failed
     measured = [f"margin gap {gap}", f"angle {angle}"] if final.margin_gap is not None else []
@@ -59,9 +62,12 @@ def ending(run: RunRecord | ItemRun) -> str:
         gap = "too small to resolve" if limit.limit_gap[-1] == "0" else short(limit.limit_gap[-1])
         measured = [*measured[-1:], f"gap to the limit {gap}"]
     *others, last = measured or [f"‖w‖ = {short(final.norm)}"]
-    return (
-        f"{late}The run ends at {when}, with {', '.join(others)}{' and ' if others else ''}{last}."
-    )
+    found = f"{', '.join(others)} and {last}" if others else last
+    return f"{late}The run ends at {horizon(final)}, with {found}."
+
+
+def horizon(final: FinalRecord) -> str:
+    return f"t = {short(final.t, 12)}" if final.t else f"log t = {short(final.log_t)}"
 
 
 def _of_overlap(final: FinalRecord) -> dict[str, str]:
@@ -146,11 +152,14 @@ def _exponential(logarithm: str | None, digits: int) -> str:
 
 
 def how(run: RunRecord) -> list[Block]:
+    """For a report: all that sets the run up."""
     junction = run.training.junction
     held = f" Below the margin u = {junction}, the slope ℓ′ is held constant." if junction else ""
     work = Folded("How it was simulated", [Bullets(run.simulator)])
     stated = [*optimizers.formula(run.training), *models.description(run.training.model)]
-    return [Paragraph(f"The optimizer is {method(run)}.{held}"), *stated, work]
+    trained = Paragraph(f"The optimizer is {method(run)}.{held}")
+    data = [dataset.described(run.data), *settings.effects(run.data)]
+    return [*data, trained, *stated, work, *provisos(run)]
 
 
 def own_formulas(run: RunRecord) -> list[Block]:

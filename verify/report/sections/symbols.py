@@ -177,9 +177,10 @@ SYMBOLS = {
     ),
 }
 """In the order in which they are listed."""
-_NOT_OF_A_MODEL = ("$v$", "$q$", "$L$", "$V$", "$B$", "$H$", "$yⱼ$", "$aⱼ$", "$pⱼₖ$")
+_NOT_OF_A_MODEL = ("$v$", "$q$", "$V$", "$B$", "$H$", "$yⱼ$", "$aⱼ$", "$pⱼₖ$")
 """Those that its parameters, or the symbols of its laws, may be taken for."""
 _OF_A_MODEL: dict[str, dict[str, Any]] = {
+    "$L$": {"pattern": r"\\mathcal\{L\}(?!_)", "exactly": ""},
     "$θ$": {"words": "the vector of all the model's parameters", "typed": ""},
     "$γ$": {"words": "the normalized margin of the run's limit", "exactly": ""},
     "$κ$": {
@@ -232,10 +233,15 @@ def _of_data(datasets: Sequence[DatasetRecord]) -> Iterator[tuple[str, str, str]
         yield "$u$", "a point's margin, which is its own class's score less a rival's", ""
     if any(data.class_scale for data in datasets):
         yield "$xₙ$", "{}, times its class's scale", ""
+        yield "$u$", "{}, times its class's scale", ""
+    if any(data.class_offset for data in datasets):
+        yield "$u$", "{}, plus its class's offset", ""
     if any(data.mean for data in datasets):
         yield "flow time", "{}; under a mean it is divided by the points' total weight", ""
     if many or weighted or any(data.mean for data in datasets):
-        yield "$L$", "{}", ""
+        means = sum(data.mean for data in datasets)
+        kind = "a sum" if not means else "a mean" if means == len(datasets) else "a sum or a mean"
+        yield "$L$", "{}", f"{kind} over the points"
     if weighted or overlap:
         yield "$κ$", "{}, given each row's own weight and offset in the loss", ""
         yield "$w̃$", "{}", ""
@@ -280,10 +286,12 @@ def _of_training(trainings: Sequence[TrainingRecord], depth: int) -> Iterator[tu
             f"the {norms[0]} norm" if len({t.norm for t in trainings}) == 1 else "the run's norm"
         )
         yield "the margin gap", f"{{}}, in {which}", ""
+        yield "the angle", "between the weights and the Euclidean max-margin vector, in radians", ""
+        yield "$ŵ$", "the Euclidean max-margin vector", SYMBOLS["$ŵ$"].exactly
     if trainings and depth == 1 and all(training.model is None for training in trainings):
-        own = {norm_in_words(t.own_norm or t.norm) for t in trainings}
+        own = {norm_in_words(t.limit_norm) for t in trainings}
         which = own.pop() if len(own) == 1 else "the optimizer's own norm"
         yield "the gap to the limit", f"the margin gap in {which}", _LIMIT_GAP
         yield "the angle to the limit", "between $w$ and the direction it tends to", _LIMIT_ANGLE
-    if any((t.own_norm or t.norm) != "l2" and not t.is_general for t in trainings):
+    if any(t.limit_norm != "l2" and not t.is_general for t in trainings):
         yield "$γ$", "the Euclidean max margin; in a bound on steps, that of their norm", ""
