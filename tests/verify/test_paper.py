@@ -42,7 +42,7 @@ def items(folder):
 
 def verdicts(*parts):
     found = (
-        part.examined(performed(part.run)) if isinstance(part, Examination) else part.work()
+        part.examined(performed(part.run)) if isinstance(part, Examination) else part()
         for part in parts
     )
     return [check.verdict for evidence in found for check in evidence.checks]
@@ -153,7 +153,7 @@ def test_items_share_a_run():
 def test_sympy_tells_a_solution_from_one_that_runs_too_fast(form):
     right = getattr(examples, form)
     wrong = replace(right, w=[entry.subs(T, 2 * T) for entry in right.w])
-    assert verdicts(right.solves_ode(), wrong.solves_ode()) == ["confirmed", "refuted"]
+    assert verdicts(right.solves_ode, wrong.solves_ode) == ["confirmed", "refuted"]
 
 
 def test_a_closed_form_that_is_off_in_the_28th_digit_is_refuted():
@@ -202,9 +202,7 @@ def test_the_descent_lemma_fails_for_too_long_a_step():
 
 
 def test_the_descent_lemma_measures_the_loss_and_the_gradient():
-    problem = performed(
-        Run("logistic", "two-point", is_loss=True, step="2", until="1")
-    ).spec.problem
+    problem = performed(Run("logistic", "two-point", step="2", until="1")).spec.problem
     losses, squares = descent_lemma.measured(problem, 1)
     rows, w = np.array([[1, 0], [0, 2]]), np.ones(2)
     for loss, square in zip(losses, squares, strict=True):

@@ -277,7 +277,7 @@ def test_adam_without_eps_is_outside_the_result_on_momentum():
 
 
 def test_the_paths_of_two_losses_have_different_limits():
-    dwd, logistic = (Run(name, "generic", True, optimizer="path") for name in ("dwd", "logistic"))
+    dwd, logistic = (Run(name, "generic", optimizer="path") for name in ("dwd", "logistic"))
 
     def limit_of(setting):
         return LimitDirection().clauses(setting, ())[0]
@@ -287,7 +287,7 @@ def test_the_paths_of_two_losses_have_different_limits():
 
 @pytest.mark.parametrize("theorem", [SetLengthLimit(), SetLengthOrder()], ids=lambda t: t.id)
 def test_a_polynomial_tail_breaks_the_results_on_steps_of_a_set_length(theorem):
-    run = Run("dwd", "generic", is_loss=True, optimizer="muon")
+    run = Run("dwd", "generic", optimizer="muon")
     assert measured(run, lambda setting: theorem.clauses(setting, ())[0]) == "refuted"
 
 

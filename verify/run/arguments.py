@@ -26,6 +26,19 @@ def as_list(value: str | Sequence[str] | None) -> list[str]:
     return [value] if isinstance(value, str) else list(value or ())
 
 
+def flag(name: str) -> str:
+    return f"--{name.replace('_', '-')}"
+
+
+def as_words(options: Mapping[str, Any]) -> list[str]:
+    """As a command line has them. A switch is one word, and what is off or None is left out."""
+    words = []
+    for name, value in options.items():
+        if value is not None and value is not False:
+            words += [flag(name)] if value is True else [flag(name), str(value)]
+    return words
+
+
 def start_of(value: str | Sequence[Number]) -> tuple[Fraction, ...]:
     if isinstance(value, str):
         text = value.strip().strip("()[]").strip().removesuffix(",")

@@ -25,7 +25,7 @@ from asymptotics.problem.rules.rule import Rule, rule_of
 from asymptotics.problem.tail import Tail
 from asymptotics.problem.training import MOST_DIGITS, Horizon, Training
 from verify.judge import Conjecture, parse_claim
-from verify.run.arguments import Subject, as_list, horizon_of
+from verify.run.arguments import Subject, as_list, as_words, horizon_of
 from verify.run.stops import Stops
 from verify.run.training import init_scales, read_training, values_among
 from verify.schema.options import CheckOptions, refuse_unknown
@@ -176,8 +176,8 @@ class Plan:
         step = self.training.step or self.rule.entry.step
         return {"optimizer": self.rule.name, "step": decimal(step, 30), **self.rule.described()}
 
-    def command(self, *data: str) -> str:
-        """The command line for this plan, given the words that name its data."""
+    def command(self, data: str, reading: Mapping[str, Any]) -> str:
+        """The command line for this plan, given the name of its data and how that is read."""
         subject, options = self.subject, dict(self.options)
         words = ["loss" if subject.is_loss else "tail"]
         if self.scope is Scope.NOTHING:
@@ -187,15 +187,14 @@ class Plan:
             words += ["--set", f"{name}={value}"]
         for name, sizes in options.get("shape", {}).items():
             words += ["--shape", f"{name}={','.join(map(str, as_list(sizes)))}"]
-        words += ["--data", *data]
+        words += ["--data", data, *as_words(reading)]
         if self.training.start and not isinstance(options["w0"], str):
             options["w0"] = ",".join(map(str, np.ravel(np.array(options["w0"], object))))
         for name in (name for name in SETTINGS if np.ndim(options.get(name, 0))):
             options[name] = ",".join(map(str, options[name]))
         if not isinstance(options.get("optimizer", ""), str):
             options |= {"optimizer": "YOUR_FORMULA"} if self.rule.function else self._as_named()
-        for name in filter(options.__contains__, RUN_OPTIONS):
-            words += [f"--{name.replace('_', '-')}", str(options[name])]
+        words += as_words({name: options.get(name) for name in RUN_OPTIONS})
         words += [word for claim in as_list(options.get("claims")) for word in ("--claim", claim)]
         if options.get("prove"):
             words.append("--prove")

@@ -148,9 +148,8 @@ def _check_model(plan: Plan, problem: Problem) -> None:
     if not model.has_predictor:
         for name in sorted(options.keys() & {"validation", "discover", "norm", "quantities"}):
             if options[name] is not False and str(options[name]) != "l2":
-                option = name.replace("_", "-")
                 raise InputError(
-                    f"--{option} needs a model whose score is w·x, and this one's is not"
+                    f"--{name} needs a model whose score is w·x, and this one's is not"
                 )
     problem.start  # noqa: B018 (it checks the shapes in --start)
     if not (model.is_linear or np.isfinite(problem.start_margins).all()):

@@ -20,7 +20,7 @@ from asymptotics.problem.rules.rule import Rule, rule_of
 from asymptotics.problem.tail import parameter_value
 from asymptotics.problem.torch_model import TorchModel, is_torch_module
 from asymptotics.problem.training import Horizon, Training
-from verify.run.arguments import MOST_DEPTH, start_of
+from verify.run.arguments import MOST_DEPTH, flag, start_of
 from verify.run.schedule import schedule_of
 from verify.schema.options import ModelOptions
 
@@ -99,7 +99,7 @@ def read_training(rule: Rule, given: Mapping[str, Any], horizon: Horizon | None)
     if started and rule.penalised:
         raise InputError(f"{rule.name} has no start; drop --{max(started)}")
     if start and (others := given.keys() & {"start", "init_scale"}):
-        raise InputError(f"give --w0 or --{max(others).replace('_', '-')}, not both")
+        raise InputError(f"give --w0 or {flag(max(others))}, not both")
     if start and architecture.depth > 1 and architecture.entry is LINEAR:
         raise InputError("a deep network starts at random; drop --w0 and use --seed")
     measured = norm_named(given.get("norm", rule.entry.norm))

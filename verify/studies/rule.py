@@ -7,7 +7,7 @@ from asymptotics.catalogue.settings import SETTINGS
 from asymptotics.data.loading import load_dataset
 from asymptotics.errors import InputError
 from asymptotics.problem.rules.default_step import with_defaults
-from verify.run.arguments import Subject
+from verify.run.arguments import Subject, flag
 from verify.run.plan import Scope, read_plan
 from verify.run.rule_records import long_run_record
 from verify.run.spec import run_spec
@@ -24,7 +24,7 @@ def long_run_of(
     if unknown := set(options) - set(OPTIONS):
         raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
     if optimizer is None:
-        raise InputError(f"--{min(options).replace('_', '-')} needs --optimizer")
+        raise InputError(f"{flag(min(options))} needs --optimizer")
     own = named_in(optimizer, values)
     of_loss = {k: x for k, x in values.items() if k not in own or k in subject.own(values)}
     given = {**options, "optimizer": optimizer, "values": own | of_loss}

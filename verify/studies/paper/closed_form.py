@@ -1,7 +1,12 @@
-"""A closed form of the flow: SymPy puts it into the ODE, and the simulator must match it."""
+"""A run's digits against a reference: the same run in FLINT, or a closed form of the flow.
 
-from collections.abc import Sequence
+SymPy puts a closed form into the ODE, and the simulator must match it.
+"""
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 from functools import partial
 from typing import Any
 
@@ -12,18 +17,18 @@ from msgspec.structs import replace
 from asymptotics.data.loading import load_dataset
 from asymptotics.formula.evaluate import compile_expr
 from asymptotics.formula.parser import U
-from asymptotics.numerics.precision import decimal, precision
+from asymptotics.numerics.precision import balls, decimal, precision
 from asymptotics.predict.claim import Clause, Kind, number
 from asymptotics.predict.sample import Sample, Side
 from asymptotics.predict.setting import Setting
 from asymptotics.problem.tail import read_tail
+from asymptotics.problem.training import Horizon
+from asymptotics.simulate.driver import Simulation
 from verify.run.execute import Outcome
-from verify.schema.studies import CheckRecord
 from verify.schema.verdicts import Verdict
-from verify.studies.paper.agreement import agrees_with_flint, digits_within
 from verify.studies.paper.evidence import Evidence, check
 from verify.studies.paper.examine import law
-from verify.studies.paper.item import Examination, Study
+from verify.studies.paper.item import Examination
 from verify.studies.paper.run import Run
 
 DIGITS = 30
@@ -49,22 +54,15 @@ class ClosedForm:
         how: dict[str, Any] = {"optimizer": "flow", "digits": DIGITS, "arithmetic": "mpmath"}
         return Run(self.tail, self.data, values=(*values.items(),), **how)
 
-    def solves_ode(self) -> Study:
-        return Study(lambda: Evidence([self._ode_check()]))
-
     def matches(self, run: Run) -> Examination:
         """At every checkpoint, to the digits that the run asks for; then against FLINT's run."""
         judged = law(run, "closed form", partial(self._agreement, run), drawn=False)
 
-        def examine(outcome: Outcome) -> Evidence:
-            (found,) = judged.examine(outcome).checks
+        def examine(run: Run, outcome: Outcome) -> Evidence:
+            (found,) = judged.examine(run, outcome).checks
             error = self._agreement(run, outcome.trajectory.setting).left.of
-            samples = outcome.trajectory.samples
-            largest = max(map(error, samples))
-            digits = digits_within(largest, max(sample.bits for sample in samples))
-            figures = {"digits": str(digits), "largest_error": decimal(largest, 2)}
-            reason = f"{digits} digits agree over {len(samples)} checkpoints"
-            in_flint = agrees_with_flint(run).examine(outcome).checks
+            _, reason, figures = _agreeing(outcome, map(error, outcome.trajectory.samples))
+            in_flint = _against_flint(run, outcome).checks
             return Evidence([replace(found, reason=reason, figures=figures), *in_flint])
 
         return Examination(run, examine)
@@ -86,7 +84,7 @@ class ClosedForm:
         bound = number(arb(f"1e-{run.digits}"))
         return Clause(Kind.EVERY_STEP, Side("w", "w", error), bound, statement, latex)
 
-    def _ode_check(self) -> CheckRecord:
+    def solves_ode(self) -> Evidence:
         residuals = self._residuals()
         if not any(residuals):
             found, reason = Verdict.CONFIRMED, "SymPy reduces dw/dt + ∇L(w) to 0"
@@ -98,7 +96,7 @@ class ClosedForm:
         statement = ", ".join(f"w{j} = {entry}" for j, entry in enumerate(self.w, start=1))
         latex = r",\; ".join(f"w_{j} = {sympy.latex(w)}" for j, w in enumerate(self.w, start=1))
         label = f"f = {self.tail}"
-        return check(label, "closed form", statement, found, reason, latex=latex)
+        return Evidence([check(label, "closed form", statement, found, reason, latex=latex)])
 
     def _residuals(self) -> list[sympy.Expr]:
         """For all positive parameters and constants, and t > 1, so that log(t + C) is positive."""
@@ -109,3 +107,42 @@ class ClosedForm:
         w = sympy.Matrix(self.w).subs(T, T + 1)
         weights = (rows * w).applyfunc(lambda margin: sympy.exp(-f.subs(U, margin)))
         return [sympy.simplify(sympy.expand(entry)) for entry in w.diff(T) - rows.T * weights]
+
+
+def agrees_with_flint(run: Run) -> Examination:
+    """At every checkpoint, to the digits that the run asks for."""
+    return Examination(run, _against_flint)
+
+
+def _against_flint(run: Run, outcome: Outcome) -> Evidence:
+    wanted = outcome.spec.problem.training.digits
+    digits, reason, figures = _agreeing(outcome, _differences(outcome))
+    statement = f"w in mpmath agrees with w in FLINT to {wanted} digits"
+    found = Verdict.CONFIRMED if digits >= wanted else Verdict.REFUTED
+    return Evidence([check(run.label, "measured", statement, found, reason, figures=figures)])
+
+
+def _agreeing(outcome: Outcome, errors: Iterable[arb]) -> tuple[int, str, dict[str, str]]:
+    """The digits that these relative errors leave, with the reason and the figures that say so."""
+    samples, largest = outcome.trajectory.samples, max(errors)
+    rounding = arb(2) ** -max(sample.bits for sample in samples)
+    digits = math.floor(-float(largest.max(rounding).log()) / math.log(10))
+    figures = {"digits": str(digits), "largest_error": decimal(largest, 2)}
+    return digits, f"{digits} digits agree over {len(samples)} checkpoints", figures
+
+
+def _differences(outcome: Outcome) -> Iterator[arb]:
+    """The largest relative difference in an entry of w, at each checkpoint."""
+    setting = outcome.trajectory.setting
+    other = Simulation(setting.problem.trained_with(arithmetic="flint"), setting.rule)
+    for sample in outcome.trajectory.samples:
+        with precision(sample.bits + 64):
+            log_t = sample.log_t.mid()
+            if setting.rule.discrete:  # a horizon is rounded down to a whole step
+                log_t += ((-log_t).exp() / 2).log1p()
+            horizon = Horizon(Decimal(decimal(log_t, sample.bits // 3)), logarithmic=True)
+        *_, last = filter(None, other.advance(horizon))
+        with precision(sample.bits + 64):
+            pairs = zip(sample.w, setting.model.predictor(balls(last.theta)), strict=True)
+            largest = max(abs(ours.mid() / theirs - 1).mid() for ours, theirs in pairs)
+        yield largest

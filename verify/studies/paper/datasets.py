@@ -10,8 +10,9 @@ from asymptotics.data.dataset import Dataset
 from asymptotics.data.loading import load_dataset
 from asymptotics.numerics.precision import Floats
 from asymptotics.predict.references.geometry import solve_geometry
+from verify.schema.base import csv_text
 from verify.schema.studies import CurveRecord
-from verify.studies.paper.evidence import DrawnCurve, Panel
+from verify.studies.paper.evidence import Evidence, Panel
 
 
 @dataclass(frozen=True)
@@ -55,16 +56,16 @@ class DataFile:
 
     def text(self) -> str:
         header = [f"x{j + 1}" for j in range(len(self.points[0]))]
-        rows = [(*point, str(y)) for point, y in zip(self.points, self.labels, strict=True)]
-        end = -1 if self.is_folded else None
-        return "".join(",".join(row[:end]) + "\n" for row in [(*header, "label"), *rows])
+        if self.is_folded:
+            return csv_text(header, self.points)
+        return csv_text([*header, "label"], np.column_stack([self.points, self.labels]))
 
     def dataset(self) -> Dataset:
         source = self.floats if self.is_folded else (self.floats, np.array(self.labels))
         dataset = load_dataset(source, classes=self.classes, folded=self.is_folded)
         return replace(dataset, name=self.name)
 
-    def scatter(self, panel: Panel) -> list[DrawnCurve]:
+    def scatter(self) -> Evidence:
         """The two classes of a planar dataset, and the max-margin boundary."""
         points, labels = np.array(self.points), np.array(self.labels)
         a, b = map(float, solve_geometry(self.dataset()).w_exact)
@@ -74,7 +75,8 @@ class DataFile:
             ("class −1", points[labels == -1], "x"),
             ("max margin", np.char.mod("%.4g", ends), ":"),
         ]
-        return [(panel, CurveRecord(label, style, *xy.T.tolist())) for label, xy, style in drawn]
+        curves = (CurveRecord(label, style, *xy.T.tolist()) for label, xy, style in drawn)
+        return Evidence(curves=[(Panel("the data", "plane"), each) for each in curves])
 
 
 def iris_points(name: str, flowers: Iterable[int], columns: Iterable[int]) -> DataFile:

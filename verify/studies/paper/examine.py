@@ -6,7 +6,7 @@ from decimal import Decimal
 from functools import partial
 
 from asymptotics.numerics.precision import decimal
-from asymptotics.predict.claim import Claim, Clause, Hypothesis, Kind, Origin
+from asymptotics.predict.claim import Claim, Clause, Kind, Origin
 from asymptotics.predict.hypotheses import Condition
 from asymptotics.predict.setting import Setting
 from asymptotics.predict.terms.of_run import RunFacts
@@ -15,7 +15,7 @@ from verify.run.execute import Outcome, execute
 from verify.run.plan import Scope
 from verify.run.records import finding_record
 from verify.schema.findings import FindingRecord
-from verify.schema.studies import CheckRecord, CheckStatus
+from verify.schema.studies import CheckStatus
 from verify.schema.verdicts import Verdict
 from verify.studies.paper.evidence import DrawnCurve, Evidence, Panel, check, curve
 from verify.studies.paper.item import Examination
@@ -37,7 +37,7 @@ def claim(
 ) -> Examination:
     """One of the claims that `verify tail` judges on this run. Its origin gives the status."""
 
-    def examine(outcome: Outcome) -> Evidence:
+    def examine(run: Run, outcome: Outcome) -> Evidence:
         absent = Finding(Verdict.NOT_APPLICABLE, f"the run has no claim {claim_id}")
         finding = finding_record(next((f for f in outcome.findings if f.id == claim_id), absent))
         source: CheckStatus = "proved" if finding.origin == "paper" else "predicted"
@@ -54,19 +54,25 @@ def conjectures(run: Run, *texts: Conjecture, drawn: bool = True) -> Iterator[Ex
         yield claim(run, f"claim-{number}", expected, status=status, drawn=drawn)
 
 
+def proved(run: Run, *texts: str, drawn: bool = True) -> Iterator[Examination]:
+    """The same, of statements that a source proves."""
+    return conjectures(run, *((text, "proved", Verdict.CONFIRMED) for text in texts), drawn=drawn)
+
+
 def law(
     run: Run,
     status: CheckStatus,
     clause: Callable[[Setting], Clause],
-    hypotheses: Callable[[Setting], Sequence[Hypothesis]] = lambda _: (),
+    conditions: Sequence[Condition] = (),
     *,
     drawn: bool = True,
 ) -> Examination:
     """A statement about a quantity that `--claim` has no name for."""
 
-    def examine(outcome: Outcome) -> Evidence:
+    def examine(run: Run, outcome: Outcome) -> Evidence:
         setting, samples = outcome.trajectory.setting, outcome.trajectory.samples
-        stated = Claim("", Origin.PAPER, "", hypotheses(setting), [clause(setting)])
+        hypotheses = [found for each in conditions for found in each.hypotheses(setting, ())]
+        stated = Claim("", Origin.PAPER, "", hypotheses, [clause(setting)])
         finding = ClaimEvaluator(setting, samples).finding(stated)
         if finding.is_pending:  # it takes a run of its own to look ahead
             plan = replace(outcome.spec.plan, claims=(stated,), scope=Scope.OWN_CLAIMS)
@@ -78,16 +84,11 @@ def law(
 
 def stated(run: Run, text: str, conditions: Sequence[Condition]) -> Examination:
     """A source's own statement, which `--claim` can express."""
-    return law(run, "proved", partial(clause_of, text), under(conditions))
+    return law(run, "proved", partial(clause_of, text), conditions)
 
 
 def clause_of(text: str, setting: Setting) -> Clause:
     return parse_claim(text, 1, model=setting.model).on(RunFacts(setting, ())).clauses[0]
-
-
-def under(conditions: Sequence[Condition]) -> Callable[[Setting], Sequence[Hypothesis]]:
-    """As the hypotheses of a `law`."""
-    return lambda setting: [found for each in conditions for found in each.hypotheses(setting, ())]
 
 
 def _evidence(
@@ -96,26 +97,22 @@ def _evidence(
     """A check and a curve for each clause, unless a hypothesis overrules the clauses."""
     overruled = not all(hypothesis.holds for hypothesis in finding.hypotheses)
     clauses = finding.parts if finding.parts and not overruled else [finding]
-    checks = [_check(clause, label, status, expected) for clause in clauses]
-    return Evidence(
-        checks, [_curve(clause, label) for clause in clauses if clause.points and drawn]
-    )
-
-
-def _check(
-    finding: FindingRecord, label: str, status: CheckStatus, expected: Verdict
-) -> CheckRecord:
-    return check(
-        label,
-        status,
-        finding.statement,
-        finding.verdict,
-        finding.reason + _last_sides(finding),
-        expected=expected,
-        latex=finding.latex,
-        observable=finding.observable,
-        figures={name: value for name in _FIGURES if (value := getattr(finding, name))},
-    )
+    checks = [
+        check(
+            label,
+            status,
+            clause.statement,
+            clause.verdict,
+            clause.reason + _last_sides(clause),
+            expected=expected,
+            latex=clause.latex,
+            observable=clause.observable,
+            figures={name: value for name in _FIGURES if (value := getattr(clause, name))},
+        )
+        for clause in clauses
+    ]
+    curves = [_curve(clause, label) for clause in clauses if clause.points and drawn]
+    return Evidence(checks, curves)
 
 
 def _last_sides(finding: FindingRecord) -> str:

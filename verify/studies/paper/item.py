@@ -3,20 +3,21 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import TypeAlias
+
+from msgspec.structs import replace
 
 from asymptotics.errors import InputError
-from asymptotics.predict.theorem import Theorem
 from asymptotics.registry import registered
 from verify.run.execute import Outcome
-from verify.schema.studies import SourceRecord
-from verify.schema.verdicts import Verdict
+from verify.schema.studies import CurveRecord, ItemRecord, ItemRun, PanelRecord, SourceRecord
+from verify.schema.verdicts import Verdict, worst
 from verify.studies.paper.datasets import DataFile
-from verify.studies.paper.evidence import Evidence, check
+from verify.studies.paper.evidence import Evidence, Panel, check
 from verify.studies.paper.images.experiment import Experiment
 from verify.studies.paper.run import Run
 
 PROVED = "proved in the paper"
-RECONSTRUCTED = "a reconstruction from the remarks around it, as its statement was not at hand"
 
 
 @dataclass(frozen=True)
@@ -24,22 +25,20 @@ class Examination:
     """What to read from one run."""
 
     run: Run
-    examine: Callable[[Outcome], Evidence]
+    examine: Callable[[Run, Outcome], Evidence]
 
     def examined(self, outcome: Outcome) -> Evidence:
         """A run that was cut short is not the run that the item describes."""
         if not outcome.stopped:
-            return self.examine(outcome)
+            return self.examine(self.run, outcome)
         reason = "the run was out of time" if outcome.timed_out else outcome.stopped
         return Evidence([check(self.run.label, "measured", "", Verdict.INCONCLUSIVE, reason)])
 
 
-@dataclass(frozen=True)
-class Study:
-    """Work that is not a run of the simulator, and the data that it uses."""
-
-    work: Callable[[], Evidence]
-    data: DataFile | None = None
+Study: TypeAlias = Callable[[], Evidence]
+"""Work that is not a run of the simulator."""
+Done: TypeAlias = tuple[Evidence, ItemRun | None]
+"""What a part found, and on which run."""
 
 
 @dataclass(frozen=True)
@@ -63,30 +62,41 @@ class Item:
     source: SourceRecord | None = None
     """The other paper that states it."""
     files: Sequence[DataFile] = ()
-    """Data that its checks use and no run trains on."""
+    """Data that its parts use and no `Run` trains on."""
     experiment: Experiment | None = None
     """One on the user's images, in place of parts."""
 
     @property
     def data_files(self) -> list[DataFile]:
-        used = (part.data if isinstance(part, Study) else part.run.data for part in self.parts)
+        used = (part.run.data for part in self.parts if isinstance(part, Examination))
         return [*(data for data in used if isinstance(data, DataFile)), *self.files]
 
 
-def theorem_item(
-    theorem: Theorem,
-    title: str,
-    section: str,
-    parts: Sequence[Examination | Study],
-    notes: Sequence[str] = (),
-    *,
-    also: Sequence[str] = (),
-    rank: int = 0,
-) -> Item:
-    """With the theorem's own statement and conditions; `also` hold for only some of its cases."""
-    hypotheses = [*(condition.stated for condition in theorem.conditions), *also]
-    status = RECONSTRUCTED if theorem.reconstructed else PROVED
-    return Item(theorem.id, title, section, status, theorem.summary, hypotheses, parts, notes, rank)
+def item_record(item: Item, parts: Sequence[Done]) -> ItemRecord:
+    runs = list({run.command: run for _, run in parts if run}.values())
+    checks = [
+        replace(check, run=runs.index(run) if run else None)
+        for evidence, run in parts
+        for check in evidence.checks
+    ]
+    panels: dict[Panel, list[CurveRecord]] = {}
+    for panel, curve in (each for evidence, _ in parts for each in evidence.curves if each[1].x):
+        panels.setdefault(panel, []).append(curve)
+    return ItemRecord(
+        id=item.id,
+        verdict=worst((check.verdict for check in checks), Verdict.NOT_RUN),
+        title=item.title,
+        section=item.section,
+        status=item.status,
+        statement=item.statement,
+        hypotheses=list(item.hypotheses),
+        notes=list(item.notes),
+        command=f"verify paper {item.id}",
+        runs=runs,
+        checks=checks,
+        panels=[PanelRecord(**vars(panel), curves=drawn) for panel, drawn in panels.items()],
+        source=item.source,
+    )
 
 
 def catalogue() -> list[Item]:

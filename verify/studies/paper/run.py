@@ -17,16 +17,14 @@ from verify.schema.studies import DataDigest, ItemRun
 from verify.studies.paper.datasets import DataFile
 
 IRIS_CLASSES = "setosa,versicolor"
-DATA_SWITCHES = ("bias", "mean", "nonseparable")
 
 
 @dataclass(frozen=True)
 class Run:
-    """`None` leaves an option at the command's default."""
+    """`formula` is a tail, or the name of a loss. `None` leaves an option at its default."""
 
     formula: str
     data: str | DataFile
-    is_loss: bool = False
     judged: bool = True
     """False for a plain `verify simulate`."""
     values: tuple[tuple[str, str], ...] = ()
@@ -70,38 +68,36 @@ class Run:
         options: dict[str, Any] = {name: vars(self).get(name) for name in RUN_OPTIONS}
         options |= {"values": dict(self.values), "claims": self.claims}
         scope = Scope.EVERYTHING if self.judged else Scope.OWN_CLAIMS
-        plan = read_plan(Subject(self.formula, self.is_loss), options, scope)
+        plan = read_plan(Subject.named_or_tail(self.formula), options, scope)
         return execute(run_spec(plan, self._dataset()))
 
     def record(self, outcome: Outcome) -> ItemRun:
         """Its command is to be given in the report's folder, where the data files are."""
         plan = outcome.spec.plan if self.judged else replace(outcome.spec.plan, scope=Scope.NOTHING)
-        command = plan.command(*self._data_words())
+        file = self.data if isinstance(self.data, str) else self.data.file
+        command = plan.command(file, self._file_options | self._switches)
         run, verdict = run_record(outcome), outcome.verdict if self.judged else None
         digest = DataDigest(*(getattr(run.data, key) for key in DataDigest.__struct_fields__))
         return ItemRun(self.label, command, verdict, digest, run.training, run.timed_out, run.final)
 
     @property
-    def _classes(self) -> str | None:
+    def _file_options(self) -> dict[str, Any]:
         if isinstance(self.data, DataFile):
-            return self.data.classes
-        return IRIS_CLASSES if self.data == "iris" else None
+            return {"classes": self.data.classes, "folded": self.data.is_folded}
+        return {"classes": IRIS_CLASSES if self.data == "iris" else None}
+
+    @property
+    def _switches(self) -> dict[str, Any]:
+        return {"bias": self.bias, "mean": self.mean, "nonseparable": self.nonseparable}
 
     def _dataset(self) -> Dataset:
-        switches = {name: getattr(self, name) for name in DATA_SWITCHES}
         if isinstance(self.data, DataFile):
-            return load_dataset(self.data.dataset(), **switches)
-        return load_dataset(self.data, classes=self._classes, **switches)
-
-    def _data_words(self) -> list[str]:
-        words = [self.data if isinstance(self.data, str) else self.data.file]
-        words += ["--classes", self._classes] if self._classes else []
-        words += ["--folded"] * (isinstance(self.data, DataFile) and self.data.is_folded)
-        return words + [f"--{name}" for name in DATA_SWITCHES if getattr(self, name)]
+            return load_dataset(self.data.dataset(), **self._switches)
+        return load_dataset(self.data, **self._file_options, **self._switches)
 
 
 EXPONENTIAL = Run("u", "two-point")
-LOGISTIC_ON_IRIS = Run("logistic", "iris", is_loss=True)
+LOGISTIC_ON_IRIS = Run("logistic", "iris")
 SQUARE, ROOT, LOG_CUBED = (Run(f, "generic") for f in ("u**2", "sqrt(u)", "log(u)**3"))
 POLYNOMIAL = Run("2*log(u)", "two-point")
 

@@ -1,6 +1,6 @@
 """Another paper, whose results are items of the catalogue, such as soudry-2018/theorem-4.
 
-An item's hypotheses are conditions: the page lists them, and `under` tests them on the run. `law`
+An item's hypotheses are conditions: the page lists them, and `law` tests them on the run. It
 judges a clause about any function of the iterate.
 
 A check is `proved` only if the source states it, and `derived` if it follows as the item's notes
@@ -26,7 +26,7 @@ class Source:
     authors: str
     title: str
     published: str
-    basis: SourceBasis
+    basis: SourceBasis = "second hand"
 
     def item(
         self,
@@ -41,9 +41,7 @@ class Source:
     ) -> Item:
         """`result` names it, by its number in the source if that is known, and ends its id."""
         name = f"{self.key}/{result.lower().replace(' ', '-')}"
-        record = SourceRecord(
-            self.key, self.authors, self.title, self.published, result, self.basis
-        )
+        record = SourceRecord(result=result, **vars(self))
         stated = [each if isinstance(each, str) else each.stated for each in conditions]
         return Item(
             name, title, "", PUBLISHED, statement, stated, parts, notes, source=record, files=files

@@ -11,8 +11,7 @@ from verify.schema.options import Progress
 from verify.schema.results import PaperResult, provenance
 from verify.schema.verdicts import Verdict, worst
 from verify.studies.paper.images.study import image_jobs
-from verify.studies.paper.item import Examination, Item, Study
-from verify.studies.paper.records import Done, item_record
+from verify.studies.paper.item import Done, Examination, Item, Study, item_record
 from verify.studies.paper.run import Run
 
 Part = Examination | Study
@@ -55,8 +54,8 @@ def shared_work(items: Sequence[Item]) -> list[dict[Part, str]]:
 
 def _job(parts: Sequence[Any]) -> list[Done]:
     """An outcome stays in its own process."""
-    if isinstance(first := parts[0], Study):
-        return [(first.work(), None)]
+    if not isinstance(first := parts[0], Examination):
+        return [(first(), None)]
     outcome = first.run.perform()
     record = first.run.record(outcome)
     return [(part.examined(outcome), record) for part in parts]

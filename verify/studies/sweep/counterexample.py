@@ -79,9 +79,6 @@ def counterexample(
 
 
 def _record(table: PointTable, point: GridPoint, index: int, claim: str) -> CounterexampleRecord:
-    words = [FILE]
-    for name, value in table.file_options.items():
-        words += [f"--{name.replace('_', '-')}", *([value] if value is not True else [])]
     return CounterexampleRecord(
         job=index,
         claim=claim,
@@ -89,7 +86,7 @@ def _record(table: PointTable, point: GridPoint, index: int, claim: str) -> Coun
         rows=[list(map(written, row)) for row in table.rows],
         file=FILE,
         csv=table.csv(),
-        command=point.plan.command(*words),
+        command=point.plan.command(FILE, table.file_options),
         labels=list(table.labels) if table.labels else None,
         weights=list(map(written, table.weights)) if table.weights else None,
     )

@@ -10,6 +10,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from asymptotics.errors import InputError
+from verify.run.arguments import as_words, flag
 from verify.schema.images import ImageOptions, ImageRecord, ImageSource
 from verify.schema.options import Progress, check_writable, refuse_unknown
 from verify.schema.studies import ItemRecord
@@ -17,8 +18,7 @@ from verify.studies.paper.images.checkpoints import SUBFOLDER
 from verify.studies.paper.images.experiment import LEAST_IMAGES, Experiment, Scale
 from verify.studies.paper.images.findings import evidence_of, grid_notes, run_record
 from verify.studies.paper.images.readers import ImageFolder, NoImages
-from verify.studies.paper.item import Item
-from verify.studies.paper.records import item_record
+from verify.studies.paper.item import Item, item_record
 
 INSTALL = 'It needs PyTorch: pip install "margin-asymptotics[images]".'
 
@@ -73,10 +73,9 @@ class ImageJob:
         return replace(record, title=title, notes=notes, command=command, images=images)
 
     def _options(self) -> str:
-        usual, words = asdict(Scale.of(self.experiment.paper, {})), ["--images", self.given]
-        for name, value in asdict(self.scale).items():
-            words += [_flag(name), str(value)] if value != usual[name] else []
-        return shlex.join(words)
+        usual = asdict(Scale.of(self.experiment.paper, {}))
+        changed = {name: x for name, x in asdict(self.scale).items() if x != usual[name]}
+        return shlex.join(as_words({"images": self.given, **changed}))
 
 
 def image_jobs(items: Sequence[Item], options: ImageOptions) -> dict[str, ImageJob]:
@@ -85,7 +84,7 @@ def image_jobs(items: Sequence[Item], options: ImageOptions) -> dict[str, ImageJ
     experiments = {item.id: item.experiment for item in items if item.experiment}
     asked = [name for name, value in options.items() if value is not None and name != "journal"]
     if asked and not experiments:
-        raise InputError(f"{_flag(asked[0])} is for the items mnist and cifar-10 only")
+        raise InputError(f"{flag(asked[0])} is for the items mnist and cifar-10 only")
     given, kept = options.get("images"), options.get("journal")
     folders = {} if given is None else _folders(experiments, os.fspath(given))
     journal = Path(kept).expanduser() if kept is not None and folders else None
@@ -117,7 +116,3 @@ def _folders(experiments: dict[str, Experiment], given: str) -> dict[str, ImageF
     if (fewest := min(len(folder.train) for folder in found.values())) < LEAST_IMAGES:
         raise InputError(f"--images: it takes {LEAST_IMAGES} training images or more, not {fewest}")
     return found
-
-
-def _flag(name: str) -> str:
-    return f"--{name.replace('_', '-')}"

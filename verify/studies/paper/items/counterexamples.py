@@ -17,7 +17,7 @@ from verify.schema.verdicts import Verdict
 from verify.studies.paper.datasets import DataFile
 from verify.studies.paper.evidence import Evidence, observation
 from verify.studies.paper.examine import Conjecture, claim, conjectures
-from verify.studies.paper.item import Item, Study
+from verify.studies.paper.item import Item
 from verify.studies.paper.run import EXPONENTIAL, Run, gap_law
 
 DEPARTURE = "a departure from the restated paper"
@@ -72,7 +72,7 @@ def _one_support() -> Item:
             *smallest,
             claim(smallest[0].run, "theorem-3", Verdict.NOT_APPLICABLE),
             *conjectures(Run("sqrt(u)", sample), *texts),
-            Study(_share_with_one_support),
+            _share_with_one_support,
         ],
         [
             "One point is the smallest such dataset. The file is the first of the random samples "

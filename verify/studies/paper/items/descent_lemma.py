@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from functools import partial
 from itertools import accumulate
 
 from flint import arb, arb_mat
@@ -30,7 +29,7 @@ SQUARED = Panel("‖∇L‖², and its bound (dashed)")
 
 def items() -> Iterator[Item]:
     runs = [
-        Run("logistic", "generic", is_loss=True, judged=False, w0="0,0,0", until="300"),
+        Run("logistic", "generic", judged=False, w0="0,0,0", until="300"),
         Run("u**2", "two-point", judged=False, until="300"),
     ]
     yield Item(
@@ -50,7 +49,7 @@ def items() -> Iterator[Item]:
 
 
 def every_step(run: Run) -> Examination:
-    return Examination(run, partial(_examine, run))
+    return Examination(run, _examine)
 
 
 def _examine(run: Run, outcome: Outcome) -> Evidence:

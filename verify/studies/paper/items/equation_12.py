@@ -1,7 +1,6 @@
 """Equation 12: normalized GD against the best predictor of the same norm. No verdict is given."""
 
 from collections.abc import Iterator
-from functools import partial
 
 import numpy as np
 from flint import arb
@@ -27,7 +26,7 @@ def items() -> Iterator[Item]:
         "a remark",
         "The loss of normalized GD is close to the least loss of any predictor of the same norm.",
         ["The exponential loss, from w = 0."],
-        [Examination(run, partial(_examine, run.label)) for run in runs],
+        [Examination(run, _examine) for run in runs],
         ["The equation's exact form was not recovered, so the two losses are only compared."],
     )
 
@@ -54,18 +53,18 @@ def least_log_loss(rows: Floats, start: Floats) -> tuple[float, float]:
     return best.fun - max(radius * np.linalg.norm(descent) - descent @ w, 0), best.fun
 
 
-def _examine(label: str, outcome: Outcome) -> Evidence:
+def _examine(run: Run, outcome: Outcome) -> Evidence:
     rows, samples = outcome.trajectory.setting.dataset.floats, outcome.trajectory.samples
     times, losses = [s.log_t for s in samples], [s.log_loss.exp() for s in samples]
     bounds = [least_log_loss(rows, sample.w.astype(float)) for sample in samples]
     best = [arb(low).union(arb(high)).exp() for low, high in bounds]
     excess = [loss / least - 1 for loss, least in zip(losses, best, strict=True)]
     curves = [
-        curve(LOSSES, label, zip(times, losses, strict=True)),
-        curve(LOSSES, label, zip(times, best, strict=True), "--"),
-        curve(EXCESS, label, zip(times, excess, strict=True)),
+        curve(LOSSES, run.label, zip(times, losses, strict=True)),
+        curve(LOSSES, run.label, zip(times, best, strict=True), "--"),
+        curve(EXCESS, run.label, zip(times, excess, strict=True)),
     ]
     loss, least = decimal(losses[-1], 5), decimal(best[-1], 5)
     reason = f"the loss is {loss}, and the least at that norm is {least}"
-    check = observation(label, "at the last step", reason, loss=loss, least_loss=least)
+    check = observation(run.label, "at the last step", reason, loss=loss, least_loss=least)
     return Evidence([check], curves)

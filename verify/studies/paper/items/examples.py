@@ -11,8 +11,7 @@ from asymptotics.predict.claim import Clause, Kind, compare
 from asymptotics.predict.laws import INVERSE, Law
 from asymptotics.predict.sample import Side
 from asymptotics.predict.setting import Setting
-from verify.studies.paper.agreement import agrees_with_flint
-from verify.studies.paper.closed_form import A1, A2, C1, C2, ClosedForm, T
+from verify.studies.paper.closed_form import A1, A2, C1, C2, ClosedForm, T, agrees_with_flint
 from verify.studies.paper.examine import claim, law
 from verify.studies.paper.item import Examination, Item
 from verify.studies.paper.run import Run, gap_law
@@ -64,11 +63,11 @@ def _polynomial() -> Item:
         "For ℓ = exp(−u), w₁ = log(t + C₁) and w₂ = ½ log(4t + C₂), so w₁/w₂ → 2.",
         [TWO_POINTS, "ℓ = 1/u above 1 and 2 − u below, that is f = 2 log u; then f = u."],
         [
-            CUBE_ROOTS.solves_ode(),
+            CUBE_ROOTS.solves_ode,
             CUBE_ROOTS.matches(heavy),
             ratio_tends_to(heavy, sympy.cbrt(2)),
             claim(heavy, "max-margin"),
-            LOGARITHMS.solves_ode(),
+            LOGARITHMS.solves_ode,
             LOGARITHMS.matches(light),
             ratio_tends_to(light, Rational(2)),
         ],
@@ -90,7 +89,7 @@ def _log_powers() -> Item:
         "2 for ε > 1, to ½ for ε = 1 and to 0 for ε < 1. Only the first is the max margin.",
         [TWO_POINTS, "f = F + log F′, with ε > 0."],
         [
-            LOG_POWERS.solves_ode(),
+            LOG_POWERS.solves_ode,
             *(LOG_POWERS.matches(run) for run, _ in runs),
             *(ratio_tends_to(run, limit) for run, limit in runs),
         ],
@@ -112,7 +111,7 @@ def _powers() -> Item:
         "With F = u^ν, w₁ = F⁻¹(log(t + C₁)) and w₂ = ½F⁻¹(log(4t + C₂)). The margin gap is "
         "γκ/(ν log t) to leading order: the exponential loss's order, with a better constant.",
         [TWO_POINTS, "f = F + log F′, with ν > 1."],
-        [POWERS.solves_ode(), *map(POWERS.matches, runs), *(claim(run, "claim-1") for run in runs)],
+        [POWERS.solves_ode, *map(POWERS.matches, runs), *(claim(run, "claim-1") for run in runs)],
     )
 
 
@@ -131,7 +130,7 @@ def _one_point() -> Item:
         "w₂ stays where it starts and w₁ ~ f⁻¹(log t), so the angle is of order 1/f⁻¹(log t).",
         ["Gradient flow on the one point (1, 0), with w₂(0) ≠ 0.", "f′ → ∞."],
         [
-            ONE_POINT.solves_ode(),
+            ONE_POINT.solves_ode,
             ONE_POINT.matches(runs[0]),
             *map(agrees_with_flint, plain),
             *(law(run, "proved", reaches_inverse) for run in runs),

@@ -15,16 +15,13 @@ SOURCE = Source(
     "Fan, Schmidt and Thrampoulidis",
     "Implicit Bias of Spectral Descent and Muon on Multiclass Separable Data",
     "arXiv 2502.04664",
-    "second hand",
 )
 SIX_POINTS = DataFile.of(
     "six-points",
     [[2, 0.3], [1.1, -0.9], [-0.4, 1.5], [-1.2, 0.8], [-0.7, -1.3], [-1.9, -0.6]],
     [0, 0, 1, 1, 2, 2],
 )
-on_points = partial(
-    Run, "cross-entropy", SIX_POINTS, is_loss=True, step="1", schedule="1/sqrt(t+1)"
-)
+on_points = partial(Run, "cross-entropy", SIX_POINTS, step="1", schedule="1/sqrt(t+1)")
 RUNS = [
     on_points(optimizer="sign"),
     on_points(optimizer="muon", momentum="0"),

@@ -11,7 +11,7 @@ from verify.run.execute import Outcome
 from verify.studies.paper.datasets import DataFile
 from verify.studies.paper.evidence import Evidence, Panel, curve, observation
 from verify.studies.paper.examine import claim
-from verify.studies.paper.item import Examination, Item, Study
+from verify.studies.paper.item import Examination, Item
 from verify.studies.paper.run import Run
 
 SUPPORTS = [(0.5, 1.5), (1.5, 0.5)]
@@ -21,7 +21,7 @@ NEGATIVE = [*SUPPORTS, (2.8, 1.1), (1.7, 2.4), (3.9, 2.2), (0.9, 4.1), (3.2, 2.7
 POINTS = np.vstack([POSITIVE, np.negative(NEGATIVE)])
 DATA = DataFile.of("figure-1", POINTS / np.linalg.norm(POINTS, axis=1).max(), [1] * 8 + [-1] * 8)
 STEPS, START = "100000", "1,-1"
-PLANE, NORM, LOSS = Panel("the data", "plane"), Panel("‖w‖"), Panel("loss")
+NORM, LOSS = Panel("‖w‖"), Panel("loss")
 ANGLE, GAP = Panel("angle", picture="rates"), Panel("margin gap", picture="rates")
 
 
@@ -46,7 +46,7 @@ def items() -> Iterator[Item]:
             "a class further out, all rescaled to norm at most 1."
         ],
         [
-            Study(lambda: Evidence(curves=DATA.scatter(PLANE)), DATA),
+            DATA.scatter,
             *(Examination(run, partial(_path, label)) for label, run in runs.items()),
             claim(normalized, "theorem-5", drawn=False),
         ],
@@ -61,7 +61,7 @@ def items() -> Iterator[Item]:
     )
 
 
-def _path(label: str, outcome: Outcome) -> Evidence:
+def _path(label: str, _: Run, outcome: Outcome) -> Evidence:
     samples = outcome.trajectory.samples
     curves = [
         curve(NORM, label, [(s.log_t, s.norm) for s in samples]),

@@ -22,7 +22,7 @@ from verify.run.plan import Scope, read_plan
 from verify.run.spec import run_spec
 from verify.studies.paper.datasets import DataFile
 from verify.studies.paper.evidence import Evidence, Panel, curve, observation
-from verify.studies.paper.item import Item, Study
+from verify.studies.paper.item import Item
 
 POINTS, MEAN, DEVIATION = 600, (2.0, 1.0), 0.5
 WIDTH, STEP, STEPS, SEED = 10, 0.05, 5000, 0
@@ -44,9 +44,9 @@ def items() -> Iterator[Item]:
         "to three layers, with or without ReLU.",
         ["The gradients of all layers are normalized together."],
         [
-            Study(lambda: Evidence(curves=data.scatter(Panel("the data", "plane"))), data),
+            data.scatter,
             *(
-                Study(partial(_trained, data, *network, normalized))
+                partial(_trained, data, *network, normalized)
                 for network in networks
                 for normalized in (True, False)
             ),
@@ -67,6 +67,7 @@ def items() -> Iterator[Item]:
             "No theorem covers ReLU, or normalized steps of fixed length, so there is no verdict.",
         ],
         rank=1,
+        files=[data],
         aliases=list(FIGURES.values()),
     )
 

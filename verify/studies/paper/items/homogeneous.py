@@ -1,7 +1,6 @@
 """Homogeneous models: where their direction goes, and how fast the loss and the norm move."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from fractions import Fraction
 from itertools import pairwise
 
@@ -25,21 +24,18 @@ LYU_LI = Source(
     "Lyu and Li",
     "Gradient Descent Maximizes the Margin of Homogeneous Neural Networks",
     "ICLR 2020, arXiv 1906.05890",
-    "second hand",
 )
 JI_TELGARSKY = Source(
     "ji-telgarsky-2020",
     "Ji and Telgarsky",
     "Directional Convergence and Alignment in Deep Learning",
     "NeurIPS 2020, arXiv 2006.06657",
-    "second hand",
 )
 GUNASEKAR = Source(
     "gunasekar-2018",
     "Gunasekar, Lee, Soudry and Srebro",
     "Implicit Bias of Gradient Descent on Linear Convolutional Networks",
     "NeurIPS 2018, arXiv 1806.00468",
-    "second hand",
 )
 FIVE_COLUMNS = DataFile.of_rows(
     "five-columns",
@@ -51,7 +47,7 @@ FIVE_COLUMNS = DataFile.of_rows(
     ],
 )
 RUNS = [
-    Run("exp", FIVE_COLUMNS, is_loss=True, optimizer="flow", model=model, depth=depth, digits=8)
+    Run("exp", FIVE_COLUMNS, optimizer="flow", model=model, depth=depth, digits=8)
     for model in ("diagonal", "convolution")
     for depth in (2, 3)
 ]
@@ -121,30 +117,29 @@ def _rates(degree: Fraction) -> list[str]:
     ]
 
 
-def _smoothed(outcome: execute.Outcome) -> Evidence:
-    run, label = outcome.trajectory, _label(outcome)
-    degree = float(run.setting.model.positive_degree)
-    late = [(x, x.model) for x in run.samples if x.model and x.log_loss < 0]
+def _smoothed(run: Run, outcome: execute.Outcome) -> Evidence:
+    degree = float(outcome.trajectory.setting.model.positive_degree)
+    late = [(x, x.model) for x in outcome.trajectory.samples if x.model and x.log_loss < 0]
     margins = [-x.log_loss / model.theta_norm**degree for x, model in late]
     falls = any(b < a for a, b in pairwise(margins))
     found = Verdict.REFUTED if falls else Verdict.CONFIRMED if margins[1:] else Verdict.INCONCLUSIVE
     reason = f"it {'falls' if falls else 'does not fall'} across {len(margins)} checkpoints"
     points = [(x.log_t, margin) for (x, _), margin in zip(late, margins, strict=True)]
     return Evidence(
-        [check(label, "proved", "the smoothed margin never falls", found, reason)],
-        [curve(Panel("the smoothed margin"), label, points)],
+        [check(run.label, "proved", "the smoothed margin never falls", found, reason)],
+        [curve(Panel("the smoothed margin"), run.label, points)],
     )
 
 
-def _stationary(outcome: execute.Outcome) -> Evidence:
+def _stationary(run: Run, outcome: execute.Outcome) -> Evidence:
     """With z the transform of Σ pₙxₙ: z is a multiple of w·|w|^(2/L−2) wherever w is not 0."""
     setting, statement = outcome.trajectory.setting, "the limit's predictor is stationary"
     if (point := setting.point) is None:
         reason = "no limit was found"
-        return Evidence([check(_label(outcome), "proved", statement, Verdict.INCONCLUSIVE, reason)])
+        return Evidence([check(run.label, "proved", statement, Verdict.INCONCLUSIVE, reason)])
     w: Array = setting.model.predictor(floats(point.direction))
     z: Array = floats(point.dual) @ setting.dataset.points[point.supports]
-    if outcome.spec.plan.options["model"] == "convolution":
+    if run.model == "convolution":
         w, z = np.fft.fft(w), np.fft.fft(z)
     live = np.abs(w) > STATIONARY
     ratios = z[live] / (w[live] * np.abs(w[live]) ** (2 / float(point.degree) - 2))
@@ -155,9 +150,4 @@ def _stationary(outcome: execute.Outcome) -> Evidence:
     reason = (
         f"its conditions hold to {decimal(float(error), 1)}, with {live.sum()} entries not zero"
     )
-    return Evidence([check(_label(outcome), "proved", statement, found, reason)])
-
-
-def _label(outcome: execute.Outcome) -> str:
-    options = outcome.spec.plan.options
-    return replace(RUNS[0], model=options["model"], depth=options["depth"]).label
+    return Evidence([check(run.label, "proved", statement, found, reason)])

@@ -20,9 +20,7 @@ LOSSES = ("logistic", "dwd", "matsushita")
 
 def items() -> Iterator[Item]:
     runs = [
-        Run(loss, "generic", is_loss=True, optimizer=optimizer)
-        for loss in LOSSES
-        for optimizer in ("gd", "path")
+        Run(loss, "generic", optimizer=optimizer) for loss in LOSSES for optimizer in ("gd", "path")
     ]
     yield SOURCE.item(
         "Same limit",

@@ -4,9 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from verify.schema.verdicts import Verdict
 from verify.studies.paper.datasets import DataFile
-from verify.studies.paper.examine import claim, conjectures
+from verify.studies.paper.examine import claim, proved
 from verify.studies.paper.item import Examination, Item
 from verify.studies.paper.run import Run
 from verify.studies.paper.source import Source
@@ -16,7 +15,6 @@ SOURCE = Source(
     "Ji, Lu, Zhang, Deng and Su",
     "An Unconstrained Layer-Peeled Perspective on Neural Collapse",
     "ICLR 2022, arXiv 2110.02796",
-    "second hand",
 )
 SIZES = ((3, 2), (4, 3))
 """Classes, and points in each."""
@@ -44,7 +42,7 @@ def items() -> Iterator[Item]:
 def _parts(classes: int, each: int) -> Iterator[Examination]:
     count = classes * each
     data = DataFile.of(f"identity-{classes}x{each}", np.eye(count), np.arange(count) % classes)
-    run = Run("logistic", data, is_loss=True, optimizer="flow", depth=2, width=classes, digits=8)
+    run = Run("logistic", data, optimizer="flow", depth=2, width=classes, digits=8)
     texts = (
         f"normalized_margin -> 1/({2 * (classes - 1)}*sqrt({each}))",
         f"norm(W1[:, {classes}])/norm(W1[:, 0]) -> 1",
@@ -52,7 +50,7 @@ def _parts(classes: int, each: int) -> Iterator[Examination]:
         f"{_cosine('W1[:, 0]', 'W1[:, 1]')} -> -1/{classes - 1}",
         f"{_cosine('W2[0]', 'W1[:, 0]')} -> 1",
     )
-    yield from conjectures(run, *((text, "proved", Verdict.CONFIRMED) for text in texts))
+    yield from proved(run, *texts)
     yield claim(run, "margin-law")
 
 

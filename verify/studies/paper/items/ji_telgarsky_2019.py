@@ -17,7 +17,7 @@ from asymptotics.predict.sample import OBSERVABLES, Sample, Side
 from asymptotics.predict.setting import Setting
 from asymptotics.predict.theorems.long_steps import from_zero
 from verify.studies.paper.datasets import DataFile
-from verify.studies.paper.examine import law, under
+from verify.studies.paper.examine import law
 from verify.studies.paper.item import Examination, Item
 from verify.studies.paper.run import Run
 from verify.studies.paper.source import Source, gradient_descent, logistic, plain_mean, short_rows
@@ -40,7 +40,7 @@ QUASI_SEPARABLE = DataFile.of_rows(
 OVERLAPPING = DataFile.of_rows(
     "unit-overlapping", [[0.6, 0.8], [0.9, -0.3], [-0.7, 0.2], [0.1, -0.9], [0.5, 0.5]]
 )
-on_mean_loss = partial(Run, "logistic", is_loss=True, judged=False, mean=True, nonseparable=True)
+on_mean_loss = partial(Run, "logistic", judged=False, mean=True, nonseparable=True)
 
 
 def items() -> Iterator[Item]:
@@ -70,13 +70,13 @@ def items() -> Iterator[Item]:
 
 def risk_is_bounded(run: Run) -> list[Examination]:
     return [
-        law(run, "proved", order, under(CONDITIONS), drawn=False),
-        law(run, "derived", with_constants, under(CONDITIONS)),
+        law(run, "proved", order, CONDITIONS, drawn=False),
+        law(run, "derived", with_constants, CONDITIONS),
     ]
 
 
 def rate_is_sharp(run: Run) -> Examination:
-    return law(run, "predicted", sharp_rate, under(CONDITIONS), drawn=False)
+    return law(run, "predicted", sharp_rate, CONDITIONS, drawn=False)
 
 
 def order(setting: Setting) -> Clause:

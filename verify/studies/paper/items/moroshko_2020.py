@@ -2,14 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
 
 from asymptotics.numerics.precision import decimal, precision
 from asymptotics.problem.norms import L1, L2
 from verify.run.execute import Outcome
 from verify.schema.verdicts import Verdict
 from verify.studies.paper.evidence import Evidence, Panel, check, curve, observation
-from verify.studies.paper.examine import Conjecture, conjectures
+from verify.studies.paper.examine import proved
 from verify.studies.paper.item import Examination, Item
 from verify.studies.paper.items.homogeneous import RUNS
 from verify.studies.paper.run import Run
@@ -20,7 +19,6 @@ SOURCE = Source(
     "Moroshko, Gunasekar, Woodworth, Lee, Srebro and Soudry",
     "Implicit Bias in Deep Linear Classification: Initialization Scale vs Training Accuracy",
     "NeurIPS 2020, arXiv 2007.06738",
-    "second hand",
 )
 SCALES = ("0.1", "1", "10", "100")
 NEAR = 0.99
@@ -31,7 +29,6 @@ LOG_TINY_LOSS = -230
 
 def items() -> Iterator[Item]:
     runs = [replace(RUNS[0], init_scale=scale, norm="l1") for scale in SCALES]
-    reaches: Conjecture = "margin_gap -> 0", "proved", Verdict.CONFIRMED
     yield SOURCE.item(
         "Passage",
         "From a large start a diagonal network passes the ℓ2 max margin first",
@@ -39,8 +36,8 @@ def items() -> Iterator[Item]:
         "comes near the ℓ2 max margin, and nears the ℓ1 one only at a loss far below 1e-100.",
         ["Gradient flow on the exponential loss and separable data, from u = v = α in each entry."],
         [
-            *(part for run in runs for part in conjectures(run, reaches, drawn=False)),
-            *(Examination(run, partial(_passage, run)) for run in runs),
+            *(part for run in runs for part in proved(run, "margin_gap -> 0", drawn=False)),
+            *(Examination(run, _passage) for run in runs),
         ],
         [f"Here near means {NEAR:.0%} of that max margin, and large means α = {SCALES[-1]}."],
     )

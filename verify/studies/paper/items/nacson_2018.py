@@ -13,12 +13,11 @@ SOURCE = Source(
     "Nacson, Srebro and Soudry",
     "Stochastic Gradient Descent on Separable Data: Exact Convergence with a Fixed Learning Rate",
     "arXiv 1806.01796",
-    "second hand",
 )
 CONDITIONS = (trained_by("sgd"), logistic, separable, h.small_step)
 RATES = ("loss = O(1/t)", "distance = O(1/log(t))")
 RUNS = [
-    Run("logistic", "generic", is_loss=True, judged=False, optimizer="sgd", order=order)
+    Run("logistic", "generic", judged=False, optimizer="sgd", order=order)
     for order in ("random", "shuffle")
 ]
 

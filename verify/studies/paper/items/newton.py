@@ -14,7 +14,7 @@ FOUR_ROWS = DataFile.of_rows(
 
 
 def items() -> Iterator[Item]:
-    run = Run("logistic", FOUR_ROWS, is_loss=True, optimizer="newton")
+    run = Run("logistic", FOUR_ROWS, optimizer="newton")
     (reading,) = conjectures(run, ("margin_gap -> 0", "reading", Verdict.REFUTED), drawn=False)
     yield Item(
         "newton",

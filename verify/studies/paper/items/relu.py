@@ -1,14 +1,13 @@
 """Two-layer networks with kinks: where their margin ends."""
 
 from collections.abc import Iterator
-
-import numpy as np
+from functools import partial
 
 from verify.run.execute import Outcome
 from verify.schema.verdicts import Verdict
 from verify.studies.paper.datasets import DataFile
 from verify.studies.paper.evidence import Evidence, check
-from verify.studies.paper.examine import conjectures
+from verify.studies.paper.examine import proved
 from verify.studies.paper.item import Examination, Item
 from verify.studies.paper.run import Run
 from verify.studies.paper.source import Source
@@ -18,21 +17,18 @@ VARDI = Source(
     "Vardi, Shamir and Srebro",
     "On Margin Maximization in Linear and ReLU Networks",
     "NeurIPS 2022, arXiv 2110.02732",
-    "second hand",
 )
 PHUONG = Source(
     "phuong-lampert-2021",
     "Phuong and Lampert",
     "The Inductive Bias of ReLU Networks on Orthogonally Separable Data",
     "ICLR 2021",
-    "second hand",
 )
 LYU = Source(
     "lyu-2021",
     "Lyu, Li, Wang and Arora",
     "Gradient Descent on Two-layer Nets: Margin Maximization and Simplicity Bias",
     "NeurIPS 2021, arXiv 2110.13905",
-    "second hand",
 )
 CHIZAT = Source(
     "chizat-bach-2020",
@@ -40,28 +36,21 @@ CHIZAT = Source(
     "Implicit Bias of Gradient Descent for Wide Two-layer Neural Networks Trained with the "
     "Logistic Loss",
     "COLT 2020",
-    "second hand",
 )
 TWO_ROWS = DataFile.of("two-rows", [[1, 0.25], [-1, 0.25]], [1, 1])
-ORTHOGONAL = DataFile.of(
-    "orthogonal", np.array([[2, 1], [1, 2], [-1, -0.5], [-3, -2]]), np.array([0, 0, 1, 1])
-)
-SYMMETRIC = DataFile.of(
-    "symmetric", np.array([[2, 1], [1, 2], [-2, -1], [-1, -2]]), np.array([0, 0, 1, 1])
-)
+ORTHOGONAL = DataFile.of("orthogonal", [[2, 1], [1, 2], [-1, -0.5], [-3, -2]], [0, 0, 1, 1])
+SYMMETRIC = DataFile.of("symmetric", [[2, 1], [1, 2], [-2, -1], [-1, -2]], [0, 0, 1, 1])
 
 
-def _run(data: DataFile | str, width: int, model: str = "relu", **others: object) -> Run:
-    options: dict = {"is_loss": True, "optimizer": "flow", "model": model, "width": width, **others}
-    return Run("logistic", data, **options)
+_run = partial(Run, "logistic", optimizer="flow", model="relu")
 
 
 def _reaches(run: Run, margin: str) -> Iterator[Examination]:
-    yield from conjectures(run, (f"normalized_margin -> {margin}", "proved", Verdict.CONFIRMED))
+    return proved(run, f"normalized_margin -> {margin}")
 
 
 def _is_of_kind(run: Run, kind: str, statement: str) -> Examination:
-    def examined(outcome: Outcome) -> Evidence:
+    def examined(run: Run, outcome: Outcome) -> Evidence:
         point = outcome.trajectory.setting.point
         found = point.kind.value if point else "undecided"
         verdicts = {kind: Verdict.CONFIRMED, "undecided": Verdict.INCONCLUSIVE}
@@ -72,7 +61,7 @@ def _is_of_kind(run: Run, kind: str, statement: str) -> Examination:
 
 
 def items() -> Iterator[Item]:
-    run = _run(TWO_ROWS, 2, seed=99)
+    run = _run(TWO_ROWS, width=2, seed=99)
     yield VARDI.item(
         "Not a local maximum",
         "A ReLU network's limit need not be a local max margin",
@@ -83,7 +72,6 @@ def items() -> Iterator[Item]:
             *_reaches(run, "1/8"),
             _is_of_kind(run, "saddle", "a neuron that has faded could raise it"),
         ],
-        [],
     )
     yield PHUONG.item(
         "Class directions",
@@ -91,13 +79,18 @@ def items() -> Iterator[Item]:
         "If points of one class have positive inner products, and points of different classes do "
         "not, then each neuron that lasts tends to the max-margin direction of one class alone.",
         ["Gradient flow on two layers of ReLUs, from a small balanced start."],
-        [*_reaches(_run(ORTHOGONAL, 8, init_scale="0.001"), "1/(2*(sqrt(2)/3 + 2/sqrt(5)))")],
+        [
+            *_reaches(
+                _run(ORTHOGONAL, width=8, init_scale="0.001"),
+                "1/(2*(sqrt(2)/3 + 2/sqrt(5)))",
+            )
+        ],
         [
             "The classes' own max margins are 3/√2 and √5/2, and the network's is half the inverse "
             "of the sum of their inverses. The start here is small, and only nearly balanced."
         ],
     )
-    run = _run(SYMMETRIC, 8, "leaky-relu", init_scale="0.001")
+    run = _run(SYMMETRIC, width=8, model="leaky-relu", init_scale="0.001")
     yield LYU.item(
         "Symmetric data",
         "On symmetric data leaky ReLUs reach the global max margin, which is linear",
@@ -110,12 +103,15 @@ def items() -> Iterator[Item]:
         ],
         ["With the slope α = 0.01 and the linear max margin γ = 3/√2, it is (1 + α)γ/4."],
     )
-    run = _run("xor", 16)
+    run = _run("xor", width=16)
     yield CHIZAT.item(
         "Wide networks",
         "A wide network reaches the max margin over all widths",
         "At infinite width, two layers of ReLUs tend to the max margin over all widths.",
         ["Gradient flow from a start that covers every direction, if it converges."],
-        [*_reaches(run, "sqrt(2)/8"), _is_of_kind(run, "global", "no width does better")],
+        [
+            *_reaches(run, "sqrt(2)/8"),
+            _is_of_kind(run, "global", "no width does better"),
+        ],
         ["The width here is 16. The bound for every width is from the limit's own weights."],
     )

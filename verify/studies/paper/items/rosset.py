@@ -40,10 +40,7 @@ def items() -> Iterator[Item]:
 
 
 def condition_holds(run: Run) -> Examination:
-    clause = partial(_tends_to, Fraction(0))
-    return law(
-        run, "proved", clause, lambda setting: ASSUMPTION_1.hypotheses(setting, ()), drawn=False
-    )
+    return law(run, "proved", partial(_tends_to, Fraction(0)), [ASSUMPTION_1], drawn=False)
 
 
 def _tends_to(limit: Fraction, setting: Setting) -> Clause:

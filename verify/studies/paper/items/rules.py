@@ -3,9 +3,8 @@
 from collections.abc import Iterator
 from functools import partial
 
-from verify.schema.verdicts import Verdict
 from verify.studies.paper.datasets import DataFile
-from verify.studies.paper.examine import claim, conjectures
+from verify.studies.paper.examine import claim, proved
 from verify.studies.paper.item import Item
 from verify.studies.paper.run import Run
 from verify.studies.paper.source import Source, logistic, separable
@@ -15,42 +14,35 @@ SUN = Source(
     "Sun, Ahn, Thrampoulidis and Azizan",
     "Mirror Descent Maximizes Generalized Margin and Can Be Implemented Efficiently",
     "arXiv 2205.12808",
-    "second hand",
 )
 QIAN = Source(
     "qian-2019",
     "Qian and Qian",
     "The Implicit Bias of AdaGrad on Separable Data",
     "NeurIPS 2019",
-    "second hand",
 )
 WANG = Source(
     "wang-2020",
     "Wang, Meng, Chen and Liu",
     "The Implicit Bias for Adaptive Optimization Algorithms on Homogeneous Neural Networks",
     "arXiv 2012.06244",
-    "second hand",
 )
 SAM = Source(
     "moon-2026",
     "Moon, Si and Yun",
     "Minor First, Major Last: A Depth-Induced Implicit Bias of Sharpness-Aware Minimization",
     "ICLR 2026, arXiv 2603.08290",
-    "second hand",
 )
 XIE = Source(
     "xie-li-2024",
     "Xie and Li",
     "Implicit Bias of AdamW: ℓ∞ Norm Constrained Optimization",
     "arXiv 2404.04454",
-    "second hand",
 )
-WU = Source(
-    "wu-muon", "Wu, Mansouri and Zhu", "From Spectral to Frobenius", "a preprint", "second hand"
-)
+WU = Source("wu-muon", "Wu, Mansouri and Zhu", "From Spectral to Frobenius", "a preprint")
 ONE_POINT = DataFile.of("one-point-in-the-quadrant", [[3, 1]], [1])
 CONDITIONS = logistic, separable
-_run = partial(Run, "logistic", is_loss=True)
+_run = partial(Run, "logistic")
 
 
 def items() -> Iterator[Item]:
@@ -75,7 +67,7 @@ def items() -> Iterator[Item]:
             claim(
                 _run("generic", optimizer="adagrad", step="0.5"), "limit-direction", status="proved"
             ),
-            *conjectures(on_one, ("angle -> pi/4 - atan(1/3)", "proved", Verdict.CONFIRMED)),
+            *proved(on_one, "angle -> pi/4 - atan(1/3)"),
         ],
     )
     euclidean = {
@@ -109,7 +101,7 @@ def items() -> Iterator[Item]:
         CONDITIONS,
         [
             claim(decayed, "minimiser"),
-            *conjectures(decayed, ("norm(w, inf) <= 2", "proved", Verdict.CONFIRMED)),
+            *proved(decayed, "norm(w, inf) <= 2"),
         ],
         [
             "The source has ε = 0, and shows more: the limit is a KKT point of the loss in that "

@@ -14,7 +14,6 @@ SOURCE = Source(
     "Wang et al.",
     "Does Momentum Change the Implicit Regularization on Separable Data?",
     "arXiv 2110.03891",
-    "second hand",
 )
 
 
@@ -25,7 +24,7 @@ def positive_eps(setting: Setting, _: h.Samples) -> h.Outcome:
 
 CONDITIONS = (trained_by("heavy-ball", "adam"), positive_eps, logistic, separable)
 RUNS = [
-    Run("logistic", "generic", is_loss=True, judged=False, optimizer=optimizer)
+    Run("logistic", "generic", judged=False, optimizer=optimizer)
     for optimizer in ("heavy-ball", "adam")
 ]
 

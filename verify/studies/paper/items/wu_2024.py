@@ -26,7 +26,7 @@ SOURCE = Source(
     "read",
 )
 NARROW = DataFile.of_rows("narrow", [[0.1, 0.9], [0.1, -0.4], [0.3, 0.6], [0.2, -0.7]])
-on_narrow = partial(Run, "logistic", NARROW, is_loss=True, mean=True)
+on_narrow = partial(Run, "logistic", NARROW, mean=True)
 
 
 def items() -> Iterator[Item]:

@@ -14,9 +14,8 @@ SOURCE = Source(
     "Zhang, Zou and Cao",
     "The Implicit Bias of Adam on Separable Data",
     "arXiv 2406.10650",
-    "second hand",
 )
-adam = partial(Run, "logistic", is_loss=True, optimizer="adam", eps="0", step="0.1")
+adam = partial(Run, "logistic", optimizer="adam", eps="0", step="0.1")
 RUNS = [adam("generic", schedule="(t+1)**(-1/3)"), adam("iris", schedule="1/sqrt(t+1)")]
 
 

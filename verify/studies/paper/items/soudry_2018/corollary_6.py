@@ -13,7 +13,7 @@ from asymptotics.predict.claim import Clause, Kind, compare, latex_number, numbe
 from asymptotics.predict.sample import Sample, Side
 from asymptotics.predict.setting import Setting
 from verify.studies.paper.datasets import DataFile, iris_points
-from verify.studies.paper.examine import law, under
+from verify.studies.paper.examine import law
 from verify.studies.paper.item import Examination, Item
 from verify.studies.paper.items.soudry_2018.setting import DESCENT, SOURCE, on_logistic, rows_of
 from verify.studies.paper.run import Run
@@ -38,7 +38,7 @@ def item() -> Item:
         [
             *validation_loss_grows(sepals, held_out),
             *validation_loss_grows(generic, wrong),
-            law(generic, "derived", partial(vanishes, right), under(COROLLARY_6), drawn=False),
+            law(generic, "derived", partial(vanishes, right), COROLLARY_6, drawn=False),
         ],
         [
             "The constant follows from w ~ ŵ log t and ℓ(u) ~ −u at −∞: it is Σ max(0, −x·ŵ) "
@@ -62,7 +62,7 @@ def misclassifies(validation: DataFile) -> h.Condition:
 
 
 def validation_loss_grows(run: Run, validation: DataFile) -> list[Examination]:
-    hypotheses = under([*COROLLARY_6, misclassifies(validation)])
+    hypotheses = [*COROLLARY_6, misclassifies(validation)]
     return [
         law(run, "proved", partial(lower_bound, validation), hypotheses, drawn=False),
         law(run, "derived", partial(with_constant, validation), hypotheses),

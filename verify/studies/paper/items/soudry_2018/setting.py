@@ -26,7 +26,7 @@ SOURCE = Source(
     "read",
 )
 on_exponential = partial(Run, "u", judged=False)
-on_logistic = partial(Run, "logistic", is_loss=True, judged=False)
+on_logistic = partial(Run, "logistic", judged=False)
 
 
 @h.condition("the sum of the points' losses, with no weights or offsets")

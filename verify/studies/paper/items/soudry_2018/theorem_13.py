@@ -7,7 +7,7 @@ from asymptotics.predict.claim import Clause, Kind, compare, number
 from asymptotics.predict.sample import Side
 from asymptotics.predict.setting import Setting
 from verify.studies.paper.datasets import DataFile
-from verify.studies.paper.examine import law, under
+from verify.studies.paper.examine import law
 from verify.studies.paper.item import Examination, Item
 from verify.studies.paper.items.soudry_2018.setting import (
     DESCENT,
@@ -59,8 +59,8 @@ def item() -> Item:
 
 def needs_every_level(run: Run) -> list[Examination]:
     return [
-        law(run, "proved", partial(bounded, 0), under(THEOREM_13)),
-        law(run, "derived", partial(unbounded, 1), under(THEOREM_13)),
+        law(run, "proved", partial(bounded, 0), THEOREM_13),
+        law(run, "derived", partial(unbounded, 1), THEOREM_13),
     ]
 
 

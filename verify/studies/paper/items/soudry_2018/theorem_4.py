@@ -13,7 +13,7 @@ from asymptotics.predict.claim import Clause, Kind, compare, latex_number, numbe
 from asymptotics.predict.sample import Sample, Side
 from asymptotics.predict.setting import Setting
 from verify.studies.paper.datasets import DataFile, iris_points
-from verify.studies.paper.examine import law, under
+from verify.studies.paper.examine import law
 from verify.studies.paper.item import Examination, Item
 from verify.studies.paper.items.soudry_2018.setting import (
     DESCENT,
@@ -60,7 +60,7 @@ def item() -> Item:
 
 
 def residual_converges(run: Run) -> list[Examination]:
-    hypotheses = under(THEOREM_4)
+    hypotheses = THEOREM_4
     return [
         law(run, "proved", partial(tends_to, w_tilde), hypotheses),
         law(run, "proved", gives_dual, hypotheses, drawn=False),

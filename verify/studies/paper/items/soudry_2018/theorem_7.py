@@ -9,7 +9,7 @@ from asymptotics.predict.sample import Side
 from asymptotics.predict.setting import Setting
 from asymptotics.problem.objectives.softmax import Softmax
 from verify.studies.paper.datasets import DataFile, iris_points
-from verify.studies.paper.examine import law, under
+from verify.studies.paper.examine import law
 from verify.studies.paper.item import Item
 from verify.studies.paper.items.soudry_2018.setting import DESCENT, SOURCE, on_logistic, residual
 
@@ -41,7 +41,7 @@ def item() -> Item:
         "W(t) = Ŵ log t + ρ(t), and ρ is bounded. W has a row for each class, and Ŵ has the least "
         "Frobenius norm with (Ŵ_y − Ŵ_k)·x ≥ 1 for each point x, its class y and every k ≠ y.",
         THEOREM_7,
-        [law(run, "proved", softmax_residual, under(THEOREM_7)) for run in runs],
+        [law(run, "proved", softmax_residual, THEOREM_7) for run in runs],
         [
             "The runs descend the true softmax loss, and not the sum over pairs of classes. The "
             "source asks for a small enough step; here it is the default, 1/β.",
