@@ -124,6 +124,10 @@ class Dataset:
         """The point that each row belongs to."""
         return np.arange(self.n) if self.pairs is None else self.pairs.points
 
+    @cached_property
+    def total_weight(self) -> Fraction:
+        return Fraction(sum(self.weights or [len(self.integers)]))
+
     @property
     def class_indices(self) -> Array:
         """Each point's class, as an index into their names; 0 for folded data."""
@@ -145,7 +149,7 @@ class Dataset:
     @cached_property
     def floats(self) -> Floats:
         """`matrix`, written out. Read-only."""
-        self.require_room(self.n)
+        self._require_entries(self.n, self.d)
         return self.matrix.written_out()
 
     @cached_property
@@ -167,22 +171,19 @@ class Dataset:
             digest.update(f"{name}{list(map(str, part))}".encode() if part else b"")
         return digest.hexdigest()
 
-    def require_room(self, rows: int) -> None:
-        self._require_entries(rows, self.d)
-
     def part(self, indices: Indices) -> Integers:
         """These rows, in `column_units`."""
         chosen = np.asarray(indices, int)
         if self.pairs is None:
             return self.integers.take(chosen)
         if self.integers.values.ndim == 2:
-            self.require_room(len(chosen))
+            self._require_entries(len(chosen), self.d)
         used, pairs = self.pairs.take(chosen)
         return pairs.integers(self.integers.take(used))
 
     def integer_rows(self, indices: Indices) -> Array:
         """The same, written out."""
-        self.require_room(len(indices))
+        self._require_entries(len(indices), self.d)
         return self.part(indices).written_out()
 
     def exact(self, indices: Indices | None = None) -> fmpq_mat:
@@ -238,8 +239,8 @@ class Dataset:
                 changes.append(change)
                 yield Column(compact(new * signs)), new_unit
 
-        found, reading = self._with_columns(columns()), replace(self.reading, standardize=True)
-        return replace(found, reading=reading, standardizing=tuple(changes))
+        found = self.with_columns(columns()).with_reading(standardize=True)
+        return replace(found, standardizing=tuple(changes))
 
     def standardized_by(self, changes: Sequence[tuple[Fraction, Fraction]]) -> "Dataset":
         """With another dataset's `standardizing`."""
@@ -251,23 +252,26 @@ class Dataset:
             centred = (x * below - above) * signs * bool(factor)
             return reduced(Column(centred), unit * factor / below)
 
-        return self._with_columns(map(changed, self._unfolded(), self.units, changes))
+        return self.with_columns(map(changed, self._unfolded(), self.units, changes))
 
     def with_bias(self) -> "Dataset":
         """With a column of ones appended before folding."""
         columns = [*self.integers.columns(), Column(self._signs())]
-        found = self._with_columns(zip(columns, [*self.units, Fraction(1)], strict=True))
-        return replace(found, reading=replace(self.reading, bias=True))
+        found = self.with_columns(zip(columns, [*self.units, Fraction(1)], strict=True))
+        return found.with_reading(bias=True)
 
     def with_scales(self, scales: Sequence[Fraction]) -> "Dataset":
         """Each point times its own positive factor."""
         factors, common = of_ratios([scale.as_integer_ratio() for scale in scales])
         columns = self.integers.with_rows_times(factors.values).columns()
-        return self._with_columns(map(reduced, columns, [unit * common for unit in self.units]))
+        return self.with_columns(map(reduced, columns, [unit * common for unit in self.units]))
 
-    def _with_columns(self, columns: Iterable[ExactColumn]) -> "Dataset":
+    def with_columns(self, columns: Iterable[ExactColumn]) -> "Dataset":
         new = Dataset.from_columns(columns, len(self.integers), self.name)
         return replace(self, integers=new.integers, units=new.units)
+
+    def with_reading(self, **changes: Any) -> "Dataset":
+        return replace(self, reading=replace(self.reading, **changes))
 
     def _unfolded(self) -> Iterator[Array]:
         """The columns without the labels' signs, as Python's integers."""

@@ -1,21 +1,13 @@
 """From a built-in name, a path, arrays or a data frame to a `Dataset`."""
 
 from dataclasses import replace
-from fractions import Fraction
 from typing import Any
 
-from asymptotics.data.dataset import Dataset, Reading
-from asymptotics.data.readers.points import (
-    PACKAGED,
-    Classes,
-    Column,
-    Columns,
-    File,
-    NoSuchFile,
-    Points,
-    read_points,
-)
-from asymptotics.data.rows import Pairs
+from asymptotics.data.dataset import Dataset
+from asymptotics.data.readers.columns import Classes, Column, Columns
+from asymptotics.data.readers.files import NoSuchFile
+from asymptotics.data.readers.points import PACKAGED, read_points
+from asymptotics.data.readers.table import File
 from asymptotics.data.weighting import ByClass, with_class_options
 from asymptotics.errors import InputError
 
@@ -56,8 +48,9 @@ def load_dataset(
     """
     if isinstance(source, str) and source in _EXAMPLES:
         rows, start = _EXAMPLES[source]
-        example = Dataset.from_rows(rows, source, start)
-        source = replace(example, reading=Reading(source, "built-in"))
+        source = Dataset.from_rows(rows, source, start).with_reading(
+            source=source, format="built-in"
+        )
     if (folded or isinstance(source, Dataset)) and (label is not None or classes is not None):
         subject = source.name if isinstance(source, Dataset) else "--folded data"
         raise InputError(f"{subject} has no label column, so --label and --classes do not apply")
@@ -75,7 +68,7 @@ def load_dataset(
         dataset = source
     else:
         try:
-            points = read_points(
+            dataset = read_points(
                 source,
                 label=label,
                 classes=classes,
@@ -85,26 +78,11 @@ def load_dataset(
             )
         except NoSuchFile as error:
             raise InputError(f"{error} (the built-in datasets are {', '.join(BUILT_IN)})") from None
-        dataset = folded_points(points)
     if standardize:
         dataset = dataset.standardized()
     if bias:
         dataset = dataset.with_bias()
     dataset = with_class_options(dataset, class_weight, class_scale, class_offset)
     if mean or dataset.reading.mean:
-        total = Fraction(sum(dataset.weights or [len(dataset.integers)]))
-        dataset = replace(dataset, divisor=total, reading=replace(dataset.reading, mean=True))
+        dataset = replace(dataset, divisor=dataset.total_weight).with_reading(mean=True)
     return replace(dataset, nonseparable=True) if nonseparable else dataset
-
-
-def folded_points(points: Points) -> Dataset:
-    """Of two classes, the first is +1 and the second -1."""
-    reading = replace(points.reading, sample_weight=points.weights is not None)
-    dataset = Dataset(points.name, points.integers, points.units, points.row_numbers)
-    dataset = replace(dataset, reading=reading, weights=points.weights)
-    if points.labels is None:
-        return dataset
-    if (count := len(reading.classes or ())) > 2:
-        return replace(dataset, pairs=Pairs.of(points.labels, count))
-    signs = 1 - 2 * points.labels
-    return replace(dataset, integers=points.integers.with_rows_times(signs), labels=signs)

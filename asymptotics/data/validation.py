@@ -9,9 +9,9 @@ import numpy as np
 
 from asymptotics.data.dataset import Dataset
 from asymptotics.data.integers import Column
-from asymptotics.data.loading import DEFAULT_DATASETS, folded_points, load_dataset
+from asymptotics.data.loading import DEFAULT_DATASETS, load_dataset
 from asymptotics.data.readers.labels import LEFT_OUT
-from asymptotics.data.readers.points import Points, read_points
+from asymptotics.data.readers.points import read_points
 from asymptotics.errors import InputError
 
 SHARED = ("label", "features", "drop", "drop_missing")
@@ -35,16 +35,19 @@ def _matched(source: Any, training: Dataset, options: dict[str, Any]) -> Dataset
     if isinstance(source, str) and source in DEFAULT_DATASETS and theirs.classes is None:
         dataset = load_dataset(source)
     else:
-        options |= {"folded": theirs.classes is None, "classes": theirs.classes, "whole": False}
+        options |= {
+            "folded": theirs.classes is None,
+            "classes": theirs.classes,
+            "every_class": False,
+        }
         options |= {"label": theirs.label} if theirs.weights and theirs.label else {}
-        points = read_points(source, **options)
-        named = _is_named(theirs.features) and _is_named(points.reading.features)
-        if points.reading.format == theirs.format == "LIBSVM":
-            points = _with_features(points, theirs.features)
-        elif named and points.reading.features != theirs.features:
+        dataset = read_points(source, **options)
+        named = _is_named(theirs.features) and _is_named(dataset.reading.features)
+        if dataset.reading.format == theirs.format == "LIBSVM":
+            dataset = _with_features(dataset, theirs.features)
+        elif named and dataset.reading.features != theirs.features:
             options |= {"features": theirs.features, "drop": None}
-            points = read_points(source, **options)
-        dataset = folded_points(points)
+            dataset = read_points(source, **options)
     strangers = [note for note in dataset.reading.notes if note.startswith(LEFT_OUT)]
     if strangers and not any(note.startswith(LEFT_OUT) for note in theirs.notes):
         raise InputError(f"{training.name} has no class {strangers[0].removeprefix(LEFT_OUT)}")
@@ -55,14 +58,12 @@ def _matched(source: Any, training: Dataset, options: dict[str, Any]) -> Dataset
     return dataset
 
 
-def _with_features(points: Points, names: tuple[str, ...]) -> Points:
+def _with_features(points: Dataset, names: tuple[str, ...]) -> Dataset:
     """LIBSVM does not say how many features there are. One that it never gives is zero."""
     given = zip(points.integers.columns(), points.units, strict=True)
     columns, none = dict(zip(points.reading.features, given, strict=True)), np.zeros(0, int)
     chosen = (columns.get(name, (Column(none, none), Fraction(1))) for name in names)
-    found = Dataset.from_columns(chosen, len(points.integers), points.name)
-    reading = replace(points.reading, features=names)
-    return replace(points, integers=found.integers, units=found.units, reading=reading)
+    return points.with_columns(chosen).with_reading(features=names)
 
 
 def _is_named(features: tuple[str, ...]) -> bool:

@@ -32,14 +32,14 @@ def with_class_options(
             factors = tuple(own.sum() / (len(totals) * total) for total in totals)
         else:
             factors = _factors(dataset, weight, "--class-weight")
-        reading = replace(dataset.reading, class_weight=factors)
         weights = tuple(own * np.array(factors, object)[classes])
-        dataset = replace(dataset, weights=weights, reading=reading)
+        dataset = replace(dataset, weights=weights).with_reading(class_weight=factors)
     if scale is not None:
         classes = _classes(dataset, "--class-scale")
         factors = _factors(dataset, scale, "--class-scale")
-        dataset = dataset.with_scales([factors[k] for k in classes])
-        dataset = replace(dataset, reading=replace(dataset.reading, class_scale=factors))
+        dataset = dataset.with_scales([factors[k] for k in classes]).with_reading(
+            class_scale=factors
+        )
     if offset is not None:
         classes = _classes(dataset, "--class-offset")
         shifts = _by_class(dataset, offset, "--class-offset", Fraction(0))
@@ -48,8 +48,7 @@ def with_class_options(
                 f"--class-offset takes numbers from -{LARGEST_OFFSET} to {LARGEST_OFFSET}"
             )
         offsets = tuple(shifts[k] for k in classes) if any(shifts) else None
-        reading = replace(dataset.reading, class_offset=shifts)
-        dataset = replace(dataset, offsets=offsets, reading=reading)
+        dataset = replace(dataset, offsets=offsets).with_reading(class_offset=shifts)
     return replace(dataset, weights=None) if set(dataset.weights or ()) == {1} else dataset
 
 

@@ -42,10 +42,8 @@ def values_at(formulas: Formulas, x: Mpf) -> list[Mpf]:
 
 def _run(program: Program, context: LocalContext, x: Mpf) -> list[Mpf]:
     """Each sum is moved by a rounding, so that a term which two precisions both lose shows."""
-    slots, operations = (
-        {0: context.of(x), **_constants(program, context)},
-        mpmath_operations(context),
-    )
+    slots = {0: context.of(x), **_constants(program, context)}
+    operations = mpmath_operations(context)
     for slot, name, reads in program.steps:
         slots[slot] = operations[name](*[slots[k] for k in reads])
         if name in ("add", "subtract"):

@@ -15,6 +15,7 @@ from flint import arb
 from sympy.series.gruntz import sign as sign_at_infinity
 
 from asymptotics.formula.program import Program
+from asymptotics.numerics.exact import fraction, rational
 from asymptotics.numerics.precision import log2_size, precision
 from asymptotics.numerics.roots import Bracket, find_root, to_bits
 
@@ -93,7 +94,6 @@ def _sign_change(function: Callable[[arb], arb], low: arb, high: arb, bits: int)
 
 
 def _fraction(x: arb) -> Fraction:
-    mantissa, exponent = x.man_exp()
-    exact = int(mantissa) * Fraction(2) ** int(exponent)
+    exact = fraction(rational(x))
     simple = exact.limit_denominator(10**18)
     return simple if abs(simple - exact) * 2**240 <= abs(exact) + 1 else exact

@@ -42,6 +42,12 @@ def rounded(x: arb) -> Fraction:
     return round(fraction(rational(x)), PLACES) if abs(x.mid()) > 1e-40 else Fraction(0)
 
 
+def significant_parts(number: Fraction) -> list[int]:
+    """The sizes of its numerator and denominator, less the factors 2 and 5; none for zero."""
+    parts = (abs(number.numerator), number.denominator) if number else ()
+    return [part // math.gcd(part, 10 ** part.bit_length()) for part in parts]
+
+
 def column(values: Iterable[Any]) -> fmpq_mat:
     entries = list(values)
     return fmpq_mat(len(entries), 1, entries)

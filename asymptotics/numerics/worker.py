@@ -113,10 +113,10 @@ def interruptible(function: Callable[..., Answer], *args: Any, is_long: bool) ->
         raise TimeIsUp from None
 
 
-def start_worker(module: str = "asymptotics.predict.derivation") -> None:
-    """Have a worker import this module now, while the caller does its own imports."""
+def start_worker() -> None:
+    """Have a worker import the derivation now, while the caller does its own imports."""
     if not _idle and not _serving.is_set():
-        _idle.append(Worker(module))
+        _idle.append(Worker("asymptotics.predict.derivation"))
 
 
 def close_workers(keep: int = 0) -> None:

@@ -1,7 +1,7 @@
 """What a claim is: hypotheses, a source, and clauses that each compare two quantities."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from fractions import Fraction
 from typing import NamedTuple
@@ -162,6 +162,17 @@ class Claim:
     constants: Mapping[str, Array] = field(default_factory=dict)
     """The vectors that it names."""
 
+    @property
+    def applies(self) -> bool:
+        return all(each.holds for each in self.hypotheses)
+
+    @property
+    def is_ruled_out(self) -> bool:
+        return any(each.holds is False for each in self.hypotheses)
+
+    def needing(self, *more: Hypothesis) -> "Claim":
+        return replace(self, hypotheses=[*self.hypotheses, *more])
+
 
 _FORMS = {
     Kind.LIMIT: ("{} -> {}", r"{} \to {}"),
@@ -175,7 +186,7 @@ _FORMS = {
     Kind.EVERY_STEP: ("{} <= {}", r"{} \le {}"),
 }
 FREE = "C"
-GAP = OBSERVABLES["margin_gap"]
+GAP, ANGLE, NORM, LOSS = (OBSERVABLES[name] for name in ("margin_gap", "angle", "norm", "loss"))
 
 
 def compare(left: Side, kind: Kind, right: Side) -> Clause:
@@ -193,6 +204,10 @@ def number(value: arb | int) -> Side:
         rates=lambda: [sympy.Rational(text)],
         formula=lambda _: ExactFormula(symbol, {symbol: arb(value)}),
     )
+
+
+def tends_to(left: Side, value: arb | int) -> Clause:
+    return compare(left, Kind.LIMIT, number(value))
 
 
 def latex_number(text: str) -> str:

@@ -32,13 +32,16 @@ class Condition:
     on_tail: Callable[[Derivation], Iterator[tuple[bool | None, str]]] = lambda _: iter(())
     """What the tail alone decides: whether each part holds, and what that part is."""
 
-    def hypotheses(self, setting: Setting, samples: Samples) -> list[Hypothesis]:
-        outcome = self.on_run(setting, samples)
-        return [] if outcome is None else [Hypothesis(self.text, *outcome)]
-
     @property
     def stated(self) -> str:
         return self.sentence or f"{self.text[0].upper()}{self.text[1:]}."
+
+
+def checked(
+    conditions: Sequence[Condition], setting: Setting, samples: Samples
+) -> list[Hypothesis]:
+    outcomes = ((each.text, each.on_run(setting, samples)) for each in conditions)
+    return [Hypothesis(text, *outcome) for text, outcome in outcomes if outcome is not None]
 
 
 def condition(
@@ -93,11 +96,9 @@ def separation(setting: Setting, samples: Samples) -> Outcome | None:
 def one_minimiser(setting: Setting, _: Samples) -> Outcome | None:
     if setting.overlap is None:
         return None
-    found = setting.overlap.minimiser is not None
-    return (
-        found,
-        "" if found else "it is flat there" if setting.tail.is_convex else "it is not convex",
-    )
+    if setting.overlap.minimiser is not None:
+        return True, ""
+    return False, "it is flat there" if setting.tail.is_convex else "it is not convex"
 
 
 @condition("a step that is stable at that minimiser, η·λ_max(H) < 2")
@@ -105,18 +106,13 @@ def stable_at_minimiser(setting: Setting, _: Samples) -> Outcome | None:
     overlap, step = setting.overlap, setting.training.step
     if overlap is None or overlap.minimiser is None or step is None:
         return None
-    law, bound = (
-        setting.schedule_law,
-        setting.rule.averages.stable_below / setting.rule.averages.gain,
-    )
+    law, averages = setting.schedule_law, setting.rule.averages
     if law.power != 1:
         return law.power < 1, "the schedule " + ("falls" if law.power < 1 else "grows")
     product = float(step * law.coefficient) * overlap.curvatures[1]
-    return (
-        product < bound,
-        f"it is {product:.3g}"
-        + (f", and momentum makes the bound {bound:.3g}" if bound != 2 else ""),
-    )
+    bound = averages.stable_below / averages.gain
+    raised = f", and momentum makes the bound {bound:.3g}" if bound != 2 else ""
+    return product < bound, f"it is {product:.3g}{raised}"
 
 
 @condition("offsets whose effect is known")
@@ -147,11 +143,9 @@ def one_layer(setting: Setting, _: Samples) -> Outcome:
     "κ > 0", "For a lower bound, κ > 0: the paper sets aside data whose dual weights are all equal."
 )
 def uneven_dual(setting: Setting, _: Samples) -> Outcome:
-    uniform = setting.geometry.uniform
-    return (
-        not uniform,
-        "the dual weights are all equal, a case that the paper sets aside" if uniform else "",
-    )
+    if setting.geometry.uniform:
+        return False, "the dual weights are all equal, a case that the paper sets aside"
+    return True, ""
 
 
 @condition(

@@ -19,8 +19,8 @@ from flint import arb
 
 from asymptotics.formula.evaluate import value_of
 from asymptotics.numerics.precision import ball, decimal, precision
-from asymptotics.predict.asymptote import constant
-from asymptotics.predict.claim import latex_number
+from asymptotics.predict.asymptote import asymptote, constant
+from asymptotics.predict.claim import Clause, Kind, compare, latex_number
 from asymptotics.predict.sample import ExactFormula, Sample, Side
 from asymptotics.predict.setting import Setting
 from asymptotics.predict.symbolic.printing import latex
@@ -33,6 +33,7 @@ LONGEST_G = 6
 """Operations. A longer formula for g is left as the letter."""
 DIGITS = 7
 """To which a constant is printed."""
+MOST_UNCERTAIN = 1e6
 
 
 class Notation(NamedTuple):
@@ -163,11 +164,15 @@ class Law:
     @property
     def moved(self) -> "Law":
         """With each constant at the upper end of its range."""
-        ends = {x: (self.given[x] + error).mid() for x, error in self.errors.items()}
-        return self.where(ends)
+        return self.where({x: (self.given[x] + error).mid() for x, error in self.errors.items()})
 
     def where(self, values: Mapping[sympy.Symbol, arb]) -> "Law":
         return replace(self, given={**self.given, **values})
+
+    def uncertainty(self, sample: Sample) -> float:
+        """The relative change that the errors of its constants can make."""
+        error = float(abs(self.moved.at(sample) / self.at(sample) - 1))
+        return error if error < MOST_UNCERTAIN else MOST_UNCERTAIN
 
     def at(self, sample: Sample) -> arb:
         constants = self.constants
@@ -183,11 +188,17 @@ class Law:
             lower = {x: (self.given[x] - error).max(0).mid() for x, error in self.errors.items()}
             first = self.where(lower) if self.two_sided else self
             ends = [first, self.moved] if self.errors else [self]
-            return [
-                x
-                for end in ends
-                for x in leading_in_t(self.with_exponents, self.setting, end.constants)
-            ]
+            formula = self.with_exponents
+            return [x for end in ends for x in leading_in_t(formula, self.setting, end.constants)]
+
+    def growth(self) -> int | None:
+        """Whether it vanishes, is bounded or grows: −1, 0 or 1."""
+        rates = self.rates()
+        return lead.growth if rates and (lead := asymptote(rates[0])) else None
+
+    def of(self, left: Side, kind: Kind = Kind.EQUIVALENT) -> Clause:
+        """The clause that says that it is the law of this quantity."""
+        return compare(left, kind, self.side())
 
     def side(self) -> "LawSide":
         return LawSide(
@@ -205,15 +216,12 @@ class Law:
         formula = self.formula.xreplace({x: 0 for x, value in constants.items() if value.is_zero()})
         factor, root = formula.as_independent(*formula.free_symbols - {*constants}, as_Add=False)
         if root.is_Pow and root.exp == sympy.S.Half and root.base.is_Add:
-            texts, latexes = self._terms([factor * sympy.sqrt(x) for x in _ordered(root.base)])
-            squares = " + ".join(rf"\left({each}\right)^2" for each in latexes)
-            return f"sqrt({' + '.join(f'({each})**2' for each in texts)})", rf"\sqrt{{{squares}}}"
-        texts, latexes = self._terms(_ordered(formula))
+            parts = [self._term(factor * sympy.sqrt(x)) for x in _ordered(root.base)]
+            squares = " + ".join(f"({text})**2" for text, _ in parts)
+            typeset = " + ".join(rf"\left({each}\right)^2" for _, each in parts)
+            return f"sqrt({squares})", rf"\sqrt{{{typeset}}}"
+        texts, latexes = zip(*map(self._term, _ordered(formula)), strict=True)
         return " + ".join(texts), " + ".join(latexes)
-
-    def _terms(self, terms: list[sympy.Expr]) -> tuple[list[str], list[str]]:
-        texts, latexes = zip(*map(self._term, terms), strict=True)
-        return list(texts), list(latexes)
 
     def _term(self, term: sympy.Expr) -> tuple[str, str]:
         notation, constants = list(NOTATION.items()), self.constants

@@ -10,13 +10,23 @@ from flint import arb
 from asymptotics.catalogue.long_run import Resting
 from asymptotics.numerics.arithmetic import Balls, floats
 from asymptotics.numerics.precision import Array, ball_length, decimal
-from asymptotics.predict.claim import GAP, Claim, Clause, Kind, Origin, compare, number
+from asymptotics.predict.claim import (
+    ANGLE,
+    GAP,
+    Claim,
+    Clause,
+    Kind,
+    Origin,
+    compare,
+    number,
+    tends_to,
+)
 from asymptotics.predict.hypotheses import Samples
 from asymptotics.predict.references import Reference
 from asymptotics.predict.references.in_norm import MaxMargin
 from asymptotics.predict.references.stationary.equations import FLAT
 from asymptotics.predict.references.vertex import Vertex, vertex_near
-from asymptotics.predict.sample import OBSERVABLES, Quantity, Side, named
+from asymptotics.predict.sample import Quantity, Side, named
 from asymptotics.predict.setting import Setting
 from asymptotics.problem.norms import L1, L2, LINF, Norm
 
@@ -61,11 +71,20 @@ def gap_in(norm: Norm, limit: Reference, setting: Setting) -> arb | None:
     best, size = setting.max_margin_in(norm), _EXACT_SIZES.get(norm)
     if size and isinstance(limit, MaxMargin | Vertex) and size(limit.w) == size(best.w):
         return arb(0)
-    dataset, v = setting.geometry.dataset, limit.direction()
+    return gap_of(limit.direction(), norm, setting)
+
+
+def gap_of(v: Array, norm: Norm, setting: Setting) -> arb:
+    """That of a direction, from the rows that float64 leaves in doubt."""
+    dataset = setting.geometry.dataset
     rough = dataset.matrix.margins(floats(v)[None])[0]
     near = (rough <= rough.min() + 1e-9 * dataset.matrix.lengths).nonzero()[0]
     margins = dataset.matrix_in(Balls(128), near).written_out() @ v
-    return best.gamma() - min(margins, key=arb.mid) / norm.of(v)
+    return setting.max_margin_in(norm).gamma() - min(margins, key=arb.mid) / norm.of(v)
+
+
+def angle_to_max_margin(unit: Array, setting: Setting) -> arb:
+    return 2 * (ball_length(unit - setting.max_margin_in(L2).direction()) / 2).asin()
 
 
 def gap_name(setting: Setting) -> str:
@@ -98,31 +117,28 @@ def gap_in_other_norm(own: Claim, setting: Setting, samples: Samples) -> list[Cl
     if gap is not None and (drift := samples[-1].drift):
         gap += arb(0, drift * setting.max_margin_in(norm).gamma())
     if gap is not None and (gap.is_zero() or gap.rel_accuracy_bits() > RESOLVED_BITS):
-        clause = compare(GAP, Kind.LIMIT, number(gap))
+        clause = tends_to(GAP, gap)
         note = f"The run {'does not reach' if gap > 0 else 'reaches'} the {norm.name} max margin."
     elif norm is L2 and not samples[-1].drift and (miss := _euclidean_miss(setting)) is not None:
         clause = compare(GAP, Kind.THETA, number(1))
         note = f"The run does not reach the l2 max margin, whose gap in its own norm is {miss}."
     else:
         return []
-    note *= all(each.holds for each in own.hypotheses)
     head = "other-norm", Origin.SHARP_LAW, "The limit, in another norm", own.hypotheses, [clause]
     same = {name: getattr(own, name) for name in ("small", "fitted", "judged", "shown_by")}
-    return [Claim(*head, note=note, **same)]
+    return [Claim(*head, note=note if own.applies else "", **same)]
 
 
 def limit_angle(setting: Setting, samples: Samples) -> list[Clause]:
     """What is known of the angle to ŵ, on a run that reaches a max margin or a vertex."""
-    angle, limit = OBSERVABLES["angle"], limit_of(setting, samples)
-    if not isinstance(limit, MaxMargin | Vertex):
+    if not isinstance(limit := limit_of(setting, samples), MaxMargin | Vertex):
         return []
     if isinstance(limit, MaxMargin) and not limit.is_unique:
-        return [compare(angle, Kind.THETA, number(1))] if _euclidean_miss(setting) else []
-    v, unit = limit.direction(), setting.max_margin_in(L2).direction()
-    size = 2 * (ball_length(v / ball_length(v) - unit) / 2).asin()
+        return [compare(ANGLE, Kind.THETA, number(1))] if _euclidean_miss(setting) else []
+    size = angle_to_max_margin(limit.direction() / ball_length(limit.direction()), setting)
     size = arb(0) if limit.w == setting.geometry.w_exact else size + arb(0, samples[-1].drift)
     is_known = size.is_zero() or size.rel_accuracy_bits() > RESOLVED_BITS
-    return [compare(angle, Kind.LIMIT, number(size))] if is_known else []
+    return [tends_to(ANGLE, size)] if is_known else []
 
 
 def _euclidean_miss(setting: Setting) -> str | None:

@@ -28,7 +28,7 @@ from asymptotics.predict.displacement import EARLY
 from asymptotics.predict.references.geometry.symmetry import is_invariant, spans
 from asymptotics.predict.sample import Quantity, Sample
 from asymptotics.predict.setting import Setting
-from asymptotics.predict.small import log_weight
+from asymptotics.predict.small import log_weight, slope_at
 
 BEFORE, LEFT_TO_GO = 1.5, 10
 """It is read again at a log t smaller by the first factor. If it converges like log(t)^(−1/4) or
@@ -146,7 +146,7 @@ def log_push(setting: Setting, margin: arb) -> arb:
 
 def log_gap_of_other_rows(setting: Setting, margin: arb) -> arb:
     """The log of the gap that the other rows cause inside the span, over the 1/g² of ρ⊥."""
-    slope = setting.tail.evaluate(np.array([margin]))[1][0]
+    slope = slope_at(setting, margin)
     return (margin / slope).log() + log_weight(setting, margin, setting.geometry.theta)
 
 

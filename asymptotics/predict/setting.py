@@ -152,16 +152,12 @@ class Setting:
     @cached_property
     def dual_shares(self) -> Floats:
         """Each row's share of the gradient in the limit: p, in the run's norm."""
-        geometry, norm = self.geometry, self.own_norm
-        if isinstance(best := self.max_margin, SmoothMargin) and (
-            found := best.dual(self.separable)
-        ):
+        geometry, best = self.geometry, self.max_margin
+        if isinstance(best, SmoothMargin) and (found := best.dual(self.separable)):
             return np.bincount(best.supports, found[0], geometry.dataset.n).astype(float)
         dual = dict(zip(geometry.supports, geometry.dual, strict=True))
-        weights, shares = (
-            dual if norm is L2 else self.max_margin.weights,
-            np.zeros(geometry.dataset.n),
-        )
+        weights = dual if self.own_norm is L2 else best.weights
+        shares = np.zeros(geometry.dataset.n)
         with precision(128):
             values = balls(list(weights.values()))
             shares[list(weights)] = values / values.sum()
@@ -189,9 +185,8 @@ class Setting:
 
     @cached_property
     def growth(self) -> Growth:
-        return (PathGrowth if self.rule.penalised else Growth)(
-            self.tail, self.model.positive_degree
-        )
+        kind = PathGrowth if self.rule.penalised else Growth
+        return kind(self.tail, self.model.positive_degree)
 
     @property
     def schedule_law(self) -> PowerLaw:
@@ -244,6 +239,6 @@ class Setting:
 def margin_in(geometry: Geometry, norm: Norm) -> MaxMargin:
     if isinstance(norm, SpectralNorm):
         return spectral_margin(geometry, norm)
-    return (
-        SmoothMargin(geometry, norm) if isinstance(norm, SmoothNorm) else max_margin(geometry, norm)
-    )
+    if isinstance(norm, SmoothNorm):
+        return SmoothMargin(geometry, norm)
+    return max_margin(geometry, norm)

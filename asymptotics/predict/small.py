@@ -19,7 +19,7 @@ from flint import arb
 from asymptotics.catalogue.long_run import Divisor, MirrorFlow, StepForm
 from asymptotics.formula.evaluate import compile_expr
 from asymptotics.formula.parser import U
-from asymptotics.numerics.precision import ball, ball_length, decimal
+from asymptotics.numerics.precision import Floats, ball, ball_length, decimal
 from asymptotics.predict.offsets import OffsetRole, offset_role, support_offsets
 from asymptotics.predict.references.stationary.point import KKTPoint, PointKind
 from asymptotics.predict.sample import OF_A_MODEL, Quantity, Sample
@@ -54,6 +54,10 @@ def f_at(setting: Setting, margin: arb) -> arb:
     return setting.tail.evaluate(np.array([margin.mid()]))[0][0]
 
 
+def slope_at(setting: Setting, margin: arb) -> arb:
+    return setting.tail.evaluate(np.array([margin]))[1][0]
+
+
 def log_weight(setting: Setting, margin: arb, theta: object) -> arb:
     """f(g) − f(θg): the log of the weight of a row whose margin is θ times the least."""
     if theta is None:
@@ -71,14 +75,19 @@ def _unevenness(setting: Setting) -> tuple[float, float, float]:
     return float(min(offsets)), float(max(support_offsets(setting))), float(ball(ratio).log())
 
 
+def centred_supports(setting: Setting) -> Floats:
+    """The rows whose Gram matrix is Cov_p x."""
+    supports = np.array(setting.geometry.supports)
+    rows = setting.geometry.dataset.matrix.take(supports).written_out()
+    p = setting.dual_shares[supports]
+    return np.sqrt(p)[:, None] * (rows - p @ rows)
+
+
 def step_sharpness(setting: Setting) -> float:
     """η·λ_max(Cov_p x), over γ if steps have a set length. Normalized steps are stable below 2."""
-    rows = setting.geometry.dataset.matrix.take(np.array(setting.geometry.supports)).written_out()
-    p = setting.dual_shares[list(setting.geometry.supports)]
-    spread = np.sqrt(p)[:, None] * (rows - p @ rows)
     slope = float(setting.tail.final_slope or 1)
     step = float(setting.rule.step_length(setting.problem)) * float(setting.step_law.coefficient)
-    product = step * slope * float(np.linalg.norm(spread, 2)) ** 2
+    product = step * slope * float(np.linalg.norm(centred_supports(setting), 2)) ** 2
     by_length = setting.law_form and setting.law_form.divisor is Divisor.GRADIENT
     return product / float(setting.geometry.gamma()) if by_length else product * slope
 
@@ -102,7 +111,8 @@ def small_parameters(setting: Setting, first: Sample) -> Iterator[SmallParameter
         largest = ball(max(map(abs, offsets)))
         yield SmallParameter("max|ι|/g, the largest offset,", lambda s: largest / s.least_margin)
     if tail.f_leading is not None:
-        yield _lesser_terms(setting)
+        share, name = _lesser_share(setting), "the share of f that is not its leading term"
+        yield SmallParameter(name, lambda s: share(s.least_margin.mid()))
     if kinks := set(setting.tail.breaks) - set(setting.tail.level_breaks):
         last = ball(max(max(kinks), 0))
         yield SmallParameter("the last kink of f, over g,", lambda s: last / s.least_margin)
@@ -209,7 +219,7 @@ def _of_the_rule(setting: Setting) -> Iterator[SmallParameter]:
     if (log_eps := rule.reduction.log_below) < math.inf:
 
         def over_eps(sample: Sample) -> arb:
-            slope = setting.tail.evaluate(np.array([sample.least_margin.mid()]))[1][0]
+            slope = slope_at(setting, sample.least_margin.mid())
             return (sample.log_loss - log_eps).exp() * slope * longest
 
         name = "‖∇L‖/ε, the gradient beside the rule's ε or clamp,"
@@ -247,13 +257,8 @@ def _octave(setting: Setting, margin: arb) -> arb:
 
 def _curvature(setting: Setting, margin: arb) -> arb:
     """The relative change of f′ while f rises by 1."""
-    slope = setting.tail.evaluate(np.array([margin]))[1][0]
-    return setting.tail.evaluate(np.array([margin + 1 / slope.mid()]))[1][0] / slope - 1
-
-
-def _lesser_terms(setting: Setting) -> SmallParameter:
-    share, name = _lesser_share(setting), "the share of f that is not its leading term"
-    return SmallParameter(name, lambda sample: share(sample.least_margin.mid()))
+    slope = slope_at(setting, margin)
+    return slope_at(setting, margin + 1 / slope.mid()) / slope - 1
 
 
 def _lesser_share(setting: Setting) -> Callable[[arb], arb]:

@@ -1,7 +1,6 @@
 """What the theorems on normalized and steepest steps share: monitors, and explicit bounds."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from flint import arb
 
@@ -61,7 +60,5 @@ class ExplicitBound(Theorem):
         claim = super().claim(setting, samples)
         if self.bound(setting, samples[-1]).is_finite():
             return claim
-        longer = Hypothesis(
-            "a run long enough for the bound to fall below γ", None, "raise --until"
-        )
-        return replace(claim, hypotheses=[*claim.hypotheses, longer])
+        longer = "a run long enough for the bound to fall below γ"
+        return claim.needing(Hypothesis(longer, None, "raise --until"))

@@ -8,8 +8,8 @@ from flint import arb
 
 from asymptotics.numerics.precision import ball_length
 from asymptotics.predict import laws
-from asymptotics.predict.claim import Claim, Clause, Kind, Origin, compare
-from asymptotics.predict.hypotheses import AT_MINUS_INFINITY, Condition, Samples, one_layer
+from asymptotics.predict.claim import Claim, Clause, Kind, Origin
+from asymptotics.predict.hypotheses import AT_MINUS_INFINITY, Condition, Samples, checked, one_layer
 from asymptotics.predict.laws import G, Law
 from asymptotics.predict.sample import OBSERVABLES, Sample, Side
 from asymptotics.predict.setting import Setting
@@ -73,8 +73,8 @@ class Statement:
     """What a residual subtracts."""
 
     def clause(self, setting: Setting) -> Clause:
-        rate, g = Law(self.rate * self.left.unit, setting), Law(self.g, setting)
-        return compare(self.left.measured(g), self.kind, rate.side())
+        left = self.left.measured(Law(self.g, setting))
+        return Law(self.rate * self.left.unit, setting).of(left, self.kind)
 
 
 class Theorem:
@@ -96,6 +96,8 @@ class Theorem:
     """False if it also speaks of data that has no separable row."""
     judged = True
     """False if it gets no finding, and only says what to expect of other claims."""
+    note = shown_by = ""
+    """Those of its claims."""
     of_models = False
     """Whether it speaks of the parameters of any model that is not linear. If not, it speaks of the
     predictor of a linear network."""
@@ -138,11 +140,11 @@ class Theorem:
 
     def claim(self, setting: Setting, samples: Samples) -> Claim:
         """What it says of one run."""
-        conditions = self.all_conditions(setting.derivation)
-        hypotheses = [found for each in conditions for found in each.hypotheses(setting, samples)]
+        hypotheses = checked(self.all_conditions(setting.derivation), setting, samples)
         head = self.id, self.origin, self.source, hypotheses, self.clauses(setting, samples)
-        claim = Claim(*head, self.tight(setting), small=self.small_parameters(setting))
-        return replace(claim, judged=self.is_judged(setting), reconstructed=self.reconstructed)
+        claim = Claim(*head, self.tight(setting), self.note, self.small_parameters(setting))
+        judged, reconstructed = self.is_judged(setting), self.reconstructed
+        return replace(claim, judged=judged, reconstructed=reconstructed, shown_by=self.shown_by)
 
     def is_derived(self, tail: Derivation) -> bool:
         """Whether `derive` lists it for this tail and depth."""

@@ -19,4 +19,9 @@ def read(tmp_path):
 @pytest.fixture
 def values():
     """The features of some points, as lists of floats."""
-    return lambda points: (points.integers.written_out() * points.units).astype(float).tolist()
+
+    def unfolded(points):
+        signs = 1 if points.labels is None else points.labels[:, None]
+        return (points.integers.written_out() * signs * points.units).astype(float).tolist()
+
+    return unfolded

@@ -10,7 +10,7 @@ PETS = "x1,x2,y / 3,1,cat / 1,0.2,{} / -3,-1,dog / -2,-2,dog"
 def test_all_classes_of_iris():
     points = read_points("iris", classes="all")
     assert points.reading.classes == ("setosa", "versicolor", "virginica")
-    assert points.labels.tolist() == [0] * 50 + [1] * 50 + [2] * 50
+    assert points.class_indices.tolist() == [0] * 50 + [1] * 50 + [2] * 50
     assert points.reading.notes == ()
 
 
@@ -20,14 +20,14 @@ def test_all_classes_are_sorted_as_numpy_sorts_them(choices):
     names, indices = np.unique(y, return_inverse=True)
     points = read_points((np.ones((30, 1)), y), classes="all")
     assert points.reading.classes == tuple(map(str, names))
-    assert points.labels.tolist() == indices.tolist()
+    assert points.class_indices.tolist() == indices.tolist()
 
 
 @pytest.mark.parametrize("classes", ["3,1,2", [3, 1, 2], np.array([3.0, 1.0, 2.0])])
 def test_named_classes_keep_their_order(classes):
     points = read_points((np.eye(5), [1, 2, 3, 4, 1]), classes=classes)
     assert points.reading.classes == ("3", "1", "2")
-    assert points.labels.tolist() == [1, 2, 0, 1]
+    assert points.class_indices.tolist() == [1, 2, 0, 1]
     assert list(points.row_numbers) == [1, 2, 3, 5]
     assert points.reading.notes == ("labels left out by --classes: '4' (1 row)",)
 
@@ -58,7 +58,7 @@ def test_a_rare_typo_is_a_near_miss_and_a_common_neighbour_is_not():
 
 def test_spellings_of_one_number_are_one_class(read):
     points = read("a,y / 0.5,1 / 2,1.0 / 3,0", classes="1,0")
-    assert points.labels.tolist() == [0, 0, 1]
+    assert points.class_indices.tolist() == [0, 0, 1]
     assert points.reading.notes == ("the labels '1', '1.0' were read as one class",)
 
 

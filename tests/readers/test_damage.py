@@ -51,7 +51,7 @@ def test_no_changed_byte_changes_the_data(name, read, values):
         except InputError as error:
             assert "\n" not in str(error)
         else:
-            assert (values(points), list(points.labels)) == (X, [0, 1, 0, 1]), place
+            assert (values(points), list(points.class_indices)) == (X, [0, 1, 0, 1]), place
 
 
 @each_compression

@@ -74,7 +74,7 @@ FILES = {
 @pytest.mark.parametrize("name", FILES)
 def test_every_format_gives_the_same_points(read, values, name):
     points = read(FILES[name], name)
-    assert (values(points), points.labels.tolist()) == (X, [0, 0, 1, 1])
+    assert (values(points), points.class_indices.tolist()) == (X, [0, 0, 1, 1])
     assert points.name == name.partition(".")[0]
 
 
@@ -169,7 +169,7 @@ def test_idx_images_find_their_labels(read, values, tmp_path):
     (tmp_path / "t10k-labels-idx1-ubyte").write_bytes(idx([7, 2, 1, 7]))
     points = read(gzip.compress(idx(images)), "t10k-images-idx3-ubyte.gz", classes="1,7")
     assert values(points) == images[[0, 2, 3]].reshape(3, 6).tolist()
-    assert points.labels.tolist() == [1, 0, 1]
+    assert points.class_indices.tolist() == [1, 0, 1]
 
 
 def test_the_limit_on_idx_counts_the_rows_that_are_kept(read, tmp_path, monkeypatch):
@@ -202,7 +202,7 @@ def test_labels_from_another_file(read, values, tmp_path, name, content, label):
         read(idx(X, 0x0E, ">f8"), "X.idx", **options),
         read_points(np.array(X), **options),
     ]:
-        assert (values(points), points.labels.tolist()) == (X, [0, 0, 1, 1])
+        assert (values(points), points.class_indices.tolist()) == (X, [0, 0, 1, 1])
 
 
 @pytest.mark.parametrize(

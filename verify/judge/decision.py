@@ -45,7 +45,7 @@ from asymptotics.predict.small import SmallParameter
 from verify.judge import thresholds as th
 from verify.judge.finding import Finding, Sides
 from verify.judge.ratios import Ratios
-from verify.judge.timeline import Timeline, Transient
+from verify.judge.timeline import Timeline
 from verify.judge.trends import Behaviour, Trend, behaviour_of, behaviour_of_peaks, knots
 from verify.schema.verdicts import Verdict
 
@@ -100,8 +100,9 @@ class ClauseTest:
         return self._by_bound(ratios)
 
     def _wait(self, ratios: Ratios, chosen: list[int]) -> Finding | None:
-        wait = ratios.timeline.transient(chosen, self.small)
-        return needs_time(ratios.timeline, wait, "it is too early to tell: ") if wait else None
+        if (wait := ratios.timeline.transient(chosen, self.small)) is None:
+            return None
+        return needs_time(ratios.timeline, f"it is too early to tell: {wait.reason}", wait.factor)
 
     def _by_behaviour(self, ratios: Ratios, chosen: list[int]) -> Finding:
         if early := self._wait(ratios, chosen):
@@ -123,7 +124,7 @@ class ClauseTest:
             found = self._by_trend(behaviour.trend, _describe(behaviour, ratios, chosen))
         if found.verdict is not Verdict.INCONCLUSIVE or behaviour.trend is Trend.SWINGS:
             return found
-        later = needs_time(ratios.timeline, Transient(found.reason))
+        later = needs_time(ratios.timeline, found.reason)
         return replace(later, limit=found.limit, limit_error=found.limit_error)
 
     def _by_trend(self, trend: Trend, described: str) -> Finding:
@@ -172,11 +173,9 @@ class ClauseTest:
         small = upper < math.log(th.INFORMATIVE) + scale and self.kind not in BOUNDS
         if small and ratios.noise[-1] > th.ROUGH:
             exact = upper == -math.inf
-            size = (
-                "zero"
-                if exact
-                else f"below {decimal(arb(upper).exp(), 1)}, and too small to resolve"
-            )
+            size = "zero"
+            if not exact:
+                size = f"below {decimal(arb(upper).exp(), 1)}, and too small to resolve"
             return replace(self._by_trend(Trend.VANISHES, f"is {size}"), resolved=exact)
         if not ratios.values[-1].is_finite():
             reason = f"{self.subject} cannot be evaluated at the horizon; try an earlier one"
@@ -187,11 +186,11 @@ class ClauseTest:
         return Finding(Verdict.INCONCLUSIVE, reason, needs_digits=True, resolved=False)
 
 
-def needs_time(timeline: Timeline, transient: Transient, lead: str = "") -> Finding:
-    later, advice = timeline.later(transient.factor), "no run within reach would decide it"
+def needs_time(timeline: Timeline, reason: str, factor: float = 1.0) -> Finding:
+    later, advice = timeline.later(factor), "no run within reach would decide it"
     if later is not None:
         advice = f"a run with --log-until {decimal(later, 3 if timeline.fast else 2)} may decide it"
-    return Finding(Verdict.INCONCLUSIVE, f"{lead}{transient.reason}; {advice}", needs_log_t=later)
+    return Finding(Verdict.INCONCLUSIVE, f"{reason}; {advice}", needs_log_t=later)
 
 
 def _by_sign(behaviour: Behaviour, ratios: Ratios, chosen: list[int], slack: float) -> Finding:

@@ -9,7 +9,7 @@ too near to rule out a later change.
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from asymptotics.predict.claim import Claim, Kind
 from asymptotics.predict.references.stationary.point import SAME
@@ -40,46 +40,43 @@ def obstacle(setting: Setting) -> str:
     return "this run cannot skip ahead, so nothing rules out a later change"
 
 
-@dataclass(frozen=True)
-class Delays:
-    setting: Setting
-    laws: Sequence[Claim]
-    tolerance: float
-    farthest: bool
-
-    def of(self, found: Finding) -> str:
-        """Why a rate of the direction may yet change, unless the laws give it this very order."""
-        if (clause := found.clause) is None:
-            return ""
-        if reason := clause.needs_law():
-            return reason
-        order = expectation(replace(clause, kind=Kind.THETA), self.laws, self.tolerance)
-        if not clause.turns or (order is not None and order.verdict is Verdict.CONFIRMED):
-            return ""
-        of_parameters = any(x.of_parameters for x in (clause.left, clause.right))
-        if self.setting.is_general or (of_parameters and not self.setting.model.is_linear):
-            return self._of_a_model(found)
-        return unbounded_delay(self.setting)
-
-    def _of_a_model(self, found: Finding) -> str:
-        """Its rates may have any exponents, however near to those of a claim."""
-        sharp = (c for law in self.laws for c in law.clauses if c.kind is Kind.EQUIVALENT)
-        if not any(c.left.text == "limit_gap" for c in sharp):
-            return "a term too small to see may yet take over"
-        late = [x.ratio for x in found.points if x.log_t > found.points[-1].log_t.sqrt()]
-        if self.farthest and found.limit is not None and abs(late[0] / late[-1] - 1) > th.AT_REST:
-            return "the ratio still drifts, as it does if an exponent is slightly off"
-        if self.farthest and self._may_hide_a_power():
-            times = [x.log_t for x in found.points[-len(late) :]]
-            if not abs(abs(late[-1] / late[0]).log()) > LEAST_POWER * (times[-1] / times[0]).log():
-                return "an eigenvalue may add a power of log t that is too small to see"
+def delay(
+    found: Finding, setting: Setting, laws: Sequence[Claim], tolerance: float, farthest: bool
+) -> str:
+    """Why a rate of the direction may yet change, unless the laws give it this very order."""
+    if (clause := found.clause) is None:
         return ""
+    if reason := clause.needs_law():
+        return reason
+    order = expectation(replace(clause, kind=Kind.THETA), laws, tolerance)
+    if not clause.turns or (order is not None and order.verdict is Verdict.CONFIRMED):
+        return ""
+    of_parameters = any(x.of_parameters for x in (clause.left, clause.right))
+    if not (setting.is_general or (of_parameters and not setting.model.is_linear)):
+        return unbounded_delay(setting)
+    sharp = (c for law in laws for c in law.clauses if c.kind is Kind.EQUIVALENT)
+    if not any(c.left.text == "limit_gap" for c in sharp):
+        return "a term too small to see may yet take over"
+    return _of_a_model(found, setting) if farthest else ""
 
-    def _may_hide_a_power(self) -> bool:
-        """Whether an eigenvalue is near a simple fraction without being one, or the data has too
-        many digits to tell."""
-        assert self.setting.point is not None
-        values = [mode.eigenvalue for mode in self.setting.point.open_modes]
-        misses = [abs(a - a.limit_denominator(th.SIMPLE_DENOMINATOR)) for a in values]
-        is_long = detail_of_problem(self.setting) > -math.log2(SAME)
-        return any(miss < th.NEAR_EXPONENT and (miss or is_long) for miss in misses)
+
+def _of_a_model(found: Finding, setting: Setting) -> str:
+    """Its rates may have any exponents, however near to those of a claim."""
+    late = [x for x in found.points if x.log_t > found.points[-1].log_t.sqrt()]
+    first, last = late[0], late[-1]
+    if found.limit is not None and abs(first.ratio / last.ratio - 1) > th.AT_REST:
+        return "the ratio still drifts, as it does if an exponent is slightly off"
+    change, span = abs(last.ratio / first.ratio).log(), (last.log_t / first.log_t).log()
+    if _may_hide_a_power(setting) and not abs(change) > LEAST_POWER * span:
+        return "an eigenvalue may add a power of log t that is too small to see"
+    return ""
+
+
+def _may_hide_a_power(setting: Setting) -> bool:
+    """Whether an eigenvalue is near a simple fraction without being one, or the data has too
+    many digits to tell."""
+    assert setting.point is not None
+    values = [mode.eigenvalue for mode in setting.point.open_modes]
+    misses = [abs(a - a.limit_denominator(th.SIMPLE_DENOMINATOR)) for a in values]
+    is_long = detail_of_problem(setting) > -math.log2(SAME)
+    return any(miss < th.NEAR_EXPONENT and (miss or is_long) for miss in misses)

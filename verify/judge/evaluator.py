@@ -23,11 +23,7 @@ from asymptotics.numerics.precision import decimal, precision
 from asymptotics.predict.claim import BOUNDS, Claim, Clause, Hypothesis, Kind, Origin
 from asymptotics.predict.sample import OBSERVABLES, Quantity, Sample
 from asymptotics.predict.setting import Setting
-from asymptotics.predict.small import (
-    SmallParameter,
-    changes_later,
-    of_the_direction,
-)
+from asymptotics.predict.small import SmallParameter, changes_later, of_the_direction
 from asymptotics.predict.symbolic.result import S
 from asymptotics.predict.terms.of_run import RunFacts
 from asymptotics.predict.theorems import claims_for
@@ -35,7 +31,7 @@ from asymptotics.problem.training import MOST_DIGITS
 from verify.judge import thresholds as th
 from verify.judge.claims.conjecture import Conjecture
 from verify.judge.decision import ClauseTest, needs_time, of_bound
-from verify.judge.delays import Delays, obstacle
+from verify.judge.delays import delay, obstacle
 from verify.judge.expectation import Expectation, by_series, expectation
 from verify.judge.finding import Finding, Sides
 from verify.judge.ratios import Ratios
@@ -79,11 +75,8 @@ class ClaimEvaluator:
 
     def findings(self) -> list[Finding]:
         """One for each of `claims`; and an observation, if none of them applies."""
-        found, setting, last = (
-            list(map(self.finding, self.claims)),
-            self._setting,
-            self._samples[-1],
-        )
+        found = list(map(self.finding, self.claims))
+        setting, last = self._setting, self._samples[-1]
         uncovered = all(each.verdict is Verdict.NOT_APPLICABLE for each in found)
         has_laws = setting.rule.follows_flow and setting.overlap is None and not setting.is_general
         if not uncovered or has_laws or setting.derivation.kind == "outside":
@@ -91,14 +84,9 @@ class ClaimEvaluator:
         reason = f"no claim covers {setting.rule.name} with this loss in this setting"
         if isinstance(unknown := setting.rule.long_run, Unknown):
             reason = f"no law covers this run, as {unknown.reason}"
-        if last.margin_gap.is_finite():
-            gap = (
-                "too small to resolve"
-                if last.margin_gap.contains(0)
-                else decimal(last.margin_gap, 4)
-            )
-            log_t = decimal(last.log_t, 4)
-            reason += f"; the margin gap is {gap} at log t = {log_t}"
+        if (gap := last.margin_gap).is_finite():
+            size = "too small to resolve" if gap.contains(0) else decimal(gap, 4)
+            reason += f"; the margin gap is {size} at log t = {decimal(last.log_t, 4)}"
         return [*found, Finding(Verdict.OBSERVED, reason, basis="measured")]
 
     @cached_property
@@ -118,20 +106,22 @@ class ClaimEvaluator:
         ):
             every = list(range(len(self._timeline.samples)))
             wait = self._timeline.transient(every, ()) if self._setting.is_general else None
-            found = replace(needs_time(self._timeline, wait or Transient("none yet")), claim=claim)
+            reason, factor = wait or Transient("none yet")
+            found = replace(needs_time(self._timeline, reason, factor), claim=claim)
         return _hedged(claim, found, self._setting.tail.oscillates)
 
     def _judged(self, claim: Claim, clause: Clause) -> Finding:
         found = self._by_leading_term(claim, clause) or self._measured(claim, clause)
         if clause.kind is Kind.EVERY_STEP:
             return found
-        expected, sums = self._expected(claim, clause), self._sums(claim, clause)
+        expected = self._expected(claim, clause)
+        sums = Sums(self._test(claim, clause, clause.kind), self._timeline)
         if clause.kind in BOUNDS and not (expected and expected.verdict is found.verdict):
-            found = self._with_evidence(of_bound(sums.bound(), found.points), found)
+            found = of_bound(sums.bound(), found.points).with_evidence(found)
         if expected is None and (reason := obstacle(self._setting)):
             return found.left_open(reason)
         if expected is None and found.verdict is not Verdict.INCONCLUSIVE:
-            found = self._with_evidence(sums.unsettled(self._farthest) or found, found)
+            found = (sums.unsettled(self._farthest) or found).with_evidence(found)
         if expected is None:
             found = replace(found, basis="measured")
         elif expected.claim.fitted:
@@ -178,16 +168,14 @@ class ClaimEvaluator:
         reason = f"{found.reason}, once the lesser terms of the law are divided out"
         plain = self._measured(claim, clause)
         found = replace(found, onset_log_t=plain.onset_log_t, onset_10_log_t=plain.onset_10_log_t)
-        return self._with_evidence(replace(found, reason=reason), plain)
+        return replace(found, reason=reason).with_evidence(plain)
 
     def _with_advice_on_digits(self, found: Finding, clause: Clause) -> Finding:
-        setting = self._setting
+        setting, last = self._setting, self._samples[-1]
         if clause.left.in_floats or clause.right.in_floats:
             reason = f"{found.reason}; a function of yours has the digits of float64 only"
             return replace(found, reason=reason, needs_digits=False)
-        is_skipped = setting.rule.is_reduced(setting.problem) and self._samples[-1].monitors.get(
-            "skipped"
-        )
+        is_skipped = setting.rule.is_reduced(setting.problem) and last.monitors.get("skipped")
         if is_skipped and clause.left.text in OBSERVABLES:
             reason = f"{found.reason}; skipping this rule's steps leaves no more"
             return replace(found, reason=reason, needs_digits=False)
@@ -207,15 +195,8 @@ class ClaimEvaluator:
     def _of_the_direction(self) -> list[SmallParameter]:
         return list(of_the_direction(self._setting))
 
-    def _sums(self, claim: Claim, clause: Clause) -> Sums:
-        return Sums(
-            ClauseTest(clause, clause.kind, self._tolerance, self._small(claim, clause)),
-            self._timeline,
-        )
-
-    @staticmethod
-    def _with_evidence(found: Finding, of: Finding) -> Finding:
-        return replace(found, claim=of.claim, clause=of.clause, points=of.points, ratio=of.ratio)
+    def _test(self, claim: Claim, clause: Clause, kind: Kind) -> ClauseTest:
+        return ClauseTest(clause, kind, self._tolerance, self._small(claim, clause))
 
     def _with_onset_in_reach(self, found: Finding, sums: Sums) -> Finding:
         """A bound that holds in the end asks for a longer run if it may fail past this one. With
@@ -271,10 +252,7 @@ class ClaimEvaluator:
         if expected and expected.verdict is found.verdict:
             if found.constant is None or expected.admits(found.limit, found.limit_error):
                 return found
-            outside = f"{found.reason}, but the prediction lies outside that"
-            wait = needs_time(self._timeline, Transient(outside))
-            found = replace(found, verdict=wait.verdict, constant=None)
-            return replace(found, reason=wait.reason, needs_log_t=wait.needs_log_t)
+            return self._postponed(found, f"{found.reason}, but the prediction lies outside that")
         withheld = replace(
             found,
             verdict=Verdict.INCONCLUSIVE,
@@ -291,14 +269,13 @@ class ClaimEvaluator:
             return replace(withheld, reason=reason)
         small = self._small(claim, found.clause) if found.clause else claim.small
         objection = self._timeline.not_vanishing(small, self._tolerance if expected else 1)
-        if expected is None and (delay := self._delays.of(found)):
-            return found.left_open(delay)
-        if expected is None and not (objection := objection or self._broken_law):
-            return replace(found, pending=found.verdict)
-        decided = expected and expected.verdict is not Verdict.INCONCLUSIVE
-        if (
-            expected
-            and decided
+        if expected is None:
+            if cause := delay(found, self._setting, self.laws, self._tolerance, self._farthest):
+                return found.left_open(cause)
+            if not (objection := objection or self._broken_law):
+                return replace(found, pending=found.verdict)
+        elif (
+            expected.verdict is not Verdict.INCONCLUSIVE
             and expected.claim.judged
             and expected.claim.omitted < self._tolerance
             and self._refutes(expected.claim, expected.law)
@@ -308,18 +285,18 @@ class ClaimEvaluator:
             withheld = replace(withheld, pending=found.verdict)
         if objection and (self._farthest or not expected):
             reason += f", {'and' if expected else 'but'} {objection.reason}"
-        later = needs_time(self._timeline, Transient(reason))
-        return replace(withheld, reason=later.reason, needs_log_t=later.needs_log_t)
+        return self._postponed(withheld, reason)
+
+    def _postponed(self, found: Finding, reason: str) -> Finding:
+        wait = needs_time(self._timeline, reason)
+        found = replace(found, verdict=wait.verdict, constant=None)
+        return replace(found, reason=wait.reason, needs_log_t=wait.needs_log_t)
 
     def _is_left_to_chance(self, expected: Expectation) -> bool:
         """Whether a constant has been read as well as skipped batches allow, and is not known."""
         is_open = expected.verdict is Verdict.INCONCLUSIVE and expected.claim.fitted
         is_noisy = self._samples[-1].scatter and self._setting.rule.points_per_step
         return bool(is_open and is_noisy and 0 < expected.law.uncertainty < self._tolerance / 100)
-
-    @cached_property
-    def _delays(self) -> Delays:
-        return Delays(self._setting, self.laws, self._tolerance, self._farthest)
 
     def _refutes(self, claim: Claim, clause: Clause) -> bool:
         return self._measured(claim, clause).verdict is Verdict.REFUTED
@@ -349,7 +326,7 @@ class ClaimEvaluator:
         if kind is Kind.LIMIT:
             zero = Sides.of(clause, self._samples[-1]).predicted.is_zero()
             kind = Kind.LITTLE_O if zero else Kind.EQUIVALENT
-        test = ClauseTest(clause, kind, self._tolerance, self._small(claim, clause))
+        test = self._test(claim, clause, kind)
         if kind in BOUNDS:
             rooms = dict(zip(self._samples, (side.room for side in sides), strict=True))
             ratios = Ratios.of(self._timeline, [rooms[x] for x in self._timeline.samples])
@@ -370,16 +347,15 @@ class ClaimEvaluator:
 
     def _by_parts(self, test: ClauseTest, sides: Sequence[Sides]) -> Finding | None:
         """While one part is taking over from another, an upper bound holds if it holds for each."""
+        timeline = self._timeline
+        units = [1 if test.to_zero else side.predicted for side in sides]
 
         def of_part(part: Quantity) -> Finding:
-            values = []
-            for sample, side in zip(self._timeline.samples, sides, strict=True):
-                with precision(sample.bits):
-                    values.append(part(sample) / (1 if test.to_zero else side.predicted))
-            return test.decide(Ratios.of(self._timeline, values))
+            values = timeline.map(lambda x, unit: part(x) / unit, timeline.samples, units)
+            return test.decide(Ratios.of(timeline, values))
 
-        parts = list(
-            map(of_part, test.clause.left.parts if self._setting.rule.follows_flow else ())
+        parts = (
+            list(map(of_part, test.clause.left.parts)) if self._setting.rule.follows_flow else []
         )
         if not parts or any(part.verdict is not Verdict.CONFIRMED for part in parts):
             return None

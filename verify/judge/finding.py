@@ -107,6 +107,8 @@ class Finding:
             seen = f"it {so_far} as far as log t = {decimal(self.points[-1].log_t, 3)}"
         link = "; " if ", but " in seen or ", and " in seen else ", but "
         reason = f"{seen}{link}no law speaks for or against it, and {obstacle}"
-        kept = {name: getattr(self, name) for name in ("claim", "clause", "ratio", "points")}
-        measured = {"limit": self.limit, "limit_error": self.limit_error, **kept}
-        return Finding(Verdict.INCONCLUSIVE, reason, so_far=so_far, basis="measured", **measured)
+        found = Finding(Verdict.INCONCLUSIVE, reason, self.limit, self.limit_error, so_far=so_far)
+        return replace(found, basis="measured").with_evidence(self)
+
+    def with_evidence(self, of: "Finding") -> "Finding":
+        return replace(self, claim=of.claim, clause=of.clause, points=of.points, ratio=of.ratio)

@@ -31,7 +31,7 @@ from verify.judge import thresholds as th
 from verify.judge.decision import ClauseTest, needs_time
 from verify.judge.finding import Finding
 from verify.judge.ratios import Ratios
-from verify.judge.timeline import Timeline, Transient
+from verify.judge.timeline import Timeline
 from verify.schema.verdicts import Verdict
 
 _RATIO = Side("the ratio of two of its terms", "", lambda _: arb.nan())
@@ -66,7 +66,7 @@ class Sums:
     def bound(self) -> Finding:
         """The verdict on a bound, by the sign of the leading part of its room."""
         if len(self._timeline.samples) < th.CARRYING:
-            return needs_time(self._timeline, Transient("the run is too short"))
+            return needs_time(self._timeline, "the run is too short")
         try:
             lead = next(self._in_order(self._clause.room()), None)
         except Undecided as undecided:
@@ -90,7 +90,7 @@ class Sums:
         reason = "the term that leads one of its sums in the end has yet to take over"
         if farthest:
             return Finding(Verdict.INCONCLUSIVE, f"{reason}; leave out the terms that it outgrows")
-        return needs_time(self._timeline, Transient(reason))
+        return needs_time(self._timeline, reason)
 
     def may_fail_later(self) -> bool:
         """Of a clause that holds in the end. Lesser terms fade first, so a bound holds from here
@@ -123,10 +123,7 @@ class Sums:
     def _parts(self, terms: Sequence[Summand]) -> list[PartialSum]:
         parts = []
         for term in terms:
-            values = []
-            for sample in self._timeline.samples:
-                with precision(sample.bits):
-                    values.append(term.of(sample))
+            values = self._timeline.map(term.of, self._timeline.samples)
             parts.append(PartialSum(values, term.rate, one_sign=term.one_sign))
         return _not_zero(parts)
 
@@ -150,16 +147,13 @@ class Sums:
             cancels = True
         if cancels and any(_size(x.values[-1]) < _size(total.values[-1]) for x in top):
             reason = "one of its terms is still too small to show whether the others cancel it"
-            raise Undecided(needs_time(self._timeline, Transient(reason)))
+            raise Undecided(needs_time(self._timeline, reason))
         if not cancels:
             return replace(total, unit=next((x for x in top if x.one_sign), None)), rest
         return self._split(_not_zero([total, *rest])) if rest else (total, rest)
 
     def _added(self, parts: Sequence[PartialSum]) -> PartialSum:
-        values = []
-        for k, sample in enumerate(self._timeline.samples):
-            with precision(sample.bits):
-                values.append(np.sum([part.values[k] for part in parts], axis=0))
+        values = self._timeline.map(lambda *x: np.sum(x, axis=0), *(x.values for x in parts))
         rates = [part.rate for part in parts]
         return PartialSum(values, None if None in rates else sympy.Add(*rates))
 
@@ -181,11 +175,7 @@ class Sums:
         return 1
 
     def _quotients(self, values: Iterable[arb], unit: PartialSum) -> list[arb]:
-        quotients = []
-        for sample, value, size in zip(self._timeline.samples, values, unit.values, strict=True):
-            with precision(sample.bits):
-                quotients.append(value / _size(size))
-        return quotients
+        return self._timeline.map(lambda value, size: value / _size(size), values, unit.values)
 
 
 def _size(value: Array) -> arb:

@@ -27,8 +27,8 @@ that involve ŵ or θ are for the Euclidean norm only. A rule with no law has no
 """
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from flint import arb
@@ -44,8 +44,7 @@ from verify.judge import thresholds as th
 from verify.judge.trends import knots
 
 
-@dataclass(frozen=True)
-class Transient:
+class Transient(NamedTuple):
     """Why a run is not yet asymptotic, and how many times larger f(g) must be, if known."""
 
     reason: str
@@ -83,6 +82,14 @@ class Timeline:
         is_read = setting.is_general and setting.reads_limit
         self._unsettled = unsettled(setting, last) if is_read and last.separated else None
         self._sizes: dict[tuple[SmallParameter, int], arb] = {}
+
+    def map(self, function: Callable[..., Any], *columns: Iterable[Any]) -> list[Any]:
+        """A column has an entry for each sample, and the call is at that sample's precision."""
+        found = []
+        for sample, *entries in zip(self.samples, *columns, strict=True):
+            with precision(sample.bits):
+                found.append(function(*entries))
+        return found
 
     def transient(self, chosen: list[int], own: Sequence[SmallParameter]) -> Transient | None:
         """The parameter that will take longest to be small at the samples that carry a verdict."""

@@ -9,8 +9,7 @@ from asymptotics.data.dataset import Dataset
 from asymptotics.data.integers import Column
 from asymptotics.data.readers.cells import is_infinite, is_missing, is_number
 from asymptotics.data.readers.columns import Roles
-from asymptotics.data.readers.labels import MAX_CLASSES, Class, class_of
-from asymptotics.data.readers.storage import distinct
+from asymptotics.data.readers.labels import MAX_CLASSES, Class, classes_in
 from asymptotics.data.readers.table import NEEDS_ENCODING, TextTable, quoted
 from asymptotics.errors import InputError
 
@@ -84,7 +83,7 @@ def other_label_notes(table: TextTable, roles: Roles, named: Sequence[Class]) ->
         if _LABEL_NAME.fullmatch(table.name(j)) and 1 < len(set(table.columns[j])) <= MAX_CLASSES
     ]
     if not found and named:
-        found = [j for j in roles.features if _has_only(table.columns[j], named)]
+        found = [j for j in roles.features if classes_in(table.columns[j]) == set(named)]
     if not found and table.name(roles.label).lower() != "y" and len(table.row_numbers) > 2:
         first = roles.features[0]
         found = [
@@ -108,11 +107,6 @@ def header_notes(table: TextTable, label: int) -> list[str]:
         f"row {table.row_numbers[0]} was read as data, and is the only one of class "
         f"{quoted(first)}; if it is a header, leave that class out with --classes"
     ]
-
-
-def _has_only(cells: Sequence[str], classes: Sequence[Class]) -> bool:
-    found = distinct(cells)
-    return len(found) <= MAX_CLASSES and set(map(class_of, found)) == set(classes)
 
 
 def _columns(table: TextTable, columns: Sequence[int], most: int = 5) -> str:

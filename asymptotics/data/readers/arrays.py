@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from asymptotics.data.readers.storage import ArrayColumn, SparseColumn
+from asymptotics.data.readers.storage import ArrayColumn, SparseColumn, as_cells
 from asymptotics.data.readers.table import TextTable, check_size, listed
 from asymptotics.errors import InputError
 from asymptotics.numerics.precision import Array
@@ -18,7 +18,7 @@ def read_frame(frame: Any) -> TextTable:
     n, d = frame.shape
     check_shape(n, d)
     columns = [
-        as_column(column.to_numpy(getattr(column.dtype, "subtype", None)))
+        ArrayColumn(column.to_numpy(getattr(column.dtype, "subtype", None)))
         for _, column in frame.items()
     ]
     return TextTable("data frame", columns, range(1, n + 1), [str(name) for name in frame.columns])
@@ -51,12 +51,12 @@ def _matrix(x: Any) -> TextTable:
     matrix = as_array(x, "X")
     if matrix.ndim == 1 and (names := matrix.dtype.names):
         check_shape(len(matrix), len(names))
-        columns = [as_column(matrix[name]) for name in names]
+        columns = [ArrayColumn(matrix[name]) for name in names]
         return TextTable("arrays", columns, range(1, len(matrix) + 1), names)
     if matrix.ndim != 2:
         raise InputError(f"X must have rows and columns, but its shape is {matrix.shape}")
     check_shape(*matrix.shape)
-    return TextTable("arrays", list(map(as_column, matrix.T)), range(1, len(matrix) + 1))
+    return TextTable("arrays", list(map(ArrayColumn, matrix.T)), range(1, len(matrix) + 1))
 
 
 def _sparse(x: Any) -> TextTable:
@@ -67,7 +67,7 @@ def _sparse(x: Any) -> TextTable:
     x = x.tocsc(copy=True)
     x.sum_duplicates()
     columns = [
-        SparseColumn(as_column(x.data[start:end]), x.indices[start:end], x.shape[0])
+        SparseColumn(ArrayColumn(x.data[start:end]), x.indices[start:end], x.shape[0])
         for start, end in pairwise(x.indptr.tolist())
     ]
     return TextTable("arrays", columns, range(1, x.shape[0] + 1))
@@ -93,18 +93,6 @@ def check_shape(n: int, d: int, stored: int | None = None) -> None:
     if not n or not d:
         raise InputError(f"empty, with {n} rows and {d} columns")
     check_size(n, d, stored=stored)
-
-
-def as_column(values: Array) -> Sequence[str]:
-    return ArrayColumn(values, as_cells)
-
-
-def as_cells(column: Array) -> list[str]:
-    # Python's numbers print faster, but a float32 has a shorter decimal of its own.
-    if column.dtype == np.float64 or column.dtype.kind in "iu":
-        return list(map(repr, column.tolist()))
-    values = np.char.decode(column, "utf-8-sig", "replace") if column.dtype.kind == "S" else column
-    return ["" if value is None else str(value).strip() for value in values]
 
 
 def features_and_labels(names: Sequence[str]) -> tuple[str, str | None]:

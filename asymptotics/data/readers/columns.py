@@ -4,13 +4,14 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import islice
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
-from asymptotics.data.readers.table import TextTable, items, listed, quoted
+from asymptotics.data.readers.table import File, TextTable, items, listed, quoted
 from asymptotics.errors import InputError
 
 Column: TypeAlias = str | int | None
 Columns: TypeAlias = str | int | Sequence[str | int] | None
+Classes: TypeAlias = str | Sequence[Any] | None
 
 # In fewer rows than this, a column that counts 1, 2, 3, ... may well be a feature.
 PLAIN_COUNT = 8
@@ -24,6 +25,23 @@ _INTEGER = re.compile(r"\d{1,18}")
 
 
 @dataclass(frozen=True)
+class TableOptions:
+    """Which columns and rows of a table to read, as `load_dataset` takes them."""
+
+    label: Column = None
+    classes: Classes = None
+    folded: bool = False
+    features: Columns = None
+    drop: Columns = None
+    drop_missing: bool = False
+    weights: Column = None
+    sample_weight: Any = None
+    label_file: File | None = None
+    every_class: bool = True
+    """Whether there must be a row of each of the classes that are named."""
+
+
+@dataclass(frozen=True)
 class Roles:
     """Indices of columns, and a note on each that was dropped without being asked for."""
 
@@ -32,7 +50,6 @@ class Roles:
     weights: int | None
     dropped: list[int]
     notes: list[str]
-    features_named: bool
     label_by_position: bool
 
     @property
@@ -40,24 +57,17 @@ class Roles:
         return self.features if self.weights is None else [*self.features, self.weights]
 
 
-def assign_roles(
-    table: TextTable,
-    *,
-    labelled: bool,
-    label: Column,
-    features: Columns,
-    drop: Columns,
-    weights: Column,
-) -> Roles:
-    """If `labelled`, the label is by default the last column that has no other part."""
+def assign_roles(table: TextTable, options: TableOptions) -> Roles:
+    """Unless the rows are folded, the label is by default the last column with no other part."""
+    features, label, weights = options.features, options.label, options.weights
     chosen = _find_columns(table, features, "--features")
-    unwanted = set(_find_columns(table, drop, "--drop"))
+    unwanted = set(_find_columns(table, options.drop, "--drop"))
     weight = None if weights is None else find_column(table, weights, "--weights")
     taken = {"--features": set(chosen), "--drop": unwanted}
     if weight is not None:
         _check_free(table, weight, "holds the weights", taken)
         taken["--weights"] = {weight}
-    target = _label_column(table, label, set().union(*taken.values())) if labelled else None
+    target = None if options.folded else _label_column(table, label, set().union(*taken.values()))
     if target is not None:
         _check_free(table, target, "is the label", taken)
     others = [j for j in range(len(table.columns)) if j not in (target, weight)]
@@ -75,15 +85,14 @@ def assign_roles(
         weights=weight,
         dropped=sorted(set(others) - set(kept)),
         notes=notes,
-        features_named=features is not None,
-        label_by_position=labelled and label is None and table.label is None,
+        label_by_position=not options.folded and label is None and table.label is None,
     )
 
 
 def find_column(table: TextTable, given: str | int, option: str) -> int:
     """By name, else by number from 1, or from -1 for the last."""
     text, names, width = str(given).strip(), table.names or (), len(table.columns)
-    found = _named(table, text)
+    found = table.named(text)
     if len(found) > 1:
         raise InputError(f"{len(found)} columns are named {quoted(text)}; give {option} a number")
     if found:
@@ -96,19 +105,13 @@ def find_column(table: TextTable, given: str | int, option: str) -> int:
     )
 
 
-def _named(table: TextTable, text: str) -> list[int]:
-    """The columns of exactly this name, else of this name in another case."""
-    found = table.columns_named.get(text.casefold(), [])
-    return [j for j in found if table.names and table.names[j] == text] or found
-
-
 def _find_columns(table: TextTable, given: Columns, option: str) -> list[int]:
     """An entry is a list "A,B" unless a column has that very name."""
     if given is None:
         return []
     found = []
     for entry in [given] if isinstance(given, str) else items(given, option):
-        parts = [entry] if _named(table, str(entry).strip()) else items(str(entry), option)
+        parts = [entry] if table.named(str(entry)) else items(str(entry), option)
         found += [find_column(table, part, option) for part in parts or [""]]
     return list(dict.fromkeys(found))
 

@@ -6,14 +6,13 @@ A row that could be data with a fault in it is kept as data, so that the fault i
 import csv
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import chain, islice, takewhile
 from typing import NamedTuple
 
-from asymptotics.data.readers.arrays import as_column
 from asymptotics.data.readers.cells import is_missing, is_number
 from asymptotics.data.readers.plain import read_whole_numbers
-from asymptotics.data.readers.storage import columns_of
+from asymptotics.data.readers.storage import ArrayColumn, columns_of
 from asymptotics.data.readers.table import (
     MAX_CELLS,
     MAX_COLUMNS,
@@ -165,7 +164,7 @@ def read_delimited(text: str, label_last: bool) -> TextTable:
     body = text.split("\n", top[first].number - 1)[-1]
     if (whole := read_whole_numbers(body, delimiter, width)) is not None:
         numbers += range(top[first].number, top[first].number + len(whole))
-        columns = list(map(as_column, whole.T))
+        columns: list[Sequence[str]] = list(map(ArrayColumn, whole.T))
     else:
         columns = columns_of(_body(chain(top[first:], rows), width, numbers), width)
     skipped = [str(row.number) for row in top[:first] if not header or row.number != header.number]

@@ -5,11 +5,10 @@ limit is checked once the rows have been chosen.
 """
 
 import math
-from pathlib import Path
 
 import numpy as np
 
-from asymptotics.data.readers.arrays import as_column
+from asymptotics.data.readers.storage import ArrayColumn
 from asymptotics.data.readers.table import TextTable, check_size
 from asymptotics.errors import InputError
 
@@ -29,10 +28,5 @@ def read_idx(data: bytes) -> TextTable:
     check_size(1, d)
     check_size(n, 1)
     matrix = np.frombuffer(data, dtype, offset=start).reshape(n, d)
-    columns = list(map(as_column, matrix.T))
+    columns = list(map(ArrayColumn, matrix.T))
     return TextTable("IDX", columns, range(1, n + 1), features_only=True)
-
-
-def sibling_labels(images: Path) -> str:
-    """The name of the labels, as MNIST and its relatives have it."""
-    return images.name.replace("images", "labels").replace("idx3", "idx1")

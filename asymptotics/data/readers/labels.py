@@ -52,6 +52,12 @@ def class_of(cell: str) -> Class:
     return values[0] if values else unicodedata.normalize("NFC", cell)
 
 
+def classes_in(cells: Sequence[str]) -> set[Class]:
+    """None at all if they are too many for a column of labels."""
+    found = distinct(cells)
+    return set(map(class_of, found)) if len(found) <= MAX_CLASSES else set()
+
+
 def class_index(names: Sequence[str], wanted: Any) -> int | None:
     """Which of these classes is meant, matched as `--classes` matches it."""
     key = class_of(str(wanted).strip())
@@ -119,8 +125,7 @@ def _required(column: LabelColumn, named: Sequence[Class], every_class: bool) ->
 def _column_with(table: TextTable, j: int, named: Sequence[Class]) -> str:
     """Advice, if another column has these classes."""
     for k, cells in enumerate(table.columns if table.label is None else ()):
-        found = distinct(cells)
-        if k != j and len(found) <= MAX_CLASSES and set(named) <= set(map(class_of, found)):
+        if k != j and set(named) <= classes_in(cells):
             return (
                 f"; {table.column(k)} has these classes, so use --label {k + 1} if it is the label"
             )

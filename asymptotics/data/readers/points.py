@@ -1,16 +1,13 @@
 """From a path, arrays or a data frame to points with their labels and weights."""
 
 import os
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
-from fractions import Fraction
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
 from asymptotics.data.dataset import Dataset, Reading
-from asymptotics.data.integers import Integers
 from asymptotics.data.readers.advice import (
     header_notes,
     identifier_notes,
@@ -19,9 +16,14 @@ from asymptotics.data.readers.advice import (
 )
 from asymptotics.data.readers.arrays import read_arrays, read_frame, read_named_arrays
 from asymptotics.data.readers.cells import decimal_mark, read_column
-from asymptotics.data.readers.columns import Column, Columns, Roles, assign_roles
-from asymptotics.data.readers.files import File, NoSuchFile, read_file, shown, unpacked_name
-from asymptotics.data.readers.label_file import labels_beside, with_labels
+from asymptotics.data.readers.columns import Column, Roles, TableOptions, assign_roles
+from asymptotics.data.readers.files import (
+    labels_beside,
+    read_file,
+    shown,
+    unpacked_name,
+    with_labels,
+)
 from asymptotics.data.readers.labels import (
     is_all,
     keep_classes,
@@ -29,78 +31,43 @@ from asymptotics.data.readers.labels import (
     named_classes,
     read_labels,
 )
-from asymptotics.data.readers.missing import drop_missing_rows
+from asymptotics.data.readers.rows import (
+    column_weights,
+    drop_missing_rows,
+    drop_zero_weights,
+    sample_weights,
+)
 from asymptotics.data.readers.table import TextTable, check_size
-from asymptotics.data.readers.weights import column_weights, drop_zero_weights, sample_weights
+from asymptotics.data.rows import Pairs
 from asymptotics.errors import InputError
 from asymptotics.numerics.precision import Array
-
-__all__ = ["Classes", "Column", "Columns", "File", "NoSuchFile", "Points", "read_points"]
-
-Classes: TypeAlias = str | Sequence[Any] | None
 
 PACKAGED = {name: Path(__file__).parents[1] / "files" / f"{name}.csv" for name in ("iris", "xor")}
 
 
-@dataclass(frozen=True, eq=False)
-class Points:
-    """Entry (n, j) is `integers[n, j] * units[j]`, with no sign from the label.
-
-    `labels` holds indices into `reading.classes`, and is None for folded data. `weights` are
-    positive, and None if none were given.
-    """
-
-    name: str
-    integers: Integers = field(repr=False)
-    units: tuple[Fraction, ...] = field(repr=False)
-    row_numbers: Sequence[int] = field(repr=False)
-    labels: Array | None = field(repr=False)
-    weights: tuple[Fraction, ...] | None = field(repr=False)
-    reading: Reading = field(repr=False)
-
-
-def read_points(
-    source: Any,
-    *,
-    label: Column = None,
-    classes: Classes = None,
-    folded: bool = False,
-    features: Columns = None,
-    drop: Columns = None,
-    drop_missing: bool = False,
-    weights: Column = None,
-    sample_weight: Any = None,
-    label_file: File | None = None,
-    whole: bool = True,
-) -> Points:
-    """Read a packaged file by its name, a path, a pair (X, y), one array or a data frame.
-
-    Unless `whole`, it need not have a row of each of the classes that are named.
-    """
-    on_disk = isinstance(source, str | os.PathLike)
+def read_points(source: Any, **given: Any) -> Dataset:
+    """Read a packaged file by its name, a path, a pair (X, y), one array or a data frame, with
+    these `TableOptions`."""
+    options, on_disk = TableOptions(**given), isinstance(source, str | os.PathLike)
     origin = os.fspath(source) if on_disk else "data"
     try:
-        if weights is not None and sample_weight is not None:
+        if options.weights is not None and options.sample_weight is not None:
             raise InputError("give --weights or sample_weight, not both")
-        table, label = _table(source, folded, label, label_file, weights is not None)
-        roles = assign_roles(
-            table, labelled=not folded, label=label, features=features, drop=drop, weights=weights
-        )
-        name = unpacked_name(origin).stem
-        points = _assemble(table, roles, name, classes, drop_missing, sample_weight, whole)
+        table, label = _table(source, options)
+        roles = assign_roles(table, replace(options, label=label))
+        dataset = _assemble(table, roles, unpacked_name(origin).stem, options)
     except InputError as error:
         raise type(error)(f"{shown(origin)}: {error}") from None
-    return replace(points, reading=replace(points.reading, source=origin if on_disk else None))
+    return dataset.with_reading(source=origin if on_disk else None)
 
 
-def _table(
-    source: Any, folded: bool, label: Column, label_file: File | None, weighted: bool
-) -> tuple[TextTable, Column]:
+def _table(source: Any, options: TableOptions) -> tuple[TextTable, Column]:
     """The table with its labels, if they are apart, and the column still to be found in it."""
+    folded, label, label_file = options.folded, options.label, options.label_file
     if folded and label_file is not None:
         raise InputError("--folded data has no labels, so --label-file does not apply")
     if isinstance(source, str | os.PathLike):
-        label_last = not (folded or weighted or label_file is not None)
+        label_last = not folded and options.weights is None and label_file is None
         table = read_file(
             PACKAGED.get(source, source) if isinstance(source, str) else source, label_last
         )
@@ -128,18 +95,11 @@ def _in_memory(source: Any) -> TextTable:
     return read_arrays(source, None)
 
 
-def _assemble(
-    table: TextTable,
-    roles: Roles,
-    name: str,
-    classes: Classes,
-    drop_missing: bool,
-    sample_weight: Any,
-    every_class: bool,
-) -> Points:
+def _assemble(table: TextTable, roles: Roles, name: str, options: TableOptions) -> Dataset:
     """Rows are left out first, so the result is that of a file without them."""
+    sample_weight, every_class = options.sample_weight, options.every_class
     weight_of_row = None if sample_weight is None else sample_weights(sample_weight, table)
-    named = named_classes(classes)
+    named = named_classes(options.classes)
     table = table.noted(*roles.notes)
     if roles.label_by_position:
         table = table.noted(*other_label_notes(table, roles, named))
@@ -151,7 +111,7 @@ def _assemble(
         check_size(len(table.row_numbers), len(roles.features), "; --classes A,B keeps fewer rows")
     refuse_text_columns(table, roles)
     whole = table
-    if drop_missing:
+    if options.drop_missing:
         table = drop_missing_rows(table, roles.numeric, roles.label, named)
     mark, notes = decimal_mark(table, roles.numeric)
     weights = None
@@ -162,12 +122,12 @@ def _assemble(
     labels, names = None, None
     if roles.label is not None:
         labels, names, label_notes = read_labels(
-            table, roles.label, named, is_all(classes), every_class
+            table, roles.label, named, is_all(options.classes), every_class
         )
         table = table.noted(*lost_class_notes(whole, table, roles.label), *label_notes)
     columns = (read_column(table, j, mark) for j in roles.features)
     values = Dataset.from_columns(columns, len(table.row_numbers), name)
-    if not roles.features_named:
+    if options.features is None:
         table = table.noted(*identifier_notes(table, roles.features, values))
     reading = Reading(
         format=table.format,
@@ -177,5 +137,15 @@ def _assemble(
         dropped_columns=tuple(map(table.name, roles.dropped)),
         notes=(*table.notes, *notes),
         weights=None if roles.weights is None else table.name(roles.weights),
+        sample_weight=weights is not None,
     )
-    return Points(name, values.integers, values.units, table.row_numbers, labels, weights, reading)
+    points = replace(values, row_numbers=table.row_numbers, weights=weights, reading=reading)
+    return points if labels is None else _folded(points, labels)
+
+
+def _folded(points: Dataset, labels: Array) -> Dataset:
+    """`labels` are indices into the classes. Of two, the first is +1 and the second -1."""
+    if (count := len(points.reading.classes or ())) > 2:
+        return replace(points, pairs=Pairs.of(labels, count))
+    signs = 1 - 2 * labels
+    return replace(points, integers=points.integers.with_rows_times(signs), labels=signs)

@@ -2,8 +2,8 @@
 
 from abc import abstractmethod
 from array import array
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice, pairwise
 from typing import Any
@@ -57,16 +57,15 @@ class JoinedColumn(StoredColumn):
 @dataclass(frozen=True, eq=False)
 class ArrayColumn(StoredColumn):
     values: Array
-    to_text: Callable[[Array], list[str]]
 
     def __len__(self) -> int:
         return len(self.values)
 
     def cells(self, most: int | None = None) -> list[str]:
-        return self.to_text(self.values[:most])
+        return as_cells(self.values[:most])
 
     def take(self, indices: Array) -> Sequence[str]:
-        return replace(self, values=self.values[indices])
+        return ArrayColumn(self.values[indices])
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,6 +90,14 @@ class SparseColumn(StoredColumn):
         places = np.searchsorted(indices, self.rows)
         kept = np.flatnonzero(indices[np.minimum(places, len(indices) - 1)] == self.rows)
         return SparseColumn(taken(self.given, kept), places[kept], len(indices), self.omitted)
+
+
+def as_cells(column: Array) -> list[str]:
+    # Python's numbers print faster, but a float32 has a shorter decimal of its own.
+    if column.dtype == np.float64 or column.dtype.kind in "iu":
+        return list(map(repr, column.tolist()))
+    values = np.char.decode(column, "utf-8-sig", "replace") if column.dtype.kind == "S" else column
+    return ["" if value is None else str(value).strip() for value in values]
 
 
 def taken(cells: Sequence[str], indices: Array) -> Sequence[str]:

@@ -1,17 +1,20 @@
 """What every reader gives, and the limits on its size."""
 
 import csv
+import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from asymptotics.data.readers.storage import taken
 from asymptotics.errors import InputError
+
+File: TypeAlias = str | os.PathLike[str]
 
 MAX_CELLS = 60_000_000
 MAX_COLUMNS = 100_000
@@ -36,6 +39,11 @@ class TextTable:
     features_only: bool = False
     notes: tuple[str, ...] = ()
     rows_left_out: bool = False
+
+    def named(self, text: str) -> list[int]:
+        """The columns of exactly this name, else of this name in another case."""
+        found = self.columns_named.get(text.strip().casefold(), [])
+        return [j for j in found if self.names and self.names[j] == text] or found
 
     @cached_property
     def columns_named(self) -> dict[str, list[int]]:
@@ -93,11 +101,6 @@ def listed(texts: Sequence[str], most: int = 10) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def row_list(numbers: Sequence[int], most: int = 10) -> str:
-    shown = ", ".join(map(str, numbers[:most])) + (", ..." if len(numbers) > most else "")
-    return f"{counted(len(numbers), 'row')} ({'row' if len(numbers) == 1 else 'rows'} {shown})"
 
 
 def items(given: Any, option: str) -> list[Any]:

@@ -9,7 +9,6 @@ from asymptotics.formula.arrays.graph import (
     RELATIONS,
     SMOOTH,
     Node,
-    constant,
     contract,
     depending,
     entrywise,
@@ -41,7 +40,7 @@ def gradients(output: Node, weights: Node, sources: Sequence[Node]) -> list[Node
             if arg in varying and not (each.op == "ITE" and k == 0):
                 part = _pulled_back(each, k, found[each])
                 found[arg] = found[arg] + part if arg in found else part
-    return [found.get(source) or spread(constant(0), source.shape) for source in sources]
+    return [found.get(source) or spread(0, source.shape) for source in sources]
 
 
 def _pulled_back(result: Node, k: int, weights: Node) -> Node:

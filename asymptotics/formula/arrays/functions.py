@@ -7,7 +7,7 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from fractions import Fraction
 from functools import partial, reduce
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import sympy as sp
@@ -31,6 +31,8 @@ from asymptotics.formula.arrays.graph import (
 )
 from asymptotics.formula.arrays.symbolic import from_sympy
 
+Axes: TypeAlias = Node | list[int] | None
+"""One as it is typed, several, or all."""
 INFINITY = Fraction(10**999)
 """Stands for the order of the max-norm."""
 NEWTON_SCHULZ = tuple(map(Fraction, ("3.4445", "-4.775", "2.0315")))
@@ -76,31 +78,37 @@ def stack(parts: Sequence[Node]) -> Node:
     return concatenate([reshape(part, (1, *part.shape)) for part in parts])
 
 
-def whole(a: Node | None, role: str) -> int | None:
-    if a is None:
-        return None
+def diagonal(a: Node) -> Node:
+    """Of a matrix; or the matrix that has this one."""
+    if len(a.shape) != 1:
+        return rearranged(a, np.diag)
+    require_movable(a.size**2)
+    return a * constant(np.eye(a.size))
+
+
+def whole(a: Node, role: str) -> int:
     if a.shape or a.number is None or a.number.denominator != 1 or abs(a.number) > 10**9:
         raise ShapeError(f"{role} must be a whole number")
     return int(a.number)
 
 
-def total(a: Node, axis: Node | None = None, op: str = "contract") -> Node:
-    return reduced(a, None if axis is None else [whole(axis, "an axis") or 0], op)
+def total(a: Node, axis: Axes = None, op: str = "contract") -> Node:
+    return reduced(a, [whole(axis, "an axis")] if isinstance(axis, Node) else axis, op)
 
 
 largest = partial(total, op="largest")
 
 
-def smallest(a: Node, axis: Node | None = None) -> Node:
+def smallest(a: Node, axis: Axes = None) -> Node:
     return -largest(-a, axis)
 
 
-def mean(a: Node, axis: Node | None = None) -> Node:
+def mean(a: Node, axis: Axes = None) -> Node:
     summed = total(a, axis)
     return summed * Fraction(summed.size, a.size)
 
 
-def norm(a: Node, order: Node | None = None, axis: Node | None = None) -> Node:
+def norm(a: Node, order: Node | None = None, axis: Axes = None) -> Node:
     """Of all the entries as one vector, or along an axis."""
     p = 2 if order is None else None if order.shape else order.number
     if p is None or p < 1:
@@ -239,21 +247,13 @@ _DEFINITIONS: Mapping[str, ArrayFunction] = {
     "matmul": ArrayFunction(_TWO, matmul),
     "outer": ArrayFunction(_TWO, outer),
     "transpose": ArrayFunction(_ONE, transpose),
-    "diag": ArrayFunction(_ONE, lambda a: _diagonal(a)),
+    "diag": ArrayFunction(_ONE, diagonal),
     "conv": ArrayFunction(_TWO, convolve),
     "polar": ArrayFunction(_ONE, polar),
     "newton_schulz": ArrayFunction(_ONE, newton_schulz),
     "rows": ArrayFunction(_ONE, lambda a: constant(as_matrix(a).shape[0])),
     "columns": ArrayFunction(_ONE, lambda a: constant(as_matrix(a).shape[1])),
 }
-
-
-def _diagonal(a: Node) -> Node:
-    """Of a matrix; or the matrix that has this one."""
-    if len(a.shape) != 1:
-        return rearranged(a, np.diag)
-    require_movable(a.size**2)
-    return a * constant(np.eye(a.size))
 
 
 def _of_each_entry(name: str, *args: Node) -> Node:

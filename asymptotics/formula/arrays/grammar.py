@@ -36,14 +36,14 @@ class ArrayGrammar(Grammar):
     def _is_array(self, value: Any) -> bool: ...
 
     @abstractmethod
-    def _whole(self, value: Any) -> int | None:
+    def _whole(self, value: Any) -> int:
         """As an index."""
 
     @abstractmethod
     def _indexed(self, value: Any, key: tuple[Any, ...]) -> Any: ...
 
     @abstractmethod
-    def _stacked(self, items: list[Any]) -> Any: ...
+    def _stacked(self, items: list[Any], /) -> Any: ...
 
     def _called(self, name: str, before: Collection[Any], after: Collection[Any]) -> Any:
         args, named = list(before), dict[str, Any]()

@@ -152,7 +152,7 @@ def constant(value: "Operand | Array") -> Node:
         if not (value.size and np.isfinite(value).all()):
             raise InputError("a constant is empty, or is not finite")
         if (value == value.flat[0]).all():
-            return spread(constant(Fraction(repr(float(value.flat[0])))), value.shape)
+            return spread(Fraction(repr(float(value.flat[0]))), value.shape)
         return node("constant", (), value.shape, FixedArray(value.astype(float)))
     number = Fraction(value)
     if max(number.numerator.bit_length(), number.denominator.bit_length()) > MOST_BITS:
@@ -160,9 +160,9 @@ def constant(value: "Operand | Array") -> Node:
     return node("constant", (), (), number)
 
 
-def spread(a: Node, shape: Shape) -> Node:
+def spread(value: Operand, shape: Shape) -> Node:
     """Repeated to fill a shape."""
-    if a.shape == shape:
+    if (a := constant(value)).shape == shape:
         return a
     if _common_shape([a.shape, shape]) != shape:
         raise ShapeError(f"an array of shape {shown(a.shape)} does not fit in {shown(shape)}")
@@ -173,7 +173,7 @@ def entrywise(op: str, *operands: Operand) -> Node:
     args = [constant(each) for each in operands]
     shape = _common_shape([arg.shape for arg in args])
     if (simpler := _simplified(op, args)) is not None:
-        return spread(constant(simpler), shape)
+        return spread(simpler, shape)
     return node(op, args, shape)
 
 
@@ -246,7 +246,7 @@ def reshape(a: Node, shape: Shape) -> Node:
     if math.prod(shape) != a.size:
         raise ShapeError(f"an array of shape {shown(a.shape)} cannot take the shape {shown(shape)}")
     if a.number is not None:
-        return spread(constant(a.number), shape)
+        return spread(a.number, shape)
     a = a.args[0] if a.op == "reshape" else a
     return a if a.shape == shape else node("reshape", (a,), shape)
 
@@ -257,7 +257,7 @@ def contract(result: Labels, *terms: tuple[Node, Labels], op: str = "contract") 
     sizes = {k: size for arg, own in terms for k, size in zip(own, arg.shape, strict=True)}
     shape = tuple(sizes[k] for k in result)
     if any(arg.number == 0 for arg in args):
-        return spread(constant(0), shape)
+        return spread(0, shape)
     if labels == (result,):
         return args[0]
     if len(terms) == 2 and not all(labels):
@@ -284,14 +284,14 @@ def take(a: Node, indices: range | FixedArray) -> Node:
         return a
     count = len(indices if isinstance(indices, range) else indices.array)
     if a.number is not None:
-        return spread(constant(a.number), (count, *a.shape[1:]))
+        return spread(a.number, (count, *a.shape[1:]))
     return node("take", (a,), (count, *a.shape[1:]), indices)
 
 
 def put(a: Node, indices: range | FixedArray, length: int) -> Node:
     """Zeros of this length, with a[i] added at indices[i]."""
     if a.number == 0:
-        return spread(constant(0), (length, *a.shape[1:]))
+        return spread(0, (length, *a.shape[1:]))
     return a if indices == range(length) else node("put", (a,), (length, *a.shape[1:]), indices)
 
 
@@ -350,7 +350,7 @@ def with_args(a: Node, args: Sequence[Node]) -> Node:
     if a.op == "reshape":
         return reshape(args[0], a.shape)
     if a.op != "outside" and any(arg.number == 0 for arg in args):
-        return spread(constant(0), a.shape)
+        return spread(0, a.shape)
     return node(a.op, args, a.shape, a.detail)
 
 
@@ -367,7 +367,7 @@ def rewritten(
 
 def substituted(outputs: Sequence[Node], values: Mapping[Node, Operand]) -> list[Node]:
     def change(old: Node, _: list[Node]) -> Node | None:
-        return spread(constant(values[old]), old.shape) if old in values else None
+        return spread(values[old], old.shape) if old in values else None
 
     return rewritten(outputs, change)
 

@@ -207,12 +207,11 @@ def _indices(result: Node) -> Array:
 
 def _put(number: Arithmetic, indices: range | FixedArray, shape: Shape, a: Array) -> Array:
     out = np.full((*a.shape[: -len(shape)], *shape), number.array(np.zeros(1))[0])
+    target, rows = (np.moveaxis(each, -len(shape), 0) for each in (out, a))
     if isinstance(indices, range):
-        np.moveaxis(out, -len(shape), 0)[indices.start : indices.stop] = np.moveaxis(
-            a, -len(shape), 0
-        )
+        target[indices.start : indices.stop] = rows
     else:
-        np.add.at(np.moveaxis(out, -len(shape), 0), indices.array, np.moveaxis(a, -len(shape), 0))
+        np.add.at(target, indices.array, rows)
     return out
 
 

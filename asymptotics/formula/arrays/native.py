@@ -221,15 +221,15 @@ class _Writer:
             own = (math.prod(place.shape),) if is_flat else place.shape
             return Access(WHOLE(place.start), _strides(own, range(-len(own), 0)))
 
-        def body(values: list[Any], indices: list[Any]) -> None:
-            known = dict(zip(read, values, strict=True))
-            for each, index in zip(group, indices, strict=True):
+        def body(reads: list[Access], writes: list[Access]) -> None:
+            known = {place: x.value for place, x in zip(read, reads, strict=True)}
+            for each, out in zip(group, writes, strict=True):
                 known[each.result] = self._scalar(each.op, *(known[arg] for arg in each.args))
-                self._code.store(known[each.result], self._address(index))
+                self._code.store(known[each.result], self._address(out.index))
 
         sizes = (math.prod(shape),) if is_flat else shape
         loops = list(zip(range(-len(sizes), 0), sizes, strict=True))
-        self._nest(loops, list(map(access, read)), list(map(access, made)), body)
+        self._loops(loops, list(map(access, read)), list(map(access, made)), body)
 
     def _reduction(self, each: Instruction) -> None:
         """The innermost loop is along the last axis of the largest array."""
@@ -243,18 +243,18 @@ class _Writer:
         *reads, out = (Access(WHOLE(x.start), _strides(x.shape, own)) for x, own in arrays)
         self._clear(each.result, -math.inf if each.op == "largest" else 0)
 
-        def add(values: list[Any], address: Any) -> None:
-            total = code.load(address)
+        def add(factors: list[Access], _: list[Access]) -> None:
+            total, values = code.load(self._total), [x.value for x in factors]
             if each.op == "largest":
                 total = self._scalar("Max", total, values[0])
             else:
                 term = code.fmul(*values, flags=_ANY_ORDER) if len(values) > 1 else values[0]
                 total = code.fadd(total, term, flags=_ANY_ORDER)
-            code.store(total, address)
+            code.store(total, self._total)
 
         def in_register(inner: list[Access], outer: list[Access]) -> None:
             code.store(code.load(address := self._address(outer[0].index)), self._total)
-            self._nest(loops[split:], inner, [], lambda values, _: add(values, self._total))
+            self._loops(loops[split:], inner, [], add)
             code.store(code.load(self._total), address)
 
         loops = [(k, sizes[k]) for k in order]
@@ -287,18 +287,6 @@ class _Writer:
     def _clear(self, place: Place, value: float) -> None:
         with self._loop(math.prod(place.shape)) as i:
             self._code.store(REAL(value), self._address(self._code.add(i, WHOLE(place.start))))
-
-    def _nest(
-        self,
-        loops: list[tuple[int, int]],
-        reads: list[Access],
-        writes: list[Access],
-        body: Callable[[list[Any], list[Any]], None],
-    ) -> None:
-        """`body` gets the values that are read, and the indices to write at."""
-        self._loops(
-            loops, reads, writes, lambda r, w: body([x.value for x in r], [x.index for x in w])
-        )
 
     def _loops(
         self,

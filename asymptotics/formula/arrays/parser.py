@@ -239,7 +239,7 @@ class ArrayParser(ArrayGrammar):
     def _is_array(self, value: Node) -> bool:
         return bool(value.shape)
 
-    def _whole(self, value: Node) -> int | None:
+    def _whole(self, value: Node) -> int:
         return functions.whole(value, "an index")
 
     def _indexed(self, value: Node, key: tuple[Any, ...]) -> Node:

@@ -42,9 +42,12 @@ def with_moved_sums(outputs: Sequence[Node], whole_inputs: Collection[Node] = ()
     return graph.rewritten(outputs, change)
 
 
-def with_floors(outputs: Sequence[Node], inputs: Collection[Node]) -> list[Node]:
-    """These inputs, and whatever may underflow, are moved away from zero by `LEAST`, unless they
-    are exactly zero. The square of `LEAST` must not underflow."""
+def perturbed(outputs: Sequence[Node], floored: Collection[Node] | None) -> list[Node]:
+    """With moved sums. If inputs are `floored`, they and whatever may underflow are also moved away
+    from zero by `LEAST`, unless they are exactly zero. The square of `LEAST` must not underflow."""
+    moved = with_moved_sums(outputs)
+    if floored is None:
+        return moved
 
     def change(old: Node, args: list[Node]) -> Node | None:
         new = graph.with_args(old, args)
@@ -52,14 +55,8 @@ def with_floors(outputs: Sequence[Node], inputs: Collection[Node]) -> list[Node]
             return new + LEAST
         if old.op in ("divide", "quotient", "power"):
             return new + _sign(args[0]) * LEAST
-        if old.op in ("multiply", "contract") or old in inputs:
+        if old.op in ("multiply", "contract") or old in floored:
             return new + _sign(new) * LEAST
         return None
 
-    return graph.rewritten(outputs, change)
-
-
-def perturbed(outputs: Sequence[Node], floored: Collection[Node] | None) -> list[Node]:
-    """With moved sums, and with floors if there are inputs for them."""
-    moved = with_moved_sums(outputs)
-    return moved if floored is None else with_floors(moved, floored)
+    return graph.rewritten(moved, change)

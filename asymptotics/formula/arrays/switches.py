@@ -70,7 +70,7 @@ def _parts(old: Node, args: list[Node]) -> tuple[Node, Node, Node, Node] | None:
             free, other = (high, low) if high.level >= low.level else (low, high)
             above, below = (spread(x, old.shape) for x in args[1:])
             if free.shape == old.shape and len({*substituted([above, below], {free: other})}) == 1:
-                (rise,) = gradients(above - below, spread(constant(1), old.shape), [free])
+                (rise,) = gradients(above - below, spread(1, old.shape), [free])
                 return high - low, above, below, rise if free is high else -rise
     return None
 

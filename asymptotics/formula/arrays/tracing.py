@@ -30,12 +30,12 @@ from asymptotics.formula.arrays.graph import (
     entrywise,
     is_zero,
     rearranged,
-    reduced,
     reshape,
     spread,
     where,
 )
 from asymptotics.formula.arrays.symbolic import operation
+from asymptotics.numerics.exact import significant_parts
 
 _MADE: ContextVar[list[weakref.ref["Traced"]]] = ContextVar("made")
 MOST_TYPED_DIGITS = 10
@@ -78,12 +78,7 @@ def node_of(value: Any) -> Node:
 
 def is_rounded(number: Fraction) -> bool:
     """Whether a traced constant has so many digits that it stands for another, as 1/3 does."""
-    top, bottom = (_without_tens(abs(part)) for part in number.as_integer_ratio())
-    return top * bottom > 10**MOST_TYPED_DIGITS
-
-
-def _without_tens(whole: int) -> int:
-    return whole // math.gcd(whole, 10 ** whole.bit_length()) if whole else 0
+    return math.prod(significant_parts(number)) > 10**MOST_TYPED_DIGITS
 
 
 def surroundings(function: Any) -> bytes:
@@ -257,11 +252,6 @@ def _reducing(make: Callable[[Node, Any], Node]) -> Callable[..., Traced]:
     return function
 
 
-def _mean(a: Node, axes: Any) -> Node:
-    total = reduced(a, axes)
-    return total * Fraction(total.size, a.size)
-
-
 def _norm(x: Any, ord: Any = None, axis: int | None = None, keepdims: bool = False) -> Traced:
     if ord not in (None, "fro") and axis is None and node_of(x).shape[1:]:
         raise Untraceable("it takes a norm of a matrix other than Frobenius's")
@@ -279,7 +269,7 @@ def _moving(function: Callable[..., Any]) -> Callable[..., Traced]:
 
 
 def _filled(value: int) -> Callable[..., Traced]:
-    return lambda a, dtype=float: _as_floats(Traced(spread(constant(value), a.shape)), dtype)
+    return lambda a, dtype=float: _as_floats(Traced(spread(value, a.shape)), dtype)
 
 
 def _clip(a: Any, min: Any = None, max: Any = None, **named: Any) -> Traced:
@@ -297,16 +287,16 @@ def _as_floats(a: Traced, dtype: Any = float) -> Traced:
 
 
 _FUNCTIONS: Mapping[str, Callable[..., Any]] = {
-    "sum": _reducing(reduced),
-    "mean": _reducing(_mean),
-    **dict.fromkeys(("max", "amax"), _reducing(partial(reduced, op="largest"))),
-    **dict.fromkeys(("min", "amin"), _reducing(lambda a, axes: -reduced(-a, axes, "largest"))),
+    "sum": _reducing(functions.total),
+    "mean": _reducing(functions.mean),
+    **dict.fromkeys(("max", "amax"), _reducing(functions.largest)),
+    **dict.fromkeys(("min", "amin"), _reducing(functions.smallest)),
     "prod": lambda a: reduce(operator.mul, np.ravel(a)),
     "norm": _norm,
     "dot": _of_nodes(_dot),
     "vdot": _of_nodes(functions.inner),
     "outer": _of_nodes(functions.outer),
-    "diag": _of_nodes(functions.FUNCTIONS["diag"].make),
+    "diag": _of_nodes(functions.diagonal),
     "where": _of_nodes(where),
     "clip": _clip,
     "copy": lambda a: Traced(a.node, is_condition=a.is_condition),

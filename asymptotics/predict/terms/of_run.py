@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from fractions import Fraction
 from functools import cache, cached_property
 
@@ -14,7 +15,7 @@ from asymptotics.numerics.deadline import NEVER, Deadline
 from asymptotics.numerics.exact import rational
 from asymptotics.numerics.precision import Array, ball, ball_length, precision, to_array
 from asymptotics.predict import hypotheses as h
-from asymptotics.predict.claim import Claim, Hypothesis, Kind
+from asymptotics.predict.claim import Claim, Kind
 from asymptotics.predict.hypotheses import Outcome, Samples
 from asymptotics.predict.limits import OWN_LIMITS, limit_of, predictor_of
 from asymptotics.predict.off_span import off_span_vector
@@ -53,11 +54,7 @@ def plain_flow(setting: Setting, _: Samples) -> Outcome:
 
 
 CONDITIONS = (plain_flow, *h.SHARP_LAWS, h.one_layer, h.non_degenerate)
-
-
-def hypotheses_of(setting: Setting, samples: Samples) -> list[Hypothesis]:
-    """Of the full series."""
-    return [found for each in CONDITIONS for found in each.hypotheses(setting, samples)]
+"""Of the full series."""
 
 
 class RunVectors:
@@ -72,14 +69,9 @@ class RunVectors:
         """Whether a product has depended on a ρ⊥ that was read from the run."""
         self.inner, geometry = cache(self._inner), setting.separable_geometry
         exact = geometry and (geometry.uniform or geometry.dual_span.rank == len(geometry.supports))
-        exact = (
-            exact
-            and not setting.is_general
-            and setting.rule.follows_flow
-            and not setting.rule.shift
-            and setting.derivation.kind != "polynomial"
-        )
-        known = KNOWN_BITS if exact and not setting.overlap else TIED_BITS
+        is_flow = setting.rule.follows_flow and not (setting.rule.shift or setting.is_general)
+        has_w_hat = is_flow and setting.derivation.kind != "polynomial" and not setting.overlap
+        known = KNOWN_BITS if exact and has_w_hat else TIED_BITS
         self._rounding, self._hides_detail = arb(2) ** -known, detail + SPARE_BITS > known
 
     @cached_property
@@ -115,12 +107,11 @@ class RunVectors:
             a, b = self[first], self[second]
             value, scale = a @ b, _length(a) * _length(b)
             if second == "rho" and (error := self.rho[1]) is not None:
-                outside = 2 * _length(b) + error if first == "rho" else _length(self._off(a))
+                off_span = self._setting.geometry.off_span
+                outside = 2 * _length(b) + error if first == "rho" else _length(off_span(a))
                 self.used_fitted |= bool(outside > _length(a) * self._rounding)
-                value, scale = (
-                    value + arb(0, (error * outside).upper()),
-                    _length(a) * (_length(b) + error),
-                )
+                value += arb(0, (error * outside).upper())
+                scale = _length(a) * (_length(b) + error)
             return self.constant(value, scale)
 
     def constant(self, value: arb, scale: arb | None = None) -> "Const | None":
@@ -133,9 +124,6 @@ class RunVectors:
                 return measured(value + arb(0, rounding.upper()), self._hides_detail)
             is_rounding = value.rad() <= rounding and not self._hides_detail
             return ZERO if is_rounding or value.is_zero() else None
-
-    def _off(self, v: Array) -> Array:
-        return self._setting.geometry.off_span(v)
 
 
 def _length(v: Array) -> arb:
@@ -239,26 +227,21 @@ class FullSeries(RunSeries):
         return super().quantity(name)
 
 
+@dataclass(eq=False)
 class RunFacts:
     """What is known of a run, from which its series are made."""
 
-    def __init__(
-        self,
-        setting: Setting,
-        samples: Samples,
-        laws: Sequence[Claim] = (),
-        deadline: Deadline = NEVER,
-    ) -> None:
-        self.setting, self.samples, self.laws, self.deadline = setting, samples, laws, deadline
+    setting: Setting
+    samples: Samples
+    laws: Sequence[Claim] = ()
+    deadline: Deadline = NEVER
 
     @cached_property
     def has_full_series(self) -> bool:
-        possible = (
-            self.setting.has_margin
-            and self.setting.model.is_linear
-            and self.setting.rule.follows_flow
-        )
-        return possible and all(each.holds for each in hypotheses_of(self.setting, self.samples))
+        setting = self.setting
+        if not (setting.has_margin and setting.model.is_linear and setting.rule.follows_flow):
+            return False
+        return all(each.holds for each in h.checked(CONDITIONS, setting, self.samples))
 
     @cached_property
     def direction(self) -> Array | None:

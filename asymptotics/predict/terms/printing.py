@@ -41,14 +41,13 @@ def printed(formula: sympy.Expr) -> tuple[str, str]:
     return sympy.sstr(formula, full_prec=False), latex(formula, names)
 
 
-def printed_sum(terms: Sequence[sympy.Expr], error: sympy.Expr) -> tuple[str, str]:
-    """In their own order, which SymPy would not keep."""
+def equation(quantity: str, terms: Sequence[sympy.Expr], error: sympy.Expr) -> tuple[str, str]:
+    """With the terms in their own order, which SymPy would not keep."""
     (texts, latexes), (rest, rest_latex) = zip(*map(printed, terms), strict=True), printed(error)
-    sums = (
-        " + ".join([*texts, f"O({rest})"]),
-        " + ".join([*latexes, rf"O\left({rest_latex}\right)"]),
-    )
-    return sums[0].replace("+ -", "- "), sums[1].replace("+ -", "- ")
+    left, left_latex = LEFT_SIDES[quantity]
+    text = f"{left} = {' + '.join(texts)} + O({rest})"
+    typeset = rf"{left_latex} = {' + '.join(latexes)} + O\left({rest_latex}\right)"
+    return text.replace("+ -", "- "), typeset.replace("+ -", "- ")
 
 
 def _number(c: Const, in_decimals: bool) -> sympy.Expr:

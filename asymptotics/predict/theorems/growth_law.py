@@ -9,15 +9,15 @@ from flint import arb
 from asymptotics.formula.evaluate import value_of
 from asymptotics.numerics.precision import decimal
 from asymptotics.predict import hypotheses as h
-from asymptotics.predict.claim import Claim, Kind, Origin, compare, latex_number
+from asymptotics.predict.claim import NORM, Claim, Kind, Origin, compare, latex_number
 from asymptotics.predict.hypotheses import Samples
 from asymptotics.predict.laws import DIGITS, ETA, G, T, leading_in_t
-from asymptotics.predict.sample import OBSERVABLES, Side
+from asymptotics.predict.sample import Side
 from asymptotics.predict.setting import Setting
 from asymptotics.predict.symbolic.result import GAMMA, Derivation
 from asymptotics.predict.theorem import Statement, Theorem, observed
 
-NORM = observed("norm", "γ‖w‖", r"\gamma\Vert w\Vert", 1 / GAMMA)
+SCALED_NORM = observed("norm", "γ‖w‖", r"\gamma\Vert w\Vert", 1 / GAMMA)
 
 
 def polynomial_norm(setting: Setting) -> Side:
@@ -27,10 +27,8 @@ def polynomial_norm(setting: Setting) -> Side:
     slower = value_of(setting.derivation.q) + 1 if setting.rule.penalised else 1
     rates = leading_in_t(G, setting, {ETA: pace / slower, GAMMA: arb(1)})
     # A network's g has γ in its equation, and r does not.
-    in_g = (
-        shift.exp() * setting.pace() / (1 if setting.model.is_linear else setting.log_gain().exp())
-    )
-    digits, time = decimal(in_g, DIGITS), T ** sympy.Rational(power)
+    in_g = shift.exp() * setting.pace() / setting.log_gain().exp()
+    digits, time = decimal(in_g, DIGITS), T**power
     text, latex = f"g({digits} {time})", rf"g({latex_number(digits)}\,{sympy.latex(time)})"
     return Side(
         text, latex, lambda s: setting.growth.at(s.log_flow_time + shift).g, rates=lambda: rates
@@ -42,7 +40,7 @@ class GrowthLaw(Theorem):
     origin, conditions = Origin.SHARP_LAW, h.HAS_LIMIT
 
     def statements(self, tail: Derivation) -> Sequence[Statement]:
-        return [Statement(NORM, Kind.EQUIVALENT, G)]
+        return [Statement(SCALED_NORM, Kind.EQUIVALENT, G)]
 
     def claim(self, setting: Setting, samples: Samples) -> Claim:
         claim = super().claim(setting, samples)
@@ -51,5 +49,5 @@ class GrowthLaw(Theorem):
         factor = decimal(setting.polynomial_limit.loss_factor, DIGITS)
         note = f"The factor on t is the step times sum (x_n.v)**(1-q) = {factor}"
         note += "." if setting.model.is_linear else ", times γ^(2−2/L) for L layers."
-        clause = compare(OBSERVABLES["norm"], Kind.EQUIVALENT, polynomial_norm(setting))
+        clause = compare(NORM, Kind.EQUIVALENT, polynomial_norm(setting))
         return replace(claim, clauses=[clause], note=note)

@@ -14,12 +14,12 @@ import sympy
 
 from asymptotics.numerics.precision import ball, ball_length
 from asymptotics.predict import hypotheses as h
-from asymptotics.predict.claim import GAP, Claim, Clause, Kind, Origin, compare, number
+from asymptotics.predict.claim import ANGLE, GAP, LOSS, NORM, Claim, Clause, Origin, tends_to
 from asymptotics.predict.hypotheses import Samples
 from asymptotics.predict.laws import SLOPE, C, G, Law, flow_time
-from asymptotics.predict.limits import predictor_of
+from asymptotics.predict.limits import angle_to_max_margin, predictor_of
 from asymptotics.predict.references.stationary.point import KKTPoint, PointKind
-from asymptotics.predict.sample import OBSERVABLES, OF_A_MODEL, Side
+from asymptotics.predict.sample import OF_A_MODEL
 from asymptotics.predict.setting import Setting
 from asymptotics.predict.symbolic.result import GAMMA
 from asymptotics.predict.theorem import Theorem
@@ -37,7 +37,7 @@ class ModelLaw(Theorem):
 
     def claim(self, setting: Setting, samples: Samples) -> Claim:
         claim, point = super().claim(setting, samples), setting.point
-        if point is None or point.is_left or any(x.holds is False for x in claim.hypotheses):
+        if point is None or point.is_left or claim.is_ruled_out:
             return claim
         return self.completed(claim, setting, point, samples)
 
@@ -62,22 +62,22 @@ class ModelLimit(ModelLaw):
     conditions = (*ModelLaw.conditions, no_saddle)
 
     def at_limit(self, setting: Setting, point: KKTPoint) -> list[Clause]:
-        return [compare(OF_A_MODEL["limit_gap"], Kind.LIMIT, number(0))]
+        return [tends_to(OF_A_MODEL["limit_gap"], 0)]
 
 
 class ModelDirection(ModelLaw):
     id, rank, source = "limit-direction", 1, ModelLimit.source
 
     def at_limit(self, setting: Setting, point: KKTPoint) -> list[Clause]:
-        return [compare(OF_A_MODEL["limit_angle"], Kind.LIMIT, number(0))]
+        return [tends_to(OF_A_MODEL["limit_angle"], 0)]
 
 
 class ModelGrowth(ModelLaw):
     id, rank, source = "growth", 2, "Growth law"
 
     def at_limit(self, setting: Setting, point: KKTPoint) -> list[Clause]:
-        rate = (G / GAMMA) ** sympy.Rational(1 / point.degree)
-        return [equivalent(OF_A_MODEL["theta_norm"], Law(rate, setting, {GAMMA: point.gamma}))]
+        rate = (G / GAMMA) ** (1 / point.degree)
+        return [Law(rate, setting, {GAMMA: point.gamma}).of(OF_A_MODEL["theta_norm"])]
 
 
 class ModelLoss(ModelLaw):
@@ -89,7 +89,7 @@ class ModelLoss(ModelLaw):
         gain = ball(point.degree**2) * point.gamma ** ball(2 / point.degree)
         given = {C: gain * ball(setting.dataset.divisor)}
         law = Law(1 / (C * flow_time(setting) * G**power * SLOPE**2), setting, given)
-        return [equivalent(OBSERVABLES["loss"], law)]
+        return [law.of(LOSS)]
 
 
 class ModelConsequences(ModelLaw):
@@ -100,24 +100,18 @@ class ModelConsequences(ModelLaw):
     def at_limit(self, setting: Setting, point: KKTPoint) -> list[Clause]:
         g = Law(G, setting, {GAMMA: point.gamma})
         found = [
-            compare(OF_A_MODEL["normalized_margin"], Kind.LIMIT, number(point.gamma)),
-            compare(OF_A_MODEL["limit_gap"], Kind.LIMIT, number(0)),
+            tends_to(OF_A_MODEL["normalized_margin"], point.gamma),
+            tends_to(OF_A_MODEL["limit_gap"], 0),
         ]
         if not setting.is_general:
             return found
-        found += [equivalent(OF_A_MODEL["min_margin"], g), equivalent(g.side(), g)]
+        found += [g.of(OF_A_MODEL["min_margin"]), g.of(g.side())]
         if (w := predictor_of(setting)) is None:
             return found
         size, measured = ball_length(w), setting.training.measured_norm
-        norm = Law(C * G / GAMMA, setting, {GAMMA: point.gamma, C: size})
-        found.append(equivalent(OBSERVABLES["norm"], norm))
+        found.append(Law(C * G / GAMMA, setting, {GAMMA: point.gamma, C: size}).of(NORM))
         gap = setting.max_margin_in(measured).gamma() - point.gamma / measured.of(w)
-        distance = ball_length(w / size - setting.geometry.w_hat() * setting.geometry.gamma())
-        for side, value in ((GAP, gap), (OBSERVABLES["angle"], 2 * (distance / 2).asin())):
+        for side, value in ((GAP, gap), (ANGLE, angle_to_max_margin(w / size, setting))):
             if (is_zero := abs(value) < point.zero.sqrt()) or value > 0:
-                found.append(compare(side, Kind.LIMIT, number(0 if is_zero else value)))
+                found.append(tends_to(side, 0 if is_zero else value))
         return found
-
-
-def equivalent(left: Side, law: Law) -> Clause:
-    return compare(left, Kind.EQUIVALENT, law.side())

@@ -11,10 +11,10 @@ from flint import arb
 
 from asymptotics.numerics.precision import ball_length, decimal
 from asymptotics.predict import hypotheses as h
-from asymptotics.predict.claim import GAP, Claim, Clause, Hypothesis, Kind, Origin, compare, number
+from asymptotics.predict.claim import ANGLE, GAP, Claim, Clause, Hypothesis, Origin, tends_to
 from asymptotics.predict.hypotheses import Samples
 from asymptotics.predict.limits import limit_of
-from asymptotics.predict.sample import OBSERVABLES, Sample, Side
+from asymptotics.predict.sample import Sample, Side
 from asymptotics.predict.setting import Setting
 from asymptotics.predict.symbolic.printing import latex
 from asymptotics.predict.symbolic.result import Conclusion, Derivation
@@ -40,7 +40,7 @@ class LimitGap(Limit):
 
     def clauses(self, setting: Setting, samples: Samples) -> Sequence[Clause]:
         gap = _gap(setting, samples)
-        return [compare(GAP, Kind.LIMIT, number(gap))] if gap.is_zero() or gap > 0 else []
+        return [tends_to(GAP, gap)] if gap.is_zero() or gap > 0 else []
 
     def claim(self, setting: Setting, samples: Samples) -> Claim:
         claim, gap = super().claim(setting, samples), _gap(setting, samples)
@@ -49,11 +49,10 @@ class LimitGap(Limit):
         if not claim.clauses:
             detail = f"it is below {decimal(gap.abs_upper(), 1)}"
             unknown = Hypothesis("a limit of the gap that can be told from 0", None, detail)
-            return replace(claim, hypotheses=[*claim.hypotheses, unknown])
+            return claim.needing(unknown)
         here = " on this dataset, though not on every one" if setting.derivation.q else ""
         note = "does not reach the max margin" if gap > 0 else f"reaches the max margin{here}"
-        holds = all(each.holds for each in claim.hypotheses)
-        return replace(claim, note=f"The run {note}.") if holds else claim
+        return replace(claim, note=f"The run {note}.") if claim.applies else claim
 
 
 class LimitDirection(Limit):
@@ -67,8 +66,7 @@ class LimitDirection(Limit):
             return ball_length(sample.w / sample.norm - limit.direction())
 
         to_v = Side("|w/|w| - v|", r"\left\lVert w/\lVert w \rVert - v \right\rVert", distance)
-        left = OBSERVABLES["angle"] if limit is setting.max_margin else to_v
-        return [compare(left, Kind.LIMIT, number(0))]
+        return [tends_to(ANGLE if limit is setting.max_margin else to_v, 0)]
 
     def conclusion(self, tail: Derivation) -> Conclusion | None:
         if tail.q is None:

@@ -52,10 +52,8 @@ class LongSteps(Theorem):
                 return arb.nan()
             steps, (lower, upper) = sample.losses.steps, sample.losses.sums[:, 1:] * to_mean
             nearest = np.clip(1 / (margin**2 * step), steps[:-1] + 1, steps[1:])
-            low, high = (
-                (lower / bound_on_sum(steps[1:])).max(),
-                (upper / bound_on_sum(nearest)).max(),
-            )
+            low = (lower / bound_on_sum(steps[1:])).max()
+            high = (upper / bound_on_sum(nearest)).max()
             return arb.nan() if low <= 1 < high else arb(low * (1 - LOSS_ERROR)).union(arb(high))
 
         def threshold_over_loss(sample: Sample) -> arb:

@@ -24,7 +24,7 @@ from asymptotics.predict.symbolic.result import GAMMA, Derivation, S
 from asymptotics.predict.theorem import Statement, Theorem, observed
 from asymptotics.predict.theorems.growth_law import polynomial_norm
 
-LOSS = observed("loss", "loss", r"\mathcal{L}(w)")
+THE_LOSS = observed("loss", "loss", r"\mathcal{L}(w)")
 
 
 class LossLaw(Theorem):
@@ -36,7 +36,7 @@ class LossLaw(Theorem):
 
     def statements(self, tail: Derivation) -> Sequence[Statement]:
         pace = tail.depth * (G / GAMMA) ** (2 - sympy.Rational(2, tail.depth))
-        return [Statement(LOSS, Kind.EQUIVALENT, 1 / (GAMMA**2 * ETA * T * SLOPE**2 * pace))]
+        return [Statement(THE_LOSS, Kind.EQUIVALENT, 1 / (GAMMA**2 * ETA * T * SLOPE**2 * pace))]
 
     def clauses(self, setting: Setting, samples: Samples) -> Sequence[Clause]:
         left = OBSERVABLES["loss" if setting.overlap is None else "excess_loss"]
@@ -45,18 +45,11 @@ class LossLaw(Theorem):
             rate = self.statements(setting.derivation)[0].rate * ETA * T / flow_time(setting)
             rate *= G * SLOPE if setting.rule.penalised else 1
             # The loss at w is less than at the point where the gradient is taken, ρ behind it.
-            behind = (
-                ball(setting.rule.shift)
-                * setting.geometry.gamma()
-                * (setting.tail.final_slope or 0)
-            )
-            law = Law(rate / C, setting, {C: value_of(divisor) * behind.exp()})
-            return [compare(left, Kind.EQUIVALENT, law.side())]
-        q, depth, norm = (
-            setting.derivation.q,
-            int(setting.model.positive_degree),
-            polynomial_norm(setting),
-        )
+            slope = setting.tail.final_slope or 0
+            behind = ball(setting.rule.shift) * setting.geometry.gamma() * slope
+            return [Law(rate / C, setting, {C: value_of(divisor) * behind.exp()}).of(left)]
+        q, depth = setting.derivation.q, int(setting.model.positive_degree)
+        norm = polynomial_norm(setting)
         factor = setting.polynomial_limit.loss_factor / value_of(divisor)
 
         def loss(sample: Sample) -> arb:

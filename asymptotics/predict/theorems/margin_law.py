@@ -12,17 +12,15 @@ of Soudry et al. (2018) a ~ γ‖ŵ₂‖·(log(g f′) + b)/(g f′), where ŵ�
 geometry's next level and b = ŵ₂·w̃₂/‖ŵ₂‖².
 """
 
-import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-import numpy as np
 import sympy
 from flint import arb
 
 from asymptotics.numerics.precision import ball, ball_length
 from asymptotics.predict import hypotheses as h
-from asymptotics.predict.claim import GAP, Claim, Clause, Hypothesis, Kind, Origin, compare
+from asymptotics.predict.claim import ANGLE, GAP, Claim, Clause, Hypothesis, Kind, Origin
 from asymptotics.predict.hypotheses import Samples
 from asymptotics.predict.laws import KAPPA, LEAD, MARGIN_SCALE, RHO, SLOPE, W_TILDE, C, G, Law
 from asymptotics.predict.off_span import (
@@ -33,9 +31,9 @@ from asymptotics.predict.off_span import (
     off_span_of,
 )
 from asymptotics.predict.offsets import OffsetRole, leading_constants, offset_role, support_spread
-from asymptotics.predict.sample import OBSERVABLES, Sample, Side
+from asymptotics.predict.sample import Sample, Side
 from asymptotics.predict.setting import Setting
-from asymptotics.predict.small import Decay, SmallParameter
+from asymptotics.predict.small import Decay, SmallParameter, slope_at
 from asymptotics.predict.symbolic.result import GAMMA, Conclusion, Derivation, S
 from asymptotics.predict.theorem import MARGIN_GAP, Statement, Theorem, observed
 
@@ -63,9 +61,9 @@ class SharpLaw(Theorem):
     formula: Callable[[sympy.Expr, sympy.Expr], sympy.Expr]
 
     def claim(self, setting: Setting, samples: Samples) -> Claim:
-        found = [each for c in self.conditions for each in c.hypotheses(setting, samples)]
+        found = h.checked(self.conditions, setting, samples)
         claim = Claim(self.id, self.origin, self.source, found, (), True)
-        if any(hypothesis.holds is False for hypothesis in found):
+        if claim.is_ruled_out:
             return claim
         claim = replace(claim, small=_offset_parameters(setting))
         if self.rests_on_next_level(setting):
@@ -80,9 +78,10 @@ class SharpLaw(Theorem):
             return claim
         if setting.geometry.uniform:  # then the law rests on ρ⊥, which must be there and converge
             detail = "κ = 0, and w has no part outside the supports' span" if zero else ""
-            found.append(Hypothesis("a term that does not vanish", not zero, detail))
-            text = "a part outside the span that converges"
-            found.append(Hypothesis(text, dies_out(setting, log_push)))
+            claim = claim.needing(
+                Hypothesis("a term that does not vanish", not zero, detail),
+                Hypothesis("a part outside the span that converges", dies_out(setting, log_push)),
+            )
         return self.completed(claim, setting, off)
 
     def completed(self, claim: Claim, setting: Setting, off: OffSpan) -> Claim:
@@ -93,16 +92,15 @@ class SharpLaw(Theorem):
         return bool(exponential and setting.geometry.degenerate and not setting.rule.penalised)
 
     def _clause(self, setting: Setting, off: OffSpan, last: Sample) -> Clause:
-        outside = RHO * (GAMMA / G) ** sympy.Rational(1 / setting.model.positive_degree)
+        outside = RHO * (GAMMA / G) ** (1 / setting.model.positive_degree)
         scale = 1 / G if offset_role(setting) is OffsetRole.LEADING else MARGIN_SCALE
         errors = {} if off.error is None else {RHO: off.error}
         given = {**_constants(setting), RHO: off.constant}
         law = Law(self.formula(outside, scale), setting, given, errors)
-        error = float(abs(law.moved.at(last) / law.at(last) - 1))
-        uncertainty = min(error, 1e6) if math.isfinite(error) else 1e6
+        uncertainty = law.uncertainty(last)
         if errors and last.scatter:  # the law is of the run's own ρ⊥, but that is known no better
             law = replace(law, errors={RHO: errors[RHO] + last.scatter.across}, two_sided=True)
-        return replace(compare(self.left, Kind.EQUIVALENT, law.side()), uncertainty=uncertainty)
+        return replace(law.of(self.left), uncertainty=uncertainty)
 
     def _by_next_level(self, claim: Claim, setting: Setting, samples: Samples) -> Claim:
         second = setting.geometry.levels[1]
@@ -117,7 +115,7 @@ class SharpLaw(Theorem):
         name = "the rest of w outside the supports' span, over what degenerate supports add,"
         return replace(
             claim,
-            clauses=[compare(self.left, Kind.EQUIVALENT, law.side())],
+            clauses=[law.of(self.left)],
             small=[*claim.small, SmallParameter(name, lambda s: rest / pushed(s))],
             note="Degenerate supports add the term in log(g), as in Theorem 13 of Soudry et al.",
         )
@@ -135,8 +133,7 @@ class MarginLaw(SharpLaw):
         return [Statement(MARGIN_GAP, Kind.EQUIVALENT, gap_law(ONE_LAYER_ANGLE), remark)]
 
     def conclusion(self, tail: Derivation) -> Conclusion | None:
-        oscillates = tail.holds("slope-bounded") and not tail.holds("slope-to-constant")
-        no_constant = oscillates and tail.facts["sharp-laws"].holds is False
+        no_constant = _oscillates(tail) and tail.facts["sharp-laws"].holds is False
         if no_constant and (order := Theorem.conclusion(MarginOrder(), tail)):
             return replace(order, id=self.id, title=self.title)
         return super().conclusion(tail)
@@ -147,7 +144,7 @@ class MarginLaw(SharpLaw):
     def completed(self, claim: Claim, setting: Setting, off: OffSpan) -> Claim:
         geometry, more = setting.geometry, []
         if geometry.degenerate:
-            more = h.uneven_dual.hypotheses(setting, [])
+            more = h.checked([h.uneven_dual], setting, [])
         elif geometry.uniform and geometry.support_rank > 1 and setting.model.is_linear:
             text = "other rows whose weight fades faster than 1/g²"
             more = [Hypothesis(text, dies_out(setting, log_gap_of_other_rows))]
@@ -164,7 +161,7 @@ class MarginLaw(SharpLaw):
 
 class AngleLaw(SharpLaw):
     id, rank, source = "angle-law", 4, "Sharp angle law"
-    left, formula = OBSERVABLES["angle"], staticmethod(angle_law)
+    left, formula = ANGLE, staticmethod(angle_law)
 
     def statements(self, tail: Derivation) -> Sequence[Statement]:
         if tail.is_deep:
@@ -175,7 +172,7 @@ class AngleLaw(SharpLaw):
         return [Statement(THE_ANGLE, Kind.EQUIVALENT, angle_law(ONE_LAYER_ANGLE), remark)]
 
     def completed(self, claim: Claim, setting: Setting, off: OffSpan) -> Claim:
-        more = h.non_degenerate.hypotheses(setting, [])
+        more = h.checked([h.non_degenerate], setting, [])
         return replace(claim, hypotheses=[*more, *claim.hypotheses])
 
 
@@ -191,15 +188,17 @@ class MarginOrder(Theorem):
     )
 
     def covers(self, setting: Setting) -> bool:
-        tail = setting.derivation
-        oscillates = tail.holds("slope-bounded") and not tail.holds("slope-to-constant")
-        return oscillates and super().covers(setting)
+        return _oscillates(setting.derivation) and super().covers(setting)
 
     def statements(self, tail: Derivation) -> Sequence[Statement]:
         return [Statement(MARGIN_GAP, Kind.THETA, 1 / S, "f′ oscillates, so there is no constant")]
 
     def conclusion(self, tail: Derivation) -> None:
         """`derive` shows it in the margin law's place."""
+
+
+def _oscillates(tail: Derivation) -> bool:
+    return tail.holds("slope-bounded") and not tail.holds("slope-to-constant")
 
 
 def _constants(setting: Setting) -> dict[sympy.Symbol, arb]:
@@ -220,7 +219,7 @@ def _offset_parameters(setting: Setting) -> list[SmallParameter]:
     spread, final = ball(support_spread(setting)), setting.tail.final_slope or 0
 
     def share(sample: Sample) -> arb:
-        slope = setting.tail.evaluate(np.array([sample.least_margin.mid()]))[1][0]
+        slope = slope_at(setting, sample.least_margin.mid())
         if role is OffsetRole.LEADING:
             return setting.geometry.kappa() / (slope * kappa)
         return (slope - final) * spread / kappa

@@ -16,6 +16,8 @@ from flint import arb
 from asymptotics.numerics.precision import ball, ball_length, balls, decimal, midpoints
 from asymptotics.predict import hypotheses as h
 from asymptotics.predict.claim import (
+    LOSS,
+    NORM,
     Claim,
     Clause,
     Hypothesis,
@@ -23,7 +25,7 @@ from asymptotics.predict.claim import (
     Origin,
     compare,
     latex_number,
-    number,
+    tends_to,
 )
 from asymptotics.predict.hypotheses import Samples
 from asymptotics.predict.laws import LEAD, SLOPE, C, G, Law, T, flow_time
@@ -48,9 +50,9 @@ class MinimiserLaw(Theorem):
         return setting.overlap is not None and super().covers(setting)
 
     def clauses(self, setting: Setting, samples: Samples) -> Sequence[Clause]:
-        overlap = setting.overlap
-        known = overlap is not None and overlap.minimiser is not None
-        return self.of_overlap(setting, overlap, samples) if overlap and known else ()
+        if (overlap := setting.overlap) is None or overlap.minimiser is None:
+            return ()
+        return self.of_overlap(setting, overlap, samples)
 
     def of_overlap(self, setting: Setting, overlap: Overlap, samples: Samples) -> Sequence[Clause]:
         raise NotImplementedError
@@ -60,38 +62,34 @@ class MinimiserLimit(MinimiserLaw):
     id, rank = "minimiser", 7
 
     def of_overlap(self, setting: Setting, overlap: Overlap, samples: Samples) -> Sequence[Clause]:
-        limits = [(OBSERVABLES["loss"], overlap.least_loss), (DISTANCE, arb(0))]
+        limits = [(LOSS, overlap.least_loss), (DISTANCE, arb(0))]
         if not setting.has_margin:
             start = balls(setting.problem.start)
             norm = ball_length(midpoints(overlap.span.off(start)) + overlap.minimiser)
-            limits += [(OBSERVABLES["norm"], norm)] if norm * overlap.reach > 1e-30 else []
-        return [compare(left, Kind.LIMIT, number(x.mid())) for left, x in limits if x.is_finite()]
+            limits += [(NORM, norm)] if norm * overlap.reach > 1e-30 else []
+        return [tends_to(left, x.mid()) for left, x in limits if x.is_finite()]
 
 
 class DistanceLaw(MinimiserLaw):
     id, rank, needs_margin = "minimiser-law", 8, True
     conditions = (*h.SHARP_LAWS, h.known_offsets)
+    note = (
+        "Once the distance is below the run's digits, it is found from the measured weights "
+        "of the separable rows, which it balances."
+    )
 
     def of_overlap(self, setting: Setting, overlap: Overlap, samples: Samples) -> Sequence[Clause]:
         geometry, alpha = setting.geometry, np.zeros(setting.geometry.dataset.n)
         alpha[list(geometry.supports)] = geometry.alpha().astype(float)
         size = overlap.displacement(alpha) / ball(setting.dataset.divisor)
-        law = Law(
-            C * (G if setting.rule.penalised else 1 / SLOPE) / flow_time(setting),
-            setting,
-            {C: size.mid()},
-        )
+        rate = C * (G if setting.rule.penalised else 1 / SLOPE) / flow_time(setting)
         known = size > 0 and size.rel_accuracy_bits() > 14
-        return [compare(DISTANCE, Kind.EQUIVALENT, law.side())] if known else []
+        return [Law(rate, setting, {C: size.mid()}).of(DISTANCE)] if known else []
 
     def claim(self, setting: Setting, samples: Samples) -> Claim:
         claim = super().claim(setting, samples)
-        note = (
-            "Once the distance is below the run's digits, it is found from the measured weights "
-            "of the separable rows, which it balances."
-        )
-        vanishes = [Hypothesis("separable rows that pull on the part in V", bool(claim.clauses))]
-        return replace(claim, hypotheses=[*claim.hypotheses, *vanishes], note=note)
+        pull = Hypothesis("separable rows that pull on the part in V", bool(claim.clauses))
+        return claim.needing(pull)
 
 
 def linear_rate(setting: Setting, overlap: Overlap) -> float:
@@ -132,22 +130,21 @@ class LinearRate(MinimiserLaw):
         claim = super().claim(setting, samples)
         seen = Hypothesis("two checkpoints near v̄ that resolve the distance", bool(claim.clauses))
         note = "The factor is the distance at that t; the rate is 99% of the Hessian's."
-        return replace(claim, hypotheses=[*claim.hypotheses, seen], note=note, fitted=True)
+        return replace(claim.needing(seen), note=note, fitted=True)
 
 
-class LinearOrder(LinearRate):
+class LinearOrder(MinimiserLaw):
     """What the linear rate implies for other claims."""
 
-    id, judged = "linear-order", False
+    id, rank, judged, shown_by = "linear-order", LinearRate.rank, False, LinearRate.id
+
+    def covers(self, setting: Setting) -> bool:
+        return LinearRate().covers(setting)
 
     def of_overlap(self, setting: Setting, overlap: Overlap, samples: Samples) -> Sequence[Clause]:
         if not 0 < (rate := linear_rate(setting, overlap)) < math.inf:
             return ()
-        lefts = {DISTANCE: rate, OBSERVABLES["excess_loss"]: 2 * rate}
-        laws = {
-            left: Law(sympy.exp(-LEAD * T), setting, {LEAD: arb(x)}) for left, x in lefts.items()
-        }
-        return [compare(left, Kind.BIG_O, law.side()) for left, law in laws.items()]
-
-    def claim(self, setting: Setting, samples: Samples) -> Claim:
-        return replace(MinimiserLaw.claim(self, setting, samples), shown_by=LinearRate.id)
+        return [
+            Law(sympy.exp(-LEAD * T), setting, {LEAD: arb(x)}).of(left, Kind.BIG_O)
+            for left, x in ((DISTANCE, rate), (OBSERVABLES["excess_loss"], 2 * rate))
+        ]

@@ -23,14 +23,7 @@ from flint import arb
 from asymptotics.numerics.precision import ball, decimal, plus_minus
 from asymptotics.predict import hypotheses as h
 from asymptotics.predict.asymptote import asymptote
-from asymptotics.predict.claim import (
-    Claim,
-    Clause,
-    Hypothesis,
-    Kind,
-    Leading,
-    compare,
-)
+from asymptotics.predict.claim import Claim, Clause, Hypothesis, Kind, Leading
 from asymptotics.predict.displacement import GapTerm, gap_term
 from asymptotics.predict.hypotheses import Outcome, Samples
 from asymptotics.predict.laws import KAPPA, MARGIN_SCALE, G, Law
@@ -40,7 +33,7 @@ from asymptotics.predict.sample import OF_A_MODEL, Sample, Side
 from asymptotics.predict.setting import Setting
 from asymptotics.predict.small import f_at
 from asymptotics.predict.symbolic.result import GAMMA
-from asymptotics.predict.theorems.homogeneous import ModelLaw, equivalent
+from asymptotics.predict.theorems.homogeneous import ModelLaw
 
 MOST_TERMS, MOST_READ = 6, 40
 """From eigenvalues: in a law, and among which those are chosen."""
@@ -69,17 +62,16 @@ class ModelRate(ModelLaw):
 
     def completed(self, claim: Claim, setting: Setting, point: KKTPoint, samples: Samples) -> Claim:
         terms = [gap_term(point, mode, samples) for mode in point.open_modes[:MOST_READ]]
-        claim = replace(
-            claim, hypotheses=[*claim.hypotheses, *_without_kappa(setting, point, terms)]
-        )
-        if any(each.holds is False for each in claim.hypotheses):
+        claim = claim.needing(*_without_kappa(setting, point, terms))
+        if claim.is_ruled_out:
             return claim
         order = _order(setting, point, terms[0].exponent * self.power) if terms else -1
         found = _ModeTerms(setting, point, terms, order, samples[-1])
         if order >= 0 and terms[0].constant.is_zero():
             note = "The constant of the slowest term is too small to read, so this is a bound."
-            bound = _power_law(setting, point, terms[0].exponent * self.power).side()
-            clause = compare(self.left, Kind.BIG_O, bound)
+            power, exponents = _power(terms[0].exponent * self.power, "b")
+            bound = Law(power, setting, {GAMMA: point.gamma}, exponents=exponents)
+            clause = bound.of(self.left, Kind.BIG_O)
             claim = replace(claim, clauses=[clause], note=note, tight=None)
         else:
             claim = self.of_terms(claim, found)
@@ -106,9 +98,8 @@ class ModelMarginLaw(ModelRate):
         law = replace(law, formula=law.formula + spread, errors={**law.errors, **errors})
         leading = (spread if terms.order <= 0 else 0) + (first if terms.order >= 0 else 0)
         notes = [terms.note("C", terms.read[0])] if terms.order >= 0 else []
-        notes += (
-            ["The supports' weights are not unique, so κ was read from the run."] if errors else []
-        )
+        if errors:
+            notes.append("The supports' weights are not unique, so κ was read from the run.")
         clause = terms.clause(self.left, law, leading)
         is_fitted = terms.order >= 0 or bool(errors)
         return replace(claim, clauses=[clause], note=" ".join(notes), fitted=is_fitted)
@@ -123,10 +114,8 @@ class ModelAngleLaw(ModelRate):
         if terms.order <= 0:
             rate = Law(MARGIN_SCALE, setting, {GAMMA: point.gamma})
             tie = Hypothesis("two terms of different orders, as one may drive the other", None)
-            hypotheses = [*claim.hypotheses, *([tie] if terms.order == 0 else [])]
-            return replace(
-                claim, hypotheses=hypotheses, clauses=[compare(self.left, Kind.THETA, rate.side())]
-            )
+            claim = claim.needing(tie) if terms.order == 0 else claim
+            return replace(claim, clauses=[rate.of(self.left, Kind.THETA)])
         costs = (point.gamma * ball(point.degree**2 * x.exponent / 4) for x in terms.read)
         squares = [x.constant / cost for x, cost in zip(terms.read, costs, strict=True)]
         law, first = terms.sum(squares)
@@ -169,10 +158,8 @@ class _ModeTerms:
         exponents: dict[sympy.Symbol, Fraction] = {}
         for k in self.kept:
             term, constant = self.read[k], sympy.Symbol(f"c{k:02}", positive=True)
-            given[constant], errors[constant] = (
-                constants[k],
-                constants[k] * term.error / term.constant,
-            )
+            given[constant] = constants[k]
+            errors[constant] = constants[k] * term.error / term.constant
             power, own = _power(term.exponent, f"b{k:02}")
             exponents.update(own)
             parts.append(constant * power)
@@ -183,10 +170,9 @@ class _ModeTerms:
 
     def clause(self, left: Side, law: Law, leading: sympy.Expr) -> Clause:
         first = replace(law, formula=leading)
-        errors = (float(abs(x.moved.at(self.last) / x.at(self.last) - 1)) for x in (law, first))
-        whole, own = (error if error < 1e6 else 1e6 for error in errors)
-        share = None if leading == law.formula else Leading(lambda x: first.at(x) / law.at(x), own)
-        return replace(equivalent(left, law), uncertainty=whole, leading=share)
+        share = Leading(lambda x: first.at(x) / law.at(x), first.uncertainty(self.last))
+        clause = replace(law.of(left), uncertainty=law.uncertainty(self.last))
+        return clause if leading == law.formula else replace(clause, leading=share)
 
     def note(self, name: str, term: GapTerm | None = None) -> str:
         value = f" = {plus_minus(term.constant, term.error)}" if term else ""
@@ -198,11 +184,8 @@ def _without_kappa(setting: Setting, point: KKTPoint, terms: list[GapTerm]) -> l
     if point.kappa > 0:
         return []
     if not terms:
-        return [
-            Hypothesis(
-                "a term that does not vanish", False, "κ = 0, and θ has no other way to move"
-            )
-        ]
+        detail = "κ = 0, and θ has no other way to move"
+        return [Hypothesis("a term that does not vanish", False, detail)]
     text = "other rows whose weight fades faster than this term"
     return [Hypothesis(text, _others_fade(setting, point, terms[0].exponent))]
 
@@ -210,14 +193,9 @@ def _without_kappa(setting: Setting, point: KKTPoint, terms: list[GapTerm]) -> l
 def _power(exponent: Fraction, name: str) -> tuple[sympy.Expr, dict[sympy.Symbol, Fraction]]:
     """g^(−exponent), with a symbol for an exponent that is better shown in decimals."""
     if exponent.denominator <= SIMPLE:
-        return G ** sympy.Rational(-exponent), {}
+        return G**-exponent, {}
     symbol = sympy.Symbol(name, positive=True)
     return G**-symbol, {symbol: exponent}
-
-
-def _power_law(setting: Setting, point: KKTPoint, exponent: Fraction) -> Law:
-    power, exponents = _power(exponent, "b")
-    return Law(power, setting, {GAMMA: point.gamma}, exponents=exponents)
 
 
 def _order(setting: Setting, point: KKTPoint, exponent: Fraction) -> int:
@@ -225,12 +203,10 @@ def _order(setting: Setting, point: KKTPoint, exponent: Fraction) -> int:
     that cannot be found, it is taken to be the same."""
     if not point.kappa > 0:
         return 1
-    rates = Law(
-        G ** sympy.Rational(-exponent) / MARGIN_SCALE, setting, {GAMMA: point.gamma}
-    ).rates()
-    if not rates and setting.derivation.g is None and setting.derivation.log_g is not None:
-        scales = [setting.derivation.margin_scale, sympy.exp(-exponent * setting.derivation.log_g)]
-        rates = [scales[1] / scales[0]] if scales[0] is not None else []
+    rates = Law(G**-exponent / MARGIN_SCALE, setting, {GAMMA: point.gamma}).rates()
+    tail = setting.derivation
+    if not rates and tail.g is None and tail.log_g is not None and tail.margin_scale is not None:
+        rates = [sympy.exp(-exponent * tail.log_g) / tail.margin_scale]
     lead = asymptote(rates[0]) if rates else None
     return lead.growth if lead else 0
 

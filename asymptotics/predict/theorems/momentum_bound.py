@@ -13,7 +13,7 @@ from flint import arb
 
 from asymptotics.catalogue.long_run import Divisor, StepForm
 from asymptotics.predict import hypotheses as h
-from asymptotics.predict.claim import GAP, Clause, Kind, compare
+from asymptotics.predict.claim import GAP, Clause, Kind
 from asymptotics.predict.hypotheses import Samples
 from asymptotics.predict.laws import Law, T
 from asymptotics.predict.sample import Sample, Side
@@ -39,4 +39,4 @@ class MomentumBound(Theorem):
         return setting.form == StepForm(Divisor.LOSS, momentum=True)
 
     def clauses(self, setting: Setting, samples: Samples) -> Sequence[Clause]:
-        return [compare(largest_gap(setting), Kind.BIG_O, Law(S / T**2, setting).side())]
+        return [Law(S / T**2, setting).of(largest_gap(setting), Kind.BIG_O)]

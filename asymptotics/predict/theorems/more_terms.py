@@ -22,8 +22,8 @@ from asymptotics.predict.sample import OBSERVABLES, Sample, Side
 from asymptotics.predict.setting import Setting
 from asymptotics.predict.symbolic.result import Conclusion, Derivation, S
 from asymptotics.predict.terms.listing import SCALAR, Group, Listing, first_terms, scale_of
-from asymptotics.predict.terms.of_run import BITS, RunFacts, RunVectors, hypotheses_of
-from asymptotics.predict.terms.printing import LEFT_SIDES, group_formula, printed, printed_sum
+from asymptotics.predict.terms.of_run import BITS, CONDITIONS, RunFacts, RunVectors
+from asymptotics.predict.terms.printing import LEFT_SIDES, equation, group_formula, printed
 from asymptotics.predict.theorem import Theorem
 from asymptotics.series.constants import to_ball
 
@@ -33,7 +33,8 @@ SHOWN_ENTRIES = 8
 
 
 class MoreTerms(Theorem):
-    origin, quantity = Origin.SHARP_LAW, ""
+    origin, conditions = Origin.SHARP_LAW, CONDITIONS
+    quantity: str
     subject: str
 
     @property
@@ -45,15 +46,14 @@ class MoreTerms(Theorem):
         return setting.terms > 1 and in_its_norm
 
     def claim(self, setting: Setting, samples: Samples) -> Claim:
-        claim = Claim(self.id, self.origin, self.source, hypotheses_of(setting, samples), ())
-        if not all(each.holds for each in claim.hypotheses):
+        claim = super().claim(setting, samples)
+        if not claim.applies:
             return claim
         run = RunFacts(setting, samples)
         vectors = run.vectors()
         attempts = ((each.iterate, each.log_t) for each in run.full_series(vectors, SECONDS))
         if (listing := first_terms(attempts, self.quantity, setting.terms)) is None:
-            missing = Hypothesis("a term that is larger than the transients", False)
-            return replace(claim, hypotheses=[*claim.hypotheses, missing])
+            return claim.needing(Hypothesis("a term that is larger than the transients", False))
         terms = _Terms(self.quantity, listing, setting, vectors)
         return replace(
             claim,
@@ -67,10 +67,8 @@ class MoreTerms(Theorem):
     def conclusion(self, tail: Derivation) -> Conclusion | None:
         if (expansion := tail.expansions.get(self.quantity)) is None:
             return None
-        sides = zip(
-            LEFT_SIDES[self.quantity], printed_sum(expansion.terms, expansion.error), strict=True
-        )
-        return Conclusion(self.id, self.source, True, *map(" = ".join, sides))
+        sides = equation(self.quantity, expansion.terms, expansion.error)
+        return Conclusion(self.id, self.source, True, *sides)
 
 
 class IterateTerms(MoreTerms):
@@ -95,33 +93,27 @@ class _Terms:
         self._terms = [cache(self._evaluator(group)) for group in listing.groups]
 
     def statement(self) -> tuple[str, str]:
-        right = printed_sum(self._formulas, self._listing.error.to_sympy(self._variable))
-        text, latex = map(" = ".join, zip(LEFT_SIDES[self._quantity], right, strict=True))
-        return text, latex
+        error = self._listing.error.to_sympy(self._variable)
+        return equation(self._quantity, self._formulas, error)
 
     def constants(self) -> dict[str, Array]:
         with precision(BITS):
             return {name: self._vectors.with_error(name) for name in self._names}
 
     def note(self) -> str:
-        fewer = len(self._terms) < self._setting.terms
-        sentences = [
-            "; ".join(f"{name} = {_shown(v)}" for name, v in self.constants().items()),
-            "The part of w outside the supports' span was read from the run"
-            if self._vectors.used_fitted
-            else "",
-            "No further term was found" if fewer else "",
-        ]
+        sentences = ["; ".join(f"{name} = {_shown(v)}" for name, v in self.constants().items())]
+        if self._vectors.used_fitted:
+            sentences.append("The part of w outside the supports' span was read from the run")
+        if len(self._terms) < self._setting.terms:
+            sentences.append("No further term was found")
         return " ".join(f"{sentence}." for sentence in sentences if sentence)
 
     def clauses(self) -> list[Clause]:
         count = len(self._terms)
         if self._quantity == "w":
             return list(map(self._leaves_less, range(count)))
-        return [
-            *map(self._is_next, range(count)),
-            *([self._leaves_less(count - 1)] if count > 1 else []),
-        ]
+        found = list(map(self._is_next, range(count)))
+        return [*found, self._leaves_less(count - 1)] if count > 1 else found
 
     def _is_next(self, k: int) -> Clause:
         left = Side(*self._rest_text(k), partial(self._rest, k))

@@ -12,12 +12,12 @@ from flint import arb
 from asymptotics.formula.evaluate import value_of
 from asymptotics.numerics.precision import ball, ball_length, balls, decimal
 from asymptotics.predict import hypotheses as h
-from asymptotics.predict.claim import Claim, Clause, Hypothesis, Kind, compare, number
+from asymptotics.predict.claim import LOSS, NORM, Claim, Clause, Hypothesis, tends_to
 from asymptotics.predict.hypotheses import Outcome, Samples
 from asymptotics.predict.laws import C, Law, T
 from asymptotics.predict.limits import limit_angle, limit_of
 from asymptotics.predict.references.vertex import Vertex
-from asymptotics.predict.sample import OBSERVABLES, Sample
+from asymptotics.predict.sample import Sample
 from asymptotics.predict.setting import Setting
 from asymptotics.predict.small import Decay, SmallParameter
 from asymptotics.predict.symbolic.result import Derivation
@@ -41,7 +41,7 @@ class NewtonLimit(Limit):
         claim = replace(super().claim(setting, samples), source="Limit of Newton's method")
         if not isinstance(vertex := limit_of(setting, samples), Vertex):
             settled = Hypothesis("steps that have settled at a vertex", None)
-            return replace(claim, hypotheses=[*claim.hypotheses, settled], note="")
+            return replace(claim.needing(settled), note="")
         dataset = setting.dataset
         rows = dict.fromkeys(dataset.row_numbers[n] for n in dataset.owners[list(vertex.rows)])
         named = (
@@ -95,5 +95,4 @@ class NewtonGrowth(NewtonLimit):
         if not isinstance(vertex, Vertex) or slope is None or not slope.is_number:
             return ()
         size = ball_length(balls(vertex.w)) * ball(setting.training.step) / value_of(slope)
-        norm = compare(OBSERVABLES["norm"], Kind.EQUIVALENT, Law(C * T, setting, {C: size}).side())
-        return [norm, compare(OBSERVABLES["loss"], Kind.LIMIT, number(0))]
+        return [Law(C * T, setting, {C: size}).of(NORM), tends_to(LOSS, 0)]

@@ -22,7 +22,7 @@ from flint import arb
 from asymptotics.catalogue.long_run import Divisor, StepForm
 from asymptotics.numerics.precision import ball, decimal
 from asymptotics.predict import hypotheses as h
-from asymptotics.predict.claim import GAP, Claim, Clause, Kind, Origin, compare, number
+from asymptotics.predict.claim import GAP, Claim, Clause, Origin, tends_to
 from asymptotics.predict.hypotheses import Outcome, Samples
 from asymptotics.predict.laws import ETA, KAPPA, LEAD, C, Law, T
 from asymptotics.predict.setting import Setting
@@ -50,6 +50,9 @@ def stable_step(setting: Setting, _: Samples) -> Outcome | None:
     return product < 2, f"it is {product:.3g}"
 
 
+EUCLIDEAN_STEPS = (h.EXPONENTIAL_TAIL, euclidean)
+
+
 def predicted_norm(setting: Setting) -> Law:
     """In units of the tail's slope, by which −∇L/L is longer too."""
     form, (coefficient, power) = setting.law_form or StepForm(), setting.step_law
@@ -61,10 +64,8 @@ def predicted_norm(setting: Setting) -> Law:
 
 class NormalizedLaw(Theorem):
     id, rank, source = "margin-law", 3, "Sharp margin law"
-    origin, conditions = (
-        Origin.SHARP_LAW,
-        (h.EXPONENTIAL_TAIL, euclidean, h.uneven_dual, stable_step, h.known_offsets, h.separation),
-    )
+    origin = Origin.SHARP_LAW
+    conditions = (*EUCLIDEAN_STEPS, h.uneven_dual, stable_step, h.known_offsets, h.separation)
 
     def covers(self, setting: Setting) -> bool:
         form = setting.law_form
@@ -81,7 +82,7 @@ class NormalizedLaw(Theorem):
         share = Law(second / first, setting, given).at
         return replace(
             super().claim(setting, samples),
-            clauses=[compare(GAP, Kind.EQUIVALENT, Law(first + second, setting, given).side())],
+            clauses=[Law(first + second, setting, given).of(GAP)],
             tight=True,
             note=f"Two lower-order constants were read at log t = {decimal(read.log_t, 3)}.",
             small=[SmallParameter("the angle's part of the gap", share)],
@@ -93,17 +94,14 @@ class NormalizedLimit(Theorem):
     """Where the paper's explicit bounds do not apply, the gap must be seen to tend to zero."""
 
     id, rank, source = "max-margin", 0, "Limit of normalized steps"
-    origin, conditions = (
-        Origin.SHARP_LAW,
-        (h.EXPONENTIAL_TAIL, euclidean, stable_step, h.separation),
-    )
+    origin, conditions = Origin.SHARP_LAW, (*EUCLIDEAN_STEPS, stable_step, h.separation)
 
     def covers(self, setting: Setting) -> bool:
         bounded = DecayingStepsLimit().covers(setting) or ConstantStepsLimit().covers(setting)
         return NormalizedLaw().covers(setting) and not bounded
 
     def clauses(self, setting: Setting, samples: Samples) -> Sequence[Clause]:
-        return [compare(GAP, Kind.LIMIT, number(0))]
+        return [tends_to(GAP, 0)]
 
 
 class ConstantStepsLimit(Theorem):
@@ -120,4 +118,4 @@ class ConstantStepsLimit(Theorem):
     def clauses(self, setting: Setting, samples: Samples) -> Sequence[Clause]:
         form, monitored = setting.law_form, setting.problem.objective.is_uniform
         gap = largest_gap(setting) if form and form.momentum and monitored else GAP
-        return [compare(gap, Kind.LIMIT, number(0))]
+        return [tends_to(gap, 0)]

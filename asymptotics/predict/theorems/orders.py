@@ -6,22 +6,20 @@ say what to expect of a user's claim, and give the run's prediction.
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 import sympy
 
-from asymptotics.numerics.precision import ball_length
 from asymptotics.predict import hypotheses as h
-from asymptotics.predict.claim import GAP, Claim, Clause, Kind, Origin, compare, number
+from asymptotics.predict.claim import ANGLE, GAP, NORM, Clause, Kind, Origin, tends_to
 from asymptotics.predict.hypotheses import Samples
 from asymptotics.predict.laws import MARGIN_SCALE, G, Law, T
-from asymptotics.predict.limits import limit_angle
+from asymptotics.predict.limits import angle_to_max_margin, limit_angle
 from asymptotics.predict.off_span import off_span_of
 from asymptotics.predict.offsets import OffsetRole, offset_role
 from asymptotics.predict.references.stationary.point import as_fraction
-from asymptotics.predict.sample import OBSERVABLES
 from asymptotics.predict.setting import Setting
+from asymptotics.predict.small import centred_supports
 from asymptotics.predict.step_bounds import ExplicitBound
 from asymptotics.predict.symbolic.result import S
 from asymptotics.predict.theorem import Theorem
@@ -30,7 +28,6 @@ from asymptotics.predict.theorems.theorem_5 import DecayingStepsLimit
 from asymptotics.predict.theorems.theorem_6 import FixedStepsLimit
 from asymptotics.problem.norms import L2
 
-ANGLE = OBSERVABLES["angle"]
 SEEN_FROM, STEADY = 6, 0.1
 """A transient is seen if its ratio to its law changes by less than the second, between two times
 past this log t."""
@@ -52,7 +49,7 @@ class DegenerateOrder(KnownOrder):
     def clauses(self, setting: Setting, samples: Samples) -> Sequence[Clause]:
         angle = MARGIN_SCALE * sympy.log(1 / MARGIN_SCALE) + 1 / G
         laws = [(ANGLE, angle), (GAP, angle**2)][: 1 + setting.geometry.uniform]
-        return [compare(left, Kind.THETA, Law(rate, setting).side()) for left, rate in laws]
+        return [Law(rate, setting).of(left, Kind.THETA) for left, rate in laws]
 
 
 class TransientsOnly(KnownOrder):
@@ -62,12 +59,8 @@ class TransientsOnly(KnownOrder):
 
     def covers(self, setting: Setting) -> bool:
         level = offset_role(setting) in (OffsetRole.NONE, OffsetRole.WEIGHTS)
-        return (
-            setting.geometry.uniform
-            and level
-            and bool(setting.rule.form)
-            and super().covers(setting)
-        )
+        is_plain = level and bool(setting.rule.form)
+        return setting.geometry.uniform and is_plain and super().covers(setting)
 
     def clauses(self, setting: Setting, samples: Samples) -> Sequence[Clause]:
         if not off_span_of(setting, samples).is_proved_zero:
@@ -81,7 +74,7 @@ class TransientsOnly(KnownOrder):
             rate += sympy.exp(
                 -share * sympy.Rational(f"{math.log1p(theta - 1):.3g}") / MARGIN_SCALE
             )
-        return [compare(left, Kind.BIG_O, Law(rate, setting).side()) for left in (GAP, ANGLE)]
+        return [Law(rate, setting).of(left, Kind.BIG_O) for left in (GAP, ANGLE)]
 
 
 def _powers_of_t(setting: Setting, samples: Samples) -> list[Clause]:
@@ -89,11 +82,7 @@ def _powers_of_t(setting: Setting, samples: Samples) -> list[Clause]:
     Σ αₙxₙxₙᵀ in those directions, and is pushed like t^(1−θ) by the nearest other row. The slower
     sets the rate, times log t if they tie. It is the true order if the run has some of it."""
     geometry = setting.geometry
-    rows = geometry.dataset.matrix.take(np.array(geometry.supports)).written_out()
-    gamma, shares = float(geometry.gamma()), setting.dual_shares[list(geometry.supports)]
-    values = np.linalg.svd(
-        np.sqrt(shares)[:, None] * (rows - shares @ rows) / gamma, compute_uv=False
-    )
+    values = np.linalg.svd(centred_supports(setting) / float(geometry.gamma()), compute_uv=False)
     powers = [float(x) ** 2 for x in values[: geometry.dual_span.rank - 1][-1:]]
     powers += [float(geometry.theta - 1)] if geometry.theta else []
     powers += [1.0] if setting.problem.objective.is_coupled else []
@@ -108,7 +97,7 @@ def _powers_of_t(setting: Setting, samples: Samples) -> list[Clause]:
         early = [x for x in seen if x.log_t < seen[-1].log_t / 1.5][-1:]
         changes = (left.of(x) / law.at(x) * law.at(seen[-1]) / left.of(seen[-1]) for x in early)
         is_seen = any(abs(change - 1) < STEADY for change in changes)
-        clauses.append(compare(left, Kind.THETA if is_seen else Kind.BIG_O, law.side()))
+        clauses.append(law.of(left, Kind.THETA if is_seen else Kind.BIG_O))
     return clauses
 
 
@@ -117,15 +106,13 @@ class OrderOfBound(KnownOrder):
 
     bound: ExplicitBound
     rate: sympy.Expr
+    shown_by = "max-margin"
 
     def covers(self, setting: Setting) -> bool:
         return self.bound.covers(setting)
 
     def clauses(self, setting: Setting, samples: Samples) -> Sequence[Clause]:
-        return [compare(GAP, Kind.BIG_O, Law(self.rate, setting).side())]
-
-    def claim(self, setting: Setting, samples: Samples) -> Claim:
-        return replace(super().claim(setting, samples), shown_by=self.bound.id)
+        return [Law(self.rate, setting).of(GAP, Kind.BIG_O)]
 
 
 class DecayingStepsOrder(OrderOfBound):
@@ -150,7 +137,7 @@ class NormalizedGrowth(KnownOrder):
 
     def clauses(self, setting: Setting, samples: Samples) -> Sequence[Clause]:
         kind = Kind.EQUIVALENT if setting.training.norm is L2 else Kind.THETA
-        return [compare(OBSERVABLES["norm"], kind, predicted_norm(setting).side())]
+        return [predicted_norm(setting).of(NORM, kind)]
 
 
 class PolynomialStall(KnownOrder):
@@ -164,12 +151,10 @@ class PolynomialStall(KnownOrder):
         return bool(on_path and setting.derivation.q and setting.training.norm is L2)
 
     def clauses(self, setting: Setting, samples: Samples) -> Sequence[Clause]:
-        limit, geometry = setting.polynomial_limit, setting.geometry
-        distance = ball_length(limit.direction() - geometry.w_hat() * geometry.gamma())
-        angle = limit.gap() if limit.gap().is_zero() else 2 * (distance / 2).asin()
-        limits = [(GAP, limit.gap()), (ANGLE, angle)]
+        gap, v = setting.polynomial_limit.gap(), setting.polynomial_limit.direction()
+        limits = [(GAP, gap), (ANGLE, gap if gap.is_zero() else angle_to_max_margin(v, setting))]
         known = ((left, x) for left, x in limits if x.is_zero() or x.rel_accuracy_bits() > 20)
-        return [compare(left, Kind.LIMIT, number(x)) for left, x in known]
+        return [tends_to(left, x) for left, x in known]
 
 
 class StepsLimit(KnownOrder):
@@ -182,4 +167,4 @@ class StepsLimit(KnownOrder):
         return bool(setting.law_form) and not setting.rule.follows_flow
 
     def clauses(self, setting: Setting, samples: Samples) -> Sequence[Clause]:
-        return [compare(GAP, Kind.LIMIT, number(0)), *limit_angle(setting, samples)]
+        return [tends_to(GAP, 0), *limit_angle(setting, samples)]

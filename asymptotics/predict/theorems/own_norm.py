@@ -15,22 +15,31 @@ from collections.abc import Sequence
 from dataclasses import replace
 from fractions import Fraction
 
-import numpy as np
 import sympy
 from flint import arb
 
 from asymptotics.catalogue.long_run import MirrorFlow, OddLink
 from asymptotics.formula.evaluate import compile_expr
 from asymptotics.numerics.arithmetic import Balls, floats
-from asymptotics.numerics.precision import ball, ball_length, balls, decimal, plus_minus
+from asymptotics.numerics.precision import ball, ball_length, balls, decimal, midpoints, plus_minus
 from asymptotics.predict import hypotheses as h
-from asymptotics.predict.asymptote import asymptote
-from asymptotics.predict.claim import GAP, Claim, Clause, Hypothesis, Kind, Origin, compare, number
+from asymptotics.predict.claim import (
+    ANGLE,
+    GAP,
+    LOSS,
+    NORM,
+    Claim,
+    Clause,
+    Hypothesis,
+    Kind,
+    Origin,
+    tends_to,
+)
 from asymptotics.predict.hypotheses import Outcome, Samples
 from asymptotics.predict.laws import KAPPA, MARGIN_SCALE, SLOPE, C, G, Law, flow_time
 from asymptotics.predict.limits import limit_angle
 from asymptotics.predict.off_span import LEFT_TO_GO, early
-from asymptotics.predict.sample import OBSERVABLES, OF_A_MODEL, Sample, Side
+from asymptotics.predict.sample import OF_A_MODEL, Sample, Side
 from asymptotics.predict.setting import Setting
 from asymptotics.predict.small import Decay, SmallParameter, f_at
 from asymptotics.predict.symbolic.result import GAMMA
@@ -52,22 +61,16 @@ def _gap(setting: Setting) -> Side:
     return GAP if setting.own_norm == setting.training.measured_norm else OF_A_MODEL["limit_gap"]
 
 
-def _growth(setting: Setting, formula: sympy.Expr) -> int | None:
-    """Whether it vanishes, is bounded or grows: −1, 0 or 1."""
-    rates = Law(formula, setting).rates()
-    return lead.growth if rates and (lead := asymptote(rates[0])) else None
-
-
 @h.condition("a preconditioner that has come to rest")
 def at_rest(setting: Setting, samples: Samples) -> Outcome | None:
-    return (
-        ("skipped" in samples[-1].monitors or None, "") if setting.rule.is_preconditioned else None
-    )
+    if not setting.rule.is_preconditioned:
+        return None
+    return "skipped" in samples[-1].monitors or None, ""
 
 
 @h.condition("a tail under which the link does not change g")
 def same_growth(setting: Setting, _: Samples) -> Outcome | None:
-    growth = _growth(setting, sympy.log(G) * MARGIN_SCALE) if _degree(setting) != 1 else -1
+    growth = Law(sympy.log(G) * MARGIN_SCALE, setting).growth() if _degree(setting) != 1 else -1
     return None if growth is None else growth < 0, ""
 
 
@@ -84,26 +87,20 @@ class OwnNormLaw(Theorem):
             theta = 1 + arb(excess[excess > 0].min())
 
             def weight(sample: Sample) -> arb:
-                return (
-                    f_at(setting, sample.least_margin) - f_at(setting, sample.least_margin * theta)
-                ).exp()
+                g = sample.least_margin
+                return (f_at(setting, g) - f_at(setting, g * theta)).exp()
 
-            found.append(
-                SmallParameter("the weight of a row beyond the margin", weight, Decay.EXPONENTIAL)
-            )
+            name = "the weight of a row beyond the margin"
+            found.append(SmallParameter(name, weight, Decay.EXPONENTIAL))
         if link and not link.is_power:
-            whole, factor, power = (
-                compile_expr(link.formula, SIZE),
-                ball(link.coefficient),
-                ball(link.power),
-            )
+            whole = compile_expr(link.formula, SIZE)
+            factor, power = ball(link.coefficient), ball(link.power)
 
             def share(sample: Sample) -> arb:
                 return whole(((sample.norm / factor) ** (1 / power)).mid()) / sample.norm - 1
 
-            found.append(
-                SmallParameter("the share of the link that is not its leading term", share)
-            )
+            name = "the share of the link that is not its leading term"
+            found.append(SmallParameter(name, share))
         return found
 
     def claim(self, setting: Setting, samples: Samples) -> Claim:
@@ -117,22 +114,22 @@ class OwnLimit(OwnNormLaw):
     id, rank = "max-margin", 0
 
     def clauses(self, setting: Setting, samples: Samples) -> Sequence[Clause]:
-        return [compare(_gap(setting), Kind.LIMIT, number(0))]
+        return [tends_to(_gap(setting), 0)]
 
 
 class OwnDirection(OwnNormLaw):
     id, rank = "limit-direction", 1
 
     def clauses(self, setting: Setting, samples: Samples) -> Sequence[Clause]:
-        angle = OBSERVABLES["angle"] if setting.own_norm is L2 else OF_A_MODEL["limit_angle"]
-        return [compare(angle, Kind.LIMIT, number(0))]
+        angle = ANGLE if setting.own_norm is L2 else OF_A_MODEL["limit_angle"]
+        return [tends_to(angle, 0)]
 
 
 class OwnAngle(OwnNormLaw):
     id, judged = "limit-angle", False
 
     def clauses(self, setting: Setting, samples: Samples) -> Sequence[Clause]:
-        return [*limit_angle(setting, samples), compare(OBSERVABLES["loss"], Kind.LIMIT, number(0))]
+        return [*limit_angle(setting, samples), tends_to(LOSS, 0)]
 
 
 class OwnGrowth(OwnNormLaw):
@@ -141,7 +138,7 @@ class OwnGrowth(OwnNormLaw):
 
     def clauses(self, setting: Setting, samples: Samples) -> Sequence[Clause]:
         law = Law(C * G, setting, {C: ball_length(setting.own_margin.shortest()).mid()})
-        return [compare(OBSERVABLES["norm"], Kind.EQUIVALENT, law.side())]
+        return [law.of(NORM)]
 
 
 class OwnLoss(OwnGrowth):
@@ -150,8 +147,8 @@ class OwnLoss(OwnGrowth):
     id, judged, conditions = "loss-order", False, (*OwnGrowth.conditions, h.fact("sharp-laws"))
 
     def clauses(self, setting: Setting, samples: Samples) -> Sequence[Clause]:
-        rate = G ** sympy.Rational(1 / _degree(setting) - 1) / (flow_time(setting) * SLOPE**2)
-        return [compare(OBSERVABLES["loss"], Kind.THETA, Law(rate, setting).side())]
+        rate = G ** (1 / _degree(setting) - 1) / (flow_time(setting) * SLOPE**2)
+        return [Law(rate, setting).of(LOSS, Kind.THETA)]
 
 
 class OwnMarginLaw(OwnNormLaw):
@@ -161,21 +158,19 @@ class OwnMarginLaw(OwnNormLaw):
     def claim(self, setting: Setting, samples: Samples) -> Claim:
         claim, best = super().claim(setting, samples), setting.own_margin
         dual, power = best.dual(setting.problem.objective), _second_power(setting)
-        order = (
-            -1 if power is None else _growth(setting, G ** sympy.Rational(-power) / MARGIN_SCALE)
-        )
+        order = -1 if power is None else Law(G**-power / MARGIN_SCALE, setting).growth()
         more = [Hypothesis("supports that all have a positive dual weight", dual is not None)]
-        more += [Hypothesis("κ > 0", bool(dual[1] > 0))] if dual else []
-        more += (
-            [Hypothesis("two terms whose orders can be compared", None)] if order is None else []
-        )
-        claim = replace(claim, hypotheses=[*claim.hypotheses, *more], tight=True)
-        if dual is None or any(each.holds is False for each in claim.hypotheses):
+        if dual:
+            more.append(Hypothesis("κ > 0", bool(dual[1] > 0)))
+        if order is None:
+            more.append(Hypothesis("two terms whose orders can be compared", None))
+        claim = replace(claim.needing(*more), tight=True)
+        if dual is None or claim.is_ruled_out:
             return claim
         law = Law(GAMMA * KAPPA * MARGIN_SCALE, setting, {GAMMA: best.gamma(), KAPPA: dual[1]})
 
         def rest(sample: Sample) -> arb:
-            w = np.array([x.mid() for x in sample.w])
+            w = midpoints(sample.w)
             margins = best.dataset.matrix_in(Balls(sample.bits), best.supports).margins(w[None])[0]
             spread = balls(dual[0]) @ (margins - sample.least_margin.mid())
             return sample.gaps[setting.own_norm] - spread / setting.own_norm.of(w)
@@ -184,32 +179,17 @@ class OwnMarginLaw(OwnNormLaw):
             share = SmallParameter(
                 "the gap's second-order part, over its law,", lambda s: rest(s) / law.at(s)
             )
-            clause = compare(_gap(setting), Kind.EQUIVALENT, law.side())
-            return replace(claim, clauses=[clause], small=[*claim.small, share])
+            return replace(claim, clauses=[law.of(_gap(setting))], small=[*claim.small, share])
         read, before = early(samples, rest)
         size, earlier = (rest(x) * x.least_margin ** ball(power) for x in (read, before))
         error = (LEFT_TO_GO * abs(size - earlier)).abs_upper()
         size = size.mid() if size > error else arb(0)
-        law = Law(
-            law.formula + C * G ** sympy.Rational(-power),
-            setting,
-            {**law.given, C: size},
-            {C: error},
-        )
-        clause = compare(_gap(setting), Kind.EQUIVALENT, law.side())
-        last = samples[-1]
-        clause = replace(
-            clause, uncertainty=min(float(abs(law.moved.at(last) / law.at(last) - 1)), 1e6)
-        )
+        law = Law(law.formula + C * G**-power, setting, {**law.given, C: size}, {C: error})
+        clause = replace(law.of(_gap(setting)), uncertainty=law.uncertainty(samples[-1]))
         when = decimal(read.log_t, 3)
         note = f"c = {plus_minus(size, error)} was read at log t = {when} and is tested after it."
-        return replace(
-            claim,
-            clauses=[clause],
-            fitted=True,
-            unresolved=size.is_zero(),
-            note=f"{claim.note} {note}".strip(),
-        )
+        note = f"{claim.note} {note}".strip()
+        return replace(claim, clauses=[clause], fitted=True, unresolved=size.is_zero(), note=note)
 
 
 def _second_power(setting: Setting) -> Fraction | None:

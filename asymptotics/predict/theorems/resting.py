@@ -3,19 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from flint import arb
-
 from asymptotics.catalogue.long_run import Resting
-from asymptotics.numerics.arithmetic import Balls
 from asymptotics.numerics.precision import ball_length, decimal
 from asymptotics.predict import hypotheses as h
-from asymptotics.predict.claim import GAP, Claim, Clause, Kind, Origin, compare, number
+from asymptotics.predict.claim import GAP, NORM, Claim, Clause, Origin, tends_to
 from asymptotics.predict.hypotheses import Outcome, Samples
-from asymptotics.predict.sample import OBSERVABLES, Side
+from asymptotics.predict.limits import RESOLVED_BITS, gap_of
+from asymptotics.predict.sample import Side
 from asymptotics.predict.setting import Setting
 from asymptotics.predict.theorem import Theorem
-
-RESOLVED_BITS = 12
 
 
 @h.condition("steps that come to rest")
@@ -35,7 +31,7 @@ class RestingLimit(Theorem):
         if (limit := setting.penalised) is None:
             return []
         distance = Side("|w - w*|", r"\lVert w - w^* \rVert", lambda s: ball_length(s.w - limit.w))
-        return [compare(distance, Kind.LIMIT, number(0))]
+        return [tends_to(distance, 0)]
 
     def claim(self, setting: Setting, samples: Samples) -> Claim:
         claim = super().claim(setting, samples)
@@ -54,19 +50,14 @@ class RestingGap(RestingLimit):
     def clauses(self, setting: Setting, samples: Samples) -> Sequence[Clause]:
         if (limit := setting.penalised) is None:
             return []
-        norm, dataset = setting.training.measured_norm, setting.dataset
-        margins = dataset.matrix.margins(limit.w.astype(float)[None])[0]
-        near = (margins <= margins.min() + 1e-9 * abs(margins).max()).nonzero()[0]
-        least = min(dataset.matrix_in(Balls(192), near).written_out() @ limit.w, key=arb.mid)
-        gap = setting.max_margin_in(norm).gamma() - least / norm.of(limit.w)
-        is_resolved = gap.rel_accuracy_bits() > RESOLVED_BITS
-        return [compare(GAP, Kind.LIMIT, number(gap if is_resolved else 0))]
+        gap = gap_of(limit.direction(), setting.training.measured_norm, setting)
+        return [tends_to(GAP, gap if gap.rel_accuracy_bits() > RESOLVED_BITS else 0)]
 
     def claim(self, setting: Setting, samples: Samples) -> Claim:
         claim = Theorem.claim(self, setting, samples)
         misses = claim.clauses and not claim.clauses[0].right.of(samples[-1]).is_zero()
-        is_known = misses and all(each.holds for each in claim.hypotheses)
-        return replace(claim, note="The run does not reach the max margin.") if is_known else claim
+        note = "The run does not reach the max margin."
+        return replace(claim, note=note) if misses and claim.applies else claim
 
 
 class RestingNorm(RestingLimit):
@@ -74,8 +65,4 @@ class RestingNorm(RestingLimit):
 
     def clauses(self, setting: Setting, samples: Samples) -> Sequence[Clause]:
         limit = setting.penalised
-        return (
-            [compare(OBSERVABLES["norm"], Kind.LIMIT, number(ball_length(limit.w)))]
-            if limit
-            else []
-        )
+        return [tends_to(NORM, ball_length(limit.w))] if limit else []

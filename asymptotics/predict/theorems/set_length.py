@@ -17,11 +17,11 @@ import sympy
 
 from asymptotics.numerics.precision import ball, ball_length
 from asymptotics.predict import hypotheses as h
-from asymptotics.predict.claim import GAP, Claim, Clause, Kind, Origin, compare, number
+from asymptotics.predict.claim import ANGLE, GAP, LOSS, NORM, Claim, Clause, Kind, Origin, tends_to
 from asymptotics.predict.hypotheses import Outcome, Samples
 from asymptotics.predict.laws import C, Law, T
 from asymptotics.predict.limits import limit_angle
-from asymptotics.predict.sample import OBSERVABLES, Side
+from asymptotics.predict.sample import Side
 from asymptotics.predict.setting import Setting
 from asymptotics.predict.step_bounds import gap_at
 from asymptotics.predict.symbolic.result import S
@@ -59,7 +59,8 @@ def largest_gap(setting: Setting) -> Side:
 
 class SetLengthLimit(Theorem):
     id, rank, source = "max-margin", 0, "Limit of steps of a set length"
-    origin = Origin.SHARP_LAW
+    origin, shown_by = Origin.SHARP_LAW, "max-margin"
+    note = "It is tested on the largest gap between checkpoints."
     conditions: Sequence[h.Condition] = (
         h.EXPONENTIAL_TAIL,
         falling_step,
@@ -71,15 +72,11 @@ class SetLengthLimit(Theorem):
         return setting.rule.scale_free and setting.overlap is None
 
     def clauses(self, setting: Setting, samples: Samples) -> Sequence[Clause]:
-        return [compare(largest_gap(setting), Kind.LIMIT, number(0))]
-
-    def claim(self, setting: Setting, samples: Samples) -> Claim:
-        note = "It is tested on the largest gap between checkpoints."
-        return replace(super().claim(setting, samples), shown_by=self.id, note=note)
+        return [tends_to(largest_gap(setting), 0)]
 
 
 class SetLengthOrder(SetLengthLimit):
-    id, rank, origin = "gap-order", 31, Origin.PAPER
+    id, rank, origin, shown_by = "gap-order", 31, Origin.PAPER, "gap-order"
     source = "Fan, Schmidt and Thrampoulidis 2025, at second hand"
     conditions = (h.EXPONENTIAL_TAIL, inverse_root, h.separation)
 
@@ -87,7 +84,7 @@ class SetLengthOrder(SetLengthLimit):
         return setting.rule.adaptive_eps is None and super().covers(setting)
 
     def clauses(self, setting: Setting, samples: Samples) -> Sequence[Clause]:
-        return [compare(largest_gap(setting), Kind.BIG_O, Law(S / sympy.sqrt(T), setting).side())]
+        return [Law(S / sympy.sqrt(T), setting).of(largest_gap(setting), Kind.BIG_O)]
 
     def claim(self, setting: Setting, samples: Samples) -> Claim:
         claim = super().claim(setting, samples)
@@ -98,35 +95,31 @@ class SetLengthOrder(SetLengthLimit):
 
 
 class SetLengthAngle(SetLengthLimit):
-    id, judged = "limit-angle", False
+    id, judged, note = "limit-angle", False, ""
 
     def clauses(self, setting: Setting, samples: Samples) -> Sequence[Clause]:
         return limit_angle(setting, samples)
-
-    def claim(self, setting: Setting, samples: Samples) -> Claim:
-        return replace(Theorem.claim(self, setting, samples), shown_by=SetLengthLimit.id)
 
 
 class SetLengthAngleOrder(SetLengthOrder):
     """In the Euclidean norm, gap ≥ γ·(1 − cos angle)."""
 
-    id, judged = "angle-order", False
+    id, judged, note = "angle-order", False, ""
 
     def covers(self, setting: Setting) -> bool:
         return setting.training.norm is L2 and super().covers(setting)
 
     def clauses(self, setting: Setting, samples: Samples) -> Sequence[Clause]:
-        rate = Law(sympy.sqrt(S / sympy.sqrt(T)), setting).side()
-        return [compare(OBSERVABLES["angle"], Kind.BIG_O, rate)]
+        return [Law(sympy.sqrt(S / sympy.sqrt(T)), setting).of(ANGLE, Kind.BIG_O)]
 
     def claim(self, setting: Setting, samples: Samples) -> Claim:
-        return replace(Theorem.claim(self, setting, samples), shown_by=SetLengthOrder.id)
+        return Theorem.claim(self, setting, samples)
 
 
 class SetLengthGrowth(SetLengthLimit):
     """In the end the steps line up, so in their own norm their lengths add."""
 
-    id, judged = "steps-growth", False
+    id, judged, note, shown_by = "steps-growth", False, "", ""
 
     def clauses(self, setting: Setting, samples: Samples) -> Sequence[Clause]:
         schedule, limit = setting.rule.schedule(setting.problem), setting.max_margin
@@ -135,10 +128,6 @@ class SetLengthGrowth(SetLengthLimit):
         (coefficient, power), v = schedule.law, limit.direction()
         size = setting.rule.step_length(setting.problem) * ball(coefficient / power)
         size *= ball_length(v) / setting.training.norm.of(v)
-        law = Law(C * T ** sympy.Rational(power), setting, {C: size.mid()})
+        law = Law(C * T**power, setting, {C: size.mid()})
         kind = Kind.EQUIVALENT if limit.is_unique else Kind.THETA
-        loss = compare(OBSERVABLES["loss"], Kind.LIMIT, number(0))
-        return [compare(OBSERVABLES["norm"], kind, law.side()), loss]
-
-    def claim(self, setting: Setting, samples: Samples) -> Claim:
-        return Theorem.claim(self, setting, samples)
+        return [law.of(NORM, kind), tends_to(LOSS, 0)]

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import sympy
 
 from asymptotics.predict import hypotheses as h
-from asymptotics.predict.claim import Clause, Kind, compare
+from asymptotics.predict.claim import Clause, Kind
 from asymptotics.predict.hypotheses import Outcome, Samples
 from asymptotics.predict.laws import Law
 from asymptotics.predict.sample import OBSERVABLES
@@ -58,4 +58,4 @@ class Table1(Theorem):
         kind = Kind.BIG_O if nu > 1 or setting.geometry.uniform else Kind.THETA
         rate = S ** (-1 / sympy.Max(nu, 1))
         rates = {"margin_gap": rate, "distance": rate, "1-cos": rate**2}
-        return [compare(OBSERVABLES[n], kind, Law(r, setting).side()) for n, r in rates.items()]
+        return [Law(r, setting).of(OBSERVABLES[n], kind) for n, r in rates.items()]

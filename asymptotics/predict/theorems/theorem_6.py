@@ -69,11 +69,8 @@ class Theorem7(ExplicitBound):
     def bound(self, setting: Setting, sample: Sample) -> arb:
         if not setting.tail.is_exponential:
             return arb.nan()
-        step, gamma, loss = (
-            ball(setting.training.step),
-            setting.max_margin.gamma(),
-            setting.start_loss,
-        )
+        step, gamma = ball(setting.training.step), setting.max_margin.gamma()
+        loss = setting.start_loss
         constant = start_excess(setting) + step * loss / -arb(-1).expm1()
         level = (1 / loss + step * gamma * gamma * sample.log_t.exp() / 2).log()
         return gamma * constant / (constant + level) if level > 0 else arb.nan()

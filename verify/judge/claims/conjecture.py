@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
+from itertools import filterfalse
 from typing import Any
 
 import sympy
@@ -104,15 +105,15 @@ class Conjecture:
         text, latex = comparison.shown or (clause.statement, clause.latex)
         clause = replace(clause, statement=text, latex=latex)
         clause = replace(clause, free=comparison.free, strict=comparison.strict)
-        whole = sympy.Tuple(comparison.left.value, comparison.right.value)
-        parts = sorted(filter(self._varies, _inner_parts(whole)), key=str)
+        whole = comparison.sides
+        parts = sorted(filterfalse(values.is_constant, _inner_parts(whole)), key=str)
         arrays = inner_parts(values.graphs_in(whole))
-        terms = Summands(comparison, self.assertion, values, partial(_rate, values=values))
+        terms = Summands(comparison, values, partial(_rate, values=values))
         return replace(
             clause,
             room=cache(terms.room),
             sums=cache(terms.sums),
-            forecast=cache(partial(forecast, comparison, self.assertion, values, run)),
+            forecast=cache(partial(forecast, comparison, values, run)),
             needs_law=partial(self._unmeasurable, whole, values, run),
             inner=lambda sample: [
                 *(values.of(part, sample.reported) for part in parts),
@@ -124,34 +125,31 @@ class Conjecture:
         if max(values.detail, detail_of_problem(run.setting)) > th.MOST_DETAIL:
             return "its numbers, or the problem's, have finer digits than any run can show"
         nodes = varying(values.graphs_in(whole))
-        factors = (
-            x for r in self.assertion.reductions.values() for s in r.sums for x in s.values()
-        )
-        whole = sympy.Tuple(whole, *factors)
+        whole = sympy.Tuple(whole, *self.assertion.coefficients)
         waves = whole.atoms(sympy.sin, sympy.cos, sympy.tan, sympy.cot)
-        if any(map(self._varies, waves)) or any(each.op in PERIODIC for each in nodes):
+        if not all(map(values.is_constant, waves)) or any(each.op in PERIODIC for each in nodes):
             return "its periodic function may swing between the checkpoints"
-        powers = (x for x in whole.atoms(sympy.Pow) if x.exp.is_Rational and self._varies(x.base))
+        powers = (x for x in whole.atoms(sympy.Pow) if not values.is_constant(x.base))
+        typed = (x.exp for x in powers if x.exp.is_Rational)
         inside = (x.args[1].number for x in nodes if x.op == "power")
-        for exponent in sorted([*(x.exp for x in powers), *map(sympy.S, filter(None, inside))]):
+        for exponent in sorted([*typed, *map(sympy.S, filter(None, inside))]):
             simple = exponent.limit_denominator(th.SIMPLE_DENOMINATOR)
             if 0 < abs(exponent - simple) < th.NEAR_EXPONENT:
                 return f"no run can tell one of its exponents from {simple}"
         return ""
 
-    def _varies(self, expr: sympy.Expr) -> bool:
-        return any(x in self.own or not names.is_constant(x) for x in self.assertion.names_in(expr))
-
     def _side(self, formula: Expression, values: Values) -> Side:
         if formula.value.is_Symbol and values.name_of(formula.value) in OBSERVABLES:
             return OBSERVABLES[values.name_of(formula.value)]
         name = str(formula.value)
-        if name in OF_A_MODEL and (name in names.OF_THE_LIMIT or not values.is_linear):
+        if name in OF_A_MODEL and (
+            name in names.OF_THE_LIMIT or not values.setting.model.is_linear
+        ):
             return OF_A_MODEL[name]
         used = self.assertion.names_in(formula.value)
         if used <= {"t"}:
             return _in_time(formula)
-        turns = any(x in self.own or not (x in SIZES or names.is_constant(x)) for x in used)
+        turns = not all(map(names.is_constant, used - SIZES))
         return Side(
             formula.text,
             formula.latex,
@@ -177,7 +175,8 @@ class Conjecture:
         if any(x.name in self.own or x in hidden for x in others):
             return None
         renamed = {x: sympy.Symbol(values.name_of(x), real=True) for x in others}
-        expr, proved = _with_exact_exponents(expr, values).xreplace(renamed), values.on(data)
+        expr = _with_exact_exponents(expr, values).xreplace(renamed)
+        proved = replace(values, data=data)
         return ExactFormula(expr, {x: proved.of(x) for x in constants})
 
 

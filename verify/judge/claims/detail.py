@@ -13,6 +13,7 @@ import sympy as sp
 from flint import arb
 
 from asymptotics.formula.evaluate import value_of
+from asymptotics.numerics.exact import significant_parts
 from asymptotics.numerics.precision import ball, log2_size, precision
 from asymptotics.predict.setting import Setting
 
@@ -68,9 +69,4 @@ def detail_of_numbers(numbers: Iterable[object]) -> float:
 
 
 def _significant_bits(number: Fraction) -> float:
-    bits = 0
-    for part in (abs(number.numerator), number.denominator) if number else ():
-        for factor in (2, 5):
-            part //= factor ** sp.multiplicity(factor, part)
-        bits += part.bit_length() - 1
-    return bits
+    return sum(part.bit_length() - 1 for part in significant_parts(number))

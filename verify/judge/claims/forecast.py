@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import reduce
 
 import numpy as np
@@ -24,7 +25,7 @@ from verify.judge.claims import names
 from verify.judge.claims.arrays import in_log_t
 from verify.judge.claims.detail import detail_of_problem
 from verify.judge.claims.grammar import Reduction
-from verify.judge.claims.statement import Assertion, Comparison
+from verify.judge.claims.statement import Comparison
 from verify.judge.claims.values import Values
 from verify.measure.validation import limits_along
 
@@ -35,16 +36,14 @@ MOST_ENTRIES = 64
 """Of a vector that is taken entry by entry."""
 
 
-def forecast(
-    comparison: Comparison, assertion: Assertion, values: Values, run: RunFacts
-) -> Forecast | None:
+def forecast(comparison: Comparison, values: Values, run: RunFacts) -> Forecast | None:
     if comparison.kind in BOUNDS and comparison.left.value == comparison.right.value:
         return Forecast(-1, arb(0), False)
     vectors, found = run.vectors(values.detail, detail_of_problem(run.setting)), None
     seconds = max(min(SECONDS, run.deadline.left), LEAST_SECONDS)
 
     def by(series: RunSeries) -> Forecast | None:
-        expand = _Expansion(series, run, assertion.reductions, values, vectors.given)
+        expand = _Expansion(series, run, values, vectors.given)
         return _leading(_subject(comparison, expand), series, vectors)
 
     with suppress(Undecidable, RecursionError), precision(BITS):
@@ -63,7 +62,7 @@ def forecast(
 
 
 def _subject(comparison: Comparison, expand: Callable[[sp.Expr], Series]) -> Series:
-    left, right = expand(comparison.left.value), expand(comparison.right.value)
+    left, right = map(expand, comparison.sides)
     if comparison.kind in BOUNDS:
         return right - left if comparison.kind is Kind.AT_MOST else left - right
     to_zero = comparison.kind is Kind.LIMIT and right.size is None
@@ -91,73 +90,69 @@ def _agree(a: Forecast | None, b: Forecast | None) -> bool:
     )
 
 
+@dataclass(frozen=True)
 class _Expansion:
-    """`given` receives each fixed vector that a formula names."""
-
-    def __init__(
-        self,
-        series: RunSeries,
-        run: RunFacts,
-        reductions: Mapping[sp.Symbol, Reduction],
-        values: Values,
-        given: dict[str, Array],
-    ) -> None:
-        self._series, self._run, self._reductions = series, run, reductions
-        self._values, self._given, self._space = values, given, series.space
+    series: RunSeries
+    run: RunFacts
+    values: Values
+    given: dict[str, Array]
+    """It receives each fixed vector that a formula names."""
 
     def __call__(self, expr: sp.Expr) -> Series:
         formula = in_log_t(expr)
-        expander = self._series.expander({x: self._symbol(x) for x in formula.free_symbols - {S}})
+        expander = self.series.expander({x: self._symbol(x) for x in formula.free_symbols - {S}})
         return expander(expander.eventual(formula))
 
     def _symbol(self, symbol: sp.Symbol) -> Series:
-        name, (stem, index) = self._values.name_of(symbol), names.split(symbol.name)
-        if symbol in self._reductions:
-            return self._reduced(self._reductions[symbol])
-        if name in self._values.own or names.is_application(name) or names.is_parameter(name):
+        name, (stem, index) = self.values.name_of(symbol), names.split(symbol.name)
+        if reduction := self.values.assertion.reductions.get(symbol):
+            return self._reduced(reduction)
+        if name in self.values.own or names.is_application(name) or names.is_parameter(name):
             raise Undecidable("a function of arrays, or of the user's, has no series")
-        if name == "min_margin" and self._run.setting.overlap:
+        if name == "min_margin" and self.run.setting.overlap:
             raise Undecidable("the series is that of the separable rows")
         if names.is_constant(name):
-            return self._series.number(self._values.constant(name), arb(1) if index else None)
+            return self.series.number(self.values.constant(name), arb(1) if index else None)
         if index is None:
-            return self._validated(name) if name.startswith("val_") else self._series.quantity(name)
+            return self._validated(name) if name.startswith("val_") else self.series.quantity(name)
         if stem == "w":
-            return self._entry(self._series.w, index - 1)
-        rows = enumerate(self._values.rows(index))
-        margins = (self._space.dot(self._fixed(f"{name} {k}", x), self._series.w) for k, x in rows)
-        return reduce(lesser, margins)
+            return self._entry(self.series.w, index - 1)
+        rows = enumerate(self.values.rows(index))
+        fixed = (self._fixed(f"{name} {k}", x) for k, x in rows)
+        return reduce(lesser, (self.series.space.dot(x, self.series.w) for x in fixed))
 
     def _validated(self, name: str) -> Series:
-        direction = self._run.direction
-        limits = None if direction is None else limits_along(self._run.setting, direction)
+        direction = self.run.direction
+        limits = None if direction is None else limits_along(self.run.setting, direction)
         if limits is None or not getattr(limits, name).is_finite():
             raise Undecidable(f"no law gives {name}")
-        value = self._series.number(getattr(limits, name))
+        value = self.series.number(getattr(limits, name))
         if name == "val_error":
             return value
-        return value * self._series.quantity("norm") * value.effort.term().blurred(LITTLE)
+        return value * self.series.quantity("norm") * value.effort.term().blurred(LITTLE)
 
     def _fixed(self, name: str, vector: Array) -> VectorSeries:
-        self._given[name] = vector
-        return self._space.fixed(name)
+        self.given[name] = vector
+        return self.series.space.fixed(name)
 
     def _entry(self, v: VectorSeries, j: int) -> Series:
-        axis = balls(np.eye(1, self._run.setting.dataset.d, j)[0])
-        return self._space.dot(self._fixed(f"axis {j}", axis), v)
+        axis = balls(np.eye(1, self.run.setting.dataset.d, j)[0])
+        return self.series.space.dot(self._fixed(f"axis {j}", axis), v)
 
     def _sum(self, coefficients: Mapping[str, sp.Expr]) -> VectorSeries:
         total = VectorSeries({})
         for name, coefficient in coefficients.items():
-            v = self._series.w if name == "w" else self._fixed(name, self._values.vector(name))
+            v = self.series.w if name == "w" else self._fixed(name, self.values.vector(name))
             total += v.times(self(coefficient))
         return total
 
     def _reduced(self, reduction: Reduction) -> Series:
         first, *others = map(self._sum, reduction.sums)
-        if others or reduction.norm == "2":
-            return self._space.dot(first, *others) if others else self._space.norm(first)
-        if (size := self._run.setting.dataset.d) > MOST_ENTRIES:
+        if others:
+            return self.series.space.dot(first, *others)
+        if reduction.norm == "2":
+            return self.series.space.norm(first)
+        if (size := self.run.setting.dataset.d) > MOST_ENTRIES:
             raise Undecidable("the vector has too many entries")
         entries = (self._entry(first, j) for j in range(size))
         sizes = [x.times(ONE * x.sign()) if x.terms else x for x in entries]

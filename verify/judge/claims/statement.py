@@ -10,7 +10,7 @@ import sympy as sp
 
 from asymptotics.errors import InputError
 from asymptotics.formula.functions import build, negate
-from asymptotics.predict.claim import FREE, Kind
+from asymptotics.predict.claim import BOUNDS, FREE, Kind
 from verify.judge.claims import names
 from verify.judge.claims.arrays import Application, T
 from verify.judge.claims.grammar import Phrase, Reader, Reduction
@@ -40,6 +40,8 @@ _KINDS = {
     **dict.fromkeys((">=", ">"), Kind.AT_LEAST),
 }
 _LATEX = {"->": r"\to", "~": r"\sim", "<=": r"\le", ">=": r"\ge"}
+_ZERO = Phrase(sp.S.Zero, sp.S.Zero)
+_VECTOR_AND_NUMBER = "it compares a vector with a number; use norm(w) or an entry, w_1"
 _INFINITY = re.compile(r"([-+−]?)\s*(?:oo|inf|infinity|infty|∞|\\infty)", re.IGNORECASE)
 
 
@@ -60,6 +62,10 @@ class Comparison:
     """As text and as LaTeX, if that is not left, kind and right."""
     free: Fraction | None = None
     strict: bool = False
+
+    @property
+    def sides(self) -> sp.Tuple:
+        return sp.Tuple(self.left.value, self.right.value)
 
 
 @dataclass(frozen=True)
@@ -82,7 +88,12 @@ class Assertion:
 
     @property
     def names(self) -> set[str]:
-        return self.typed_in(*(side.value for c in self.comparisons for side in (c.left, c.right)))
+        return self.typed_in(*(each.sides for each in self.comparisons))
+
+    @property
+    def coefficients(self) -> list[sp.Expr]:
+        """Of the vectors in its reductions."""
+        return [x for each in self.reductions.values() for s in each.sums for x in s.values()]
 
     def typed_in(self, *exprs: sp.Basic) -> set[str]:
         return {name for name in self.names_in(*exprs) if not names.is_application(name)}
@@ -164,27 +175,24 @@ class _Comparer:
             return self._of_vectors(left, relation, right)
         found = self._plain(left, _KINDS[relation], right)
         strict = relation in ("<", ">")
-        shown = self._shown(left, relation, right) if strict or right.value.has(C) else None
-        return replace(
-            found, strict=strict, shown=shown if relation in (*_LATEX, "<", ">") else None
-        )
+        if strict or (relation in _LATEX and right.value.has(C)):
+            return replace(found, strict=strict, shown=self._shown(left, relation, right))
+        return found
 
     def _plain(self, left: Phrase, kind: Kind, right: Phrase) -> Comparison:
         if self._reader.rank(left.value) or self._reader.rank(right.value):
-            raise InputError("it compares a vector with a number; use norm(w) or an entry, w_1")
-        if right.value.is_zero and kind not in (Kind.LIMIT, Kind.AT_MOST, Kind.AT_LEAST):
+            raise InputError(_VECTOR_AND_NUMBER)
+        if right.value.is_zero and kind not in (Kind.LIMIT, *BOUNDS):
             text = self._reader.text(left.shown)
             raise InputError(f"nothing compares with 0; for a limit write {text} -> 0")
         base, power = right.value.as_independent(C, as_Add=False)[1].as_base_exp()
         if base != C or not power.is_Rational:
             return Comparison(self._formula(left), kind, self._formula(right))
-        right = _both(lambda x: x.xreplace({C: sp.S.One}), right)
-        if kind in (Kind.LIMIT, Kind.EQUIVALENT):
-            free = Fraction(power.p, power.q)
-            return Comparison(self._formula(left), kind, self._formula(right), free=free)
-        if kind in (Kind.AT_MOST, Kind.AT_LEAST):
+        if kind in BOUNDS:
             raise InputError("a bound with a free constant is an order: write O(...) or Omega(...)")
-        return Comparison(self._formula(left), kind, self._formula(right))
+        right = _both(lambda x: x.xreplace({C: sp.S.One}), right)
+        free = Fraction(power.p, power.q) if kind in (Kind.LIMIT, Kind.EQUIVALENT) else None
+        return Comparison(self._formula(left), kind, self._formula(right), free=free)
 
     def _unbounded(self, left: Phrase, negative: bool) -> Comparison:
         """The named quantities are never negative."""
@@ -192,13 +200,9 @@ class _Comparer:
         inverse = _both(lambda x: 1 / sp.Max(-x if negative else x, 1), left)
         if plain and not negative:
             inverse = _both(lambda x: 1 / x, left)
-        found, ours = (
-            self._plain(inverse, Kind.LIMIT, Phrase(sp.S.Zero, sp.S.Zero)),
-            self._formula(left),
-        )
-        sign = "-" if negative else ""
+        ours, sign = self._formula(left), "-" if negative else ""
         shown = f"{ours.text} -> {sign}oo", rf"{ours.latex} \to {sign}\infty"
-        return replace(found, shown=shown)
+        return replace(self._plain(inverse, Kind.LIMIT, _ZERO), shown=shown)
 
     def _with_order(self, left: Phrase, relation: str, right: Phrase) -> Comparison:
         assert self._reader.order is not None
@@ -219,17 +223,16 @@ class _Comparer:
     def _of_vectors(self, left: Phrase, relation: str, right: Phrase) -> Comparison:
         if relation not in ("->", "~"):
             raise InputError("vectors have no order; use norm(w) or an entry such as w_1")
-        reader, zero = self._reader, Phrase(sp.S.Zero, sp.S.Zero)
+        reader = self._reader
         if not (reader.rank(left.value) and (reader.rank(right.value) or right.value == 0)):
-            raise InputError("it compares a vector with a number; use norm(w) or an entry, w_1")
+            raise InputError(_VECTOR_AND_NUMBER)
         distance = reader.norm_of(_difference(left, right))
         if relation == "->" and right.value.has(T):
             raise InputError("a limit cannot depend on t; for a rate write ~")
-        found = (
-            self._plain(distance, Kind.LIMIT, zero)
-            if relation == "->"
-            else self._plain(distance, Kind.LITTLE_O, reader.norm_of(right))
-        )
+        if relation == "->":
+            found = self._plain(distance, Kind.LIMIT, _ZERO)
+        else:
+            found = self._plain(distance, Kind.LITTLE_O, reader.norm_of(right))
         return replace(found, shown=self._shown(left, relation, right))
 
     def _formula(self, term: Phrase) -> Expression:

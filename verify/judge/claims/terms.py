@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -15,35 +16,31 @@ from asymptotics.predict.sample import OBSERVABLES, Sample
 from verify.judge.claims import names
 from verify.judge.claims.arrays import sums_in
 from verify.judge.claims.forecast import MOST_ENTRIES
-from verify.judge.claims.statement import Assertion, Comparison
+from verify.judge.claims.statement import Comparison
 from verify.judge.claims.values import Values
 
+_NEVER_NEGATIVE = {*OBSERVABLES, *names.GAPS, "theta_norm", "limit_angle"}
 
+
+@dataclass(frozen=True)
 class Summands:
-    """`rates` gives the formula in log t of what does not depend on the iterates."""
-
-    def __init__(
-        self,
-        comparison: Comparison,
-        assertion: Assertion,
-        values: Values,
-        rates: Callable[[sp.Expr], Sequence[sp.Expr]],
-    ) -> None:
-        self._comparison, self._assertion = comparison, assertion
-        self._values, self._rates = values, rates
+    comparison: Comparison
+    values: Values
+    rates: Callable[[sp.Expr], Sequence[sp.Expr]]
+    """The formula in log t of what does not depend on the iterates."""
 
     def room(self) -> list[Summand]:
         """Those of the amount by which a bound holds."""
-        left, right = self._comparison.left.value, self._comparison.right.value
-        return self._terms(right - left if self._comparison.kind is Kind.AT_MOST else left - right)
+        left, right = self.comparison.sides
+        return self._terms(right - left if self.comparison.kind is Kind.AT_MOST else left - right)
 
     def sums(self) -> list[list[Summand]]:
         """All but the two sides of a bound, which make up its room."""
-        roots = self._comparison.left.value, self._comparison.right.value
-        if self._comparison.kind in BOUNDS:
-            roots = tuple(term for root in roots for term in sp.Add.make_args(root))
+        roots = self.comparison.sides
+        if self.comparison.kind in BOUNDS:
+            roots = sp.Tuple(*(term for root in roots for term in sp.Add.make_args(root)))
         found = [terms for root in roots for terms in self._within(root)]
-        for nodes in sums_in(self._values.graphs_in(sp.Tuple(*roots))):
+        for nodes in sums_in(self.values.graphs_in(roots)):
             found += self._of_arrays(nodes)
         return [terms for terms in found if len(terms) > 1]
 
@@ -52,9 +49,8 @@ class Summands:
         shape = np.broadcast_shapes(*(each.shape for each in nodes))
 
         def of(node: Node, entries: slice, sample: Sample) -> Array:
-            return np.broadcast_to(self._values.array(node, sample.reported), shape).ravel()[
-                entries
-            ]
+            whole = np.broadcast_to(self.values.array(node, sample.reported), shape)
+            return whole.ravel()[entries]
 
         count = size if 1 < (size := math.prod(shape)) <= MOST_ENTRIES else 0
         for entries in (slice(None), *(slice(k, k + 1) for k in range(count))):
@@ -63,10 +59,10 @@ class Summands:
     def _within(self, expr: sp.Expr) -> Iterator[list[Summand]]:
         for node in sp.preorder_traversal(expr):
             yield from map(self._terms, _differences(node))
-            if application := self._assertion.applications.get(node):
+            if application := self.values.assertion.applications.get(node):
                 for symbol in sorted(sp.Tuple(*application.formulas).free_symbols, key=str):
                     yield from self._within(symbol)
-            reduction = self._assertion.reductions.get(node)
+            reduction = self.values.assertion.reductions.get(node)
             for coefficients in reduction.sums if reduction else ():
                 yield self._of_vectors(coefficients)
                 for coefficient in coefficients.values():
@@ -74,29 +70,24 @@ class Summands:
 
     def _terms(self, total: sp.Expr) -> list[Summand]:
         terms = sp.Add.make_args(total)
-        constant = sp.Add(*filter(self._values.is_constant, terms))
-        varying = (term for term in terms if not self._values.is_constant(term))
+        constant = sp.Add(*filter(self.values.is_constant, terms))
+        varying = (term for term in terms if not self.values.is_constant(term))
         return [self._term(term) for term in (*varying, constant) if term != 0]
 
     def _term(self, term: sp.Expr) -> Summand:
         def of(sample: Sample) -> Array:
-            return np.array([self._values.of(term, sample.reported)])
+            return np.array([self.values.of(term, sample.reported)])
 
         bases = (factor.as_base_exp()[0] for factor in sp.Mul.make_args(term))
-        return Summand(of, next(iter(self._rates(term)), None), all(map(self._has_one_sign, bases)))
+        return Summand(of, next(iter(self.rates(term)), None), all(map(self._has_one_sign, bases)))
 
     def _has_one_sign(self, factor: sp.Expr) -> bool:
-        size = factor.is_Symbol and factor.name in {
-            *OBSERVABLES,
-            *names.GAPS,
-            "theta_norm",
-            "limit_angle",
-        } - {*self._values.own}
-        return size or factor.is_nonnegative or self._values.is_known(factor)
+        size = factor.is_Symbol and factor.name in _NEVER_NEGATIVE - {*self.values.own}
+        return size or factor.is_nonnegative or self.values.is_known(factor)
 
     def _of_vectors(self, coefficients: Mapping[str, sp.Expr]) -> list[Summand]:
         def of(part: Mapping[str, sp.Expr], sample: Sample) -> Array:
-            return self._values.sum(sample.reported, part)
+            return self.values.sum(sample.reported, part)
 
         parts = ({name: x} for name, total in coefficients.items() for x in sp.Add.make_args(total))
         return [Summand(partial(of, part)) for part in parts]

@@ -1,8 +1,9 @@
 """The formulas of a claim, at the samples of a run."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from fractions import Fraction
-from functools import cache, cached_property, lru_cache, partial
+from functools import cache, cached_property, lru_cache, partial, reduce
 
 import numpy as np
 import sympy as sp
@@ -36,40 +37,30 @@ from verify.judge.claims.statement import Assertion
 from verify.measure.validation import least_margin, validated
 
 
+@dataclass(eq=False)
 class Values:
-    """A sample is needed only for what changes in the course of the run. `data` takes the place
-    of the setting's geometry."""
+    """A sample is needed only for what changes in the course of the run."""
 
-    def __init__(
-        self,
-        assertion: Assertion,
-        setting: Setting,
-        own: Mapping[str, Function],
-        data: DataConstants | None = None,
-    ) -> None:
-        self._assertion, self._setting, self.own, self._data = assertion, setting, own, data
-        self._reductions = assertion.reductions
+    assertion: Assertion
+    setting: Setting
+    own: Mapping[str, Function]
+    data: DataConstants | None = None
+    """It takes the place of the setting's geometry."""
+
+    def __post_init__(self) -> None:
         self._program, self._interpreter = cache(_compiled), cache(_enclosing)
         self._graph_of, self._arrays = cache(self._graph), lru_cache(4096)(self._array)
         self._fixed = cache(lambda name, _bits: self._fixed_vector(name))
-
-    @property
-    def is_linear(self) -> bool:
-        return self._setting.model.is_linear
-
-    def on(self, data: DataConstants) -> "Values":
-        return Values(self._assertion, self._setting, self.own, data)
 
     def name_of(self, symbol: sp.Symbol) -> str:
         """The gap in the norm that the run is measured in has one name."""
         name = symbol.name
         if name not in names.GAPS or name in self.own:
             return name
-        return "margin_gap" if name == f"{self._setting.training.measured_norm.name}_gap" else name
+        return "margin_gap" if name == f"{self.setting.training.measured_norm.name}_gap" else name
 
     def is_constant(self, expr: sp.Expr) -> bool:
-        used = self._assertion.names_in(expr)
-        return all(map(names.is_constant, used))
+        return all(map(names.is_constant, self.assertion.names_in(expr)))
 
     def is_known(self, expr: sp.Expr) -> bool:
         """Whether it depends on nothing but t and constants."""
@@ -78,10 +69,9 @@ class Values:
     @cached_property
     def detail(self) -> float:
         """That of the claim's numbers."""
-        sides = (side.value for c in self._assertion.comparisons for side in (c.left, c.right))
-        factors = (x for r in self._reductions.values() for s in r.sums for x in s.values())
-        inside = (x for each in self._assertion.applications.values() for x in each.formulas)
-        whole = sp.Tuple(*sides, *factors, *inside)
+        sides = (x for each in self.assertion.comparisons for x in each.sides)
+        inside = (x for each in self.assertion.applications.values() for x in each.formulas)
+        whole = sp.Tuple(*sides, *self.assertion.coefficients, *inside)
         typed = detail_of(whole, lambda x: self.is_constant(x) and not vectors_in(x), self.of)
         return max(typed, self._detail_of_constants(self.graphs_in(whole)))
 
@@ -96,7 +86,7 @@ class Values:
 
     @cached_property
     def _graphs(self) -> Graphs:
-        return Graphs(self._assertion.applications, self._setting.dataset.d, self._setting.model)
+        return Graphs(self.assertion.applications, self.setting.dataset.d, self.setting.model)
 
     def _graph(self, name: str) -> Node | str:
         """Of an application or of a user's function; or else why that cannot be traced."""
@@ -108,7 +98,7 @@ class Values:
             return str(reason)
 
     def graphs_in(self, expr: sp.Basic) -> list[Node]:
-        used = sorted(self._assertion.names_in(expr))
+        used = sorted(self.assertion.names_in(expr))
         found = (self._graph_of(x) for x in used if x in self.own or names.is_application(x))
         return [each for each in found if isinstance(each, Node)]
 
@@ -119,7 +109,7 @@ class Values:
 
     def is_in_floats(self, expr: sp.Expr) -> bool:
         """Whether float64 limits its digits."""
-        untraced = self.untraced(self._assertion.names_in(expr))
+        untraced = self.untraced(self.assertion.names_in(expr))
         return bool(untraced) or ROUNDING in graph.ordered(self.graphs_in(expr))
 
     def array(self, node: Node, sample: Sample | None = None) -> Array:
@@ -136,43 +126,40 @@ class Values:
         symbol = self._graphs.symbols[node]
         if names.is_parameter(symbol.name):
             return self._parameter(symbol.name, sample)
-        return (
-            self.sum(sample, {symbol.name: sp.S.One})
-            if node.shape
-            else self._symbol(symbol, sample)
-        )
+        if node.shape:
+            return self.sum(sample, {symbol.name: sp.S.One})
+        return self._symbol(symbol, sample)
 
     def _parameter(self, name: str, sample: Sample | None) -> Array:
         assert sample is not None and sample.model is not None
-        parts = self._setting.model.parameters(sample.model.theta)
+        parts = self.setting.model.parameters(sample.model.theta)
         return parts[name.removeprefix(names.PARAMETER)]
 
     def exact(self, symbol: sp.Symbol) -> sp.Expr:
         """A constant as an exact number, if it is algebraic; or else the symbol itself."""
         name, (stem, index) = symbol.name, names.split(symbol.name)
-        inexact = {"kappa", "w_tilde", *(["gamma"] if self._setting.is_general else [])}
-        if not self.is_constant(symbol) or self._assertion.names_in(symbol) & inexact:
+        inexact = {"kappa", "w_tilde", *(["gamma"] if self.setting.is_general else [])}
+        if not self.is_constant(symbol) or self.assertion.names_in(symbol) & inexact:
             return symbol
-        if symbol in self._reductions:
-            reduction = self._reductions[symbol]
+        if reduction := self.assertion.reductions.get(symbol):
             first, *others = map(self._exact_sum, reduction.sums)
             order = {"1": 1, "inf": sp.oo}.get(reduction.norm, 2)
             return first.dot(others[0]) if others else first.norm(order)
         if name == "eta":
-            return sp.Rational(self._setting.training.step or 1)
+            return sp.Rational(self.setting.training.step or 1)
         if name == "gamma":
             return 1 / self._exact_vector("w_hat").norm()
         return self._exact_vector(stem)[index - 1] if index and stem == "w_hat" else symbol
 
     def _exact_sum(self, coefficients: Mapping[str, sp.Expr]) -> sp.Matrix:
-        total = sp.zeros(self._setting.dataset.d, 1)
+        total = sp.zeros(self.setting.dataset.d, 1)
         for name, factor in coefficients.items():
             exact = {x: self.exact(x) for x in factor.free_symbols}
             total += self._exact_vector(name) * factor.xreplace(exact)
         return total
 
     def _exact_vector(self, name: str) -> sp.Matrix:
-        setting, (_, index) = self._setting, names.split(name)
+        setting, (_, index) = self.setting, names.split(name)
         if index is not None:
             entries = setting.dataset.exact(rows_of(setting.dataset, index)).tolist()[0]
         elif name == "w_0":
@@ -191,7 +178,7 @@ class Values:
 
     def rows(self, number: int) -> Array:
         """Those of the point with this number: one for each rival class."""
-        dataset = self._setting.dataset
+        dataset = self.setting.dataset
         return to_array(arb_mat(dataset.exact(rows_of(dataset, number))))
 
     def constant(self, name: str) -> arb:
@@ -199,26 +186,26 @@ class Values:
         if index is not None:
             return self.vector(stem)[index - 1]
         if name == "eta":
-            return ball(self._setting.training.step or 1)
-        if self._setting.is_general and self._setting.reads_limit:
-            return getattr(self._setting.point, name, arb.nan())
-        geometry = self._data or self._setting.geometry
+            return ball(self.setting.training.step or 1)
+        if self.setting.is_general and self.setting.reads_limit:
+            return getattr(self.setting.point, name, arb.nan())
+        geometry = self.data or self.setting.geometry
         return geometry.gamma() if name == "gamma" else geometry.kappa()
 
     def _fixed_vector(self, name: str) -> Array:
-        setting, (_, index) = self._setting, names.split(name)
+        setting, (_, index) = self.setting, names.split(name)
         if index is not None:
             return self.rows(index)[0]
         if name == "w_0":
             return balls(setting.model.predictor(setting.problem.start))
-        geometry = self._data or setting.geometry
+        geometry = self.data or setting.geometry
         return geometry.w_hat() if name == "w_hat" else geometry.w_tilde()
 
     def _symbol(self, symbol: sp.Symbol, sample: Sample | None) -> arb:
         name = symbol.name
-        if symbol in self._reductions:
-            return self._reduced(self._reductions[symbol], sample)
-        if names.is_constant(name) and name not in self.own:
+        if reduction := self.assertion.reductions.get(symbol):
+            return self._reduced(reduction, sample)
+        if names.is_constant(name):
             return self.constant(name)
         assert sample is not None
         if symbol == S:
@@ -230,7 +217,7 @@ class Values:
         if names.is_parameter(name):
             return self._parameter(name, sample).item()
         if name in names.GROWTH:
-            growth = self._setting.g(sample.log_flow_time)
+            growth = self.setting.g(sample.log_flow_time)
             return growth.g if name == "g" else growth.slope
         return self._measured(name, sample)
 
@@ -239,14 +226,14 @@ class Values:
         if index is not None:
             return sample.w[index - 1] if stem == "w" else _least(self.rows(index) @ sample.w)
         if name.startswith("val_"):
-            return getattr(validated(self._setting, sample), name)
+            return getattr(validated(self.setting, sample), name)
         if name in names.GAPS:
             return next(gap for norm, gap in sample.gaps.items() if name == f"{norm.name}_gap")
         if name in OF_A_MODEL and (sample.model or name in names.OF_THE_LIMIT):
             return OF_A_MODEL[name].of(sample)
         if name != "min_margin":
             return OBSERVABLES[name].of(sample)
-        return least_margin(self._setting, sample) if self._setting.overlap else sample.least_margin
+        return least_margin(self.setting, sample) if self.setting.overlap else sample.least_margin
 
     def _reduced(self, reduction: Reduction, sample: Sample | None) -> arb:
         first, *others = map(partial(self.sum, sample), reduction.sums)
@@ -257,7 +244,7 @@ class Values:
         return np.abs(first).sum() if reduction.norm == "1" else -_least(-np.abs(first))
 
     def sum(self, sample: Sample | None, coefficients: Mapping[str, sp.Expr]) -> Array:
-        total = balls([0] * self._setting.dataset.d)
+        total = balls([0] * self.setting.dataset.d)
         for name, coefficient in coefficients.items():
             vector = sample.w if sample and name == "w" else self.vector(name)
             total = total + vector * self.of(coefficient, sample)
@@ -279,7 +266,4 @@ def _enclosing(node: Node, bits: int) -> tuple[Interpreter, list[Node]]:
 
 
 def _least(values: Array) -> arb:
-    least = values[0]
-    for value in values[1:]:
-        least = least.min(value)
-    return least
+    return reduce(arb.min, values)

@@ -101,8 +101,7 @@ def is_of_weights(text: str) -> bool:
 
 def index_of(table: TextTable, name: str) -> int:
     names = list(table.names or ())
-    alike = table.columns_named.get(name.strip().casefold(), [])
-    if len(found := [j for j in alike if names[j] == name] or alike) != 1:
+    if len(found := table.named(name)) != 1:
         count = "several columns are" if found else "no column is"
         raise InputError(f"--column: {count} named {quoted(name)}; it has {listed(names)}")
     return found[0]

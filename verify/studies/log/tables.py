@@ -11,11 +11,18 @@ from typing import Any
 
 import numpy as np
 
-from asymptotics.data.readers.arrays import as_cells
 from asymptotics.data.readers.delimited import read_delimited
-from asymptotics.data.readers.files import File, file_content, unpacked_bytes, unpacked_name
+from asymptotics.data.readers.files import file_content, unpacked_bytes, unpacked_name
 from asymptotics.data.readers.npy import stored_array
-from asymptotics.data.readers.table import TextTable, check_size, listed, quoted, unreadable_as
+from asymptotics.data.readers.storage import as_cells
+from asymptotics.data.readers.table import (
+    File,
+    TextTable,
+    check_size,
+    listed,
+    quoted,
+    unreadable_as,
+)
 from asymptotics.errors import InputError
 from verify.studies.log.names import is_held_out, is_of_weights
 

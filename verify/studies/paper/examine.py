@@ -7,7 +7,7 @@ from functools import partial
 
 from asymptotics.numerics.precision import decimal
 from asymptotics.predict.claim import Claim, Clause, Kind, Origin
-from asymptotics.predict.hypotheses import Condition
+from asymptotics.predict.hypotheses import Condition, checked
 from asymptotics.predict.setting import Setting
 from asymptotics.predict.terms.of_run import RunFacts
 from verify.judge import ClaimEvaluator, Finding, parse_claim
@@ -71,7 +71,7 @@ def law(
 
     def examine(run: Run, outcome: Outcome) -> Evidence:
         setting, samples = outcome.trajectory.setting, outcome.trajectory.samples
-        hypotheses = [found for each in conditions for found in each.hypotheses(setting, ())]
+        hypotheses = checked(conditions, setting, ())
         stated = Claim("", Origin.PAPER, "", hypotheses, [clause(setting)])
         finding = ClaimEvaluator(setting, samples).finding(stated)
         if finding.is_pending:  # it takes a run of its own to look ahead
