@@ -62,4 +62,4 @@ def test_the_result_and_its_command_are_those_of_the_formula():
     )
     assert traced["final"] == typed["final"]
     plan = read_plan(Subject(lambda u, nu: u**nu, is_loss=False), options)
-    assert plan.command("two-point").startswith("verify tail 'u**nu' --set nu=2")
+    assert plan.command("two-point", {}).startswith("verify tail 'u**nu' --set nu=2")

@@ -34,7 +34,7 @@ def test_one_cell_of_any_spelling_in_a_long_file(read, odd):
     cells = [f"{k}.25" for k in range(600)]
     cells[411] = odd
     points = read(" / ".join(f"{cell},{k % 2}" for k, cell in enumerate(cells)))
-    found = points.integers.written_out()[:, 0] * points.units[0]
+    found = points.integers.written_out()[:, 0] * points.labels * points.units[0]
     assert found.tolist() == list(map(Fraction, cells))
 
 
