@@ -1,7 +1,7 @@
 """The step that is left of a rule in the long run, and which kind of `LongRun` it is."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import KW_ONLY, dataclass, replace
 from fractions import Fraction
 
 import numpy as np
@@ -54,6 +54,7 @@ class ReducedRule:
     long_run: LongRun
     factor: StepSchedule | None = None
     """On the step, from the rule's own formula."""
+    _: KW_ONLY
     settles_from: float = 0
     """The step after which nothing else depends on t."""
     log_below: float = math.inf
