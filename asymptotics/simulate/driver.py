@@ -34,7 +34,8 @@ from asymptotics.formula.arrays.interpreter import Interpreter
 from asymptotics.numerics.arithmetic import FLOAT64, Balls
 from asymptotics.numerics.copying import Copyable
 from asymptotics.numerics.precision import BITS_PER_DIGIT, Floats, decimal, precision
-from asymptotics.problem.rules.rule import OWN, Rule
+from asymptotics.problem.rules.given import OWN
+from asymptotics.problem.rules.rule import Rule
 from asymptotics.problem.training import Checkpoint, Horizon, Problem
 from asymptotics.simulate import limits
 from asymptotics.simulate.collocation.averaged import StepsNeeded

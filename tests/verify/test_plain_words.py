@@ -165,3 +165,8 @@ def test_a_gap_in_another_norm_says_so_in_its_figure_and_the_angle_stays_euclide
     legend = result.figures()["run-1"].axes[0].get_legend()
     assert "margin gap, in l3" in [text.get_text() for text in legend.get_texts()]
     assert "the angle is between the weights and the Euclidean max-margin" in words(result)
+
+
+def test_a_parameter_named_u_is_told_from_the_argument_of_the_loss():
+    latex = verify.check_loss("exp", data=POINTS, model="diagonal").latex()
+    assert "and not the model's parameter of that name" in latex

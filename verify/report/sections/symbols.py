@@ -209,7 +209,10 @@ def symbols_for(
         del symbols[name]
     if is_general:
         symbols |= {name: symbols[name]._replace(**fields) for name, fields in _OF_A_MODEL.items()}
-    for name, words, exactly in (*_of_training(trainings, depth), *_of_data(datasets)):
+    changes = [*_of_training(trainings, depth), *_of_data(datasets)]
+    if any(training.model and "u" in training.model.shapes for training in trainings):
+        changes.append(("$u$", "{}, and not the model's parameter of that name", ""))
+    for name, words, exactly in changes:
         if before := symbols.get(name):
             symbols[name] = before._replace(
                 words=words.replace("{}", before.words), exactly=exactly
