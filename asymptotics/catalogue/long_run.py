@@ -76,6 +76,8 @@ class MirrorFlow:
     link: OddLink | None = None
     preconditioner: Node | None = None
     is_matrix: bool = False
+    stays_at_zero: bool = False
+    """Whether an entry of w that is 0 takes no step, though its z would move on."""
 
 
 @dataclass(frozen=True)

@@ -162,6 +162,9 @@ class Grammar(ABC):
         token = self._next
         if token.kind == "number":
             raise InputError(f"an operator is missing before {token.text}")
+        follows_bars = any(each.text == "|" for each in self._tokens[: self._at])
+        if follows_bars and (self._ahead("|", "-") or self._ahead("|", "+")):
+            raise InputError("its bars can be paired in two ways: write abs(...)")
         if self._open_ended and token.kind == "name" and not (token.spaced or self._function()):
             raise InputError(
                 f"is {token.text} inside the power or root before it? Add brackets or a *"

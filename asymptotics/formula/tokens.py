@@ -78,6 +78,28 @@ def _greek_name(match: re.Match[str]) -> str:
     return " " + (name.title() if letter.isupper() else name) + ("" if joined else " ")
 
 
+def with_double_bars(text: str) -> str:
+    """`||` becomes `‖` where it opens or closes a pair. In `||a| - |b||` it does neither."""
+    opened: list[int] = []
+    closers, follows_value = dict[int, int](), False
+    for found in re.finditer(r"\\(?:left|right|[bB]igg?[lr]?)(?![A-Za-z])|\\\||\S", text):
+        sign, place = found[0], found.start()
+        if sign in ")]}":
+            del opened[-1:]
+        elif sign == "|" and follows_value and opened and text[opened[-1]] == "|":
+            closers[opened.pop()] = place
+        elif sign in "([{|":
+            opened.append(place)
+            follows_value = False
+        elif len(sign) == 1:
+            follows_value = sign.translate(_SIGNS) not in "+-*/^@,;=<>"
+    letters = list(text)
+    for start, end in closers.items():
+        if closers.get(start + 1) == end - 1 and letters[start] == letters[start + 1] == "|":
+            letters[start : start + 2] = letters[end - 1 : end + 1] = "‖", ""
+    return "".join(letters)
+
+
 def tokenize(text: str, own: Sequence[tuple[str, str]] = ()) -> list[Token]:
     """The tokens of a formula, closed by one of kind "end". `own` spellings are applied first."""
     if len(text) > MAX_LENGTH:

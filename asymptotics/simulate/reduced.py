@@ -96,6 +96,9 @@ class OnceReduced(ByDoubling):
                 new, preconditioner=self._limit, drift=drift * self.rule.is_preconditioned
             )
         problem, theta, below = self.problem, floats(new.theta), self.rule.reduction.log_below
+        self._obstacle = "an entry of w is at 0, where it takes no step"
+        if isinstance(flow, MirrorFlow) and flow.stays_at_zero and not theta.all():
+            return None
         self._obstacle = "the data is not separated"
         if not problem.margins_at(theta).min() > 0:
             return None

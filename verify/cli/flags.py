@@ -45,8 +45,8 @@ def assignments(texts: list[str], option: str) -> dict[str, str]:
     """From NAME=VALUE, any number of times."""
     values: dict[str, str] = {}
     for text in texts:
-        name, _, value = (part.strip() for part in text.partition("="))
-        if not (name and value):
+        name, sign, value = (part.strip() for part in text.partition("="))
+        if not (name and sign and (value or option == "--shape")):  # a number has no sizes
             raise InputError(f"{option} takes NAME=VALUE, not {text!r}")
         if values.setdefault(name, value) != value:
             raise InputError(f"{option} gives {name} two values")

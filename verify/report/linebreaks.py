@@ -15,7 +15,7 @@ _WIDTHS = {
     **dict.fromkeys(_OPERATORS, 2.7),
     **dict.fromkeys((r"\log", r"\exp", r"\cos", r"\arg", r"\min", r"\max", r"\sum", r"\quad"), 3.5),
     **dict.fromkeys((r"\mathrm", r"\mathcal", r"\text", r"\hat", r"\tilde", r"\bar", r"\dot"), 0),
-    **dict.fromkeys((r"\textbf", r"\texttt", r"\allowbreak", "", "$"), 0),
+    **dict.fromkeys((r"\textbf", r"\texttt", r"\mathtt", r"\allowbreak", "", "$"), 0),
     **{r"\qquad": 4.5, "W": 2.3, "M": 2.1},
 }
 SCRIPT_SIZE = 0.85

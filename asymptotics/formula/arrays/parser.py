@@ -40,10 +40,10 @@ from asymptotics.formula.arrays.graph import (
 )
 from asymptotics.formula.arrays.symbolic import operation
 from asymptotics.formula.grammar import CLOSERS, RESERVED, unknown_function
-from asymptotics.formula.tokens import Token, tokenize
+from asymptotics.formula.tokens import Token, tokenize, with_double_bars
 from asymptotics.formula.values import quoted
 
-_BARS = r"(?:‖|∥|\|\||\\\||\\[lr]?Vert)"
+_BARS = r"(?:‖|∥|\\\||\\[lr]?Vert)"
 _ORDER = r"[\d.]*\d|inf|∞|\\infty|F"
 
 
@@ -75,6 +75,7 @@ _SPELLINGS: list[tuple[str, Any]] = [
     *TRANSPOSES,
     *OF_LIBRARIES,
     (r"\blinalg\.norm\b", "linalg_norm"),
+    (r"(?s).+", lambda whole: with_double_bars(whole[0])),
     (rf"{_BARS}(.+?){_BARS}(?:_({_ORDER})|_\{{({_ORDER})\}}|([₁-₉]))?", _norm_in_bars),
     (r"∞", " inf"),
 ]

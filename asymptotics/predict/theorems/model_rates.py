@@ -97,7 +97,7 @@ class ModelMarginLaw(ModelRate):
         errors = {KAPPA: arb(min(point.kappa_error, 1e3))} if point.kappa_error else {}
         law = replace(law, formula=law.formula + spread, errors={**law.errors, **errors})
         leading = (spread if terms.order <= 0 else 0) + (first if terms.order >= 0 else 0)
-        notes = [terms.note("C", terms.read[0])] if terms.order >= 0 else []
+        notes = [terms.note("The law's constant", terms.read[0])] if terms.order >= 0 else []
         if errors:
             notes.append("The supports' weights are not unique, so κ was read from the run.")
         clause = terms.clause(self.left, law, leading)
@@ -175,7 +175,7 @@ class _ModeTerms:
         return clause if leading == law.formula else replace(clause, leading=share)
 
     def note(self, name: str, term: GapTerm | None = None) -> str:
-        value = f" = {plus_minus(term.constant, term.error)}" if term else ""
+        value = f", {plus_minus(term.constant, term.error)}," if term else ""
         when = decimal(self.read[0].read_at, 3)
         return f"{name}{value} was read from θ at log t = {when} and is tested after it."
 

@@ -10,10 +10,11 @@ from collections.abc import Sequence
 import numpy as np
 import sympy
 
+from asymptotics.catalogue.long_run import Divisor
 from asymptotics.predict import hypotheses as h
 from asymptotics.predict.claim import ANGLE, GAP, NORM, Clause, Kind, Origin, tends_to
 from asymptotics.predict.hypotheses import Samples
-from asymptotics.predict.laws import MARGIN_SCALE, G, Law, T
+from asymptotics.predict.laws import MARGIN_SCALE, SLOPE, G, Law, T
 from asymptotics.predict.limits import angle_to_max_margin, limit_angle
 from asymptotics.predict.off_span import off_span_of
 from asymptotics.predict.offsets import OffsetRole, offset_role
@@ -157,11 +158,19 @@ class PolynomialStall(KnownOrder):
         return [tends_to(left, x) for left, x in known]
 
 
+@h.condition("steps that stay small beside w")
+def small_beside_w(setting: Setting, _: Samples) -> h.Outcome | None:
+    """∇L/L has the size f′(g), and w the size g."""
+    if setting.law_form is None or setting.law_form.divisor is not Divisor.LOSS:
+        return None
+    return setting.derivation.holds("slope-bounded") or Law(SLOPE / G, setting).growth() == -1, ""
+
+
 class StepsLimit(KnownOrder):
     """Proved for the exponential loss and small steps only. A run that seems to stall under another
     fast tail, or with a long step, may still be on a plateau."""
 
-    id, rank, conditions = "steps-limit", 2000, (h.tail_class("super-polynomial"),)
+    id, rank, conditions = "steps-limit", 2000, (h.tail_class("super-polynomial"), small_beside_w)
 
     def covers(self, setting: Setting) -> bool:
         return bool(setting.law_form) and not setting.rule.follows_flow

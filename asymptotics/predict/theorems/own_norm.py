@@ -68,6 +68,13 @@ def at_rest(setting: Setting, samples: Samples) -> Outcome | None:
     return "skipped" in samples[-1].monitors or None, ""
 
 
+@h.condition("no entry of w at 0, where it takes no step")
+def off_zero(setting: Setting, samples: Samples) -> Outcome | None:
+    flow = setting.rule.long_run
+    is_held = isinstance(flow, MirrorFlow) and flow.stays_at_zero and 0 in samples[-1].theta
+    return (False, "") if is_held else None
+
+
 @h.condition("a tail under which the link does not change g")
 def same_growth(setting: Setting, _: Samples) -> Outcome | None:
     growth = Law(sympy.log(G) * MARGIN_SCALE, setting).growth() if _degree(setting) != 1 else -1
@@ -76,7 +83,12 @@ def same_growth(setting: Setting, _: Samples) -> Outcome | None:
 
 class OwnNormLaw(Theorem):
     origin, source = Origin.SHARP_LAW, "Limit in the rule's own norm"
-    conditions: Sequence[h.Condition] = (h.tail_class("super-polynomial"), h.separation, at_rest)
+    conditions: Sequence[h.Condition] = (
+        h.tail_class("super-polynomial"),
+        h.separation,
+        at_rest,
+        off_zero,
+    )
 
     def covers(self, setting: Setting) -> bool:
         return isinstance(setting.rule.long_run, MirrorFlow)

@@ -17,6 +17,7 @@ from asymptotics.numerics.precision import (
     ball,
     balls,
     decimal,
+    log2_size,
     midpoints,
     precision,
 )
@@ -147,8 +148,10 @@ class Collocation(Copyable):
     def _move(self, end: arb, max_norm: float | None) -> None:
         state = self._state
         if self._at_rest:
+            # The exponential of log t needs more bits than log t has before its point.
+            self._bits = max(self._bits, 64 + 2 * int(log2_size(self._clock.level(state.time))))
             later = self._whole(self._clock.after(state.time, self._control.longest(state.time)))
-            return self._enter(replace(state, time=later.min(end).mid()))
+            return self._enter(replace(state, time=min(later, end)))
         if self._watch and not self._watch.is_in_range(state):
             raise DivergenceError(self._divergence())
         local = self._local()

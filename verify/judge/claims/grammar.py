@@ -20,7 +20,7 @@ from asymptotics.formula import functions as scalar
 from asymptotics.formula.arrays import grammar as arrays
 from asymptotics.formula.arrays.functions import INFINITY
 from asymptotics.formula.scalar import Parser
-from asymptotics.formula.tokens import Token, tokenize
+from asymptotics.formula.tokens import Token, tokenize, with_double_bars
 from asymptotics.predict.claim import Kind, latex_number
 from asymptotics.predict.symbolic.printing import Typesetter
 from verify.judge.claims import names
@@ -36,7 +36,7 @@ TWO = sp.Integer(2)
 NORMS = {sp.S.One: "1", TWO: "2", sp.Rational(INFINITY): "inf"}
 """The orders of those that have laws."""
 _ALSO_OF_NUMBERS = ("sign", "floor", "mod", "remainder", "where", "leaky_relu", STACK)
-_DOUBLE_BARS = r"‖|∥|\\\||\\[lr]?Vert(?![A-Za-z])|\|\|"
+_DOUBLE_BARS = r"‖|∥|\\\||\\[lr]?Vert(?![A-Za-z])"
 _SPELLINGS = [
     (r"ŵ|w\u0302|\\(?:wide)?hat\s*(?:\{\s*w\s*\}|w)", " w_hat"),
     (r"w\u0303|\\(?:wide)?tilde\s*(?:\{\s*w\s*\}|w)", " w_tilde"),
@@ -90,6 +90,7 @@ class Reader:
         whole = names.WHOLE_SIDES.get(_squeezed(text).removesuffix("(t)"))
         if whole and text.strip() not in self.given:
             return Phrase(*[self.symbol(whole)] * 2)
+        text = with_double_bars(text)
         has_single_bars = re.search(r"\||∣|\\[lr]?vert", re.sub(_DOUBLE_BARS, "", text))
         for pattern, replacement in _SPELLINGS + ([] if "T" in self.given else arrays.TRANSPOSES):
             text = re.sub(pattern, replacement, text)
@@ -112,8 +113,7 @@ class Reader:
 
     def parameter(self, word: str, shown: bool) -> sp.Symbol:
         name, rank = self.parameters[word]
-        typeset = word.replace("_", r"\_")
-        latex = word if len(word) == 1 else rf"\mathrm{{{typeset}}}"
+        latex = _as_given(word.removesuffix("_param"))
         symbol = self.symbol(word, latex) if shown else self.symbol(names.PARAMETER + name)
         self._ranks[symbol] = rank
         return symbol
@@ -238,6 +238,11 @@ def _index_text(index: Any) -> str:
     return ":".join(parts).removesuffix(":")
 
 
+def _as_given(name: str) -> str:
+    """A name of the user's is set apart from the symbols of the theory."""
+    return r"\mathtt{" + name.replace("_", r"\_") + "}"
+
+
 def _squeezed(text: str) -> str:
     return re.sub(r"[\s_$\\]", "", text).lower().replace("−", "-")
 
@@ -353,7 +358,7 @@ class _SideParser(arrays.ArrayGrammar, Parser):
         elif self._ahead("(") and not self._next.spaced:
             raise InputError(f"{name} is not a function; for a product write {name}*(...)")
         if name in given:
-            for part in given[name].free_symbols - {sp.Symbol(name, real=True)}:
-                self._reader.symbol(str(part))  # for its LaTeX
+            for part in map(str, given[name].free_symbols):
+                self._reader.symbol(part, _as_given(name) if part == name else None)  # its LaTeX
             return given[name]
         return self._reader.symbol(known)

@@ -49,6 +49,13 @@ class ClauseCurve:
         return statement if self.by_user else re.sub(r"\d+\.\d+", _three_digits, statement)
 
     @property
+    def has_scale(self) -> bool:
+        """A free constant that is 0, or was not found, leaves its right side without one."""
+        is_free = self.by_user and self.clause.kind in ("equivalence", "limit")
+        is_free = is_free and bool(re.search(r"\bC\b", self.clause.statement))
+        return not is_free or any(float(x.value) for x in self.clause.constants.values())
+
+    @property
     def times(self) -> list[str]:
         return [point.log_t for point in self.clause.points]
 
@@ -75,11 +82,10 @@ def clause_curves(run: RunRecord) -> list[ClauseCurve]:
                 continue
             name, k = clause.observable, len(styles) - len(QUANTITIES) + bool(run.gaps)
             other = {"color": OTHER_COLOURS[k % 3], "marker": OTHER_MARKERS[k % 4]}
-            style = styles.setdefault(name, other) | {
-                "linestyle": DASHES[drawn[name] % len(DASHES)]
-            }
-            style |= {"markerfacecolor": "white"} if drawn[name] else {}
-            drawn[name] += 1
+            look = str(style := styles.setdefault(name, other))
+            style = style | {"linestyle": DASHES[drawn[look] % len(DASHES)]}
+            style |= {"markerfacecolor": "white"} if drawn[look] else {}
+            drawn[look] += 1
             curves.append(ClauseCurve(clause, by_user, style))
     return curves
 

@@ -74,11 +74,16 @@ def _draw(run: RunRecord, figure: "Figure") -> None:
         own = [models.draw_margin, models.draw_parameters]
         drawers = [*drawers, *own] if model.has_predictor else [*own, models.draw_loss]
     for draw in (ratios.draw_limits, ratios.draw_orders, ratios.draw_bounds):
-        chosen = [c for c in curves if _TESTS.get(str(c.clause.kind), ratios.draw_bounds) is draw]
+        chosen = [c for c in curves if _panel_of(c) is draw]
         drawers += [partial(draw, chosen)] if chosen else []
     drawers += [draw_plane] if run.points and not run.network else []
     for drawer, axes in zip(drawers, panels(figure, len(drawers)), strict=True):
         drawer(axes, run)
+
+
+def _panel_of(curve: ClauseCurve) -> Callable[..., None]:
+    kind = str(curve.clause.kind) if curve.has_scale else "Theta"
+    return _TESTS.get(kind, ratios.draw_bounds)
 
 
 def _draw_network(run: RunRecord, figure: "Figure") -> None:
@@ -96,7 +101,7 @@ def _rates(
     """Markers are measured, and lines are the right sides of the claims."""
     trajectory = run.trajectory
     positions = time_axis(axes, trajectory.log_t)
-    curves = [curve for curve in curves if curve.clause.observable in measured]
+    curves = [each for each in curves if each.clause.observable in measured and each.has_scale]
     predicted = [[point.predicted for point in curve.clause.points] for curve in curves]
     place = value_axis(axes, chain(*measured.values(), *predicted))
     for name, column in measured.items():

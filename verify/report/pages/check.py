@@ -39,7 +39,7 @@ def summary(document: CheckResult) -> list[Block]:
         said += models.description(run.training.model) if run.training.is_general else []
         if run.data.format != "built-in":
             said.append(dataset.described(run.data))
-        if said := [*said, *settings.effects(run.data)]:
+        if said := [*said, *settings.effects(run.data, run.training)]:
             blocks += [_run_title(run, document, 4), *said]
     spread = limits.shares(document.runs, 4) or optimizers.spread(document.runs, 4)
     return [*blocks, *_rates(document, 4), *spread]

@@ -122,7 +122,7 @@ def _setting(document: CompareResult, in_full: bool) -> list[Block]:
     blocks: list[Block] = []
     if in_full or data.format != "built-in":
         blocks += [dataset.described(data)]
-    said = [settings.effects(run.data) for run in made]
+    said = [settings.effects(run.data, run.training) for run in made]
     for effect in (effect for place in zip_longest(*said) for effect in place if effect):
         labels = [Code(str(r.label)) for r, own in zip(made, said, strict=True) if effect in own]
         if len(labels) < len(made):

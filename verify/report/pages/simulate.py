@@ -11,7 +11,7 @@ def summary(document: SimulateResult) -> list[Block]:
     blocks = _opening(document, 3)
     for run in document.runs:
         blocks += [Heading(f"{run.data.name}: {runs.method(run)}", 4)]
-        blocks += [*runs.own_formulas(run), *settings.effects(run.data)]
+        blocks += [*runs.own_formulas(run), *settings.effects(run.data, run.training)]
         blocks += [Paragraph(runs.ending(run))] if run.timed_out or run.solver_failure else []
         blocks += [*runs.final_table(run), *runs.checkpoints(run), *runs.provisos(run)]
         blocks += [*runs.fits(run, brief=True), Paragraph(" ".join(run.simulator))]

@@ -83,7 +83,10 @@ def latex(document: SweepResult) -> list[Block]:
     grid = [_values(point.values) for point in document.points if point.values]
     scope: list[Inline] = [f" The datasets' rows × columns are {', '.join(sizes)}."]
     scope += [f" The parameters are {'; '.join(grid)}."] if grid else []
-    said = Paragraph(["Take the loss given by ", _subject(document), ". ", _tally(document), scope])
+    given_as = "given by" if document.subject.is_loss else "whose tail is given by"
+    said = Paragraph(
+        [f"Take the loss {given_as} ", _subject(document), ". ", _tally(document), scope]
+    )
     blocks: list[Block] = [said, *_drawn(document)]
     if document.counts["confirmed"] == document.total:
         blocks = [b.Proposition(propositions.MEASURED, blocks)]

@@ -58,6 +58,8 @@ def _limit(run: JudgedRun) -> Inline:
         penalised = run.limit and run.limit.w
         return f"{who} converges to the weights of least {'penalised ' if penalised else ''}loss. "
     if not (claim := _confirmed(run, "max-margin")):
+        if run.limit and run.limit.w and _confirmed(run, "minimiser"):
+            return f"{who} converges to w* = {vector(run.limit.w)}. "
         if (observed := claims.find(run, "measurement")) and training.model:
             return f"{claims.capitalized(observed.reason)}. "
         if observed and (unmet := claims.find(run, "max-margin")):

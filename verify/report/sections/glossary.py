@@ -16,6 +16,8 @@ from verify.schema.training import TrainingRecord
 _CUSTOMARY = ("$a ~ b$", "$O(b)$", "$o(b)$", "$Ω(b)$", "$Θ(b)$", "measured/predicted")
 """Only a report's list explains these."""
 _IN_A_SENTENCE = 3
+_GIVEN = r"\\mathtt\{([\w\\]+)\}"
+"""A name of the user's, in LaTeX."""
 
 
 @dataclass(frozen=True)
@@ -103,7 +105,9 @@ def _text(content: Inline, brief: bool) -> str:
     parts = []
     for part in b.leaves(content):
         if isinstance(part, b.Math):
-            parts.append(part.text if brief else part.latex)
+            given = (name.replace("\\", "") for name in re.findall(_GIVEN, part.latex))
+            without = re.sub(rf"\b({'|'.join(given)})\b", "", part.text)
+            parts.append(without if brief else re.sub(_GIVEN, r"\\mathtt ", part.latex))
         elif isinstance(part, str | b.Formula) and not isinstance(part, b.UserName):
             parts.append(part if isinstance(part, str) else part.text)
     return re.sub("[Ά-ώ]{3,}", "", " ".join(parts))

@@ -73,6 +73,8 @@ def rate(run: JudgedRun, limit: LimitRecord) -> Inline:
         )
     claim = claims.find(run, "margin-law")
     falls: Inline = ["The gap to that limit falls like ", Math(law.latex, law.limit_gap)]
+    if claim and " + " in claim.statement:
+        falls = [falls, " in the end, though a lesser term may lead for long"]
     if limit.kappa != "0" and claim and claim.basis == "predicted":
         return [falls, ", as predicted from the limit alone. "]
     return [falls, ": the exponent is predicted from the limit, and the run fixes the constant. "]

@@ -12,6 +12,7 @@ from verify.schema.runs import JudgedRun, RunRecord
 
 MEASURED = "confirmed numerically, not proved"
 ROUNDED = "Constants are rounded, and a limit is tested only to within a tolerance."
+_ROW_NOTE = r"Row \d+ is point [^.]+\."
 _MAIN = ("margin-law", "gap-order", "momentum-bound", "max-margin", "minimiser")
 """The main law is the first of these that is confirmed."""
 
@@ -28,7 +29,8 @@ def of_run(run: JudgedRun, loss: Inline) -> list[Block]:
         items = Bullets(list({c.statement: _item(run, c) for c in stated}.values()))
         blocks += [Proposition(MEASURED, [lead, items]), Paragraph(_evidence(run, stated))]
     if not blocks:
-        blocks += [Paragraph([given, " Nothing was confirmed. ", ending(run)])]
+        none = "No claim that was asked about" if claims.own(run) else "Nothing"
+        blocks += [Paragraph([given, f" {none} was confirmed. ", ending(run)])]
     others = [claims.in_full(claim) for claim in claims.own(run) if claim not in stated]
     others += [] if stated and claims.own(run) else claims.unconfirmed(run)
     return [*blocks, *map(Paragraph, others)]
@@ -38,9 +40,10 @@ def hypotheses(run: RunRecord, loss: Inline) -> Inline:
     training, data = run.training, run.data
     rescaled = f" Its rows are multiplied by {short(training.rescaled_by)}."
     named = " ".join(c.statement for c in claims.own(run)) if isinstance(run, JudgedRun) else ""
-    gamma: Inline = [" Its max margin is ", formula(f"γ ≈ {short(data.gamma)}")]
+    whose = " Its max margin" if data.separable else " The max margin of its separable rows"
+    gamma: Inline = [whose, " is ", formula(f"γ ≈ {short(data.gamma)}")]
     if training.gamma_in_norm and "gamma" not in named:
-        gamma = f" Its max margin in the {training.norm} norm is {short(training.gamma_in_norm)}"
+        gamma = f"{whose} in the {training.norm} norm is {short(training.gamma_in_norm)}"
     own = run.limit.gamma if training.own_norm and run.limit else None
     gamma = [
         gamma,
@@ -112,6 +115,7 @@ def _evidence(run: JudgedRun, stated: list[FindingRecord]) -> Inline:
         for number, c in enumerate({c.statement: c for c in stated}.values(), start=1)
         if c.origin == "user" and not c.constants  # the statement has their values
     ]
+    notes = " ".join(claim.note for claim in stated)
     until = f", to {runs.horizon(run.final)}" if run.final else ""
     return [
         with_numbers(f"The evidence is one simulation{until}. {ROUNDED}"),
@@ -119,4 +123,5 @@ def _evidence(run: JudgedRun, stated: list[FindingRecord]) -> Inline:
         if fitted
         else [],
         reasons,
+        [f" {note}" for note in dict.fromkeys(re.findall(_ROW_NOTE, notes))],
     ]

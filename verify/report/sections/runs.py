@@ -158,7 +158,7 @@ def how(run: RunRecord) -> list[Block]:
     work = Folded("How it was simulated", [Bullets(run.simulator)])
     stated = [*optimizers.formula(run.training), *models.description(run.training.model)]
     trained = Paragraph(f"The optimizer is {method(run)}.{held}")
-    data = [dataset.described(run.data), *settings.effects(run.data)]
+    data = [dataset.described(run.data), *settings.effects(run.data, run.training)]
     return [*data, trained, *stated, work, *provisos(run)]
 
 

@@ -6,12 +6,20 @@ from verify.report.axes import short, vector
 from verify.report.blocks import Code, Inline, Paragraph
 from verify.report.sections.dataset import by_pair, counted, listed, pair_named, rows_named
 from verify.schema.datasets import GeometryRecord
+from verify.schema.training import TrainingRecord
+
+_TO_A_MAX_MARGIN = ("flow", "path", "normalized", "mirror", "set-length")
 
 
-def effects(data: GeometryRecord) -> list[Paragraph]:
-    return [
-        Paragraph(each) for each in (*_many_classes(data), *_overlap(data), *_reweighting(data))
-    ]
+def effects(data: GeometryRecord, training: TrainingRecord | None = None) -> list[Paragraph]:
+    """What is said of the limit holds for a linear predictor that tends to a max margin, and what
+    is said of κ and of single coefficients for the Euclidean one."""
+    kind = training.long_run.kind if training and training.long_run else "flow"
+    has_margin = kind in _TO_A_MAX_MARGIN and not (training and training.is_general)
+    is_usual = has_margin and (training is None or training.limit_norm == "l2")
+    said = [*_many_classes(data), *_overlap(data, is_usual)]
+    said += _reweighting(data, is_usual) if has_margin else ()
+    return list(map(Paragraph, said))
 
 
 def _many_classes(data: GeometryRecord) -> Iterator[Inline]:
@@ -20,12 +28,12 @@ def _many_classes(data: GeometryRecord) -> Iterator[Inline]:
         yield f"The loss is {'softmax cross-entropy' if data.softmax else summed}."
 
 
-def _reweighting(data: GeometryRecord) -> Iterator[Inline]:
+def _reweighting(data: GeometryRecord, is_usual: bool) -> Iterator[Inline]:
     weights, offsets = data.sample_weight or data.class_weight, data.class_offset
     given = " and the ".join((["weights"] if weights else []) + (["offsets"] if offsets else []))
     if given and data.supports:
         text = f"The points' {given} do not move the max margin."
-        if data.separable:
+        if data.separable and is_usual:
             plain = short(data.unweighted_kappa or data.kappa)
             text += f" The constant κ is {short(data.kappa)} with them and {plain} without."
         if weights:
@@ -44,10 +52,10 @@ def _reweighting(data: GeometryRecord) -> Iterator[Inline]:
         turn = f"they turn ŵ by {short(data.turned_by_scales, 4)} radians"
         yield f"The scales move the Euclidean max margin: {turn}. γ is of the scaled rows."
     if data.mean and data.supports:
-        yield "The mean changes neither the limit nor κ. Under a fixed step it slows the run."
+        yield "The mean changes neither the limit nor κ. It divides the loss by the total weight."
 
 
-def _overlap(data: GeometryRecord) -> Iterator[Inline]:
+def _overlap(data: GeometryRecord, is_usual: bool) -> Iterator[Inline]:
     if data.separable is not False:
         return
     rank, separable = data.overlap_rank or 0, data.separable_rows or []
@@ -66,7 +74,7 @@ def _overlap(data: GeometryRecord) -> Iterator[Inline]:
             which = ["these classes can be told apart, at so many points: ", listed(named)]
         lead = "The data is only partly separable (quasi-complete separation): "
         yield [lead, which, f". The other rows span {space}."]
-        if data.diverging:
+        if data.diverging and is_usual:
             yield _diverging(data)
     if data.minimiser is None:
         yield "On V the loss is not convex, or has no single minimiser, so no limit is predicted."

@@ -164,6 +164,9 @@ SYMBOLS = {
         "$err_{val}$",
         typed="val_error",
     ),
+    "a name in typewriter type": Symbol(
+        r"\\mathtt", "a parameter of the model, or a function of the weights that was given"
+    ),
     "$a ~ b$": Symbol(r"~|\\sim", "short for $a/b → 1$"),
     "$O(b)$": Symbol(r"O(?=\(|\\left)", "at most a constant times $b$"),
     "$o(b)$": Symbol(r"o(?=\(|\\left)", "vanishingly small beside $b$"),

@@ -229,14 +229,16 @@ class SteadyStep:
         """z follows the gradient, and w is a function of z."""
         first = next(x for x, share in zip(self._symbols, self._kept, strict=True) if share)
         link = None if self._link is None else self._on_the_path(self._link)
+        stays = False
         if link is None and gain.has(*self._symbols):
+            stays = self._on_the_path(gain).subs(first, 0) == 0
             gain, link = _integrated(self._on_the_path(gain), first)
         if link is not None and (slope := constant_of(link / first, first)) is not None:
             gain, link = gain * slope, None
         if link is not None:
             if direction != GRAD or link.free_symbols != {first}:
                 raise NoLaw("its link from z to w differs from entry to entry")
-            return MirrorFlow(self._averages(gain), _link_of(link, first))
+            return MirrorFlow(self._averages(gain), _link_of(link, first), stays_at_zero=stays)
         known = {self._memory.symbols[x]: x for x in self._memory.resting} | self._expansion.arrays
         if not gain.free_symbols <= known.keys() or gain.has(Total, Polar):
             raise NoLaw(_NO_KIND)

@@ -1,0 +1,124 @@
+"""Answers and sentences where two options meet."""
+
+import math
+
+import pytest
+
+import verify
+from asymptotics.errors import InputError
+from verify.cli import main
+
+POINTS = {"data": "two-point"}
+OVERLAP = {"data": ([[1, 0], [1, 0], [2, 0], [1, 1], [0, -2]], [1, 0, 1, 1, 0])}
+STALLS = "w = w - eta*grad*sqrt(abs(w))"
+
+
+def own(result):
+    return [claim for claim in result["runs"][0]["claims"] if claim["origin"] == "user"]
+
+
+def words(result):
+    return " ".join(str(result).split())
+
+
+def test_bars_within_bars_are_two_absolute_values():
+    # On the rows (1, 0) and (0, 2), w_1 - 2·w_2 tends to -log 4.
+    claims = ["||w_1| - 2*|w_2|| -> C", "||w_1| - |2*w_2|| < 0", "||w||_1 ~ 1.5*log(t)"]
+    limit, negative, norm = own(verify.check_loss("logistic", **POINTS, claims=claims))
+    assert float(limit["constants"]["C"]["value"]) == pytest.approx(math.log(4), rel=1e-4)
+    assert (negative["verdict"], norm["verdict"]) == ("refuted", "confirmed")
+
+
+@pytest.mark.parametrize(
+    ("typed", "plain"),
+    [
+        ("||w| - 2*|grad||", "abs(abs(w) - 2*abs(grad))"),
+        ("||w - |grad|||*grad", "norm(w - abs(grad))*grad"),
+        ("grad/||grad||/||w||_1", "grad/norm(grad)/norm(w, 1)"),
+        ("2||w||*grad", "2*norm(w)*grad"),
+    ],
+)
+def test_bars_in_a_rule_are_paired(typed, plain):
+    first, second = (
+        verify.simulate("u", **POINTS, optimizer=f"w = w - 0.1*({step})", until=3)["runs"][0]
+        for step in (typed, plain)
+    )
+    assert first["final"]["w"] == second["final"]["w"]
+
+
+def test_bars_that_pair_in_two_ways_are_refused():
+    with pytest.raises(InputError, match="paired in two ways"):
+        verify.check_loss("logistic", **POINTS, claims=["|2|w_1| - 1| > 0"])
+
+
+@pytest.mark.parametrize("start", ["1,0", "1,-1"], ids=["starts", "lands"])
+def test_an_entry_at_zero_that_takes_no_step_has_no_law(start):
+    # From (1, -1) the gradient is (-1, -1), so the first step ends at (2, 0).
+    result = verify.check_loss(
+        "exp",
+        data=[[1, 1]],
+        folded=True,
+        optimizer=STALLS,
+        w0=start,
+        step=1,
+        claims=["margin_gap -> 0"],
+        timeout=2,
+    )
+    assert float(result["runs"][0]["final"]["w"][1]) == 0
+    assert own(result)[0]["verdict"] != "confirmed"
+    assert "predicts" not in words(result).partition("No fit")[0]
+
+
+@pytest.mark.parametrize(("tail", "is_predicted"), [("u**2", False), ("u**1.2", True)])
+def test_steps_over_the_loss_are_predicted_to_converge_only_if_w_outgrows_them(tail, is_predicted):
+    result = verify.check_tail(tail, **POINTS, optimizer="ngd-constant", step=0.1, until=100)
+    assert bool(result["runs"][0]["prediction"]) == is_predicted
+
+
+def test_a_run_at_rest_reaches_the_farthest_horizon():
+    claims = ["w_1 -> C", "w_1 + w_2 -> C"]
+    entry, both = own(verify.check_loss("logistic", **POINTS, weight_decay=0.1, claims=claims))
+    assert entry["verdict"] == both["verdict"] == "confirmed"
+    limit = float(entry["constants"]["C"]["value"])
+    assert 1 / (1 + math.exp(limit)) == pytest.approx(0.1 * limit, rel=1e-5)
+
+
+def test_under_weight_decay_nothing_diverges_and_the_weights_of_points_move_the_limit():
+    options = {"nonseparable": True, "weight_decay": 0.1, "class_weight": "1=2", "mean": True}
+    said = words(verify.check_loss("logistic", **OVERLAP, **options))
+    assert "converges to w* = (" in said
+    assert not any(text in said for text in ("diverge", "do not move", "changes neither"))
+
+
+def test_the_euclidean_kappa_is_not_given_as_that_of_a_model():
+    result = verify.check_loss(
+        "exp", data=[[1, 0], [0, 2]], folded=True, model="diagonal", sample_weight=[1, 3]
+    )
+    assert "The constant κ is" not in words(result)
+
+
+def test_a_sweep_of_a_tail_says_that_it_is_one():
+    assert "the loss whose tail is given by" in verify.sweep("u**2", count=1).latex()
+
+
+def test_a_quantity_of_the_user_is_not_defined_as_a_symbol_of_the_theory():
+    quantities = {"alpha": lambda w: w[0] + w[1], "v": lambda w: w[1] / w[0]}
+    claims = ["alpha ~ C*log(t)", "v -> C"]
+    result = verify.check_loss("logistic", **POINTS, quantities=quantities, claims=claims)
+    assert r"\mathtt{alpha}" in result.latex()
+    assert "typewriter type" in result.latex()
+    assert "dual weights" not in result.latex()
+    assert "unit vector" not in result.latex() + words(result)
+
+
+def test_a_free_constant_of_zero_is_not_drawn_as_one():
+    result = verify.check_loss("logistic", **POINTS, claims=["margin_gap -> C"])
+    panels = {axes.get_label(): axes for axes in result.figures()["run-1"].axes}
+    drawn = {name for name, axes in panels.items() if any("C" in x.get_label() for x in axes.lines)}
+    assert drawn == {"orders"}
+
+
+def test_a_shape_with_no_sizes_is_one_number(capsys):
+    model = ["--model", "b*(w @ x)", "--shape", "b=", "--until", "10", "--json"]
+    assert main(["simulate", "u", "--data", "two-point", *model]) == 0
+    assert '"b":[]' in "".join(capsys.readouterr().out.split())
