@@ -111,7 +111,8 @@ def _proposition(item: ItemRecord) -> list[Block]:
 def terms(document: PaperResult) -> Glossary:
     """Items differ in their optimizers and their depth."""
     found = glossary().with_meaning("$t$", "the number of steps, or the time of gradient flow")
-    return found.with_meaning("$L$", "the training loss (L in an exponent is the depth)")
+    words = "the training loss (L in an exponent is the depth)"
+    return found.with_meaning("$L$", words, found.symbols["$L$"].exactly)
 
 
 def attachments(document: PaperResult) -> dict[str, bytes]:
