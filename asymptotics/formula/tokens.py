@@ -22,6 +22,7 @@ _LIBRARIES = (
     "|keras|K|backend|ops|activations|T|tt|pt|sp|sym|sympy|mp|mpmath|scipy|special|sps|stats"
     "|linalg"
 )
+_SIZING = r"\\(?:left|right|[bB]igg?[lr]?|displaystyle)(?![A-Za-z])"
 _SPELLINGS = [
     (r"^\s*\\[(\[](.*)\\[)\]]\s*$", r"\1"),
     (r"^\s*([\"'])(.*)\1\s*$", r"\2"),
@@ -31,7 +32,7 @@ _SPELLINGS = [
     (rf"(?<![\w.])(?:(?:{_LIBRARIES})\.)+(?=[A-Za-z])(?!T\b)", ""),
     (r"\bfloat\(\s*([\"'])([-+]?inf)\1\s*\)", r"\2"),
     (r"\bnorm\.cdf\b", "Phi"),
-    (r"\\(?:left|right|[bB]igg?[lr]?|displaystyle)(?![A-Za-z])", ""),
+    (_SIZING, ""),
     (r"\\(?:q?quad(?![A-Za-z])|[,;:! ])", " "),
     (r"\\(?:operatorname|mathrm|mathit|text|textrm)\*?\s*\{\s*(\w+)\s*\}", r" \1"),
     (r"\\(?:cdot|times|ast)(?![A-Za-z])", "*"),
@@ -79,25 +80,26 @@ def _greek_name(match: re.Match[str]) -> str:
 
 
 def with_double_bars(text: str) -> str:
-    """`||` becomes `‖` where it opens or closes a pair. In `||a| - |b||` it does neither."""
+    """Two bars become `‖` where they open or close a pair. In `||a| - |b||` they do neither."""
+    text = re.sub(rf"(?:{_SIZING}\s*)?(?:(?<!\\)\||∣|\\[lr]?vert(?![A-Za-z]))", "|", text)
+    pieces = re.findall(rf"\s*(?:{_SIZING}|\\\||\S)", text)
     opened: list[int] = []
     closers, follows_value = dict[int, int](), False
-    for found in re.finditer(r"\\(?:left|right|[bB]igg?[lr]?)(?![A-Za-z])|\\\||\S", text):
-        sign, place = found[0], found.start()
+    for place, sign in enumerate(signs := [piece.strip() for piece in pieces]):
         if sign in ")]}":
             del opened[-1:]
-        elif sign == "|" and follows_value and opened and text[opened[-1]] == "|":
+        elif sign == "|" and follows_value and opened and signs[opened[-1]] == "|":
             closers[opened.pop()] = place
         elif sign in "([{|":
             opened.append(place)
             follows_value = False
         elif len(sign) == 1:
             follows_value = sign.translate(_SIGNS) not in "+-*/^@,;=<>"
-    letters = list(text)
     for start, end in closers.items():
-        if closers.get(start + 1) == end - 1 and letters[start] == letters[start + 1] == "|":
-            letters[start : start + 2] = letters[end - 1 : end + 1] = "‖", ""
-    return "".join(letters)
+        if closers.get(start + 1) == end - 1 and all(pieces[start : start + 2]):
+            pieces[start : start + 2] = pieces[start].replace("|", "‖"), ""
+            pieces[end - 1 : end + 1] = "‖", ""
+    return "".join(pieces)
 
 
 def tokenize(text: str, own: Sequence[tuple[str, str]] = ()) -> list[Token]:

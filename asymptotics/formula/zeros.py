@@ -35,18 +35,23 @@ def sign_of(value: arb) -> int | None:
 
 def signs(expr: sp.Expr, variable: sp.Symbol, *, dips: bool = True) -> list[tuple[arb, int]]:
     """Ascending points with the formula's sign, leaving out those where it is not clear."""
+    if dips:  # a factor such as exp(−u) would make it turn twice about a zero
+        factors = sp.Mul.make_args(sp.factor_terms(expr))
+        expr = sp.Mul(*(x for x in factors if not (isinstance(x, sp.exp) and x.is_positive)))
     program = Program([expr, expr.diff(variable) if dips else 0], variable)
     with precision(128):
-        values, slopes = program.run(GRID)
-    found = [(x, sign_of(value)) for x, value in zip(GRID, values, strict=True)]
+        rows = zip(GRID, *program.run(GRID), strict=True)
+        clear = [row for row in rows if sign_of(row[1]) is not None or not row[1].is_finite()]
+    grid, values, slopes = zip(*clear, strict=True) if clear else ((), (), ())
+    found = [(x, sign_of(value)) for x, value in zip(grid, values, strict=True)]
     cells = [
         k
         for k, (before, after) in enumerate(pairwise(slopes))
         if values[k] * before < 0 and values[k + 1] * after > 0 and values[k] * values[k + 1] > 0
     ]
     with precision(_BITS):
-        for k in sorted(cells, key=lambda k: abs(k - len(GRID) // 2))[:_MOST_DIPS]:
-            x = _sign_change(lambda x: program.at(x)[1], GRID[k], GRID[k + 1], 80)
+        for k in sorted(cells, key=lambda k: abs(grid[k]))[:_MOST_DIPS]:
+            x = _sign_change(lambda x: program.at(x)[1], grid[k], grid[k + 1], 80)
             least = program.at(x)[0]
             touches = abs(least) * 2**100 < abs(values[k]).min(abs(values[k + 1]))
             found.append((x, 0 if touches else sign_of(least)))

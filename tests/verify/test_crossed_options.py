@@ -122,3 +122,63 @@ def test_a_shape_with_no_sizes_is_one_number(capsys):
     model = ["--model", "b*(w @ x)", "--shape", "b=", "--until", "10", "--json"]
     assert main(["simulate", "u", "--data", "two-point", *model]) == 0
     assert '"b":[]' in "".join(capsys.readouterr().out.split())
+
+
+def run_of(rule, **options):
+    return verify.simulate("u", **POINTS, optimizer=rule, step=0.1, until=3, **options)["runs"][0]
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        "w = w - eta*grad*(w != 0)",
+        "w = w - eta*grad*(w**2 > 0)",
+        "m = 0.9*m + grad*(abs(w) > 0); w = w - eta*m",
+        "w = where(w == 0, 0, w - eta*sign(grad))",
+        "v = w - eta*grad; w = v*(v*w > 0)",
+    ],
+)
+def test_a_rule_that_masks_a_zero_leaves_it_and_has_no_law(rule):
+    run = run_of(rule, w0="1,0")
+    assert (float(run["final"]["w"][1]), run["training"]["long_run"]["kind"]) == (0, "unknown")
+
+
+@pytest.mark.parametrize(
+    ("rule", "kind"),
+    [
+        ("w = sign(w)*abs(w - eta*grad)", "unknown"),
+        ("w = sign(w)*relu(abs(w) - eta*grad*sign(w))", "unknown"),
+        ("w = sign(w)*sqrt(abs(w**2 - eta*grad*sign(w)))", "unknown"),
+        ("w = w - eta*grad - (grad == 0)", "unknown"),
+        ("w = w - eta*where(grad > 0, 1, -1)", "unknown"),
+        ("z = w - eta*grad; w = sign(z)*abs(z)", "flow"),
+        ("z = sign(w)*sqrt(abs(w)) - eta*grad; w = sign(z)*z**2", "mirror"),
+    ],
+)
+def test_a_law_needs_entries_that_pass_through_zero_and_rest_without_a_gradient(rule, kind):
+    assert run_of(rule, w0="1,0")["training"]["long_run"]["kind"] == kind
+
+
+@pytest.mark.parametrize(
+    "norm", [r"\left|\left|\nabla L\right|\right|", r"\lvert\lvert grad\rvert\rvert", "| |grad| |"]
+)
+def test_two_bars_in_any_spelling_are_a_norm(norm):
+    typed, plain = (run_of(f"w = w - eta*grad/{size}") for size in (norm, "norm(grad)"))
+    assert typed["final"]["w"] == plain["final"]["w"]
+
+
+@pytest.mark.parametrize("claim", ["norm[0] -> 0", "w[0][0] -> 0", "loss[-1] = O(1/t)"])
+def test_an_index_on_a_number_is_no_factor(claim):
+    with pytest.raises(InputError, match="no entries to index"):
+        verify.check_loss("exp", **POINTS, claims=[claim])
+
+
+def test_a_greek_name_with_a_value_is_no_function():
+    with pytest.raises(InputError, match=r"for a product write gamma\*"):
+        run_of("gamma = 0.1; w = w - gamma(grad + 0.1*w)")
+
+
+@pytest.mark.parametrize(("loss", "flat"), [("1 + u**2", "1"), ("1 + (u - 1000)**2", "1001")])
+def test_a_flat_point_is_found_on_the_grid_and_far_out(loss, flat):
+    # The slope of (1 + (u - a)²)·exp(-u) is -(u - a - 1)²·exp(-u).
+    assert f"flat at u = {flat};" in words(verify.derive(loss=f"({loss})*exp(-u)"))

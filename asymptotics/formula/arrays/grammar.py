@@ -2,12 +2,14 @@
 that count from 0. A subclass says what is built: a graph in `parser.py`, or the side of a claim.
 """
 
+import re
 from abc import abstractmethod
 from collections.abc import Collection, Mapping
 from typing import Any
 
 from asymptotics.errors import InputError
 from asymptotics.formula.arrays.functions import FUNCTIONS, INFINITY, ArrayFunction
+from asymptotics.formula.arrays.graph import ShapeError
 from asymptotics.formula.functions import CLIPS, function_name
 from asymptotics.formula.grammar import Grammar, unknown_function
 
@@ -65,8 +67,12 @@ class ArrayGrammar(Grammar):
         while True:
             if self._take("."):
                 value = self._method(value)
-            elif self._next.text == "[" and not self._next.spaced and self._is_array(value):
+            elif self._next.text != "[" or self._next.spaced:
+                return value
+            elif self._is_array(value):
                 value = self._indexed(value, tuple(self._listed(self._index)))
+            elif re.match(r"\[-?\d+\]", "".join(x.text for x in self._tokens[self._at :][:4])):
+                raise ShapeError("one number has no entries to index; for a product write *")
             else:
                 return value
 

@@ -39,7 +39,7 @@ from asymptotics.formula.arrays.graph import (
     within_limits,
 )
 from asymptotics.formula.arrays.symbolic import operation
-from asymptotics.formula.grammar import CLOSERS, RESERVED, unknown_function
+from asymptotics.formula.grammar import CLOSERS, GREEK, RESERVED, unknown_function
 from asymptotics.formula.tokens import Token, tokenize, with_double_bars
 from asymptotics.formula.values import quoted
 
@@ -233,9 +233,11 @@ class ArrayParser(ArrayGrammar):
         return reduce(lambda rest, x: where(x[1], x[0], rest), pairs[-2::-1], pairs[-1][0])
 
     def _function(self) -> str | None:
-        """A name that has a value is a function only before a bracket."""
+        """A name that has a value is a function only before a bracket, and never if it is a
+        Greek letter, which may well be a factor there."""
         word = self._next.text
-        return super()._function() if word not in self._known or self._ahead(word, "(") else None
+        is_called = self._ahead(word, "(") and not GREEK.fullmatch(word)
+        return super()._function() if word not in self._known or is_called else None
 
     def _is_array(self, value: Node) -> bool:
         return bool(value.shape)

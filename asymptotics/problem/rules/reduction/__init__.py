@@ -11,6 +11,7 @@ part of b along it, and `steps` says which kind that is. If it keeps none, w con
     memory       what each part of the memory becomes
     steps        the kind of step that is left
     remainder    whether what is left out stays small
+    zeros        whether the steps keep their form where an entry is zero
     filters      whether collocation knows the rule exactly
     resting      the equation of a w that converges
 

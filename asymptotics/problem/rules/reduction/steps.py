@@ -43,6 +43,7 @@ from asymptotics.problem.rules.reduction.remainder import (
     require_free_of_w,
     require_in_proportion_to_step,
 )
+from asymptotics.problem.rules.reduction.zeros import checked_at_zeros, is_smooth
 from asymptotics.problem.schedule import StepSchedule
 
 _LENGTH = sp.sqrt(Total(GRAD**2))
@@ -123,6 +124,7 @@ class SteadyStep:
             require_free_of_w(memory, kept, steady / GRAD)
             if (self._is_scheduled or schedule) and memory.step is ETA:
                 require_in_proportion_to_step(memory, kept)
+        long_run = checked_at_zeros(memory, long_run, None if self._link is None else memory.w)
         reads_loss = any(x.has(LOSS) for x in memory.formulas.values())
         squares = (x for x, own in memory.values.items() if own.order == 2)
         return ReducedRule(
@@ -190,7 +192,7 @@ class SteadyStep:
     def _averages(self, gain: sp.Expr) -> Averages:
         """With the longest memories."""
         if not gain.is_positive:
-            raise NoLaw("it steps up the gradient" if gain.is_number else _NO_KIND)
+            raise NoLaw("it steps up the gradient" if gain.is_negative else _NO_KIND)
         memory, first, second = self._memory, [self._decay], list[Fraction]()
         for x, decay in memory.decays.items():
             is_square = x in memory.values and memory.values[x].order == 2
@@ -216,7 +218,7 @@ class SteadyStep:
             if x is not memory.w
         )
         exact = None
-        if not (self._expansion.points or (varies and holds_step)):
+        if is_smooth(memory) and not (self._expansion.points or (varies and holds_step)):
             exact = exact_averages(memory, -self._steady / GRAD, self._leading)
         if exact is None:
             return Flow(averages, is_exact=False, shift=shift)
@@ -229,16 +231,14 @@ class SteadyStep:
         """z follows the gradient, and w is a function of z."""
         first = next(x for x, share in zip(self._symbols, self._kept, strict=True) if share)
         link = None if self._link is None else self._on_the_path(self._link)
-        stays = False
         if link is None and gain.has(*self._symbols):
-            stays = self._on_the_path(gain).subs(first, 0) == 0
             gain, link = _integrated(self._on_the_path(gain), first)
         if link is not None and (slope := constant_of(link / first, first)) is not None:
             gain, link = gain * slope, None
         if link is not None:
             if direction != GRAD or link.free_symbols != {first}:
                 raise NoLaw("its link from z to w differs from entry to entry")
-            return MirrorFlow(self._averages(gain), _link_of(link, first), stays_at_zero=stays)
+            return MirrorFlow(self._averages(gain), _link_of(link, first))
         known = {self._memory.symbols[x]: x for x in self._memory.resting} | self._expansion.arrays
         if not gain.free_symbols <= known.keys() or gain.has(Total, Polar):
             raise NoLaw(_NO_KIND)
@@ -317,7 +317,7 @@ def _integrated(gain: sp.Expr, w: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
         or not (power.is_Rational and power < 1)
         or not is_zero(gain.xreplace({w: -SIZE}) - size)
     ):
-        raise NoLaw("its steps grow with w, and by no power below 1")
+        raise NoLaw("its steps vary with w, and as no power of it below 1")
     return size.subs(SIZE, 1) * (1 - power), w / abs(w) * abs(w) ** (1 / (1 - power))
 
 
