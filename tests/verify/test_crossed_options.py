@@ -182,3 +182,14 @@ def test_a_greek_name_with_a_value_is_no_function():
 def test_a_flat_point_is_found_on_the_grid_and_far_out(loss, flat):
     # The slope of (1 + (u - a)²)·exp(-u) is -(u - a - 1)²·exp(-u).
     assert f"flat at u = {flat};" in words(verify.derive(loss=f"({loss})*exp(-u)"))
+
+
+def test_a_fit_with_a_tolerance_as_wide_as_the_run_is_no_cause(tmp_path):
+    w, lines = [1.0, 0.0], ["step,w_1,w_2"]
+    for step in range(50):
+        lines.append(f"{step},{w[0]},{w[1]}")
+        w = [w[0] + 0.1 * math.exp(-w[0]), w[1] + 0.2 * math.exp(-2 * w[1])]
+    (log := tmp_path / "log.csv").write_text("\n".join(lines))
+    recipe = {"optimizer": "w = w - eta*grad*(w != 0)", "step": 0.1, "w0": "1,0"}
+    result = verify.check_log(log, loss="exp", **POINTS, **recipe)
+    assert (result.verdict, result["causes"]) == ("refuted", [])

@@ -16,7 +16,12 @@ from verify.studies.log.chance import among_seeds, chance_in
 from verify.studies.log.columns import TrainingLog
 from verify.studies.log.conventions import readings_of
 from verify.studies.log.matching import LogMatch
-from verify.studies.log.objections import objection_to_departure, objection_to_fit, unresolved
+from verify.studies.log.objections import (
+    fits_without_moving,
+    objection_to_departure,
+    objection_to_fit,
+    unresolved,
+)
 from verify.studies.log.replay import Replayer, ReplayTimeout
 from verify.studies.log.search import best_match, following_match
 
@@ -63,6 +68,7 @@ def decide(
     except ReplayTimeout:
         found, searched = [], "time ran out in the search for a cause"
     found = [each for each in found if not (match.within_worst and unresolved(each.match))]
+    found = [each for each in found if not _shows_nothing(each.match)]
     if len(found) == 1:
         return LogDecision(Verdict.REFUTED, None, match, found[0])
     if found:
@@ -88,6 +94,12 @@ def _objection_to_average(
         f"it fits as {meaning}, but also under a plainer reading with {_listed(found)}; log more "
         "rows or more digits"
     )
+
+
+def _shows_nothing(match: LogMatch) -> bool:
+    """Whether a log that moves fits only since the tolerance is as wide as its whole move."""
+    moves = any((each.values != each.values[0]).any() for each in match.log.columns)
+    return moves and fits_without_moving(match)
 
 
 def _listed(found: Sequence[Explanation]) -> str:

@@ -62,10 +62,13 @@ def objection_to_fit(match: LogMatch) -> str | None:
             )
         cause = "a loss is averaged no further" if match.log.averaged else "the replay overflows"
         return f"{lead}: {cause}; cut the log there"
-    still = (np.abs(c.column.values - c.initial) <= c.usual for c in match.columns)
-    if all(each.all() for each in still):
+    if fits_without_moving(match):
         return "its values fit, but would also fit a run that never moved; log more digits"
     return unresolved(match)
+
+
+def fits_without_moving(match: LogMatch) -> bool:
+    return all((np.abs(c.column.values - c.initial) <= c.usual).all() for c in match.columns)
 
 
 def unresolved(match: LogMatch) -> str | None:
