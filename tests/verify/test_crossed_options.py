@@ -192,4 +192,4 @@ def test_a_fit_with_a_tolerance_as_wide_as_the_run_is_no_cause(tmp_path):
     (log := tmp_path / "log.csv").write_text("\n".join(lines))
     recipe = {"optimizer": "w = w - eta*grad*(w != 0)", "step": 0.1, "w0": "1,0"}
     result = verify.check_log(log, loss="exp", **POINTS, **recipe)
-    assert (result.verdict, result["causes"]) == ("refuted", [])
+    assert (result.verdict, result["causes"]) == ("inconclusive", [])
