@@ -1,15 +1,18 @@
-"""Where a formula changes sign or touches zero, from its values in balls on a fixed grid.
+"""Where a formula changes sign or touches zero, from its values in balls on a grid.
 
-The grid has eight points an octave for 2⁻⁸ ≤ |u| ≤ 2¹², and thins out to 2⁴⁰⁹⁶. Dips between grid
-points are found through the derivative. This is a search, not a proof: it misses a formula that
-turns twice between two neighbours.
+The grid has eight points an octave for 2⁻⁸ ≤ |u| ≤ 2¹², and thins out to 2⁴⁰⁹⁶. It is fine again
+about each place that the formula names, as u − 500 names 500. Dips between grid points are found
+through the derivative. This is a search, not a proof: it misses a formula that turns twice between
+two neighbours.
 """
 
+import math
 from collections.abc import Callable
 from contextlib import suppress
 from fractions import Fraction
 from itertools import pairwise
 
+import numpy as np
 import sympy as sp
 from flint import arb
 from sympy.series.gruntz import sign as sign_at_infinity
@@ -21,6 +24,8 @@ from asymptotics.numerics.roots import Bracket, find_root, to_bits
 
 _BITS = 320
 _MOST_DIPS = 24  # an oscillating formula has one in nearly every cell
+_MOST_PLACES = 8
+_STEPS_FROM_A_PLACE = [side * 2.0 ** (k / 3) for side in (-1, 1) for k in range(-60, 30)]
 _POSITIVE = [
     *(arb(2.0 ** (k / 8)) for k in range(-64, 96)),
     *(arb(2.0**k) for k in range(12, 64)),
@@ -40,7 +45,8 @@ def signs(expr: sp.Expr, variable: sp.Symbol, *, dips: bool = True) -> list[tupl
         expr = sp.Mul(*(x for x in factors if not (isinstance(x, sp.exp) and x.is_positive)))
     program = Program([expr, expr.diff(variable) if dips else 0], variable)
     with precision(128):
-        rows = zip(GRID, *program.run(GRID), strict=True)
+        points = _grid_for(expr, variable) if dips else GRID
+        rows = zip(points, *program.run(points), strict=True)
         clear = [row for row in rows if sign_of(row[1]) is not None or not row[1].is_finite()]
     grid, values, slopes = zip(*clear, strict=True) if clear else ((), (), ())
     found = [(x, sign_of(value)) for x, value in zip(grid, values, strict=True)]
@@ -51,11 +57,29 @@ def signs(expr: sp.Expr, variable: sp.Symbol, *, dips: bool = True) -> list[tupl
     ]
     with precision(_BITS):
         for k in sorted(cells, key=lambda k: abs(grid[k]))[:_MOST_DIPS]:
-            x = _sign_change(lambda x: program.at(x)[1], grid[k], grid[k + 1], 80)
+            x = _sign_change(lambda x: program.at(x)[1], grid[k], grid[k + 1], 150)
             least = program.at(x)[0]
             touches = abs(least) * 2**100 < abs(values[k]).min(abs(values[k + 1]))
             found.append((x, 0 if touches else sign_of(least)))
     return sorted((x, sign) for x, sign in found if sign is not None)
+
+
+def _grid_for(expr: sp.Expr, variable: sp.Symbol) -> list[arb]:
+    """The places are the real parts of the roots of the polynomials in it."""
+    places = set[float]()
+    for part in expr.atoms(sp.Add):
+        if part.free_symbols == {variable} and _is_written_out(part, variable):
+            with suppress(np.linalg.LinAlgError), np.errstate(all="ignore"):
+                places.update(np.roots(np.array(part.as_poly(variable).all_coeffs(), float)).real)
+    named = sorted((x for x in places if 0 < abs(x) < math.inf), key=abs)[-_MOST_PLACES:]
+    near = {x + step for x in named for step in _STEPS_FROM_A_PLACE}
+    return sorted({*GRID, *map(arb, near)}) if near else GRID
+
+
+def _is_written_out(part: sp.Expr, variable: sp.Symbol) -> bool:
+    """Whether it is a sum of low powers of the variable, times numbers."""
+    powers = (term.as_independent(variable, as_Add=False)[1] for term in part.args)
+    return {*powers} <= {variable**k for k in range(5)}
 
 
 def crossings(expr: sp.Expr, variable: sp.Symbol, most: int) -> list[Fraction] | None:

@@ -178,7 +178,10 @@ def test_a_greek_name_with_a_value_is_no_function():
         run_of("gamma = 0.1; w = w - gamma(grad + 0.1*w)")
 
 
-@pytest.mark.parametrize(("loss", "flat"), [("1 + u**2", "1"), ("1 + (u - 1000)**2", "1001")])
+@pytest.mark.parametrize(
+    ("loss", "flat"),
+    [("1 + u**2", "1"), ("1 + (u - 1000)**2", "1001"), ("1 + (u - 1e9 + 1)**2", "1e9")],
+)
 def test_a_flat_point_is_found_on_the_grid_and_far_out(loss, flat):
     # The slope of (1 + (u - a)²)·exp(-u) is -(u - a - 1)²·exp(-u).
     assert f"flat at u = {flat};" in words(verify.derive(loss=f"({loss})*exp(-u)"))
@@ -193,3 +196,38 @@ def test_a_fit_with_a_tolerance_as_wide_as_the_run_is_no_cause(tmp_path):
     recipe = {"optimizer": "w = w - eta*grad*(w != 0)", "step": 0.1, "w0": "1,0"}
     result = verify.check_log(log, loss="exp", **POINTS, **recipe)
     assert (result.verdict, result["causes"]) == ("inconclusive", [])
+
+
+@pytest.mark.parametrize(
+    ("loss", "place"),
+    [
+        ("exp(-u)*(1 + 5*exp(-(u - 500)**2))", "498.5"),
+        ("exp(-u)*(1 + 5/(9*u**2 - 9000*u + 2250001))", "499.2"),
+        ("exp(-u)/(1 + 1e-4/((u - 77.7)**2 + 1e-6))", "77.7"),
+    ],
+)
+def test_a_narrow_rise_of_the_loss_is_found_where_its_formula_puts_it(loss, place):
+    result = verify.derive(loss=loss)
+    assert result.verdict == "outside-theory"
+    assert f"u = {place}" in words(result)
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        "z = z - eta*grad; w = z*(abs(abs(z) - 1000) > 1)",
+        "z = z - eta*grad; w = z**3*(1 - 0.9/(1 + (z**2 - 10000)**2))",
+        "w = w - eta*grad*(abs(grad) > 1e-3*loss**1.01)",
+        "s = s + grad**2; w = w - eta*grad*(s < 1)",
+    ],
+)
+def test_a_link_that_falls_or_a_mask_that_may_close_has_no_law(rule):
+    assert run_of(rule)["training"]["long_run"]["kind"] == "unknown"
+
+
+def test_steps_of_a_set_length_confirm_nothing_before_a_threshold():
+    # They stop for good when the loss reaches 1e-20, after five million steps.
+    rule = "w = w - eta*sign(grad)*((loss > 1e-20) + (loss < 1e-30))/sqrt(t + 1)"
+    options = {"optimizer": rule, "w0": "0,1", "step": 0.01, "claims": ["loss -> 0"]}
+    claims = verify.check_loss("logistic", **POINTS, **options)["runs"][0]["claims"]
+    assert "confirmed" not in {claim["verdict"] for claim in claims}

@@ -8,6 +8,7 @@ gap = O(log t/√t). That theorem is for plain momentum; with Nesterov's the ord
 The gap jumps about, so what is tested is its largest value over the steps between two checkpoints.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from fractions import Fraction
@@ -35,6 +36,10 @@ def _power(setting: Setting) -> Fraction | None:
     return Fraction(0) if schedule is None else schedule.law and 1 - schedule.law.power
 
 
+PAST = 4
+"""By which the log of the loss must be below that of a threshold."""
+
+
 @h.condition("a step that falls like t^(−a), with 0 < a < 1")
 def falling_step(setting: Setting, _: Samples) -> Outcome:
     holds = 0 < (_power(setting) or 0) < 1
@@ -52,6 +57,14 @@ def ordered_betas(setting: Setting, _: Samples) -> Outcome | None:
     return None if averages.second is None else (averages.momentum <= averages.second, "")
 
 
+@h.condition("a run that has passed the rule's thresholds on the loss and the gradient")
+def past_thresholds(setting: Setting, samples: Samples) -> Outcome | None:
+    """These steps are never skipped, so nothing else says what they do beyond one."""
+    if (below := setting.rule.reduction.log_below) == math.inf:
+        return None
+    return bool(samples[-1].log_loss < below - PAST), ""
+
+
 def largest_gap(setting: Setting) -> Side:
     largest = partial(gap_at, setting, name="margin_floor")
     return replace(GAP, of=largest, parts=(), jumps=True)
@@ -64,6 +77,7 @@ class SetLengthLimit(Theorem):
     conditions: Sequence[h.Condition] = (
         h.EXPONENTIAL_TAIL,
         falling_step,
+        past_thresholds,
         ordered_betas,
         h.separation,
     )
@@ -78,7 +92,7 @@ class SetLengthLimit(Theorem):
 class SetLengthOrder(SetLengthLimit):
     id, rank, origin, shown_by = "gap-order", 31, Origin.PAPER, "gap-order"
     source = "Fan, Schmidt and Thrampoulidis 2025, at second hand"
-    conditions = (h.EXPONENTIAL_TAIL, inverse_root, h.separation)
+    conditions = (h.EXPONENTIAL_TAIL, inverse_root, past_thresholds, h.separation)
 
     def covers(self, setting: Setting) -> bool:
         return setting.rule.adaptive_eps is None and super().covers(setting)

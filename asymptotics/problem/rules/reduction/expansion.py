@@ -278,6 +278,9 @@ class GraphExpansion:
     def _note(self, value: Terms) -> None:
         """From which δ its first term leads, if every symbol is of order one. Beside w or a memory
         that stays large, that says nothing."""
+        is_entry = [_is_entry(x) for _, x in value.terms] if value.order > 0 else []
+        if is_entry and is_entry[0] and not all(is_entry):  # an entry may fall faster than δ
+            raise NoLaw("it compares an entry of the gradient with a higher power of its size")
         if not value.terms or (value.order == 0 and value.lead.free_symbols - {entries.ETA}):
             return
 
@@ -293,6 +296,11 @@ class GraphExpansion:
             for order, coefficient in value.terms[1:]:
                 found = float((size(value.lead) / size(coefficient)).log()) / (order - value.order)
                 self.log_below = found if found < self.log_below else self.log_below
+
+
+def _is_entry(coefficient: sp.Expr) -> bool:
+    """Whether it differs from entry to entry."""
+    return bool(coefficient.replace(entries.Total, lambda _: sp.Dummy()).has(ArrayEntry))
 
 
 def _is_test(node: Node) -> bool:

@@ -1,8 +1,10 @@
 """The step that is left of a rule in the long run, and which kind of `LongRun` it is."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from fractions import Fraction
+from itertools import pairwise
 
 import numpy as np
 import sympy as sp
@@ -20,6 +22,7 @@ from asymptotics.catalogue.long_run import (
 from asymptotics.formula.arrays.graph import Node, variable
 from asymptotics.formula.arrays.symbolic import from_sympy
 from asymptotics.formula.pieces import split
+from asymptotics.formula.zeros import signs
 from asymptotics.problem.rules.reduction.clock import T, fraction_of, leading_power
 from asymptotics.problem.rules.reduction.entries import (
     ETA,
@@ -240,7 +243,7 @@ class SteadyStep:
                 raise NoLaw("its link from z to w differs from entry to entry")
             return MirrorFlow(self._averages(gain), _link_of(link, first))
         known = {self._memory.symbols[x]: x for x in self._memory.resting} | self._expansion.arrays
-        if not gain.free_symbols <= known.keys() or gain.has(Total, Polar):
+        if not gain.free_symbols <= known.keys() or gain.has(Total, Polar, Sign):
             raise NoLaw(_NO_KIND)
         arrays = {
             x: self._expansion.arrays[x].detail.array
@@ -327,6 +330,8 @@ def _link_of(link: sp.Expr, z: sp.Expr) -> OddLink:
         raise NoLaw("its link from z to w is not odd")
     formula = formula.replace(Sign, lambda x: sp.Piecewise((-1, x < 0), (1, True)))
     breaks, pieces = split(formula.xreplace({SIZE: T}), T)
+    if _falls(breaks, pieces):
+        raise NoLaw("its link from z to w falls somewhere")
     last, fading = pieces[-1].xreplace({T: SIZE}), None
     if (lead := leading_power(last, SIZE)) is None or not (lead[0].is_positive and lead[1] > 0):
         raise NoLaw("its link from z to w does not end as a power")
@@ -336,6 +341,18 @@ def _link_of(link: sp.Expr, z: sp.Expr) -> OddLink:
         fading = -second[1]
     is_power = fading is None and not any(x > 0 for x in breaks)
     return OddLink(formula, fraction_of(lead[0]), lead[1], fading, is_power)
+
+
+def _falls(breaks: Sequence[Fraction], pieces: Sequence[sp.Expr]) -> bool:
+    """Whether it is seen to, at some z > 0. There real steps leave the path of the flow."""
+    ends = [0.0, *(max(float(x), 0) for x in breaks), math.inf]
+    for piece, (low, high) in zip(pieces, pairwise(ends), strict=True):
+        if any(sign < 0 and low < float(x) < high for x, sign in signs(piece.diff(T), T)):
+            return True
+    drops = (
+        (a - b).subs(T, x) for x, (a, b) in zip(breaks, pairwise(pieces), strict=True) if x > 0
+    )
+    return any(drop.is_positive and not is_zero(drop) for drop in drops)
 
 
 def _as_graph(value: sp.Expr, nodes: dict[sp.Expr, Node]) -> Node:
