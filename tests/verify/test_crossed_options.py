@@ -231,3 +231,16 @@ def test_steps_of_a_set_length_confirm_nothing_before_a_threshold():
     options = {"optimizer": rule, "w0": "0,1", "step": 0.01, "claims": ["loss -> 0"]}
     claims = verify.check_loss("logistic", **POINTS, **options)["runs"][0]["claims"]
     assert "confirmed" not in {claim["verdict"] for claim in claims}
+
+
+@pytest.mark.parametrize(
+    ("rule", "betas", "kind"),
+    [
+        ("adam", "0,0.99", "flow"),
+        ("adam", "0.9,0", "flow"),
+        ("adam", "0,0", "flow"),
+        ("adamw", "0,0.99", "resting"),
+    ],
+)
+def test_an_average_with_no_memory_keeps_the_law(rule, betas, kind):
+    assert run_of(rule, betas=betas)["training"]["long_run"]["kind"] == kind

@@ -63,7 +63,7 @@ class Timeless:
             (part,) = graph.substituted([part], {FIRST_STEP: 0})
             self._wait(1)
         try:
-            breaks, pieces = split(to_sympy(part, {STEPS: T}), T)
+            breaks, pieces = split(self._without_powers_of_zero(to_sympy(part, {STEPS: T})), T)
         except InputError:
             raise NoLaw("it depends on t in a way that does not settle") from None
         self._wait(max(breaks, default=Fraction(-1)) + 1)
@@ -77,6 +77,15 @@ class Timeless:
             return from_sympy(last, {})
         self.varying[variable := graph.variable(f"part {len(self.varying)}")] = last
         return variable
+
+    def _without_powers_of_zero(self, formula: sp.Expr) -> sp.Expr:
+        """βᵗ with β = 0 is 0 once its exponent is positive."""
+        for power in [x for x in formula.atoms(sp.Pow) if x.base == 0]:
+            rate, first = power.exp.diff(T), power.exp.subs(T, 0)
+            if rate.is_number and rate.is_positive:
+                self._wait(max(int(sp.floor(-first / rate)) + 1, 0))
+                formula = formula.xreplace({power: sp.S.Zero})
+        return formula
 
     def _wait(self, step: float | Fraction) -> None:
         if step > LATEST:
