@@ -162,8 +162,8 @@ class Grammar(ABC):
         token = self._next
         if token.kind == "number":
             raise InputError(f"an operator is missing before {token.text}")
-        follows_bars = any(each.text == "|" for each in self._tokens[: self._at])
-        if follows_bars and (self._ahead("|", "-") or self._ahead("|", "+")):
+        is_signed_bar = self._ahead("|", "-") or self._ahead("|", "+")
+        if is_signed_bar and any(each.text == "|" for each in self._tokens[: self._at]):
             raise InputError("its bars can be paired in two ways: write abs(...)")
         if self._open_ended and token.kind == "name" and not (token.spaced or self._function()):
             raise InputError(

@@ -97,7 +97,7 @@ class OnceReduced(ByDoubling):
             )
         problem, theta, below = self.problem, floats(new.theta), self.rule.reduction.log_below
         self._obstacle = "an entry of w is at 0, where it takes no step"
-        if isinstance(flow, MirrorFlow) and flow.stays_at_zero and not theta.all():
+        if self.rule.holds_a_zero(theta):
             return None
         self._obstacle = "the data is not separated"
         if not problem.margins_at(theta).min() > 0:

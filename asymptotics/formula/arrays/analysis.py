@@ -13,8 +13,8 @@ NEAR_IDENTITY = frozenset(
 )
 """The functions that are x to first order."""
 
-_LINEAR = {"add", "subtract", "negate", "copy", "reshape", "take", "put"}
-_OF_DEGREE_ONE = {*_LINEAR, "Abs", "Max", "Min", "largest", "top"}
+LINEAR = {"add", "subtract", "negate", "copy", "reshape", "take", "put"}
+_OF_DEGREE_ONE = {*LINEAR, "Abs", "Max", "Min", "largest", "top"}
 _KINKED = {"Abs", "Max", "Min", "largest", "sign", "floor", *RELATIONS}
 
 
@@ -63,7 +63,7 @@ def is_polynomial(output: Node, sources: Iterable[Node], others: Iterable[Node] 
         )
         is_scaled = each.op == "divide" and each.args[1] not in varying
         if each not in varying or (
-            (each.op in _LINEAR or is_product or is_scaled) and found.issuperset(each.args)
+            (each.op in LINEAR or is_product or is_scaled) and found.issuperset(each.args)
         ):
             found.add(each)
     return output in found

@@ -23,7 +23,7 @@ from asymptotics.numerics.precision import ball, decimal, precision
 from asymptotics.predict.symbolic.assumptions import Finding
 from asymptotics.predict.symbolic.germ import Germ, Truncation
 from asymptotics.predict.symbolic.printing import formula_text
-from asymptotics.problem.numeric.tail import defined_from
+from asymptotics.problem.numeric.junction import defined_from
 from asymptotics.problem.tail import Tail
 from asymptotics.series.constants import is_zero, to_sympy
 from asymptotics.series.errors import ChangesSign, NotReal, Undecidable

@@ -70,9 +70,7 @@ def at_rest(setting: Setting, samples: Samples) -> Outcome | None:
 
 @h.condition("no entry of w at 0, where it takes no step")
 def off_zero(setting: Setting, samples: Samples) -> Outcome | None:
-    flow = setting.rule.long_run
-    is_held = isinstance(flow, MirrorFlow) and flow.stays_at_zero and 0 in samples[-1].theta
-    return (False, "") if is_held else None
+    return (False, "") if setting.rule.holds_a_zero(samples[-1].theta) else None
 
 
 @h.condition("a tail under which the link does not change g")

@@ -29,15 +29,14 @@ from asymptotics.predict.symbolic.result import S
 from asymptotics.predict.theorem import Theorem
 from asymptotics.problem.norms import L2
 
+PAST = 4
+"""By which the log of the loss must be below that of a threshold."""
+
 
 def _power(setting: Setting) -> Fraction | None:
     """The a of a step that falls like t^(−a)."""
     schedule = setting.rule.schedule(setting.problem)
     return Fraction(0) if schedule is None else schedule.law and 1 - schedule.law.power
-
-
-PAST = 4
-"""By which the log of the loss must be below that of a threshold."""
 
 
 @h.condition("a step that falls like t^(−a), with 0 < a < 1")

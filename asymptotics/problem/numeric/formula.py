@@ -17,8 +17,8 @@ from asymptotics.formula.parser import U, bounded
 from asymptotics.formula.pieces import split
 from asymptotics.formula.zeros import signs
 from asymptotics.numerics.precision import Array, Floats, ball, balls, precision
+from asymptotics.problem.numeric.junction import falls_throughout
 from asymptotics.problem.numeric.kink import KINK_BITS, Kink
-from asymptotics.problem.numeric.tail import falls_throughout
 
 TIE_BITS = 10
 """A margin within 2**this roundings of a breakpoint is on it. Decimal rows and steps often land

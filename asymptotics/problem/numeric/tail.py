@@ -8,7 +8,6 @@ A loss has none either, unless it is undefined or rises somewhere, as 1/u and ex
 
 import math
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from functools import cached_property
 from itertools import pairwise
@@ -21,18 +20,16 @@ from asymptotics.errors import InputError, SolverFailure
 from asymptotics.formula.evaluate import compile_expr
 from asymptotics.formula.parser import U, bounded
 from asymptotics.formula.pieces import split
-from asymptotics.formula.program import Program
-from asymptotics.formula.zeros import GRID, signs
 from asymptotics.numerics.arithmetic import Balls
 from asymptotics.numerics.integral import MOST_PANELS, log_integral
 from asymptotics.numerics.precision import Array, Floats, ball, balls, decimal, log2_size, precision
 from asymptotics.numerics.roots import Bracket, Estimate, find_root
 from asymptotics.problem.numeric.integrals import ACCURACY, Exponent, last_break
+from asymptotics.problem.numeric.junction import LAST_POWER, falls_throughout, find_junction
 from asymptotics.problem.numeric.kink import KINK_BITS, Kink
 from asymptotics.problem.numeric.piece import LevelPiece, NumericPiece, Piece
 from asymptotics.problem.tail import Tail, minus_log
 
-_LAST_POWER = 60
 _HIGHEST_JUNCTION = 2000
 LOSS_ACCURACY = 2e-14
 _MOST_BITS = 20_000
@@ -43,75 +40,6 @@ _FAR = 32
 _WIDEST = 1e9
 _GRID = np.sinh(np.linspace(-1, 1, 401) ** 3 * math.asinh(_WIDEST))
 _GROUPS = 16
-
-
-def find_junction(f: sp.Expr, breaks: list[Fraction]) -> Fraction | None:
-    """The junction of a tail whose formula is `f` past its last breakpoint."""
-    rough = list(_rough_points(f))
-    falling = [x for x, sign in signs(f.diff(U), U) if sign < 0]
-    if not rough and not falling and not breaks:
-        return None
-    if falling and falling[-1] > 2 ** (_LAST_POWER - 20):
-        falling = []  # it never settles into rising
-    faults = rough + falling
-    guards = Program([guard for guard, _ in _guards(f)], U)
-    for power in range(_LAST_POWER):
-        start = Fraction(2**power)
-        clear = start >= max(breaks, default=0) and all(x < ball(start) for x in faults)
-        with precision(128):  # a guard that is zero only up to rounding shows here
-            if clear and not any(x.is_finite() and x.contains(0) for x in guards.at(start)):
-                return start
-    if breaks and breaks[-1] > 2 ** (_LAST_POWER - 1):
-        raise InputError(
-            f"f is not smooth and rising before its last kink, which is past 2^{_LAST_POWER - 1}"
-        )
-    raise InputError(f"f(u) = {f} is not real and smooth for large u")
-
-
-def falls_throughout(loss: sp.Expr, low: Fraction | None, high: Fraction | None) -> bool:
-    """Whether a loss is real, smooth and non-increasing between two breaks; None is infinity."""
-    faults = [*_rough_points(loss), *(x for x, sign in signs(loss.diff(U), U) if sign > 0)]
-    return not any(
-        (low is None or x > ball(low)) and (high is None or x < ball(high)) for x in faults
-    )
-
-
-def defined_from(breaks: Sequence[Fraction], pieces: Sequence[sp.Expr]) -> arb | None:
-    """The grid point after the last place where a loss is not real or has a pole, if it has one."""
-    ends = [-arb.pos_inf(), *map(ball, breaks), arb.pos_inf()]
-    faults = [
-        x
-        for piece, (low, high) in zip(pieces, pairwise(ends), strict=True)
-        for x in _rough_points(piece)
-        if low < x < high
-    ]
-    last = max(faults, default=arb.pos_inf())
-    return next((x for x in GRID if x > last), None)
-
-
-def _rough_points(f: sp.Expr) -> Iterator[arb]:
-    """Grid points at which a guard fails, or just after which it does."""
-    for guard, must_be_positive in _guards(f):
-        points = signs(guard, U)
-        yield from (x for x, sign in points if sign == 0 or (must_be_positive and sign < 0))
-        if not must_be_positive:
-            yield from (x for (x, before), (_, after) in pairwise(points) if before * after < 0)
-
-
-def _guards(f: sp.Expr) -> Iterator[tuple[sp.Expr, bool]]:
-    """Expressions that must not vanish for f to be smooth, and whether they must be positive."""
-    for node in f.atoms(sp.Pow, sp.Function):
-        x = node.args[0]
-        if node.is_Pow and not (node.exp.is_Integer and node.exp > 0):
-            yield x, not node.exp.is_Integer
-        elif isinstance(node, sp.log | sp.loggamma | sp.gamma):
-            yield x, True
-        elif isinstance(node, sp.tan):
-            yield sp.cos(x), False
-        elif isinstance(node, sp.acosh):
-            yield x - 1, True
-        elif isinstance(node, sp.atanh):
-            yield 1 - x**2, True
 
 
 class NumericTail:
@@ -408,7 +336,7 @@ def _with_kinks(
 ) -> tuple[Fraction, tuple[Fraction, ...], list[Piece]] | None:
     """The pieces are kept from the first of 1, 2, 4, ... past which each is smooth and rises."""
     spans = list(zip(formulas, [None, *breaks], [*breaks, None], strict=True))
-    for junction in (Fraction(2**power) for power in range(_LAST_POWER)):
+    for junction in (Fraction(2**power) for power in range(LAST_POWER)):
         kept = spans[bisect_right(breaks, junction) :]
         starts = [junction, *(high for _, _, high in kept[:-1] if high is not None)]
         lows = [junction * Fraction(99, 100), *starts[1:]]

@@ -30,7 +30,7 @@ from asymptotics.catalogue.rules import (
 )
 from asymptotics.catalogue.settings import SETTINGS
 from asymptotics.errors import InputError
-from asymptotics.numerics.precision import ball
+from asymptotics.numerics.precision import Array, ball
 from asymptotics.problem.norms import (
     L2,
     NAMED_NORMS,
@@ -173,6 +173,11 @@ class Rule(GivenRule):
     @property
     def shift(self) -> Fraction:
         return self.long_run.shift if isinstance(self.long_run, Flow) else Fraction(0)
+
+    def holds_a_zero(self, theta: Array) -> bool:
+        """Whether an entry is 0 and takes no step there, though the flow would move it."""
+        flow = self.declared
+        return isinstance(flow, MirrorFlow) and flow.stays_at_zero and 0 in theta
 
     def is_reduced(self, problem: Problem) -> bool:
         """Whether the simulator skips ahead on a flow that its steps only tend to."""

@@ -93,8 +93,8 @@ def _of_the_rule(rule: "Rule", problem: Problem, overlapping: bool) -> dict[str,
     needs = rule.reduction.needs_exponential_tail
     if isinstance(declared, MirrorFlow) and (link := declared.link):
         needs = needs or not link.is_power
-        causes["an entry of w starts at 0, where it takes no step"] = (
-            declared.stays_at_zero and not problem.start.all()
+        causes["an entry of w starts at 0, where it takes no step"] = rule.holds_a_zero(
+            problem.start
         )
         causes["its link is too steep"] = not 1 / LARGEST_POWER <= link.power <= LARGEST_POWER
     causes["it has a law under an exponential tail only"] = needs and not problem.tail.final_slope

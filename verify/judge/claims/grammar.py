@@ -91,14 +91,14 @@ class Reader:
         if whole and text.strip() not in self.given:
             return Phrase(*[self.symbol(whole)] * 2)
         text = with_double_bars(text)
-        has_single_bars = re.search(r"\||∣|\\[lr]?vert", re.sub(_DOUBLE_BARS, "", text))
+        has_single_bars = "|" in re.sub(_DOUBLE_BARS, "", text)
         for pattern, replacement in _SPELLINGS + ([] if "T" in self.given else arrays.TRANSPOSES):
             text = re.sub(pattern, replacement, text)
         if len(tokens := tokenize(text)) == 1:
             raise InputError("a side is empty")
         exact, shown = _SideParser(tokens, self, False), _SideParser(tokens, self, True)
         term = Phrase(exact.formula(), shown.formula())
-        self.has_ambiguous_bars |= bool(has_single_bars) and exact.has_norm_in_bars
+        self.has_ambiguous_bars |= has_single_bars and exact.has_norm_in_bars
         if len(exact.orders) + bool(self.order) > 1:
             raise InputError("it may have one O-term only")
         for (kind, rate, symbol), (_, *typed) in zip(exact.orders, shown.orders, strict=True):

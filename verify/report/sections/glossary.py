@@ -105,12 +105,17 @@ def _text(content: Inline, brief: bool) -> str:
     parts = []
     for part in b.leaves(content):
         if isinstance(part, b.Math):
-            given = (name.replace("\\", "") for name in re.findall(_GIVEN, part.latex))
-            without = re.sub(rf"\b({'|'.join(given)})\b", "", part.text)
-            parts.append(without if brief else re.sub(_GIVEN, r"\\mathtt ", part.latex))
+            parts.append(_without_given_names(part, brief))
         elif isinstance(part, str | b.Formula) and not isinstance(part, b.UserName):
             parts.append(part if isinstance(part, str) else part.text)
     return re.sub("[Ά-ώ]{3,}", "", " ".join(parts))
+
+
+def _without_given_names(math: b.Math, brief: bool) -> str:
+    if not brief:
+        return re.sub(_GIVEN, r"\\mathtt ", math.latex)
+    given = (name.replace("\\", "") for name in re.findall(_GIVEN, math.latex))
+    return re.sub(rf"\b({'|'.join(given)})\b", "", math.text)
 
 
 def _inlines(block: Block) -> Iterator[Inline]:

@@ -1,10 +1,8 @@
 """The step that is left of a rule in the long run, and which kind of `LongRun` it is."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from fractions import Fraction
-from itertools import pairwise
 
 import numpy as np
 import sympy as sp
@@ -15,21 +13,17 @@ from asymptotics.catalogue.long_run import (
     Flow,
     LongRun,
     MirrorFlow,
-    OddLink,
     SetLength,
     StepForm,
 )
 from asymptotics.formula.arrays.graph import Node, variable
 from asymptotics.formula.arrays.symbolic import from_sympy
-from asymptotics.formula.pieces import split
-from asymptotics.formula.zeros import signs
-from asymptotics.problem.rules.reduction.clock import T, fraction_of, leading_power
+from asymptotics.problem.rules.reduction.clock import fraction_of
 from asymptotics.problem.rules.reduction.entries import (
     ETA,
     GRAD,
     LOSS,
     SHIFTED,
-    SIZE,
     ArrayEntry,
     NoLaw,
     Polar,
@@ -41,6 +35,7 @@ from asymptotics.problem.rules.reduction.entries import (
 )
 from asymptotics.problem.rules.reduction.expansion import Order, Terms
 from asymptotics.problem.rules.reduction.filters import exact_averages
+from asymptotics.problem.rules.reduction.links import integrated, link_of
 from asymptotics.problem.rules.reduction.memory import Memory, NeedsStep, linear_part, numbers
 from asymptotics.problem.rules.reduction.remainder import (
     require_free_of_w,
@@ -235,13 +230,13 @@ class SteadyStep:
         first = next(x for x, share in zip(self._symbols, self._kept, strict=True) if share)
         link = None if self._link is None else self._on_the_path(self._link)
         if link is None and gain.has(*self._symbols):
-            gain, link = _integrated(self._on_the_path(gain), first)
+            gain, link = integrated(self._on_the_path(gain), first)
         if link is not None and (slope := constant_of(link / first, first)) is not None:
             gain, link = gain * slope, None
         if link is not None:
             if direction != GRAD or link.free_symbols != {first}:
                 raise NoLaw("its link from z to w differs from entry to entry")
-            return MirrorFlow(self._averages(gain), _link_of(link, first))
+            return MirrorFlow(self._averages(gain), link_of(link, first))
         known = {self._memory.symbols[x]: x for x in self._memory.resting} | self._expansion.arrays
         if not gain.free_symbols <= known.keys() or gain.has(Total, Polar, Sign):
             raise NoLaw(_NO_KIND)
@@ -309,50 +304,6 @@ def _kept_direction(matrix: sp.Matrix) -> tuple[sp.Matrix, sp.Matrix, Fraction]:
         raise NoLaw("without a gradient, w does not come to rest wherever it is")
     kept = right[0] / next(x for x in right[0] if x)
     return kept, left[0] / left[0].dot(kept), Fraction(f"{decay:.12g}")
-
-
-def _integrated(gain: sp.Expr, w: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
-    """For steps of c·|w|ᵏ times the gradient: the gain and the link of the same mirror descent."""
-    size = gain.xreplace({w: SIZE})
-    power = constant_of(SIZE * size.diff(SIZE) / size, SIZE)
-    if (
-        power is None
-        or not (power.is_Rational and power < 1)
-        or not is_zero(gain.xreplace({w: -SIZE}) - size)
-    ):
-        raise NoLaw("its steps vary with w, and as no power of it below 1")
-    return size.subs(SIZE, 1) * (1 - power), w / abs(w) * abs(w) ** (1 / (1 - power))
-
-
-def _link_of(link: sp.Expr, z: sp.Expr) -> OddLink:
-    formula = link.xreplace({z: SIZE})
-    if not is_zero(formula + link.xreplace({z: -SIZE})):
-        raise NoLaw("its link from z to w is not odd")
-    formula = formula.replace(Sign, lambda x: sp.Piecewise((-1, x < 0), (1, True)))
-    breaks, pieces = split(formula.xreplace({SIZE: T}), T)
-    if _falls(breaks, pieces):
-        raise NoLaw("its link from z to w falls somewhere")
-    last, fading = pieces[-1].xreplace({T: SIZE}), None
-    if (lead := leading_power(last, SIZE)) is None or not (lead[0].is_positive and lead[1] > 0):
-        raise NoLaw("its link from z to w does not end as a power")
-    if not is_zero(rest := last / (lead[0] * SIZE ** sp.Rational(lead[1])) - 1):
-        if (second := leading_power(rest, SIZE)) is None:
-            raise NoLaw("its link from z to w does not end as a sum of powers")
-        fading = -second[1]
-    is_power = fading is None and not any(x > 0 for x in breaks)
-    return OddLink(formula, fraction_of(lead[0]), lead[1], fading, is_power)
-
-
-def _falls(breaks: Sequence[Fraction], pieces: Sequence[sp.Expr]) -> bool:
-    """Whether it is seen to, at some z > 0. There real steps leave the path of the flow."""
-    ends = [0.0, *(max(float(x), 0) for x in breaks), math.inf]
-    for piece, (low, high) in zip(pieces, pairwise(ends), strict=True):
-        if any(sign < 0 and low < float(x) < high for x, sign in signs(piece.diff(T), T)):
-            return True
-    drops = (
-        (a - b).subs(T, x) for x, (a, b) in zip(breaks, pairwise(pieces), strict=True) if x > 0
-    )
-    return any(drop.is_positive and not is_zero(drop) for drop in drops)
 
 
 def _as_graph(value: sp.Expr, nodes: dict[sp.Expr, Node]) -> Node:

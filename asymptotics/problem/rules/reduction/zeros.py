@@ -12,6 +12,7 @@ import numpy as np
 
 from asymptotics.catalogue.long_run import LongRun, MirrorFlow
 from asymptotics.formula.arrays import graph
+from asymptotics.formula.arrays.analysis import LINEAR
 from asymptotics.formula.arrays.graph import RELATIONS, Node
 from asymptotics.formula.arrays.interpreter import Interpreter
 from asymptotics.numerics.arithmetic import FLOAT64
@@ -23,7 +24,6 @@ from asymptotics.problem.rules.reduction.memory import Memory
 STEPS, STEP, GRADIENT, NEAR_ZERO = 4, 1 / 8, 2.0**-10, 1e-80
 ROUNDING = 1e-12
 _JUMPS = {*RELATIONS, "sign"}
-_LINEAR = {"add", "subtract", "negate", "copy", "reshape", "take", "put", "outside"}
 
 
 def is_smooth(memory: Memory) -> bool:
@@ -64,12 +64,12 @@ def _is_curved(memory: Memory, link: Node | None) -> bool:
     moved = set(memory.positions)
     for each in graph.ordered(new for x, new in memory.rule.following.items() if x is not link):
         places = [k for k, arg in enumerate(each.args) if arg in moved]
+        if not places or each.op == "outside":
+            continue
         is_scaled = each.op in ("multiply", "contract") and len(places) == 1
-        is_linear = each.op in _LINEAR or is_scaled or (each.op == "divide" and places == [0])
-        if places and not is_linear:
+        if not (each.op in LINEAR or is_scaled or (each.op == "divide" and places == [0])):
             return True
-        if places and each.op != "outside":
-            moved.add(each)
+        moved.add(each)
     return False
 
 
