@@ -1,7 +1,5 @@
 """The test of each kind of asymptotic clause: from what the ratio does to a verdict.
 
-This is the measurement alone. Whether its verdict stands is for `evaluator` to say.
-
 `trends` says how the ratio is read, with y its logarithm and D its drift.
 
 - It settles if |D| ≤ 0.03 and is fading. Then Θ, O and Ω hold, o fails, and ~ goes by the limit.

@@ -21,22 +21,21 @@ from asymptotics.catalogue.long_run import Unknown
 from asymptotics.numerics.deadline import NEVER, Deadline
 from asymptotics.numerics.precision import decimal, precision
 from asymptotics.predict.claim import BOUNDS, Claim, Clause, Hypothesis, Kind, Origin
-from asymptotics.predict.sample import OBSERVABLES, Quantity, Sample
+from asymptotics.predict.sample import OBSERVABLES, Sample
 from asymptotics.predict.setting import Setting
-from asymptotics.predict.small import SmallParameter, changes_later, of_the_direction
+from asymptotics.predict.small import changes_later
 from asymptotics.predict.symbolic.result import S
 from asymptotics.predict.terms.of_run import RunFacts
 from asymptotics.predict.theorems import claims_for
 from asymptotics.problem.training import MOST_DIGITS
-from verify.judge import thresholds as th
 from verify.judge.claims.conjecture import Conjecture
-from verify.judge.decision import ClauseTest, needs_time, of_bound
+from verify.judge.decision import needs_time, of_bound
 from verify.judge.delays import delay, obstacle
 from verify.judge.expectation import Expectation, by_series, expectation
-from verify.judge.finding import Finding, Sides
-from verify.judge.ratios import Ratios
+from verify.judge.finding import Finding
+from verify.judge.measurement import Measurement
 from verify.judge.sums import Sums
-from verify.judge.timeline import Timeline, Transient
+from verify.judge.timeline import Transient
 from verify.schema.verdicts import Verdict
 
 
@@ -53,9 +52,8 @@ class ClaimEvaluator:
     ):
         self._setting, self._samples = setting, samples
         self._tolerance, self._farthest, self._deadline = tolerance, farthest, deadline
-        self._measurements: dict[Clause, Finding] = {}
-        with precision(64):
-            self._timeline = Timeline(setting, samples)
+        self._measurement = Measurement(setting, samples, tolerance)
+        self._timeline = self._measurement.timeline
 
     @cached_property
     def claims(self) -> list[Claim]:
@@ -111,11 +109,12 @@ class ClaimEvaluator:
         return _hedged(claim, found, self._setting.tail.oscillates)
 
     def _judged(self, claim: Claim, clause: Clause) -> Finding:
-        found = self._by_leading_term(claim, clause) or self._measured(claim, clause)
+        measured = self._measurement
+        found = measured.by_leading_term(claim, clause, self.laws) or measured.of(claim, clause)
         if clause.kind is Kind.EVERY_STEP:
             return found
         expected = self._expected(claim, clause)
-        sums = Sums(self._test(claim, clause, clause.kind), self._timeline)
+        sums = Sums(measured.test(claim, clause, clause.kind), self._timeline)
         if clause.kind in BOUNDS and not (expected and expected.verdict is found.verdict):
             found = of_bound(sums.bound(), found.points).with_evidence(found)
         if expected is None and (reason := obstacle(self._setting)):
@@ -142,34 +141,6 @@ class ClaimEvaluator:
             found = replace(found, onset_log_t=None, onset_10_log_t=None)
         return self._with_advice_on_digits(found, clause) if found.needs_digits else found
 
-    def _by_leading_term(self, claim: Claim, clause: Clause) -> Finding | None:
-        """The left side times its law's leading share has the same limit beside anything, since
-        that share tends to 1, and it gets there sooner. But the run must have confirmed the law so
-        closely that it would have missed the leading term."""
-        if clause.kind in BOUNDS or not clause.left.of_parameters or clause.leading:
-            return None
-        pairs = ((law, c) for law in self.laws for c in law.clauses if c.left is clause.left)
-        law, known = next(((law, c) for law, c in pairs if c.leading), (None, None))
-        if not (law and known and (leading := known.leading)):
-            return None
-        if (fit := self._measured(law, known)).verdict is not Verdict.CONFIRMED:
-            return None
-        assert fit.limit is not None and fit.limit_error is not None
-        with precision(self._samples[-1].bits):
-            if not th.SEEN * (abs(fit.limit - 1) + fit.limit_error) < leading.share(
-                self._samples[-1]
-            ):
-                return None
-        left = replace(clause.left, of=lambda sample: known.left.of(sample) * leading.share(sample))
-        uncertainty = clause.uncertainty + leading.uncertainty
-        found = self._measured(claim, replace(clause, left=left, uncertainty=uncertainty))
-        if found.verdict is Verdict.INCONCLUSIVE:
-            return None
-        reason = f"{found.reason}, once the lesser terms of the law are divided out"
-        plain = self._measured(claim, clause)
-        found = replace(found, onset_log_t=plain.onset_log_t, onset_10_log_t=plain.onset_10_log_t)
-        return replace(found, reason=reason).with_evidence(plain)
-
     def _with_advice_on_digits(self, found: Finding, clause: Clause) -> Finding:
         setting, last = self._setting, self._samples[-1]
         if clause.left.in_floats or clause.right.in_floats:
@@ -189,26 +160,6 @@ class ClaimEvaluator:
     def _has_late_change(self) -> bool:
         with precision(self._samples[-1].bits):
             return changes_later(self._setting, self._samples[-1].least_margin)
-
-    def _small(self, claim: Claim, clause: Clause) -> Sequence[SmallParameter]:
-        return [*claim.small, *(self._of_the_direction if clause.turns else ())]
-
-    @cached_property
-    def _of_the_direction(self) -> list[SmallParameter]:
-        return list(of_the_direction(self._setting))
-
-    def _test(self, claim: Claim, clause: Clause, kind: Kind) -> ClauseTest:
-        clause = replace(clause, uncertainty=clause.uncertainty + self._drift_of(clause))
-        return ClauseTest(clause, kind, self._tolerance, self._small(claim, clause))
-
-    def _drift_of(self, clause: Clause) -> float:
-        """The share of its ratio that is in doubt since a preconditioner was held fixed. That is
-        the same at all late times, so it moves a limit and leaves a trend alone."""
-        if not (last := self._samples[-1]).drift:
-            return 0
-        plain, wide = (Sides.of(clause, each).ratio for each in (last, last.reported))
-        share = float((wide.rad() - plain.rad()) / abs(plain.mid()))
-        return min(share, 1) if share > 0 else 0
 
     def _with_onset_in_reach(self, found: Finding, sums: Sums) -> Finding:
         """A bound that holds in the end asks for a longer run if it may fail past this one. With
@@ -279,7 +230,7 @@ class ClaimEvaluator:
         if expected and self._is_left_to_chance(expected):
             reason += "; the noise of the batches hides it, and a larger --batch has less"
             return replace(withheld, reason=reason)
-        small = self._small(claim, found.clause) if found.clause else claim.small
+        small = self._measurement.small(claim, found.clause) if found.clause else claim.small
         objection = self._timeline.not_vanishing(small, self._tolerance if expected else 1)
         if expected is None:
             if cause := delay(found, self._setting, self.laws, self._tolerance, self._farthest):
@@ -311,86 +262,13 @@ class ClaimEvaluator:
         return bool(is_open and is_noisy and 0 < expected.law.uncertainty < self._tolerance / 100)
 
     def _refutes(self, claim: Claim, clause: Clause) -> bool:
-        return self._measured(claim, clause).verdict is Verdict.REFUTED
+        return self._measurement.of(claim, clause).verdict is Verdict.REFUTED
 
     @cached_property
     def _broken_law(self) -> Transient | None:
         pairs = ((claim, clause) for claim in self.laws for clause in claim.clauses)
         broken = (c for claim, c in pairs if self._refutes(claim, c))
         return next((Transient(f"the run does not yet obey {c.statement}") for c in broken), None)
-
-    def _measured(self, claim: Claim, clause: Clause) -> Finding:
-        if clause not in self._measurements:
-            every_step = clause.kind is Kind.EVERY_STEP
-            whole = every_step or clause.kind in BOUNDS
-            samples = self._samples if whole else self._timeline.samples
-            sides = tuple(Sides.of(clause, x.reported if whole and x.drift else x) for x in samples)
-            steps = self._samples[-1].monitors.get("steps_checked")
-            with precision(64):
-                found = (
-                    _inequality(sides, steps) if every_step else self._limit(claim, clause, sides)
-                )
-            self._measurements[clause] = replace(found, claim=claim, clause=clause, points=sides)
-        return self._measurements[clause]
-
-    def _limit(self, claim: Claim, clause: Clause, sides: Sequence[Sides]) -> Finding:
-        kind = clause.kind
-        if kind is Kind.LIMIT:
-            zero = Sides.of(clause, self._samples[-1]).predicted.is_zero()
-            kind = Kind.LITTLE_O if zero else Kind.EQUIVALENT
-        test = self._test(claim, clause, kind)
-        if kind in BOUNDS:
-            rooms = dict(zip(self._samples, (side.room for side in sides), strict=True))
-            ratios = Ratios.of(self._timeline, [rooms[x] for x in self._timeline.samples])
-            return of_bound(test.decide(ratios), sides)
-        ratios = Ratios.of(self._timeline, [side.ratio for side in sides])
-        found = test.decide(ratios)
-        if found.verdict is Verdict.INCONCLUSIVE and kind in (Kind.BIG_O, Kind.LITTLE_O):
-            found = self._by_parts(test, sides) or found
-        is_open = found.verdict is Verdict.INCONCLUSIVE and found.limit is not None
-        if is_open and self._drift_of(clause) > self._tolerance:
-            reason = "the preconditioner is not known closely enough for this --tolerance"
-            found = replace(found, reason=reason, needs_log_t=None)
-        resolved = ratios.resolved(th.ROUGH)
-        if not resolved or test.to_zero:
-            return found
-        found = replace(found, ratio=ratios.values[resolved[-1]])
-        if kind is not Kind.EQUIVALENT or clause.free or found.verdict is Verdict.REFUTED:
-            return found
-        sharp = ratios.resolved(th.ROUGH / 20)
-        onset, onset_10 = ratios.onset(sharp, 0.01), ratios.onset(sharp, 0.1)
-        return replace(found, onset_log_t=onset, onset_10_log_t=onset_10)
-
-    def _by_parts(self, test: ClauseTest, sides: Sequence[Sides]) -> Finding | None:
-        """While one part is taking over from another, an upper bound holds if it holds for each."""
-        timeline = self._timeline
-        units = [1 if test.to_zero else side.predicted for side in sides]
-
-        def of_part(part: Quantity) -> Finding:
-            values = timeline.map(lambda x, unit: part(x) / unit, timeline.samples, units)
-            return test.decide(Ratios.of(timeline, values))
-
-        parts = (
-            list(map(of_part, test.clause.left.parts)) if self._setting.rule.follows_flow else []
-        )
-        if not parts or any(part.verdict is not Verdict.CONFIRMED for part in parts):
-            return None
-        reason = "it holds for the part outside the supports' span, and for the part inside"
-        return Finding(Verdict.CONFIRMED, reason, resolved=all(part.resolved for part in parts))
-
-
-def _inequality(sides: Sequence[Sides], steps: float | None) -> Finding:
-    """One step that breaks it refutes it, whatever comes after."""
-    for side in sides:
-        if side.measured > side.predicted:
-            excess = f"{decimal(side.measured, 6)} > {decimal(side.predicted, 6)}"
-            return Finding(Verdict.REFUTED, f"broken by log t = {decimal(side.log_t, 4)}: {excess}")
-    if sides[-1].measured.is_nan() or sides[-1].predicted.is_nan():
-        return Finding(Verdict.INCONCLUSIVE, "the run did not record this inequality")
-    reason = f"holds at every step checked, up to log t = {decimal(sides[-1].log_t, 4)}"
-    if steps is not None:
-        reason = f"holds over the {steps:,.0f} steps really taken; later ones were bridged"
-    return Finding(Verdict.CONFIRMED, reason)
 
 
 def _objection(claim: Claim, expected: Expectation | None) -> str:
