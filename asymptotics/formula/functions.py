@@ -80,7 +80,8 @@ def _checked(expr: sp.Expr) -> sp.Expr:
 def piecewise(*pairs: tuple[sp.Expr, Any]) -> sp.Expr:
     if any(not isinstance(v, sp.Expr) or isinstance(c, sp.Expr) for v, c in pairs):
         raise InputError(NOT_PAIRS)
-    expr = sp.Piecewise(*pairs)
+    # SymPy writes a condition on a Piecewise as an ITE, which the grammar does not read back.
+    expr = sp.Piecewise(*pairs).replace(sp.ITE, lambda c, a, b: (c & a) | (~c & b))
     if expr is sp.nan or (isinstance(expr, sp.Piecewise) and expr.args[-1].cond is not sp.true):
         covered = sp.Or(*(condition for _, condition in pairs))
         if len(covered.free_symbols) != 1 or covered.as_set() != sp.Reals:

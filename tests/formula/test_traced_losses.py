@@ -8,7 +8,7 @@ from scipy import special
 
 import verify
 from asymptotics.formula.arrays.losses import formula_of
-from asymptotics.formula.parser import parse_formula
+from asymptotics.formula.parser import U, parse_formula
 from verify.run.arguments import Subject
 from verify.run.plan import read_plan
 
@@ -63,3 +63,12 @@ def test_the_result_and_its_command_are_those_of_the_formula():
     assert traced["final"] == typed["final"]
     plan = read_plan(Subject(lambda u, nu: u**nu, is_loss=False), options)
     assert plan.command("two-point", {}).startswith("verify tail 'u**nu' --set nu=2")
+
+
+@pytest.mark.parametrize("margin", [-40, -3, 0, 2, 40])
+def test_a_condition_on_a_choice_is_written_so_that_it_reads_back(margin):
+    def loss(u):
+        return -np.log(np.clip(1 / (1 + np.exp(-u)), 0.1, 0.8))
+
+    found = parse_formula(formula_of(loss)).subs(U, margin)
+    assert float(found) == pytest.approx(loss(margin), rel=1e-14)
