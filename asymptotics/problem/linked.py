@@ -8,6 +8,7 @@ A fixed preconditioner B = C·Cᵀ is simpler: with w = C·θ, it is gradient fl
 """
 
 from fractions import Fraction
+from functools import lru_cache, partial
 
 import numpy as np
 import sympy as sp
@@ -25,6 +26,7 @@ from asymptotics.problem.rules.reduction.entries import SIZE
 
 LEAST = Fraction(1, 10**60)
 """Of an entry of z, over their sum, for the link to have a finite slope."""
+_compiled = lru_cache(maxsize=2)(partial(compile_expr, variable=SIZE))
 
 
 class Reparametrised(Model):
@@ -76,7 +78,7 @@ class Linked(Reparametrised):
 
     def omitted(self, theta: Array) -> Array:
         """Below `LEAST` the link is a straight line, which it should not be."""
-        link, sizes = compile_expr(self._link.formula, SIZE), np.abs(z := theta[:-1])
+        link, sizes = _compiled(self._link.formula), np.abs(z := theta[:-1])
         least = sizes.sum() * ball(LEAST)
         slope = link(least) / least
         pairs = zip(z, sizes, strict=True)

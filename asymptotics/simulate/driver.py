@@ -41,7 +41,7 @@ from asymptotics.simulate import limits
 from asymptotics.simulate.collocation.averaged import StepsNeeded
 from asymptotics.simulate.handover import AfterManySteps, AtOnce, HandOver, OnceSettled, OnceSmall
 from asymptotics.simulate.reduced import OnceAtRest, OnceReduced
-from asymptotics.simulate.shadow import enlarged
+from asymptotics.simulate.shadow import enlarged, with_uncertain_zeros
 from asymptotics.simulate.steps.integrator import Integrator
 from asymptotics.simulate.steps.interpreted import ArrayStepper, InterpretedStepper
 from asymptotics.simulate.steps.newton import NewtonStepper
@@ -89,6 +89,7 @@ class Simulation(Copyable):
         while True:
             try:
                 for checkpoint in self._move(horizon):
+                    checkpoint = checkpoint and with_uncertain_zeros(checkpoint, self._problem)
                     is_new = checkpoint is not None and checkpoint.log_t.mid() > self._shown
                     if checkpoint is not None and is_new:
                         self._shown = checkpoint.log_t.mid()

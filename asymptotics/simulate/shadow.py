@@ -11,6 +11,7 @@ Rounding enters in four ways, and so does the shadow's:
 
 from collections.abc import Sequence
 from copy import deepcopy
+from dataclasses import replace
 from itertools import count
 
 import numpy as np
@@ -20,9 +21,10 @@ from asymptotics.formula.arrays import graph
 from asymptotics.formula.arrays.functions import remainder
 from asymptotics.formula.arrays.graph import Node
 from asymptotics.formula.arrays.rounding import MOVED, with_moved_sums
-from asymptotics.numerics.arithmetic import EPSILON, Arithmetic
+from asymptotics.numerics.arithmetic import EPSILON, FLOAT64, Arithmetic, floats
 from asymptotics.numerics.precision import Array, Floats
 from asymptotics.problem.rules.update import LOSS, STEPS
+from asymptotics.problem.training import Checkpoint, Problem
 
 SAFETY = 4
 """The shadow's distance is one sample of the error, so it is enlarged by this factor."""
@@ -56,6 +58,18 @@ def jitter(values: Floats) -> Floats:
 
 def floored(values: Floats, floor: Floats | float = FLOOR) -> Floats:
     return np.where(np.abs(values) < floor, np.sign(values) * floor, values)
+
+
+def with_uncertain_zeros(at: Checkpoint, problem: Problem) -> Checkpoint:
+    """In float64, a zero in an entry that some row's gradient has may be an underflow."""
+    if at.bits > FLOAT64.bits or not (is_zero := (at.theta == 0) & (at.shadow == 0)).any():
+        return at
+    is_pulled = problem.dataset.matrix.used
+    if not problem.model.is_linear:
+        weights = np.random.default_rng(0).uniform(1, 2, (1, problem.dataset.n))
+        with np.errstate(all="ignore"):
+            is_pulled = problem.rough_rows.descent(floats(at.theta)[None], weights)[0] != 0
+    return replace(at, shadow=at.shadow + FLOOR * (is_zero & is_pulled)).exact()
 
 
 def with_errors(outputs: Sequence[Node], w: Node) -> list[Node]:

@@ -6,12 +6,12 @@ import numpy as np
 from flint import arb, ctx
 
 from asymptotics.numerics.arithmetic import FLOAT64, Arithmetic, Balls, floats, length
-from asymptotics.numerics.precision import Array, Floats, ball, balls, midpoints
+from asymptotics.numerics.precision import Array, ball, balls, midpoints
 from asymptotics.predict.sample import ModelSample
 from asymptotics.problem.gradient import Evaluation, Evaluator
 from asymptotics.problem.margins import ModelRows
 from asymptotics.problem.training import Checkpoint, Problem
-from asymptotics.simulate.shadow import FLOOR, roundings
+from asymptotics.simulate.shadow import roundings
 from verify.measure.loss import NEGLIGIBLE, Margins, log_loss_at
 
 NEAR = 1e-6
@@ -30,8 +30,6 @@ class AtCheckpoint:
         theta, shadow = balls(checkpoint.theta), balls(checkpoint.shadow)
         if not problem.model.is_linear:  # what is made from θ may cancel, and must show that
             shadow = midpoints(shadow + theta * roundings(theta.shape) * self._ulp / 4)
-        if self._number is FLOAT64 and (is_zero := (theta == 0) & (shadow == 0)).any():
-            shadow = shadow + FLOOR * (is_zero & _is_pulled(problem, floats(theta)))
         self._thetas = np.array([theta, shadow])
 
     def predictors(self) -> Array:
@@ -92,14 +90,6 @@ class AtCheckpoint:
 
     def _evaluation(self) -> Evaluation:
         return _evaluator(self._problem, self._number).at(self._number.array(self._thetas))
-
-
-def _is_pulled(problem: Problem, theta: Floats) -> Array:
-    """Which entries some row's gradient has, so that a zero may be an underflow."""
-    if problem.model.is_linear:
-        return problem.dataset.matrix.used
-    weights = np.random.default_rng(0).uniform(1, 2, (1, problem.dataset.n))
-    return problem.rough_rows.descent(theta[None], weights)[0] != 0
 
 
 def widened(value: arb, shadow: arb, rounding: arb) -> arb:

@@ -107,15 +107,15 @@ class System:
         """Whether θ may have a part that the heavy rows do not move, which then stays small."""
         n, d = self.dataset.n, self.dataset.d
         is_costly = len(self.dataset.integers) * d * min(n, d) > MOST_RANK_WORK
-        if is_costly or not self.model.is_linear or len(heavy) < self._reachable:
+        if is_costly or not self.model.is_linear:
             return True
-        return rank(rows.take(heavy).written_out()) < self._reachable
+        return spans_less(rows.take(heavy), self._reachable)
 
     @cached_property
     def _reachable(self) -> int:
         dataset = self.dataset
         rows = dataset.matrix if dataset.pairs is None else dataset.matrix.take(dataset.basis)
-        return rank(np.vstack([rows.written_out(), floats(self.problem.start)]))
+        return _rank(np.vstack([rows.written_out(), floats(self.problem.start)]))
 
     def screen(self, theta: Array, level: arb, number: Arithmetic) -> Floats:
         """An upper bound on level − f(uₙ) for every row, from margins formed in float64."""
@@ -141,7 +141,16 @@ def _is_separated(system: System, theta: Array) -> bool:
     return bool(system.problem.margins_at(direction).min() > 0)
 
 
-def rank(rows: Floats) -> int:
+def spans_less(rows: RowMatrix, dimensions: int) -> bool:
+    """Whether the rows may span fewer dimensions. They may, if finding out would cost too much."""
+    narrow, _ = rows.narrowed()
+    n, d = len(narrow.lengths), len(narrow.used)
+    if n < dimensions or n * d * min(n, d) > MOST_RANK_WORK:
+        return True
+    return _rank(narrow.written_out()) < dimensions
+
+
+def _rank(rows: Floats) -> int:
     sizes = np.abs(rows).max(axis=0)
     return int(np.linalg.matrix_rank(rows / np.where(sizes > 0, sizes, 1)))
 

@@ -17,7 +17,7 @@ from asymptotics.numerics.arithmetic import Arithmetic, Float64, floats
 from asymptotics.numerics.precision import Array, Floats, log2_size
 from asymptotics.simulate.collocation.accuracy import LEAST_RESOLUTION
 from asymptotics.simulate.collocation.frame import Frame, TimeSpan
-from asymptotics.simulate.collocation.state import LARGEST_RANGE, LocalAnalysis, rank
+from asymptotics.simulate.collocation.state import LARGEST_RANGE, LocalAnalysis, spans_less
 from asymptotics.simulate.shadow import FAINTEST, SAFETY
 
 FAR = LARGEST_RANGE - 100
@@ -44,8 +44,7 @@ class Underflow:
         self.idle = ~(rows if len(followed) == len(kept) else rows.take(followed)).used
         self._followed = kept[followed]
         if log2_size((span.norm + span.growth.reach(span.interval)) / system.unit) > FAR:
-            heavy, _ = rows.take(local.heavy).narrowed()
-            self._is_noisy = rank(heavy.written_out()) < int(np.count_nonzero(~self.idle))
+            self._is_noisy = spans_less(rows.take(local.heavy), int(np.count_nonzero(~self.idle)))
 
     def errors(self, frame: Frame, start: Array, end: Array, at_end: Callable[[], Floats]) -> Array:
         """For the shadow. `at_end` bounds the rows' log-weights after the move."""
