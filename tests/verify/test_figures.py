@@ -19,6 +19,7 @@ from PIL import Image
 
 import verify
 from verify.cli import main
+from verify.report.lettering import typeset
 from verify.report.style import COLOURS
 
 STORED = Path(__file__).parents[1] / "stored" / "1"
@@ -215,7 +216,7 @@ def test_a_formula_is_typeset_or_else_plain():
     assert_fit_to_print(axes.figure)
     texts = axes.get_legend().get_texts()[:4]
     assert [text.get_parse_math() for text in texts] == [True, False, False, True]
-    assert r"\dfrac{0.124}" in entries(axes)[0]
+    assert r"0.124/\log\,t$" in entries(axes)[0]
     assert entries(axes)[1].startswith("a ~ $1$")
     assert r"\right)}^{\frac{1}{2}}" in entries(axes)[3]
 
@@ -284,3 +285,18 @@ def test_panels_are_written_beside_the_report_and_removed_with_the_flag(tmp_path
     assert [path.name for path in tmp_path.glob("comparison*")] == ["comparison.svg"]
     assert main(["tail", "u", "--panels", "--json"]) == 2
     assert "--out" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("right", "shown"),
+    [
+        (r"\frac{2}{t \log t}", r"2/(t\,\log\,t)"),
+        (r"\frac{0.5}{\sqrt{t + 1}}", r"0.5/\sqrt{t + 1}"),
+        (r"\frac{1}{\sqrt{2} \sqrt{t}}", r"1/(\sqrt{2} \sqrt{t})"),
+        (r"O\left(\frac{1}{t^{\frac{1}{2}}}\right)", r"O\left(1/t^{\frac{1}{2}}\right)"),
+        (r"\frac{1}{2} t", r"\dfrac{1}{2} t"),
+        (r"2 \frac{1}{t}", r"2 \dfrac{1}{t}"),
+    ],
+)
+def test_a_fraction_is_on_one_line_where_that_keeps_its_meaning(right, shown):
+    assert typeset(rf"$x \sim {right}$", 3) == rf"$x \sim {shown}$"

@@ -28,6 +28,13 @@ _MATHTEXT = {
     r"'": r"\\hspace{0.15}′",
 }
 """What mathtext lacks, or spaces badly, and what it is given instead."""
+_BRACED = r"(?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*"
+_WHOLE_SIDE = re.compile(
+    rf"((?:\\sim|\\to|\\[lg]eq|[<>=]|\\left\() *)\\frac\{{([\d.]+)\}}\{{({_BRACED})\}}"
+    r"(?= *(?:\$|\\right\)))"
+)
+"""A number over something, which is all of a right side or of a bracket."""
+_ONE_FACTOR = re.compile(rf"\\sqrt\{{{_BRACED}\}}|\\log\\,\w|[a-z](\^\{{{_BRACED}\}})?")
 
 
 @cache
@@ -62,11 +69,16 @@ def typeset(text: str, width: float) -> str | None:
         return None
     for pattern, replacement in _MATHTEXT.items():
         text = re.sub(pattern, replacement, text)
-    text = _full_size_fractions(text)
+    text = _full_size_fractions(_WHOLE_SIDE.sub(_on_one_line, text))
     try:
         return text if inches(text, math=True) <= width else None
     except (ValueError, RecursionError):
         return None
+
+
+def _on_one_line(fraction: re.Match[str]) -> str:
+    before, number, below = fraction.groups()
+    return f"{before}{number}/{below if _ONE_FACTOR.fullmatch(below) else f'({below})'}"
 
 
 def _full_size_fractions(latex: str) -> str:

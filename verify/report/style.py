@@ -48,7 +48,7 @@ SETTINGS: dict[str, Any] = {
     "legend.handlelength": 2.6,
     "legend.handletextpad": 0.5,
     "legend.columnspacing": 1,
-    "legend.labelspacing": 0.5,
+    "legend.labelspacing": 0.3,
     "savefig.dpi": DPI,
     "pdf.fonttype": 42,  # TrueType: publishers refuse the default, Type 3
     "ps.fonttype": 42,
