@@ -64,8 +64,9 @@ def predictor_of(setting: Setting) -> Array | None:
 
 def gap_in(norm: Norm, limit: Reference, setting: Setting) -> arb | None:
     """That of this limit. It is exact if it is zero, and None if the direction is not unique."""
-    if norm == (limit.norm if isinstance(limit, MaxMargin) else L2):
-        return limit.gap()
+    is_own = norm == (limit.norm if isinstance(limit, MaxMargin) else L2)
+    if is_own and not (gap := limit.gap()).is_nan():
+        return gap
     if isinstance(limit, MaxMargin) and not limit.is_unique:
         return None
     best, size = setting.max_margin_in(norm), _EXACT_SIZES.get(norm)

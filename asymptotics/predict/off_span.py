@@ -132,9 +132,13 @@ def _read_early(setting: Setting, samples: Sequence[Sample]) -> OffSpan:
     power = 1 - 1 / ball(setting.model.positive_degree)
     size, previous = (sample.off_span / sample.norm**power for sample in (read, before))
     error = (LEFT_TO_GO * abs(size - previous) if before is not read else size).abs_upper()
-    name, when = "|rho|" if setting.model.is_linear else "c", decimal(read.log_t, 3)
-    note = f"{name} = {plus_minus(size, error)} was read at log t = {when}"
-    return OffSpan(size.mid(), error, f"{note} and is tested after it.")
+    name = "‖ρ⊥‖" if setting.model.is_linear else "The constant in the growth of ‖ρ⊥‖"
+    return OffSpan(size.mid(), error, was_read(name, size, error, read))
+
+
+def was_read(name: str, size: arb, error: arb, sample: Sample) -> str:
+    when = f"at log t = {decimal(sample.log_t, 3)}"
+    return f"{name}, {plus_minus(size, error)}, was read {when} and is tested after it."
 
 
 def _before(sample: Sample, samples: Sequence[Sample]) -> Sample:

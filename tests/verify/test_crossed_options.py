@@ -2,7 +2,9 @@
 
 import math
 
+import numpy as np
 import pytest
+from scipy.optimize import brentq
 
 import verify
 from asymptotics.errors import InputError
@@ -315,3 +317,16 @@ def test_an_average_with_no_memory_keeps_the_law(rule, betas, kind):
 def test_a_norm_of_many_classes_is_not_guessed():
     with pytest.raises(InputError, match="operator norm"):
         verify.check_loss("cross-entropy", **THREE, claims="‖w‖_2 < 0.95*‖w‖_F")
+
+
+@pytest.mark.parametrize(("norm", "order", "gamma"), [("l2", 2, 0.8**0.5), ("l1", 1, 2 / 3)])
+def test_weight_decay_never_reaches_a_target_below_its_last_gap(norm, order, gamma):
+    # On the rows (1, 0) and (0, 2), each entry rests where its row's pull equals its decay.
+    w = [brentq(lambda x, a=a: a / (1 + math.exp(a * x)) - x / 100, 0, 50) for a in (1, 2)]
+    gap = gamma - min(w[0], 2 * w[1]) / np.linalg.norm(w, order)
+    options = {"weight_decay": 0.01, "norm": norm, "target_gap": gap / 2}
+    result = verify.check_loss("logistic", **POINTS, **options)
+    target = result["runs"][0]["target"]
+    assert target["method"] == "never"
+    assert f"{gap:.6g}" in target["reason"]
+    assert "The optimizer is gradient descent with step" in words(result)

@@ -25,6 +25,6 @@ class Reference(ABC):
     def direction(self) -> Array:
         """Of norm 1."""
 
-    @abstractmethod
     def gap(self) -> arb:
-        """The margin gap of that direction."""
+        """The margin gap of that direction; nan unless it is known without the data."""
+        return arb.nan()

@@ -27,10 +27,6 @@ class PenalisedLimit(Reference):
     def direction(self) -> Array:
         return self.w / length(self.w)
 
-    def gap(self) -> arb:
-        """It is no max margin of its own."""
-        return arb.nan()
-
 
 def penalised_limit(problem: Problem, slope: sp.Expr, start: Array) -> PenalisedLimit | None:
     """None unless it converges, to where the penalised loss curves upwards."""

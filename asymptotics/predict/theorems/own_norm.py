@@ -21,7 +21,7 @@ from flint import arb
 from asymptotics.catalogue.long_run import MirrorFlow, OddLink
 from asymptotics.formula.evaluate import compile_expr
 from asymptotics.numerics.arithmetic import Balls, floats
-from asymptotics.numerics.precision import ball, ball_length, balls, decimal, midpoints, plus_minus
+from asymptotics.numerics.precision import ball, ball_length, balls, midpoints
 from asymptotics.predict import hypotheses as h
 from asymptotics.predict.claim import (
     ANGLE,
@@ -38,7 +38,7 @@ from asymptotics.predict.claim import (
 from asymptotics.predict.hypotheses import Outcome, Samples
 from asymptotics.predict.laws import KAPPA, MARGIN_SCALE, SLOPE, C, G, Law, flow_time
 from asymptotics.predict.limits import limit_angle
-from asymptotics.predict.off_span import LEFT_TO_GO, early
+from asymptotics.predict.off_span import LEFT_TO_GO, early, was_read
 from asymptotics.predict.sample import OF_A_MODEL, Sample, Side
 from asymptotics.predict.setting import Setting
 from asymptotics.predict.small import Decay, SmallParameter, f_at
@@ -196,8 +196,7 @@ class OwnMarginLaw(OwnNormLaw):
         size = size.mid() if size > error else arb(0)
         law = Law(law.formula + C * G**-power, setting, {**law.given, C: size}, {C: error})
         clause = replace(law.of(_gap(setting)), uncertainty=law.uncertainty(samples[-1]))
-        when = decimal(read.log_t, 3)
-        note = f"c = {plus_minus(size, error)} was read at log t = {when} and is tested after it."
+        note = was_read("The constant of the gap's second-order part", size, error, read)
         note = f"{claim.note} {note}".strip()
         return replace(claim, clauses=[clause], fitted=True, unresolved=size.is_zero(), note=note)
 

@@ -34,7 +34,8 @@ def summary(document: CheckResult) -> list[Block]:
         if _is_spelt_out(run, document):
             said += answer.the_rest(run, shown)
         said += [*runs.provisos(run), *runs.fits(run, brief=True)]
-        if run.training.settings:
+        has_layers = run.training.depth > 1 and not run.training.is_general
+        if run.training.settings or (has_layers and _is_spelt_out(run, document)):
             said.append(Paragraph(f"The optimizer is {runs.method(run)}."))
         said += models.description(run.training.model) if run.training.is_general else []
         if run.data.format != "built-in":

@@ -24,7 +24,9 @@ def name(run: RunRecord, among: Sequence[RunRecord]) -> Inline:
 def method(run: RunRecord | ItemRun) -> str:
     training = run.training
     parts = [optimizers.in_words(training.optimizer)]
-    if (norm := training.limit_norm) not in ("l2", "limit"):
+    has_no_norm = training.long_run and training.long_run.kind in ("unknown", "resting")
+    is_only_measured = has_no_norm and "steepest" not in (training.formula or "")
+    if (norm := training.limit_norm) not in ("l2", "limit") and not is_only_measured:
         parts.append(f"in the {norm} norm")
     if training.step:
         factor = f" times {training.schedule}" if training.schedule else ""
