@@ -330,3 +330,12 @@ def test_weight_decay_never_reaches_a_target_below_its_last_gap(norm, order, gam
     assert target["method"] == "never"
     assert f"{gap:.6g}" in target["reason"]
     assert "The optimizer is gradient descent with step" in words(result)
+
+
+@pytest.mark.parametrize(
+    "options", [{"schedule": "1/(t+1)"}, {"optimizer": "w = w - eta*grad*cos(t)**2", "step": 0.1}]
+)
+def test_the_summary_says_why_no_law_covers_a_run(options):
+    result = verify.check_loss("logistic", **POINTS, **options, until=100)
+    reason = result["runs"][0]["training"]["long_run"]["becomes"]
+    assert f"No law covers this run, as {reason}. The run ends" in words(result)

@@ -19,7 +19,7 @@ from functools import cached_property
 
 from asymptotics.catalogue.long_run import Unknown
 from asymptotics.numerics.deadline import NEVER, Deadline
-from asymptotics.numerics.precision import decimal, precision
+from asymptotics.numerics.precision import precision
 from asymptotics.predict.claim import BOUNDS, Claim, Clause, Hypothesis, Kind, Origin
 from asymptotics.predict.sample import OBSERVABLES, Sample
 from asymptotics.predict.setting import Setting
@@ -74,7 +74,7 @@ class ClaimEvaluator:
     def findings(self) -> list[Finding]:
         """One for each of `claims`; and an observation, if none of them applies."""
         found = list(map(self.finding, self.claims))
-        setting, last = self._setting, self._samples[-1]
+        setting = self._setting
         uncovered = all(each.verdict is Verdict.NOT_APPLICABLE for each in found)
         has_laws = setting.rule.follows_flow and setting.overlap is None and not setting.is_general
         if not uncovered or has_laws or setting.derivation.kind == "outside":
@@ -82,9 +82,6 @@ class ClaimEvaluator:
         reason = f"no claim covers {setting.rule.name} with this loss in this setting"
         if isinstance(unknown := setting.rule.long_run, Unknown):
             reason = f"no law covers this run, as {unknown.reason}"
-        if (gap := last.margin_gap).is_finite():
-            size = "too small to resolve" if gap.contains(0) else decimal(gap, 4)
-            reason += f"; the margin gap is {size} at log t = {decimal(last.log_t, 4)}"
         return [*found, Finding(Verdict.OBSERVED, reason, basis="measured")]
 
     @cached_property

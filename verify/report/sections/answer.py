@@ -60,10 +60,10 @@ def _limit(run: JudgedRun) -> Inline:
     if not (claim := _confirmed(run, "max-margin")):
         if run.limit and run.limit.w and _confirmed(run, "minimiser"):
             return f"{who} converges to w* = {vector(run.limit.w)}. "
-        if (observed := claims.find(run, "measurement")) and training.model:
+        if observed := claims.find(run, "measurement"):
+            if not training.model and (unmet := claims.find(run, "max-margin")):
+                return f"The law of its limit does not apply: it {unmet.reason}. "
             return f"{claims.capitalized(observed.reason)}. "
-        if observed and (unmet := claims.find(run, "max-margin")):
-            return f"The law of its limit does not apply: it {unmet.reason}. "
         return "" if claims.built_in(run) else "No built-in claim applies to this run. "
     norm = training.limit_norm
     which = "the max margin" + (
