@@ -18,7 +18,10 @@ from asymptotics.numerics.precision import Array
 from asymptotics.problem.torch_model import TorchModel
 
 OF_THE_POINT = ("x", "y")
-SHAPE_ADVICE = "a parameter has d entries unless --shape gives it others, as in --shape W=6,d"
+SHAPE_ADVICE = (
+    "a parameter has d entries unless --shape gives it others, as in --shape W=6,d, or --shape b= "
+    "for one number"
+)
 
 
 @dataclass(frozen=True, eq=False)
