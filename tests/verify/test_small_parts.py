@@ -2,6 +2,7 @@
 
 from decimal import Decimal
 
+import numpy as np
 import pytest
 
 import verify
@@ -107,3 +108,19 @@ def test_a_constant_that_was_read_is_not_taken_for_the_number_that_it_rounds_to(
     options = {"data": [[1, 0], [2, 1]], "folded": True, "optimizer": "flow", "w0": "2000,1"}
     (claim,) = own(verify.check_tail("u", **options, claims="w_2 - 1 -> 0"))
     assert claim["verdict"] != "confirmed"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("entry", [0, 1e-6])
+def test_an_entry_that_a_kink_holds_is_known_only_to_within_a_step(entry):
+    x, y = np.array([[1, 0], [entry, 1], [1, 1]]), np.array([1, -1, 1])
+    a, w = np.array([0.5, -0.6]), np.array([[0.9, 0.3], [0.2, 0.8]])
+    options = {"model": "a @ relu(W @ x)", "start": {"a": a, "W": w}, "step": 0.05}
+    end = verify.simulate(loss="logistic", data=(x, y), **options, until=10**6)["runs"][0]["final"]
+    for _ in range(10**6):
+        z = np.maximum(x @ w.T, 0)
+        pulls = 0.05 * y / (1 + np.exp(y * (z @ a)))
+        a, w = a + pulls @ z, w + (a * (z > 0)).T * pulls @ x
+    ours = float(end["parameters"]["W"][0][1])
+    bound = float(end["below"].get("W[0,1]", abs(ours) * 0.1 ** end["digits"]))
+    assert 0 < abs(ours - w[0, 1]) < bound < 1e-5

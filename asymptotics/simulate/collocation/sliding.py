@@ -19,10 +19,10 @@ steps are cut in the same way.
 
 `gd` takes real steps, with PyTorch's slope at a kink, and chatters about those that are held. It is
 followed as the flow once the data is separated and a step is below 1e-6 of ‖θ‖, or below 1e-3 after
-half a minute's steps. That length is added to the error, so about 5 digits are left. A run that has
-not separated its data after about a million steps ends there, unless real steps can reach its
-horizon. At a kink of the loss the steps are followed as the flow once they are below 1e-5 of ‖θ‖;
-with momentum or batches, at once.
+half a minute's steps. That length is added to the error, so about 5 digits are left, and fewer in
+an entry that a kink holds near 0. A run that has not separated its data after about a million steps
+ends there, unless real steps can reach its horizon. At a kink of the loss the steps are followed as
+the flow once they are below 1e-5 of ‖θ‖; with momentum or batches, at once.
 """
 
 from dataclasses import replace

@@ -9,7 +9,7 @@ import numpy as np
 from flint import arb
 
 from asymptotics.errors import DivergenceError, SolverFailure
-from asymptotics.numerics.arithmetic import FLOAT64, Float64, floats, length
+from asymptotics.numerics.arithmetic import FLOAT64, Float64, floats, length, nonzero
 from asymptotics.numerics.copying import Copyable
 from asymptotics.numerics.precision import (
     BITS_PER_DIGIT,
@@ -22,6 +22,7 @@ from asymptotics.numerics.precision import (
     precision,
 )
 from asymptotics.numerics.threads import one_thread
+from asymptotics.problem.pieces import HELD
 from asymptotics.problem.training import Checkpoint, Horizon
 from asymptotics.simulate.collocation.accuracy import Requirements, float64_serves, stages_for
 from asymptotics.simulate.collocation.choices import Tries
@@ -36,7 +37,7 @@ from asymptotics.simulate.collocation.start import steps_in, time_scale
 from asymptotics.simulate.collocation.state import FLOAT_RANGE, LocalAnalysis, State, System
 from asymptotics.simulate.collocation.stretch import Attempt, Stretch
 from asymptotics.simulate.collocation.work_log import WorkLog
-from asymptotics.simulate.shadow import RoundingErrors
+from asymptotics.simulate.shadow import SAFETY, RoundingErrors, roundings
 
 STABLE = 1.9
 """Steps are bridged only while η times the sharpness is below this; GD's own limit is 2."""
@@ -59,6 +60,12 @@ class Leg(NamedTuple):
     path: Callable[[list[arb]], Array] | None
 
 
+def _chatter_of(local: LocalAnalysis, clock: Clock) -> arb:
+    """t times the length of a step over ‖θ‖, were no terms to cancel in it."""
+    time, speed = local.state.time, local.growth.speed * arb(2) ** local.cancellation
+    return (speed / clock.level(time) / nonzero(local.norm)).mid()
+
+
 class Collocation(Copyable):
     """It starts from θ and its shadow at a time."""
 
@@ -67,6 +74,8 @@ class Collocation(Copyable):
 
     stretch = Stretch
     _most_chatter = CHATTER
+    _chatter = arb(0)
+    """That of `_chatter_of`, at the last move's start. It does not grow."""
     _as_flow = False
     """Whether the steps are followed as their flow, even where there are no kinks."""
 
@@ -162,6 +171,8 @@ class Collocation(Copyable):
         if self._watch:
             self._watch.check(local, self._log.steps)
         self._control.adapt(local)
+        if self._slides and self._step is not None:
+            self._chatter = _chatter_of(local, self._clock)
         span = self._span(local, end, max_norm)
         is_cut, tries = False, Tries()
         while self._worth_bridging(span, local):
@@ -311,7 +322,7 @@ class Collocation(Copyable):
     def _checkpoint(self) -> Checkpoint:
         state = self._state
         self._marked = state.time
-        w, shadow = state.number.exported(np.array([state.theta, state.shadow]))
+        w, shadow = state.number.exported(np.array([state.theta, self._chattering_shadow()]))
         with precision(self._bits + 128):
             for part in reversed(self._held):  # rounding gives the rest a little of each span
                 rest = [part.span.off(v) for v in balls([w, shadow])]
@@ -320,6 +331,17 @@ class Collocation(Copyable):
         log_t, bits = state.time.log().mid(), state.number.bits - 1
         sides = state.sides and state.sides.of_model(self._system.problem)
         return Checkpoint(log_t, w, shadow, bits, losses=losses, sides=sides)
+
+    def _chattering_shadow(self) -> Array:
+        """The flow keeps to a held kink, and the steps are up to one step away from it. The flow
+        would take that error out of its shadow, so it is added to each checkpoint."""
+        state = self._state
+        if self._chatter.is_zero() or not (state.sides and (state.sides.slopes == HELD).any()):
+            return state.shadow
+        size = SAFETY * self._chatter * length(state.theta) / (state.time + 1)
+        ways = np.where(state.shadow < state.theta, -1, 1) * np.abs(roundings(state.theta.shape))
+        moved = state.number.array(ways / 4) * state.number.scalar(size.mid())
+        return state.number.exact(state.shadow + moved)
 
     def _failure(self) -> str:
         time = self._state.time
