@@ -60,7 +60,7 @@ def explanations(
         return [Explanation([exhausted], match)]
     if match.has_one_faulty_step:
         return []
-    changes = list(_changes(logs[0], given, other))
+    changes = list(_changes(match, given, other))
     for solves in (False, True)[: 1 + (bool(logs[0].weights) and not given.is_memoryless)]:
         search = _CauseSearch(logs, match, given, solves, Averaging.PERIODS)
         if found := search.first_of(changes) or search.fitted():
@@ -191,15 +191,21 @@ def _exhaustion(match: LogMatch) -> CauseRecord | None:
         if shows_w or (rounding.saturates_from or np.inf) <= (stall or 0):
             del kinds["updates-lost"]
     found = ((kind, t) for kind, t in kinds.items() if t is not None and t <= when)
-    return next((CauseRecord(kind, decimal(t + match.start.step, 1)) for kind, t in found), None)
+    return next(
+        (CauseRecord(kind, decimal(max(t + match.start.step, 1), 1)) for kind, t in found), None
+    )
 
 
 def _changes(
-    log: TrainingLog, given: Replayer, other: Replayer
+    match: LogMatch, given: Replayer, other: Replayer
 ) -> Iterator[tuple[CauseRecord, Replayer]]:
-    problem = given.problem
+    problem, log, first = given.problem, match.log, match.columns[0]
     yield CauseRecord("mean" if other.problem.dataset.reading.mean else "sum"), other
     if problem.model.is_linear and problem.start_predictor.any():
         yield CauseRecord("zero-start"), given.started_at(np.zeros(problem.dataset.d))
-    if log.weights and problem.training.start is not None:
+    if (
+        log.weights
+        and problem.training.start is not None
+        and not first.fits[first.times == 0].any()
+    ):
         yield CauseRecord("start"), given.trained_with(start=None)

@@ -3,8 +3,8 @@
 Libraries differ where a recipe is silent. With weights, a mean is over the total weight (PyTorch's
 `CrossEntropyLoss`, which in a batch takes the batch's own) or over the number of points
 (`BCEWithLogitsLoss`, Keras). An epoch ends with a short batch, or without it. Keras adds Adam's ε
-before the correction of v, and its momentum is a sum of steps, not of gradients. A second `fit` may
-keep the optimizer, or make a new one.
+before the correction of v and RMSProp's under the root, and its momentum is a sum of steps, not of
+gradients. A second `fit` may keep the optimizer, or make a new one.
 """
 
 from collections.abc import Iterator, Sequence
@@ -19,10 +19,20 @@ from verify.studies.log.columns import TrainingLog
 from verify.studies.log.replay import Replayer
 
 KERAS_EPS = Fraction("1e-7")
-KERAS_ADAM = (
+_ADAM = (
     "m = beta1*m + (1 - beta1)*grad; v = beta2*v + (1 - beta2)*grad**2; "
-    "w = w - eta*sqrt(1 - beta2**(t + 1))/(1 - beta1**(t + 1))*m/(sqrt(v) + eps)"
+    "w = {} - eta*sqrt(1 - beta2**(t + 1))/(1 - beta1**(t + 1))*m/(sqrt(v) + eps)"
 )
+KERAS_ADAM, KERAS_ADAMW = _ADAM.format("w"), _ADAM.format("(1 - eta*weight_decay)*w")
+_KERAS_EPSILONS = {
+    "adam": ("before the correction of v", KERAS_ADAM),
+    "adamw": ("before the correction of v", KERAS_ADAMW),
+    "rmsprop": (
+        "under the root",
+        "v = alpha*v + (1 - alpha)*grad**2; b = momentum*b + eta*grad/sqrt(v + eps); w = w - b",
+    ),
+}
+"""By the rule's name: where Keras adds ε, and its formula. A user's formula is taken as it is."""
 KERAS_MOMENTUM = "b = momentum*b + eta*grad; w = w - b"
 KERAS_NESTEROV = "b = momentum*b + eta*grad; w = w - (eta*grad + momentum*b)"
 
@@ -105,9 +115,11 @@ def _remainders(given: Replayer) -> Iterator[Replayer]:
 
 
 def _epsilons(given: Replayer) -> Iterator[Replayer]:
-    if given.rule.adaptive_eps:
-        text = "ε added before the correction of v, as in Keras"
-        yield (keras := _rewritten(given, text, KERAS_ADAM))
+    settings = given.rule.settings
+    where, formula = _KERAS_EPSILONS.get(given.rule.name, ("", ""))
+    keeps_decay = "weight_decay" in formula or not settings.get("weight_decay")
+    if formula and settings["eps"] and keeps_decay:
+        yield (keras := _rewritten(given, f"ε added {where}, as in Keras", formula))
         if "eps" not in given.spec.plan.options:
             yield _named(
                 keras.with_rule(keras.rule.configured({"eps": KERAS_EPS})), "its ε of 1e-7"
@@ -116,7 +128,8 @@ def _epsilons(given: Replayer) -> Iterator[Replayer]:
 
 def _schedules(given: Replayer) -> Iterator[Replayer]:
     averages = given.rule.averages
-    if given.sums_gradients and averages.momentum and given.problem.training.schedule:
+    has_momentum = averages.momentum and "momentum" in given.rule.settings
+    if given.sums_gradients and has_momentum and given.problem.training.schedule:
         formula = KERAS_NESTEROV if averages.nesterov else KERAS_MOMENTUM
         yield _rewritten(given, "the schedule inside the momentum, as in Keras", formula)
 

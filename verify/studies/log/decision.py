@@ -14,7 +14,7 @@ from verify.schema.verdicts import Verdict
 from verify.studies.log.causes import Explanation, explanations, rivals
 from verify.studies.log.chance import among_seeds, chance_in
 from verify.studies.log.columns import TrainingLog
-from verify.studies.log.conventions import readings_of
+from verify.studies.log.conventions import Averaging, readings_of
 from verify.studies.log.matching import LogMatch
 from verify.studies.log.objections import (
     fits_without_moving,
@@ -51,6 +51,9 @@ def decide(
         return LogDecision(
             Verdict.INCONCLUSIVE if objection else Verdict.CONFIRMED, objection, match
         )
+    if match.log.averaged and match.within_worst:  # the average may only imitate lost updates
+        plain = best_match(readings_of(ordinary, given, Averaging.ONE_STEP))
+        match = plain if plain.within_worst and plain.departure < np.inf else match
     if match.departure == np.inf and not match.replay.failure:
         return _open("it has no value after the start to compare", match)
     if chance := chance_in(given, match):

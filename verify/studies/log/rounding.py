@@ -34,7 +34,7 @@ import numpy as np
 
 from asymptotics.numerics.precision import Array, Floats
 from verify.schema.logs import Arithmetic
-from verify.studies.log.conventions import KERAS_ADAM
+from verify.studies.log.conventions import KERAS_ADAM, KERAS_ADAMW
 from verify.studies.log.replay import Replay
 
 FIXED_ULPS = 4
@@ -111,7 +111,8 @@ def _correction_error(replay: Replay) -> float:
     """In roundoffs of a step. Keras computes Adam's √(1 − β₂ᵗ) in the run's own arithmetic, where
     the difference cancels."""
     rule = replay.replayer.rule
-    return max(rule.averages.lags) / 2 if rule.formula() == KERAS_ADAM else 0
+    is_keras = rule.formula() in (KERAS_ADAM, KERAS_ADAMW)
+    return float(0.5 / (1 - max(rule.settings["betas"]))) if is_keras else 0
 
 
 def stall_time(times: Floats, w: Floats, arithmetic: Arithmetic, share: float) -> float | None:
