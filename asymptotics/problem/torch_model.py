@@ -14,7 +14,7 @@ import numpy as np
 
 from asymptotics.errors import InputError
 from asymptotics.formula.arrays import functions, graph
-from asymptotics.formula.arrays.graph import Node, constant, entrywise, rearranged, reshape
+from asymptotics.formula.arrays.graph import Node, constant, entrywise, rearranged, reshape, where
 from asymptotics.formula.arrays.tracing import node_of
 
 MOVES = {
@@ -236,6 +236,23 @@ def _arithmetic(op: str) -> Callable[..., Node]:
     return applied
 
 
+def _softplus(a: Node, beta: float = 1, threshold: float = 20) -> Node:
+    scaled = a * node_of(beta)
+    return where(scaled > node_of(threshold), a, functions.softplus(scaled) / node_of(beta))
+
+
+def _gelu(a: Node, approximate: str = "none") -> Node:
+    if approximate == "none":
+        return a * _named("ndtr")(a)
+    inner = (a + a * a * a * node_of(0.044715)) * node_of((2 / np.pi) ** 0.5)
+    return a * (_named("tanh")(inner) + 1) / 2
+
+
+def _elu(a: Node, alpha: float = 1, scale: float = 1, input_scale: float = 1) -> Node:
+    below = _named("expm1")(where(a > 0, 0, a) * node_of(input_scale)) * node_of(alpha)
+    return where(a > 0, a, below) * node_of(scale)
+
+
 _OPERATIONS: Mapping[str, Callable[..., Node]] = {
     **{name: _named(name) for name in AS_IN_A_FORMULA},
     **{"add": _arithmetic("add"), "sub": _arithmetic("subtract"), "neg": operator.neg},
@@ -245,8 +262,15 @@ _OPERATIONS: Mapping[str, Callable[..., Node]] = {
     "bmm": lambda a, b: graph.contract((0, 1, 3), (a, (0, 1, 2)), (b, (0, 2, 3))),
     "rsub": lambda a, b: _operand(b) - a,
     "reciprocal": lambda a: constant(1) / a,
-    "softplus": functions.softplus,
-    "gelu": lambda a: a * functions.FUNCTIONS["ndtr"].make(a),
+    "softplus": _softplus,
+    "gelu": _gelu,
+    "elu": _elu,
+    "celu": lambda a, alpha=1: _elu(a, alpha, 1, 1 / alpha),
+    "hardtanh": lambda a, low=-1, high=1: where(
+        a > node_of(low), where(a < node_of(high), a, node_of(high)), node_of(low)
+    ),
+    "mish": lambda a: a * _named("tanh")(functions.softplus(a)),
+    "_prelu_kernel": lambda a, slopes: where(a > 0, a, slopes * a),
     "silu": lambda a: a * functions.sigmoid(a),
     "maximum": partial(entrywise, "Max"),
     "minimum": partial(entrywise, "Min"),

@@ -36,6 +36,9 @@ def layers():
     strided = nn.Conv2d(1, 2, 2, padding=1, stride=2)
     yield nn.Unflatten(1, (1, 2, 3)), strided, nn.Tanh(), nn.Flatten(), nn.Linear(8, 1)
     yield (Diagonal(),)
+    smooth = nn.ELU(0.7), nn.SELU(), nn.CELU(2), nn.Softplus(2, 1), nn.Mish(), nn.GELU("tanh")
+    for activation in (*smooth, nn.ReLU6(), nn.Hardtanh(-0.2, 0.3), nn.PReLU(), nn.PReLU(4)):
+        yield nn.Linear(6, 4), activation, nn.Linear(4, 1)
 
 
 def simulated(module):
@@ -144,6 +147,15 @@ def test_an_optimizer_of_some_parameters_does_not_train_them_all():
 def test_an_optimizer_that_tells_tensors_apart_is_refused(rule):
     with pytest.raises(verify.InputError, match="tensors apart"):
         verify.simulate("u", data=(X, Y), model=Diagonal(), optimizer=rule)
+
+
+def test_a_maker_that_changes_the_weights_is_refused():
+    def halving(params):
+        params[0].data /= 2
+        return torch.optim.SGD(params, 0.1)
+
+    with pytest.raises(verify.InputError, match="changes w"):
+        verify.simulate("u", data=(X, Y), optimizer=halving)
 
 
 def test_an_operation_that_is_lacking_is_refused_by_name():

@@ -31,11 +31,12 @@ def named_rule(choice: Any) -> RuleEntry | None:
     every option that the rule lacks has its default."""
     import torch
 
-    optimizer = (
-        choice
-        if hasattr(choice, "param_groups")
-        else choice([torch.zeros(1, 2, requires_grad=True)])
-    )
+    optimizer = choice
+    if not hasattr(choice, "param_groups"):
+        start = torch.tensor([[-1e3, 0.3]])
+        optimizer = choice([probe := start.clone().requires_grad_()])
+        if not torch.equal(probe, start):
+            raise InputError("the function that makes the optimizer changes w; give w0 instead")
     kind, (group, *others) = type(optimizer), optimizer.param_groups
     if others or kind is not getattr(torch.optim, kind.__name__, None) or _is_altered(optimizer):
         return None
