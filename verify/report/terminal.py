@@ -25,7 +25,8 @@ def render_terminal(blocks: Sequence[b.Block], width: int | None, plain: bool = 
                         console.print()
                     console.print(Text.assemble(_inline(content), style="bold"))
                 case b.Paragraph(content):
-                    console.print(_inline(content))
+                    # A command on a line of its own is to be pasted, so it is not broken.
+                    console.print(_inline(content), soft_wrap=isinstance(content, b.Code))
                 case b.Bullets(items):
                     console.print(_grid([], [["-", item] for item in items]))
                 case b.Table(header, rows):
