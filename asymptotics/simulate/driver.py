@@ -164,7 +164,7 @@ class Simulation(Copyable):
                 self._repeat.advance(leader.t, limits.LARGEST_THETA)
                 self._size(self._repeat)
                 yield None
-            self._t, self._real = leader.t, self._checkpoint()
+            self._t, self._real = leader.t, self._handover.vouched(leader.t, self._checkpoint())
             yield self._real
             if not going:
                 return

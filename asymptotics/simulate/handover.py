@@ -91,6 +91,10 @@ class HandOver:
     def monitored(self, skipped: Checkpoint, t: float, real: Checkpoint) -> Checkpoint:
         return skipped
 
+    def vouched(self, t: float, real: Checkpoint) -> Checkpoint:
+        """A checkpoint of real steps, with any error that its shadow cannot show."""
+        return real
+
     def notes(self, real: Checkpoint | None) -> list[str]:
         return []
 
@@ -154,7 +158,7 @@ class AfterManySteps(HandOver):
 
     def monitored(self, skipped: Checkpoint, t: float, real: Checkpoint) -> Checkpoint:
         """The extremes stay those of the real steps; the margin is the present one."""
-        if not real.monitors:
+        if "half_squares" not in real.monitors:
             return skipped
         direction = floats(skipped.theta / np.abs(skipped.theta).max())
         least = self.problem.dataset.matrix.margins(direction[None]).min()

@@ -20,6 +20,7 @@ from asymptotics.numerics.precision import Floats
 from asymptotics.problem.gradient import Evaluator
 from asymptotics.problem.rules.reduction.entries import SIZE
 from asymptotics.problem.rules.rule import Rule
+from asymptotics.problem.rules.stability import FINAL, is_unstable
 from asymptotics.problem.training import MOST_STEPS, Checkpoint, Horizon, Problem
 from asymptotics.simulate.collocation.reduced import AtRest, ReducedFlow
 from asymptotics.simulate.collocation.solver import Collocation
@@ -41,6 +42,8 @@ DRIFT, DRIFT_SAFETY, LEAST_DRIFT = 1e-5, 2, 1e-14
 STILL, STALLED, BALANCED = 1e-12, 1e-9, 1e-8
 """At rest: the move of w over a doubling of t; the same once rounding keeps it from falling; and
 the gradient of its penalised loss. Each is over the size of its terms."""
+ROUNDED = 1e-11
+"""That gradient, where what is left of it may be rounding."""
 
 
 class ByDoubling(ToLongRun):
@@ -133,19 +136,38 @@ class OnceReduced(ByDoubling):
 
 
 class OnceAtRest(ByDoubling):
-    _moved = math.inf
+    _moved, _was_at_rest, _is_lost = math.inf, False, False
+
+    def vouched(self, t: float, real: Checkpoint) -> Checkpoint:
+        """Exact steps leave an unstable point at a time that rounding has hidden. They settle only
+        well after a falling schedule has made it stable."""
+        is_final = self._was_at_rest and self.problem.training.schedule is None
+        self._was_at_rest = self._was_at_rest or self._is_balanced(real, ROUNDED)
+        if self._was_at_rest and not is_final:
+            self._is_lost = is_unstable(self.rule, self.problem, floats(real.theta), int(t) // 4)
+        return replace(real, shadow=-real.theta) if self._is_lost else real
+
+    def notes(self, real: Checkpoint | None) -> list[str]:
+        lost = "No digit is known, since w came within rounding of a point that repels its steps."
+        return [lost] if self._is_lost else []
+
+    def _is_balanced(self, real: Checkpoint, share: float) -> bool:
+        resting, theta = self.rule.long_run, floats(real.theta)
+        assert isinstance(resting, Resting)
+        with np.errstate(all="ignore"):
+            pull = np.sign(theta) * sp.lambdify(SIZE, resting.penalty_slope)(np.abs(theta))
+            return bool(np.linalg.norm(self._gradient(real) + pull) <= share * np.linalg.norm(pull))
 
     def _compared(self, then: int, old: Checkpoint, t: int, new: Checkpoint) -> Collocation | None:
-        resting = self.rule.long_run
-        assert isinstance(resting, Resting)
         self._obstacle, theta = "w has not come to rest", floats(new.theta)
-        move, gradient = theta - floats(old.theta), self._gradient(new)
-        pull = np.sign(theta) * sp.lambdify(SIZE, resting.penalty_slope)(np.abs(theta))
+        move = theta - floats(old.theta)
         size, apart = np.linalg.norm(theta), np.linalg.norm(floats(new.shadow) - theta)
         before, self._moved = self._moved, max(math.hypot(*move), float(apart) / 100)
         if not self._moved <= (STALLED if self._moved > before / 2 else STILL) * size:
             return None
-        if not np.linalg.norm(gradient + pull) <= BALANCED * np.linalg.norm(pull):
+        if not self._is_balanced(new, BALANCED):
+            return None
+        if any(is_unstable(self.rule, self.problem, theta, x) for x in (t, FINAL)):
             return None
         return AtRest(self.problem, t, replace(new, shadow=floats(new.shadow) + SAFETY * move))
 

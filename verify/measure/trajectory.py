@@ -7,11 +7,13 @@ from dataclasses import dataclass, field, replace
 from asymptotics.catalogue.long_run import Resting
 from asymptotics.errors import SolverFailure
 from asymptotics.formula.arrays.graph import FixedArray
+from asymptotics.numerics.arithmetic import floats
 from asymptotics.numerics.deadline import NEVER, Deadline, TimeIsUp, stopped_at
 from asymptotics.predict.references.penalised import penalised_limit
 from asymptotics.predict.sample import Sample
 from asymptotics.predict.setting import Setting
 from asymptotics.problem.norms import PreconditionedNorm
+from asymptotics.problem.rules.stability import is_unstable
 from asymptotics.problem.training import Checkpoint, Horizon
 from asymptotics.simulate.driver import Simulation
 from verify.measure.limit import placed, read_limit
@@ -54,6 +56,8 @@ class Trajectory:
             return replace(setting, point=point), [placed(sample, point) for sample in samples]
         if isinstance(resting := setting.rule.long_run, Resting):
             limit = penalised_limit(setting.problem, resting.penalty_slope, samples[-1].theta)
+            if limit is not None:
+                limit.is_left = is_unstable(setting.rule, setting.problem, floats(limit.w))
             return replace(setting, penalised=limit), samples
         b = self._checkpoints[-1].preconditioner if self._checkpoints else None
         if b is not None and (norm := PreconditionedNorm(FixedArray(b))) != setting.preconditioner:

@@ -20,6 +20,9 @@ SOLVED = 1e-35
 
 
 class PenalisedLimit(Reference):
+    is_left = False
+    """Whether the rule's steps are not stable there."""
+
     def __init__(self, w: Array, residual: arb) -> None:
         self.w, self.residual = w, residual
         """‖∇L + h(w)‖ over ‖∇L‖, which is 0 at the optimum."""

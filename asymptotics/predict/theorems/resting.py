@@ -17,6 +17,10 @@ from asymptotics.predict.theorem import Theorem
 @h.condition("steps that come to rest")
 def at_rest(setting: Setting, samples: Samples) -> Outcome:
     """A step that is too long for the limit circles about it for ever."""
+    if (limit := setting.penalised) is not None and limit.is_left:
+        shown = ", ".join(decimal(x, 6) for x in limit.w[:4])
+        shown += ", …" if len(limit.w) > 4 else ""
+        return False, f"they are not stable at w* = ({shown}), where ∇L balances the decay"
     return ("skipped" in samples[-1].monitors and setting.penalised is not None) or None, ""
 
 

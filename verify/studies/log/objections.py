@@ -10,7 +10,8 @@
 - It departs with no cause, by no more than four times what moving the start by a score's float32
   rounding does. Adam scales a gradient that is 0 in theory up to a step, and a margin on a kink may
   be given either slope.
-- It departs late and with no cause, under an update that jumps, such as `sign` or the hinge loss.
+- It departs late and with no cause, under an update that jumps, such as `sign` or the hinge loss;
+  or under one that is not stable at its limit, such as Adam with weight decay.
 - It departs with no cause, or has values from before its first weights, and its rows do not show
   the start. Give `--w0`, even if it is zero.
 - A step is logged twice with different values, and the log fits only without the earlier rows, or
@@ -31,6 +32,7 @@ from dataclasses import replace
 import numpy as np
 
 from asymptotics.problem.norms import L2
+from asymptotics.problem.rules.stability import is_unstable
 from verify.studies.log.columns import TrainingLog
 from verify.studies.log.conventions import Averaging, readings_of
 from verify.studies.log.matching import ColumnMatch, LogMatch
@@ -43,6 +45,8 @@ UNRESOLVED = 0.1
 """With an error above this share of ‖w‖, a replay that agrees with the log proves nothing."""
 COINCIDENCE = 5e-4
 """Values show the start if those from another start would fit with a smaller chance."""
+SETTLED = 0.01
+"""The share of w by which a replay that is near its end still moves."""
 GIVE_START = "give --w0, even if it is zero"
 
 
@@ -102,6 +106,11 @@ def objection_to_departure(
             "it follows at first, and this update jumps where a sign or a piece of the loss "
             "changes, so one rounding can send a run another way"
         )
+    if match.agreeing and _is_thrown_off(match):
+        return (
+            "it follows at first, and these steps are not stable where the gradient balances the "
+            "decay, so rounding decides when a run is thrown off"
+        )
     if objection := _coarser_rounding(logs, given):
         return objection
     if all((each.values == each.values[0]).all() and len(each.steps) > 2 for each in log.columns):
@@ -127,6 +136,15 @@ def _coarser_rounding(logs: Sequence[TrainingLog], given: Replayer) -> str | Non
             "a kink of the loss"
         )
     return None
+
+
+def _is_thrown_off(match: LogMatch) -> bool:
+    """Whether it departs only once the replay is near its end, where the steps are not stable."""
+    replay, replayer = match.replay, match.replay.replayer
+    first = min(each.times[each.departs].min(initial=np.inf) for each in match.columns)
+    late = replay.w[replay.times >= first]
+    is_near = np.abs(late - replay.w[-1]).max(initial=0) < SETTLED * np.abs(replay.w[-1]).max()
+    return bool(is_near) and is_unstable(replayer.rule, replayer.problem, replay.w[-1])
 
 
 def _is_adaptive(given: Replayer) -> bool:

@@ -2,7 +2,7 @@
 
 With its memory steady, a step is zero where −∇L = h(w), entry by entry. If h is odd and rises, that
 is the minimiser of L plus a convex penalty. Whether the steps come to rest there is left to the
-run.
+run, and to `rules/stability.py`.
 """
 
 from contextlib import suppress
@@ -16,11 +16,12 @@ from asymptotics.problem.rules.reduction.entries import (
     OWN_FUNCTIONS,
     SIZE,
     NoLaw,
+    Sign,
     constant_of,
     is_zero,
 )
 from asymptotics.problem.rules.reduction.memory import Memory, NeedsStep, linear_part
-from asymptotics.problem.rules.reduction.steps import ReducedRule
+from asymptotics.problem.rules.reduction.steps import ReducedRule, StepAtRest
 
 
 def resting(memory: Memory) -> ReducedRule | None:
@@ -31,6 +32,7 @@ def resting(memory: Memory) -> ReducedRule | None:
     is_joined = any(x.has(*OWN_FUNCTIONS) for x in memory.formulas.values())
     if memory.whole.points or memory.rule.varying or is_joined:
         return None
+    steady = {x: x for x in memory.symbols.values()}
     for group in reversed(list(memory.in_order())):
         symbols, nexts = [memory.symbols[x] for x in group], [memory.formulas[x] for x in group]
         matrix = (
@@ -41,9 +43,8 @@ def resting(memory: Memory) -> ReducedRule | None:
         )
         if matrix is not None and not matrix.free_symbols and (sp.eye(len(group)) - matrix).det():
             fed = sp.Matrix([each.xreplace(dict.fromkeys(symbols, 0)) for each in nexts])
-            move = move.xreplace(
-                dict(zip(symbols, (sp.eye(len(group)) - matrix).inv() * fed, strict=True))
-            )
+            values = dict(zip(symbols, (sp.eye(len(group)) - matrix).inv() * fed, strict=True))
+            move, steady = move.xreplace(values), {k: x.xreplace(values) for k, x in steady.items()}
     if constant_of(move, w) is not None or is_zero(move.subs(GRAD, 0)):
         return None
     slopes = [_root(move.xreplace({w: side * SIZE, GRAD: -side * pull}), pull) for side in (1, -1)]
@@ -60,7 +61,21 @@ def resting(memory: Memory) -> ReducedRule | None:
     rises = (top / bottom).is_nonnegative or (is_inward and (top * bottom).is_nonnegative)
     if not (rises or _keeps_pulling(slope)):
         raise NoLaw("it moves w without a gradient, and need not pull it towards 0 far out")
-    return ReducedRule(Resting(slope), settles_from=memory.rule.settles_from)
+    at_rest = _step_at_rest(memory, steady)
+    return ReducedRule(Resting(slope), settles_from=memory.rule.settles_from, at_rest=at_rest)
+
+
+def _step_at_rest(memory: Memory, steady: dict[sp.Expr, sp.Expr]) -> StepAtRest | None:
+    own = [memory.symbols[x] for x in memory.formulas]
+    nexts, values = [*memory.formulas.values()], [steady[x] for x in own]
+    if sp.Tuple(*values).has(*own[1:]) or sp.Tuple(*nexts).free_symbols - {*own, GRAD, ETA}:
+        return None
+    symbols = sp.symbols(f"x:{len(own) + 2}", real=True)
+    named = dict(zip([*own, GRAD, ETA], symbols, strict=True))
+    nexts, values = (
+        [x.replace(Sign, sp.sign).xreplace(named) for x in xs] for xs in (nexts, values)
+    )
+    return StepAtRest(symbols, nexts, values)
 
 
 def _keeps_pulling(slope: sp.Expr) -> bool:

@@ -3,6 +3,7 @@
 import math
 from dataclasses import KW_ONLY, dataclass, replace
 from fractions import Fraction
+from typing import NamedTuple
 
 import numpy as np
 import sympy as sp
@@ -49,6 +50,15 @@ _LENGTH = sp.sqrt(Total(GRAD**2))
 _NO_KIND = "its steps end as no multiple of the gradient, its direction or its signs"
 
 
+class StepAtRest(NamedTuple):
+    """One entry's step, in the `symbols` of w, of the memory, of the gradient and of η."""
+
+    symbols: tuple[sp.Symbol, ...]
+    nexts: list[sp.Expr]
+    steady: list[sp.Expr]
+    """w, and the memory that a steady w and gradient leave."""
+
+
 @dataclass(frozen=True)
 class ReducedRule:
     long_run: LongRun
@@ -68,6 +78,8 @@ class ReducedRule:
     """Whether its first steps differ from the later ones, if only as a copy of w starts at 0."""
     squares: Node = variable("none")  # noqa: RUF009
     """The memory that averages the gradient's squares."""
+    at_rest: StepAtRest | None = None
+    """Of a `Resting` rule, unless its memory at rest depends on the way there."""
 
 
 class SteadyStep:
@@ -86,7 +98,7 @@ class SteadyStep:
             self._link = self._nexts.pop(memory.w).at(0)
         self._symbols = [memory.symbols[x] for x in self._nexts]
         if (matrix := self._matrix()) is None:
-            raise NoLaw("the part of its step that outlasts the gradient is not linear in w")
+            raise NoLaw("the part of its step that outlasts the gradient is no fixed multiple of w")
         self._kept, weights, self._decay = _kept_direction(matrix)
         kept = matrix * sp.Matrix(self._symbols)
         pushes = [x - Terms.single(y) for x, y in zip(self._nexts.values(), kept, strict=True)]
