@@ -2,8 +2,9 @@
 
 import numpy as np
 import pytest
+from scipy.special import expit
 
-from tests.verify.log_readings.helpers import START, adam, check, momentum, outcome, train
+from tests.verify.log_readings.helpers import ROWS, START, adam, check, momentum, outcome, train
 
 ADAM = (
     "m = 0.9*m + 0.1*grad; v = 0.999*v + 0.001*grad**2; "
@@ -17,6 +18,16 @@ def rmsprop(divisor):
     def update(gradient):
         v[:] = 0.99 * v + 0.01 * gradient**2
         return gradient / divisor(v)
+
+    return update
+
+
+def keras_adagrad():
+    v = np.full(3, 0.1)
+
+    def update(gradient):
+        v[:] += gradient**2
+        return gradient / np.sqrt(v + 1e-7)
 
     return update
 
@@ -36,6 +47,7 @@ def weights(path):
         (rmsprop(lambda v: np.sqrt(v + 1e-7)), {"optimizer": "rmsprop"}, 2),
         (adam(1e-7, keras=True), {"optimizer": "adamw", "weight_decay": 0}, 2),
         (adam(1e-8), {"optimizer": ADAM}, 0),
+        (keras_adagrad(), {"optimizer": "adagrad"}, 2),
         (
             halved(momentum(0.5)),
             {"optimizer": "b = b/2 + grad; w = w - eta*b", "schedule": "1/2"},
@@ -56,3 +68,12 @@ def test_a_start_that_the_log_shows_is_no_cause(start):
     log = [{"step": t, **frozen} for t in range(0, 2000, 20)]
     _, *causes = outcome(log, step=1e-7, w0=start, until=50)
     assert {kind for kind, _ in causes} <= {"updates-lost"}
+
+
+def test_a_factor_on_w_that_is_rounded_in_float32_adds_up():
+    path, rows = [np.zeros(3, np.float32)], ROWS.astype(np.float32)
+    for _ in range(3000):
+        pull = expit(-rows @ path[-1]) @ rows / 10
+        path.append(path[-1] * np.float32(1 - 1e-4) + np.float32(0.1) * pull)
+    rule = "w = (1 - 0.0001)*w - eta*grad"
+    assert check(weights(np.array(path))[::30], optimizer=rule, until=50).verdict == "confirmed"

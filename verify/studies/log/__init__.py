@@ -23,7 +23,8 @@ Each of these readings is tried, and the output says which fitted.
   over the number of points, as `BCEWithLogitsLoss` and Keras.
 - The end of an epoch: A batch that spans two epochs; a short batch; the last points dropped.
 - Adam's ε: Added to the corrected √v, as in PyTorch; or before the correction, as in Keras, and
-  then 1e-7 too unless `--eps` is given. So too for RMSProp's, which Keras adds under the root.
+  then 1e-7 too unless `--eps` is given. So too for those of RMSProp and AdaGrad, which Keras adds
+  under the root, where it also starts AdaGrad's sum at 0.1.
 - Momentum with a schedule: The factor is on the step, as in PyTorch; or on the gradient, as in
   Keras.
 - Start: `--w0` if it is given. Otherwise zero or a built-in dataset's own; the log's first weights;

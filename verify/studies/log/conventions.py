@@ -3,8 +3,8 @@
 Libraries differ where a recipe is silent. With weights, a mean is over the total weight (PyTorch's
 `CrossEntropyLoss`, which in a batch takes the batch's own) or over the number of points
 (`BCEWithLogitsLoss`, Keras). An epoch ends with a short batch, or without it. Keras adds Adam's ε
-before the correction of v and RMSProp's under the root, and its momentum is a sum of steps, not of
-gradients. A second `fit` may keep the optimizer, or make a new one.
+before the correction of v and the others' under the root, and its momentum is a sum of steps, not
+of gradients. A second `fit` may keep the optimizer, or make a new one.
 """
 
 from collections.abc import Iterator, Sequence
@@ -27,6 +27,10 @@ KERAS_ADAM, KERAS_ADAMW = _ADAM.format("w"), _ADAM.format("(1 - eta*weight_decay
 _KERAS_EPSILONS = {
     "adam": ("before the correction of v", KERAS_ADAM),
     "adamw": ("before the correction of v", KERAS_ADAMW),
+    "adagrad": (
+        "under the root, with 0.1 as the start of v",
+        "v = v + grad**2; w = w - eta*grad/sqrt(v + 0.1 + eps)",
+    ),
     "rmsprop": (
         "under the root",
         "v = alpha*v + (1 - alpha)*grad**2; b = momentum*b + eta*grad/sqrt(v + eps); w = w - b",

@@ -16,7 +16,7 @@ A value's tolerance is the sum of these.
   all were rounded to fewer places before they were printed, those places count. A column of zeros
   counts as having four.
 - Rounding of w: About √t spacings of float32 or float64 numbers after t steps; up to t/2 where the
-  update barely changes.
+  update barely changes, or where w is multiplied by a rounded factor, as in AdamW.
 - The gradient and the loss: The rounding of the scores, and of a probability that is subtracted
   from 1.
 - Growth of errors: What a second replay shows, with the step and a logged start moved by their
@@ -100,11 +100,23 @@ def rounding_of(
         distances = _lengths(probe.pick(probe.w, t) - replay.w)
         amplified = np.fmax(distances, _running_max(distances * (t >= lead)))
     known = SHADOW_FACTOR * _running_max(replay.error) + start_error + amplified
+    if _scales_w(replay):
+        added += np.cumsum(_lengths(replay.w) * spans) * unit / 2
     usual = known + added + of_scores + of_kept / 4
     worst = usual + walk + 2 * np.cumsum(_lengths(lost) * spans) + 2 * of_all
     loss_error = 2 * unit * (1 + scores) * replay.cancels + tiny
     saturated = _from_when(t, inexact & (mean_loss < loss_error))
     return Rounding(arithmetic, usual, worst + amplified * np.sqrt(t), stall, saturated)
+
+
+def _scales_w(replay: Replay) -> bool:
+    """Whether each step multiplies w by a factor, which is rounded the same way every time."""
+    if (update := replay.replayer.rule.update) is None:
+        return False
+    first = update.following[update.w]
+    while first.op in ("add", "subtract"):
+        first = first.args[0]
+    return first.op == "multiply" and any(each is update.w for each in first.args)
 
 
 def _correction_error(replay: Replay) -> float:
