@@ -46,6 +46,8 @@ class Training:
     """That in which the margin is measured, if it is not the rule's own."""
     arithmetic: str = "flint"
     """With FLINT, float64 stands in wherever it gives the digits. mpmath does all the work."""
+    watches_margin: bool = False
+    """Whether to keep the least margin of all the real steps between two checkpoints."""
 
     @property
     def allows_floats(self) -> bool:

@@ -339,3 +339,34 @@ def test_the_summary_says_why_no_law_covers_a_run(options):
     result = verify.check_loss("logistic", **POINTS, **options, until=100)
     reason = result["runs"][0]["training"]["long_run"]["becomes"]
     assert f"No law covers this run, as {reason}. The run ends" in words(result)
+
+
+@pytest.mark.parametrize(("share", "verdict"), [(0.8, "confirmed"), (1.2, "not-applicable")])
+def test_adam_rests_under_weight_decay_only_below_its_edge_of_stability(share, verdict):
+    # At rest a step is η/ε times the average gradient, which is stable below 2(1 + β₁)/(1 − β₁).
+    w = brentq(lambda x: 1 / (1 + math.exp(x)) - x / 10, 0, 10)
+    curvature = 0.1 + w / 10 * (1 - w / 10)
+    rule = {"optimizer": "adam", "betas": "0.5,0.9", "weight_decay": 0.1, "eps": 0.01}
+    options = {"data": [[1]], "folded": True, "step": share * 0.06 / curvature}
+    assert (
+        verify.check_loss("logistic", **rule, **options).claims()["minimiser"]["verdict"] == verdict
+    )
+
+
+@pytest.mark.slow
+def test_rounding_does_not_hold_adam_at_a_point_that_repels_it():
+    options = {"optimizer": "adam", "weight_decay": 0.1, "claims": "margin_gap -> 0.1174459368"}
+    result = verify.check_loss("logistic", **POINTS, **options, until=1e6)
+    assert own(result)[0]["verdict"] == "inconclusive"
+    assert result["runs"][0]["final"]["digits"] == 0
+    assert "converges" not in words(result).partition("Here")[0]
+
+
+@pytest.mark.parametrize("norm", ["l2", "l1"])
+def test_a_target_is_missed_at_one_step_between_the_checkpoints(norm):
+    kick = "where(t == 776, 1, where(t == 777, -1, 0))"
+    rule = f"m = where(t == 777, m, 2*w); w = w - eta*grad*(1 - abs({kick})) - {kick}*m"
+    options = {"optimizer": rule, "step": 0.1, "norm": norm, "target_gap": 0.3, "until": 5000}
+    # Step 777 has −w, and the next has w again.
+    target = verify.simulate(loss="logistic", **POINTS, **options)["runs"][0]["target"]
+    assert target["below_from_t"] == "778"

@@ -2,6 +2,7 @@
 
 import math
 from copy import copy
+from dataclasses import replace
 from decimal import Decimal
 
 from flint import arb
@@ -12,6 +13,7 @@ from asymptotics.numerics.roots import Bracket, Estimate, find_root
 from asymptotics.predict.sample import Quantity, Sample
 from asymptotics.problem.training import Horizon
 from asymptotics.simulate.driver import Simulation
+from asymptotics.simulate.steps.monitors import MEASURED_FLOOR
 from verify.measure.observables import observe_training
 from verify.measure.trajectory import Trajectory
 
@@ -42,11 +44,15 @@ def advanced(
     horizon = Horizon(Decimal(decimal(log_t, 2 * DIGITS)), logarithmic=True)
     if whole and run.setting.rule.discrete:
         horizon = Horizon(Decimal(round(float(log_t.exp()))))
-    trial, last = copy(snapshot), None
-    for checkpoint in trial.advance(horizon):
+    trial, last, floors = copy(snapshot), None, []
+    for last in trial.advance(horizon):
         check_time()
-        last = checkpoint
+        floors += (
+            [last.monitors[MEASURED_FLOOR]] if last and MEASURED_FLOOR in last.monitors else []
+        )
     assert last is not None
+    if floors:
+        last = replace(last, monitors={**last.monitors, MEASURED_FLOOR: min(floors)})
     return trial, observe_training(last, run.setting)
 
 

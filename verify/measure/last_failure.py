@@ -5,10 +5,15 @@ with any period, and a smooth path can dip between two checkpoints. So such an i
 on copies of the simulation, and each part of it again, until the room is either smooth and clear
 of zero, or known at every step.
 
-From the last checkpoint backwards, each interval in which steps may really have been taken, and
-each one beside a near miss, is sampled at four uneven times. A part is clear if the amount by which
-the inequality holds is four times its roughness there. Any other part is sampled again, down to
-single steps. After 150 such parts the answer is the earliest time that is known to be clear.
+A constant bound on the gap needs no sampling where the simulator has kept the largest gap of all
+the real steps between two checkpoints: the last step above it is found by bisection. That is so for
+a linear model on full batches, under any formula but that of plain gradient descent.
+
+Otherwise, from the last checkpoint backwards, each interval in which steps may really have been
+taken, and each one beside a near miss, is sampled at four uneven times. A part is clear if the
+amount by which the inequality holds is four times its roughness there. Any other part is sampled
+again, down to single steps. After 150 such parts the answer is the earliest time that is known to
+be clear.
 
 If a factor, or what stands under a power or `abs`, changes sign later still, the onset is the
 checkpoint after that. No onset is given while a term of the claim has yet to take over, or if f
@@ -26,11 +31,13 @@ from typing import NamedTuple
 import numpy as np
 from flint import arb
 
+from asymptotics.numerics.arithmetic import EPSILON
 from asymptotics.numerics.precision import ball, precision
 from asymptotics.predict.sample import Quantity, Sample
 from asymptotics.predict.step_bounds import gap_at
 from asymptotics.problem.training import MOST_STEPS
 from asymptotics.simulate.driver import Simulation
+from asymptotics.simulate.steps.monitors import MEASURED_FLOOR
 from verify.measure.crossing import advanced, has_lag, snapshot_before
 from verify.measure.trajectory import Trajectory
 
@@ -87,7 +94,19 @@ def largest_gap(run: Trajectory, k: int) -> arb:
     setting, sample = run.setting, run.samples[k]
     if setting.rule.scale_free and setting.training.other_norm is None:
         return gap_at(setting, run.samples[min(k + 1, len(run.samples) - 1)], "margin_floor")
-    return setting.gap.of(sample.reported) + arb(0, gap_jitter(run, sample).upper())
+    gap = setting.gap.of(sample.reported) + arb(0, gap_jitter(run, sample).upper())
+    peaks = (peak_gap(run, later) for later in run.samples[k + 1 : k + 2])
+    return next((gap.max(peak.lower()) for peak in peaks if peak.is_finite()), gap)
+
+
+def peak_gap(run: Trajectory, sample: Sample) -> arb:
+    """The largest of all the steps since the checkpoint before; nan unless that was kept."""
+    setting, monitors = run.setting, sample.monitors
+    if MEASURED_FLOOR not in monitors or has_lag(sample) or "steps_checked" in monitors:
+        return arb.nan()
+    norm, dataset = setting.training.measured_norm, setting.dataset
+    rounding = (dataset.d + 8) * EPSILON * norm.longest_row(dataset.matrix)
+    return setting.max_margin_in(norm).gamma() - arb(monitors[MEASURED_FLOOR], rounding)
 
 
 def gap_jitter(run: Trajectory, sample: Sample) -> arb:
@@ -112,8 +131,11 @@ def gap_jitter(run: Trajectory, sample: Sample) -> arb:
     return steps * pace * sample.log_loss.exp() * slope * 2 * longest**2 / sample.norm
 
 
-def last_failure(run: Trajectory, room: Quantity, first: int, last: int) -> Failure | None:
-    """Between these two checkpoints. It must hold at each of them but the first."""
+def last_failure(
+    run: Trajectory, room: Quantity, first: int, last: int, ceiling: arb | None = None
+) -> Failure | None:
+    """Between these two checkpoints. It must hold at each of them but the first. `ceiling` is the
+    constant by which it bounds the gap, if it does."""
     search = _Refinement(run, room)
     points = [search.point(snapshot_before(run, k), run.samples[k]) for k in range(last + 1)]
     dips = {
@@ -122,6 +144,11 @@ def last_failure(run: Trajectory, room: Quantity, first: int, last: int) -> Fail
         if points[k].room < NEAR_DIP and all(points[k].room < points[k + j].room for j in (-1, 1))
     }
     for k in reversed(range(first, last)):
+        if ceiling is not None:
+            if (peak := peak_gap(run, run.samples[k + 1])) > ceiling:
+                return search.last_step_above(ceiling, points[k], points[k + 1])
+            if peak < ceiling and points[k].room > 0:
+                continue
         stepped = _may_be_stepped(run, points[k].sample)
         unknown = stepped or dips & {k, k + 1} or not points[k].room > 0
         if unknown and (found := search.between(points[k], points[k + 1])):
@@ -163,6 +190,19 @@ class _Refinement:
             if found := self.between(before, after):
                 return found
         return None
+
+    def last_step_above(self, ceiling: arb, before: _Probe, after: _Probe) -> Failure:
+        run = self._run
+        low, high = (round(float(each.sample.log_t.exp())) for each in (before, after))
+        while high - low > 1:
+            middle = (low + high) // 2
+            probe = self.point(*advanced(run, before.snapshot, arb(middle).log(), True))
+            if peak_gap(run, advanced(run, probe.snapshot, arb(high).log(), True)[1]) > ceiling:
+                before, low = probe, middle
+            else:
+                after, high = probe, middle
+        crosses = bool(before.room < 0 < after.room)
+        return Failure(before.snapshot, before.sample, after.sample, crosses)
 
     def _rise(self, before: _Probe, after: _Probe) -> arb:
         """Where steps may be real, that of one step, unless it is lost in the error."""

@@ -86,8 +86,8 @@ def _for_good(answer: TargetRecord) -> TargetRecord:
 def _so_far(run: Trajectory, answer: TargetRecord) -> TargetRecord:
     end = decimal(run.samples[-1].log_t, 4)
     reason = (
-        f"{answer.reason}, and is below up to the end of the run at log t = {end}, but nothing "
-        "shows that it does not rise again"
+        f"{answer.reason}, and is not seen above it up to the end of the run at log t = {end}, but "
+        "nothing shows that it does not rise again"
     )
     known = {"below_from_log_t": answer.log_t, "below_from_t": answer.t}
     return replace(_unknown(reason, "so-far"), **known)
@@ -104,7 +104,7 @@ def _within(run: Trajectory, goal: arb, last_above: int | None) -> TargetRecord:
 
     after, found = run.samples[0 if last_above is None else last_above + 1], None
     if can_search(run, after, goal):
-        found = last_failure(run, room, last_above or 0, len(run.samples) - 1)
+        found = last_failure(run, room, last_above or 0, len(run.samples) - 1, goal)
     if found and found.crosses_once:
         known = gap_of(found.before.reported) + arb(0, gap_jitter(run, found.before).upper())
         digits = max(min(DIGITS, correct_digits(known) - 1, run.setting.training.digits), 2)

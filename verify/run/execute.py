@@ -212,7 +212,8 @@ class _Execution:
         return bool(late or last.extent.mid() >= (limit.max_norm or math.inf))
 
     def _begin(self, digits: int) -> Trajectory:
-        problem = self._setting.problem.trained_with(digits=digits)
+        watches = bool(self._seeks_times) and self._setting.overlap is None
+        problem = self._setting.problem.trained_with(digits=digits, watches_margin=watches)
         setting = replace(self._setting, problem=problem)
         return Trajectory(Simulation(problem, self._plan.rule), setting, deadline=self._deadline)
 

@@ -83,6 +83,13 @@ def _gap_bound(clause: Clause, sample: Sample) -> arb | None:
     return Sides.of(clause, sample).predicted if clause.bounds_the_gap else None
 
 
+def _ceiling(clause: Clause, run: Trajectory) -> arb | None:
+    """The bound on the gap, if it is the same at every checkpoint."""
+    first, *others = (_gap_bound(clause, each) for each in run.samples)
+    is_constant = first is not None and first.is_finite() and all(map(first.overlaps, others))
+    return first if is_constant else None
+
+
 def _room(clause: Clause, sample: Sample) -> arb:
     return _signed(clause, Sides.of(clause, sample).room)
 
@@ -96,7 +103,7 @@ def _searched(clause: Clause, run: Trajectory, failed: int, last: int) -> tuple[
         return holding, CHECKPOINTS_ONLY
     try:
         with stopped_at(run.deadline, "searching"), precision(run.samples[last].bits):
-            found = last_failure(run, room, max(failed, 0), last)
+            found = last_failure(run, room, max(failed, 0), last, _ceiling(clause, run))
             if found is None and failed >= 0:
                 return holding, CHECKPOINTS_ONLY
             if found is None:

@@ -91,7 +91,7 @@ class TargetRecord(Record, frozen=True):
     reason: str
     below_from_log_t: Real | None = None
     below_from_t: Real | None = None
-    """With `so-far`: the gap is below the target from this time to the end of the run."""
+    """With `so-far`: the gap is not seen above the target from this time to the run's end."""
     quantity: str = "margin_gap"
     """Or `limit_gap`, for a model that has a limit of its own."""
 

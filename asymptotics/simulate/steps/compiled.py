@@ -28,7 +28,7 @@ from asymptotics.problem.training import Problem
 from asymptotics.simulate import shadow
 from asymptotics.simulate.limits import LARGEST_THETA, step_cost
 from asymptotics.simulate.steps import loop
-from asymptotics.simulate.steps.monitors import WINDOWED
+from asymptotics.simulate.steps.monitors import MEASURED_FLOOR, WINDOWED
 from asymptotics.simulate.steps.program import FACTOR, SQUARE, StepProgram
 from asymptotics.simulate.steps.rooms import LoopData, high_and_low
 from asymptotics.simulate.steps.stepper import SLICE_SECONDS, Stepper
@@ -233,6 +233,10 @@ class CompiledStepper(Stepper):
                 path.run(self._table, steps, math.inf)
                 if path.t == t and self._table is not None:
                     self._table.grow(path.rooms.work.margins)
-            self._paths[0].room[native.start(monitors.reported[WINDOWED])] = math.inf
+            for name in monitors.reported.keys() & WINDOWED:
+                self._paths[0].room[native.start(monitors.reported[name])] = math.inf
         found = {name: path.room.item(native.start(x)) for name, x in monitors.reported.items()}
+        is_plain = self._problem.objective.is_uniform and self._problem.tail.is_exponential
+        if self._data.is_anchored and not is_plain:  # its margins are scaled and shifted
+            found.pop(MEASURED_FLOOR, None)
         return found | monitors.constants

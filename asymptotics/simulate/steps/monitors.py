@@ -35,12 +35,13 @@ from asymptotics.formula.arrays.graph import outside as outside_node
 from asymptotics.formula.arrays.ranges import plain
 from asymptotics.numerics.arithmetic import EPSILON
 from asymptotics.numerics.precision import balls, precision
+from asymptotics.problem.norms import SteppingNorm
 from asymptotics.problem.rules.rule import Rule
 from asymptotics.problem.rules.update import LEAST_MARGIN, STEPS, gradient_at, loss_at
 from asymptotics.problem.training import Problem
 
-WINDOWED = "margin_floor"
-"""The least μ since the last checkpoint."""
+FLOOR, MEASURED_FLOOR = WINDOWED = "margin_floor", "measured_floor"
+"""The least μ since the last checkpoint: in the rule's norm, and in that which is measured."""
 _PRIVATE = "_"
 
 _max, _min, _log = (partial(entrywise, name) for name in ("Max", "Min", "log"))
@@ -65,6 +66,10 @@ class Monitors:
             longest = norm.longest_row(problem.dataset.matrix)
             self.constants["margin_rounding"] = (d + 8) * EPSILON * longest
             self._watch_margin()
+        has_all_rows = not (rule.settings.get("batch") or rule.update.function)
+        if problem.training.watches_margin and problem.model.is_linear and has_all_rows:
+            floor = self._kept(MEASURED_FLOOR, math.inf)
+            self.following[floor] = _min(floor, self._margin(problem.training.measured_norm))
         if eps := rule.adaptive_eps:
             self._watch_root(entrywise("sqrt", rule.update.following[rule.reduction.squares]), eps)
 
@@ -74,7 +79,7 @@ class Monitors:
 
     @property
     def reads_margin(self) -> bool:
-        return WINDOWED in self.reported
+        return any(name in self.reported for name in WINDOWED)
 
     def _kept(self, name: str, start: float = 0) -> Node:
         self.starts[old := variable(name)] = start
@@ -86,11 +91,13 @@ class Monitors:
         self.following[self._kept("root_over_eps")] = ratio
         self.following[last] = where(ratio < 1, last, STEPS + 1)
 
+    def _margin(self, norm: SteppingNorm) -> Node:
+        least, size = outside_node(LEAST_MARGIN, [self._w], ()), norm.formula(self._w)
+        return where(size > 0, least / size, 0)
+
     def _watch_margin(self) -> Node:
-        least = outside_node(LEAST_MARGIN, [self._w], ())
-        size = self._problem.training.norm.formula(self._w)
-        margin = where(size > 0, least / size, 0)
-        floor, step = self._kept(WINDOWED, math.inf), self._kept("floor_step")
+        margin = self._margin(self._problem.training.norm)
+        floor, step = self._kept(FLOOR, math.inf), self._kept("floor_step")
         self.following |= {self._kept("margin"): margin, floor: _min(floor, margin)}
         self.following[step] = where(margin < floor, STEPS, step)
         return margin

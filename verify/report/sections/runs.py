@@ -63,7 +63,9 @@ def ending(run: RunRecord | ItemRun) -> str:
     if (limit := getattr(run, "limit", None)) and limit.gamma and run.training.is_general:
         gap = "too small to resolve" if limit.limit_gap[-1] == "0" else short(limit.limit_gap[-1])
         measured = [*measured[-1:], f"gap to the limit {gap}"]
-    *others, last = measured or [f"‖w‖ = {short(final.norm)}"]
+    *others, last = measured or [
+        f"‖w‖ {'' if 'norm' in final.below else '= '}{_value(final, 'norm')}"
+    ]
     found = f"{', '.join(others)} and {last}" if others else last
     return f"{late}The run ends at {horizon(final)}, with {found}."
 
