@@ -44,7 +44,7 @@ class TimeIsUp(BaseException):
 @contextmanager
 def stopped_at(deadline: Deadline, work: str) -> Iterator[None]:
     """For work that has no partial result: inside, `check_time` raises past the deadline."""
-    token = _in_force.set((deadline, Deadline(SHORT_WORK, time.thread_time)))
+    token = _in_force.set((deadline, Deadline(SHORT_WORK, time.process_time)))
     try:
         yield
     except TimeIsUp:

@@ -1,5 +1,8 @@
 """A `--timeout` covers the whole command."""
 
+import time
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 from scipy.special import log_ndtr
@@ -95,3 +98,15 @@ def test_time_runs_out_within_one_long_step():
         "timeout": 2,
     }
     assert verify.simulate("u + sin(u)/2", **options)["runs"][0]["timed_out"]
+
+
+def test_the_allowance_counts_steps_that_are_taken_in_another_thread(monkeypatch):
+    def work():
+        while time.thread_time() < 0.1:
+            pass
+
+    monkeypatch.setattr(deadline, "SHORT_WORK", 0.05)
+    with pytest.raises(deadline.TimeIsUp), deadline.stopped_at(Deadline(-1), "stepping"):
+        with ThreadPoolExecutor() as pool:
+            pool.submit(work).result()
+        deadline.check_time()

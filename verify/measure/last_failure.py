@@ -31,6 +31,7 @@ from typing import NamedTuple
 import numpy as np
 from flint import arb
 
+from asymptotics.catalogue.long_run import Resting
 from asymptotics.numerics.arithmetic import EPSILON
 from asymptotics.numerics.precision import ball, precision
 from asymptotics.predict.sample import Quantity, Sample
@@ -149,7 +150,8 @@ def last_failure(
                 return search.last_step_above(ceiling, points[k], points[k + 1])
             if peak < ceiling and points[k].room > 0:
                 continue
-        stepped = _may_be_stepped(run, points[k].sample)
+        is_held = isinstance(run.setting.rule.long_run, Resting) and has_lag(run.samples[k + 1])
+        stepped = _may_be_stepped(run, points[k].sample) and not is_held
         unknown = stepped or dips & {k, k + 1} or not points[k].room > 0
         if unknown and (found := search.between(points[k], points[k + 1])):
             return found

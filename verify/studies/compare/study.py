@@ -213,7 +213,7 @@ def _first_run(entry: Entry, dataset: Dataset, progress: Progress) -> EntryRun |
 def _run(
     entry: Entry, spec: RunSpec, progress: Progress, deadline: Deadline | None = None
 ) -> EntryRun | EntryRecord:
-    clock = Deadline(0, time.thread_time)
+    clock = Deadline(0, time.process_time)
     try:
         outcome = execute(spec, lambda _, share: progress(entry.label, share), deadline)
     except DivergenceError as error:
@@ -233,7 +233,7 @@ def _run(
 def _extended(run: EntryRun, claims: Sequence[Claim], progress: Progress) -> EntryRun:
     """The claims only make the run go on. Some stay open at any horizon, so it is kept short."""
     spec = run.outcome.spec
-    deadline = Deadline(min(spec.plan.timeout, 2 * run.seconds + EXTRA_SECONDS), time.thread_time)
+    deadline = Deadline(min(spec.plan.timeout, 2 * run.seconds + EXTRA_SECONDS), time.process_time)
     spec = replace(spec, plan=replace(spec.plan, claims=tuple(claims)))
     longer = _run(run.entry, spec, progress, deadline)
     return longer if isinstance(longer, EntryRun) and not longer.outcome.timed_out else run
