@@ -370,3 +370,10 @@ def test_a_target_is_missed_at_one_step_between_the_checkpoints(norm):
     # Step 777 has −w, and the next has w again.
     target = verify.simulate(loss="logistic", **POINTS, **options)["runs"][0]["target"]
     assert target["below_from_t"] == "778"
+
+
+def test_convergence_is_stated_only_if_it_is_confirmed():
+    options = {"data": [[1, 1], [1, -1]], "folded": True, "weight_decay": 0.1, "until": 1e4}
+    result = verify.check_loss("logistic", **options, optimizer="adam", eps=0.01, step=0.01)
+    is_confirmed = result.claims()["minimiser"]["verdict"] == "confirmed"
+    assert ("Adam converges to" in words(result)) == is_confirmed

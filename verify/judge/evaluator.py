@@ -101,7 +101,7 @@ class ClaimEvaluator:
         ):
             every = list(range(len(self._timeline.samples)))
             wait = self._timeline.transient(every, ()) if self._setting.is_general else None
-            reason, factor = wait or Transient("none yet")
+            reason, factor = wait or Transient("its limit is not yet known")
             found = replace(needs_time(self._timeline, reason, factor), claim=claim)
         return _hedged(claim, found, self._setting.tail.oscillates)
 

@@ -72,16 +72,17 @@ def _limit(run: JudgedRun) -> Inline:
     if norm == "limit":
         which = "the max margin in the norm of its preconditioner"
     which += "" if run.data.separable else " of the rows that can be separated"
-    if run.limit and run.limit.w and claims.misses_max_margin(claim):
+    w = run.limit.w if run.limit and _confirmed(run, "minimiser") else None
+    if w and claims.misses_max_margin(claim):
         return [
-            f"{who} converges to w* = {vector(run.limit.w)}, short of {which}: ",
+            f"{who} converges to w* = {vector(w)}, short of {which}: ",
             claims.statement(claim),
             ". ",
         ]
     if claims.misses_max_margin(claim):
         return [f"{who} does not reach {which}: ", claims.statement(claim), ". ", _direction(run)]
-    if run.limit and run.limit.w:
-        return f"{who} converges to {vector(run.limit.w)}, whose margin gap is 0. "
+    if w:
+        return f"{who} converges to {vector(w)}, whose margin gap is 0. "
     value = "" if training.own_norm else f", {short(training.gamma_in_norm or run.data.gamma)}"
     return f"{who} reaches {which}{value}. "
 

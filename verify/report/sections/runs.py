@@ -217,7 +217,7 @@ def _target(target: TargetRecord, unit: str) -> str:
             since = f"{unit} {target.below_from_t} ({since})"
         answer = f"not settled, but met so far from {since}"
     elif target.log_t is None:
-        answer = "never reached" if target.method == "never" else "unknown"
+        answer = "never met for good" if target.method == "never" else "unknown"
     else:
         when = target.t or f"10^({short(target.log10_t)})"
         word = "by" if target.method == "bracketed" else "at"
