@@ -30,10 +30,10 @@ _MATHTEXT = {
 """What mathtext lacks, or spaces badly, and what it is given instead."""
 _BRACED = r"(?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*"
 _WHOLE_SIDE = re.compile(
-    rf"((?:\\sim|\\to|\\[lg]eq|[<>=]|\\left\() *)\\frac\{{([\d.]+)\}}\{{({_BRACED})\}}"
+    rf"((?:\\sim|\\to|\\[lg]eq|[<>=]|\\left\() *)\\frac\{{([\d.]+|C)\}}\{{({_BRACED})\}}"
     r"(?= *(?:\$|\\right\)))"
 )
-"""A number over something, which is all of a right side or of a bracket."""
+"""A constant over something, which is all of a right side or of a bracket."""
 _ONE_FACTOR = re.compile(rf"\\sqrt\{{{_BRACED}\}}|\\log\\,\w|[a-z](\^\{{{_BRACED}\}})?")
 
 
