@@ -5,9 +5,11 @@ followed over the last half of the real steps, and must end where they did.
 """
 
 import math
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from decimal import Decimal
+from functools import cached_property
 
 import numpy as np
 import sympy as sp
@@ -151,11 +153,16 @@ class OnceAtRest(ByDoubling):
         lost = "No digit is known, since w came within rounding of a point that repels its steps."
         return [lost] if self._is_lost else []
 
-    def _is_balanced(self, real: Checkpoint, share: float) -> bool:
-        resting, theta = self.rule.long_run, floats(real.theta)
+    @cached_property
+    def _penalty_slope(self) -> Callable[[Floats], Floats]:
+        resting = self.rule.long_run
         assert isinstance(resting, Resting)
+        return sp.lambdify(SIZE, resting.penalty_slope)
+
+    def _is_balanced(self, real: Checkpoint, share: float) -> bool:
+        theta = floats(real.theta)
         with np.errstate(all="ignore"):
-            pull = np.sign(theta) * sp.lambdify(SIZE, resting.penalty_slope)(np.abs(theta))
+            pull = np.sign(theta) * self._penalty_slope(np.abs(theta))
             return bool(np.linalg.norm(self._gradient(real) + pull) <= share * np.linalg.norm(pull))
 
     def _compared(self, then: int, old: Checkpoint, t: int, new: Checkpoint) -> Collocation | None:
@@ -167,7 +174,8 @@ class OnceAtRest(ByDoubling):
             return None
         if not self._is_balanced(new, BALANCED):
             return None
-        if any(is_unstable(self.rule, self.problem, theta, x) for x in (t, FINAL)):
+        times = (t, FINAL) if self.problem.training.schedule else (t,)
+        if any(is_unstable(self.rule, self.problem, theta, x) for x in times):
             return None
         return AtRest(self.problem, t, replace(new, shadow=floats(new.shadow) + SAFETY * move))
 

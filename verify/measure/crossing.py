@@ -47,9 +47,8 @@ def advanced(
     trial, last, floors = copy(snapshot), None, []
     for last in trial.advance(horizon):
         check_time()
-        floors += (
-            [last.monitors[MEASURED_FLOOR]] if last and MEASURED_FLOOR in last.monitors else []
-        )
+        if last and MEASURED_FLOOR in last.monitors:
+            floors.append(last.monitors[MEASURED_FLOOR])
     assert last is not None
     if floors:
         last = replace(last, monitors={**last.monitors, MEASURED_FLOOR: min(floors)})

@@ -32,10 +32,9 @@ import numpy as np
 from flint import arb
 
 from asymptotics.catalogue.long_run import Resting
-from asymptotics.numerics.arithmetic import EPSILON
 from asymptotics.numerics.precision import ball, precision
 from asymptotics.predict.sample import Quantity, Sample
-from asymptotics.predict.step_bounds import gap_at
+from asymptotics.predict.step_bounds import gap_at, monitor
 from asymptotics.problem.training import MOST_STEPS
 from asymptotics.simulate.driver import Simulation
 from asymptotics.simulate.steps.monitors import MEASURED_FLOOR
@@ -105,9 +104,8 @@ def peak_gap(run: Trajectory, sample: Sample) -> arb:
     setting, monitors = run.setting, sample.monitors
     if MEASURED_FLOOR not in monitors or has_lag(sample) or "steps_checked" in monitors:
         return arb.nan()
-    norm, dataset = setting.training.measured_norm, setting.dataset
-    rounding = (dataset.d + 8) * EPSILON * norm.longest_row(dataset.matrix)
-    return setting.max_margin_in(norm).gamma() - arb(monitors[MEASURED_FLOOR], rounding)
+    gamma = setting.max_margin_in(setting.training.measured_norm).gamma()
+    return gamma - monitor(sample, MEASURED_FLOOR, "measured_rounding")
 
 
 def gap_jitter(run: Trajectory, sample: Sample) -> arb:

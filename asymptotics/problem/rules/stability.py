@@ -50,11 +50,9 @@ def is_unstable(rule: Rule, problem: Problem, w: Floats, t: int = FINAL) -> bool
         return bool(np.abs(values).max() > LARGEST_STABLE)
     from scipy.sparse.linalg import ArpackNoConvergence, LinearOperator, eigs
 
+    start = np.random.default_rng(0).normal(size=size)
+    operator = LinearOperator((size, size), times, dtype=float)
     with suppress(ArpackNoConvergence):
-        start, operator = (
-            np.random.default_rng(0).normal(size=size),
-            LinearOperator((size, size), times, dtype=float),
-        )
         (value,) = eigs(operator, 1, v0=start, maxiter=300, tol=1e-9, return_eigenvectors=False)
         return bool(abs(value) > LARGEST_STABLE)
     return False

@@ -63,13 +63,13 @@ class Monitors:
             self.constants["margin_rounding"] = (d + 8) * EPSILON / 2
             self._watch_inequalities(increment)
         elif isinstance(rule.long_run, SetLength):
-            longest = norm.longest_row(problem.dataset.matrix)
-            self.constants["margin_rounding"] = (d + 8) * EPSILON * longest
+            self.constants["margin_rounding"] = self._rounding_of_margin(norm)
             self._watch_margin()
         has_all_rows = not (rule.settings.get("batch") or rule.update.function)
         if problem.training.watches_margin and problem.model.is_linear and has_all_rows:
-            floor = self._kept(MEASURED_FLOOR, math.inf)
-            self.following[floor] = _min(floor, self._margin(problem.training.measured_norm))
+            floor, measured = self._kept(MEASURED_FLOOR, math.inf), problem.training.measured_norm
+            self.following[floor] = _min(floor, self._margin(measured))
+            self.constants["measured_rounding"] = self._rounding_of_margin(measured)
         if eps := rule.adaptive_eps:
             self._watch_root(entrywise("sqrt", rule.update.following[rule.reduction.squares]), eps)
 
@@ -90,6 +90,10 @@ class Monitors:
         ratio, last = plain(largest(root)) / eps, self._kept("last_above_eps")
         self.following[self._kept("root_over_eps")] = ratio
         self.following[last] = where(ratio < 1, last, STEPS + 1)
+
+    def _rounding_of_margin(self, norm: SteppingNorm) -> float:
+        dataset = self._problem.dataset
+        return (dataset.d + 8) * EPSILON * norm.longest_row(dataset.matrix)
 
     def _margin(self, norm: SteppingNorm) -> Node:
         least, size = outside_node(LEAST_MARGIN, [self._w], ()), norm.formula(self._w)

@@ -57,9 +57,10 @@ def _limit(run: JudgedRun) -> Inline:
     if _converges(run):
         penalised = run.limit and run.limit.w
         return f"{who} converges to the weights of least {'penalised ' if penalised else ''}loss. "
+    w = run.limit.w if run.limit and _confirmed(run, "minimiser") else None
     if not (claim := _confirmed(run, "max-margin")):
-        if run.limit and run.limit.w and _confirmed(run, "minimiser"):
-            return f"{who} converges to w* = {vector(run.limit.w)}. "
+        if w:
+            return f"{who} converges to w* = {vector(w)}. "
         if observed := claims.find(run, "measurement"):
             if not training.model and (unmet := claims.find(run, "max-margin")):
                 return f"The law of its limit does not apply: it {unmet.reason}. "
@@ -72,7 +73,6 @@ def _limit(run: JudgedRun) -> Inline:
     if norm == "limit":
         which = "the max margin in the norm of its preconditioner"
     which += "" if run.data.separable else " of the rows that can be separated"
-    w = run.limit.w if run.limit and _confirmed(run, "minimiser") else None
     if w and claims.misses_max_margin(claim):
         return [
             f"{who} converges to w* = {vector(w)}, short of {which}: ",
